@@ -1,0 +1,1 @@
+"""The worker process: the conversation and the loop that drives a model."""

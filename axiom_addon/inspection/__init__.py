@@ -1,0 +1,1 @@
+"""Reading the scene without changing it."""

@@ -1,0 +1,1 @@
+"""Blender's side of the exchange with the worker."""

@@ -1,0 +1,46 @@
+"""Where Axiom's own files are, and where it stores things."""
+
+import os
+import sys
+import tomllib
+import uuid
+from pathlib import Path
+from typing import Any
+
+PACKAGE_ROOT = Path(__file__).resolve().parents[1]
+# "axiom" from pip, "bl_ext.REPOSITORY.axiom" as an extension.
+PACKAGE_NAME = __name__.rsplit(".", 2)[0]
+
+
+def manifest() -> dict[str, Any]:
+    return tomllib.loads((PACKAGE_ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+
+
+def home() -> Path:
+    """The folder for all that Axiom stores. It is outside the extension, so that it survives upgrades."""
+    if moved := os.environ.get("AXIOM_HOME"):
+        return Path(moved).expanduser().absolute()
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "Axiom"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/Axiom"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "axiom"
+
+
+def folder(*parts: str) -> Path:
+    """A folder inside the home, created if it is missing."""
+    path = home().joinpath(*parts)
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def scratch_name(path: Path) -> Path:
+    """A sibling of `path` to build in, so that a rename can publish the finished thing."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_name(path)
+    scratch.write_text(text, encoding="utf-8")
+    scratch.replace(path)

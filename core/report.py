@@ -1,0 +1,92 @@
+"""The report that every script and tool call gives, whoever made the call."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Status = Literal["ok", "error", "blocked", "timeout"]
+Json = dict[str, Any]
+
+MAX_LISTED_CHANGES = 200
+
+
+@dataclass
+class Changes:
+    """Objects by their names, and other data as "Material: Red"."""
+
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    modified: dict[str, list[str]] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.modified)
+
+    def to_json(self) -> Json:
+        lists = {"added": self.added, "removed": self.removed, "modified": list(self.modified)}
+        content: Json = {key: names[:MAX_LISTED_CHANGES] for key, names in lists.items()}
+        if self.modified:
+            content["details"] = {name: self.modified[name] for name in content["modified"]}
+        if omitted := {key: len(names) - len(content[key]) for key, names in lists.items() if names != content[key]}:
+            content["omitted"] = omitted
+        return content
+
+
+@dataclass
+class Finding:
+    code: str
+    severity: Literal["info", "warning"]
+    subject: str
+    message: str
+
+
+@dataclass
+class Audit:
+    policy: str = "normal"
+    elapsed_ms: int = 0
+    # The part of elapsed_ms spent in Blender's own evaluation, undo system and file writing.
+    blender_ms: int = 0
+    rules_hit: list[str] = field(default_factory=list)
+    bypass: bool = False
+    undo_step: str | None = None
+    recovery_copy: str | None = None
+
+
+@dataclass
+class Report:
+    status: Status = "ok"
+    result: Any = None
+    stdout: str = ""
+    traceback: str | None = None
+    hints: list[str] = field(default_factory=list)
+    rolled_back: bool = False
+    changes: Changes = field(default_factory=Changes)
+    findings: list[Finding] = field(default_factory=list)
+    audit: Audit = field(default_factory=Audit)
+
+    def to_json(self) -> Json:
+        return {**asdict(self), "changes": self.changes.to_json()}
+
+
+def without_empty_fields(report: Json) -> Json:
+    """The report as a model gets it. A result of 0 or false is an answer, so it stays."""
+    trimmed = {
+        key: {name: item for name, item in value.items() if item} if key in ("changes", "audit") else value
+        for key, value in report.items()
+    }
+    return {key: value for key, value in trimmed.items() if value or (key == "result" and value is not None)}
+
+
+def summarize(report: Json) -> str:
+    """One line: what changed, or why nothing did."""
+    if report["status"] != "ok":
+        causes = (report["traceback"] or "").strip().splitlines()[-1:] or report["hints"] or [report["status"]]
+        return str(causes[0])
+    return describe_changes(report["changes"])
+
+
+def describe_changes(changes: Json, shown: int = 4) -> str:
+    parts = []
+    for verb in ("added", "removed", "modified"):
+        if names := changes.get(verb):
+            more = len(names[shown:]) + changes.get("omitted", {}).get(verb, 0)
+            parts.append(f"{verb} {', '.join(names[:shown])}" + (f" and {more} more" if more else ""))
+    return "; ".join(parts)

@@ -1,0 +1,61 @@
+"""The user's choices, shared by the add-on's preferences and the command line."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .errors import AxiomError
+from .home import home, write_atomically
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Settings:
+    provider: str = "ollama"
+    # Both are keyed on the provider, so that each remembers its own.
+    models: dict[str, str] = field(default_factory=dict)
+    addresses: dict[str, str] = field(default_factory=dict)
+    step_limit: int = 20
+    timeout_seconds: int = 30
+    recovery_limit_mb: int = 500
+
+
+def settings_path() -> Path:
+    return home() / "settings.json"
+
+
+def load_settings() -> Settings:
+    defaults = asdict(Settings())
+    stored = {name: value for name, value in _read().items() if name in defaults}
+    for name, value in stored.items():
+        expected = type(defaults[name])
+        texts_only = not isinstance(value, dict) or all(isinstance(item, str) for item in value.values())
+        if type(value) is not expected or not texts_only:
+            raise _damaged(f"{name!r} has the wrong type")
+    return Settings(**stored)
+
+
+def save_settings(settings: Settings) -> None:
+    # Fields that this version does not know stay in the file.
+    content = {**_read(), "version": FORMAT_VERSION, **asdict(settings)}
+    write_atomically(settings_path(), json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def _read() -> dict[str, Any]:
+    try:
+        content = json.loads(settings_path().read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise _damaged(str(error)) from error
+    if not isinstance(content, dict):
+        raise _damaged("it is not a JSON object")
+    if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise AxiomError(f"{settings_path()} was written by a newer Axiom. Upgrade Axiom, or move that file away.")
+    return content
+
+
+def _damaged(cause: str) -> AxiomError:
+    return AxiomError(f"Axiom cannot read {settings_path()}: {cause}. Repair that file or delete it.")

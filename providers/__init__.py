@@ -1,0 +1,1 @@
+"""Models: a module per wire format, a table row per vendor."""

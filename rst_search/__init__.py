@@ -1,0 +1,1 @@
+"""Search over reStructuredText docs. Runs in the worker."""

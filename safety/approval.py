@@ -1,0 +1,69 @@
+"""Things that only the user may allow, and the paths that tools may use without asking."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .policy import Stopped
+
+
+@dataclass(frozen=True)
+class Approval:
+    """What the user is asked. A yes covers exactly this code or path, for one call."""
+
+    question: str
+    detail: str
+
+
+class NeedsApproval(Stopped):
+    """Ends a call, which is rolled back. The caller may ask the user and make the call again."""
+
+    def __init__(self, approval: Approval) -> None:
+        super().__init__(approval.question)
+        self.approval = approval
+
+
+@dataclass(frozen=True)
+class PathPolicy:
+    blend_folder: Path | None
+    output_folder: Path
+    # What the user typed: a prompt, or the arguments of a command.
+    user_words: tuple[str, ...] = ()
+
+    def resolve(self, given: str) -> Path:
+        """A relative path, or Blender's "//", starts at the .blend's folder, or else at the output folder."""
+        path = Path(given.removeprefix("//")).expanduser()
+        return ((self.blend_folder or self.output_folder) / path).resolve()
+
+    def approval_for(self, path: Path, *, writing: bool) -> Approval | None:
+        """What to ask before using a resolved path, if anything."""
+        if writing and path.exists():
+            return Approval("Overwrite this file?", str(path))
+        folders = [folder.resolve() for folder in (self.blend_folder, self.output_folder) if folder]
+        if any(path.is_relative_to(folder) for folder in folders) or self._is_named(path):
+            return None
+        return Approval("Write this file?" if writing else "Read this file?", str(path))
+
+    def _is_named(self, path: Path) -> bool:
+        named = (candidate for words in self.user_words for candidate in _paths_in(words))
+        # A folder covers what is in it, but a bare "/" or "~" in a sentence must not open everything.
+        too_wide = (Path(path.anchor), Path.home().resolve())
+        return any(path.is_relative_to(candidate) and candidate not in too_wide for candidate in named)
+
+
+_QUOTES = "\"'`“”‘’「」"  # noqa: RUF001
+_MAX_WORDS_IN_PATH = 8
+
+
+def _paths_in(text: str) -> set[Path]:
+    """Every absolute path that `text` may spell. A path can hold spaces, so each possible end is tried."""
+    paths = set()
+    for phrase in text.translate(dict.fromkeys(map(ord, _QUOTES), "\n")).splitlines():
+        words = phrase.split(" ")
+        for start, first in enumerate(words):
+            if not (first.startswith("~/") or Path(first).is_absolute()):
+                continue
+            for end in range(start + 1, min(start + _MAX_WORDS_IN_PATH, len(words)) + 1):
+                spelling = " ".join(words[start:end]).rstrip(".,;:!?)。、")
+                if spelling.isprintable():
+                    paths.add(Path(spelling).expanduser().resolve())
+    return paths

@@ -1,0 +1,152 @@
+"""The checks made while a script runs. They see real objects, so aliases and computed names hide nothing."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import FrameType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NoReturn
+
+from . import rules
+from .limits import SCRIPT_FILENAME, Deadline
+from .modules import ScriptModules
+from .policy import Blocked, Rule, Stopped, TimedOut, Violation
+from .stand_ins import guarded_format
+
+_LONG_RANGE = 10_000_000
+
+
+class Guard:
+    """One script's guard. Instrumented code calls `tick`, `reading`, `writing` and `paced_range`.
+
+    A stop is final: catching it only brings it back at the next tick, and the run still counts as stopped.
+    """
+
+    def __init__(self, deadline: Deadline, lifted: frozenset[Rule] = frozenset()) -> None:
+        self.deadline = deadline
+        self.lifted = lifted
+        self.stopped: Stopped | None = None
+        self.modules = ScriptModules(self)
+        self._ends_at = deadline.ends_at
+        self._cleared: set[tuple[type, str]] = set()
+
+    def stop(self, reason: Stopped) -> NoReturn:
+        self.stopped = self.stopped or reason
+        self._ends_at = 0.0
+        raise self.stopped
+
+    def close(self) -> None:
+        """Whatever outlives the run, such as a finaliser or a generator, stops at its first tick."""
+        self.stopped = self.stopped or TimedOut("The script has ended.")
+        self._ends_at = 0.0
+
+    def enforce(self, rule: Rule | None, subject: str) -> None:
+        if rule and rule not in self.lifted:
+            self.stop(Blocked(Violation(rule, subject, _script_line())))
+
+    def tick(self) -> bool:
+        if time.monotonic() >= self._ends_at:
+            self.stop(self.deadline.error())
+        return True
+
+    def paced(self, items: Iterable[Any]) -> Iterator[Any]:
+        """`items`, with ticks: `sum()` and `list()` loop in C, where no check can be inserted."""
+        for item in items:
+            self.tick()
+            yield item
+
+    def paced_range(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        numbers = function(*args, **kwargs)
+        return _PacedRange(numbers, self) if type(numbers) is range and numbers[_LONG_RANGE:] else numbers
+
+    def reading(self, owner: Any, name: str) -> Any:
+        """Returns what to read `name` from: `owner` itself, or a checked stand-in."""
+        if (type(owner), name) in self._cleared:
+            return owner
+        if type(owner) is ModuleType:
+            return self.modules.view(owner)
+        if name in ("format", "format_map") and (template := _template_owner(owner)) is not None:
+            return guarded_format(template, self)
+        subject = owner.__self__ if type(owner) is super else owner
+        self.enforce(rules.rule_for_attribute(name, on_own_object=is_script_made(subject)), f".{name}")
+        holds_for_type = self.check_reading(subject, name)
+        if holds_for_type and not isinstance(owner, type | super | FunctionType):
+            self._cleared.add((type(owner), name))
+        return owner
+
+    def writing(self, owner: Any, name: str) -> Any:
+        """Returns what to set or delete `name` on."""
+        if type(owner) is ModuleType:
+            return self.modules.view(owner)
+        self.reading(owner, name)
+        if name == "__class__" or (callable(owner) and not is_script_made(owner)):
+            # Blender and Axiom share these classes and functions, so a change would outlive the script.
+            self.enforce(rules.PERSISTENCE, f"Setting .{name} on {getattr(owner, '__name__', 'a shared object')}")
+        return self.check_writing(owner, name)
+
+    def getattr(self, owner: Any, name: str, /, *default: Any) -> Any:
+        return getattr(self.reading(owner, _plain_text(name)), _plain_text(name), *default)
+
+    def setattr(self, owner: Any, name: str, value: Any, /) -> None:
+        setattr(self.writing(owner, _plain_text(name)), _plain_text(name), value)
+
+    def delattr(self, owner: Any, name: str, /) -> None:
+        delattr(self.writing(owner, _plain_text(name)), _plain_text(name))
+
+    # What Blender adds to the checks. See execution/blender_guard.py.
+
+    def rule_for_name(self, dotted: str) -> Rule | None:
+        return rules.rule_for_name(dotted)
+
+    def check_reading(self, owner: Any, name: str) -> bool:
+        """Returns whether the verdict holds for every object of this type."""
+        return True
+
+    def check_writing(self, owner: Any, name: str) -> Any:
+        return owner
+
+    def expose(self, dotted: str, value: Any) -> Any:
+        """What a script gets when it asks a module for an allowed name."""
+        return value
+
+
+def is_script_made(value: Any) -> bool:
+    definition = value if isinstance(value, type | FunctionType) else type(value)
+    return definition.__module__ == "__main__" or type(value) is SimpleNamespace
+
+
+def _template_owner(owner: Any) -> str | type[str] | None:
+    subject = owner.__self__ if type(owner) is super else owner
+    if isinstance(subject, type):
+        return str if issubclass(subject, str) else None
+    return subject if isinstance(subject, str) else None
+
+
+def _plain_text(name: str) -> str:
+    # A subclass of str could answer the checks with one name and Python's lookup with another.
+    if not isinstance(name, str):
+        raise TypeError(f"attribute name must be string, not {type(name).__name__!r}")
+    return str.__str__(name)
+
+
+def _script_line() -> int | None:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename != SCRIPT_FILENAME:
+        frame = frame.f_back
+    return frame.f_lineno if frame else None
+
+
+class _PacedRange(Sequence[int]):
+    def __init__(self, numbers: range, guard: Guard) -> None:
+        self._numbers, self._guard = numbers, guard
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._numbers[index]
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._numbers
+
+    def __iter__(self) -> Iterator[int]:
+        return self._guard.paced(self._numbers)

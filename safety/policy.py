@@ -1,0 +1,49 @@
+"""The three policies, and the ways in which a call is stopped."""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+
+BYPASS_VARIABLE = "AXIOM_ALLOW_BYPASS"
+
+
+class Policy(StrEnum):
+    READ_ONLY = "read-only"
+    NORMAL = "normal"
+    PRIVILEGED = "privileged"
+
+
+def bypass_in_environment() -> bool:
+    return os.environ.get(BYPASS_VARIABLE) == "1"
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    reason: str
+    instead: str
+
+
+@dataclass(frozen=True)
+class Violation:
+    rule: Rule
+    subject: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        where = f"Line {self.line}: " if self.line else ""
+        return f"{where}{self.subject} {self.rule.reason}. {self.rule.instead}"
+
+
+class Stopped(BaseException):
+    """Ends a call. It is no Exception, so that a script's `except Exception` lets it through."""
+
+
+class Blocked(Stopped):
+    def __init__(self, *violations: Violation) -> None:
+        super().__init__("\n".join(map(str, violations)))
+        self.violations = violations
+
+
+class TimedOut(Stopped):
+    pass

@@ -1,0 +1,67 @@
+"""Checked versions of standard functions that would otherwise look up attributes, or wait, unseen by the guard."""
+
+import functools
+import re
+import string
+import time
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .guard import Guard
+
+_FIELD_STEP = re.compile(r"\.([^.\[]+)|\[([^\]]+)\]")
+
+
+def stand_in(dotted: str, real: Any, guard: "Guard") -> Any:
+    def attrgetter(*paths: str) -> Callable[[Any], Any]:
+        def get(owner: Any) -> Any:
+            values = tuple(functools.reduce(guard.getattr, path.split("."), owner) for path in paths)
+            return values if len(paths) > 1 else values[0]
+
+        return get
+
+    def methodcaller(name: str, /, *args: Any, **kwargs: Any) -> Callable[[Any], Any]:
+        return lambda owner: guard.getattr(owner, name)(*args, **kwargs)
+
+    def sleep(seconds: float) -> None:
+        real(min(seconds, max(0.0, guard.deadline.ends_at - time.monotonic())))
+        guard.tick()
+
+    def wraps(wrapped: Any) -> Callable[[Any], Any]:
+        return lambda wrapper: real(wrapped, ("__name__", "__doc__"), ())(guard.writing(wrapper, "__name__"))
+
+    if dotted in ("itertools.count", "itertools.cycle", "itertools.repeat"):
+        return lambda *args, **kwargs: guard.paced(real(*args, **kwargs))
+    replacements = {
+        "operator.attrgetter": attrgetter,
+        "operator.methodcaller": methodcaller,
+        "time.sleep": sleep,
+        "functools.wraps": wraps,
+    }
+    return replacements.get(dotted, real)
+
+
+class _GuardedFormatter(string.Formatter):
+    """`"{0.a.b}".format(x)` reads attributes, so it has to ask the guard too."""
+
+    def __init__(self, guard: "Guard") -> None:
+        self._guard = guard
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, str]:
+        first = re.split(r"[.\[]", field_name, maxsplit=1)[0]
+        value = args[int(first or 0)] if first.isdigit() or not first else kwargs[first]
+        for attribute, key in _FIELD_STEP.findall(field_name[len(first) :]):
+            value = self._guard.getattr(value, attribute) if attribute else value[int(key) if key.isdigit() else key]
+        return value, first
+
+
+def guarded_format(owner: str | type[str], guard: "Guard") -> SimpleNamespace:
+    """Has the `format` and `format_map` of one string, or of `str` itself."""
+    formatter = _GuardedFormatter(guard)
+    bound = () if isinstance(owner, type) else (owner,)
+    return SimpleNamespace(
+        format=functools.partial(lambda text, /, *args, **kwargs: formatter.vformat(text, args, kwargs), *bound),
+        format_map=functools.partial(lambda text, mapping: formatter.vformat(text, (), mapping), *bound),
+    )
