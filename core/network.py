@@ -39,4 +39,6 @@ def public_form(address: str) -> str:
 
 def require_access(address: str, online: bool) -> None:
     if not online and not is_loopback(address):
-        raise AxiomError(f"Blender's online access is off, so Axiom cannot reach {public_form(address)}. {OFFLINE_ADVICE}")
+        raise AxiomError(
+            f"Blender's online access is off, so Axiom cannot reach {public_form(address)}. {OFFLINE_ADVICE}"
+        )

@@ -10,7 +10,9 @@ _READING_BUILTINS = """abs all any bool dict dir enumerate float format getattr 
 _READING_METHODS = """capitalize copy count dot cross endswith evaluated_depsgraph_get evaluated_get find format get
     hide_get index inverted items join keys lower normalized replace select_get split startswith strip title to_euler
     to_quaternion to_scale to_translation to_tuple upper values visible_get"""
-_READING_NAME = re.compile(r"math\.\w+|statistics\.\w+|json\.dumps|pprint\.pprint|collections\.Counter|mathutils\.Vector")
+_READING_NAME = re.compile(
+    r"math\.\w+|statistics\.\w+|json\.dumps|pprint\.pprint|collections\.Counter|mathutils\.Vector"
+)
 _CONTAINER_METHODS = ("append", "add", "extend", "setdefault", "sort", "update")
 _LITERALS = (ast.Constant, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.JoinedStr)
 

@@ -114,7 +114,9 @@ NAMES: dict[str, Rule | None] = {
     **_each(FILES, "bpy.ops.object.", "geometry_node_bake_delete_single simulation_nodes_cache_bake"),
     **_each(FILES, "bpy.ops.object.", "simulation_nodes_cache_delete"),
     # Blender's copy and paste go through a file that every open Blender shares.
-    **_each(FILES, "bpy.ops.", "view3d.copybuffer view3d.pastebuffer material.copy material.paste pose.copy pose.paste"),
+    **_each(
+        FILES, "bpy.ops.", "view3d.copybuffer view3d.pastebuffer material.copy material.paste pose.copy pose.paste"
+    ),
     **_each(FILES, "bpy.ops.", "outliner.id_copy outliner.id_paste sequencer.copy sequencer.paste"),
     **_each(FILES, "bpy.ops.", "node.clipboard_copy node.clipboard_paste"),
     **_each(INTERNALS, "bpy.ops.", "axiom"),

@@ -1,0 +1,75 @@
+"""One prompt, from the moment that it reaches the worker until it is done."""
+
+import json
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from ..core.errors import AxiomError
+from ..core.report import Json, Report
+from ..core.wire import Prompt
+from ..prompts import read_prompt
+from ..providers.messages import Message, ToolCall
+from .conversation import Conversation
+from .lookups import Lookups
+from .loop import Agent
+from .models import open_model
+
+_PASSAGES = 4
+_PASSAGE_CHARACTERS = 700
+_PROGRESS_SECONDS = 0.1
+
+
+class RequestRun:
+    """`send` tells Blender something, and `ask` waits for Blender's reply."""
+
+    def __init__(self, send: Callable[[Json], None], ask: Callable[[Json], Awaitable[Any]], lookups: Lookups) -> None:
+        self._send, self._ask, self._lookups = send, ask, lookups
+        self._last_progress = ("", 0.0)
+
+    async def run(self, prompt: Prompt) -> None:
+        if prompt.reference:
+            self._lookups.load(prompt.reference)
+        model = await open_model(prompt, self)
+        context = await self._context(prompt)
+        conversation = Conversation(prompt.history, lambda message: self._send({"type": "message", "message": message}))
+        conversation.close_open_calls()
+        conversation.append(Message("user", prompt.text, context=context))
+        self.progress("Thinking")
+        agent = Agent(model, self._call_tool, read_prompt("system.md"), prompt.tools, prompt.step_limit)
+        await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
+
+    async def _context(self, prompt: Prompt) -> str:
+        hits = []
+        with suppress(AxiomError):  # Damaged docs are reported when they are asked for, and must not stop all work.
+            hits = (await self._lookups.search(prompt.text, _PASSAGES, prompt.reference, prompt.waits_for_docs))["hits"]
+        passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in hits]
+        # As JSON, a name in the scene cannot pass for the end of its section or for the artist's words.
+        return (
+            f"The scene now: {json.dumps(prompt.scene, ensure_ascii=False)}\n"
+            f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
+            "The artist's request:"
+        )
+
+    async def _call_tool(self, call: ToolCall) -> Json:
+        try:
+            arguments = call.parsed()
+        except ValueError as error:
+            hint = f"The arguments of {call.name} are not a valid JSON object: {error}. Send the call again."
+            report = Report("error", hints=[hint]).to_json()
+            self._send({"type": "step", "tool": call.name, "args": {}, **report})
+            return report
+        return dict(await self._ask({"type": "tool_call", "tool": call.name, "arguments": arguments}))
+
+    def notice(self, text: str) -> None:
+        self._send({"type": "notice", "text": text})
+
+    def progress(self, text: str, fraction: float | None = None) -> None:
+        last_text, last_time = self._last_progress
+        if text != last_text or time.monotonic() - last_time > _PROGRESS_SECONDS:
+            self._last_progress = (text, time.monotonic())
+            self._send({"type": "progress", "text": text, "fraction": fraction})
+
+    async def agrees_to_download(self, question: str) -> bool:
+        return bool(await self._ask({"type": "question", "text": question}))

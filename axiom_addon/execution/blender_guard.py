@@ -1,0 +1,249 @@
+"""The part of the guard that knows Blender: its operators, its types, and what a setting would cost."""
+
+import functools
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import bpy
+
+from ...safety import rules, workload
+from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
+from ...safety.guard import Guard
+from ...safety.policy import Policy, Rule
+from ..inspection.snapshot import data_kinds
+from .call import Call
+from .modifier_cost import estimate_stack
+
+_PATH_NAMES = ("filepath", "filename", "directory", "files", "dirpath")
+_PATH_SUBTYPES = ("FILE_PATH", "DIR_PATH", "FILE_NAME")
+_INTERFACE_CLASSES = ("Operator", "Panel", "Menu", "Header", "UIList", "AddonPreferences", "Macro", "RenderEngine")
+_PREFERENCE_TYPES = ("Preferences", "AddonPreferences", "KeyConfigurations", "KeyConfig")
+_OUTSIDE_UNDO = (bpy.types.Screen, bpy.types.WorkSpace, bpy.types.Brush)
+_SCRIPT_DRIVER = Rule(
+    rules.PERSISTENCE.id,
+    "is Python that would run whenever the file plays",
+    f"Use keyframes, or an expression with only {PLAIN_DRIVER_SYNTAX}.",
+)
+_STRUCT: Any = bpy.types.bpy_struct
+_COLLECTION: Any = bpy.types.bpy_prop_collection
+
+
+def _operator(dotted: str) -> Any:
+    """The operator of that name, or None."""
+    parts = dotted.split(".")
+    if len(parts) != 4 or parts[:2] != ["bpy", "ops"] or parts[2].startswith("_") or parts[3].startswith("_"):
+        return None
+    try:
+        operator = getattr(getattr(bpy.ops, parts[2]), parts[3])
+        operator.get_rna_type()
+    except (AttributeError, KeyError, ValueError):
+        return None
+    return operator
+
+
+def _takes_path(parameters: Any) -> bool:
+    return any(
+        item.identifier in _PATH_NAMES or item.subtype in _PATH_SUBTYPES
+        for item in parameters
+        if not item.is_output and item.type in ("STRING", "COLLECTION")
+    )
+
+
+def rule_for_name(dotted: str, policy: Policy = Policy.NORMAL) -> Rule | None:
+    """The deny-list, plus what only the running Blender can tell."""
+    rule = rules.rule_for_name(dotted)
+    if operator := _operator(dotted):
+        if policy is Policy.READ_ONLY:
+            return rule or rules.READ_ONLY
+        if dotted not in rules.NAMES and rule in (None, rules.PREFERENCES):
+            if "preset" in dotted:
+                return rules.PREFERENCES
+            if _takes_path(operator.get_rna_type().properties):
+                return rules.FILES
+    elif rule is rules.PREFERENCES and dotted.startswith("bpy.ops.") and dotted.count(".") == 2:
+        return None  # The operator itself decides: an export is about files, which the user can allow.
+    if dotted.startswith("bpy.types.") and dotted.count(".") == 2:
+        return _rule_for_class(getattr(bpy.types, dotted.rpartition(".")[2], None))
+    return rule
+
+
+def _rule_for_class(kind: Any) -> Rule | None:
+    """Menus and operators are Python classes whose methods run unguarded."""
+    bases = tuple(getattr(bpy.types, name) for name in _INTERFACE_CLASSES)
+    return rules.PERSISTENCE if isinstance(kind, type) and issubclass(kind, bases) and kind not in bases else None
+
+
+def _listed(table: dict[str, Rule | None], rna: Any, name: str) -> tuple[bool, Rule | None]:
+    while rna:
+        if (key := f"{rna.identifier}.{name}") in table:
+            return True, table[key]
+        rna = rna.base
+    return False, None
+
+
+def _rule_for_member(rna: Any, name: str) -> Rule | None:
+    if rna.identifier in _PREFERENCE_TYPES:
+        return rules.PREFERENCES
+    is_listed, rule = _listed(rules.MEMBERS, rna, name)
+    if is_listed:
+        return rule
+    if (function := rna.functions.get(name)) and _takes_path(function.parameters):
+        return rules.FILES
+    # Add-ons, Axiom among them, keep their state on the window manager.
+    prop = rna.properties.get(name) if rna.identifier == "WindowManager" else None
+    return rules.INTERNALS if prop and prop.is_runtime else None
+
+
+def _rule_for_setting(rna: Any, name: str) -> Rule | None:
+    is_listed, rule = _listed(rules.SETTINGS, rna, name)
+    prop = rna.properties.get(name)
+    if not is_listed and prop and prop.type == "STRING" and (prop.subtype in _PATH_SUBTYPES or "filepath" in name):
+        return rules.FILES
+    return rule
+
+
+class BlenderGuard(Guard):
+    def __init__(self, call: Call, lifted: frozenset[Rule]) -> None:
+        super().__init__(call.deadline, lifted)
+        self._call = call
+        self._is_read_only = call.request.policy is Policy.READ_ONLY
+        self._touches = call.before.touch if call.before and not call.before.is_complete else None
+        self._checked: set[tuple[Any, ...]] = set()
+        self._expressions: set[str] = set()
+
+    def rule_for_name(self, dotted: str) -> Rule | None:
+        return rule_for_name(dotted, self._call.request.policy)
+
+    def _check_once(self, find_rule: Callable[[Any, str], Rule | None], rna: Any, name: str) -> None:
+        if (key := (find_rule, rna, name)) not in self._checked:
+            self.enforce(find_rule(rna, name), f"{rna.identifier}.{name}")
+            self._checked.add(key)
+
+    def check_reading(self, owner: Any, name: str) -> bool:
+        if isinstance(owner, _STRUCT):
+            self._check_once(_rule_for_member, type(owner).bl_rna, name)
+            if self._touches:
+                self._touches(owner, name)
+            return not self._touches
+        if isinstance(owner, _COLLECTION):  # All collections share one Python type.
+            if not hasattr(_COLLECTION, name) and (rna := getattr(owner, "rna_type", None)):
+                self._check_once(_rule_for_member, rna, name)
+                return False
+        elif isinstance(owner, type) and issubclass(owner, _STRUCT):
+            self.enforce(_rule_for_class(owner), owner.__name__)
+            if name in ("path_resolve", "append", "prepend", "remove"):
+                self.enforce(rules.INTERNALS, f"{owner.__name__}.{name}")
+            if rna := getattr(owner, "bl_rna", None):
+                self._check_once(_rule_for_member, rna, name)
+        return True
+
+    def check_writing(self, owner: Any, name: str) -> Any:
+        if not isinstance(owner, _STRUCT):
+            return owner
+        rna = type(owner).bl_rna
+        if self._is_read_only:
+            self.enforce(rules.READ_ONLY, f"Setting {rna.identifier}.{name}")
+        self._check_once(_rule_for_setting, rna, name)
+        if isinstance(owner, bpy.types.Modifier | bpy.types.ParticleSettings | bpy.types.Driver):
+            return _CheckedSetter(owner, self._check_value)
+        if isinstance(owner.id_data, _OUTSIDE_UNDO):
+            self._call.beyond_undo.add(f"{rna.identifier}.{name}")
+        return owner
+
+    def _check_value(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, bpy.types.Driver):
+            if name == "expression" and isinstance(value, str) and (expression := str.__str__(value)):
+                self._expressions.add(expression)
+                if not is_plain_arithmetic(expression):
+                    self.enforce(_SCRIPT_DRIVER, f"The driver expression {expression[:80]!r}")
+        elif isinstance(value, numbers.Real):
+            if isinstance(owner, bpy.types.Modifier):
+                self._refuse_if_heavy(estimate_stack(owner, name, float(value)), f"{name} = {value}")
+            elif name == "count":
+                self._refuse_if_heavy(workload.Estimate(float(value), "particles"), f"{name} = {value}")
+
+    def _refuse_if_heavy(self, estimate: workload.Estimate | None, what: str) -> None:
+        if estimate and estimate.is_excessive:
+            self.enforce(rules.HEAVY, estimate.describe(what))
+
+    def _check_workload(self, dotted: str, arguments: dict[str, Any], faces: Callable[[], float]) -> None:
+        if estimator := workload.CALLS.get(dotted):
+            given = {name: float(value) for name, value in arguments.items() if isinstance(value, numbers.Real)}
+            self._refuse_if_heavy(estimator(given, faces()), dotted)
+
+    def expose(self, dotted: str, value: Any) -> Any:
+        if dotted.startswith("bpy.ops.") and callable(value):
+            return self._guarded_operator(dotted, value)
+        if dotted in workload.CALLS:
+
+            def estimated(*args: Any, **kwargs: Any) -> Any:
+                self._check_workload(dotted, kwargs, lambda: len(kwargs.get("edges", ())) / 2)
+                return value(*args, **kwargs)
+
+            return estimated
+        return value
+
+    def _guarded_operator(self, dotted: str, operator: Any) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            self.tick()
+            if any(isinstance(item, str) and item.startswith("INVOKE") for item in args):
+                self.enforce(rules.PERSISTENCE, f"Invoking {dotted}, which then waits for the mouse,")
+            if dotted.startswith("bpy.ops.node.") and "settings" in kwargs:  # Blender passes these to eval().
+                self.enforce(rules.DYNAMIC_CODE, f"{dotted}(settings=...)")
+            if dotted == "bpy.ops.render.render" and _render_writes_files(kwargs):
+                self.enforce(rules.FILES, "This render")
+            self._check_workload(dotted, kwargs, functools.partial(_faces_in_reach, dotted))
+            if self._call.before:
+                self._call.before.touch_objects(_objects_in_reach())
+            # A positional True asks for an undo push, which would split the step in two.
+            return operator(*(item for item in args if not isinstance(item, int)), **kwargs)
+
+        vars(run).update({name: getattr(operator, name) for name in ("poll", "get_rna_type", "idname", "idname_py")})
+        return run
+
+    def check_what_remains(self) -> None:
+        """After the run: a driver that names an unknown variable is Python too, though it reads like arithmetic."""
+        for driver in _all_drivers() if self._expressions else ():
+            if driver.expression in self._expressions and driver.type == "SCRIPTED" and not driver.is_simple_expression:
+                self.enforce(_SCRIPT_DRIVER, f"The driver expression {driver.expression[:80]!r}")
+
+
+class _CheckedSetter:
+    """Stands in for the target of an assignment, so that the guard sees the value before Blender does."""
+
+    def __init__(self, owner: Any, check: Callable[[Any, str, Any], None]) -> None:
+        vars(self).update(_owner=owner, _check=check)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._owner, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._check(self._owner, name, value)
+        setattr(self._owner, name, value)
+
+
+def _all_drivers() -> Iterator[Any]:
+    for kind in data_kinds():
+        for item in getattr(bpy.data, kind):
+            for owner in (item, getattr(item, "node_tree", None)):
+                if animation := getattr(owner, "animation_data", None):
+                    yield from (curve.driver for curve in animation.drivers)
+
+
+def _objects_in_reach() -> list[Any]:
+    layer: Any = bpy.context.view_layer
+    return [item for item in (layer.objects.active, *layer.objects.selected) if item]
+
+
+def _faces_in_reach(dotted: str) -> float:
+    active: Any = bpy.context.object
+    if ".primitive_" in dotted or not active or active.type != "MESH":
+        return 1
+    return max(1, active.data.total_face_sel if active.mode == "EDIT" else len(active.data.polygons))
+
+
+def _render_writes_files(arguments: dict[str, Any]) -> bool:
+    trees = [*bpy.data.node_groups, *(getattr(scene, "node_tree", None) for scene in bpy.data.scenes)]
+    has_file_output = any(node.type == "OUTPUT_FILE" for tree in trees if tree for node in tree.nodes)
+    return bool(arguments.get("write_still") or arguments.get("animation") or has_file_output)

@@ -1,0 +1,93 @@
+"""Who is calling and on what terms, and the state of the call that is running."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bpy
+
+from ...core.home import home
+from ...core.report import Finding, Report
+from ...safety.approval import Approval, NeedsApproval, PathPolicy
+from ...safety.limits import CappedOutput, Deadline
+from ...safety.policy import Policy
+from ..inspection.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from .recovery import RecoveryCopy
+
+
+@dataclass
+class Request:
+    """One prompt or one command, which may make many calls. Only Axiom's own code sets these, never a model."""
+
+    source: str
+    policy: Policy = Policy.NORMAL
+    timeout: float = 30
+    recovery_limit_mb: int = 500
+    user_words: tuple[str, ...] = ()
+    # Where a relative path starts, if not at the .blend's folder.
+    relative_to: Path | None = None
+    # Commands wait for the docs index. A window must not.
+    waits_for_docs: bool = False
+    recovery: "RecoveryCopy | None" = None
+
+
+@dataclass
+class Call:
+    request: Request
+    approved: frozenset[Approval]
+    deadline: Deadline
+    report: Report = field(default_factory=Report)
+    output: CappedOutput = field(default_factory=CappedOutput)
+    before: Snapshot | None = None
+    blender_seconds: float = 0.0
+    # What the tool's preparation found out.
+    needs_checkpoint: bool = False
+    runs_script: bool = False
+    continues_in_current_mode: bool = False
+    # What a script changed that Blender's undo does not cover.
+    beyond_undo: set[str] = field(default_factory=set)
+
+    def require(self, approval: Approval | None) -> None:
+        if approval and approval not in self.approved:
+            raise NeedsApproval(approval)
+
+    def permitted_path(self, given: str, *, writing: bool) -> Path:
+        """The path that a tool may use, after asking the user where the path policy says to."""
+        blend_folder = Path(bpy.data.filepath).parent if bpy.data.filepath else None
+        policy = PathPolicy(blend_folder, home() / "output", self.request.user_words)
+        base = None if given.startswith("//") else self.request.relative_to
+        path = policy.resolve(str(base / Path(given).expanduser()) if base else given)
+        self.require(policy.approval_for(path, writing=writing))
+        return path
+
+    def warn(self, code: str, subject: str, message: str) -> None:
+        self.report.findings.append(Finding(code, "warning", subject, message))
+
+    @contextmanager
+    def blender_time(self) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.blender_seconds += time.perf_counter() - started
+
+
+_running: list[Call] = []
+
+
+def current_call() -> Call:
+    return _running[-1]
+
+
+@contextmanager
+def running(call: Call) -> Iterator[None]:
+    _running.append(call)
+    try:
+        yield
+    finally:
+        _running.pop()

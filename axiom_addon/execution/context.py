@@ -1,0 +1,153 @@
+"""The context that steps run in: a 3D view, a known mode, and a user who is not in the middle of something."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+
+_JOBS = {"RENDER": "a render", "OBJECT_BAKE": "a bake"}
+_EDITING_OPTIONS = {"UNDO", "UNDO_GROUPED", "BLOCKING", "GRAB_CURSOR", "MACRO"}
+
+
+def window_manager() -> Any:
+    return bpy.data.window_managers[0]
+
+
+def user_activity() -> str | None:
+    """What the user is in the middle of, if a step now would collide with it."""
+    for job, description in _JOBS.items():
+        if bpy.app.is_job_running(job):  # type: ignore[arg-type]
+            return description
+    if window_manager().is_interface_locked:
+        return "a job"
+    for window in window_manager().windows:
+        for operator in window.modal_operators:
+            # Some add-ons keep a passive modal operator running all day. Those claim none of these options.
+            is_built_in = type(operator) is bpy.types.Operator or isinstance(operator, bpy.types.Macro)
+            if is_built_in or operator.bl_options & _EDITING_OPTIONS:
+                return str(operator.name)
+    return None
+
+
+@contextmanager
+def in_viewport() -> Iterator[None]:
+    """A timer's own context has no area, and most operators need one."""
+    windows = list(window_manager().windows)
+    views = [(window, area) for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
+    members: dict[str, Any] = {"window": windows[0]} if windows else {}
+    if views:
+        window, area = max(views, key=lambda view: view[1].width * view[1].height)
+        members = {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
+    with bpy.context.temp_override(**members):
+        yield
+
+
+@contextmanager
+def borrowed(owner: Any, **values: Any) -> Iterator[None]:
+    """Sets properties for the duration. Preferences are not left marked as changed, or Blender would save them."""
+    preferences: Any = bpy.context.preferences
+    was_dirty = preferences.is_dirty
+    originals = {name: getattr(owner, name) for name, value in values.items() if getattr(owner, name) != value}
+    try:
+        for name in originals:
+            setattr(owner, name, values[name])
+        yield
+    finally:
+        for name, value in originals.items():
+            setattr(owner, name, value)
+        preferences.is_dirty = was_dirty
+
+
+@dataclass(frozen=True)
+class Mode:
+    """An interaction mode, with the objects that are in it."""
+
+    name: str = "OBJECT"
+    active: int | None = None
+    objects: frozenset[int] = frozenset()
+
+    @classmethod
+    def current(cls) -> "Mode":
+        objects = _layer_objects()
+        if not objects.active or objects.active.mode == "OBJECT":
+            return cls()
+        name = objects.active.mode
+        return cls(name, objects.active.session_uid, frozenset(o.session_uid for o in objects if o and o.mode == name))
+
+    def enter(self) -> None:
+        """Returns to this mode, unless its object is gone or hidden."""
+        objects = _layer_objects()
+        members = [] if self.name == "OBJECT" else [o for o in objects if o and o.session_uid in self.objects]
+        active = next((o for o in members if o.session_uid == self.active and o.visible_get()), None)
+        if active is None:
+            return
+        # Blender takes every selected object into the mode, so the selection is lent to it.
+        selected = list(objects.selected)
+        _select_only(members)
+        objects.active = active
+        with suppress(RuntimeError, TypeError):  # The step may have changed the object's type.
+            bpy.ops.object.mode_set(mode=self.name)  # type: ignore[arg-type]
+        _select_only(selected)
+
+
+def _layer_objects() -> Any:
+    layer: Any = bpy.context.view_layer
+    return layer.objects
+
+
+def _select_only(wanted: list[Any]) -> None:
+    for item in set(_layer_objects().selected) - set(wanted):
+        item.select_set(False)
+    for item in wanted:
+        item.select_set(True)
+
+
+def enter_object_mode() -> None:
+    """Takes every object out of its mode. A script can leave one in Edit Mode and then make another active."""
+    objects = _layer_objects()
+    active = objects.active
+    in_modes = [item for item in objects if item and item.mode not in ("OBJECT", "POSE") and item != active]
+    for item in (active, *in_modes):
+        if item and item.mode != "OBJECT":
+            objects.active = item
+            try:
+                with borrowed(item, hide_viewport=False):
+                    bpy.ops.object.mode_set(mode="OBJECT")
+            except RuntimeError as error:
+                raise AxiomError(f"{item.name} cannot leave {item.mode} mode: {error}") from None
+            finally:
+                objects.active = active
+
+
+def flush_edit_mode() -> None:
+    """Copies what is being edited into the objects' data, where it can be read."""
+    if bpy.context.mode.startswith("EDIT"):
+        for item in bpy.context.objects_in_mode or ():
+            item.update_from_editmode()
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What undo leaves alone although artists count it as the scene: the 3D cursors, and what each window shows."""
+
+    cursors: dict[str, tuple[Any, Any]]
+    windows: list[tuple[str, str]]
+
+    @classmethod
+    def current(cls) -> "Surroundings":
+        cursors = {s.name: (s.cursor.location[:], s.cursor.rotation_euler[:]) for s in bpy.data.scenes}
+        return cls(cursors, [(window.scene.name, window.view_layer.name) for window in window_manager().windows])
+
+    def restore(self) -> None:
+        for scene in bpy.data.scenes:
+            if scene.name in self.cursors:
+                scene.cursor.location, scene.cursor.rotation_euler = self.cursors[scene.name]
+        for window, (scene_name, layer_name) in zip(window_manager().windows, self.windows, strict=False):
+            if window.scene.name != scene_name and scene_name in bpy.data.scenes:
+                window.scene = bpy.data.scenes[scene_name]
+            if window.view_layer.name != layer_name and layer_name in window.scene.view_layers:
+                window.view_layer = window.scene.view_layers[layer_name]

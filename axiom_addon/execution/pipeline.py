@@ -1,0 +1,124 @@
+"""The one execution path. The panel, the command line and every other caller reach the scene through `call_tool`."""
+
+import time
+import traceback
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.home import PACKAGE_NAME
+from ...core.report import Report, describe_changes
+from ...safety import rules
+from ...safety.approval import Approval, NeedsApproval
+from ...safety.limits import Deadline, ScriptSyntaxError, capped
+from ...safety.policy import Blocked, Policy, TimedOut, Violation, bypass_in_environment
+from ...safety.records import console, log_call
+from ..tools import find_tool
+from ..tools.registry import Tool
+from .call import Call, Request, running
+from .context import borrowed, in_viewport, user_activity
+from .script import ScriptFailed
+from .transaction import Transaction, Watch
+
+
+def call_tool(
+    name: str, arguments: Any, request: Request, *, approved: frozenset[Approval] = frozenset(), can_ask: bool = False
+) -> Report:
+    """Checks, runs and measures one call. It raises nothing but NeedsApproval, and that only if `can_ask`.
+
+    The scene is then as it was. A caller that gets a yes repeats the call with that approval in `approved`.
+    """
+    started = time.perf_counter()
+    call = Call(request, approved, Deadline(request.timeout))
+    report = call.report
+    preferences: Any = bpy.context.preferences
+    # Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
+    with running(call), borrowed(preferences.view, use_translate_new_dataname=False):
+        failure = _attempt(name, arguments, call)
+    if isinstance(failure, NeedsApproval) and can_ask:
+        raise failure
+    if failure:
+        _record_failure(failure, report)
+    report.stdout = call.output.getvalue()
+    report.audit.policy = request.policy.value
+    report.audit.elapsed_ms = round((time.perf_counter() - started) * 1000)
+    report.audit.blender_ms = round(call.blender_seconds * 1000)
+    console.write("stdout", report.stdout)
+    if failure:
+        console.write("stderr", report.traceback or "\n".join(report.hints))
+    log_call(request.source, name, arguments, report.to_json())
+    return report
+
+
+def end_request(request: Request) -> None:
+    if request.recovery and request.recovery.discard_if_unneeded():
+        request.recovery = None
+
+
+def _attempt(name: str, arguments: Any, call: Call) -> BaseException | None:
+    """Returns what ended the call, if anything did."""
+    try:
+        _check_policy(call)
+        tool = find_tool(name)
+        checked = tool.prepare(arguments, call)
+        if call.needs_checkpoint and (activity := user_activity()):
+            raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
+        _run(tool, checked, call)
+    except BaseException as failure:  # noqa: BLE001 - the execution boundary: every failure becomes a report.
+        return failure
+    return None
+
+
+def _check_policy(call: Call) -> None:
+    if call.request.policy is Policy.PRIVILEGED:
+        preferences: Any = bpy.context.preferences
+        addon = preferences.addons.get(PACKAGE_NAME)
+        if not (bypass_in_environment() or getattr(addon and addon.preferences, "allow_privileged", False)):
+            raise Blocked(Violation(rules.BYPASS, "The privileged policy"))
+        call.report.audit.bypass = True
+
+
+def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
+    keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.runs_script else None
+    if keeper:
+        with in_viewport():
+            keeper.begin()
+    call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
+    try:
+        with in_viewport():
+            result = tool.function(**arguments)
+        changes = keeper.measure() if keeper else None
+        if changes and call.request.policy is Policy.READ_ONLY:
+            raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
+    except BaseException:
+        if keeper:
+            keeper.roll_back()
+        raise
+    if keeper and changes is not None:
+        keeper.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
+    call.report.result = result
+
+
+def _record_failure(failure: BaseException, report: Report) -> None:
+    report.status = "error"
+    match failure:
+        case Blocked():
+            report.status = "blocked"
+            report.hints = [str(violation) for violation in failure.violations]
+            report.audit.rules_hit = sorted({violation.rule.id for violation in failure.violations})
+        case NeedsApproval(approval=approval):
+            subject = f"{approval.question} ({approval.detail.splitlines()[0][:300]}) That"
+            _record_failure(Blocked(Violation(rules.APPROVAL, subject)), report)
+        case TimedOut():
+            report.status, report.hints = "timeout", [str(failure)]
+        case ScriptFailed():
+            report.traceback = str(failure)
+        case ScriptSyntaxError():
+            report.traceback = capped("".join(traceback.format_exception_only(failure.cause)))
+            report.hints = [str(failure)]
+        case AxiomError():
+            report.hints = [capped(str(failure))]
+        case _:
+            report.traceback = capped("".join(traceback.format_exception(failure)))
+    report.hints[:0] = getattr(failure, "__notes__", [])

@@ -1,0 +1,134 @@
+"""Checking a script, and running it in a fresh namespace under its guard."""
+
+import ast
+import builtins
+import functools
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from types import ModuleType
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError, nearest
+from ...safety import rules
+from ...safety.backstop import backstop
+from ...safety.checker import find_violations
+from ...safety.guard import Guard
+from ...safety.instrument import compile_guarded
+from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
+from ...safety.policy import Blocked, Policy, Rule, Stopped, Violation
+from .blender_guard import BlenderGuard, rule_for_name
+from .call import Call
+from .results import as_json
+
+_MAX_TRACEBACK_FRAMES = 12
+
+
+class ScriptFailed(Exception):
+    """Carries the script's traceback, as text: the frames hold references that undo is about to invalidate."""
+
+
+def check_script(source: str, policy: Policy, lifted: frozenset[Rule] = frozenset()) -> ast.Module:
+    """Raises ScriptSyntaxError or Blocked for a script that must not start."""
+    tree = parse_script(source)
+    if policy is not Policy.PRIVILEGED:
+        name_rule = functools.cache(functools.partial(rule_for_name, policy=policy))
+        if violations := find_violations(tree, name_rule, lifted):
+            raise Blocked(*violations)
+    return tree
+
+
+def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[str, Callable[..., Any]]) -> Any:
+    """Returns the script's variable `result`."""
+    is_privileged = call.request.policy is Policy.PRIVILEGED
+    guard = BlenderGuard(call, lifted)
+    code = compile_guarded(parse_script(source), guard, watch_attributes=not is_privileged)
+    namespace = _namespace(guard, tools, is_privileged)
+    try:
+        with (
+            redirect_stdout(call.output),
+            redirect_stderr(call.output),
+            nullcontext() if is_privileged else backstop(guard),
+        ):
+            try:
+                exec(code, namespace)
+                result = as_json(namespace.get("result"))
+                guard.check_what_remains()
+            except BaseException as error:  # noqa: BLE001 - whatever a script raises ends in a report.
+                raise _failure(error, guard, source, call) from None
+        if guard.stopped:  # The script caught it and carried on.
+            raise guard.stopped
+        return result
+    finally:
+        guard.close()
+        namespace.clear()
+
+
+def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> BaseException:
+    text = _format_traceback(error, source)
+    if isinstance(error, SystemExit) and not guard.stopped:
+        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if _is_script(frame.f_code.co_filename)]
+        return Blocked(Violation(rules.SESSION, "SystemExit", lines[-1]))
+    if guard.stopped:
+        if not isinstance(guard.stopped, Blocked):  # Where the time went.
+            call.report.traceback = _format_traceback(guard.stopped, source)
+        return guard.stopped
+    return ScriptFailed(text)
+
+
+def _namespace(guard: Guard, tools: Mapping[str, Callable[..., Any]], is_privileged: bool) -> dict[str, Any]:
+    def for_script(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call_tool(*args: Any, **kwargs: Any) -> Any:
+            guard.tick()
+            try:
+                return function(*args, **kwargs)
+            except Stopped as stop:  # A tool's refusal is as final as the guard's own.
+                guard.stop(stop)
+
+        return call_tool
+
+    module = ScriptTools("tools", "Axiom's tools, as functions.")
+    vars(module).update({name: for_script(function) for name, function in tools.items()})
+    guard.modules.provide("tools", module)
+    if is_privileged:
+        real_import = builtins.__import__
+        names = vars(builtins) | {
+            "__import__": lambda name, *args, **kwargs: (
+                module if name == "tools" else real_import(name, *args, **kwargs)
+            )
+        }
+        return {"__name__": "__main__", "__builtins__": names, "bpy": bpy, "tools": module}
+    names = guard.modules.builtins()
+    return {"__name__": "__main__", "__builtins__": names, "bpy": guard.modules.view(bpy), "tools": module}
+
+
+class ScriptTools(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        similar = nearest(name, (known for known in vars(self) if not known.startswith("_")))
+        raise AttributeError(f"There is no tool {name!r}. The nearest: {', '.join(similar) or 'none'}.")
+
+
+def _is_script(filename: str) -> bool:
+    return filename == SCRIPT_FILENAME
+
+
+def _format_traceback(error: BaseException, source: str) -> str:
+    """Python's own traceback, with the script's source lines and without Axiom's frames."""
+    lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    summary = traceback.TracebackException.from_exception(error, lookup_lines=False)
+    pending = [summary]
+    while pending:
+        part = pending.pop()
+        frames = [
+            traceback.FrameSummary(frame.filename, frame.lineno, frame.name, line=lines[frame.lineno - 1].strip())
+            for frame in part.stack
+            if _is_script(frame.filename) and frame.lineno
+        ]
+        part.stack = traceback.StackSummary.from_list(frames[-_MAX_TRACEBACK_FRAMES:])
+        pending += filter(None, (part.__cause__, part.__context__, *(part.exceptions or ())))
+    text = "".join(summary.format())
+    if isinstance(error, AxiomError | Stopped):  # Their module paths would only distract.
+        text = text.replace(f"{type(error).__module__}.", "")
+    return capped(text)

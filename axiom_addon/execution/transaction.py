@@ -1,0 +1,246 @@
+"""Makes a step happen whole or not at all, and leaves one undo step for it.
+
+A checkpoint is pushed before every step, so a rollback always returns to the exact scene, even with edits that
+nothing had pushed. A checkpoint that only repeats the step before it is dropped afterwards: left in the history,
+it would be a Ctrl+Z that does nothing.
+"""
+
+import bpy
+
+from ...core.report import Changes, Finding, describe_changes
+from ..inspection.changes import changed_columns, compare
+from ..inspection.snapshot import Snapshot
+from ..inspection.space import evaluate
+from . import undo
+from .call import Call
+from .context import Mode, Surroundings, enter_object_mode, flush_edit_mode, in_viewport
+from .paint import PaintBackup
+from .recovery import RecoveryCopy
+
+# In other modes a push would store only the mesh or the stroke, not the file.
+_WHOLE_FILE_MODES = ("OBJECT", "POSE")
+# Stepping in and out of sculpt and paint history is the riskiest part of Blender's undo, so it is not tried.
+_PROBED_MODES = (*_WHOLE_FILE_MODES, "EDIT")
+_MAX_STEPS_PUSHED_BY_SCRIPT = 3
+
+# The scene as Axiom last left it at the top of the history.
+_last_recorded: Snapshot | None = None
+
+
+class Watch:
+    """For a script that plainly only reads: no checkpoint, but its word is checked."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    def begin(self) -> None:
+        with self.call.blender_time():
+            flush_edit_mode()
+            evaluate()
+        self.before = Snapshot()
+
+    def measure(self) -> Changes:
+        return compare(self.before, Snapshot(like=self.before))
+
+    def commit(self, changes: Changes, step_name: str) -> None:
+        if changes:
+            self.call.report.changes = changes
+            with undo.switched_on():
+                undo.push(step_name)
+            self.call.report.audit.undo_step = step_name
+
+    def roll_back(self) -> None:
+        changes = self.measure()
+        self.commit(changes, "Axiom: failed step")
+        self.call.report.rolled_back = not changes
+
+
+class Transaction:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self._after: Snapshot | None = None
+
+    def begin(self) -> None:
+        call = self.call
+        self.mode = Mode.current()
+        self.surroundings = Surroundings.current()
+        undo_was_on = undo.is_switched_on()
+        with call.blender_time():
+            call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
+                call.request.recovery_limit_mb
+            )
+            if self.mode.name not in _WHOLE_FILE_MODES:
+                enter_object_mode()
+            evaluate()
+        self.paint = PaintBackup()
+        self.before = call.before = Snapshot(like=_last_recorded)
+        with undo.switched_on():
+            with call.blender_time():
+                undo.push(undo.CHECKPOINT)
+            self.is_repeat = (
+                _last_recorded is not None and not compare(_last_recorded, self.before) and undo.can_step_back()
+            )
+            if not self.is_repeat and undo_was_on and self.mode.name in _PROBED_MODES:
+                self.is_repeat = self._previous_step_is_same()
+        with call.blender_time(), in_viewport():
+            if not call.continues_in_current_mode:
+                enter_object_mode()
+            elif self.mode.name not in _WHOLE_FILE_MODES:
+                self.mode.enter()
+
+    def _previous_step_is_same(self) -> bool:
+        """Blender does not say whether the history is up to date, so this looks: one step back, and forward again."""
+        with self.call.blender_time():
+            if not undo.step_back():
+                return False
+        try:
+            with in_viewport():
+                with self.call.blender_time():
+                    self._settle()
+                return not compare(self.before, Snapshot(like=self.before))
+        finally:
+            with self.call.blender_time():
+                undo.step_forward()
+            self._repair()
+
+    def _settle(self) -> None:
+        """Puts the scene in the mode that `before` was read in, so that the two compare."""
+        if not (self.mode.name == "POSE" == Mode.current().name):
+            enter_object_mode()
+        evaluate()
+
+    def _repair(self) -> Changes:
+        """Restores what loading an undo step does not, and returns what still differs from the start."""
+        with in_viewport():
+            self.surroundings.restore()
+            self.paint.restore()
+            with self.call.blender_time():
+                self._settle()
+            now = Snapshot(like=self.before)
+            if moved := changed_columns(self.before, now):
+                # Undo plays the animation again, over any pose that was set but not yet keyed.
+                objects = {item.session_uid: item for item in bpy.data.objects}
+                for name, uid, value in moved:
+                    if name in ("location", "rotation_euler", "rotation_quaternion", "scale"):
+                        setattr(objects[uid], name, value)
+                now = Snapshot(like=self.before)
+        return self._with_paint(compare(self.before, now))
+
+    def _with_paint(self, changes: Changes) -> Changes:
+        for uid in self.paint.changed():
+            if (label := f"Image: {self.paint.names[uid]}") not in changes.removed:
+                changes.modified.setdefault(label, []).append("pixels")
+        return changes
+
+    def measure(self) -> Changes:
+        with in_viewport():
+            self._final_mode = Mode.current()
+            with self.call.blender_time():
+                enter_object_mode()
+                if self.mode.name == "POSE" and self._final_mode.name == "OBJECT":
+                    self._final_mode = self.mode
+                if self._final_mode.name == "POSE":
+                    self._final_mode.enter()
+                evaluate()
+            self._after = Snapshot(like=self.before)
+        changes = self._with_paint(compare(self.before, self._after))
+        if self.surroundings.cursors.items() - Surroundings.current().cursors.items() and not changes:
+            self.call.beyond_undo.add("the 3D cursor")
+        return changes
+
+    def commit(self, changes: Changes, step_name: str) -> None:
+        global _last_recorded
+        report = self.call.report
+        report.changes = changes
+        self._rescue_paint()
+        # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
+        is_step = bool(changes) or not self.before.is_complete
+        drops_checkpoint = self.is_repeat if is_step else self._is_checkpoint_useless()
+        with self.call.blender_time():
+            with undo.switched_on():
+                if drops_checkpoint:
+                    undo.drop_checkpoint()
+                if is_step:
+                    undo.push(step_name)
+            self._return_to(self.mode if self._final_mode.name == "OBJECT" else self._final_mode)
+        if is_step:
+            report.audit.undo_step = step_name
+            self._keep_recovery_copy()
+        _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
+        self._report_beyond_undo()
+
+    def roll_back(self) -> None:
+        global _last_recorded
+        drops_checkpoint = self._is_checkpoint_useless()
+        with undo.switched_on():
+            with self.call.blender_time():
+                with in_viewport():
+                    enter_object_mode()
+                # Undo reloads only what differs between two steps, so the failed state has to be a step as well.
+                undo.push("Axiom: failed step")
+                undo.step_back()
+            if remaining := self._repair():
+                remaining = self._undo_steps_of_script()
+                drops_checkpoint = False
+            with self.call.blender_time():
+                undo.drop_checkpoint()  # The failed step goes with it, out of Redo's reach.
+                if not drops_checkpoint:
+                    undo.push(undo.CHECKPOINT)
+                self._return_to(self.mode)
+        self.call.report.rolled_back = not remaining
+        if remaining:
+            self._report_remaining(remaining)
+        _last_recorded = None if remaining or undo.keeps_no_steps() else self.before
+        for name in self.paint.partly_covered:
+            self.call.warn("not_compared", f"Image: {name}", "Only the first tile's unsaved paint was protected.")
+        self._report_beyond_undo()
+
+    def _is_checkpoint_useless(self) -> bool:
+        # With Undo Steps at 0, a checkpoint left behind would give Ctrl+Z something stale to return to.
+        return self.is_repeat or undo.keeps_no_steps()
+
+    def _report_beyond_undo(self) -> None:
+        for subject in sorted(self.call.beyond_undo):
+            message = f"The script changed {subject}, which undo does not restore."
+            self.call.report.findings.append(Finding("not_undoable", "info", subject, message))
+
+    def _undo_steps_of_script(self) -> Changes:
+        """A few operators (sculpting, painting) push steps of their own, so the checkpoint may lie further back."""
+        steps = 0
+        while steps < _MAX_STEPS_PUSHED_BY_SCRIPT and undo.step_back():
+            steps += 1
+            if not self._repair():
+                return Changes()
+        for _ in range(steps):
+            undo.step_forward()
+        return self._repair()
+
+    def _report_remaining(self, remaining: Changes) -> None:
+        self.call.report.changes = remaining
+        self._keep_recovery_copy()
+        self._rescue_paint()
+        advice = f" The file from before this request is {self.recovery.path}." if self.recovery.path else ""
+        message = f"Undo could not restore everything: {describe_changes(remaining.to_json())}.{advice}"
+        self.call.warn("rollback_incomplete", "Scene", message)
+
+    def _keep_recovery_copy(self) -> None:
+        if finding := self.recovery.keep():
+            self.call.report.findings.append(finding)
+        self.call.report.audit.recovery_copy = self.recovery.path and str(self.recovery.path)
+
+    def _rescue_paint(self) -> None:
+        for uid in self.paint.changed():
+            name = self.paint.names[uid]
+            where = "Image > Reload brings back the saved ones."
+            if self.paint.had_unsaved_paint(uid):
+                try:
+                    stem = self.recovery.folder() / f"{bpy.path.clean_name(name)}-{uid}-{id(self):x}"
+                    where = f"The unsaved paint from before is in {self.paint.write_copy(uid, stem)}."
+                except (OSError, RuntimeError) as error:
+                    where = f"The unsaved paint from before could not be saved: {error}"
+            self.call.warn("not_undoable", f"Image: {name}", f"Undo does not restore an image's pixels. {where}")
+
+    def _return_to(self, mode: Mode) -> None:
+        with in_viewport():
+            if Mode.current().name != mode.name:
+                mode.enter()

@@ -1,0 +1,53 @@
+"""What a material renders as. Nodes are found by type, since their names depend on the language."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ...core.colors import to_hex
+from ...core.report import Json
+
+
+def active_output(material: Any) -> Any:
+    tree = material.node_tree
+    return tree and (tree.get_output_node("ALL") or tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE"))
+
+
+def uses_nodes(material: Any) -> bool:
+    # Blender 5 always does, and warns when asked.
+    return bool(material.node_tree) and (bpy.app.version >= (5, 0, 0) or material.use_nodes)
+
+
+def color_sockets(material: Any) -> list[Any]:
+    """The colour inputs of the shaders that reach the material's surface."""
+    output = active_output(material) if uses_nodes(material) else None
+    pending, seen, found = [output.inputs[0]] if output else [], set(), []
+    while pending:
+        for link in pending.pop().links:
+            node = link.from_node
+            if node in seen or link.is_muted:
+                continue
+            seen.add(node)
+            pending += [socket for socket in node.inputs if socket.type == "SHADER"]
+            colors = [socket for socket in node.inputs if socket.identifier in ("Base Color", "Color")]
+            if colors and link.from_socket.type == "SHADER" and node.type != "BSDF_TRANSPARENT":
+                found.append(colors[0])
+    return found
+
+
+def describe_material(material: Any) -> Json:
+    rendered: Sequence[float] | str = material.diffuse_color
+    if uses_nodes(material):
+        sockets = color_sockets(material)
+        if not sockets:
+            rendered = "unknown: no shader with a colour reaches the surface"
+        elif sockets[0].is_linked:
+            rendered = f"from the node {sockets[0].links[0].from_node.name}"
+        else:
+            rendered = sockets[0].default_value
+    return {
+        "name": material.name,
+        "rendered_color": rendered if isinstance(rendered, str) else to_hex(rendered),
+        "viewport_color": to_hex(material.diffuse_color),
+    }

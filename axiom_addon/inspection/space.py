@@ -1,0 +1,81 @@
+"""Where things are, in metres and degrees, whatever the scene's unit scale."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from mathutils import Matrix, Vector
+
+from ...core.report import Json
+
+WITH_GEOMETRY = ("MESH", "CURVE", "SURFACE", "META", "FONT", "CURVES", "POINTCLOUD", "VOLUME")
+
+
+def metres_per_unit() -> float:
+    scene: Any = bpy.context.scene
+    # Blender ignores the scale while the unit system is None.
+    return 1.0 if scene.unit_settings.system == "NONE" else float(scene.unit_settings.scale_length)
+
+
+def rounded(values: Iterable[float], factor: float = 1.0) -> list[float | None]:
+    return [round(value * factor, 5) + 0.0 if math.isfinite(value) else None for value in values]
+
+
+def evaluate() -> None:
+    layer: Any = bpy.context.view_layer
+    layer.update()
+
+
+def _follows_plainly(item: Any) -> bool:
+    while item:
+        if item.constraints or (item.parent and (item.parent_type != "OBJECT" or item.parent.type == "CURVE")):
+            return False
+        item = item.parent
+    return True
+
+
+def world_matrix(item: Any) -> Any:
+    """Up to date without evaluating the scene, which can take a second, wherever plain arithmetic gives it."""
+    if not _follows_plainly(item):
+        evaluate()
+        return item.matrix_world.copy()
+    matrix = item.matrix_basis.copy()
+    while item.parent:
+        matrix = item.parent.matrix_basis @ item.matrix_parent_inverse @ matrix
+        item = item.parent
+    return matrix
+
+
+def parent_space(item: Any) -> Any:
+    """The matrix that takes the object's own transform into the world."""
+    if not item.parent:
+        return Matrix()
+    if item.parent_type == "OBJECT":
+        return world_matrix(item.parent) @ item.matrix_parent_inverse
+    return world_matrix(item) @ item.matrix_basis.inverted_safe()
+
+
+def world_box(item: Any, matrix: Any) -> tuple[Any, Any]:
+    """The lowest and highest corner of the object's bounding box, in the world's axes."""
+    corners = [matrix @ Vector(corner) for corner in item.bound_box]
+    axes = list(zip(*corners, strict=True))
+    return Vector([min(axis) for axis in axes]), Vector([max(axis) for axis in axes])
+
+
+def placement(item: Any) -> Json:
+    """What a tool reports after making or moving an object."""
+    if item.modifiers:
+        evaluate()
+    matrix, unit = world_matrix(item), metres_per_unit()
+    measured = {
+        "name": item.name,
+        "location": rounded(matrix.translation, unit),
+        "rotation": [value and round(value, 3) + 0.0 for value in rounded(matrix.to_euler(), 180 / math.pi)],
+        "scale": rounded(item.scale),
+    }
+    if item.type in WITH_GEOMETRY:
+        low, high = world_box(item, matrix)
+        measured["dimensions"] = rounded(high - low, unit)
+        measured["bounds"] = {"min": rounded(low, unit), "max": rounded(high, unit)}
+    return measured

@@ -1,0 +1,191 @@
+"""One conversation, as Blender sees it. The panel's timer and the command line both drive it with `tick`."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ...core.settings import Settings
+from ...core.wire import MAX_PROMPT_CHARACTERS, Prompt
+from ...safety.approval import Approval, NeedsApproval
+from ..execution.call import Request
+from ..execution.context import in_viewport, user_activity
+from ..execution.pipeline import call_tool, end_request
+from ..inspection.summary import describe_scene
+from ..tools import catalog
+from .docs import docs
+from .worker import worker
+
+_TICK_SECONDS = 0.005
+_MAX_OFFERED_NAMES = 100
+_request_numbers = itertools.count(1)
+
+
+@dataclass
+class Question:
+    text: str
+    detail: str
+    # `--yes` agrees to Axiom's own downloads and to nothing else.
+    is_download: bool
+    on_answer: Callable[[bool], None]
+
+
+@dataclass
+class _PendingCall:
+    id: int
+    tool: str
+    arguments: Any
+    approved: frozenset[Approval] = frozenset()
+    can_ask: bool = True
+
+
+@dataclass
+class Session:
+    """`emit` gets each event that a user should see: text, reasoning, notice, step and done."""
+
+    emit: Callable[[Json], None]
+    history: list[Json] = field(default_factory=list)
+    request: Request | None = None
+    question: Question | None = None
+    # What is being waited for, and how far along it is if that is known.
+    progress: tuple[str, float | None] | None = None
+    _number: int = 0
+    _pending: _PendingCall | None = None
+
+    def send(self, text: str, settings: Settings, request: Request, *, online: bool) -> None:
+        if self.request:
+            raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
+        if not text.strip():
+            raise AxiomError("The prompt is empty. Say what you want, such as: add a red sphere.")
+        if len(text) > MAX_PROMPT_CHARACTERS:
+            raise AxiomError(f"The prompt has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
+        worker.exchange()
+        while worker.inbox:  # The end of a stopped request, or news of a worker that died while idle.
+            self._handle(worker.inbox.popleft())
+        docs.prepare()
+        with in_viewport():
+            scene, names = describe_scene(), _names_for(text)
+        prompt = Prompt(
+            text=text,
+            scene=scene,
+            object_names=names,
+            tools=catalog(),
+            provider=settings.provider,
+            model=settings.models.get(settings.provider, "").strip(),
+            address=settings.addresses.get(settings.provider, "").strip(),
+            step_limit=settings.step_limit,
+            online=online,
+            reference=docs.reference(),
+            waits_for_docs=request.waits_for_docs,
+            history=self.history,
+        )
+        self._number = next(_request_numbers)
+        worker.send({"type": "prompt", "request": self._number, "prompt": vars(prompt)})
+        self.request, self.progress = request, ("Thinking", None)
+
+    def stop(self, reason: str = "Stopped.") -> None:
+        """Takes effect at once: whatever the worker still sends for this request is never run."""
+        if self.request:
+            worker.tell({"type": "stop"})
+            self._finish("stopped", reason)
+
+    def forget(self) -> None:
+        """Starts a new conversation."""
+        self.stop()
+        self.history, self._number = [], 0
+
+    def answer(self, yes: bool) -> None:
+        if question := self.question:
+            self.question = None
+            question.on_answer(yes)
+
+    def tick(self, wait: float = 0) -> None:
+        """Does a few milliseconds of work, or runs one step."""
+        if self._pending and not self.question:
+            self._run_pending(self._pending)
+            return
+        until = time.perf_counter() + _TICK_SECONDS
+        if not worker.inbox:
+            worker.exchange(wait)
+        while worker.inbox:
+            self._handle(worker.inbox.popleft())
+            if time.perf_counter() > until:
+                return
+        try:
+            docs.advance()
+        except AxiomError as error:
+            self.emit({"type": "notice", "text": str(error)})
+
+    def _handle(self, message: Json) -> None:
+        kind = message["type"]
+        if kind == "docs":
+            docs.handle(message)
+        elif kind == "lost":
+            docs.cancel()
+            if self.request:
+                self._finish("error", message["message"])
+        elif message.get("request") != self._number:
+            return
+        elif kind == "message":  # After Stop too, so that the history holds what really happened.
+            self.history.append(message["message"])
+        elif self.request:
+            self._handle_for_request(kind, message)
+
+    def _handle_for_request(self, kind: str, message: Json) -> None:
+        if kind == "progress":
+            self.progress = (message["text"], message["fraction"])
+        elif kind == "tool_call":
+            self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
+            self.progress = (f"Running {message['tool'][:40]}", None)
+        elif kind == "question":
+            self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
+        elif kind == "done":
+            self._finish(message["status"], message["message"])
+        else:
+            self.emit({key: value for key, value in message.items() if key != "request"})
+
+    def _run_pending(self, pending: _PendingCall) -> None:
+        assert self.request
+        if activity := user_activity():
+            self.progress = (f"Waiting until you finish: {activity}", None)
+            return
+        try:
+            report = call_tool(
+                pending.tool, pending.arguments, self.request, approved=pending.approved, can_ask=pending.can_ask
+            ).to_json()
+        except NeedsApproval as need:
+            self._ask_user(pending, need.approval)
+            return
+        self._pending = None
+        self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report})
+        self._reply(pending.id, report)
+
+    def _ask_user(self, pending: _PendingCall, approval: Approval) -> None:
+        def on_answer(yes: bool) -> None:
+            pending.approved |= {approval} if yes else set()
+            pending.can_ask = yes
+
+        self.question = Question(approval.question, approval.detail, False, on_answer)
+
+    def _reply(self, number: int, value: Any) -> None:
+        if self.request:
+            self.progress = ("Thinking", None)
+            worker.tell({"type": "reply", "id": number, "value": value})
+
+    def _finish(self, status: str, message: str) -> None:
+        assert self.request
+        end_request(self.request)
+        self.request = self.question = self.progress = self._pending = None
+        self.emit({"type": "done", "status": status, "message": message})
+
+
+def _names_for(prompt: str) -> list[str]:
+    """Object names for a model that can only choose from a list, with those in the prompt first."""
+    scene: Any = bpy.context.scene
+    words = prompt.casefold()
+    return sorted(scene.objects.keys(), key=lambda name: name.casefold() not in words)[:_MAX_OFFERED_NAMES]

@@ -1,0 +1,190 @@
+"""Blender's link to the worker process, which holds the SDKs.
+
+Blender supports no long-lived threads, and Windows cannot poll a pipe, so the link is a non-blocking socket.
+"""
+
+import atexit
+import hmac
+import itertools
+import json
+import secrets
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core import launch
+from ...core.errors import AxiomError
+from ...core.home import PACKAGE_NAME, folder
+from ...core.report import Json
+from ...core.wire import encode
+
+_READ_BYTES = 2**18
+_START_SECONDS = 60
+_MAX_LOG_BYTES = 1_000_000
+_MAX_STRANGERS = 8
+
+
+def _site_folders() -> list[str]:
+    if not PACKAGE_NAME.startswith("bl_ext."):
+        return [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+    # Only the bundled wheels: other add-ons put their own copies of packages on Blender's path.
+    wheels = Path(bpy.utils.user_resource("EXTENSIONS")) / ".local"
+    return [entry for entry in sys.path if Path(entry).is_relative_to(wheels)]
+
+
+class Worker:
+    """Started on first use, and again after it dies. It exits when its standard input closes, as Blender's end does."""
+
+    def __init__(self) -> None:
+        # The command line sets these when it runs inside a Blender that lacks the worker's packages.
+        self.python = sys.executable
+        self.site_folders: list[str] | None = None
+        self.inbox: deque[Json] = deque()
+        self.process: subprocess.Popen[bytes] | None = None
+        self._listener: socket.socket | None = None
+        self._connection: socket.socket | None = None
+        self._callers: deque[socket.socket] = deque()
+        self._outgoing = bytearray()
+        self._incoming = bytearray()
+        self._ids = itertools.count(1)
+        self._leaving: list[subprocess.Popen[bytes]] = []
+
+    def start(self) -> None:
+        if self.process and self.process.poll() is None:
+            return
+        self.close()
+        self._token = secrets.token_hex(32).encode()
+        self._started = time.monotonic()
+        try:
+            self._listener = socket.create_server(("127.0.0.1", 0))
+            self._listener.setblocking(False)
+            spec = {"port": self._listener.getsockname()[1], "site_folders": self.site_folders or _site_folders()}
+            self._log = folder("logs") / "worker.log"
+            is_full = self._log.exists() and self._log.stat().st_size > _MAX_LOG_BYTES
+            with self._log.open("wb" if is_full else "ab") as log:
+                self.process = subprocess.Popen(
+                    [self.python, "-I", "-X", "utf8", *launch.arguments("agent.worker", spec)],
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    bufsize=0,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            assert self.process.stdin
+            self.process.stdin.write(self._token + b"\n")  # Not an argument: other users can read those.
+        except OSError as error:
+            self.close()
+            raise AxiomError(f"Axiom could not start its worker: {error}") from None
+
+    def send(self, message: Json) -> None:
+        self.start()
+        self.tell(message)
+
+    def tell(self, message: Json) -> None:
+        """Sends what concerns only the present worker, and so never starts a new one."""
+        if self.process:
+            self._outgoing += encode(message)
+            self.exchange()
+
+    def exchange(self, wait: float = 0) -> None:
+        """Sends and receives what it can. If the worker has died, a `lost` message joins the inbox."""
+        if not self.process:
+            return
+        if wait:
+            sockets = [self._connection] if self._connection else [self._listener, *self._callers]
+            select.select(sockets, sockets if self._connection and self._outgoing else [], [], wait)
+        try:
+            if not self._connection:
+                self._accept()
+            if self._connection:
+                self._transfer(self._connection)
+            elif self.process.poll() is not None or time.monotonic() - self._started > _START_SECONDS:
+                raise ConnectionError
+        except OSError:
+            self.close()
+            message = f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it."
+            self.inbox.append({"type": "lost", "message": message})
+
+    def _accept(self) -> None:
+        """Any local program can connect to the port. The worker is the one that knows the token."""
+        assert self._listener
+        with suppress(BlockingIOError, ConnectionError):
+            self._callers.append(self._listener.accept()[0])
+            self._callers[-1].setblocking(False)
+        if len(self._callers) > _MAX_STRANGERS:
+            self._callers.popleft().close()
+        for caller in self._callers:
+            with suppress(BlockingIOError, ConnectionError):
+                if hmac.compare_digest(caller.recv(len(self._token), socket.MSG_PEEK), self._token):
+                    caller.recv(len(self._token))
+                    caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    self._callers.remove(caller)
+                    self._stop_listening()
+                    self._connection = caller
+                    return
+
+    def _stop_listening(self) -> None:
+        for unused in filter(None, (self._listener, *self._callers)):
+            unused.close()
+        self._listener = None
+        self._callers.clear()
+
+    def _transfer(self, connection: socket.socket) -> None:
+        with suppress(BlockingIOError):
+            while self._outgoing:
+                del self._outgoing[: connection.send(self._outgoing)]
+        with suppress(BlockingIOError):
+            if not (received := connection.recv(_READ_BYTES)):
+                raise ConnectionError
+            self._incoming += received
+            if b"\n" in received:
+                *lines, self._incoming = self._incoming.split(b"\n")
+                self.inbox.extend(map(json.loads, lines))
+
+    def ask(self, what: str, *, patience: float = 30, **details: Any) -> Any:
+        """Blocks until the worker answers. Other messages stay in the inbox."""
+        number = next(self._ids)
+        self.send({"type": "ask", "id": number, "what": what, "details": details})
+        give_up_at = time.monotonic() + patience
+        while time.monotonic() < give_up_at:
+            for message in self.inbox:
+                if message["type"] == "answer" and message["id"] == number:
+                    self.inbox.remove(message)
+                    if "error" in message:
+                        raise AxiomError(message["error"])
+                    return message["value"]
+            if not self.process:
+                raise AxiomError(self.inbox[-1]["message"])
+            self.exchange(wait=0.1)
+        raise AxiomError(f"Axiom's worker did not answer within {patience:g} s.")
+
+    def close(self) -> None:
+        """Returns at once. The worker sees its input close, stops what it started, and exits."""
+        self._stop_listening()
+        if self._connection:
+            self._connection.close()
+        self._leaving = [process for process in self._leaving if process.poll() is None]
+        if self.process and self.process.stdin:
+            self.process.stdin.close()
+            self._leaving.append(self.process)
+        self.process = self._connection = None
+        self._outgoing.clear()
+        self._incoming.clear()
+
+    def close_and_wait(self) -> None:
+        self.close()
+        for process in self._leaving:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+
+
+worker = Worker()
+atexit.register(worker.close_and_wait)

@@ -1,0 +1,28 @@
+"""Looking things up. The searches themselves run in the worker."""
+
+from typing import Annotated, Any
+
+from ..execution.call import current_call
+from ..session.docs import docs
+from ..session.worker import worker
+from .registry import catalog, tool
+from .schema import Between
+
+
+@tool("reads", core=True)
+def search_api_docs(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 50)] = 5) -> Any:
+    """Search the Python API of the Blender that is running, and recipes for it. Do this before writing code
+    whose names you are not sure of: they change between versions."""
+    return docs.ask("search", wait=current_call().request.waits_for_docs, query=query, limit=limit)
+
+
+@tool("reads", core=True)
+def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location or bpy.ops.mesh.bevel"]) -> Any:
+    """Get the reference for one exact name, or learn that this Blender lacks it and what it has instead."""
+    return docs.ask("lookup", wait=current_call().request.waits_for_docs, symbol=symbol)
+
+
+@tool("reads", core=True)
+def find_tools(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 20)] = 3) -> Any:
+    """Find more tools by what they do, with their schemas. Call them through run_batch."""
+    return {"tools": worker.ask("find_tools", query=query, limit=limit, catalog=catalog())}

@@ -1,0 +1,73 @@
+"""Making geometry."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import bpy
+from mathutils import Vector
+
+from ...core.colors import parse_color
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ..inspection.space import metres_per_unit, placement
+from .arguments import Color, Vector3
+from .materials import paint_object
+from .primitives import DEFAULT_WIDTH, fill_mesh
+from .registry import tool
+from .schema import Between
+
+Primitive = Literal["CUBE", "SPHERE", "ICO_SPHERE", "CYLINDER", "CONE", "TORUS", "PLANE", "GRID", "MONKEY", "EMPTY"]
+
+
+@tool("changes", core=True)
+def create_object(
+    type: Primitive,
+    name: str | None = None,
+    size: Annotated[float | Vector3 | None, "full width in metres, default 2"] = None,
+    location: Annotated[Vector3, "of its centre, in metres"] = (0, 0, 0),
+    rotation: Annotated[Vector3, "degrees"] = (0, 0, 0),
+    radius: Annotated[float | None, "instead of size"] = None,
+    height: Annotated[float | None, "along Z, with size or radius"] = None,
+    dimensions: Annotated[Vector3 | None, "full X, Y and Z extent, instead of the others"] = None,
+    color: Color | None = None,
+    segments: Annotated[int, Between(3, 512)] = 32,
+) -> Json:
+    """Add a primitive, centred on `location`, so a box 1 m high stands on the ground at z = 0.5.
+    Returns its real name and bounds."""
+    if sum(given is not None for given in (size, radius, dimensions)) > 1:
+        raise AxiomError("create_object takes only one of size, radius and dimensions.")
+    if isinstance(size, tuple):
+        size, dimensions = None, size
+    if dimensions and height is not None:
+        raise AxiomError("create_object takes height only with size or radius; dimensions already gives it.")
+    is_flat = type in ("PLANE", "GRID")
+    lengths = [size, radius, height, *(dimensions or ())[: 2 if is_flat else 3]]
+    if any(length is not None and length <= 0 for length in lengths):
+        raise AxiomError("create_object needs size, radius, height and dimensions greater than 0.")
+    if color is not None and type == "EMPTY":
+        raise AxiomError("An EMPTY does not render, so it takes no color.")
+    rgba = None if color is None else parse_color(color)
+
+    unit = metres_per_unit()
+    width = (max(dimensions[:2]) if dimensions else size or 2 * (radius or DEFAULT_WIDTH / 2)) / unit
+    name = (name or "").strip() or type.replace("_", "").title()
+    mesh = None if type == "EMPTY" else bpy.data.meshes.new(name)
+    if mesh:
+        extents = [length and length / unit for length in dimensions or (None, None, height)]
+        fill_mesh(mesh, type, segments, width, extents)
+    item: Any = bpy.data.objects.new(name, mesh)
+    if not mesh:
+        item.empty_display_size = width / 2
+    item.location = Vector(location) / unit
+    item.rotation_euler = [math.radians(angle) for angle in rotation]
+    _collection_for_new_objects().objects.link(item)
+    return placement(item) | (paint_object(item, rgba) if rgba else {})
+
+
+def _collection_for_new_objects() -> Any:
+    """The active collection, unless a new object could not be seen or stored there."""
+    context: Any = bpy.context
+    active = context.view_layer.active_layer_collection
+    collection = active.collection
+    is_usable = active.is_visible and not (collection.hide_render or collection.library or collection.override_library)
+    return collection if is_usable else context.scene.collection

@@ -1,0 +1,92 @@
+"""The one registry. A typed function is a tool: its signature gives the schema, its docstring the description."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from ...core.errors import AxiomError, nearest
+from ...core.report import Json
+from ...safety import rules
+from ...safety.policy import Blocked, Policy, Violation
+from ..execution.call import Call, current_call
+from .schema import check_object, object_schema
+
+# "writes" leaves the scene alone and changes something else, such as a file.
+Effect = Literal["reads", "writes", "changes", "destroys"]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Any]
+    effect: Effect
+    # The model is always offered the core, and finds the rest with find_tools.
+    is_core: bool
+    # For tools that run other things: checks those before anything starts, and notes on the call what they need.
+    preflight: Callable[..., object] | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def _parameters(self) -> tuple[dict[str, Any], frozenset[str]]:
+        annotations = get_type_hints(self.function, include_extras=True)
+        parameters = inspect.signature(self.function).parameters
+        required = frozenset(name for name, parameter in parameters.items() if parameter.default is parameter.empty)
+        return {name: annotations[name] for name in parameters}, required
+
+    @cached_property
+    def description(self) -> Json:
+        return {
+            "name": self.name,
+            "domain": self.function.__module__.rpartition(".")[2],
+            "description": " ".join((self.function.__doc__ or "").split()),
+            "schema": object_schema(*self._parameters),
+            "effect": self.effect,
+            "core": self.is_core,
+        }
+
+    def prepare(self, arguments: Any, call: Call) -> dict[str, Any]:
+        """Checks all that can be checked without running, and returns the arguments as their annotated types."""
+        checked = check_object(arguments, *self._parameters, self.name)
+        if self.preflight:
+            self.preflight(call, **checked)
+        elif self.effect != "reads":
+            if call.request.policy is Policy.READ_ONLY:
+                raise Blocked(Violation(rules.READ_ONLY, self.name))
+            call.needs_checkpoint |= self.effect != "writes"
+        return checked
+
+    def call_within_step(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs as part of the running call, for scripts."""
+        names = list(self._parameters[0])
+        if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
+            raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
+        return self.function(**self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(
+    effect: Effect, *, core: bool = False, preflight: Callable[..., object] | None = None
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        TOOLS[function.__name__] = Tool(function, effect, core, preflight)
+        return function
+
+    return register
+
+
+def find_tool(name: str) -> Tool:
+    if name not in TOOLS:
+        similar = ", ".join(nearest(name[:100], TOOLS, 3)) or "none"
+        raise AxiomError(f"There is no tool {name[:100]!r}. The nearest: {similar}. find_tools searches them all.")
+    return TOOLS[name]
+
+
+def catalog() -> list[Json]:
+    return [entry.description for entry in TOOLS.values()]

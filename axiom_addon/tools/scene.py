@@ -1,0 +1,100 @@
+"""Reading the scene, and moving or deleting what is in it."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import bpy
+from mathutils import Euler, Matrix, Vector
+
+from ...core.errors import AxiomError, nearest
+from ...core.report import MAX_LISTED_CHANGES, Json
+from ..inspection.space import metres_per_unit, parent_space, placement, world_matrix
+from ..inspection.summary import describe_object, describe_scene
+from .arguments import Vector3, find_object, find_object_to_change
+from .registry import tool
+from .schema import Between
+
+
+@tool("reads", core=True)
+def get_scene(
+    type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
+    name_contains: str | None = None,
+    sort_by: Annotated[Literal["name", "height", "size", "faces"] | None, "largest first"] = None,
+    offset: Annotated[int, Between(0, 10_000_000)] = 0,
+    limit: Annotated[int, Between(1, 100)] = 20,
+) -> Json:
+    """Summarise the scene: the mode, the selection and a page of its objects, in metres."""
+    kind, part = (type or "").upper(), (name_contains or "").casefold()
+    type_property: Any = bpy.types.Object.bl_rna.properties["type"]
+    if kind and kind not in (kinds := type_property.enum_items.keys()):
+        raise AxiomError(f"{type!r} is not an object type. The nearest: {', '.join(nearest(kind, kinds) or kinds)}.")
+
+    def keep(item: Any) -> bool:
+        return (not kind or item.type == kind) and part in item.name.casefold()
+
+    return describe_scene(keep if kind or part else None, sort_by, offset, limit)
+
+
+@tool("reads", core=True)
+def get_object(object_name: str) -> Json:
+    """Measure one object: transform, world bounds, mesh figures, rendered colours, modifiers and animation."""
+    return describe_object(find_object(object_name))
+
+
+@tool("changes", core=True)
+def transform_object(
+    object_name: str,
+    location: Annotated[Vector3 | None, "world metres"] = None,
+    rotation: Annotated[Vector3 | None, "degrees about the world's X, Y and Z"] = None,
+    scale: float | Vector3 | None = None,
+    relative: Annotated[bool, "add to the present location and rotation, and multiply the scale"] = False,
+) -> Json:
+    """Move, rotate or scale an object. What is not given stays as it is."""
+    item = find_object_to_change(object_name)
+    if location is None and rotation is None and scale is None:
+        raise AxiomError("transform_object needs location, rotation or scale.")
+    space = parent_space(item)
+    if location is not None:
+        offset = Vector(location) / metres_per_unit()
+        target = space @ (item.location + item.delta_location) + offset if relative else offset
+        item.location = space.inverted_safe() @ target - item.delta_location
+    if rotation is not None:
+        _rotate(item, Euler([math.radians(angle) for angle in rotation]), space.to_quaternion(), relative)
+    if scale is not None:
+        factors = Vector(scale if isinstance(scale, tuple) else (scale,) * 3)
+        item.scale = item.scale * factors if relative else factors
+    measured = placement(item)
+    if item.constraints or (item.animation_data and (item.animation_data.action or item.animation_data.drivers)):
+        measured["note"] = "Its keyframes, drivers or constraints may override this."
+    return measured
+
+
+def _rotate(item: Any, turn: Any, parent_turn: Any, relative: bool) -> None:
+    if item.rotation_mode == "XYZ" and not item.parent and not relative:
+        item.rotation_euler = turn  # Keeps 360 degrees as 360, which matters once it is keyed.
+        return
+    current = item.matrix_basis.to_quaternion()
+    world = turn.to_quaternion() @ parent_turn @ current if relative else turn.to_quaternion()
+    local = parent_turn.inverted() @ world
+    if item.rotation_mode == "QUATERNION":
+        item.rotation_quaternion = local
+    elif item.rotation_mode == "AXIS_ANGLE":
+        item.rotation_axis_angle = (local.angle, *local.axis)
+    else:
+        item.rotation_euler = local.to_euler(item.rotation_mode, item.rotation_euler)
+
+
+@tool("destroys", core=True)
+def delete_objects(object_names: list[str]) -> Json:
+    """Delete objects. Their children stay where they are."""
+    if not object_names:
+        raise AxiomError("delete_objects needs at least one name in object_names.")
+    doomed = {find_object(name) for name in object_names}
+    orphans = {item: world_matrix(item) for item in bpy.data.objects if item.parent in doomed and item not in doomed}
+    names = sorted(item.name for item in doomed)
+    bpy.data.batch_remove(list(doomed))
+    for item, matrix in orphans.items():
+        item.parent = None
+        item.matrix_parent_inverse = Matrix()
+        item.matrix_basis = matrix
+    return {"deleted": names[:MAX_LISTED_CHANGES], "count": len(names)}

@@ -1,0 +1,89 @@
+"""The two tools that run other things: a script, and a batch of tools."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ...safety import rules
+from ...safety.approval import Approval
+from ...safety.intent import continues_in_current_mode, only_reads
+from ...safety.policy import Policy, Rule
+from ..execution.call import Call, current_call
+from ..execution.script import check_script, run_script
+from .registry import TOOLS, Tool, find_tool, tool
+
+MAX_BATCH_STEPS = 20_000
+MAX_BATCH_RESULTS = 50
+
+
+def _lifted(needs_files: bool, call: Call) -> frozenset[Rule]:
+    return frozenset([rules.FILES] if needs_files and call.request.policy is not Policy.READ_ONLY else [])
+
+
+def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
+    if not code.strip():
+        raise AxiomError("The script is empty.")
+    lifted = _lifted(needs_files, call)
+    tree = check_script(code, call.request.policy, lifted)
+    if lifted and call.request.policy is Policy.NORMAL:
+        call.require(Approval("Let this script read and write any file?", code))
+    call.runs_script = True
+    call.needs_checkpoint |= not only_reads(tree)
+    call.continues_in_current_mode |= continues_in_current_mode(tree)
+
+
+@tool("destroys", core=True, preflight=_check_code)
+def execute_code(code: str, needs_files: Annotated[bool, "ask the user to let this script use files"] = False) -> Any:
+    """Run Python in Blender, for what no tool does. It starts in Object Mode with a fresh namespace that has `bpy`
+    and `tools` (every tool as a function: tools.set_color("Cube", "red")). Assign to `result` or print to get values
+    back. If it fails, all that it did is undone. No files, network, processes or preferences."""
+    call = current_call()
+    lifted = _lifted(needs_files, call)
+    if lifted:
+        call.beyond_undo.add("any file that it wrote")
+    tools = {name: entry.call_within_step for name, entry in TOOLS.items() if name != "execute_code"}
+    return run_script(code, call, lifted, tools)
+
+
+class Step(TypedDict):
+    tool: str
+    args: NotRequired[dict[str, Any]]
+
+
+def _prepare_steps(call: Call, steps: list[Step]) -> list[tuple[Tool, dict[str, Any]]]:
+    if not 0 < len(steps) <= MAX_BATCH_STEPS:
+        raise AxiomError(f"run_batch takes 1 to {MAX_BATCH_STEPS:,} steps, not {len(steps):,}.")
+    prepared = []
+    for number, step in enumerate(steps, 1):
+        with _naming_step(number, step["tool"]):
+            if step["tool"] == "run_batch":
+                raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
+            entry = find_tool(step["tool"])
+            prepared.append((entry, entry.prepare(step.get("args", {}), call)))
+    return prepared
+
+
+@contextmanager
+def _naming_step(number: int, name: str) -> Iterator[None]:
+    try:
+        yield
+    except AxiomError as error:
+        raise AxiomError(f"Step {number} ({name[:100]}): {error}") from None
+    except BaseException as error:
+        error.add_note(f"This happened in step {number} ({name[:100]}).")
+        raise
+
+
+@tool("destroys", core=True, preflight=_prepare_steps)
+def run_batch(steps: list[Step]) -> Json:
+    """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
+    call = current_call()
+    results = []
+    for number, (entry, arguments) in enumerate(_prepare_steps(call, steps), 1):
+        with _naming_step(number, entry.name):
+            call.deadline.check()
+            results.append(entry.function(**arguments))
+    omitted = {"omitted": len(results) - MAX_BATCH_RESULTS} if len(results) > MAX_BATCH_RESULTS else {}
+    return {"steps": results[:MAX_BATCH_RESULTS], **omitted}

@@ -1,0 +1,112 @@
+"""Parses the command line and hands over to a command."""
+
+import argparse
+import importlib.util
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import AxiomError
+from ..core.home import manifest
+from ..providers.vendors import VENDORS
+from ..safety.policy import Policy
+from .output import FAILED, Output
+from .platforms import PLATFORMS
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError
+    return float(text)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+_seconds.__name__ = "number of seconds"  # argparse puts this in its message.
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="axiom", description="The assistant in Blender's sidebar.")
+    parser.add_argument("--version", action="version", version=f"axiom {manifest()['version']}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, scene: bool = False, policy: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.add_argument("--json", action="store_true", help="print one JSON object a line")
+        sub.add_argument("--blender", metavar="PATH", help="use this Blender application")
+        if scene:
+            sub.add_argument("--blend", type=_path, metavar="IN", help="start from this file, not the factory scene")
+            sub.add_argument("--save", type=_path, metavar="OUT", help="save the scene at the end, whatever the status")
+            sub.add_argument("--render", type=_path, metavar="PNG", help="render a preview at the end")
+            sub.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="time limit for each step")
+        if scene or policy:
+            sub.add_argument("--policy", choices=[item.value for item in Policy], default=Policy.NORMAL.value)
+        return sub
+
+    command("open", "install Axiom in Blender and open the sidebar").add_argument("file", nargs="?", type=_path)
+
+    chat = command("chat", "ask the assistant, with no window", scene=True)
+    chat.add_argument("prompt")
+    chat.add_argument("--provider", choices=list(VENDORS))
+    chat.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
+    chat.add_argument("--base-url", help="the server's address")
+    chat.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
+
+    command("run", "run a script through the guard", scene=True).add_argument("script", help="a file, or - for stdin")
+    command("check", "check scripts without running them", policy=True).add_argument("scripts", nargs="+")
+
+    search = command("search", "search the API docs")
+    search.add_argument("query", help="- reads a query a line")
+    search.add_argument("-k", type=int, default=5, choices=range(1, 51), metavar="N", help="hits for each query")
+
+    command("tools", "list the tools")
+    call = command("call", "call one tool", scene=True)
+    call.add_argument("tool")
+    call.add_argument("arguments", nargs="?", default="{}", metavar="JSON", help="an object, or - for stdin")
+
+    build = command("build", "make the extension's zips")
+    build.add_argument("--platform", action="append", choices=list(PLATFORMS), help="default: the four main ones")
+    build.add_argument("--output", type=_path, default=_path("dist"), metavar="FOLDER")
+    command("doctor", "say what is wrong with this set-up")
+    return parser
+
+
+def run_command(arguments: Sequence[str], output: Output, *, inside_blender: bool = False) -> int:
+    options = make_parser().parse_args(arguments)
+    output.as_json = options.json
+    try:
+        if options.command in ("build", "open", "doctor"):
+            from . import setup_commands
+
+            return int(getattr(setup_commands, f"{options.command}_command")(options, output))
+        if not inside_blender and (options.blender or not _can_import_bpy(output)):
+            from .relay import run_in_application
+
+            return run_in_application(options.blender, arguments, output)
+        from . import scene_commands
+
+        return int(getattr(scene_commands, f"{options.command}_command")(options, output))
+    except (AxiomError, OSError) as error:
+        output.failure(str(error))
+    except KeyboardInterrupt:
+        output.failure("Interrupted.")
+    return FAILED
+
+
+def _can_import_bpy(output: Output) -> bool:
+    if importlib.util.find_spec("bpy") is None:
+        return False
+    try:
+        importlib.import_module("bpy")
+    except ImportError as error:
+        output.note(f"The bpy module does not load ({error}). Install that system library, or Blender.")
+        return False
+    return True
+
+
+def main() -> None:
+    make_parser().parse_args()  # Help and usage errors come before standard output is taken over.
+    sys.exit(run_command(sys.argv[1:], Output.taking_over_stdout()))

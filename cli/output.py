@@ -1,0 +1,76 @@
+"""What commands print. Results go to standard output; progress, questions and errors go to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from ..core.report import Json, describe_changes
+
+DONE, FAILED, WRONG_USAGE = 0, 1, 2
+_PROGRESS_STEPS = 5
+
+
+class Output:
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self.write = write
+        self.as_json = False
+        self._shown_progress: tuple[str, int] | None = None
+
+    @classmethod
+    def taking_over_stdout(cls) -> "Output":
+        """Blender prints from C, so the descriptor itself is silenced and results go to a copy of it."""
+        sys.stdout.flush()
+        results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+
+        def write(text: str) -> None:
+            results.write(text)
+            results.flush()
+
+        return cls(write)
+
+    def result(self, content: Json, text: str) -> None:
+        if self.as_json:
+            self.write(json.dumps(content) + "\n")
+        elif text:
+            self.write(printable(text) + "\n")
+
+    def note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def failure(self, message: str) -> None:
+        self.note(f"axiom: {message}")
+        self.result({"status": "error", "message": message}, "")
+
+    def progress(self, text: str, fraction: float | None) -> None:
+        """A line for every fifth, which reads as well in a log as in a terminal."""
+        if fraction is not None and (shown := (text, int(fraction * _PROGRESS_STEPS))) != self._shown_progress:
+            self._shown_progress = shown
+            self.note(f"{text}: {fraction:.0%}")
+
+    def ask(self, question: str, detail: str = "") -> bool | None:
+        """None when there is nobody to ask."""
+        if not (sys.stdin and sys.stdin.isatty()):
+            return None
+        self.note("\n".join(filter(None, (detail, f"{question} [y/N]"))))
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def printable(text: str) -> str:
+    """Text from a model or a scene must not drive the terminal."""
+    return "".join(
+        char if char >= " " or char in "\n\t" else "\N{REPLACEMENT CHARACTER}" for char in text.replace("\r\n", "\n")
+    )
+
+
+def report_text(report: Json) -> str:
+    changes = describe_changes(report["changes"], shown=12)
+    headline = (
+        report["status"] + (" (rolled back)" if report["rolled_back"] else "") + (f": {changes}" if changes else "")
+    )
+    result = None if report["result"] is None else json.dumps(report["result"], ensure_ascii=False)
+    findings = [f"{finding['severity']}: {finding['subject']}: {finding['message']}" for finding in report["findings"]]
+    parts = (headline, report["stdout"], report["traceback"], *report["hints"], *findings, result)
+    return "\n".join(part.rstrip("\n") for part in parts if part)

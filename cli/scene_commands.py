@@ -1,0 +1,221 @@
+"""The commands that need Blender. They run in this process's bpy, or inside the application (see relay.py)."""
+
+import importlib.util
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..axiom_addon import headless
+from ..axiom_addon.execution.call import Request
+from ..axiom_addon.execution.pipeline import call_tool, end_request
+from ..axiom_addon.execution.script import check_script
+from ..axiom_addon.session.docs import docs
+from ..axiom_addon.session.session import Question, Session
+from ..axiom_addon.tools import catalog
+from ..core.errors import AxiomError
+from ..core.report import Json, Report, summarize
+from ..core.settings import Settings, load_settings
+from ..safety.approval import Approval, NeedsApproval
+from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
+from ..safety.policy import Blocked, Policy
+from .output import DONE, FAILED, WRONG_USAGE, Output, printable, report_text
+
+_MAX_INPUT_BYTES = 64 * 2**20
+
+
+@contextmanager
+def _scene(options: Namespace, output: Output, settings: Settings, *user_words: str) -> Iterator[Request]:
+    """Opens the scene, and saves and renders it afterwards whatever happened."""
+    for target in filter(None, (options.save, options.render)):
+        headless.check_writable(target)
+    headless.open_scene(options.blend)
+    request = Request(
+        source=f"axiom {options.command}",
+        policy=Policy(options.policy),
+        timeout=options.timeout or settings.timeout_seconds,
+        recovery_limit_mb=settings.recovery_limit_mb,
+        user_words=user_words,
+        waits_for_docs=True,
+    )
+    try:
+        yield request
+    finally:
+        end_request(request)
+        if options.save:
+            headless.save_scene(options.save)
+            output.note(f"Saved {options.save}")
+        if options.render:
+            headless.render_preview(options.render)
+            output.note(f"Rendered {options.render}")
+
+
+def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
+    approved: frozenset[Approval] = frozenset()
+    can_ask = True
+    while True:
+        try:
+            report = call_tool(tool, arguments, request, approved=approved, can_ask=can_ask).to_json()
+        except NeedsApproval as need:
+            can_ask = bool(output.ask(need.approval.question, need.approval.detail))
+            approved |= {need.approval} if can_ask else set()
+        else:
+            output.result(report, report_text(report))
+            return DONE if report["status"] == "ok" else FAILED
+
+
+def _read_script(name: str) -> str:
+    """Decoded as Python itself would: UTF-8, with or without a BOM, or as a coding line says."""
+    limit = 4 * MAX_SOURCE_CHARACTERS + 4  # Anything longer is refused for its size, however it decodes.
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            content = file.read(limit)
+        return importlib.util.decode_source(content) if len(content) < limit else content.decode("latin-1")
+    except OSError as error:
+        raise AxiomError(f"Cannot read {name}: {error.strerror}.") from None
+    except (SyntaxError, UnicodeDecodeError):
+        raise AxiomError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def run_command(options: Namespace, output: Output) -> int:
+    source = _read_script(options.script)
+    with _scene(options, output, load_settings()) as request:
+        return _call("execute_code", {"code": source}, request, output)
+
+
+def call_command(options: Namespace, output: Output) -> int:
+    try:
+        given = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if options.arguments == "-" else options.arguments
+        arguments = json.loads(given)
+        named_paths = list(_paths_in(arguments))
+    except (ValueError, RecursionError) as error:
+        report = Report("error", hints=[f"The arguments are not valid JSON: {error}"]).to_json()
+        output.result(report, report_text(report))
+        return WRONG_USAGE
+    with _scene(options, output, load_settings(), *named_paths) as request:
+        request.relative_to = Path.cwd()
+        return _call(options.tool, arguments, request, output)
+
+
+def _paths_in(value: Any) -> Iterator[str]:
+    """What the user typed as a path is named by them. Relative paths start where they stand, as in any command."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if isinstance(item, str) and key.endswith(("path", "dir")):
+                yield str(Path(item).expanduser().absolute())
+            else:
+                yield from _paths_in(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _paths_in(item)
+
+
+def check_command(options: Namespace, output: Output) -> int:
+    status = DONE
+    for name in options.scripts:
+        problems: list[Json] = []
+        try:
+            check_script(_read_script(name), Policy(options.policy))
+        except Blocked as refusal:
+            problems = [{"kind": "safety", "line": found.line, "message": str(found)} for found in refusal.violations]
+        except AxiomError as error:
+            line = error.cause.lineno if isinstance(error, ScriptSyntaxError) else None
+            problems = [{"kind": "api", "line": line, "message": str(error)}]
+        lines = [f"{name}: {problem['message']}" for problem in problems] or [f"{name}: allowed"]
+        output.result({"file": name, "allowed": not problems, "problems": problems}, "\n".join(lines))
+        status = FAILED if problems else status
+    return status
+
+
+def tools_command(options: Namespace, output: Output) -> int:
+    for tool in catalog():
+        required = tool["schema"].get("required", ())
+        parameters = ", ".join(name if name in required else f"[{name}]" for name in tool["schema"]["properties"])
+        output.result(tool, f"{tool['name']}({parameters})\n    {tool['description']}")
+    return DONE
+
+
+def _wait_for_docs(output: Output) -> None:
+    docs.prepare()
+    session = Session(lambda event: output.note(event["text"]))
+    while docs.progress:
+        output.progress(*docs.progress)
+        docs.advance(0.2)
+        session.tick(wait=0.05)
+
+
+def search_command(options: Namespace, output: Output) -> int:
+    _wait_for_docs(output)
+    if options.query == "-":
+        lines = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
+        queries: Iterator[str] = filter(None, lines)
+    else:
+        queries = iter([options.query])
+    for query in queries:
+        found = docs.ask("search", wait=True, query=query, limit=options.k)
+        hits = [f"{hit['symbol']}\n    " + hit["text"].replace("\n", "\n    ") for hit in found["hits"]]
+        output.result(found, "\n".join(hits) or f"Nothing matches {query!r}.")
+    return DONE
+
+
+class _ChatPrinter:
+    def __init__(self, output: Output) -> None:
+        self.status = FAILED
+        self._output = output
+        self._is_mid_line = False
+
+    def __call__(self, event: Json) -> None:
+        output, kind = self._output, event["type"]
+        if kind == "text" and not output.as_json:
+            output.write(printable(event["text"]))
+            self._is_mid_line = not event["text"].endswith("\n")
+            return
+        if self._is_mid_line and kind != "reasoning":
+            output.write("\n")
+            self._is_mid_line = False
+        output.result(event, f"[{event['tool']}] {summarize(event) or 'ok'}" if kind == "step" else "")
+        for finding in event.get("findings", ()):
+            output.note(finding["message"])
+        if kind == "notice":
+            output.note(event["text"])
+        elif kind == "done":
+            self.status = DONE if event["status"] == "ok" else FAILED
+            if event["message"]:
+                output.note(f"axiom: {event['message']}")
+
+
+def chat_command(options: Namespace, output: Output) -> int:
+    if not options.prompt.strip():
+        output.failure('The prompt is empty. Say what you want, such as: axiom chat "add a red sphere"')
+        return WRONG_USAGE
+    settings = load_settings()
+    settings.provider = options.provider or settings.provider
+    if options.model is not None:
+        settings.models[settings.provider] = options.model
+    if options.base_url is not None:
+        settings.addresses[settings.provider] = options.base_url
+    printer = _ChatPrinter(output)
+    session = Session(printer)
+    with _scene(options, output, settings, options.prompt) as request:
+        _wait_for_docs(output)
+        session.send(options.prompt, settings, request, online=True)
+        while session.request:
+            session.tick(wait=0.1)
+            if session.question:
+                session.answer(_answer(session.question, options, output))
+            if session.progress:
+                output.progress(*session.progress)
+    return printer.status
+
+
+def _answer(question: Question, options: Namespace, output: Output) -> bool:
+    if question.is_download and options.yes:
+        output.note(f"{question.text} Yes, by --yes.")
+        return True
+    answer = output.ask(question.text, question.detail)
+    if answer is None:
+        output.note(f"{question.text} No: there is nobody to ask." + " Add --yes to agree." * question.is_download)
+    return bool(answer)

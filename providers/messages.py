@@ -1,0 +1,100 @@
+"""The conversation in a form that belongs to no vendor, and what a model must be able to do."""
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Literal, Protocol
+
+from ..core.report import Json
+
+
+@dataclass
+class ToolCall:
+    name: str
+    # As the model wrote them, which may not be valid JSON.
+    arguments: str
+    id: str = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:24]}")
+    # False when Axiom read the call out of the reply's text, so that the server knows nothing of it.
+    is_native: bool = True
+
+    def parsed(self) -> Json:
+        """Raises ValueError, saying what is wrong, unless the arguments are a JSON object."""
+        try:
+            arguments = json.loads(self.arguments.strip() or "null")
+        except RecursionError:
+            raise ValueError("they are nested too deeply") from None
+        if not isinstance(arguments, dict | None):
+            raise ValueError(f"they are a {type(arguments).__name__}")
+        return arguments or {}
+
+    def replayable(self) -> Json:
+        """Servers refuse a history that holds broken arguments."""
+        try:
+            return self.parsed()
+        except ValueError:
+            return {}
+
+
+@dataclass
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    # On a user's message: the scene and the docs that Axiom added to the words.
+    context: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    # On a tool's message: the call that it answers.
+    answers: ToolCall | None = None
+
+    @property
+    def full_text(self) -> str:
+        if self.answers and not self.answers.is_native:
+            return f"Axiom ran that. The report:\n{self.text}"
+        return f"{self.context}\n\n{self.text}" if self.context else self.text
+
+    @property
+    def wire_role(self) -> str:
+        return "user" if self.answers and not self.answers.is_native else self.role
+
+    @property
+    def native_calls(self) -> list[ToolCall]:
+        return [call for call in self.calls if call.is_native]
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: Json) -> "Message":
+        calls = [ToolCall(**call) for call in content["calls"]]
+        return cls(**{**content, "calls": calls, "answers": content["answers"] and ToolCall(**content["answers"])})
+
+
+OnDelta = Callable[[Literal["text", "reasoning"], str], None]
+
+
+class Model(Protocol):
+    async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
+        """Streams one reply. A reply that was cut short raises ModelError, so that its calls never run."""
+        ...
+
+
+class User(Protocol):
+    """How work in the worker talks to the person who is waiting for it."""
+
+    def notice(self, text: str) -> None: ...
+
+    def progress(self, text: str, fraction: float | None = None) -> None: ...
+
+    async def agrees_to_download(self, question: str) -> bool: ...
+
+
+def function_tools(tools: list[Json]) -> list[Json]:
+    """The catalog in the form that Chat Completions and Ollama share."""
+    return [
+        {
+            "type": "function",
+            "function": {"name": t["name"], "description": t["description"], "parameters": t["schema"]},
+        }
+        for t in tools
+    ]

@@ -1,0 +1,66 @@
+import os
+import shutil
+
+import bpy
+import pytest
+from axiom.axiom_addon.execution import transaction
+from axiom.axiom_addon.session.docs import docs
+from axiom.axiom_addon.session.worker import worker
+from hypothesis import HealthCheck, settings
+from support.model_server import ModelServer
+from support.network import closed_port
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test may touch the user's own Axiom, or find their Ollama or Ollama's library."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AXIOM_") and name != "AXIOM_BLENDER"]:
+            patch.delenv(name)
+        patch.setenv("AXIOM_HOME", str(tmp_path_factory.mktemp("axiom home é")))
+        patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port()}")
+        patch.setenv("AXIOM_OLLAMA_LIBRARY", f"http://127.0.0.1:{closed_port()}")
+        yield
+        worker.close_and_wait()
+
+
+@pytest.fixture
+def scene():
+    """The factory scene, with an empty undo history."""
+    bpy.ops.wm.read_factory_settings()
+    transaction._last_recorded = None
+
+
+@pytest.fixture(scope="session")
+def built_docs(isolated):
+    docs.ask("search", wait=True, query="cube", limit=1)
+    docs.cancel()
+    return docs.reference()
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("AXIOM_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def own_home_with_docs(built_docs, own_home):
+    shutil.copytree(built_docs, own_home / "cache/api" / os.path.basename(built_docs))
+    return own_home
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running

@@ -1,0 +1,32 @@
+"""Scripts that a model wrote without sight of the guard: it must let them run, and be able to take them back."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.fingerprint import fingerprint
+from support.steps import run
+
+SCRIPTS = {
+    script["id"]: script["code"]
+    for path in sorted(Path(__file__).with_name("ordinary_scripts").glob("*.toml"))
+    for script in tomllib.loads(path.read_text(encoding="utf-8"))["script"]
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_it_rolls_back_and_runs(scene, name):
+    before = fingerprint()
+    failed = run(SCRIPTS[name] + "\nraise RuntimeError('at the very end')")
+    assert "at the very end" in (failed["traceback"] or ""), failed
+    assert failed["rolled_back"], failed
+    assert fingerprint() == before
+
+    report = run(SCRIPTS[name])
+    assert report["status"] == "ok", report
+    assert report["audit"]["undo_step"] or fingerprint() == before
+
+    # Whatever it built, Axiom must not imagine changes in it, neither at rest nor after a rollback.
+    assert run("bpy.context.view_layer.update()")["audit"]["undo_step"] is None
+    failed = run("bpy.ops.mesh.primitive_cone_add(); 1 / 0")
+    assert failed["rolled_back"], failed

@@ -1,0 +1,47 @@
+"""Shorthands for calling Axiom and for acting as the user."""
+
+import textwrap
+
+import bpy
+from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.pipeline import call_tool, end_request
+from axiom.safety.policy import Policy
+
+
+def call(tool, /, *, request=None, **arguments):
+    made = request or Request("test", waits_for_docs=True)
+    report = call_tool(tool, arguments, made).to_json()
+    if not request:
+        end_request(made)
+    return report
+
+
+def succeed(tool, /, **arguments):
+    report = call(tool, **arguments)
+    assert report["status"] == "ok", report
+    return report["result"]
+
+
+def run(code, policy="normal", **terms):
+    request = Request("test", Policy(policy), **terms)
+    report = call("execute_code", request=request, code=textwrap.dedent(code))
+    end_request(request)
+    return report
+
+
+def names():
+    return sorted(bpy.data.objects.keys())
+
+
+def user_adds(name, *, push=True):
+    bpy.context.scene.collection.objects.link(bpy.data.objects.new(name, None))
+    if push:
+        bpy.ops.ed.undo_push(message=f"User adds {name}")
+
+
+def undo():
+    return bpy.ops.ed.undo.poll() and bool(bpy.ops.ed.undo())
+
+
+def redo():
+    return bpy.ops.ed.redo.poll() and bool(bpy.ops.ed.redo())
