@@ -5,7 +5,9 @@ holds only those examples' tools and the scene's real names.
 """
 
 import functools
+import itertools
 import json
+import re
 
 from ..core.errors import AxiomError
 from ..core.report import Json, describe_changes
@@ -14,41 +16,34 @@ from ..prompts import read_prompt
 from ..providers.messages import Message, OnDelta, ToolCall
 from ..providers.ollama import OllamaModel
 from ..rst_search.ranking import Ranker
+from .plan_schema import NUMBER, colors_in, plan_schema
 from .signatures import signatures
 
 _SHOWN_EXAMPLES = 5
-_MAX_PLAN_STEPS = 12
 _MAX_ATTEMPTS = 3
 _EARLIER_REQUESTS = 3
+
+
+def _shape(request: str) -> str:
+    """The request's words and pairs of words, without its particular colours and numbers, which teach nothing."""
+    colors = colors_in(request)
+    words = re.findall(r"[^\W\d]+", re.sub(NUMBER, " number ", request.casefold()))
+    words = ["color" if word in colors else "a" if word == "an" else word for word in words]
+    return " ".join([*words, *map("".join, itertools.pairwise(words))])
 
 
 @functools.cache
 def _examples() -> tuple[list[Json], Ranker]:
     examples = [json.loads(line) for line in read_prompt("plan_examples.jsonl").splitlines()]
-    return examples, Ranker([example["request"] for example in examples])
+    return examples, Ranker([_shape(example["request"]) for example in examples])
 
 
 def nearest_examples(request: str) -> list[Json]:
     """The nearest comes last, where it weighs most. With no word in common, as in another language, one per tool."""
     examples, ranker = _examples()
-    if ranked := ranker.best(request, _SHOWN_EXAMPLES):
+    if ranked := ranker.best(_shape(request), _SHOWN_EXAMPLES):
         return [examples[position] for position in reversed(ranked)]
     return list({step["tool"]: example for example in reversed(examples) for step in example["steps"]}.values())
-
-
-def plan_schema(tools: list[Json], names: list[str], deletable: list[str]) -> Json:
-    choices = []
-    for tool in tools:
-        properties = dict(tool["schema"]["properties"])
-        if "object_name" in properties:
-            properties["object_name"] = {"type": "string", "enum": names}
-        if "object_names" in properties:
-            properties["object_names"] = {"type": "array", "items": {"enum": deletable}, "minItems": 1, "maxItems": 20}
-        if ("object_name" not in properties or names) and ("object_names" not in properties or deletable):
-            step = {"tool": {"enum": [tool["name"]]}, "args": {**tool["schema"], "properties": properties}}
-            choices.append({"type": "object", "properties": step, "required": ["tool", "args"]})
-    steps = {"type": "array", "items": {"anyOf": choices}, "maxItems": _MAX_PLAN_STEPS} if choices else {"enum": [[]]}
-    return {"type": "object", "properties": {"steps": steps}, "required": ["steps"]}
 
 
 class Planner:
@@ -81,7 +76,6 @@ class Planner:
         examples = nearest_examples(prompt.text)
         shown = {step["tool"] for example in examples for step in example["steps"]}
         offered = [tool for tool in tools if tool["name"] in shown]
-        mentioned = [name for name in prompt.object_names if name.casefold() in prompt.text.casefold()]
         objects = "\n".join(f"- {item['name']} at {item['location']}" for item in prompt.scene["objects"])
         system = read_prompt("plan.md").format(functions=signatures(offered), objects=objects)
         if requests := [message.text for message in earlier if message.role == "user"][-_EARLIER_REQUESTS:]:
@@ -91,8 +85,7 @@ class Planner:
             for example in examples
             for role, text in (("user", example["request"]), ("assistant", json.dumps({"steps": example["steps"]})))
         ]
-        # A weak plan must not touch what the request did not mention.
-        schema = plan_schema(offered, mentioned or prompt.object_names, deletable=mentioned)
+        schema = plan_schema(offered, prompt.text, prompt.object_names)
         return await self._model.fill_in(system, [*turns, Message("user", prompt.text), *attempts], schema)
 
     async def _answer(self, facts: object, on_delta: OnDelta) -> Message:

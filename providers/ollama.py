@@ -93,8 +93,8 @@ class OllamaModel:
         return await self._chat(system, messages, on_delta, {"tools": function_tools(tools)} if tools else {}, {})
 
     async def fill_in(self, system: str, messages: list[Message], schema: Json) -> str:
-        """A reply that fits a JSON schema. Sampling would only add wrong values, so the likeliest one is taken."""
-        options = {"temperature": 0, "num_predict": _MAX_PLAN_TOKENS}
+        """A reply that fits a JSON schema. The likeliest is taken, with no penalty on repeating the request's words."""
+        options = {"temperature": 0, "repeat_penalty": 1, "num_predict": _MAX_PLAN_TOKENS}
         return (await self._chat(system, messages, lambda *_: None, {"format": schema}, options)).text
 
     async def _chat(

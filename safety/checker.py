@@ -11,6 +11,7 @@ NameRule = Callable[[str], Rule | None]
 
 DENIED_BUILTINS = frozenset(["open", "eval", "exec", "compile", "input", "breakpoint", "help", "exit", "quit"])
 MAX_VIOLATIONS = 20
+_HABITUAL_IMPORTS = ("pathlib", "glob", "shutil", "tempfile", "platform", "inspect", "importlib", "addon_utils")
 
 
 def find_violations(
@@ -22,12 +23,45 @@ def find_violations(
         node.attr for node in names.nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
     }
     found: dict[tuple[int, str], Violation] = {}
-    for node in names.nodes:
+    left_to_guard = _conditional_exits(names)
+    for node in (node for node in names.nodes if node not in left_to_guard):
         for rule, subject in (*_denied(node, names, own_attributes, rule_for_name), *_heavy(node, names)):
             if rule and rule not in lifted:
                 line = getattr(node, "lineno", 1)
                 found.setdefault((line, rule.id), Violation(rule, subject, line))
     return [found[key] for key in sorted(found)][:MAX_VIOLATIONS]
+
+
+def drop_unused_imports(tree: ast.Module) -> None:
+    """Scripts often import pathlib or glob from habit. Unused, such an import is no reason to refuse them."""
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+    def is_needed(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
+        name = f"{statement.module}.{alias.name}" if isinstance(statement, ast.ImportFrom) else alias.name
+        is_habit = name.partition(".")[0] in _HABITUAL_IMPORTS and alias.name != "*"
+        return not is_habit or (alias.asname or alias.name.partition(".")[0]) in used
+
+    for position, statement in enumerate(tree.body):
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            statement.names = [alias for alias in statement.names if is_needed(statement, alias)]
+            if not statement.names:
+                tree.body[position] = ast.copy_location(ast.Pass(), statement)
+
+
+def _conditional_exits(names: Names) -> set[ast.AST]:
+    """`if not cube: sys.exit()` seldom happens, so it is left to the guard."""
+    branches = [
+        node
+        for node in names.nodes
+        if isinstance(node, ast.ExceptHandler) or (isinstance(node, ast.If) and "__name__" not in ast.dump(node.test))
+    ]
+    return {
+        statement.value.func
+        for branch in branches
+        for statement in branch.body
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+        if names.dotted(statement.value.func) in ("sys.exit", "exit", "quit")
+    }
 
 
 def _denied(

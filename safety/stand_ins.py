@@ -1,4 +1,4 @@
-"""Checked versions of standard functions that would otherwise look up attributes, or wait, unseen by the guard."""
+"""Checked versions of standard functions that would read attributes, wait or log unseen by the guard."""
 
 import functools
 import re
@@ -34,6 +34,8 @@ def stand_in(dotted: str, real: Any, guard: "Guard") -> Any:
 
     if dotted in ("itertools.count", "itertools.cycle", "itertools.repeat"):
         return lambda *args, **kwargs: guard.paced(real(*args, **kwargs))
+    if dotted.startswith("logging.") and callable(real):
+        return vars(_printing_logger())[dotted.removeprefix("logging.")]
     replacements = {
         "operator.attrgetter": attrgetter,
         "operator.methodcaller": methodcaller,
@@ -41,6 +43,17 @@ def stand_in(dotted: str, real: Any, guard: "Guard") -> Any:
         "functools.wraps": wraps,
     }
     return replacements.get(dotted, real)
+
+
+def _printing_logger(*_: Any, **__: Any) -> SimpleNamespace:
+    """Real loggers are shared with all of Blender, and can write to files and sockets."""
+
+    def printer(level: str) -> Callable[..., None]:
+        return lambda message, *args, **_: print(f"{level.upper()}: {str(message) % args if args else message}")
+
+    levels = {name: printer(name) for name in ("debug", "info", "warning", "error", "exception", "critical")}
+    settings = dict.fromkeys(("basicConfig", "setLevel"), lambda *_, **__: None)
+    return SimpleNamespace(getLogger=_printing_logger, **levels, **settings)
 
 
 class _GuardedFormatter(string.Formatter):

@@ -128,26 +128,3 @@ def flush_edit_mode() -> None:
     if bpy.context.mode.startswith("EDIT"):
         for item in bpy.context.objects_in_mode or ():
             item.update_from_editmode()
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What undo leaves alone although artists count it as the scene: the 3D cursors, and what each window shows."""
-
-    cursors: dict[str, tuple[Any, Any]]
-    windows: list[tuple[str, str]]
-
-    @classmethod
-    def current(cls) -> "Surroundings":
-        cursors = {s.name: (s.cursor.location[:], s.cursor.rotation_euler[:]) for s in bpy.data.scenes}
-        return cls(cursors, [(window.scene.name, window.view_layer.name) for window in window_manager().windows])
-
-    def restore(self) -> None:
-        for scene in bpy.data.scenes:
-            if scene.name in self.cursors:
-                scene.cursor.location, scene.cursor.rotation_euler = self.cursors[scene.name]
-        for window, (scene_name, layer_name) in zip(window_manager().windows, self.windows, strict=False):
-            if window.scene.name != scene_name and scene_name in bpy.data.scenes:
-                window.scene = bpy.data.scenes[scene_name]
-            if window.view_layer.name != layer_name and layer_name in window.scene.view_layers:
-                window.view_layer = window.scene.view_layers[layer_name]

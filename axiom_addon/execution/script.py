@@ -14,7 +14,7 @@ import bpy
 from ...core.errors import AxiomError, nearest
 from ...safety import rules
 from ...safety.backstop import backstop
-from ...safety.checker import find_violations
+from ...safety.checker import drop_unused_imports, find_violations
 from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
@@ -30,9 +30,15 @@ class ScriptFailed(Exception):
     """Carries the script's traceback, as text: the frames hold references that undo is about to invalidate."""
 
 
+def _parse(source: str) -> ast.Module:
+    tree = parse_script(source)
+    drop_unused_imports(tree)
+    return tree
+
+
 def check_script(source: str, policy: Policy, lifted: frozenset[Rule] = frozenset()) -> ast.Module:
     """Raises ScriptSyntaxError or Blocked for a script that must not start."""
-    tree = parse_script(source)
+    tree = _parse(source)
     if policy is not Policy.PRIVILEGED:
         name_rule = functools.cache(functools.partial(rule_for_name, policy=policy))
         if violations := find_violations(tree, name_rule, lifted):
@@ -44,7 +50,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
     """Returns the script's variable `result`."""
     is_privileged = call.request.policy is Policy.PRIVILEGED
     guard = BlenderGuard(call, lifted)
-    code = compile_guarded(parse_script(source), guard, watch_attributes=not is_privileged)
+    code = compile_guarded(_parse(source), guard, watch_attributes=not is_privileged)
     namespace = _namespace(guard, tools, is_privileged)
     try:
         with (

@@ -5,23 +5,28 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
+from collections.abc import Callable
+
 import bpy
 
+from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
 from ..inspection.changes import changed_columns, compare
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
 from . import undo
 from .call import Call
-from .context import Mode, Surroundings, enter_object_mode, flush_edit_mode, in_viewport
+from .context import Mode, enter_object_mode, flush_edit_mode, in_viewport
 from .paint import PaintBackup
 from .recovery import RecoveryCopy
+from .surroundings import Surroundings
 
 # In other modes a push would store only the mesh or the stroke, not the file.
 _WHOLE_FILE_MODES = ("OBJECT", "POSE")
 # Stepping in and out of sculpt and paint history is the riskiest part of Blender's undo, so it is not tried.
 _PROBED_MODES = (*_WHOLE_FILE_MODES, "EDIT")
 _MAX_STEPS_PUSHED_BY_SCRIPT = 3
+_MAX_RELOADS = 2
 
 # The scene as Axiom last left it at the top of the history.
 _last_recorded: Snapshot | None = None
@@ -63,7 +68,7 @@ class Transaction:
     def begin(self) -> None:
         call = self.call
         self.mode = Mode.current()
-        self.surroundings = Surroundings.current()
+        self.surroundings = Surroundings()
         undo_was_on = undo.is_switched_on()
         with call.blender_time():
             call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
@@ -101,7 +106,22 @@ class Transaction:
         finally:
             with self.call.blender_time():
                 undo.step_forward()
-            self._repair()
+            if remaining := self._confirm_checkpoint(leave=undo.step_back, come_back=undo.step_forward):
+                self._report_remaining(remaining)
+                raise AxiomError("Blender's undo is not working properly in this file, so the step was not run.")
+
+    def _confirm_checkpoint(self, leave: Callable[[], bool], come_back: Callable[[], bool]) -> Changes:
+        """Returns what differs from the start, now that the checkpoint has been loaded.
+
+        Blender 5.2 sometimes brings back a collection without its link to the scene. Loading it again works.
+        """
+        remaining = self._repair()
+        for _ in range(_MAX_RELOADS):
+            with self.call.blender_time():
+                if not (remaining and leave() and come_back()):
+                    break
+            remaining = self._repair()
+        return remaining
 
     def _settle(self) -> None:
         """Puts the scene in the mode that `before` was read in, so that the two compare."""
@@ -143,15 +163,13 @@ class Transaction:
                     self._final_mode.enter()
                 evaluate()
             self._after = Snapshot(like=self.before)
-        changes = self._with_paint(compare(self.before, self._after))
-        if self.surroundings.cursors.items() - Surroundings.current().cursors.items() and not changes:
-            self.call.beyond_undo.add("the 3D cursor")
-        return changes
+        return self._with_paint(compare(self.before, self._after))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
         report = self.call.report
         report.changes = changes
+        self.call.beyond_undo |= self.surroundings.changed()
         self._rescue_paint()
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
         is_step = bool(changes) or not self.before.is_complete
@@ -179,7 +197,7 @@ class Transaction:
                 # Undo reloads only what differs between two steps, so the failed state has to be a step as well.
                 undo.push("Axiom: failed step")
                 undo.step_back()
-            if remaining := self._repair():
+            if remaining := self._confirm_checkpoint(leave=undo.step_forward, come_back=undo.step_back):
                 remaining = self._undo_steps_of_script()
                 drops_checkpoint = False
             with self.call.blender_time():

@@ -27,16 +27,19 @@ _ONLY = {
     "NodeLink": ("from_node", "from_socket", "to_node", "to_socket", "is_muted"),
     "LayerCollection": ("name", "exclude", "hide_viewport", "holdout", "indirect_only", "children"),
     "VertexGroup": ("name", "lock_weight"),
-    "ToolSettings": ("use_keyframe_insert_auto", "transform_pivot_point", "use_snap", "use_proportional_edit_objects"),
 }
 _IGNORED_BY_TYPE = {
     "PoseBone": ("matrix", "head", "tail"),
-    "Scene": ("objects",),
+    "Scene": ("objects", "tool_settings"),
     "ViewLayer": ("objects",),
     "Collection": ("objects", "collection_objects"),
     "ShapeKey": ("points",),
     # Reading these loads the image's file.
     "Image": ("resolution", "file_format", "tiles", "use_half_precision"),
+    # Reading these starts the GPU's drivers, or prints a warning.
+    "CyclesRenderSettings": ("denoiser", "preview_denoiser"),
+    "ImageFormatSettings": ("linear_colorspace_settings",),
+    "View3DShading": ("wireframe_color_type",),
     "Camera": ("angle", "angle_x", "angle_y"),
 }
 # Read-only, yet they hold what a script can change by other means.

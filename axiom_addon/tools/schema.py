@@ -8,7 +8,7 @@ import numbers
 import reprlib
 import types
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import Json
@@ -40,6 +40,8 @@ def _options(annotation: Any) -> list[Any] | None:
 
 def schema_of(annotation: Any) -> Json:
     origin, args = get_origin(annotation), get_args(annotation)
+    if origin is NotRequired:
+        return schema_of(args[0])
     if origin is Annotated:
         schema = schema_of(args[0])
         return {**schema, "description": "; ".join(map(str, filter(None, (schema.get("description"), *args[1:]))))}
@@ -78,6 +80,8 @@ def check_object(given: Any, annotations: dict[str, Any], required: frozenset[st
 def check(value: Any, annotation: Any, where: str) -> Any:
     """`value` as the annotated type, or an ArgumentError that says what would be valid."""
     origin, args = get_origin(annotation), get_args(annotation)
+    if origin is NotRequired:
+        return check(value, args[0], where)
     if origin is Annotated:
         checked = check(value, args[0], where)
         for limits in args[1:]:

@@ -1,0 +1,31 @@
+import json
+import subprocess
+import sys
+import time
+
+from PIL import Image
+
+AXIOM = [sys.executable, "-P", "-c", "from axiom.cli.main import main; main()"]
+
+
+def axiom(*arguments, program=AXIOM, input="", **options):
+    command = [*map(str, program), *map(str, arguments)]
+    return subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=600, **options)
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def wait_until(condition, seconds=60, explain=lambda: "it never happened"):
+    give_up_at = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up_at, explain()
+        time.sleep(0.01)
+
+
+def red_share(path):
+    """The part of a picture that is plainly red."""
+    content = Image.open(path).convert("RGB").tobytes()
+    pixels = list(zip(content[0::3], content[1::3], content[2::3], strict=True))
+    return sum(red > 80 and red > 2 * max(green, blue) for red, green, blue in pixels) / len(pixels)

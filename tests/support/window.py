@@ -1,0 +1,130 @@
+"""A real Blender window on a virtual screen, opened by `axiom open` with a clean profile."""
+
+import json
+import os
+import shutil
+import subprocess
+import textwrap
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from axiom.cli.application import find_blender
+from axiom.core.errors import AxiomError
+
+from .commands import AXIOM, wait_until
+
+WIDTH, HEIGHT = 1280, 800
+PACKAGE = "bl_ext.user_default.axiom"
+
+
+def missing_for_windows():
+    try:
+        find_blender(None)
+    except AxiomError as error:
+        return str(error)
+    return next((f"{name} is not installed" for name in ("Xvfb", "xdotool") if not shutil.which(name)), None)
+
+
+class Window:
+    def __init__(self, folder):
+        self.folder = folder
+        self.log = folder / "blender.log"
+
+    def __enter__(self):
+        startup = self.folder / "profile/scripts/startup"
+        startup.mkdir(parents=True)
+        shutil.copy(Path(__file__).with_name("remote_control.py"), startup)
+        screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
+        self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        self.environment = os.environ | {
+            "DISPLAY": f":{self.screen.stdout.readline().strip()}",
+            "WAYLAND_DISPLAY": "",
+            "BLENDER_USER_RESOURCES": str(self.folder / "profile"),
+            "REMOTE_CONTROL_FOLDER": str(self.folder),
+            "REMOTE_CONTROL_IMPORTS": str(Path(__file__).parents[1]),
+        }
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen([*AXIOM, "open"], env=self.environment, stdout=log, stderr=log)
+        try:
+            self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
+            self.wait_for("ui.sidebars()[0].active_panel_category == 'Axiom'")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        with suppress(psutil.NoSuchProcess):
+            for process in [*psutil.Process(self.process.pid).children(recursive=True), self.process]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self.process.wait()
+        self.screen.terminate()
+        self.screen.communicate()
+
+    def do(self, code, seconds=60):
+        """Runs code in Blender, and returns its variable `result`."""
+        answer = self.folder / "answer"
+        (self.folder / "draft").write_text(textwrap.dedent(code), encoding="utf-8")
+        (self.folder / "draft").replace(self.folder / "question")
+        wait_until(lambda: answer.exists() or self.process.poll() is not None, seconds)
+        assert answer.exists(), f"Blender ended:\n{self.log.read_text()}"
+        content = json.loads(answer.read_text())
+        answer.unlink()
+        assert "error" not in content, content["error"]
+        return content["value"]
+
+    def get(self, expression):
+        return self.do(f"result = {expression}")
+
+    def wait_for(self, expression, seconds=60):
+        wait_until(lambda: self.get(f"bool({expression})"), seconds, lambda: (expression, self.entries()))
+
+    def names(self):
+        return self.get("sorted(bpy.data.objects.keys())")
+
+    def entries(self):
+        return self.get("[[e.kind, e.text] for exchange in ui.chat.exchanges[-1:] for e in exchange.entries]")
+
+    def xdotool(self, *arguments):
+        subprocess.run(["xdotool", *map(str, arguments)], env=self.environment, check=True)
+        for _ in range(2):  # Each answer takes a turn of Blender's event loop.
+            self.do("")
+
+    def point_at(self, x, y):
+        # Blender highlights a button only once the pointer has moved within it.
+        self.xdotool("mousemove", x - 2, y)
+        self.xdotool("mousemove", x, y)
+
+    def click_in_panel(self, down, across=0.3):
+        """`down` is in pixels from the sidebar's top, and `across` is a part of its width."""
+        x, y, width, height = self.get("[getattr(ui.sidebars()[0], n) for n in ('x', 'y', 'width', 'height')]")
+        left, bottom = self.get("[getattr(bpy.data.window_managers[0].windows[0], n) for n in 'xy']")
+        self.point_at(left + x + int(width * across), HEIGHT - (bottom + y + height) + down)
+        self.xdotool("click", 1)
+
+    def type_prompt(self, text):
+        self.click_in_panel(43)
+        self.xdotool("type", "--delay", 15, text)
+
+    def send(self, text):
+        sent = self.get("len(ui.chat.exchanges)")
+        self.type_prompt(text)
+        self.xdotool("key", "Return")
+        self.wait_for(f"len(ui.chat.exchanges) > {sent}")
+
+    def press_in_viewport(self, *keys):
+        self.point_at(WIDTH // 4, HEIGHT // 2)
+        self.xdotool("key", *keys)
+
+    def choose_model(self, provider, model, address):
+        self.do(f"""
+            preferences = bpy.context.preferences.addons['{PACKAGE}'].preferences
+            preferences.provider, preferences.model, preferences.address = {provider!r}, {model!r}, {address!r}
+        """)
+
+    def screenshot(self, path):
+        from PIL import ImageGrab
+
+        ImageGrab.grab(xdisplay=self.environment["DISPLAY"]).save(path)
