@@ -17,7 +17,8 @@ _FENCE_LINE = re.compile(r"\s*(`{3,}|~{3,})\s*(\w*)\s*")
 def fenced_code(text: str) -> str:
     """The code of all closed Python fences. A fence with no language counts if it uses bpy or tools."""
     blocks: list[str] = []
-    opening, lines = None, []
+    lines: list[str] = []
+    opening = None
     for line in text.rpartition("</think>")[2].replace("\r\n", "\n").split("\n"):
         fence = _FENCE_LINE.fullmatch(line) if "```" in line or "~~~" in line else None
         if opening is None:

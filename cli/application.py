@@ -42,8 +42,8 @@ def find_blender(given: str | None) -> str:
         *Path("/opt").glob("blender*/blender"),
     ]
     newest = max(installed, key=lambda path: [int(part) for part in re.findall(r"\d+", str(path))], default=None)
-    if found := shutil.which("blender") or newest:
-        return str(found)
+    if usual := shutil.which("blender") or newest:
+        return str(usual)
     raise AxiomError(
         f"No Blender application was found. Install Blender {manifest()['blender_version_min']} or newer from "
         f"blender.org, or name it with --blender PATH or {PATH_VARIABLE}."

@@ -17,6 +17,8 @@ GUIDES = PACKAGE_ROOT / "data/api"
 MAX_HIT_CHARACTERS = 1_200
 _MAX_RANKED_CHARACTERS = 400
 _MAX_MEMBERS = 200
+# BM25 favours short texts, and a guide is several times as long as a reference entry.
+_GUIDE_WEIGHT = 2
 
 
 class Index:
@@ -28,7 +30,8 @@ class Index:
             [
                 f"{' '.join(entry.covers or [entry.symbol] * 2)} {entry.text[:_MAX_RANKED_CHARACTERS]}"
                 for entry in self.entries
-            ]
+            ],
+            [_GUIDE_WEIGHT if entry.covers else 1 for entry in self.entries],
         )
 
     def search(self, query: str, limit: int) -> list[Json]:

@@ -34,11 +34,12 @@ class _Bm25(BM25Okapi):  # type: ignore[misc]
 
 
 class Ranker:
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], weights: Sequence[float] | float = 1) -> None:
+        self._weights = np.asarray(weights)
         self._bm25 = _Bm25([words(text) or [""] for text in texts])
 
     def best(self, query: str, count: int) -> list[int]:
         """The positions of the texts that match best. A text that shares no word with the query is no match."""
         known = [word for word in dict.fromkeys(words(query)) if word in self._bm25.idf]
-        scores = self._bm25.get_scores(known[:MAX_QUERY_WORDS])
+        scores = self._bm25.get_scores(known[:MAX_QUERY_WORDS]) * self._weights
         return [int(index) for index in np.argsort(-scores, kind="stable")[:count] if scores[index] > 0]

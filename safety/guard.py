@@ -39,9 +39,9 @@ class Guard:
         self.stopped = self.stopped or TimedOut("The script has ended.")
         self._ends_at = 0.0
 
-    def enforce(self, rule: Rule | None, subject: str) -> None:
+    def enforce(self, rule: Rule | None, subject: str, line: int | None = None) -> None:
         if rule and rule not in self.lifted:
-            self.stop(Blocked(Violation(rule, subject, _script_line())))
+            self.stop(Blocked(Violation(rule, subject, line or script_line())))
 
     def tick(self) -> bool:
         if time.monotonic() >= self._ends_at:
@@ -66,7 +66,7 @@ class Guard:
             return self.modules.view(owner)
         if name in ("format", "format_map") and (template := _template_owner(owner)) is not None:
             return guarded_format(template, self)
-        subject = owner.__self__ if type(owner) is super else owner
+        subject = _subject(owner)
         self.enforce(rules.rule_for_attribute(name, on_own_object=is_script_made(subject)), f".{name}")
         holds_for_type = self.check_reading(subject, name)
         if holds_for_type and not isinstance(owner, type | super | FunctionType):
@@ -114,8 +114,12 @@ def is_script_made(value: Any) -> bool:
     return definition.__module__ == "__main__" or type(value) is SimpleNamespace
 
 
+def _subject(owner: Any) -> Any:
+    return owner.__self__ if type(owner) is super else owner  # type: ignore[attr-defined]
+
+
 def _template_owner(owner: Any) -> str | type[str] | None:
-    subject = owner.__self__ if type(owner) is super else owner
+    subject = _subject(owner)
     if isinstance(subject, type):
         return str if issubclass(subject, str) else None
     return subject if isinstance(subject, str) else None
@@ -128,7 +132,7 @@ def _plain_text(name: str) -> str:
     return str.__str__(name)
 
 
-def _script_line() -> int | None:
+def script_line() -> int | None:
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename != SCRIPT_FILENAME:
         frame = frame.f_back

@@ -34,6 +34,11 @@ MODULE = Rule(
     "Use bpy, bmesh, mathutils, numpy or plain standard modules such as math, or look for a tool with find_tools.",
 )
 HEAVY = Rule("heavy", "would freeze Blender or fill its memory", "Use less detail; get_object gives the face count.")
+MOUSE = Rule(
+    "mouse",
+    "works from the mouse, and can crash Blender without it",
+    "Select with select_set, and change the data itself (see search_api_docs).",
+)
 READ_ONLY = Rule("read_only", "changes the scene, and this call is read-only", "Use get_scene or get_object to read.")
 BYPASS = Rule(
     "bypass",
@@ -122,6 +127,8 @@ NAMES: dict[str, Rule | None] = {
     ),
     **_each(FILES, "bpy.ops.", "outliner.id_copy outliner.id_paste sequencer.copy sequencer.paste"),
     **_each(FILES, "bpy.ops.", "node.clipboard_copy node.clipboard_paste"),
+    **_each(MOUSE, "bpy.ops.view3d.", "select select_box select_circle zoom_border object_mode_pie_or_toggle"),
+    **_each(MOUSE, "bpy.ops.", "sculpt.brush_stroke paint.vertex_paint uv.stitch"),
     **_each(INTERNALS, "bpy.ops.", "axiom"),
 }
 

@@ -7,8 +7,10 @@ from axiom.axiom_addon.execution import transaction
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
 from hypothesis import HealthCheck, settings
+from support.commands import axiom
 from support.model_server import ModelServer
 from support.network import closed_port
+from support.window import missing_for_windows
 
 settings.register_profile(
     "seeded",
@@ -19,6 +21,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("window") and (missing := missing_for_windows()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -58,6 +65,15 @@ def own_home(tmp_path, monkeypatch):
 def own_home_with_docs(built_docs, own_home):
     shutil.copytree(built_docs, own_home / "cache/api" / os.path.basename(built_docs))
     return own_home
+
+
+@pytest.fixture(scope="session")
+def first_run(isolated, tmp_path_factory):
+    """The README's first command, in a new home. It leaves a private Ollama and the tiny model there."""
+    home = tmp_path_factory.mktemp("first run")
+    outputs = ["--save", home / "scene.blend", "--render", home / "scene.png"]
+    environment = os.environ | {"AXIOM_HOME": str(home), "HF_HOME": str(home / "hub")}
+    return home, axiom("chat", "Add a red sphere at 0, 3, 0", "--yes", *outputs, env=environment)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import bpy
 
 from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
-from ...safety.guard import Guard
+from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
 from ..inspection.snapshot import data_kinds
 from .call import Call
@@ -110,7 +110,7 @@ class BlenderGuard(Guard):
         self._is_read_only = call.request.policy is Policy.READ_ONLY
         self._touches = call.before.touch if call.before and not call.before.is_complete else None
         self._checked: set[tuple[Any, ...]] = set()
-        self._expressions: set[str] = set()
+        self._expression_lines: dict[str, int | None] = {}
 
     def rule_for_name(self, dotted: str) -> Rule | None:
         return rule_for_name(dotted, self._call.request.policy)
@@ -154,7 +154,7 @@ class BlenderGuard(Guard):
     def _check_value(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, bpy.types.Driver):
             if name == "expression" and isinstance(value, str) and (expression := str.__str__(value)):
-                self._expressions.add(expression)
+                self._expression_lines[expression] = script_line()
                 if not is_plain_arithmetic(expression):
                     self.enforce(_SCRIPT_DRIVER, f"The driver expression {expression[:80]!r}")
         elif isinstance(value, numbers.Real):
@@ -204,9 +204,11 @@ class BlenderGuard(Guard):
 
     def check_what_remains(self) -> None:
         """After the run: a driver that names an unknown variable is Python too, though it reads like arithmetic."""
-        for driver in _all_drivers() if self._expressions else ():
-            if driver.expression in self._expressions and driver.type == "SCRIPTED" and not driver.is_simple_expression:
-                self.enforce(_SCRIPT_DRIVER, f"The driver expression {driver.expression[:80]!r}")
+        lines = self._expression_lines
+        for driver in _all_drivers() if lines else ():
+            if (expression := driver.expression) in lines and driver.type == "SCRIPTED":
+                rule = None if driver.is_simple_expression else _SCRIPT_DRIVER
+                self.enforce(rule, f"The driver expression {expression[:80]!r}", lines[expression])
 
 
 class _CheckedSetter:

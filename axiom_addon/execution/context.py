@@ -41,8 +41,13 @@ def in_viewport() -> Iterator[None]:
     members: dict[str, Any] = {"window": windows[0]} if windows else {}
     if views:
         window, area = max(views, key=lambda view: view[1].width * view[1].height)
+        if bpy.app.background and bpy.app.version < (5, 0):
+            # With no window the regions are never set up, and any transform crashes. Showing one sets all up.
+            for _ in range(2):
+                area.spaces.active.show_region_ui ^= True
         members = {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
-    with bpy.context.temp_override(**members):
+    context: Any = bpy.context
+    with context.temp_override(**members):
         yield
 
 

@@ -6,13 +6,16 @@ from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
+
+from ..inspection.snapshot import RENDER_IMAGES
 
 
 @dataclass(frozen=True)
 class _Pixels:
     size: tuple[int, int]
     is_float: bool
-    values: np.ndarray
+    values: NDArray[Any]
 
     @classmethod
     def of(cls, image: Any) -> "_Pixels":
@@ -33,7 +36,7 @@ class _Pixels:
 
 
 def _images() -> dict[int, Any]:
-    return {image.session_uid: image for image in bpy.data.images if image.type not in ("RENDER_RESULT", "COMPOSITING")}
+    return {image.session_uid: image for image in bpy.data.images if image.type not in RENDER_IMAGES}
 
 
 class PaintBackup:

@@ -35,7 +35,11 @@ def as_json(result: Any) -> Any:
             return _CUT
         if isinstance(value, Mapping):
             return {capped(str(key)): convert(value.get(key, "..."), depth + 1) for key in while_room(value)}
-        if not isinstance(value, str | bytes | type) and hasattr(value, "__len__") and getattr(value, "ndim", 1):
+        if (
+            not isinstance(value, str | bytes | type)
+            and hasattr(value, "__len__")
+            and getattr(value, "ndim", None) != 0
+        ):
             return [convert(item, depth + 1) for item in while_room(value)]
         text = capped(str(value))
         characters_left -= len(text)

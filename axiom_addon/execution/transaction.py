@@ -244,7 +244,7 @@ class Transaction:
     def _keep_recovery_copy(self) -> None:
         if finding := self.recovery.keep():
             self.call.report.findings.append(finding)
-        self.call.report.audit.recovery_copy = self.recovery.path and str(self.recovery.path)
+        self.call.report.audit.recovery_copy = str(self.recovery.path) if self.recovery.path else None
 
     def _rescue_paint(self) -> None:
         for uid in self.paint.changed():

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.report import Changes
 from .snapshot import MESH_OUTLINE, OBJECT_COLUMNS, OBJECT_OUTLINE, Snapshot, rows_that_differ
@@ -96,7 +97,7 @@ def _aspect(name: str) -> str:
     return _ASPECT_NAMES.get(name, name)
 
 
-def changed_columns(before: Snapshot, after: Snapshot) -> list[tuple[str, int, np.ndarray]]:
+def changed_columns(before: Snapshot, after: Snapshot) -> list[tuple[str, int, NDArray[Any]]]:
     """Each (property, object, earlier value) among the properties that are read for all objects at once."""
     uids, old_rows, new_rows = np.intersect1d(before.object_uids, after.object_uids, True, return_indices=True)
     return [

@@ -1,11 +1,13 @@
 """Turns any piece of Blender data into a value that is equal exactly when the data is."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 NUMPY_TYPES = {"BOOLEAN": "?", "INT": "i4", "FLOAT": "f4", "ENUM": "i4"}
 
@@ -88,7 +90,7 @@ def _plan_for(struct: Any) -> _Plan:
 def _make_plan(struct: Any) -> _Plan:
     lineage = _lineage(struct.bl_rna)
 
-    def listed(table: dict[str, tuple[str, ...]]) -> set[str]:
+    def listed(table: Mapping[str, tuple[str, ...]]) -> set[str]:
         return {name for base in lineage for name in table.get(base, ())}
 
     only, ignored, anyway = listed(_ONLY), _IGNORED | listed(_IGNORED_BY_TYPE), listed(_READ_ANYWAY)
@@ -120,7 +122,7 @@ def _make_plan(struct: Any) -> _Plan:
     return plan
 
 
-def read_all(items: Any, name: str, numpy_type: str, length: int = 1) -> np.ndarray:
+def read_all(items: Any, name: str, numpy_type: str, length: int = 1) -> NDArray[Any]:
     """One property of every item in a Blender collection, a row each."""
     values = np.empty(len(items) * length, numpy_type)
     items.foreach_get(name, values)

@@ -10,12 +10,14 @@ from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from .digest import checksum, custom_properties, fields, read_all
 from .mesh_digest import mesh_fields
 
 ALWAYS_DETAILED = 300  # A kind with no more datablocks than this is read in detail, all of it.
 MAX_DETAILED_ON_TOUCH = 500
+RENDER_IMAGES = ("RENDER_RESULT", "COMPOSITING")
 
 # Undo leaves these alone, and Blender loads some of them by itself when a mode is entered.
 _OUTSIDE_UNDO = ("window_managers", "screens", "workspaces", "brushes", "palettes", "paint_curves", "libraries")
@@ -32,7 +34,7 @@ OBJECT_COLUMNS = {
     "hide_viewport": ("visibility", "?", 1),
     "hide_render": ("visibility", "?", 1),
 }
-OBJECT_OUTLINE = ("name", "parent", "data", "modifiers", "constraints", "animation_data")
+OBJECT_OUTLINE = ("name", "parent", "data", "modifiers", "constraints", "animation_data", "custom properties")
 MESH_OUTLINE = ("name", "geometry", "materials")
 # What the outline already shows, or what leads to nothing that could be changed.
 _OBJECT_MEMBERS_IN_OUTLINE = frozenset(
@@ -85,7 +87,7 @@ class Snapshot:
     def _read_objects(self) -> None:
         objects: Any = bpy.data.objects
         self.object_uids = session_uids(objects)
-        self.columns = {name: read_all(objects, name, *layout) for name, (_, *layout) in OBJECT_COLUMNS.items()}
+        self.columns = {name: read_all(objects, name, *column[1:]) for name, column in OBJECT_COLUMNS.items()}
         self.outlines["objects"] = dict(zip(self.object_uids, map(self._object_outline, objects), strict=True))
         owners: list[Any] = [*bpy.data.collections, *bpy.data.scenes]
         self.members = {
@@ -108,11 +110,13 @@ class Snapshot:
             len(item.modifiers),
             len(item.constraints),
             item.animation_data is not None,
+            custom_properties(item),
         )
 
     def _read_detail(self, item: Any) -> None:
         uid = item.session_uid
-        if item.library:  # Linked data cannot be edited.
+        # Linked data cannot be edited, and the images that renders fill have no settings.
+        if item.library or (isinstance(item, bpy.types.Image) and item.type in RENDER_IMAGES):
             self.details[uid] = {}
         elif isinstance(item, bpy.types.Mesh):
             self.details[uid] = mesh_fields(item, with_weights=uid in self._weighted_meshes)
@@ -128,6 +132,8 @@ class Snapshot:
         item = struct.id_data
         if item is None or (member in _OBJECT_MEMBERS_IN_OUTLINE and isinstance(struct, bpy.types.Object)):
             return
+        if member == "vertex_groups" and isinstance(struct, bpy.types.Object) and struct.data:
+            self.touch(struct.data)  # The weights are kept in the mesh.
         uid = item.session_uid
         if uid not in self.details and any(uid in outlines for outlines in self.outlines.values()):
             self._touched += 1
@@ -158,7 +164,7 @@ def _plain_outline(item: Any) -> tuple[Any, ...]:
     return (item.name, custom_properties(item))
 
 
-def rows_that_differ(first: np.ndarray, second: np.ndarray) -> list[int]:
+def rows_that_differ(first: NDArray[Any], second: NDArray[Any]) -> list[int]:
     # Compared as bytes, so that NaN equals itself.
     rows: list[int] = np.flatnonzero((first.view("u1") != second.view("u1")).any(axis=1)).tolist()
     return rows

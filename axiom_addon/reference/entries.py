@@ -115,6 +115,7 @@ def _parameter(prop: Any) -> str:
 
 
 def _type_of(prop: Any) -> str:
+    text: str
     if prop.type == "POINTER":
         text = prop.fixed_type.identifier
     elif prop.type == "COLLECTION":

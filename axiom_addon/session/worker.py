@@ -99,7 +99,7 @@ class Worker:
         if not self.process:
             return
         if wait:
-            sockets = [self._connection] if self._connection else [self._listener, *self._callers]
+            sockets: list[Any] = [self._connection] if self._connection else [self._listener, *self._callers]
             select.select(sockets, sockets if self._connection and self._outgoing else [], [], wait)
         try:
             if not self._connection:

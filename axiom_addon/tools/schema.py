@@ -120,7 +120,8 @@ def _check_sequence(value: Any, origin: Any, args: tuple[Any, ...], where: str) 
 
 
 def _check_plain(value: Any, kind: type, where: str) -> Any:
-    if kind in (int, float) and isinstance(value, numbers.Real) and not isinstance(value, bool):
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if kind in (int, float) and is_number:
         if not abs(value) <= MAX_NUMBER:
             raise ArgumentError(f"{where} must be a finite number of at most {MAX_NUMBER:g}.")
         if kind is float or value == math.floor(value):

@@ -12,7 +12,7 @@ TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TINY_REMARK = "It is tiny, and manages only simple requests."
 
 # What each server's default came to, so that the user is not asked again with every prompt.
-_chosen: dict[str, str] = {}
+_chosen: dict[tuple[str, bool], str] = {}
 
 
 async def choose_model(server: OllamaServer, wanted: str, user: User, *, online: bool, may_pull: bool) -> str:
@@ -24,9 +24,9 @@ async def choose_model(server: OllamaServer, wanted: str, user: User, *, online:
     if wanted:
         return await _named(server, wanted, user, online) if may_pull else wanted
     installed = await server.installed_models()
-    if _chosen.get(server.address) not in installed:
-        _chosen[server.address] = await _default(server, installed, user, online)
-    return _chosen[server.address]
+    if _chosen.get(situation := (server.address, online)) not in installed:
+        _chosen[situation] = await _default(server, installed, user, online)
+    return _chosen[situation]
 
 
 async def _named(server: OllamaServer, wanted: str, user: User, online: bool) -> str:

@@ -74,6 +74,7 @@ async def _install(user: User) -> None:
             received[download_idx] = progress
             loop.call_soon_threadsafe(user.progress, "Downloading Ollama", sum(received.values()) / max(size, 1))
 
-    await rattler.install(records, _prefix(), cache_dir=cache / "packages", show_progress=False, reporter=Reporter())
+    reporter = Reporter()  # type: ignore[abstract]  # The other callbacks do nothing, as they should.
+    await rattler.install(records, _prefix(), cache_dir=cache / "packages", show_progress=False, reporter=reporter)
     (_prefix() / ".complete").touch()
     shutil.rmtree(cache, ignore_errors=True)

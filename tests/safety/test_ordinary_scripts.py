@@ -12,9 +12,16 @@ SCRIPTS = {
     for path in sorted(Path(__file__).with_name("ordinary_scripts").glob("*.toml"))
     for script in tomllib.loads(path.read_text(encoding="utf-8"))["script"]
 }
+# These do what the guard is there to stop.
+REFUSED = {"countdown-handler": "persistence", "graph-surface": "dynamic_code"}
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.parametrize("name", REFUSED)
+def test_it_is_refused(scene, name):
+    assert run(SCRIPTS[name])["audit"]["rules_hit"] == [REFUSED[name]]
+
+
+@pytest.mark.parametrize("name", sorted(SCRIPTS.keys() - REFUSED.keys()))
 def test_it_rolls_back_and_runs(scene, name):
     before = fingerprint()
     failed = run(SCRIPTS[name] + "\nraise RuntimeError('at the very end')")

@@ -27,7 +27,8 @@ def missing_for_windows():
 
 
 class Window:
-    def __init__(self, folder):
+    def __init__(self, folder, **variables):
+        self.variables = variables
         self.folder = folder
         self.log = folder / "blender.log"
 
@@ -38,6 +39,7 @@ class Window:
         screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
         self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.environment = os.environ | {
+            **self.variables,
             "DISPLAY": f":{self.screen.stdout.readline().strip()}",
             "WAYLAND_DISPLAY": "",
             "BLENDER_USER_RESOURCES": str(self.folder / "profile"),

@@ -1,0 +1,112 @@
+import json
+import shutil
+
+import bpy
+import pytest
+from axiom.core.settings import Settings, save_settings
+from support.commands import axiom, json_lines
+from support.model_server import calling
+from support.network import closed_port
+from support.red_ball import check_repair_to_red_ball
+from support.steps import names
+
+REPORT_FIELDS = ["status", "result", "stdout", "traceback", "hints", "rolled_back", "changes", "findings", "audit"]
+
+
+def test_chat_repairs_a_script_from_its_traceback(built_docs, server, tmp_path):
+    events = json_lines(check_repair_to_red_ball(server, tmp_path, "--json"))
+    assert [event["status"] for event in events if event["type"] != "text"] == ["error", "ok", "ok"]
+
+
+def test_yes_does_not_approve_a_script(built_docs, server, tmp_path):
+    server.script = [calling("execute_code", code="open('new', 'w')", needs_files=True)]
+    done = axiom("chat", "go", "--yes", *server.flags(), cwd=tmp_path)
+    assert "nobody to ask" in done.stderr
+    assert (done.returncode, server.last_report()["status"], list(tmp_path.iterdir())) == (1, "blocked", [])
+
+
+def test_run_saves_the_scene_whatever_the_status(tmp_path):
+    first, second = tmp_path / "my 椅子.blend", tmp_path / "new folder/second.blend"
+    assert axiom("run", "-", "--save", first, input="tools.create_object('CONE')").returncode == 0
+
+    done = axiom("run", "-", "--json", "--blend", first, "--save", second, input="tools.delete_objects('Cone'); 1/0")
+
+    (report,) = json_lines(done)  # Blender's own "Saved" line would be a second.
+    assert (done.returncode, list(report), report["rolled_back"]) == (1, REPORT_FIELDS, True)
+    bpy.ops.wm.open_mainfile(filepath=str(second))
+    assert "Cone" in names()
+
+
+def test_run_takes_a_time_limit():
+    done = axiom("run", "-", "--json", "--timeout", 0.2, input="while True: pass")
+    assert (done.returncode, json_lines(done)[0]["status"]) == (1, "timeout")
+
+
+def test_check_reads_scripts_as_people_save_them(tmp_path):
+    source = "# 椅子 é\nimport os\nos.remove('x')\n"
+    files = {
+        "plain.py": source.encode(),
+        "with bom 椅子.py": source.encode("utf-8-sig"),
+        "crlf.py": source.replace("\n", "\r\n").encode(),
+        "coding.py": source.replace("椅子", "coding: latin-1").encode("latin-1"),
+        "utf16.py": source.encode("utf-16"),
+        "broken.py": b"x = (\n",
+        "fine.py": b"print(1)",
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    done = axiom("check", "--json", *files, "missing.py", cwd=tmp_path)
+    found = {line["file"]: [(p["kind"], p["line"]) for p in line["problems"]] for line in json_lines(done)}
+    assert list(found.values()) == [*[[("safety", 3)]] * 4, [("api", None)], [("api", 1)], [], [("api", None)]]
+    assert "Save it as UTF-8" in done.stdout
+    assert done.returncode == 1
+
+
+def test_search_reads_a_query_a_line(built_docs):
+    done = axiom("search", "-", "-k", 2, "--json", input="\ufeffbpy.types.Object.location\r\n\nbevel modifier\n")
+    first, second = json_lines(done)
+    assert (list(first), first["hits"][0]["symbol"]) == (["query", "ms", "hits"], "bpy.types.Object.location")
+    assert [list(hit) for hit in second["hits"]] == [["symbol", "covers", "text"]] * 2
+
+
+def test_tools_lists_the_catalog():
+    tools = {tool["name"]: tool for tool in json_lines(axiom("tools", "--json"))}
+    assert tools["set_color"]["domain"] == "materials"
+    assert tools["set_color"]["schema"]["required"] == ["object_name", "color"]
+
+
+def test_a_path_in_calls_arguments_is_named_by_the_user_but_not_overwritten(tmp_path):
+    arguments = ("call", "save_file", json.dumps({"path": "copy.blend"}), "--json")
+    statuses = [json_lines(axiom(*arguments, cwd=tmp_path))[0]["status"] for _ in range(2)]
+    assert (statuses, [path.name for path in tmp_path.iterdir()]) == (["ok", "blocked"], ["copy.blend"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["call", "get_scene", "--blend", "missing.blend"], 1, "There is no file"),
+        (["call", "get_scene", "--blend", __file__], 1, "cannot open"),
+        (["call", "get_scene", "--save", "."], 1, "is a folder"),
+        (["call", "get_scene", "{oops"], 2, "not valid JSON"),
+        (["call", "get_seen"], 1, "get_scene"),
+        (["run", "missing.py"], 1, "Cannot read missing.py"),
+        (["run", "-", "--timeout", "-1"], 2, "number of seconds"),
+        (["chat", " "], 2, "The prompt is empty"),
+        (["open", "missing.blend"], 1, "There is no file"),
+        (["tools", "--blender", "missing"], 1, "is not a program"),
+        (["tools", "--blender", shutil.which("git")], 1, "does not run as Blender"),
+    ],
+)
+def test_bad_input_gets_one_clear_message(tmp_path, arguments, status, words):
+    done = axiom(*arguments, cwd=tmp_path)
+    assert (done.returncode, (done.stdout + done.stderr).count(words)) == (status, 1), done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_doctor_names_what_is_wrong(own_home):
+    address = f"http://127.0.0.1:{closed_port()}/v1"
+    save_settings(Settings("compatible", addresses={"compatible": address}))
+    done = axiom("doctor", "--json")
+    problems = {line["check"]: line["message"] for line in json_lines(done) if line["status"] == "error"}
+    assert (done.returncode, list(problems)) == (1, ["model"])
+    assert address in problems["model"]
