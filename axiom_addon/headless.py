@@ -1,9 +1,11 @@
 """Opening, saving and picturing the scene for the command line."""
 
 import os
+import shutil
+import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import bpy
 from mathutils import Vector
@@ -11,6 +13,7 @@ from mathutils import Vector
 from ..core.errors import AxiomError
 from .execution.context import borrowed, in_viewport
 from .inspection.space import WITH_GEOMETRY, evaluate, world_box
+from .session.worker import worker
 
 _PREVIEW_PIXELS = 640
 _PREVIEW_SAMPLES = 24
@@ -91,6 +94,17 @@ def _temporary_camera(stack: ExitStack) -> Any:
     camera.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
     camera.data.clip_start, camera.data.clip_end = distance / 100, distance * 3
     return camera
+
+
+def leave(status: int) -> NoReturn:
+    """Ends a process that has loaded the bpy module. Left to tear itself down, 4.2's often crashes."""
+    worker.close_and_wait()
+    # Blender falls back on the system's own temporary folder if it cannot make one.
+    if (scratch := Path(bpy.app.tempdir)).name.startswith("blender_"):
+        shutil.rmtree(scratch, ignore_errors=True)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _cause(error: RuntimeError) -> str:

@@ -109,4 +109,9 @@ def _can_import_bpy(output: Output) -> bool:
 
 def main() -> None:
     make_parser().parse_args()  # Help and usage errors come before standard output is taken over.
-    sys.exit(run_command(sys.argv[1:], Output.taking_over_stdout()))
+    status = run_command(sys.argv[1:], Output.taking_over_stdout())
+    if "bpy" in sys.modules:
+        from ..axiom_addon.headless import leave
+
+        leave(status)
+    sys.exit(status)

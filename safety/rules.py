@@ -70,7 +70,7 @@ NAMES: dict[str, Rule | None] = {
     **_each(ALLOWED, "", "rna_prop_ui ast.literal_eval io.StringIO io.BytesIO uuid.uuid4 uuid.UUID warnings.warn"),
     **_each(ALLOWED, "", "calendar fnmatch html keyword gc.collect"),
     **_each(ALLOWED, "logging.", "basicConfig getLogger debug info warning error exception critical"),
-    **_each(ALLOWED, "logging.", "DEBUG INFO WARNING ERROR CRITICAL"),
+    **_each(ALLOWED, "logging.", "DEBUG INFO WARNING ERROR CRITICAL Logger StreamHandler NullHandler Formatter"),
     **_each(ALLOWED, "types.", "SimpleNamespace MappingProxyType NoneType"),
     **_each(ALLOWED, "traceback.", "print_exc format_exc print_exception format_exception"),
     **_each(ALLOWED, "sys.", "version version_info platform maxsize float_info stdout stderr getrecursionlimit"),

@@ -52,8 +52,9 @@ def _printing_logger(*_: Any, **__: Any) -> SimpleNamespace:
         return lambda message, *args, **_: print(f"{level.upper()}: {str(message) % args if args else message}")
 
     levels = {name: printer(name) for name in ("debug", "info", "warning", "error", "exception", "critical")}
-    settings = dict.fromkeys(("basicConfig", "setLevel"), lambda *_, **__: None)
-    return SimpleNamespace(getLogger=_printing_logger, **levels, **settings)
+    settings = dict.fromkeys(("basicConfig", "setLevel", "addHandler", "setFormatter"), lambda *_, **__: None)
+    makers = dict.fromkeys(("getLogger", "Logger", "StreamHandler", "NullHandler", "Formatter"), _printing_logger)
+    return SimpleNamespace(handlers=[], hasHandlers=lambda: True, **makers, **levels, **settings)
 
 
 class _GuardedFormatter(string.Formatter):

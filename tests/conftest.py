@@ -1,8 +1,10 @@
+import atexit
 import os
 import shutil
 
 import bpy
 import pytest
+from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
@@ -21,6 +23,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(exitstatus):
+    atexit.register(headless.leave, int(exitstatus))
 
 
 def pytest_runtest_setup(item):

@@ -11,7 +11,7 @@ from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
 from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
-from ..inspection.snapshot import data_kinds
+from ..inspection.snapshot import data_kinds, datablock_of
 from .call import Call
 from .modifier_cost import estimate_stack
 
@@ -147,7 +147,7 @@ class BlenderGuard(Guard):
         self._check_once(_rule_for_setting, rna, name)
         if isinstance(owner, bpy.types.Modifier | bpy.types.ParticleSettings | bpy.types.Driver):
             return _CheckedSetter(owner, self._check_value)
-        if isinstance(owner.id_data, _OUTSIDE_UNDO):
+        if isinstance(datablock_of(owner), _OUTSIDE_UNDO):
             self._call.beyond_undo.add(f"{rna.identifier}.{name}")
         return owner
 

@@ -48,6 +48,9 @@ def in_viewport() -> Iterator[None]:
         members = {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
     context: Any = bpy.context
     with context.temp_override(**members):
+        # Blender 4.2 takes the scene whose tool settings were read last for the owner of `context.window`, and
+        # writes to it even after undo has freed it. Reading them again makes that the present scene.
+        _ = context.tool_settings
         yield
 
 

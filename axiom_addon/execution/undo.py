@@ -1,6 +1,5 @@
 """Blender's undo history, as the few operations that a transaction needs."""
 
-import atexit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -83,7 +82,6 @@ def drop_checkpoint() -> None:
         operators.axiom.drop_checkpoint("EXEC_DEFAULT", True)
 
 
-@atexit.register  # The bpy 4.2 module crashes on exit if an operator is still registered.
 def unregister() -> None:
     if AXIOM_OT_drop_checkpoint.is_registered:
         bpy.utils.unregister_class(AXIOM_OT_drop_checkpoint)

@@ -41,6 +41,7 @@ _IGNORED_BY_TYPE = {
     # Reading these starts the GPU's drivers, or prints a warning.
     "CyclesRenderSettings": ("denoiser", "preview_denoiser"),
     "ImageFormatSettings": ("linear_colorspace_settings",),
+    "FFmpegSettings": ("ffmpeg_preset",),
     "View3DShading": ("wireframe_color_type",),
     "Camera": ("angle", "angle_x", "angle_y"),
 }

@@ -62,6 +62,13 @@ def session_uids(items: Any) -> list[int]:
     return uids
 
 
+def datablock_of(struct: Any) -> Any:
+    """In Blender 4.2, `id_data` of the context and its window can point to a scene that has been freed."""
+    if isinstance(struct, bpy.types.Window):
+        return bpy.data.window_managers[0]
+    return None if isinstance(struct, bpy.types.Context) else struct.id_data
+
+
 class Snapshot:
     def __init__(self, like: "Snapshot | None" = None) -> None:
         """`like` is an earlier snapshot: what it has in detail, this one has too."""
@@ -129,7 +136,7 @@ class Snapshot:
         """Reads the detail of the datablock that owns `struct`, which a step may be about to change."""
         if self.is_complete or self._touched >= MAX_DETAILED_ON_TOUCH:
             return
-        item = struct.id_data
+        item = datablock_of(struct)
         if item is None or (member in _OBJECT_MEMBERS_IN_OUTLINE and isinstance(struct, bpy.types.Object)):
             return
         if member == "vertex_groups" and isinstance(struct, bpy.types.Object) and struct.data:

@@ -48,7 +48,7 @@ def test_check_reads_scripts_as_people_save_them(tmp_path):
         "plain.py": source.encode(),
         "with bom 椅子.py": source.encode("utf-8-sig"),
         "crlf.py": source.replace("\n", "\r\n").encode(),
-        "coding.py": source.replace("椅子", "coding: latin-1").encode("latin-1"),
+        "coding.py": b"# coding: latin-1\nimport os  # \xe9\nos.remove(1)",
         "utf16.py": source.encode("utf-16"),
         "broken.py": b"x = (\n",
         "fine.py": b"print(1)",

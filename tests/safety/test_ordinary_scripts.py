@@ -8,12 +8,16 @@ from support.fingerprint import fingerprint
 from support.steps import run
 
 SCRIPTS = {
-    script["id"]: script["code"]
+    f"{path.stem}/{script['id']}": script["code"]
     for path in sorted(Path(__file__).with_name("ordinary_scripts").glob("*.toml"))
     for script in tomllib.loads(path.read_text(encoding="utf-8"))["script"]
 }
 # These do what the guard is there to stop.
-REFUSED = {"countdown-handler": "persistence", "graph-surface": "dynamic_code"}
+REFUSED = {
+    "animation/countdown-handler": "persistence",
+    "mixed/countdown-handler": "persistence",
+    "modelling/graph-surface": "dynamic_code",
+}
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -205,3 +205,12 @@ def test_a_traceback_shows_the_scripts_own_lines(scene):
     assert report["stdout"] == "so far\n"
     assert "line 2, in build\n    return bpy.data.objects['Kübel']" in report["traceback"]
     assert "axiom" not in report["traceback"]
+
+
+def test_switching_scenes_after_a_rollback_freed_the_last_one(scene):
+    switch = "bpy.context.window.scene = bpy.data.scenes.new('Night'); bpy.context.tool_settings"
+    for _ in range(10):
+        assert run(f"{switch}; 1 / 0")["rolled_back"]
+        assert (bpy.data.scenes.keys(), bpy.context.window.scene.name) == (["Scene"], "Scene")
+    assert run(switch)["status"] == "ok"
+    assert bpy.context.window.scene.name == "Night"

@@ -65,7 +65,8 @@ def test_the_default_model_is_pulled_after_asking(first_run, scene, own_home_wit
         worker.close()
         chat = Chat("ollama", "", model="")
         assert chat.ask(PROMPT, answer=True)["status"] == "ok", json.dumps(chat.events)
-    assert [question.text[:-5] for question in chat.questions] == [f"Download the model {DEFAULT_MODEL} (27"]
+    (question,) = chat.questions
+    assert re.fullmatch(rf"Download the model {DEFAULT_MODEL} \(27\d MB\)\?", question.text)
     assert "Sphere" in names()
 
     assert running_from(own_home_with_docs)

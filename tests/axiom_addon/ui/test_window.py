@@ -1,0 +1,208 @@
+"""The built zip in a real window, driven by keys and clicks."""
+
+import shutil
+
+import psutil
+import pytest
+from support.commands import wait_until
+from support.model_server import MODEL, Reply, calling
+from support.network import closed_port
+from support.window import PACKAGE, Window
+
+pytestmark = [pytest.mark.window, pytest.mark.downloads]
+
+FACTORY = ["Camera", "Cube", "Light"]
+CONE = calling("create_object", type="CONE")
+HANGING = Reply("Let me see", ending="hang")
+WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
+FIRST_BUTTON, QUESTION_BUTTON = 66, 141  # Pixels from the sidebar's top.
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("window")
+    with Window(folder, AXIOM_HOME=str(folder / "home")) as running:
+        yield running
+
+
+@pytest.fixture
+def window(opened, server):
+    opened.do("ui.chat.start_afresh(); ui.chat.draft = ''; bpy.ops.wm.read_homefile(load_ui=False)")
+    opened.choose_model("compatible", MODEL, server.address_for("compatible"))
+    return opened
+
+
+def finish(window, seconds=60):
+    window.wait_for("not ui.chat.is_busy", seconds)
+    return window.entries()
+
+
+def start_hanging_reply(window, server):
+    server.script = [HANGING]
+    window.send("add a cone")
+    window.wait_for("ui.chat.exchanges[-1].entries")
+
+
+def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, first_run):
+    shutil.copytree(first_run[0] / "ollama", window.folder / "home/ollama", symlinks=True)
+    window.choose_model("ollama", "", "")
+    window.press_in_viewport("g", "x", "2", "Return")
+
+    window.send("Add a red sphere at 0, 3, 0")
+
+    entries = finish(window, 300)
+    assert window.get("bpy.data.objects['Sphere'].location[:]") == [0, 3, 0], entries
+    window.press_in_viewport("ctrl+z")
+    assert window.names() == FACTORY
+    assert window.get("bpy.data.objects['Cube'].location.x") == 2
+    assert window.entries() == entries
+    window.press_in_viewport("ctrl+z")
+    assert window.get("bpy.data.objects['Cube'].location.x") == 0
+
+
+def test_clicking_away_keeps_the_prompt_and_sends_nothing(window, server):
+    window.type_prompt("add a co")
+    window.point_at(300, 600)
+    window.xdotool("click", 1)
+    assert window.get("[ui.chat.draft, len(ui.chat.exchanges)]") == ["add a co", 0]
+
+
+def test_an_empty_prompt_is_explained(window):
+    window.click_in_panel(FIRST_BUTTON)
+    assert "prompt is empty" in window.get("ui.chat.problem")
+
+
+def test_a_prompt_that_failed_is_kept_and_enter_sends_it_again(window, server):
+    window.choose_model("compatible", MODEL, f"127.0.0.1:{closed_port()}")
+    window.send("add a cone")
+    ((kind, message),) = finish(window)
+    assert (kind, "cannot reach" in message, window.get("ui.chat.draft")) == ("error", True, "add a cone")
+
+    window.choose_model("compatible", MODEL, server.address_for("compatible"))
+    server.script = [CONE, Reply("Done.")]
+    window.send("")
+    assert finish(window) == [["step", "Added Cone"], ["reply", "Done."]]
+
+
+def test_the_stop_button(window, server):
+    start_hanging_reply(window, server)
+    window.click_in_panel(FIRST_BUTTON)
+    assert finish(window) == [["reply", "Let me see"], ["notice", "Stopped."]]
+    assert server.client_left.wait(30)
+
+
+def test_opening_another_file_stops_the_reply(window, server):
+    start_hanging_reply(window, server)
+    window.do("bpy.ops.wm.read_homefile(load_ui=False)")
+    assert finish(window)[1:] == [["notice", "Stopped, because another file was opened."]]
+    assert window.get("ui.chat.draft") == "add a cone"
+
+
+def test_a_killed_worker_is_reported(window, server):
+    start_hanging_reply(window, server)
+    window.do(f"{WORKER}.process.kill()")
+    assert "worker stopped" in finish(window)[1][1]
+    assert window.get("ui.chat.draft") == "add a cone"
+
+
+def test_a_step_waits_for_the_users_transform(window, server):
+    server.script = [CONE, Reply("Done.")]
+    window.press_in_viewport("g", "x", "2")
+    window.do("ui.chat.draft = 'add a cone'; ui.chat.send()")
+    window.wait_for("'Waiting until you finish' in ui.chat.session.progress[0]")
+    assert window.names() == FACTORY
+    window.xdotool("key", "Return")
+    finish(window)
+    assert "Cone" in window.names()
+    window.press_in_viewport("ctrl+z")
+    assert (window.names(), window.get("bpy.data.objects['Cube'].location.x")) == (FACTORY, 2)
+
+
+def test_a_question_is_answered_in_the_panel(window, server):
+    target = window.folder / "note.txt"
+    server.script = [calling("execute_code", code=f"open({str(target)!r}, 'w').close()", needs_files=True), Reply("OK")]
+    window.send("write a note")
+    window.wait_for("ui.chat.session.question")
+    assert not target.exists()
+    window.click_in_panel(QUESTION_BUTTON)
+    finish(window)
+    assert target.exists()
+
+
+def test_blender_still_knows_of_unsaved_work_after_a_recovery_copy(window, server):
+    window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(window.folder / 'work.blend')!r})")
+    window.press_in_viewport("g", "x", "2", "Return")
+    server.script = [calling("execute_code", code="bpy.ops.mesh.primitive_cone_add(); 1 / 0"), Reply("Sorry.")]
+    window.send("add a cone")
+    assert finish(window)[0][0] == "failed_step"
+    assert window.get("[bpy.data.is_dirty, bpy.data.filepath]") == [True, str(window.folder / "work.blend")]
+
+
+@pytest.mark.parametrize("language", ["ja_JP", "zh_HANS"])
+def test_english_node_names_work_in_any_language(window, server, language):
+    code = "m = bpy.data.materials.new('M'); m.use_nodes = True; result = m.node_tree.nodes['Principled BSDF'].type"
+    server.script = [calling("execute_code", code=code), Reply("完了しました。")]
+    view = "bpy.context.preferences.view"
+    window.do(f"{view}.language = '{language}'; {view}.use_translate_new_dataname = True")
+    try:
+        window.send("make a material")
+        finish(window)
+        users_own = window.do("m = bpy.data.materials.new('U'); m.use_nodes = True; result = m.node_tree.nodes.keys()")
+    finally:
+        window.do(f"{view}.language = 'en_US'")
+    assert "Principled BSDF" not in users_own
+    assert server.last_report()["result"] == "BSDF_PRINCIPLED"
+
+
+def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
+    window.do(f"""
+        import importlib, random
+        from support import random_scripts
+        from support.fingerprint import fingerprint
+        pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
+        context = importlib.import_module('{PACKAGE}.axiom_addon.execution.context')
+        seeded = random.Random(7)
+        with context.in_viewport():
+            # Drawing is what takes the time where there is no GPU.
+            bpy.context.preferences.system.viewport_aa = 'OFF'
+            bpy.context.space_data.overlay.show_overlays = False
+            bpy.context.space_data.shading.type = 'WIREFRAME'
+            random_scripts.furnish()
+            for _ in range(40):  # So that the user's undos never reach a scene without the rig.
+                bpy.ops.ed.undo_push(message='Furnished')
+    """)
+    user_keys = {
+        "edit": [("g", "z", "1", "Return")],
+        "undo": [("ctrl+z",)],
+        "undo and redo": [("ctrl+z",), ("ctrl+shift+z",)],
+        "nothing": [],
+    }
+    for number in range(100):
+        if number % 5 == 0:
+            window.do("""
+                with context.in_viewport():
+                    random_scripts.enter(seeded.choice(random_scripts.MODES))
+                    bpy.ops.ed.undo_push(message='Mode')
+                    random_scripts.user_edits(seeded)
+            """)
+        for keys in user_keys[window.get(f"seeded.choice({list(user_keys)})")]:
+            window.press_in_viewport(*keys)
+        window.do("""
+            before, script = fingerprint(), random_scripts.failing_script(seeded)
+            report = pipeline.call_tool('execute_code', {'code': script}, pipeline.Request('test', timeout=0.3))
+        """)
+        # A turn of the event loop later, with the window redrawn.
+        window.do("assert report.rolled_back and fingerprint() == before, (script, report)")
+        window.press_in_viewport("ctrl+shift+z")
+        assert window.get("fingerprint() == before"), f"Redo revived script {number}"
+
+
+def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
+    start_hanging_reply(window, server)
+    process = psutil.Process(window.get(f"{WORKER}.process.pid"))
+    window.do(f"bpy.ops.preferences.addon_disable(module='{PACKAGE}')")
+    wait_until(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
+    window.do(f"bpy.ops.preferences.addon_enable(module='{PACKAGE}')")
+    assert "Axiom was disabled" in window.entries()[1][1]
+    assert (window.get("bpy.context.window_manager.axiom_prompt"), window.names()) == ("add a cone", FACTORY)
+    assert "Traceback" not in window.log.read_text()
