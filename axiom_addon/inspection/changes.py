@@ -28,9 +28,7 @@ def compare(before: Snapshot, after: Snapshot) -> Changes:
     aspects = _modified_aspects(before, after)
     selection_changed = before.layer == after.layer and before.selection != after.selection
     # An object's mesh, light or camera is reported as part of the object.
-    users: dict[int, list[int]] = defaultdict(list)
-    for uid, outline in (before.outlines["objects"] | after.outlines["objects"]).items():
-        users[outline[_DATA_INDEX]].append(uid)
+    users = _users_of_changed_data(before, after, aspects)
     for uid in list(aspects):
         selection_changed |= "selection" in aspects[uid]
         aspects[uid].discard("selection")
@@ -59,6 +57,15 @@ def compare(before: Snapshot, after: Snapshot) -> Changes:
     return changes
 
 
+def _users_of_changed_data(before: Snapshot, after: Snapshot, aspects: dict[int, set[str]]) -> dict[int, list[int]]:
+    changed = set(aspects).union(*(old.keys() ^ after.outlines[kind].keys() for kind, old in before.outlines.items()))
+    users = defaultdict(list)
+    for uid, outline in (before.outlines["objects"] | after.outlines["objects"]).items() if changed else ():
+        if outline[_DATA_INDEX] in changed:
+            users[outline[_DATA_INDEX]].append(uid)
+    return users
+
+
 def _objects_first(label: str) -> tuple[bool, str]:
     return ": " in label, label
 
@@ -74,7 +81,7 @@ def _modified_aspects(before: Snapshot, after: Snapshot) -> dict[int, set[str]]:
     aspects: dict[int, set[str]] = defaultdict(set)
     for kind, old in before.outlines.items():
         names, new = _OUTLINES.get(kind, ("name", "custom properties")), after.outlines[kind]
-        for uid, outline in old.items():
+        for uid, outline in old.items() if old != new else ():
             if (now := new.get(uid, outline)) != outline:
                 aspects[uid].update(_aspect(name) for name, a, b in zip(names, outline, now, strict=True) if a != b)
     for uid in before.details.keys() & after.details.keys():

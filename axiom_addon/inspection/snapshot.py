@@ -102,7 +102,7 @@ class Snapshot:
         }
         layer: Any = bpy.context.view_layer
         self.layer = (bpy.context.scene and bpy.context.scene.session_uid, layer.name)
-        self.hidden = frozenset(item.session_uid for item in layer.objects if item and item.hide_get())
+        self.hidden = _hidden_objects(layer)
         active = layer.objects.active
         self.selection = (frozenset(session_uids(layer.objects.selected)), active and active.session_uid)
 
@@ -153,6 +153,13 @@ class Snapshot:
                 return
             for owned in filter(None, (item, item.data)):
                 self.touch(owned)
+
+
+def _hidden_objects(layer: Any) -> frozenset[int]:
+    # Asking each object is slow, and none that is visible can be hidden.
+    visible = bpy.context.visible_objects or []
+    doubtful = set(layer.objects).difference(visible) if len(visible) != len(layer.objects) else ()
+    return frozenset(item.session_uid for item in doubtful if item and item.hide_get())
 
 
 def _physics(item: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -20,6 +21,7 @@ class LoopbackServer:
                 try:
                     owner.handle(self)
                 except ConnectionError:
+                    owner.client_left_at = time.time()
                     owner.client_left.set()
 
             do_GET = do_POST = do_HEAD = serve
