@@ -63,6 +63,7 @@ def render_preview(path: Path) -> None:
         stack.enter_context(borrowed(render, engine="CYCLES", resolution_percentage=percentage, use_sequencer=False))
         stack.enter_context(borrowed(render, use_compositing=False))  # Its File Output nodes would write files.
         stack.enter_context(borrowed(scene.cycles, samples=_PREVIEW_SAMPLES, device="CPU", use_denoising=False))
+        stack.enter_context(borrowed(scene.cycles, sample_clamp_indirect=1))  # No speckles.
         if hasattr(render.image_settings, "media_type"):
             stack.enter_context(borrowed(render.image_settings, media_type="IMAGE"))
         stack.enter_context(borrowed(render.image_settings, file_format="PNG"))

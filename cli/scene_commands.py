@@ -50,7 +50,7 @@ def _scene(options: Namespace, output: Output, settings: Settings, *user_words: 
             output.note(f"Saved {options.save}")
         if options.render:
             headless.render_preview(options.render)
-            output.note(f"Rendered {options.render}")
+            output.note(f"Rendered {options.render} (a quick preview in Cycles)")
 
 
 def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:

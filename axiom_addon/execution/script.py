@@ -79,7 +79,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         return Blocked(Violation(rules.SESSION, "SystemExit", lines[-1]))
     if guard.stopped:
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
-            call.report.traceback = _format_traceback(guard.stopped, source)
+            call.report.traceback = _format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
     return ScriptFailed(text)
 

@@ -58,8 +58,11 @@ def parent_space(item: Any) -> Any:
 
 def world_box(item: Any, matrix: Any) -> tuple[Any, Any]:
     """The lowest and highest corner of the object's bounding box, in the world's axes."""
-    corners = [matrix @ Vector(corner) for corner in item.bound_box]
-    axes = list(zip(*corners, strict=True))
+    return box_around(matrix @ Vector(corner) for corner in item.bound_box)
+
+
+def box_around(points: Iterable[Any]) -> tuple[Any, Any]:
+    axes = list(zip(*points, strict=True))
     return Vector([min(axis) for axis in axes]), Vector([max(axis) for axis in axes])
 
 
@@ -75,7 +78,10 @@ def placement(item: Any) -> Json:
         "scale": rounded(item.scale),
     }
     if item.type in WITH_GEOMETRY:
-        low, high = world_box(item, matrix)
-        measured["dimensions"] = rounded(high - low, unit)
-        measured["bounds"] = {"min": rounded(low, unit), "max": rounded(high, unit)}
+        measured |= extent(*world_box(item, matrix))
     return measured
+
+
+def extent(low: Any, high: Any) -> Json:
+    unit = metres_per_unit()
+    return {"dimensions": rounded(high - low, unit), "bounds": {"min": rounded(low, unit), "max": rounded(high, unit)}}

@@ -12,7 +12,7 @@ import bpy
 from ...core.colors import to_hex
 from ...core.report import Json
 from .shading import describe_material
-from .space import WITH_GEOMETRY, evaluate, metres_per_unit, placement, rounded, world_box
+from .space import WITH_GEOMETRY, box_around, evaluate, extent, metres_per_unit, placement, rounded, world_box
 
 MAX_NAMES = 20
 
@@ -23,7 +23,7 @@ def _face_count(item: Any) -> int:
 
 SORT_KEYS: dict[str, Callable[[Any], Any]] = {
     "name": lambda item: item.name.casefold(),
-    "height": lambda item: -world_box(item, item.matrix_world)[1].z,
+    "height": lambda item: (item.type not in WITH_GEOMETRY, -world_box(item, item.matrix_world)[1].z),
     "size": lambda item: -item.dimensions.length,
     "faces": lambda item: -_face_count(item),
 }
@@ -94,17 +94,18 @@ def _brief(item: Any) -> Json:
 
 def describe_object(item: Any) -> Json:
     evaluate()
-    animation = item.animation_data
+    animation, keys = item.animation_data, keyframe_counts(item)
     action = animation and animation.action
     optional = {
         "parent": item.parent and item.parent.name,
         "children": _names(item.children),
+        "with_children": _extent_with_children(item),
         "collections": _names(item.users_collection),
         "linked_from": item.library and Path(item.library.filepath).name,
         "materials": [describe_material(slot.material) for slot in item.material_slots[:MAX_NAMES] if slot.material],
         "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers[:MAX_NAMES]],
         "constraints": [{"name": entry.name, "type": entry.type} for entry in item.constraints[:MAX_NAMES]],
-        "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": _keys(item)},
+        "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": keys},
         "drivers": animation and [curve.data_path for curve in animation.drivers[:MAX_NAMES]],
     }
     return {
@@ -115,6 +116,12 @@ def describe_object(item: Any) -> Json:
         **_describe_data(item),
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def _extent_with_children(item: Any) -> Json | None:
+    family = [item, *children] if (children := item.children_recursive) else []
+    corners = [corner for part in family if part.type in WITH_GEOMETRY for corner in world_box(part, part.matrix_world)]
+    return extent(*box_around(corners)) if corners else None
 
 
 def _describe_data(item: Any) -> Json:
@@ -135,10 +142,10 @@ def _describe_data(item: Any) -> Json:
     return {"bones": _names(data.bones)} if item.type == "ARMATURE" else {}
 
 
-def _keys(item: Any) -> dict[str, int]:
+def keyframe_counts(item: Any) -> dict[str, int]:
     """The number of keyframes on each animated property."""
-    action = item.animation_data.action
-    if slot := getattr(item.animation_data, "action_slot", None):  # Layered actions, from Blender 4.4 on.
+    action = item.animation_data and item.animation_data.action
+    if action and (slot := getattr(item.animation_data, "action_slot", None)):  # Layered actions, from Blender 4.4 on.
         bags = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips]
         curves = [curve for bag in bags if bag for curve in bag.fcurves]
     else:

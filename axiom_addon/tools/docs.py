@@ -25,4 +25,5 @@ def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location or bpy
 @tool("reads", core=True)
 def find_tools(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 20)] = 3) -> Any:
     """Find more tools by what they do, with their schemas. Call them through run_batch."""
-    return {"tools": worker.ask("find_tools", query=query, limit=limit, catalog=catalog())}
+    found = worker.ask("find_tools", query=query, limit=limit, catalog=catalog())
+    return {"tools": found} if found else {"tools": [], "note": "No tool matches. Write it with execute_code."}

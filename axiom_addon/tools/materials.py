@@ -1,5 +1,6 @@
 """Colours and materials."""
 
+from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 import bpy
@@ -22,7 +23,7 @@ def set_color(
     texture: Annotated[Literal["REPLACE", "TINT"], "what to do with a texture that gives the colour"] = "REPLACE",
 ) -> Json:
     """Set the colour that an object has in renders and in the viewport. Other objects keep theirs.
-    It works on lights too."""
+    It works on lights too, and on all the parts under an empty."""
     item = find_object_to_change(object_name)
     rgba = parse_color(color)
     if item.type == "LIGHT":
@@ -30,44 +31,58 @@ def set_color(
             item.data = item.data.copy()
         item.data.color = rgba[:3]
         return {"name": item.name, "light_color": to_hex(item.data.color)}
-    if not hasattr(item.data, "materials") or item.type in ("GPENCIL", "GREASEPENCIL", "VOLUME"):
-        children = [child.name for child in item.children[:10]]
-        advice = f" Colour its children instead: {', '.join(children)}." if children else ""
-        raise AxiomError(f"{item.name!r} is of type {item.type}, which has no surface to colour.{advice}")
-    return {"name": item.name} | paint_object(item, rgba, tint=texture == "TINT")
+    parts = [item] if _has_surface(item) else list(filter(_has_surface, item.children_recursive))
+    if not parts:
+        raise AxiomError(f"{item.name!r} is of type {item.type}, which has no surface to colour.")
+    for part in parts:
+        find_object_to_change(part.name)
+    return {"name": item.name} | paint_objects(parts, rgba, item.name, tint=texture == "TINT")
 
 
-def paint_object(item: Any, rgba: Rgba, *, tint: bool = False) -> Json:
-    if not item.material_slots:
-        if item.data.library:
-            item.data = item.data.copy()
-        item.data.materials.append(None)
+def _has_surface(item: Any) -> bool:
+    return hasattr(item.data, "materials") and item.type not in ("GPENCIL", "GREASEPENCIL", "VOLUME")
+
+
+def paint_objects(items: list[Any], rgba: Rgba, name: str, *, tint: bool = False) -> Json:
+    """`name` is for the material that is made where they have none."""
+    slots_by_material: dict[Any, list[Any]] = defaultdict(list)
+    for item in items:
+        if not item.material_slots:
+            if item.data.library:
+                item.data = item.data.copy()
+            item.data.materials.append(None)
+        for slot in item.material_slots:
+            slots_by_material[slot.material].append(slot)
+        item.color = rgba
     notes: list[str] = []
-    materials = [_own_material(item, slot, notes) for slot in item.material_slots]
+    materials = [_own_material(material, slots, name, notes) for material, slots in slots_by_material.items()]
     for material in materials:
         _set_material_color(material, rgba, tint, notes)
-    item.color = rgba
     result = {"materials": [describe_material(material) for material in materials]}
     return result | {"note": " ".join(notes)} if notes else result
 
 
-def _own_material(item: Any, slot: Any, notes: list[str]) -> Any:
-    """The slot's material, made or copied so that no other object shows it."""
-    material = slot.material
-    data_is_shared = slot.link == "DATA" and (item.data.users - item.data.use_fake_user > 1 or item.data.library)
+def _own_material(material: Any, slots: list[Any], name: str, notes: list[str]) -> Any:
+    """The material of `slots`, made or copied so that nothing else shows it."""
+    on_shared_data = [slot for slot in slots if slot.link == "DATA" and _is_shared(slot.id_data.data)]
     if material is None:
-        material = bpy.data.materials.new(item.name)
-    elif data_is_shared or material.users > 1 or material.library:
-        notes.append(f"{material.name} is shared, so {item.name} got a copy of it.")
+        material = bpy.data.materials.new(name)
+    elif on_shared_data or material.users > len(slots) or material.library:
+        notes.append(f"{material.name} is shared, so {name} got a copy of it.")
         material = material.copy()
         material.use_fake_user = False
     elif before := current_call().before:
         before.touch(material)
-    if data_is_shared:
+    for slot in on_shared_data:
         slot.link = "OBJECT"
-    if slot.material != material:
-        slot.material = material
+    for slot in slots:
+        if slot.material != material:
+            slot.material = material
     return material
+
+
+def _is_shared(data: Any) -> bool:
+    return bool(data.users - data.use_fake_user > 1 or data.library)
 
 
 def _set_material_color(material: Any, rgba: Rgba, tint: bool, notes: list[str]) -> None:

@@ -11,7 +11,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ..inspection.space import metres_per_unit, placement
 from .arguments import Color, Vector3
-from .materials import paint_object
+from .materials import paint_objects
 from .primitives import DEFAULT_WIDTH, fill_mesh
 from .registry import tool
 from .schema import Between
@@ -61,7 +61,7 @@ def create_object(
     item.location = Vector(location) / unit
     item.rotation_euler = [math.radians(angle) for angle in rotation]
     _collection_for_new_objects().objects.link(item)
-    return placement(item) | (paint_object(item, rgba) if rgba else {})
+    return placement(item) | (paint_objects([item], rgba, item.name) if rgba else {})
 
 
 def _collection_for_new_objects() -> Any:

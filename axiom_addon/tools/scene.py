@@ -9,7 +9,7 @@ from mathutils import Euler, Matrix, Vector
 from ...core.errors import AxiomError, nearest
 from ...core.report import MAX_LISTED_CHANGES, Json
 from ..inspection.space import metres_per_unit, parent_space, placement, world_matrix
-from ..inspection.summary import describe_object, describe_scene
+from ..inspection.summary import describe_object, describe_scene, keyframe_counts
 from .arguments import Vector3, find_object, find_object_to_change
 from .registry import tool
 from .schema import Between
@@ -19,7 +19,9 @@ from .schema import Between
 def get_scene(
     type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
     name_contains: str | None = None,
-    sort_by: Annotated[Literal["name", "height", "size", "faces"] | None, "largest first"] = None,
+    sort_by: Annotated[
+        Literal["name", "height", "size", "faces"] | None, "most first; height is that of the top"
+    ] = None,
     offset: Annotated[int, Between(0, 10_000_000)] = 0,
     limit: Annotated[int, Between(1, 100)] = 20,
 ) -> Json:
@@ -64,9 +66,22 @@ def transform_object(
         factors = Vector(scale if isinstance(scale, tuple) else (scale,) * 3)
         item.scale = item.scale * factors if relative else factors
     measured = placement(item)
-    if item.constraints or (item.animation_data and (item.animation_data.action or item.animation_data.drivers)):
-        measured["note"] = "Its keyframes, drivers or constraints may override this."
-    return measured
+    given = {"location": location, "rotation": rotation, "scale": scale}
+    keyed = {path.partition("_")[0] for path in keyframe_counts(item)}
+    notes = [
+        f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed."
+        for name, value in given.items()
+        if value is not None and name in keyed
+    ]
+    if item.constraints or (item.animation_data and item.animation_data.drivers):
+        notes.append("Its drivers or constraints may override this.")
+    if rotation and any(map(_looks_like_radians, rotation)):
+        notes.append("The rotation was taken as degrees, but looks like radians.")
+    return measured | {"note": " ".join(notes)} if notes else measured
+
+
+def _looks_like_radians(angle: float) -> bool:
+    return any(math.isclose(abs(angle), eighths * math.pi / 4, rel_tol=0.002) for eighths in range(1, 9))
 
 
 def _rotate(item: Any, turn: Any, parent_turn: Any, relative: bool) -> None:

@@ -14,6 +14,7 @@ from ...core.errors import AxiomError, nearest
 from ...core.report import Json
 
 MAX_LIST_ITEMS = 100_000
+_MAX_NAMED_MISTAKES = 5
 MAX_NUMBER = 1e9
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", dict: "object"}
 _EXPECTED = {str: "text", bool: "true or false", int: "a whole number", float: "a number", dict: "an object"}
@@ -66,11 +67,13 @@ def object_schema(annotations: dict[str, Any], required: frozenset[str]) -> Json
 def check_object(given: Any, annotations: dict[str, Any], required: frozenset[str], where: str) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise ArgumentError(f"The arguments of {where} must be a JSON object, not {_shown(given)}.")
-    for name in given:
-        if name not in annotations:
-            guess = "".join(f" Did you mean {match}?" for match in nearest(str(name)[:100], annotations, 1))
-            valid = ", ".join(annotations) or "none"
-            raise ArgumentError(f"{where} has no argument {_shown(name)}.{guess} Its arguments: {valid}.")
+    if unknown := [name for name in given if name not in annotations][:_MAX_NAMED_MISTAKES]:
+        guesses = [match for name in unknown for match in nearest(str(name)[:100], annotations, 1)]
+        guess = f" Did you mean {' and '.join(guesses)}?" if guesses else ""
+        valid = ", ".join(annotations) or "none"
+        raise ArgumentError(
+            f"{where} has no argument {' or '.join(map(_shown, unknown))}.{guess} Its arguments: {valid}."
+        )
     present = {name: value for name, value in given.items() if value is not None}  # Models send null for "not given".
     if missing := [name for name in annotations if name in required and name not in present]:
         raise ArgumentError(f"{where} needs {' and '.join(missing)}. Its arguments: {', '.join(annotations)}.")

@@ -226,3 +226,34 @@ def test_schemas_suit_every_provider():
         text = json.dumps(tool["schema"])
         assert not any(word in text for word in ('"oneOf"', '"$ref"', '"const"', "additionalProperties", '"type": ['))
         assert 0 < len(tool["description"]) <= 1200
+
+
+def make_stool():
+    succeed("create_object", type="EMPTY", name="Stool")
+    wood = bpy.data.materials["Material"]  # The factory cube has it too.
+    for name, size, height in (("Leg", [0.1, 0.1, 0.4], 0.2), ("Seat", [0.5, 0.5, 0.1], 0.45)):
+        succeed("create_object", type="CUBE", name=name, size=size, location=[0, 0, height])
+        bpy.data.objects[name].parent = bpy.data.objects["Stool"]
+        bpy.data.objects[name].data.materials.append(wood)
+
+
+def test_a_group_is_measured_whole():
+    make_stool()
+    assert succeed("get_object", object_name="Stool")["with_children"]["dimensions"] == near([0.5, 0.5, 0.5])
+    assert "with_children" not in succeed("get_object", object_name="Seat")
+
+
+def test_a_groups_parts_share_one_new_material():
+    make_stool()
+    for color in ("red", "#00ff00"):
+        (material,) = succeed("set_color", object_name="Stool", color=color)["materials"]
+    assert (material["name"], material["rendered_color"].lower()) == ("Material.001", "#00ff00")
+    shown = [bpy.data.objects[name].active_material.name for name in ("Leg", "Seat", "Cube")]
+    assert shown == ["Material.001", "Material.001", "Material"]
+
+
+def test_a_transform_that_will_not_last_or_looks_like_radians_says_so():
+    bpy.data.objects["Cube"].keyframe_insert("rotation_euler")
+    assert "note" not in succeed("transform_object", object_name="Cube", location=[1, 0, 0])
+    assert "rotation has keyframes" in succeed("transform_object", object_name="Cube", rotation=[0, 0, 45])["note"]
+    assert "radians" in succeed("transform_object", object_name="Light", rotation=[0, 0, 1.5708])["note"]
