@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,10 +51,25 @@ def find_blender(given: str | None) -> str:
     )
 
 
+def blender_environment() -> dict[str, str]:
+    """Without this program's virtual environment, which a Linux distribution's Blender would take for its own."""
+    environment = dict(os.environ)
+    if sys.prefix != sys.base_prefix:
+        environment.pop("VIRTUAL_ENV", None)
+        environment["PATH"] = os.pathsep.join(e for e in os.get_exec_path() if not Path(e).is_relative_to(sys.prefix))
+    return environment
+
+
 def run_blender(path: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
-            [path, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=300
+            [path, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+            env=blender_environment(),
         )
     except subprocess.TimeoutExpired:
         raise AxiomError(f"{path} did not finish within five minutes.") from None

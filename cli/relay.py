@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from ..core import launch
 from ..core.errors import AxiomError
 from ..core.report import Json
-from .application import find_blender, inspect_blender
+from .application import blender_environment, find_blender, inspect_blender
 from .output import Output
 
 
@@ -29,9 +29,8 @@ def run_in_application(given: str | None, arguments: Sequence[str], output: Outp
     spec = {"arguments": list(arguments), "mark": mark, "python": sys.executable, "worker_folders": site_folders}
     script, *rest = launch.arguments("cli.relay", spec)
     status = None
-    with subprocess.Popen(
-        [blender, "--background", "--factory-startup", "--python", script, "--", *rest], stdout=subprocess.PIPE
-    ) as process:
+    command = [blender, "--background", "--factory-startup", "--python", script, "--", *rest]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=blender_environment()) as process:
         assert process.stdout
         for line in process.stdout:
             if payload := line.partition(mark.encode())[2]:

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from ..core.errors import AxiomError
 from ..core.home import folder
-from .application import Application, inspect_blender, run_blender
+from .application import Application, blender_environment, inspect_blender, run_blender
 from .bundle import build_zip
 from .doctor import examine
 from .output import DONE, FAILED, Output
@@ -49,7 +49,8 @@ def open_command(options: Namespace, output: Output) -> int:
         raise AxiomError(f"Blender could not install {archive}: {(done.stdout + done.stderr).strip()[-500:]}")
     output.result({"status": "ok", "blender": blender.path, "version": blender.version}, f"Opening {blender.path}")
     files = [str(options.file)] if options.file else []
-    return FAILED if subprocess.call([blender.path, *files, "--python-expr", _SHOW_SIDEBAR]) else DONE
+    command = [blender.path, *files, "--python-expr", _SHOW_SIDEBAR]
+    return FAILED if subprocess.call(command, env=blender_environment()) else DONE
 
 
 def doctor_command(options: Namespace, output: Output) -> int:

@@ -32,6 +32,12 @@ _MAX_LOG_BYTES = 1_000_000
 _MAX_STRANGERS = 8
 
 
+def _own_python() -> str:
+    """A Linux distribution's Blender takes the first Python on the PATH for `sys.executable`, whichever that is."""
+    beside_library = Path(sys.prefix, "bin", f"python{sys.version_info.major}.{sys.version_info.minor}")
+    return str(beside_library) if beside_library.is_file() else sys.executable
+
+
 def _site_folders() -> list[str]:
     if not PACKAGE_NAME.startswith("bl_ext."):
         return [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
@@ -45,7 +51,7 @@ class Worker:
 
     def __init__(self) -> None:
         # The command line sets these when it runs inside a Blender that lacks the worker's packages.
-        self.python = sys.executable
+        self.python = _own_python()
         self.site_folders: list[str] | None = None
         self.inbox: deque[Json] = deque()
         self.process: subprocess.Popen[bytes] | None = None
