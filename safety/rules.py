@@ -37,7 +37,7 @@ HEAVY = Rule("heavy", "would freeze Blender or fill its memory", "Use less detai
 MOUSE = Rule(
     "mouse",
     "works from the mouse, and can crash Blender without it",
-    "Select with select_set, and change the data itself (see search_api_docs).",
+    "Set the selection and change the data directly (see search_api_docs).",
 )
 READ_ONLY = Rule("read_only", "changes the scene, and this call is read-only", "Use get_scene or get_object to read.")
 BYPASS = Rule(

@@ -1,5 +1,7 @@
 """The context that steps run in: a 3D view, a known mode, and a user who is not in the middle of something."""
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ import bpy
 from ...core.errors import AxiomError
 
 _JOBS = {"RENDER": "a render", "OBJECT_BAKE": "a bake"}
+_TP_CLEAR = 51  # Py_tp_clear, in Python's stable ABI.
 _EDITING_OPTIONS = {"UNDO", "UNDO_GROUPED", "BLOCKING", "GRAB_CURSOR", "MACRO"}
 
 
@@ -47,11 +50,26 @@ def in_viewport() -> Iterator[None]:
                 area.spaces.active.show_region_ui ^= True
         members = {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
     context: Any = bpy.context
-    with context.temp_override(**members):
+    with _safe_beside_threads(context.temp_override(**members)):
         # Blender 4.2 takes the scene whose tool settings were read last for the owner of `context.window`, and
         # writes to it even after undo has freed it. Reading them again makes that the present scene.
         _ = context.tool_settings
         yield
+
+
+def _safe_beside_threads(override: Any) -> Any:
+    """Drops the override's dictionary of further members, which is empty, as the garbage collector would.
+
+    With Python 3.11, an operator reads that dictionary without the GIL whenever another thread holds it. So any
+    add-on's background thread would crash Blender in the middle of a step.
+    """
+    if sys.version_info < (3, 12):
+        get_slot = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
+            ("PyType_GetSlot", ctypes.pythonapi)
+        )
+        if clear := get_slot(type(override), _TP_CLEAR):
+            ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object)(clear)(override)
+    return override
 
 
 @contextmanager

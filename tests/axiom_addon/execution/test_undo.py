@@ -1,5 +1,6 @@
 import functools
 import random
+import threading
 
 import bpy
 import pytest
@@ -214,3 +215,17 @@ def test_switching_scenes_after_a_rollback_freed_the_last_one(scene):
         assert (bpy.data.scenes.keys(), bpy.context.window.scene.name) == (["Scene"], "Scene")
     assert run(switch)["status"] == "ok"
     assert bpy.context.window.scene.name == "Night"
+
+
+def test_another_addons_thread_does_not_crash_a_step(scene):
+    def work():
+        while not finished.wait(0.0001):
+            sum(range(2000))
+
+    finished = threading.Event()
+    threading.Thread(target=work).start()
+    try:
+        report = run("for _ in range(1000): bpy.ops.object.select_all()\n1 / 0")
+    finally:
+        finished.set()
+    assert report["rolled_back"]
