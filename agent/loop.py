@@ -1,6 +1,7 @@
 """The loop: ask the model, run what it calls, tell it what happened. It knows only a model and a tool caller."""
 
 import json
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ from ..core.errors import AxiomError
 from ..core.report import Json, summarize, without_empty_fields
 from ..providers.messages import Message, Model, OnDelta, ToolCall
 from .conversation import Conversation
+
+MAX_SAME_FAILURES = 3
+_REPEATED = "This very call has failed before. Change it, or say that you cannot do this."
 
 ToolCaller = Callable[[ToolCall], Awaitable[Json]]
 
@@ -25,21 +29,39 @@ class Agent:
         offered = [tool for tool in self.tools if tool["core"]]
         reading = {tool["name"] for tool in self.tools if tool["effect"] == "reads"}
         failure: Json | None = None
+        failed_calls: Counter[tuple[str, str]] = Counter()
         for _ in range(self.step_limit):
             reply = await self.model.reply(self.system, conversation.messages, offered, on_delta)
-            if not reply.calls and not reply.text.strip() and conversation.messages[-1].role == "user":
-                raise AxiomError("The model replied with nothing. Send the request again, or choose another model.")
-            if reply.calls or reply.text:
+            if reply.calls or reply.text.strip():
                 conversation.append(reply)
-            if not reply.calls:
+            elif not reply.is_paused:
+                if conversation.messages[-1].role == "user":
+                    raise AxiomError("The model replied with nothing; send the request again, or choose another model.")
+                conversation.append(Message("assistant", "(Finished.)"))  # Servers refuse an empty reply in history.
+            if not reply.calls and not reply.is_paused:
                 # Whatever the model claims, a change that failed and was never repaired is a failure.
                 if failure:
                     raise AxiomError(f"The last step did not work: {summarize(failure)}")
                 return
             for call in reply.calls:
                 report = await self.call_tool(call)
+                pictures = report.pop("pictures", [])
+                attempt = (
+                    call.name,
+                    json.dumps(call.replayable(), sort_keys=True) if call.replayable() else call.arguments,
+                )
+                if report["status"] != "ok":
+                    failed_calls[attempt] += 1
+                    report["hints"] += [_REPEATED] * (failed_calls[attempt] > 1)
+                elif any(report["changes"].values()):  # In another scene, the same call may work.
+                    failed_calls.clear()
                 text = json.dumps(without_empty_fields(report), ensure_ascii=False)
-                conversation.append(Message("tool", text, answers=call))
+                conversation.append(Message("tool", text, pictures=pictures, answers=call))
+                if failed_calls[attempt] >= MAX_SAME_FAILURES:
+                    raise AxiomError(
+                        f"The model made the same failing call {MAX_SAME_FAILURES} times ({summarize(report)}); "
+                        "reword the request, or choose another model."
+                    )
                 if call.name not in reading:
                     failure = None if report["status"] == "ok" else report
         raise AxiomError(f"Axiom stopped at the limit of {self.step_limit} steps. Say 'go on' to continue.")

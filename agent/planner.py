@@ -8,13 +8,15 @@ import functools
 import itertools
 import json
 import re
+from dataclasses import replace
 
 from ..core.errors import AxiomError
 from ..core.report import Json, describe_changes
+from ..core.usage import Usage
 from ..core.wire import Prompt
 from ..prompts import read_prompt
 from ..providers.messages import Message, OnDelta, ToolCall
-from ..providers.ollama import OllamaModel
+from ..providers.ollama import Model as OllamaModel
 from ..rst_search.ranking import Ranker
 from .plan_schema import NUMBER, colors_in, plan_schema
 from .signatures import signatures
@@ -63,15 +65,16 @@ class Planner:
         if len(self._plans) >= _MAX_ATTEMPTS:
             return Message("assistant")
         plan = await self._plan(messages[:start], messages[start + 1 :], tools)
-        if plan in self._plans:
-            return Message("assistant")
-        self._plans.append(plan)
-        if not (steps := _steps_of(plan)):
-            return Message("assistant") if report else await self._answer(self._prompt.scene, on_delta)
+        if plan.text in self._plans:
+            return Message("assistant", usage=plan.usage)
+        if not (steps := _steps_of(plan.text)):
+            reply = Message("assistant") if report else await self._answer(self._prompt.scene, on_delta)
+            return replace(reply, usage=(plan.usage or Usage()) + (reply.usage or Usage()))
+        self._plans.append(plan.text)
         name, arguments = (steps[0]["tool"], steps[0]["args"]) if len(steps) == 1 else ("run_batch", {"steps": steps})
-        return Message("assistant", plan, calls=[ToolCall(name, json.dumps(arguments), is_native=False)])
+        return replace(plan, calls=[ToolCall(name, json.dumps(arguments), is_native=False)])
 
-    async def _plan(self, earlier: list[Message], attempts: list[Message], tools: list[Json]) -> str:
+    async def _plan(self, earlier: list[Message], attempts: list[Message], tools: list[Json]) -> Message:
         prompt = self._prompt
         examples = nearest_examples(prompt.text)
         shown = {step["tool"] for example in examples for step in example["steps"]}
@@ -92,7 +95,7 @@ class Planner:
         question = Message("user", self._prompt.text, context=f"Facts: {json.dumps(facts, ensure_ascii=False)}")
         reply = await self._model.reply(read_prompt("plan_answer.md"), [question], [], on_delta)
         on_delta("text", remark := "\n\n(Nothing in the scene was changed.)")
-        return Message("assistant", reply.text + remark)
+        return replace(reply, text=reply.text + remark)
 
 
 def _steps_of(plan: str) -> list[Json]:

@@ -15,6 +15,7 @@ from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
 from .models import open_model
+from .supervision import SupervisedModel
 
 _PASSAGES = 4
 _PASSAGE_CHARACTERS = 700
@@ -31,12 +32,14 @@ class RequestRun:
     async def run(self, prompt: Prompt) -> None:
         if prompt.reference:
             self._lookups.load(prompt.reference)
-        model = await open_model(prompt, self)
+        served = await open_model(prompt.choice, self)
         context = await self._context(prompt)
-        conversation = Conversation(prompt.history, lambda message: self._send({"type": "message", "message": message}))
-        conversation.close_open_calls()
-        conversation.append(Message("user", prompt.text, context=context))
+        conversation = Conversation(prompt.history, self._send)
+        conversation.begin_request(Message("user", prompt.text, context=context, pictures=prompt.pictures))
         self.progress("Thinking")
+        model = SupervisedModel(
+            served, prompt, conversation, self, lambda usage: self._send({"type": "usage", "usage": vars(usage)})
+        )
         agent = Agent(model, self._call_tool, read_prompt("system.md"), prompt.tools, prompt.step_limit)
         await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
 

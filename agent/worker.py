@@ -15,7 +15,9 @@ from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, encode
+from ..providers import keys
 from ..providers.local.server import stop_private_server
+from . import checkup
 from .lookups import Lookups
 from .request import RequestRun
 
@@ -37,7 +39,7 @@ class Worker:
             self._request.cancel()
         match message["type"]:
             case "prompt":
-                self._request = self._start(self._serve_prompt(message["request"], Prompt(**message["prompt"])))
+                self._request = self._start(self._serve_prompt(message["request"], Prompt.from_json(message["prompt"])))
             case "reply" if (future := self._awaited.get(message["id"])) and not future.done():
                 future.set_result(message["value"])
             case "ask":
@@ -76,6 +78,10 @@ class Worker:
             "search": lookups.search,
             "lookup": lookups.lookup,
             "find_tools": lookups.find_tools,
+            "key_source": checkup.key_source,
+            "save_key": checkup.save_key,
+            "list_models": checkup.list_models,
+            "test": checkup.test,
         }
         try:
             self.send({"type": "answer", "id": number, "value": await services[what](**details)})
@@ -85,7 +91,7 @@ class Worker:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, AxiomError):
-        return str(error)
+        return keys.redact(str(error))
     # Only where it happened: an exception's own text can hold a header, and so a key.
     print(type(error).__name__, *traceback.format_tb(error.__traceback__), sep="\n", file=sys.stderr, flush=True)
     return f"Axiom's worker met an unexpected {type(error).__name__}. {home() / 'logs/worker.log'} says where."
@@ -116,9 +122,7 @@ def _exit() -> NoReturn:
 
 def launched(spec: Json) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in a terminal is for Blender's side to act on.
-    # The SDKs read these by themselves, and would send one vendor's key or headers to another.
-    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
-        del os.environ[name]
+    keys.withhold_from_environment()
     os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1")
     token = sys.stdin.buffer.readline().strip()
     threading.Thread(target=_exit_when_input_closes, daemon=True).start()

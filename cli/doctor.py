@@ -11,12 +11,11 @@ from typing import Literal
 
 from ..core.errors import AxiomError
 from ..core.home import folder
-from ..core.network import public_form, web_address
 from ..core.settings import load_settings
-from ..providers.vendors import find_vendor
+from ..core.wire import Choice
 from .application import inspect_blender
 
-_WORKER_MODULES = ("docutils", "filelock", "httpx2", "huggingface_hub", "openai", "rank_bm25", "rattler")
+_WORKER_MODULES = "anthropic docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler tiktoken"
 
 
 @dataclass
@@ -68,32 +67,14 @@ def _storage() -> str:
 
 
 def _packages() -> str:
-    for name in _WORKER_MODULES:
+    for name in _WORKER_MODULES.split():
         importlib.import_module(name)
     return "The worker's packages load."
 
 
 async def _model() -> str:
-    from ..providers.chat_completions import ChatCompletionsModel
-    from ..providers.local.install import installed_program
-    from ..providers.local.server import usual_address
-    from ..providers.ollama import OllamaServer
+    from ..agent import checkup
+    from ..providers import keys
 
-    settings = load_settings()
-    vendor = find_vendor(settings.provider)
-    given, model = settings.addresses.get(vendor.name), settings.models.get(vendor.name, "")
-    if vendor.wire == "ollama":
-        server = OllamaServer(web_address(given) if given else usual_address())
-        if not given and not await server.is_running():
-            if installed_program():
-                return "No Ollama is running, so Axiom will start its own."
-            return "No Ollama is running. Axiom will offer to download one, and a model, on the first request."
-        if given and model and not model.startswith("hf:"):
-            await server.describe(model)
-        address, models = server.address, await server.installed_models()
-    elif given:
-        address = web_address(given)
-        models = await ChatCompletionsModel(address, model, vendor.key()).available_models()
-    else:
-        raise AxiomError(f"{vendor.label} needs the server's address. Set it in Axiom's preferences.")
-    return f"{vendor.label} answers at {public_form(address)}, with: {', '.join(models[:10]) or 'no models listed'}."
+    keys.withhold_from_environment()
+    return await checkup.test(vars(Choice.of(load_settings(), online=True)), sends_prompt=False)

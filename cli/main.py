@@ -15,7 +15,7 @@ from .output import FAILED, Output
 from .platforms import PLATFORMS
 
 
-def _seconds(text: str) -> float:
+def _positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError
     return float(text)
@@ -25,7 +25,7 @@ def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-_seconds.__name__ = "number of seconds"  # argparse puts this in its message.
+_positive.__name__ = "positive number"  # argparse puts this in its message.
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -41,7 +41,7 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("--blend", type=_path, metavar="IN", help="start from this file, not the factory scene")
             sub.add_argument("--save", type=_path, metavar="OUT", help="save the scene at the end, whatever the status")
             sub.add_argument("--render", type=_path, metavar="PNG", help="render a preview at the end")
-            sub.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="time limit for each step")
+            sub.add_argument("--timeout", type=_positive, metavar="SECONDS", help="time limit for each step")
         if scene or policy:
             sub.add_argument("--policy", choices=[item.value for item in Policy], default=Policy.NORMAL.value)
         return sub
@@ -53,6 +53,10 @@ def make_parser() -> argparse.ArgumentParser:
     chat.add_argument("--provider", choices=list(VENDORS))
     chat.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
     chat.add_argument("--base-url", help="the server's address")
+    chat.add_argument(
+        "--image", type=_path, action="append", default=[], metavar="FILE", help="show the model a picture"
+    )
+    chat.add_argument("--spending-limit", type=_positive, metavar="USD", help="stop when the request has cost this")
     chat.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
 
     command("run", "run a script through the guard", scene=True).add_argument("script", help="a file, or - for stdin")

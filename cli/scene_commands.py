@@ -13,12 +13,14 @@ from ..axiom_addon import headless
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
+from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.docs import docs
 from ..axiom_addon.session.session import Question, Session
 from ..axiom_addon.tools import catalog
 from ..core.errors import AxiomError
 from ..core.report import Json, Report, summarize
 from ..core.settings import Settings, load_settings
+from ..core.usage import Usage
 from ..safety.approval import Approval, NeedsApproval
 from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
@@ -173,7 +175,7 @@ class _ChatPrinter:
             output.write(printable(event["text"]))
             self._is_mid_line = not event["text"].endswith("\n")
             return
-        if self._is_mid_line and kind != "reasoning":
+        if self._is_mid_line and kind not in ("reasoning", "usage"):
             output.write("\n")
             self._is_mid_line = False
         output.result(event, f"[{event['tool']}] {summarize(event) or 'ok'}" if kind == "step" else "")
@@ -183,6 +185,8 @@ class _ChatPrinter:
             output.note(event["text"])
         elif kind == "done":
             self.status = DONE if event["status"] == "ok" else FAILED
+            if (usage := Usage(**event["usage"])).tokens and not output.as_json:
+                output.note(f"Used {usage.describe()}")
             if event["message"]:
                 output.note(f"axiom: {event['message']}")
 
@@ -197,11 +201,13 @@ def chat_command(options: Namespace, output: Output) -> int:
         settings.models[settings.provider] = options.model
     if options.base_url is not None:
         settings.addresses[settings.provider] = options.base_url
+    settings.spending_limit_usd = options.spending_limit or settings.spending_limit_usd
+    pictures = read_pictures(options.image)
     printer = _ChatPrinter(output)
     session = Session(printer)
     with _scene(options, output, settings, options.prompt) as request:
         _wait_for_docs(output)
-        session.send(options.prompt, settings, request, online=True)
+        session.send(options.prompt, settings, request, online=True, pictures=pictures)
         while session.request:
             session.tick(wait=0.1)
             if session.question:

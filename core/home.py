@@ -39,8 +39,9 @@ def scratch_name(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_name(path)
+    scratch.touch(0o600 if private else 0o666)
     scratch.write_text(text, encoding="utf-8")
     scratch.replace(path)

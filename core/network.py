@@ -37,8 +37,6 @@ def public_form(address: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def require_access(address: str, online: bool) -> None:
+def require_access(address: str, name: str, online: bool) -> None:
     if not online and not is_loopback(address):
-        raise AxiomError(
-            f"Blender's online access is off, so Axiom cannot reach {public_form(address)}. {OFFLINE_ADVICE}"
-        )
+        raise AxiomError(f"Blender's online access is off, so Axiom cannot reach {name}. {OFFLINE_ADVICE}")

@@ -61,9 +61,12 @@ class Report:
     changes: Changes = field(default_factory=Changes)
     findings: list[Finding] = field(default_factory=list)
     audit: Audit = field(default_factory=Audit)
+    # PNG files, in base64, for a model that can see.
+    pictures: list[str] = field(default_factory=list)
 
     def to_json(self) -> Json:
-        return {**asdict(self), "changes": self.changes.to_json()}
+        content = {**asdict(self), "changes": self.changes.to_json()}
+        return {key: value for key, value in content.items() if value or key != "pictures"}
 
 
 def without_empty_fields(report: Json) -> Json:

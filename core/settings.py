@@ -20,6 +20,12 @@ class Settings:
     step_limit: int = 20
     timeout_seconds: int = 30
     recovery_limit_mb: int = 500
+    # For each of these, 0 or nothing means none, or the usual.
+    spending_limit_usd: float = 0.0
+    context_tokens: int = 0
+    silence_seconds: int = 0
+    proxy: str = ""
+    certificate_file: str = ""
 
 
 def settings_path() -> Path:
@@ -32,15 +38,17 @@ def load_settings() -> Settings:
     for name, value in stored.items():
         expected = type(defaults[name])
         texts_only = not isinstance(value, dict) or all(isinstance(item, str) for item in value.values())
-        if type(value) is not expected or not texts_only:
+        if type(value) not in ((int, float) if expected is float else (expected,)) or not texts_only:
             raise _damaged(f"{name!r} has the wrong type")
+        if isinstance(value, int | float) and not value >= 0:
+            raise _damaged(f"{name!r} is below zero")
     return Settings(**stored)
 
 
 def save_settings(settings: Settings) -> None:
-    # Fields that this version does not know stay in the file.
+    # Fields that this version does not know stay in the file. It is private, since a proxy may have a password.
     content = {**_read(), "version": FORMAT_VERSION, **asdict(settings)}
-    write_atomically(settings_path(), json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    write_atomically(settings_path(), json.dumps(content, indent=2, ensure_ascii=False) + "\n", private=True)
 
 
 def _read() -> dict[str, Any]:

@@ -1,15 +1,17 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
 Blender sends:   prompt, stop, reply (to a tool_call or a question), ask, load_docs
-The worker sends: text, reasoning, notice, progress, tool_call, question, message, done, answer, docs
+The worker sends: text, reasoning, notice, progress, tool_call, question, message, history, usage, done, answer, docs
 
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
 """
 
 import json
+import os
 from dataclasses import dataclass, field
 
 from .report import Json
+from .settings import Settings
 
 MAX_MESSAGE_BYTES = 256 * 2**20
 MAX_PROMPT_CHARACTERS = 100_000
@@ -17,6 +19,34 @@ MAX_PROMPT_CHARACTERS = 100_000
 
 def encode(message: Json) -> bytes:
     return json.dumps(message).encode("ascii") + b"\n"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The model that the user chose, and how to reach it. The worker finds its key by itself."""
+
+    provider: str
+    model: str
+    address: str
+    online: bool
+    context_tokens: int
+    silence_seconds: int
+    proxy: str
+    certificate_file: str
+
+    @classmethod
+    def of(cls, settings: Settings, *, online: bool) -> "Choice":
+        proxy = settings.proxy.strip()
+        return cls(
+            settings.provider,
+            settings.models.get(settings.provider, "").strip(),
+            settings.addresses.get(settings.provider, "").strip(),
+            online,
+            settings.context_tokens,
+            settings.silence_seconds,
+            f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+            os.path.expanduser(settings.certificate_file.strip()),
+        )
 
 
 @dataclass
@@ -27,11 +57,20 @@ class Prompt:
     scene: Json
     object_names: list[str]
     tools: list[Json]
-    provider: str
-    model: str
-    address: str
+    choice: Choice
     step_limit: int
-    online: bool
+    spending_limit_usd: float
+    spent_usd: float
     reference: str | None
     waits_for_docs: bool
+    # PNG files, in base64.
+    pictures: list[str] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)
+
+    def to_json(self) -> Json:
+        return {**vars(self), "choice": vars(self.choice)}
+
+    @classmethod
+    def from_json(cls, content: Json) -> "Prompt":
+        parts: Json = {"choice": Choice(**content["choice"])}
+        return cls(**content | parts)

@@ -1,52 +1,68 @@
-"""What can go wrong with a model, each as a sentence that says what to do."""
-
-import re
+"""What can go wrong with a model. Each message is one sentence that says what to do."""
 
 from ..core.errors import AxiomError
-from ..core.network import public_form
-
-_MAX_DETAIL_CHARACTERS = 300
+from ..core.usage import Usage
 
 
 class ModelError(AxiomError):
+    # What the failed reply was billed for, where the server said.
+    usage: Usage | None = None
+
+
+class Passing(ModelError):
+    """The same request may succeed later. `cause` is for the countdown, and `waits` are the seconds before each try."""
+
+    def __init__(self, cause: str, advice: str, waits: tuple[float, ...], asked_wait: float | None = None) -> None:
+        super().__init__(f"{cause}; {advice}.")
+        self.cause, self.waits, self.asked_wait = cause, waits, asked_wait
+
+
+class Rejected(ModelError):
+    """The server found fault with the request itself. `detail` has its words."""
+
+    def __init__(self, message: str, detail: str) -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+class ToolsUnsupported(Rejected):
     pass
 
 
-class ToolsUnsupported(ModelError):
+class PicturesUnsupported(Rejected):
     pass
+
+
+class StaleReasoning(Rejected):
+    """The server no longer accepts reasoning that it signed or encrypted."""
+
+
+class BadKey(ModelError):
+    pass
+
+
+class Refused(ModelError):
+    def __init__(self) -> None:
+        super().__init__("The model or its provider declined this request; reword it, or choose another model.")
+
+
+class ContextOverflow(ModelError):
+    def __init__(self, window: int | None = None) -> None:
+        super().__init__(
+            "This does not fit the model's context; send less, start a new conversation, or choose a larger model."
+        )
+        self.window = window
 
 
 class UnknownModel(ModelError):
-    def __init__(self, model: str, address: str, available: list[str]) -> None:
-        listing = (
-            f"Choose one that it has: {', '.join(available[:15])}."
-            if available
-            else "Check the model's name and the address."
-        )
-        super().__init__(f"The server at {public_form(address)} has no model {model!r}. {listing}")
+    def __init__(self, model: str, server: str, available: list[str]) -> None:
+        advice = f"choose one that it has: {', '.join(available[:15])}" if available else "check the name and address"
+        super().__init__(f"{server} has no model {model!r}, or has retired it; {advice}.")
 
 
-def unreachable(address: str) -> ModelError:
-    return ModelError(f"Axiom cannot reach {public_form(address)}. Check that the server is running at that address.")
-
-
-def cut_off() -> ModelError:
-    return ModelError("The reply was cut off before it ended, so none of it was run. Send the request again.")
+def cut_off() -> Passing:
+    return Passing("The reply was cut off, so none of it was run", "send the request again", (0.5, 2))
 
 
 def too_long() -> ModelError:
-    return ModelError("The reply ran past the model's length limit, so none of it was run. Ask for less at once.")
-
-
-def rejected(address: str, status: int | None, detail: str) -> ModelError:
-    if re.search(r"tool|function", detail, re.I) and re.search(
-        r"support|requires|enable|unknown|permitted", detail, re.I
-    ):
-        return ToolsUnsupported(detail)
-    if re.search(r"context (length|size|window)", detail, re.I):
-        return ModelError("The conversation no longer fits the model's context. Start a new conversation.")
-    if "<html" in detail.lower():
-        detail = "it sent a web page, so check the address and any proxy"
-    summary = " ".join(detail.split())[:_MAX_DETAIL_CHARACTERS]
-    code = f" (HTTP {status})" if status else ""
-    return ModelError(f"The server at {public_form(address)} refused the request{code}: {summary}")
+    return ModelError("The reply ran past the model's length limit, so none of it was run; ask for less at once.")

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal, Protocol
 
 from ..core.report import Json
+from ..core.usage import Usage
 
 
 @dataclass
@@ -31,9 +32,11 @@ class ToolCall:
     def replayable(self) -> Json:
         """Servers refuse a history that holds broken arguments."""
         try:
-            return self.parsed()
-        except ValueError:
+            arguments = self.parsed()
+            json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
             return {}
+        return arguments
 
 
 @dataclass
@@ -42,16 +45,27 @@ class Message:
     text: str = ""
     # On a user's message: the scene and the docs that Axiom added to the words.
     context: str = ""
+    # On a user's message: what stands for the conversation before it.
+    summary: str = ""
+    # On a user's or a tool's message: PNG files, in base64.
+    pictures: list[str] = field(default_factory=list)
     reasoning: str = ""
     calls: list[ToolCall] = field(default_factory=list)
     # On a tool's message: the call that it answers.
     answers: ToolCall | None = None
+    # On a reply: who wrote it, and what they sent that must go back to them unchanged, and to nobody else.
+    author: str = ""
+    original: Json = field(default_factory=dict)
+    usage: Usage | None = None
+    # The server ended its turn early, and goes on when it is asked again.
+    is_paused: bool = False
 
     @property
     def full_text(self) -> str:
         if self.answers and not self.answers.is_native:
             return f"Axiom ran that. The report:\n{self.text}"
-        return f"{self.context}\n\n{self.text}" if self.context else self.text
+        summary = self.summary and f"Notes on the conversation so far: {json.dumps(self.summary, ensure_ascii=False)}"
+        return "\n\n".join(filter(None, (summary, self.context, self.text)))
 
     @property
     def wire_role(self) -> str:
@@ -61,16 +75,28 @@ class Message:
     def native_calls(self) -> list[ToolCall]:
         return [call for call in self.calls if call.is_native]
 
+    @property
+    def picture_urls(self) -> list[str]:
+        return [f"data:image/png;base64,{picture}" for picture in self.pictures]
+
     def to_json(self) -> Json:
         return asdict(self)
 
     @classmethod
     def from_json(cls, content: Json) -> "Message":
-        calls = [ToolCall(**call) for call in content["calls"]]
-        return cls(**{**content, "calls": calls, "answers": content["answers"] and ToolCall(**content["answers"])})
+        parts: Json = {
+            "calls": [ToolCall(**call) for call in content["calls"]],
+            "answers": content["answers"] and ToolCall(**content["answers"]),
+            "usage": content["usage"] and Usage(**content["usage"]),
+        }
+        return cls(**content | parts)
 
 
 OnDelta = Callable[[Literal["text", "reasoning"], str], None]
+
+
+def ignore_deltas(kind: str, text: str) -> None:
+    """The OnDelta for a reply that the user is not shown."""
 
 
 class Model(Protocol):

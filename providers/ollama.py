@@ -3,15 +3,22 @@
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
 
+from ..core.network import public_form
 from ..core.report import Json
+from ..core.usage import Usage
 from . import faults
-from .http import client_for
-from .messages import Message, OnDelta, ToolCall, function_tools
+from .diagnosis import diagnose, diagnosing
+from .endpoint import Endpoint
+from .facts import ModelFacts
+from .http import CONNECT_SECONDS, check_response, client_for
+from .messages import Message, ToolCall, function_tools, ignore_deltas
+from .served import ServedModel, StreamedReply
+from .vendors import VENDORS
 
 # Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
 CONTEXT_TOKENS = 16_384
@@ -21,45 +28,37 @@ _MAX_PLAN_TOKENS = 2_000
 @dataclass(frozen=True)
 class ModelInfo:
     capabilities: list[str]
-    context_tokens: int
+    # What the model was trained for.
+    context_tokens: int | None
     has_chat_template: bool
 
 
 class OllamaServer:
     def __init__(self, address: str) -> None:
         self.address = address.removesuffix("/v1").removesuffix("/api")
-        self.http = client_for(address)
 
-    async def stream(self, path: str, body: Json | None = None, **options: Any) -> AsyncGenerator[Json]:
+    @property
+    def http(self) -> httpx2.AsyncClient:
+        return client_for(self.address)
+
+    async def stream(
+        self, path: str, body: Json | None = None, endpoint: Endpoint | None = None, **options: Any
+    ) -> AsyncGenerator[Json]:
         """Each JSON line of the response. With no body it is a GET."""
-        has_begun = False
-        try:
+        endpoint = endpoint or Endpoint(VENDORS["ollama"], self.address, (body or {}).get("model", ""))
+        with diagnosing(endpoint):
             async with self.http.stream(
                 "POST" if body else "GET", self.address + path, json=body, **options
             ) as response:
-                if response.is_error or "html" in response.headers.get("content-type", ""):
-                    await response.aread()
-                    raise await self._explain(response, body)
+                if response.status_code == 404 and "json" not in response.headers.get("content-type", ""):
+                    raise faults.ModelError(f"{endpoint.name} does not answer as Ollama does; check the address.")
+                await check_response(response)
                 async for line in response.aiter_lines():
-                    has_begun = True
                     if not line.strip():
                         continue
                     if "error" in (part := json.loads(line)):
-                        raise faults.rejected(self.address, None, str(part["error"]))
+                        raise diagnose(endpoint, 200, line)
                     yield part
-        except httpx2.HTTPError:
-            raise (faults.cut_off() if has_begun else faults.unreachable(self.address)) from None
-        except ValueError:
-            raise faults.cut_off() from None
-
-    async def _explain(self, response: httpx2.Response, body: Json | None) -> faults.ModelError:
-        try:
-            detail = str(response.json()["error"])
-        except (ValueError, KeyError, TypeError):
-            return faults.rejected(self.address, response.status_code, f"{response.text[:200]} (is this Ollama?)")
-        if response.status_code == 404 and body:
-            return faults.UnknownModel(body["model"], self.address, await self.installed_models())
-        return faults.rejected(self.address, response.status_code, detail)
 
     async def _fetch(self, path: str, body: Json | None = None, **options: Any) -> Json:
         parts = [part async for part in self.stream(path, body, **options)]
@@ -77,65 +76,94 @@ class OllamaServer:
         return [model["name"] for model in models if not model.get("remote_host")]
 
     async def describe(self, model: str) -> ModelInfo:
-        shown = await self._fetch("/api/show", {"model": model})
+        try:
+            shown = await self._fetch("/api/show", {"model": model})
+        except faults.UnknownModel:
+            raise faults.UnknownModel(model, public_form(self.address), await self.installed_models()) from None
         lengths = [value for key, value in (shown.get("model_info") or {}).items() if key.endswith(".context_length")]
         has_template = shown.get("template", "").strip() != "{{ .Prompt }}" or "RENDERER" in shown.get("modelfile", "")
         # Servers that list no capabilities are asked for tools, and refuse if they must.
         capabilities = shown.get("capabilities") or ["completion", "tools"]
-        return ModelInfo(capabilities, min([CONTEXT_TOKENS, *lengths]), has_template)
+        return ModelInfo(capabilities, min(lengths, default=None), has_template)
 
 
-class OllamaModel:
-    def __init__(self, server: OllamaServer, name: str, info: ModelInfo) -> None:
-        self.server, self.name, self.info = server, name, info
+class Model(ServedModel):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._server = OllamaServer(endpoint.address)
 
-    async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        return await self._chat(system, messages, on_delta, {"tools": function_tools(tools)} if tools else {}, {})
+    async def _list(self) -> list[ModelFacts]:
+        return [ModelFacts(name) for name in await self._server.installed_models()]
 
-    async def fill_in(self, system: str, messages: list[Message], schema: Json) -> str:
+    async def learn_facts(self) -> None:
+        info = await self._server.describe(self.endpoint.model)
+        # None, not True: a server that lists tools may still drop them silently.
+        calls_tools = None if "tools" in info.capabilities else False
+        self.facts = replace(
+            self.facts,
+            context_tokens=info.context_tokens,
+            can_see="vision" in info.capabilities,
+            calls_tools=calls_tools,
+        )
+
+    @property
+    def context_tokens(self) -> int:
+        wanted = self.endpoint.context_tokens or CONTEXT_TOKENS
+        return min(wanted, self.facts.context_tokens or wanted)
+
+    def priced(self, usage: Usage) -> Usage:
+        is_in_cloud = self.endpoint.model.endswith((":cloud", "-cloud"))
+        return super().priced(usage if is_in_cloud else replace(usage, cost_usd=0))
+
+    async def _stream(
+        self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply
+    ) -> None:
+        await self._chat(system, messages, reply, {"tools": function_tools(tools)} if tools else {}, {})
+
+    async def fill_in(self, system: str, messages: list[Message], schema: Json) -> Message:
         """A reply that fits a JSON schema. The likeliest is taken, with no penalty on repeating the request's words."""
         options = {"temperature": 0, "repeat_penalty": 1, "num_predict": _MAX_PLAN_TOKENS}
-        return (await self._chat(system, messages, lambda *_: None, {"format": schema}, options)).text
+        reply = StreamedReply(ignore_deltas)
+        await self._chat(system, messages, reply, {"format": schema}, options)
+        return self._finished(reply)
 
     async def _chat(
-        self, system: str, messages: list[Message], on_delta: OnDelta, extra: Json, options: Json
-    ) -> Message:
+        self, system: str, messages: list[Message], reply: StreamedReply, extra: Json, options: Json
+    ) -> None:
         body = {
-            "model": self.name,
+            "model": self.endpoint.model,
             "messages": [{"role": "system", "content": system}, *map(_encode, messages)],
             "stream": True,
             "truncate": False,
             "shift": False,
-            "options": {"num_ctx": self.info.context_tokens, **options},
+            "options": {"num_ctx": self.context_tokens, **options},
             **extra,
         }
-        reply = Message("assistant")
-        async with aclosing(self.server.stream("/api/chat", body)) as parts:
+        timeout = httpx2.Timeout(self.endpoint.patience, connect=CONNECT_SECONDS)
+        async with aclosing(self._server.stream("/api/chat", body, self.endpoint, timeout=timeout)) as parts:
             async for part in parts:
-                _add_to_reply(reply, part.get("message") or {}, on_delta)
-                if part.get("done_reason") == "length":
-                    raise faults.too_long()
-                if part.get("done"):
-                    return reply
-        raise faults.cut_off()
+                _add_to_reply(reply, part)
 
 
-def _add_to_reply(reply: Message, delta: Json, on_delta: OnDelta) -> None:
-    if reasoning := delta.get("thinking"):
-        reply.reasoning += reasoning
-        on_delta("reasoning", reasoning)
-    if text := delta.get("content"):
-        reply.text += text
-        on_delta("text", text)
+def _add_to_reply(reply: StreamedReply, part: Json) -> None:
+    delta = part.get("message") or {}
+    reply.add_reasoning(delta.get("thinking"))
+    reply.add_text(delta.get("content"))
     for call in delta.get("tool_calls") or ():
         arguments = call["function"].get("arguments")
-        reply.calls.append(
+        reply.message.calls.append(
             ToolCall(call["function"]["name"], arguments if isinstance(arguments, str) else json.dumps(arguments))
         )
+    if part.get("done"):
+        reply.fault = faults.too_long() if part.get("done_reason") == "length" else None
+        if "eval_count" in part:
+            reply.message.usage = Usage(part.get("prompt_eval_count", 0), output_tokens=part["eval_count"])
 
 
 def _encode(message: Message) -> Json:
     encoded: Json = {"role": message.wire_role, "content": message.full_text}
+    if message.pictures:
+        encoded["images"] = message.pictures
     if message.reasoning:
         encoded["thinking"] = message.reasoning
     if message.wire_role == "tool" and message.answers:

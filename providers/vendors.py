@@ -1,6 +1,5 @@
 """The table of providers. Blender imports this too, so it must not import an SDK."""
 
-import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,23 +11,87 @@ class Vendor:
     name: str
     label: str
     description: str
-    wire: Literal["ollama", "chat_completions"]
-    key_variable: str | None = None
-
-    def key(self) -> str:
-        return os.environ.get(self.key_variable or "", "").strip()
+    # The module in this folder that speaks its format.
+    wire: Literal["ollama", "chat_completions", "responses", "anthropic_messages", "gemini", "any_litellm"]
+    # Empty where there is no usual one.
+    address: str = ""
+    key_variables: tuple[str, ...] = ()
+    # What its models' names start with in litellm's table of prices. None if they are not in it.
+    table_prefix: str | None = None
+    # It serves others' models, and some of those cannot call tools.
+    may_lack_tools: bool = False
+    # It runs on the user's own hardware, which can take minutes to load a model and read a prompt.
+    is_self_hosted: bool = False
+    # It refuses a history in which a reply lacks `reasoning_content`, even an empty one.
+    requires_reasoning_back: bool = False
 
 
 VENDORS = {
     vendor.name: vendor
     for vendor in (
-        Vendor("ollama", "Ollama", "A local model. With no address, Axiom finds Ollama or sets it up", "ollama"),
+        Vendor(
+            "ollama",
+            "Ollama",
+            "A local model. With no address, Axiom finds Ollama or sets it up",
+            "ollama",
+            may_lack_tools=True,
+            is_self_hosted=True,
+        ),
         Vendor(
             "compatible",
             "OpenAI-compatible",
             "LM Studio, llama.cpp, vLLM or another server that speaks Chat Completions",
             "chat_completions",
-            key_variable="AXIOM_COMPATIBLE_API_KEY",
+            key_variables=("AXIOM_COMPATIBLE_API_KEY",),
+            may_lack_tools=True,
+            is_self_hosted=True,
+        ),
+        Vendor("openai", "OpenAI", "GPT models", "responses", "https://api.openai.com/v1", ("OPENAI_API_KEY",), ""),
+        Vendor(
+            "anthropic",
+            "Anthropic",
+            "Claude models",
+            "anthropic_messages",
+            "https://api.anthropic.com",
+            ("ANTHROPIC_API_KEY",),
+            table_prefix="",
+        ),
+        Vendor(
+            "google",
+            "Google",
+            "Gemini models, with a key from Google AI Studio",
+            "gemini",
+            "https://generativelanguage.googleapis.com/v1beta",
+            ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+            table_prefix="gemini/",
+        ),
+        Vendor(
+            "deepseek",
+            "DeepSeek",
+            "DeepSeek's models",
+            "chat_completions",
+            "https://api.deepseek.com",
+            ("DEEPSEEK_API_KEY",),
+            table_prefix="deepseek/",
+            requires_reasoning_back=True,
+        ),
+        Vendor(
+            "openrouter",
+            "OpenRouter",
+            "Many vendors' models behind one key",
+            "chat_completions",
+            "https://openrouter.ai/api/v1",
+            ("OPENROUTER_API_KEY",),
+            table_prefix="openrouter/",
+            may_lack_tools=True,
+        ),
+        Vendor(
+            "litellm",
+            "Other (litellm)",
+            "Any provider by its litellm name, such as mistral/mistral-large-latest",
+            "any_litellm",
+            table_prefix="",
+            may_lack_tools=True,
         ),
     )
 }
@@ -38,3 +101,16 @@ def find_vendor(name: str) -> Vendor:
     if name not in VENDORS:
         raise AxiomError(f"There is no provider {name!r}. Choose one of: {', '.join(VENDORS)}.")
     return VENDORS[name]
+
+
+def key_account(provider: str, model: str) -> str:
+    """Whose key a model needs. litellm reaches many providers, and each must get only its own."""
+    if provider != "litellm":
+        return provider
+    route = model.partition("/")[0] if "/" in model else ""
+    if not route:
+        raise AxiomError("Name the model with its provider, as litellm does, such as mistral/mistral-large-latest.")
+    for vendor in VENDORS.values():
+        if vendor.address and route in (vendor.name, (vendor.table_prefix or "").rstrip("/")):
+            return vendor.name
+    return f"litellm/{route}"

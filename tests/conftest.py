@@ -37,10 +37,13 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """No test may touch the user's own Axiom, or find their Ollama or Ollama's library."""
+    """No test may touch the user's own Axiom or keys, or find their Ollama or Ollama's library."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AXIOM_") and name != "AXIOM_BLENDER"]:
             patch.delenv(name)
+        for name in [name for name in os.environ if name.endswith("_API_KEY")]:
+            patch.delenv(name)
+        patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         patch.setenv("AXIOM_HOME", str(tmp_path_factory.mktemp("axiom home é")))
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port()}")
         patch.setenv("AXIOM_OLLAMA_LIBRARY", f"http://127.0.0.1:{closed_port()}")
@@ -81,6 +84,14 @@ def first_run(isolated, tmp_path_factory):
     outputs = ["--save", home / "scene.blend", "--render", home / "scene.png"]
     environment = os.environ | {"AXIOM_HOME": str(home), "HF_HOME": str(home / "hub")}
     return home, axiom("chat", "Add a red sphere at 0, 3, 0", "--yes", *outputs, env=environment)
+
+
+@pytest.fixture
+def new_worker():
+    """A worker takes its environment and its home when it starts."""
+    worker.close()
+    yield worker
+    worker.close()
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,8 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings
-from ...core.wire import MAX_PROMPT_CHARACTERS, Prompt
+from ...core.usage import Usage
+from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
 from ..execution.call import Request
 from ..execution.context import in_viewport, user_activity
@@ -46,7 +47,7 @@ class _PendingCall:
 
 @dataclass
 class Session:
-    """`emit` gets each event that a user should see: text, reasoning, notice, step and done."""
+    """`emit` gets each event that a user should see: text, reasoning, notice, step, usage and done."""
 
     emit: Callable[[Json], None]
     history: list[Json] = field(default_factory=list)
@@ -54,10 +55,14 @@ class Session:
     question: Question | None = None
     # What is being waited for, and how far along it is if that is known.
     progress: tuple[str, float | None] | None = None
+    request_usage: Usage = field(default_factory=Usage)
+    usage: Usage = field(default_factory=Usage)
     _number: int = 0
     _pending: _PendingCall | None = None
 
-    def send(self, text: str, settings: Settings, request: Request, *, online: bool) -> None:
+    def send(
+        self, text: str, settings: Settings, request: Request, *, online: bool, pictures: Sequence[str] = ()
+    ) -> None:
         if self.request:
             raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
         if not text.strip():
@@ -75,18 +80,18 @@ class Session:
             scene=scene,
             object_names=names,
             tools=catalog(),
-            provider=settings.provider,
-            model=settings.models.get(settings.provider, "").strip(),
-            address=settings.addresses.get(settings.provider, "").strip(),
+            choice=Choice.of(settings, online=online),
             step_limit=settings.step_limit,
-            online=online,
+            spending_limit_usd=settings.spending_limit_usd,
+            spent_usd=self.usage.cost_usd or 0,
             reference=docs.reference(),
             waits_for_docs=request.waits_for_docs,
+            pictures=list(pictures),
             history=self.history,
         )
         self._number = next(_request_numbers)
-        worker.send({"type": "prompt", "request": self._number, "prompt": vars(prompt)})
-        self.request, self.progress = request, ("Thinking", None)
+        worker.send({"type": "prompt", "request": self._number, "prompt": prompt.to_json()})
+        self.request, self.progress, self.request_usage = request, ("Thinking", None), Usage()
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Takes effect at once: whatever the worker still sends for this request is never run."""
@@ -97,7 +102,7 @@ class Session:
     def forget(self) -> None:
         """Starts a new conversation."""
         self.stop()
-        self.history, self._number = [], 0
+        self.history, self._number, self.usage = [], 0, Usage()
 
     def answer(self, yes: bool) -> None:
         if question := self.question:
@@ -133,6 +138,13 @@ class Session:
             return
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
             self.history.append(message["message"])
+        elif kind == "history":
+            self.history = message["messages"]
+        elif kind == "usage":
+            self.usage += (usage := Usage(**message["usage"]))
+            self.request_usage += usage
+            if self.request:
+                self.emit({"type": "usage", "request": vars(self.request_usage), "conversation": vars(self.usage)})
         elif self.request:
             self._handle_for_request(kind, message)
 
@@ -181,7 +193,7 @@ class Session:
         assert self.request
         end_request(self.request)
         self.request = self.question = self.progress = self._pending = None
-        self.emit({"type": "done", "status": status, "message": message})
+        self.emit({"type": "done", "status": status, "message": message, "usage": vars(self.request_usage)})
 
 
 def _names_for(prompt: str) -> list[str]:

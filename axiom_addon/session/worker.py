@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,7 @@ class Worker:
         self._outgoing = bytearray()
         self._incoming = bytearray()
         self._ids = itertools.count(1)
+        self._on_answer: dict[int, Callable[[Json], None]] = {}
         self._leaving: list[subprocess.Popen[bytes]] = []
 
     def start(self) -> None:
@@ -115,8 +117,7 @@ class Worker:
             elif self.process.poll() is not None or time.monotonic() - self._started > _START_SECONDS:
                 raise ConnectionError
         except OSError:
-            self.close()
-            message = f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it."
+            self.close(message := f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it.")
             self.inbox.append({"type": "lost", "message": message})
 
     def _accept(self) -> None:
@@ -153,26 +154,30 @@ class Worker:
             self._incoming += received
             if b"\n" in received:
                 *lines, self._incoming = self._incoming.split(b"\n")
-                self.inbox.extend(map(json.loads, lines))
+                for message in map(json.loads, lines):
+                    if message["type"] == "answer":
+                        self._on_answer.pop(message["id"])(message)
+                    else:
+                        self.inbox.append(message)
+
+    def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> None:
+        """A later `exchange` calls `on_answer`, with a `value` or an `error`."""
+        self.start()
+        self._on_answer[number := next(self._ids)] = on_answer
+        self.tell({"type": "ask", "id": number, "what": what, "details": details})
 
     def ask(self, what: str, *, patience: float = 30, **details: Any) -> Any:
         """Blocks until the worker answers. Other messages stay in the inbox."""
-        number = next(self._ids)
-        self.send({"type": "ask", "id": number, "what": what, "details": details})
+        answer: Json = {}
+        self.ask_later(what, answer.update, **details)
         give_up_at = time.monotonic() + patience
-        while time.monotonic() < give_up_at:
-            for message in self.inbox:
-                if message["type"] == "answer" and message["id"] == number:
-                    self.inbox.remove(message)
-                    if "error" in message:
-                        raise AxiomError(message["error"])
-                    return message["value"]
-            if not self.process:
-                raise AxiomError(self.inbox[-1]["message"])
+        while not answer and time.monotonic() < give_up_at:
             self.exchange(wait=0.1)
-        raise AxiomError(f"Axiom's worker did not answer within {patience:g} s.")
+        if "value" not in answer:
+            raise AxiomError(answer.get("error") or f"Axiom's worker did not answer within {patience:g} s.")
+        return answer["value"]
 
-    def close(self) -> None:
+    def close(self, reason: str = "Axiom's worker was stopped.") -> None:
         """Returns at once. The worker sees its input close, stops what it started, and exits."""
         self._stop_listening()
         if self._connection:
@@ -184,6 +189,8 @@ class Worker:
         self.process = self._connection = None
         self._outgoing.clear()
         self._incoming.clear()
+        while self._on_answer:
+            self._on_answer.popitem()[1]({"error": reason})
 
     def close_and_wait(self) -> None:
         self.close()

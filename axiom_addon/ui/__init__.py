@@ -4,8 +4,9 @@ import bpy
 
 from . import operators, panel, preferences, properties
 from .chat import chat
+from .model_setup import model_setup
 
-_CLASSES = (preferences.AxiomPreferences, *operators.CLASSES, panel.AXIOM_PT_chat)
+_CLASSES = (*preferences.CLASSES, *operators.CLASSES, panel.AXIOM_PT_chat)
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
@@ -22,6 +23,7 @@ def register() -> None:
 
 def unregister() -> None:
     chat.shut_down()
+    model_setup.shut_down()
     bpy.app.handlers.load_pre.remove(_on_load)
     properties.unregister()
     for entry in reversed(_CLASSES):

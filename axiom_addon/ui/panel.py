@@ -5,17 +5,13 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME
-from ...core.network import OFFLINE_ADVICE
 from .chat import chat
 from .transcript import Exchange
-from .wrapping import wrap
+from .widgets import draw_online_switch, draw_text
 
 CATEGORY = "Axiom"
 _SHOWN_EXCHANGES = 10
 _MAX_ENTRY_CHARACTERS = 4_000
-# In interface pixels: the tab strip, the panel's and a box's padding, and an icon.
-_MARGINS = 68
-_ICON_WIDTH = 22
 _ICONS = {"step": "CHECKMARK", "failed_step": "LOOP_BACK", "notice": "INFO", "warning": "ERROR", "error": "CANCEL"}
 
 
@@ -30,12 +26,14 @@ class AXIOM_PT_chat(bpy.types.Panel):
         layout.prop(context.window_manager, "axiom_prompt", text="", placeholder="Ask Axiom, then press Enter")
         _draw_buttons(layout)
         if chat.problem:
-            _draw_text(layout, chat.problem, "ERROR")
+            draw_text(layout, chat.problem, "ERROR")
         _draw_waiting(layout)
+        if chat.session and len(chat.exchanges) > 1 and chat.session.usage.tokens:
+            _draw_usage(layout, f"In all: {chat.session.usage.describe()}")
         for exchange in reversed(chat.exchanges[-_SHOWN_EXCHANGES:]):
             _draw_exchange(layout.box(), exchange)
         if not chat.exchanges:
-            _draw_text(layout, 'Say what you want, such as "add a red sphere at 0, 3, 0". Ctrl+Z takes a step back.')
+            draw_text(layout, 'Say what you want, such as "add a red sphere at 0, 3, 0". Ctrl+Z takes a step back.')
         if chat.docs_progress:
             layout.progress(text=chat.docs_progress[0], factor=chat.docs_progress[1])
 
@@ -53,39 +51,35 @@ def _draw_buttons(layout: Any) -> None:
 def _draw_waiting(layout: Any) -> None:
     if question := chat.session and chat.session.question:
         box = layout.box()
-        _draw_text(box, question.text, "QUESTION")
+        draw_text(box, question.text, "QUESTION")
         row = box.row(align=True)
         row.operator("axiom.answer", text="Download" if question.is_download else "Allow").yes = True
         row.operator("axiom.answer", text="No").yes = False
         if question.detail:  # Whole, however long: the user must see all that they allow.
-            _draw_text(box, question.detail)
+            draw_text(box, question.detail)
     elif progress := chat.session and chat.session.progress:
         text, fraction = progress
         if fraction is None:
-            _draw_text(layout, f"{text}\N{HORIZONTAL ELLIPSIS}", "SORTTIME")
+            draw_text(layout, f"{text}\N{HORIZONTAL ELLIPSIS}", "SORTTIME")
         else:
-            layout.progress(text=f"{fraction:.0%} {text}", factor=fraction)
+            layout.progress(text=text, factor=fraction)
 
 
 def _draw_exchange(box: Any, exchange: Exchange) -> None:
-    _draw_text(box, _shortened(exchange.prompt), "USER")
+    draw_text(box, _shortened(exchange.prompt), "USER")
     for entry in exchange.entries:
-        _draw_text(box, _shortened(entry.text), _ICONS.get(entry.kind), alert=entry.kind == "error")
-        if OFFLINE_ADVICE in entry.text and not bpy.app.online_access and not bpy.app.online_access_override:
-            preferences: Any = bpy.context.preferences
-            box.prop(preferences.system, "use_online_access", text="Allow Online Access", toggle=True)
+        draw_text(box, _shortened(entry.text), _ICONS.get(entry.kind), alert=entry.kind == "error")
+        draw_online_switch(box, entry.text)
+    if exchange.usage.tokens:
+        _draw_usage(box, exchange.usage.describe())
+
+
+def _draw_usage(layout: Any, text: str) -> None:
+    column = layout.column()
+    column.active = False
+    draw_text(column, text)
 
 
 def _shortened(text: str) -> str:
     """Keeps the end, which is where a streaming reply grows."""
     return text if len(text) <= _MAX_ENTRY_CHARACTERS else "\N{HORIZONTAL ELLIPSIS}" + text[-_MAX_ENTRY_CHARACTERS:]
-
-
-def _draw_text(layout: Any, text: str, icon: str | None = None, *, alert: bool = False) -> None:
-    context: Any = bpy.context
-    scale = context.preferences.system.ui_scale
-    width = context.region.width - (_MARGINS + (_ICON_WIDTH if icon else 0)) * scale
-    column = layout.column(align=True)
-    column.scale_y, column.alert = 0.8, alert
-    for number, line in enumerate(wrap(text, width, context.preferences.ui_styles[0].widget.points * scale)):
-        column.label(text=line, icon=("BLANK1" if number else icon) if icon else "NONE", translate=False)

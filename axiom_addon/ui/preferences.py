@@ -7,9 +7,23 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings, load_settings, save_settings
-from ...providers.vendors import VENDORS
+from ...core.wire import Choice
+from ...providers.vendors import VENDORS, Vendor, find_vendor
+from .model_setup import account_of, model_setup
+from .widgets import draw_online_switch, draw_text
 
 _NAMES = list(VENDORS)
+_SECTIONS = {
+    "Limits": (
+        "spending_limit_usd",
+        "step_limit",
+        "timeout_seconds",
+        "context_tokens",
+        "recovery_limit_mb",
+        "allow_privileged",
+    ),
+    "Network": ("proxy", "certificate_file", "silence_seconds"),
+}
 
 
 def _current() -> Settings:
@@ -24,7 +38,7 @@ def _stored(name: str) -> dict[str, Any]:
 
     def set_value(_: Any, value: Any) -> None:
         settings = load_settings()
-        setattr(settings, name, value)
+        setattr(settings, name, round(value, 4) if isinstance(value, float) else value)
         save_settings(settings)
 
     return {"get": lambda _: getattr(_current(), name), "set": set_value}
@@ -38,6 +52,11 @@ def _stored_per_provider(name: str) -> dict[str, Any]:
     }
 
 
+def _save_key(_: Any, text: str) -> None:
+    if text.strip():  # The field always reads as empty, so leaving it must not forget the key.
+        model_setup.save_key(text)
+
+
 class AxiomPreferences(bpy.types.AddonPreferences):
     bl_idname = PACKAGE_NAME
 
@@ -47,9 +66,19 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         get=lambda _: _NAMES.index(name) if (name := _current().provider) in VENDORS else 0,
         set=lambda self, index: _stored("provider")["set"](self, _NAMES[index]),
     )
+    # Not a password field: Blender cuts those off at 127 characters, and OpenAI's keys are longer.
+    key: bpy.props.StringProperty(
+        name="Key",
+        description="Saved in the system keychain, never in Blender's files. An environment variable comes first",
+        get=lambda _: "",
+        set=_save_key,
+        options={"SKIP_SAVE"},
+    )
     model: bpy.props.StringProperty(
         name="Model",
         description="The model's name on the server. With Ollama, hf:OWNER/NAME imports one from Hugging Face",
+        search=lambda *_: model_setup.models,
+        search_options={"SUGGESTION"},
         **_stored_per_provider("models"),
     )
     address: bpy.props.StringProperty(
@@ -67,6 +96,34 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         min=0,
         **_stored("recovery_limit_mb"),
     )
+    spending_limit_usd: bpy.props.FloatProperty(
+        name="Spending Limit (USD)",
+        description="Stop when a conversation has cost this much. 0 is no limit",
+        min=0,
+        step=50,
+        **_stored("spending_limit_usd"),
+    )
+    context_tokens: bpy.props.IntProperty(
+        name="Context Limit (Tokens)",
+        description="Shorten a conversation to fit this. 0 is the model's own window, or 16,384 with Ollama",
+        min=0,
+        **_stored("context_tokens"),
+    )
+    silence_seconds: bpy.props.IntProperty(
+        name="Silence Limit (s)",
+        description="Give up on a server that sends nothing for this long. 0 is 180, or 600 for your own server",
+        min=0,
+        **_stored("silence_seconds"),
+    )
+    proxy: bpy.props.StringProperty(
+        name="Proxy", description="Such as http://proxy.example:8080. Empty uses the system's", **_stored("proxy")
+    )
+    certificate_file: bpy.props.StringProperty(
+        name="Certificate File",
+        description="A PEM file of the authorities to trust, in place of the system's",
+        subtype="FILE_PATH",
+        **_stored("certificate_file"),
+    )
     # In Blender's own preferences, which a script that was allowed files cannot change in the running Blender.
     allow_privileged: bpy.props.BoolProperty(
         name="Allow Privileged Scripts",
@@ -76,14 +133,100 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         try:
-            is_local = load_settings().provider == "ollama"
+            choice = Choice.of(load_settings(), online=bpy.app.online_access)
+            vendor = find_vendor(choice.provider)
         except AxiomError as error:
-            layout.label(text=str(error), icon="ERROR")
+            draw_text(layout, str(error), "ERROR")
             return
+        model_setup.follow_choice()
         layout.use_property_split = True
         layout.prop(self, "provider")
-        layout.prop(self, "model", placeholder="Automatic" if is_local else "")
-        layout.prop(self, "address", placeholder="Automatic" if is_local else "http://localhost:1234/v1")
-        layout.separator()
-        for name in ("step_limit", "timeout_seconds", "recovery_limit_mb", "allow_privileged"):
-            layout.prop(self, name)
+        if account_of(choice):
+            self._draw_key(layout, vendor)
+        row = layout.row(align=True)
+        row.prop(self, "model", placeholder=_model_hint(vendor))
+        row.operator("axiom.list_models", text="", icon="FILE_REFRESH")
+        usual = "http://localhost:1234/v1" if vendor.name == "compatible" else "Automatic"
+        layout.prop(self, "address", placeholder=vendor.address or usual)
+        layout.operator("axiom.test_model", icon="PLAY")
+        if model_setup.status:
+            draw_text(layout, model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
+            draw_online_switch(layout, model_setup.status)
+        for title, names in _SECTIONS.items():
+            header, body = layout.panel(f"axiom_{title}", default_closed=True)
+            header.label(text=title)
+            for name in names if body else ():
+                body.prop(self, name)
+
+    def _draw_key(self, layout: Any, vendor: Vendor) -> None:
+        source = model_setup.key_source
+        hint = (
+            f"From {source}"
+            if source
+            else "Only if the server wants one"
+            if vendor.is_self_hosted
+            else "Paste your key"
+        )
+        row = layout.row(align=True)
+        row.prop(self, "key", placeholder=hint)
+        row.operator("axiom.paste_key", text="", icon="PASTEDOWN")
+        if source:
+            row.operator("axiom.forget_key", text="", icon="X")
+
+
+def _model_hint(vendor: Vendor) -> str:
+    if vendor.name == "ollama":
+        return "Automatic"
+    return f"Search {len(model_setup.models):,} models, or type a name" if model_setup.models else "Type a name"
+
+
+class AXIOM_OT_paste_key(bpy.types.Operator):
+    """Save the key that is on the clipboard"""
+
+    bl_idname = "axiom.paste_key"
+    bl_label = "Paste Key"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        _save_key(None, context.window_manager.clipboard)
+        return {"FINISHED"}
+
+
+class AXIOM_OT_forget_key(bpy.types.Operator):
+    """Delete this provider's saved key. One in an environment variable stays"""
+
+    bl_idname = "axiom.forget_key"
+    bl_label = "Forget Key"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        model_setup.save_key("")
+        return {"FINISHED"}
+
+
+class AXIOM_OT_list_models(bpy.types.Operator):
+    """Ask the provider again which models it has"""
+
+    bl_idname = "axiom.list_models"
+    bl_label = "Refresh Models"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        model_setup.show("")
+        model_setup.list_models()
+        return {"FINISHED"}
+
+
+class AXIOM_OT_test_model(bpy.types.Operator):
+    """Send the model a few words, to check the key, the credit and the address"""
+
+    bl_idname = "axiom.test_model"
+    bl_label = "Test"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        model_setup.test()
+        return {"FINISHED"}
+
+
+CLASSES = (AxiomPreferences, AXIOM_OT_paste_key, AXIOM_OT_forget_key, AXIOM_OT_list_models, AXIOM_OT_test_model)

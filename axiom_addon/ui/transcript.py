@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...core.report import Json, summarize
+from ...core.usage import Usage
 
 Kind = Literal["reply", "step", "failed_step", "notice", "warning", "error"]
 
@@ -20,6 +21,7 @@ class Exchange:
 
     prompt: str
     entries: list[Entry] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
 
     def add(self, event: Json) -> None:
         match event["type"]:
@@ -29,6 +31,8 @@ class Exchange:
                 self.entries.append(Entry("reply", event["text"].lstrip()))
             case "notice":
                 self.entries.append(Entry("notice", event["text"]))
+            case "usage":
+                self.usage = Usage(**event["request"])
             case "step":
                 self._add_step(event)
             case "done" if event["message"]:

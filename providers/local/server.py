@@ -32,12 +32,16 @@ def usual_address() -> str:
     return address if "://" in given or urlsplit(address).port else f"{address}:{_USUAL_PORT}"
 
 
-async def find_server(user: User, online: bool) -> OllamaServer:
+async def running_server(online: bool) -> OllamaServer | None:
     if _private and await _private.is_running():
         return _private
     usual = OllamaServer(usual_address())
-    if (online or is_loopback(usual.address)) and await usual.is_running():
-        return usual
+    return usual if (online or is_loopback(usual.address)) and await usual.is_running() else None
+
+
+async def find_server(user: User, online: bool) -> OllamaServer:
+    if server := await running_server(online):
+        return server
     program = installed_program() or await install_ollama(user, online)
     user.progress("Starting Ollama")
     return await _start(program)

@@ -1,11 +1,14 @@
+import base64
+import io
 import json
 import shutil
 
 import bpy
 import pytest
 from axiom.core.settings import Settings, save_settings
+from PIL import Image
 from support.commands import axiom, json_lines
-from support.model_server import calling
+from support.model_server import Reply, calling
 from support.network import closed_port
 from support.red_ball import check_repair_to_red_ball
 from support.steps import names
@@ -15,7 +18,7 @@ REPORT_FIELDS = ["status", "result", "stdout", "traceback", "hints", "rolled_bac
 
 def test_chat_repairs_a_script_from_its_traceback(built_docs, server, tmp_path):
     events = json_lines(check_repair_to_red_ball(server, tmp_path, "--json"))
-    assert [event["status"] for event in events if event["type"] != "text"] == ["error", "ok", "ok"]
+    assert [event["status"] for event in events if "status" in event] == ["error", "ok", "ok"]
 
 
 def test_yes_does_not_approve_a_script(built_docs, server, tmp_path):
@@ -90,7 +93,7 @@ def test_a_path_in_calls_arguments_is_named_by_the_user_but_not_overwritten(tmp_
         (["call", "get_scene", "{oops"], 2, "not valid JSON"),
         (["call", "get_seen"], 1, "get_scene"),
         (["run", "missing.py"], 1, "Cannot read missing.py"),
-        (["run", "-", "--timeout", "-1"], 2, "number of seconds"),
+        (["run", "-", "--timeout", "-1"], 2, "positive number"),
         (["chat", " "], 2, "The prompt is empty"),
         (["open", "missing.blend"], 1, "There is no file"),
         (["tools", "--blender", "missing"], 1, "is not a program"),
@@ -110,3 +113,13 @@ def test_doctor_names_what_is_wrong(own_home):
     problems = {line["check"]: line["message"] for line in json_lines(done) if line["status"] == "error"}
     assert (done.returncode, list(problems)) == (1, ["model"])
     assert address in problems["model"]
+
+
+def test_a_picture_reaches_the_model_as_a_small_png(server, own_home_with_docs, tmp_path):
+    Image.new("RGB", (3000, 1500), "red").save(photo := tmp_path / "my 椅子.JPG")
+    server.script = [Reply("A red wall.")]
+    assert axiom("chat", "what is this?", "--image", photo, *server.flags("openai")).returncode == 0
+    (sent,) = (Image.open(io.BytesIO(base64.b64decode(picture))) for picture in server.seen[0].pictures)
+    assert (sent.format, sent.size) == ("PNG", (1024, 512))
+    assert sent.convert("RGB").getpixel((9, 9)) == pytest.approx((255, 0, 0), abs=3)
+    assert "cannot read" in axiom("chat", "and this?", "--image", __file__, *server.flags()).stderr

@@ -15,9 +15,16 @@ class Chat:
         self.session = Session(self.events.append)
         self.settings = Settings(provider, {provider: model}, {provider: address}, **settings)
 
-    def start(self, prompt, online=True):
+    def switch_to(self, server, provider):
+        self.settings.provider = provider
+        self.settings.models[provider] = server.vendors[provider].typed_model
+        self.settings.addresses[provider] = server.address_for(provider)
+
+    def start(self, prompt, online=True, pictures=()):
         self.events.clear()
-        self.session.send(prompt, self.settings, Request("test", user_words=(prompt,)), online=online)
+        self.session.send(
+            prompt, self.settings, Request("test", user_words=(prompt,)), online=online, pictures=pictures
+        )
 
     def tick_until(self, condition, seconds=120):
         wait_until(lambda: self.session.tick(0.01) or condition(), seconds, lambda: self.events)
@@ -34,8 +41,8 @@ class Chat:
         self.tick_until(is_done, 500)
         return self.events[-1]
 
-    def ask(self, prompt, *, answer=False, online=True):
-        self.start(prompt, online)
+    def ask(self, prompt, *, answer=False, online=True, pictures=()):
+        self.start(prompt, online, pictures)
         return self.finish(answer)
 
     def of_type(self, kind):
@@ -46,4 +53,4 @@ class Chat:
 
 
 def chat_with(server, provider="compatible", **settings):
-    return Chat(provider, server.address_for(provider), **settings)
+    return Chat(provider, server.address_for(provider), **{"model": server.vendors[provider].typed_model, **settings})

@@ -12,6 +12,8 @@ def closed_port():
 class LoopbackServer:
     """An HTTP server on a free loopback port. Subclasses define `handle(exchange)`."""
 
+    tls = None
+
     def __enter__(self):
         owner = self
 
@@ -24,7 +26,7 @@ class LoopbackServer:
                     owner.client_left_at = time.time()
                     owner.client_left.set()
 
-            do_GET = do_POST = do_HEAD = serve
+            do_GET = do_POST = do_HEAD = do_CONNECT = serve
 
             def begin(self, status, content_type, headers=None):
                 self.send_response(status)
@@ -43,7 +45,9 @@ class LoopbackServer:
         self.client_left = threading.Event()
         self.closing = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Exchange)
-        self.address = f"http://127.0.0.1:{self._http.server_port}"
+        if self.tls:
+            self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
+        self.address = f"http{'s' * bool(self.tls)}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

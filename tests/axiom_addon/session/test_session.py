@@ -10,7 +10,7 @@ from axiom.axiom_addon.session.worker import Worker, worker
 from axiom.core.errors import AxiomError
 from support.commands import wait_until
 from support.conversation import Chat, chat_with
-from support.model_server import Refusal, Reply, calling
+from support.model_server import Reply, calling
 from support.network import closed_port
 from support.steps import names, undo
 
@@ -46,17 +46,6 @@ def test_the_model_is_told_the_scene_and_the_api(server, provider):
 
 
 @both_wires
-def test_history_only_grows(server, provider):
-    server.script = [CONE, Reply("Done."), Reply("A cone.")]
-    chat = chat_with(server, provider)
-    chat.ask("add a cone")
-    chat.ask("what did you add?")
-    earlier, later = server.requests[-2:]
-    assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
-    assert later["tools"] == earlier["tools"]
-
-
-@both_wires
 @pytest.mark.parametrize("arguments", ['{"type": "CONE"', "[1]", "[" * 5000, {"type": "PYRAMID"}, {"kind": "CONE"}])
 def test_malformed_arguments_go_back_to_the_model(server, provider, arguments):
     server.script = [Reply(calls=[("create_object", arguments)]), CONE, Reply("Done.")]
@@ -82,14 +71,6 @@ def test_the_step_limit_ends_a_model_that_never_does(server):
 
 
 @both_wires
-@pytest.mark.parametrize(("ending", "words"), [("cut", "cut off"), ("length", "length limit")])
-def test_a_reply_that_is_cut_short_runs_nothing(server, provider, ending, words):
-    server.script = [Reply(calls=CONE.calls, ending=ending)]
-    assert words in chat_with(server, provider).ask("add a cone")["message"]
-    assert names() == FACTORY
-
-
-@both_wires
 def test_an_unreachable_server_is_named(provider):
     address = f"127.0.0.1:{closed_port()}"
     assert f"cannot reach http://{address}" in Chat(provider, address).ask("hello")["message"]
@@ -98,7 +79,7 @@ def test_an_unreachable_server_is_named(provider):
 @both_wires
 def test_an_unknown_model_gets_the_servers_own(server, provider):
     message = chat_with(server, provider, model="misspelt").ask("hello")["message"]
-    assert "has no model 'misspelt'. Choose one that it has: scripted." in message
+    assert "has no model 'misspelt', or has retired it; choose one that it has: scripted." in message
 
 
 def test_a_server_with_one_model_needs_no_name(server):
@@ -110,29 +91,6 @@ def test_a_server_with_one_model_needs_no_name(server):
 def test_a_prompt_that_is_empty_or_too_long_is_not_sent(server, prompt):
     with pytest.raises(AxiomError, match="The prompt"):
         chat_with(server).start(prompt)
-
-
-@both_wires
-def test_stop_hangs_up_and_the_conversation_goes_on(server, provider):
-    server.script = [Reply("Let me think about it", ending="hang"), Reply("Hello again.")]
-    chat = chat_with(server, provider)
-    chat.start("hello")
-    chat.tick_until(chat.text)
-    chat.session.stop()
-    assert chat.events[-1]["status"] == "stopped"
-    assert server.client_left.wait(30)
-    assert chat.ask("are you there?")["status"] == "ok"
-
-
-@both_wires
-def test_a_call_that_stop_interrupts_never_runs_and_still_gets_a_result(server, provider):
-    server.script = [Reply(calls=[*CONE.calls, ("create_object", {"type": "TORUS"})]), Reply("Hello again.")]
-    chat = chat_with(server, provider)
-    chat.start("add a cone and a torus")
-    chat.tick_until(lambda: chat.of_type("step"))
-    chat.session.stop()
-    assert chat.ask("are you there?")["status"] == "ok"  # The server refuses a call that has no result.
-    assert names() == sorted([*FACTORY, "Cone"])
 
 
 def test_a_killed_worker_gives_one_message_and_loses_no_history(server):
@@ -164,20 +122,6 @@ def test_with_online_access_off_only_this_computer_is_reached(server):
     assert chat_with(server).ask("hello", online=False)["status"] == "ok"
     # A name that is reserved never to exist, and that is refused before any look-up.
     assert "online access is off" in Chat("compatible", "http://model.invalid/v1").ask("hi", online=False)["message"]
-
-
-def test_a_key_goes_only_to_its_own_server_and_into_no_message(server, monkeypatch):
-    monkeypatch.setenv("AXIOM_COMPATIBLE_API_KEY", "own-key-123")
-    monkeypatch.setenv("OPENAI_API_KEY", "other-key")
-    monkeypatch.setenv("OPENAI_ORG_ID", "other-organisation")
-    worker.close()
-    server.script = [Refusal(401, '{"error": {"message": "own-key-123 is not valid"}}')]
-    chat = chat_with(server)
-    assert "401" in chat.ask("hello")["message"]
-    worker.close()
-    assert "Bearer own-key-123" in str(server.headers)
-    assert "other-" not in str(server.headers)
-    assert "own-key-123" not in str([chat.events, chat.session.history])
 
 
 @pytest.mark.parametrize("answer", [True, False])

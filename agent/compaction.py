@@ -1,0 +1,108 @@
+"""Makes room in a conversation that has filled the model's context. The cheapest losses come first."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from ..providers.messages import Message
+from . import tokens
+
+_SHORT_OUTPUT_CHARACTERS = 400
+_SHORT_NEWEST_CHARACTERS = 1_500
+_REMOVED_PICTURE = "\n(Its picture was removed to save room.)"
+
+Summariser = Callable[[list[Message]], Awaitable[str]]
+
+
+@dataclass
+class Compaction:
+    messages: list[Message]
+    # For the user.
+    losses: list[str]
+
+
+def clipped(text: str, characters: int) -> str:
+    if len(text) <= characters + 100:  # So that clipping twice changes nothing.
+        return text
+    half = characters // 2
+    gap = f"\n[... {len(text) - 2 * half:,} characters left out to save room ...]\n"
+    return text[:half] + gap + text[len(text) - half :]
+
+
+def _size(messages: list[Message]) -> int:
+    return sum(map(tokens.count_message, messages))
+
+
+def _shortened(message: Message, characters: int) -> Message:
+    text = message.text
+    if message.role == "tool":
+        text = clipped(text, characters)
+    if message.role == "assistant":
+        return message
+    # An old scene and old docs mislead more than they help.
+    return replace(message, text=text + _REMOVED_PICTURE * bool(message.pictures), pictures=[], context="")
+
+
+async def compact(messages: list[Message], limit: int, summarise: Summariser) -> Compaction:
+    """Aims well below `limit`, in tokens: every edit empties the provider's cache, so edits should be rare."""
+    target = limit * 2 // 3
+    request = max(position for position, message in enumerate(messages) if message.role == "user")
+    newest = max(position for position, message in enumerate(messages) if message.role != "tool")
+    kept, size, losses = list(messages), _size(messages), []
+
+    def shorten(positions: range, characters: int, goal: int, loss: str) -> None:
+        nonlocal size
+        for position in positions:
+            shorter = _shortened(kept[position], characters)
+            if size > goal and shorter != kept[position]:
+                size += tokens.count_message(shorter) - tokens.count_message(kept[position])
+                kept[position] = shorter
+                losses.append(loss)
+
+    old_loss = "shortened old tool output and pictures"
+    shorten(range(request), _SHORT_OUTPUT_CHARACTERS, target, old_loss)
+    shorten(range(request + 1, newest), _SHORT_OUTPUT_CHARACTERS, target, old_loss)
+    if size > (target + limit) // 2 and (cut := _place_to_cut(kept, request, newest, target // 2)):
+        # A cut inside the present request keeps the artist's own words, at the head.
+        opening, rest = (kept[request], kept[cut:]) if cut > request else (kept[cut], kept[cut + 1 :])
+        summarised = [replace(opening, summary=await summarise(kept[:cut])), *rest]
+        if _size(summarised) < size:
+            kept, size = summarised, _size(summarised)
+            losses.append("summarised its earlier part")
+    # What the model has not yet seen goes last, and only as far as it must.
+    shorten(range(len(kept) - 1, -1, -1), _SHORT_NEWEST_CHARACTERS, limit, "shortened the newest output")
+    return Compaction(kept, list(dict.fromkeys(losses)))
+
+
+def _place_to_cut(messages: list[Message], request: int, newest: int, room: int) -> int | None:
+    """The start of the longest tail that fits: a request, or a reply to the present one, and so never a result."""
+    places = [
+        p
+        for p in range(1, newest + 1)
+        if messages[p].role == "user" or (p > request and messages[p].role == "assistant")
+    ]
+    if request == 0 and places[:1] == [1]:  # Nothing lies before that but the request, which is kept.
+        places.pop(0)
+    size, fitting = 0, set()
+    for position in range(len(messages) - 1, 0, -1):
+        size += tokens.count_message(messages[position])
+        if size <= room:
+            fitting.add(position)
+    return next((place for place in places if place in fitting), places[-1] if places else None)
+
+
+def transcript(messages: list[Message], room: int) -> str:
+    """The messages as data, in at most `room` tokens. With no calls in it, any model can read it."""
+    characters = 4_000
+    while True:
+        lines = []
+        for message in messages:
+            calls = "".join(f" {call.name}({call.arguments})" for call in message.calls)
+            if message.summary:
+                lines.append({"earlier notes": message.summary})
+            lines.append({message.role: clipped(message.text + calls, characters)})
+        text = "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
+        size = tokens.count(text)
+        if size <= room or characters < 100:
+            return text if size <= room else clipped(text, len(text) * room // size * 9 // 10)
+        characters //= 2

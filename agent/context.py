@@ -1,0 +1,88 @@
+"""Keeps a conversation inside the model's window."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from ..prompts import read_prompt
+from ..providers import faults
+from ..providers.messages import Message, User
+from ..providers.served import ServedModel
+from . import tokens
+from .compaction import clipped, compact, transcript
+from .conversation import Conversation, without_reasoning
+
+_MAX_SUMMARY_CHARACTERS = 6_000
+
+
+class ContextBudget:
+    """`ask` sends the model a system prompt and one message, apart from the conversation."""
+
+    def __init__(
+        self,
+        model: ServedModel,
+        conversation: Conversation,
+        user: User,
+        ask: Callable[[str, Message], Awaitable[Message]],
+    ) -> None:
+        self._model, self._conversation, self._user, self._ask = model, conversation, user, ask
+
+    @property
+    def _limit(self) -> int:
+        return self._model.context_tokens - self._model.reply_tokens
+
+    async def keep_within(self, fixed: str) -> None:
+        """`fixed` is the system prompt and the tools."""
+        messages = self._conversation.messages
+        if tokens.upper_bound(fixed, messages) <= self._limit:
+            return
+        estimate, scale = await asyncio.to_thread(self._measure, fixed)
+        if estimate * scale > self._limit:
+            await self._make_room(fixed, scale)
+
+    async def recover(self, fixed: str, overflow: faults.ContextOverflow) -> bool:
+        """The server knows better than the estimate. Returns whether there is a shorter conversation to try."""
+        estimate, scale = await asyncio.to_thread(self._measure, fixed)
+        if overflow.window and overflow.window < self._model.context_tokens:
+            self._model.facts = replace(self._model.facts, context_tokens=overflow.window)
+        # Where the window does not explain it, the estimate was too low.
+        return await self._make_room(fixed, max(scale, 1.25 * self._limit / estimate))
+
+    def _measure(self, fixed: str) -> tuple[int, float]:
+        """tiktoken's count, and what to multiply it by: this model's tokens may be smaller, as its last reply shows."""
+        messages, scale = self._conversation.messages, 1.0
+        for position, message in reversed(list(enumerate(messages))):
+            if message.usage and message.author == self._model.identity:
+                scale = max(scale, message.usage.input_tokens / tokens.estimate(fixed, messages[:position]))
+                break
+        return tokens.estimate(fixed, messages), scale
+
+    async def _make_room(self, fixed: str, scale: float) -> bool:
+        before = self._conversation.messages
+        request = max(position for position, message in enumerate(before) if message.role == "user")
+        # Gemini and DeepSeek need the present request's reasoning back. Claude refuses any once history is edited.
+        stale = len(before) if self._model.signs_history else request
+        stripped = [*map(without_reasoning, before[:stale]), *before[stale:]]
+        room = max(0, int(self._limit / scale) - tokens.count(fixed))
+        compaction = await compact(stripped, room, self._summarise)
+        if tokens.estimate("", compaction.messages) >= tokens.estimate("", before):
+            return False
+        # The provider's counts were of the longer history.
+        self._conversation.rewrite([replace(message, usage=None) for message in compaction.messages])
+        losses = " and ".join(compaction.losses) or "dropped old reasoning"
+        self._user.notice(f"The conversation filled the model's context, so Axiom {losses}.")
+        return True
+
+    async def _summarise(self, messages: list[Message]) -> str:
+        self._user.progress("Summarising the conversation")
+        text = await asyncio.to_thread(transcript, messages, self._limit // 2)
+        try:
+            summary = (await self._ask(read_prompt("summary.md"), Message("user", text))).text
+        except (faults.ContextOverflow, faults.Refused):
+            summary = ""
+        self._user.progress("Thinking")
+        # With no summary, the artist's own requests say the most.
+        summary = summary.strip() or transcript(
+            [message for message in messages if message.role == "user"], self._limit // 8
+        )
+        return clipped(summary, min(_MAX_SUMMARY_CHARACTERS, self._limit // 3))

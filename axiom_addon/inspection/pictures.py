@@ -1,0 +1,43 @@
+"""Picture files, in the one form that every provider takes: a small PNG."""
+
+import base64
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+
+MAX_PICTURES = 8
+MAX_FILE_BYTES = 32 * 2**20
+# Vendors shrink or refuse larger ones, and charge by the pixel.
+MAX_SIDE_PIXELS = 1024
+
+
+def read_pictures(paths: Sequence[Path]) -> list[str]:
+    """Each in base64."""
+    if len(paths) > MAX_PICTURES:
+        raise AxiomError(f"That is {len(paths)} pictures, and the limit is {MAX_PICTURES}.")
+    return [_read_picture(path) for path in paths]
+
+
+def _read_picture(path: Path) -> str:
+    if not path.is_file():
+        raise AxiomError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise AxiomError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MiB; save a smaller copy.")
+    images: Any = bpy.data.images
+    image = images.load(str(path))
+    try:
+        if not (longest := max(image.size)) or image.source == "MOVIE":
+            raise AxiomError(f"Blender cannot read {path} as a picture; save it as PNG or JPEG.")
+        if longest > MAX_SIDE_PIXELS:
+            image.scale(*(max(1, side * MAX_SIDE_PIXELS // longest) for side in image.size))
+        image.file_format = "PNG"
+        with tempfile.TemporaryDirectory() as folder:
+            image.save(filepath=str(copy := Path(folder, "picture.png")))
+            return base64.b64encode(copy.read_bytes()).decode()
+    finally:
+        images.remove(image)

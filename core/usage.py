@@ -1,0 +1,47 @@
+"""Tokens and what they cost."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Usage:
+    # All that the model read, the next two included.
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    # Of the replies whose price is known, or None if there is none.
+    cost_usd: float | None = None
+    # Some reply had no known price, so the real cost is higher.
+    has_unpriced: bool = False
+    # Some server gave no counts, so Axiom counted for it.
+    is_estimate: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.output_tokens + other.output_tokens,
+            round(sum(costs), 10) if costs else None,
+            self.has_unpriced or other.has_unpriced,
+            self.is_estimate or other.is_estimate,
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def describe(self) -> str:
+        if self.cost_usd is None:
+            cost = "cost unknown"
+        elif self.has_unpriced:
+            cost = f"at least {dollars(self.cost_usd)}"
+        else:
+            cost = dollars(self.cost_usd) if self.cost_usd else "free"
+        return f"{'about ' * self.is_estimate}{self.tokens:,} tokens, {cost}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,0 +1,148 @@
+"""Where keys are kept: the environment, the system's keychain, or a private file where there is no keychain.
+
+These calls can wait on the keychain's own dialog, so only the worker's threads make them.
+"""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import keyring
+from filelock import FileLock
+from keyring.errors import KeyringError, NoKeyringError
+
+from ..core.errors import AxiomError
+from ..core.home import folder, home, write_atomically
+from .vendors import VENDORS
+
+FORMAT_VERSION = 1
+MAX_KEY_CHARACTERS = 1_000
+KEYCHAIN = "the system keychain"
+_IN_KEYCHAIN = "in the keychain"  # No key has spaces.
+_SHORTEST_SECRET = 6
+_SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_")
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: str = field(default="", repr=False)
+    # For people: a variable's name, the keychain, or the file.
+    source: str = ""
+
+
+_withheld: dict[str, str] = {}
+_found: dict[str, Key] = {}
+_secrets: set[str] = set()
+
+
+def withhold_from_environment() -> None:
+    """The SDKs read these by themselves, and would send one vendor's key or headers to another."""
+    variables = {name for vendor in VENDORS.values() for name in vendor.key_variables}
+    _secrets.update(value.strip() for name, value in os.environ.items() if re.search("(KEY|TOKEN|SECRET)$", name))
+    for name in [name for name in os.environ if name in variables or name.startswith(_SDK_PREFIXES)]:
+        _withheld[name] = os.environ.pop(name)
+
+
+def redact(text: str) -> str:
+    """Servers quote requests in their errors."""
+    for secret in _secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return text
+
+
+def find_key(account: str) -> Key:
+    """An empty key if there is none."""
+    if account not in _found:
+        key = _from_environment(account) or _from_store(account)
+        if not key:
+            return Key()
+        _secrets.add(key.secret)
+        _found[account] = Key(_checked(key.secret, f"The key in {key.source}"), key.source)
+    return _found[account]
+
+
+def look_again() -> None:
+    """After a key was refused: another Blender may have saved a new one."""
+    _found.clear()
+
+
+def save_key(account: str, secret: str) -> None:
+    """An empty secret forgets the key."""
+    secret = secret.strip() and _checked(secret, "That key")
+    _secrets.add(secret)
+    look_again()
+    try:
+        if secret:
+            keyring.set_password(_service(), account, secret)
+        elif _read_file().get(account) == _IN_KEYCHAIN and keyring.get_password(_service(), account):
+            keyring.delete_password(_service(), account)
+    except NoKeyringError:
+        _write_file(account, secret)
+    except KeyringError:
+        raise AxiomError("The system keychain is locked or refused the key; unlock it and try again.") from None
+    else:
+        _write_file(account, secret and _IN_KEYCHAIN)
+
+
+def _checked(secret: str, subject: str) -> str:
+    if not re.fullmatch(rf"[!-~]{{1,{MAX_KEY_CHARACTERS}}}", secret.strip()):
+        raise AxiomError(f"{subject} holds spaces or characters that no key has, or is too long; copy it again.")
+    return secret.strip()
+
+
+def _from_environment(account: str) -> Key | None:
+    # litellm's usual variable for a provider. For those that have others, it reads them by itself.
+    usual = (f"{account.removeprefix('litellm/').upper()}_API_KEY",)
+    for name in VENDORS[account].key_variables if account in VENDORS else usual:
+        if secret := (_withheld.get(name) or os.environ.get(name, "")).strip():
+            return Key(secret, name)
+    return None
+
+
+def _service() -> str:
+    return f"Axiom ({home()})" if os.environ.get("AXIOM_HOME") else "Axiom"
+
+
+def _from_keychain(account: str) -> Key | None:
+    try:
+        return Key(secret, KEYCHAIN) if (secret := keyring.get_password(_service(), account)) else None
+    except NoKeyringError:
+        return None
+    except KeyringError:
+        raise AxiomError("The system keychain is locked; unlock it and try again.") from None
+
+
+def _file() -> Path:
+    return home() / "keys.json"
+
+
+def _read_file() -> dict[str, str]:
+    try:
+        content = json.loads(_file().read_bytes())
+        if content["version"] != FORMAT_VERSION:
+            raise AxiomError(f"{_file()} was written by a newer Axiom. Upgrade Axiom, or move that file away.")
+        return {account: secret.strip() for account, secret in content["keys"].items()}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # Their texts could quote a key.
+        raise AxiomError(f"Axiom cannot read {_file()}; delete that file and enter the key again.") from None
+
+
+def _from_store(account: str) -> Key | None:
+    # The file says which keys the keychain has, so that it never asks to be unlocked for one that it lacks.
+    secret = _read_file().get(account)
+    return _from_keychain(account) if secret == _IN_KEYCHAIN else Key(secret, str(_file())) if secret else None
+
+
+def _write_file(account: str, secret: str) -> None:
+    if not secret and not _file().exists():
+        return
+    try:
+        with FileLock(folder() / "keys.lock"):
+            stored = {name: value for name, value in (_read_file() | {account: secret}).items() if value}
+            write_atomically(_file(), json.dumps({"version": FORMAT_VERSION, "keys": stored}), private=True)
+    except OSError as error:
+        raise AxiomError(f"Axiom cannot write {_file()}: {error.strerror}.") from None

@@ -1,0 +1,19 @@
+"""Each vendor's side of the wire: its stream, its errors, and the requests that it rejects."""
+
+from .anthropic import Anthropic
+from .chat import Chat, DeepSeek, Mistral, OpenRouter
+from .gemini import Gemini
+from .ollama import Ollama
+from .responses import Responses
+
+# Axiom's provider, and who answers for it. litellm is tried with Mistral.
+VENDORS = {
+    "openai": Responses,
+    "anthropic": Anthropic,
+    "google": Gemini,
+    "deepseek": DeepSeek,
+    "openrouter": OpenRouter,
+    "litellm": Mistral,
+    "ollama": Ollama,
+    "compatible": Chat,
+}
