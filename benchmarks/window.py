@@ -71,6 +71,23 @@ def stop(window: Window, server: ModelServer) -> float:
     return (server.client_left_at - window.get("stopped_at")) * 1000
 
 
+def delays(window: Window, server: ModelServer) -> tuple[float, float]:
+    """From Send until the server has the request, and from the server's writing a token until the panel has it."""
+    server.script = [Reply("Hello.", ending="hang", seconds_per_piece=0.1)]
+    window.do("""
+        def on_event(event):
+            global shown_at
+            shown_at = time.time() if event['type'] == 'text' else shown_at
+            ui.chat._on_event(event)
+        shown_at, ui.chat.session.emit, ui.chat.draft = 0, on_event, 'bevel the cube and make it look like old brass'
+        sent_at = time.time()
+        ui.chat.send()
+    """)
+    window.wait_for("shown_at")
+    sent_at, shown_at = window.do("ui.chat.start_afresh(); result = sent_at, shown_at")
+    return (server.request_at - sent_at) * 1000, (shown_at - server.text_at) * 1000
+
+
 def main(folder: Path) -> None:
     with ModelServer() as server, Window(folder, AXIOM_HOME=str(folder / "home")) as window:
         print(f"Blender {window.get('bpy.app.version_string')}, {os.cpu_count()} cores")
@@ -80,6 +97,12 @@ def main(folder: Path) -> None:
         show("Tick, first reply, while the docs are built", stream(window, server))
         show("Tick, later replies", stream(window, server))
         show("Stop", [stop(window, server) for _ in range(REPEATS)])
+        for provider in ("ollama", "compatible", "openai", "anthropic", "google"):
+            window.choose_model(provider, server.vendors[provider].model, server.address_for(provider))
+            (first, _), *warm = [delays(window, server) for _ in range(REPEATS + 1)]
+            show(f"{provider}: first Send to request", [first])
+            show(f"{provider}: Send to request", [sending for sending, _ in warm])
+            show(f"{provider}: token to panel", [showing for _, showing in warm])
         print("SDKs imported into Blender:", window.get(f"[name for name in {SDKS} if name in sys.modules]") or "none")
 
 

@@ -77,7 +77,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     model: bpy.props.StringProperty(
         name="Model",
         description="The model's name on the server. With Ollama, hf:OWNER/NAME imports one from Hugging Face",
-        search=lambda *_: model_setup.models,
+        search=lambda self, context, text: model_setup.models,
         search_options={"SUGGESTION"},
         **_stored_per_provider("models"),
     )

@@ -51,7 +51,7 @@ class ModelServer(LoopbackServer):
         self.supports_tools = self.can_see = True
         # Accepted requests, as sent and as a Seen; why others were rejected; the provider and headers of all.
         self.requests, self.seen, self.rejections, self.headers = [], [], [], []
-        self.request_at = self.piece_at = 0
+        self.request_at = self.text_at = 0
 
     def address_for(self, provider):
         return self.address + self.vendors[provider].path
@@ -106,9 +106,10 @@ class ModelServer(LoopbackServer):
         return reply(seen) if callable(reply) else reply
 
     def stream(self, exchange, vendor, reply, body):
+        self.text_at = 0
         exchange.begin(200, vendor.content_type)
         for line in vendor.lines(reply, body):
-            self.piece_at = time.time()
+            self.text_at = self.text_at or (reply.text in line and time.time())
             exchange.wfile.write(line.encode())
             time.sleep(reply.seconds_per_piece)
         if reply.ending == "error":

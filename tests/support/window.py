@@ -99,12 +99,15 @@ class Window:
         self.xdotool("mousemove", x - 2, y)
         self.xdotool("mousemove", x, y)
 
+    def click_at(self, x, y):
+        self.point_at(x, y)
+        self.xdotool("click", 1)
+
     def click_in_panel(self, down, across=0.3):
         """`down` is in pixels from the sidebar's top, and `across` is a part of its width."""
         x, y, width, height = self.get("[getattr(ui.sidebars()[0], n) for n in ('x', 'y', 'width', 'height')]")
         left, bottom = self.get("[getattr(bpy.data.window_managers[0].windows[0], n) for n in 'xy']")
-        self.point_at(left + x + int(width * across), HEIGHT - (bottom + y + height) + down)
-        self.xdotool("click", 1)
+        self.click_at(left + x + int(width * across), HEIGHT - (bottom + y + height) + down)
 
     def type_prompt(self, text):
         self.click_in_panel(43)

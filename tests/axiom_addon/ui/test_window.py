@@ -16,6 +16,7 @@ CONE = calling("create_object", type="CONE")
 HANGING = Reply("Let me see", ending="hang")
 WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
 FIRST_BUTTON, QUESTION_BUTTON = 66, 141  # Pixels from the sidebar's top.
+KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from the screen's top.
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +63,7 @@ def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, f
 
 def test_clicking_away_keeps_the_prompt_and_sends_nothing(window, server):
     window.type_prompt("add a co")
-    window.point_at(300, 600)
-    window.xdotool("click", 1)
+    window.click_at(300, 600)
     assert window.get("[ui.chat.draft, len(ui.chat.exchanges)]") == ["add a co", 0]
 
 
@@ -152,6 +152,44 @@ def test_english_node_names_work_in_any_language(window, server, language):
         window.do(f"{view}.language = 'en_US'")
     assert "Principled BSDF" not in users_own
     assert server.last_report()["result"] == "BSDF_PRINCIPLED"
+
+
+def test_a_provider_is_set_up_by_keys_and_clicks_and_blender_keeps_no_copy_of_the_key(window, server):
+    key = "sk-planted-" + "0123456789" * 16
+    setup = f"sys.modules['{PACKAGE}.axiom_addon.ui.model_setup'].model_setup"
+    window.press_in_viewport("g", "x", "2", "Return")
+    window.choose_model("google", "", server.address_for("google"))
+    window.do(f"""
+        manager = bpy.data.window_managers[0]
+        area = next(area for area in manager.windows[0].screen.areas if area.type == 'VIEW_3D')
+        area.type, bpy.context.preferences.active_section, manager.addon_search = 'PREFERENCES', 'ADDONS', 'Axiom'
+        bpy.ops.preferences.addon_expand(module='{PACKAGE}')
+    """)
+    try:
+        window.wait_for(f"{setup}.models")
+        for row, text in ((KEY_FIELD, key), (MODEL_FIELD, "scrip")):
+            window.click_at(760, row)
+            window.xdotool("type", "--delay", 5, text)
+            window.xdotool("key", *["Down"] * (row == MODEL_FIELD), "Return")
+        window.wait_for(f"{setup}.key_source")
+        server.script = [Reply("OK")]
+        window.click_at(760, TEST_BUTTON)
+        window.wait_for(f"not {setup}.is_waiting")
+        assert window.get(f"{setup}.status").startswith("gemini-3-scripted answered")
+        info_log = window.do("""
+            area.type = 'INFO'
+            with bpy.context.temp_override(window=manager.windows[0], area=area):
+                bpy.ops.info.select_all(action='SELECT')
+                bpy.ops.info.report_copy()
+            bpy.ops.wm.save_userpref()
+            result = manager.clipboard
+        """)
+    finally:
+        window.do("area.type = 'VIEW_3D'")
+    assert server.headers[-1][1]["x-goog-api-key"] == key
+    assert ("transform.translate" in info_log, "planted" in info_log) == (True, False)
+    stored = [window.log, *(window.folder / "profile/config").iterdir(), *(window.folder / "home").glob("*.json")]
+    assert [path.name for path in stored if key.encode() in path.read_bytes()] == ["keys.json"]
 
 
 def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
