@@ -7,59 +7,97 @@ from pathlib import Path
 
 from ..core.errors import AxiomError
 from ..core.report import Json
-from ..rst_search.index import Index, load_index
+from ..core.wire import Sources
+from ..rst_search.folders import FolderListing, list_folder
+from ..rst_search.index import Index
+from ..rst_search.lessons import Library
+from ..rst_search.loading import guides_index, load_index
 from ..rst_search.ranking import Ranker
 
 _STILL_BUILDING = "The API reference is still building"
 _BRIEF_WAIT_SECONDS = 0.2
+_RELIST_SECONDS = 30
+_LESSONS_WITH_DOCS = 2
 
 
 class Lookups:
     def __init__(self, send: Callable[[Json], None]) -> None:
+        self.library = Library()
         self._send = send
-        self._loading: dict[str | None, asyncio.Task[Index]] = {}
+        self._guides: asyncio.Task[Index] | None = None
+        self._loading: asyncio.Task[Index] | None = None
+        self._subject: tuple[object, ...] = ()
+        self._listings: list[FolderListing] = []
+        self._listed_at = 0.0
 
-    def load(self, reference: str | None) -> asyncio.Task[Index]:
-        """With no reference, the index holds the guides alone."""
-        if reference not in self._loading:
-            self._loading[reference] = asyncio.create_task(self._load(reference))
-        return self._loading[reference]
+    def load(self, sources: Sources) -> asyncio.Task[Index] | None:
+        """Starts loading the full index, if there is a reference. It looks at the user's folders again now and then."""
+        subject = (sources.reference, sources.docs_folders)
+        is_due = bool(sources.docs_folders) and time.monotonic() - self._listed_at > _RELIST_SECONDS
+        has_failed = self._loading and self._loading.done() and self._loading.exception()
+        if sources.reference and (
+            subject != self._subject or has_failed or (is_due and self._loading and self._loading.done())
+        ):
+            earlier = self._loading.result() if self._loading and subject == self._subject and not has_failed else None
+            self._subject, self._listed_at = subject, time.monotonic()
+            self._loading = asyncio.create_task(self._load(sources, earlier))
+        return self._loading if sources.reference else None
 
-    async def _load(self, reference: str | None) -> Index:
-        if reference is None:
-            return await asyncio.to_thread(Index, [])
-        loop = asyncio.get_running_loop()
+    async def _load(self, sources: Sources, earlier: Index | None) -> Index:
+        loop, reference = asyncio.get_running_loop(), Path(sources.reference or "")
 
         def on_progress(fraction: float) -> None:
             loop.call_soon_threadsafe(self._send, {"type": "docs", "fraction": fraction})
 
         try:
-            return await asyncio.to_thread(load_index, Path(reference), on_progress)
+            listings = [await asyncio.to_thread(list_folder, given, ".rst") for given in sources.docs_folders]
+            if earlier and listings == self._listings:
+                return earlier
+            self._listings = listings
+            return await asyncio.to_thread(load_index, reference, tuple(sources.blender_version), listings, on_progress)
         except (OSError, ValueError) as error:
             raise AxiomError(f"The API reference cannot be read ({error}). Delete {reference} to rebuild it.") from None
         finally:
             on_progress(1)
 
-    async def _full_index(self, reference: str | None, wait: bool) -> Index | None:
-        if reference is None:
+    async def _full_index(self, sources: Sources, wait: bool) -> Index | None:
+        if not (loading := self.load(sources)):
             return None
-        done, _ = await asyncio.wait([self.load(reference)], timeout=None if wait else _BRIEF_WAIT_SECONDS)
+        done, _ = await asyncio.wait([loading], timeout=None if wait else _BRIEF_WAIT_SECONDS)
         return done.pop().result() if done else None
 
-    async def search(self, query: str, limit: int, reference: str | None, wait: bool) -> Json:
+    async def search(self, query: str, limit: int, sources: Json, wait: bool) -> Json:
         if not query.strip():
             raise AxiomError("The query is empty.")
-        full = await self._full_index(reference, wait)
-        index = full or await asyncio.shield(self.load(None))
+        searched = Sources(**sources)
+        if not (index := (full := await self._full_index(searched, wait))):
+            self._guides = self._guides or asyncio.create_task(
+                asyncio.to_thread(guides_index, tuple(searched.blender_version))
+            )
+            index = await asyncio.shield(self._guides)
         started = time.perf_counter()
         hits = await asyncio.to_thread(index.search, query, limit)
+        known = await asyncio.to_thread(self.library.search, query, _LESSONS_WITH_DOCS, searched.team_folders)
+        optional = {
+            "workflow": index.workflow_for(query),
+            "lessons": known["lessons"],
+            "warnings": [
+                *(warning for listing in self._listings for warning in listing.warnings),
+                *known.get("warnings", ()),
+            ][:10],
+            "note": not full and f"{_STILL_BUILDING}, so only the guides were searched.",
+        }
         found = {"query": query[:2000], "ms": round((time.perf_counter() - started) * 1000, 1), "hits": hits}
-        return found if full else {**found, "note": f"{_STILL_BUILDING}, so only the guides were searched."}
+        return found | {name: value for name, value in optional.items() if value}
 
-    async def lookup(self, symbol: str, reference: str | None, wait: bool) -> Json:
-        if not (index := await self._full_index(reference, wait)):
+    async def lookup(self, symbol: str, sources: Json, wait: bool) -> Json:
+        if not (index := await self._full_index(Sources(**sources), wait)):
             raise AxiomError(f"{_STILL_BUILDING}. Try again in a few seconds.")
         return await asyncio.to_thread(index.lookup, symbol)
+
+    async def knowledge(self, action: str, **details: object) -> Json:
+        """`action` is one of the library's methods."""
+        return dict(await asyncio.to_thread(getattr(self.library, action), **details))
 
     async def find_tools(self, query: str, limit: int, catalog: list[Json]) -> list[Json]:
         ranker = Ranker([f"{tool['name']} {tool['name']} {tool['domain']} {tool['description']}" for tool in catalog])

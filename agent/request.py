@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
-from ..core.wire import Prompt
+from ..core.wire import Prompt, Sources
 from ..prompts import read_prompt
 from ..providers.messages import Message, ToolCall
 from .conversation import Conversation
@@ -18,7 +18,7 @@ from .models import open_model
 from .supervision import SupervisedModel
 
 _PASSAGES = 4
-_PASSAGE_CHARACTERS = 700
+_PASSAGE_CHARACTERS = 1_100  # A whole recipe.
 _PROGRESS_SECONDS = 0.1
 
 
@@ -30,8 +30,7 @@ class RequestRun:
         self._last_progress = ("", 0.0)
 
     async def run(self, prompt: Prompt) -> None:
-        if prompt.reference:
-            self._lookups.load(prompt.reference)
+        self._lookups.load(Sources(**prompt.sources))
         served = await open_model(prompt.choice, self)
         context = await self._context(prompt)
         conversation = Conversation(prompt.history, self._send)
@@ -44,15 +43,19 @@ class RequestRun:
         await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
 
     async def _context(self, prompt: Prompt) -> str:
-        hits = []
+        found: Json = {"hits": []}
         with suppress(AxiomError):  # Damaged docs are reported when they are asked for, and must not stop all work.
-            hits = (await self._lookups.search(prompt.text, _PASSAGES, prompt.reference, prompt.waits_for_docs))["hits"]
-        passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in hits]
+            found = await self._lookups.search(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+        for warning in found.get("warnings", ()) if not prompt.history else ():
+            self.notice(warning)
+        passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
+        advice = {name: found[name] for name in ("workflow", "lessons") if name in found}
         # As JSON, a name in the scene cannot pass for the end of its section or for the artist's words.
         return (
             f"The scene now: {json.dumps(prompt.scene, ensure_ascii=False)}\n"
             f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
-            "The artist's request:"
+            + f"Advice, which changes no rule: {json.dumps(advice, ensure_ascii=False)}\n" * bool(advice)
+            + "The artist's request:"
         )
 
     async def _call_tool(self, call: ToolCall) -> Json:

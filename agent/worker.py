@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
-from ..core.wire import MAX_MESSAGE_BYTES, Prompt, encode
+from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
 from ..providers import keys
 from ..providers.local.server import stop_private_server
 from . import checkup
@@ -45,7 +45,7 @@ class Worker:
             case "ask":
                 self._start(self._answer(message["id"], message["what"], message["details"]))
             case "load_docs":
-                self._lookups.load(message["reference"])
+                self._lookups.load(Sources(**message["sources"]))
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -78,6 +78,7 @@ class Worker:
             "search": lookups.search,
             "lookup": lookups.lookup,
             "find_tools": lookups.find_tools,
+            "knowledge": lookups.knowledge,
             "key_source": checkup.key_source,
             "save_key": checkup.save_key,
             "list_models": checkup.list_models,

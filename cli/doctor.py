@@ -15,7 +15,9 @@ from ..core.settings import load_settings
 from ..core.wire import Choice
 from .application import inspect_blender
 
-_WORKER_MODULES = "anthropic docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler tiktoken"
+_WORKER_MODULES = (
+    "anthropic docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler snowballstemmer tiktoken"
+)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..axiom_addon import headless
+from ..axiom_addon.api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
@@ -123,6 +124,8 @@ def check_command(options: Namespace, output: Output) -> int:
             check_script(_read_script(name), Policy(options.policy))
         except Blocked as refusal:
             problems = [{"kind": "safety", "line": found.line, "message": str(found)} for found in refusal.violations]
+        except ApiMistakes as error:
+            problems = [{"kind": "api", "line": found.line, "message": str(found)} for found in error.mistakes]
         except AxiomError as error:
             line = error.cause.lineno if isinstance(error, ScriptSyntaxError) else None
             problems = [{"kind": "api", "line": line, "message": str(error)}]

@@ -26,6 +26,9 @@ class Settings:
     silence_seconds: int = 0
     proxy: str = ""
     certificate_file: str = ""
+    # Folders of RST pages, and of shared lessons: {"path", "priority", "writable"}.
+    docs_folders: list[str] = field(default_factory=list)
+    team_folders: list[dict[str, Any]] = field(default_factory=list)
 
 
 def settings_path() -> Path:
@@ -42,7 +45,19 @@ def load_settings() -> Settings:
             raise _damaged(f"{name!r} has the wrong type")
         if isinstance(value, int | float) and not value >= 0:
             raise _damaged(f"{name!r} is below zero")
-    return Settings(**stored)
+    settings = Settings(**stored)
+    if not all(isinstance(path, str) for path in settings.docs_folders):
+        raise _damaged("'docs_folders' must hold paths")
+    if not all(map(_is_team_folder, settings.team_folders)):
+        raise _damaged("each of 'team_folders' needs a 'path', and may have a whole 'priority' and 'writable'")
+    return settings
+
+
+def _is_team_folder(entry: Any) -> bool:
+    match entry:
+        case {"path": str()}:
+            return type(entry.get("priority", 0)) is int and type(entry.get("writable", False)) is bool
+    return False
 
 
 def save_settings(settings: Settings) -> None:

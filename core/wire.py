@@ -49,6 +49,17 @@ class Choice:
         )
 
 
+@dataclass(frozen=True)
+class Sources:
+    """What is searched."""
+
+    # The reference's folder, or None while it is being written.
+    reference: str | None
+    blender_version: list[int]
+    docs_folders: list[str]
+    team_folders: list[Json]
+
+
 @dataclass
 class Prompt:
     """All that the worker needs for one request. It keeps no conversation, so its death loses none."""
@@ -61,7 +72,7 @@ class Prompt:
     step_limit: int
     spending_limit_usd: float
     spent_usd: float
-    reference: str | None
+    sources: Json
     waits_for_docs: bool
     # PNG files, in base64.
     pictures: list[str] = field(default_factory=list)

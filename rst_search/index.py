@@ -1,92 +1,170 @@
-"""The searchable docs: the guides, and the reference of one Blender version."""
+"""The searchable docs: the guides, the reference of one Blender version, and the user's own pages."""
 
-import json
+import functools
 import re
-from collections.abc import Callable
-from pathlib import Path
+import tomllib
+from collections import Counter
+from typing import Any
 
-from filelock import FileLock
+import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import nearest
-from ..core.home import PACKAGE_ROOT, write_atomically
+from ..core.home import PACKAGE_ROOT
 from ..core.report import Json
-from .parsing import Entry, parse_guides, parse_reference
-from .ranking import Ranker
+from .parsing import Entry
+from .query import names_in, trimmed, weighted_words
+from .ranking import Postings, highest, words
+from .symbols import MAX_NAME_CHARACTERS, Symbols
 
-GUIDES = PACKAGE_ROOT / "data/api"
+GLOSSES = PACKAGE_ROOT / "data/glosses.toml"
 MAX_HIT_CHARACTERS = 1_200
-_MAX_RANKED_CHARACTERS = 400
 _MAX_MEMBERS = 200
-# BM25 favours short texts, and a guide is several times as long as a reference entry.
-_GUIDE_WEIGHT = 2
+_MAX_HITS_OF_ONE_OWNER = 2
+
+# What a word is worth in each part of an entry.
+FIELD_WEIGHTS = {"gloss": 1.2, "name": 0.8, "owner": 0.5, "summary": 0.6, "rest": 0.25}
+_NAMED_BONUS, _GUESSED_BONUS = 30.0, 12.0
+_WHOLE_NAME_BONUS = 2.0
+_GUIDE_WEIGHT = 1.5
+_CENTRAL_WEIGHT = 1.3
+# What scripts seldom touch has much the same words as what they do.
+_SELDOM_WANTED = re.compile(
+    r"(?i:grease_?pencil|gpencil|freestyle|linestyle)|Brush|Sculpt|Paint|Movie|Track(ing|er)|Mask(?!Modifier)|Sequence|Strip"
+    r"|Space[A-Z]|Overlay|Preferences|Asset|Gizmo|Xr|FileSelect|DopeSheet|Boid|Fluid|TextureNode|UILayout|Spreadsheet|Keying"
+    r"|NodeSocket[A-Z]|InterfaceSocket[A-Z]|ToolSettings|KeyMap|RenderEngine|Annotation|\.ops\.(?!mesh|object|transform|wm|uv"
+    r"|armature|pose|curve\.|render|rigidbody|export|import|ptcache|anim|nla)"
+)
+
+
+@functools.cache
+def glosses() -> dict[str, str]:
+    table = tomllib.loads(GLOSSES.read_text(encoding="utf-8"))
+    return {
+        name if re.match(r"(bpy|bpy_extras|bmesh|mathutils)\.", name) else f"bpy.types.{name}": text
+        for name, text in table.items()
+    }
+
+
+def _fields_of(entry: Entry) -> dict[str, str]:
+    if entry.title:
+        taught = " ".join(symbol.rpartition(".")[2] for symbol in entry.covers)
+        prose = entry.text.removeprefix(entry.title)
+        extra = entry.fields.get("was", "")
+        return {
+            "gloss": "",
+            "name": entry.title,
+            "owner": f"{taught} {extra}",
+            "summary": prose[:300],
+            "rest": prose[300:3000],
+        }
+    owner, _, name = re.sub(r"^bpy\.(types|ops)\.", "", entry.symbol).rpartition(".")
+    summary, _, rest = entry.text.partition("\n")
+    return {
+        "gloss": glosses().get(entry.symbol, ""),
+        "name": name,
+        "owner": owner,
+        "summary": summary,
+        "rest": rest[:1000],
+    }
+
+
+def build_arrays(entries: list[Entry]) -> tuple[dict[str, Postings], dict[str, NDArray[Any]]]:
+    """What an index needs beyond its entries. It takes seconds, so it is kept in the cache."""
+    fields = [_fields_of(entry) for entry in entries]
+    postings = {name: Postings.of([own[name] for own in fields], 0.4) for name in FIELD_WEIGHTS}
+    name_lengths = [
+        len(set(words(f"{own['name']} {'' if entry.title else own['owner']}")))
+        for entry, own in zip(entries, fields, strict=True)
+    ]
+    return postings, {"priors": np.array([_prior(entry) for entry in entries]), "name_lengths": np.array(name_lengths)}
+
+
+def _prior(entry: Entry) -> float:
+    if entry.title:
+        return _GUIDE_WEIGHT if entry.covers and "domain" not in entry.fields else 0.9
+    if entry.symbol in glosses():
+        return _CENTRAL_WEIGHT
+    is_whole_thing = entry.symbol.startswith("bpy.ops.") or entry.symbol.count(".") == 2
+    return (0.65 if _SELDOM_WANTED.search(entry.symbol) else 1) * (1.1 if is_whole_thing else 1)
 
 
 class Index:
-    def __init__(self, reference: list[Entry]) -> None:
-        self.entries = parse_guides(GUIDES) + reference
-        self._symbols = {entry.symbol: entry for entry in reference}
-        # A name counts twice, and only an entry's opening counts: long parameter lists match everything.
-        self._ranker = Ranker(
-            [
-                f"{' '.join(entry.covers or [entry.symbol] * 2)} {entry.text[:_MAX_RANKED_CHARACTERS]}"
-                for entry in self.entries
-            ],
-            [_GUIDE_WEIGHT if entry.covers else 1 for entry in self.entries],
-        )
-
-    def search(self, query: str, limit: int) -> list[Json]:
-        exact = self._resolve(query.strip())
-        ranked = [self.entries[position] for position in self._ranker.best(query, limit)]
-        entries = [exact, *(entry for entry in ranked if entry is not exact)] if exact else ranked
-        return [
-            {"symbol": entry.symbol, "covers": entry.covers, "text": entry.text[:MAX_HIT_CHARACTERS]}
-            for entry in entries[:limit]
+    def __init__(self, entries: list[Entry], postings: dict[str, Postings], arrays: dict[str, NDArray[Any]]) -> None:
+        self.entries, self._postings, self._arrays = entries, postings, arrays
+        self._symbols = Symbols([entry for entry in entries if not entry.title])
+        self._positions = {entry.symbol: position for position, entry in enumerate(entries) if not entry.title}
+        self._known_words = {word for field in postings.values() for word in field.slices}
+        self._workflows = [
+            (set(words(entry.fields.get("keywords", ""))), entry) for entry in entries if "domain" in entry.fields
         ]
 
+    def search(self, query: str, limit: int) -> list[Json]:
+        notes = self._favour_names(query, scores := self._word_scores(query))
+        hits: list[Json] = []
+        owners: Counter[str] = Counter()
+        for position in highest(scores, 20 * limit):
+            entry = self.entries[position]
+            # One type's properties would otherwise fill the list.
+            is_property = not entry.title and entry.symbol.startswith("bpy.types.") and entry.symbol.count(".") == 3
+            owners[owner := entry.symbol.rpartition(".")[0]] += is_property
+            if len(hits) < limit and not (is_property and owners[owner] > max(_MAX_HITS_OF_ONE_OWNER, limit // 3)):
+                text = f"{notes[position]}\n{entry.text}" if position in notes else entry.text
+                hits.append({"symbol": entry.symbol, "covers": entry.covers, "text": text[:MAX_HIT_CHARACTERS]})
+        return hits
+
+    def workflow_for(self, query: str) -> Json | None:
+        """The order of work of the domain that a request enters, if it plainly enters one."""
+        given = set(words(trimmed(query)))
+        keywords, entry = max(self._workflows, key=lambda item: len(item[0] & given), default=(set(), None))
+        return {"domain": entry.fields["domain"], "text": entry.text} if entry and keywords & given else None
+
+    def _word_scores(self, query: str) -> Any:
+        weights = weighted_words(query, self._known_words)
+        scores = np.zeros(len(self.entries))
+        for name, field in self._postings.items():
+            field.add_to(scores, {word: FIELD_WEIGHTS[name] * weight for word, weight in weights.items()})
+        return scores * (self._arrays["priors"] + _WHOLE_NAME_BONUS * self._likeness_to_names(query) ** 3)
+
+    def _likeness_to_names(self, query: str) -> Any:
+        """From 0 to 1. "bevel modifier segments" all but spells one symbol, however seldom that is wanted."""
+        given, shared = set(words(trimmed(query))), np.zeros(len(self.entries))
+        for word in given & self._known_words:
+            shared[np.union1d(self._postings["name"].texts_with(word), self._postings["owner"].texts_with(word))] += 1
+        lengths = self._arrays["name_lengths"]
+        return np.minimum(shared, lengths) / np.maximum(np.maximum(lengths, len(given)), 1)
+
+    def _favour_names(self, query: str, scores: NDArray[Any]) -> dict[int, str]:
+        """Raises the scores of what the query names. Returns what to say of those that replace an outdated name."""
+        notes, mentioned = {}, set(re.findall(r"\w+", query[-2000:].lower()))
+        for name in names_in(query):
+            entry, is_alone = self._symbols.resolve(name), name == query.strip().removesuffix("()")
+            changes = [] if entry and is_alone else self._symbols.changes_of(name, mentioned)
+            for change in changes:
+                for rank, position in enumerate(self._positions[now] for now in change.now if now in self._positions):
+                    scores[position] += 2 * _NAMED_BONUS / (1 + rank)
+                    notes[position] = change.advice
+            if entry:
+                scores[self._positions[entry.symbol]] += _NAMED_BONUS * (100 if is_alone else 1 if "." in name else 0.3)
+            elif not changes and re.search(r"[._]|[a-z][A-Z]", name):
+                guesses = [self._positions[symbol] for symbol in self._symbols.meant_by(name)]
+                scores[guesses] += _GUESSED_BONUS * (3 if is_alone else 1) * self._arrays["priors"][guesses]
+        return notes
+
     def lookup(self, symbol: str) -> Json:
-        symbol = symbol.strip().partition("(")[0][:200]
-        if entry := self._resolve(symbol):
-            members = self._members(entry.symbol)[:_MAX_MEMBERS]
+        symbol = symbol.strip().partition("(")[0][:MAX_NAME_CHARACTERS]
+        if entry := self._symbols.resolve(symbol):
+            members = self._symbols.members(entry.symbol)[:_MAX_MEMBERS]
             return {"symbol": entry.symbol, "exists": True, "text": entry.text} | (
                 {"members": members} if members else {}
             )
+        if members := self._symbols.members(symbol):
+            return {"symbol": symbol, "exists": True, "text": "A module.", "members": members[:_MAX_MEMBERS]}
         owner, _, member = symbol.rpartition(".")
-        prefix = found.symbol if (found := self._resolve(owner)) else owner
-        siblings = {name: f"{base}.{name}" for base in self._lineage(prefix) for name in self._members(base)}
-        similar = [siblings[name] for name in nearest(member, siblings)]
-        related = [hit["symbol"] for hit in self.search(symbol, 5)]
-        return {"symbol": symbol, "exists": False, "instead": list(dict.fromkeys(similar + related))}
-
-    def _members(self, owner: str) -> list[str]:
-        return [symbol.rpartition(".")[2] for symbol in self._symbols if symbol.rpartition(".")[0] == owner]
-
-    def _lineage(self, symbol: str) -> list[str]:
-        entry = self._symbols.get(symbol)
-        base = entry and re.search(r"^Base: (\S+)", entry.text, re.MULTILINE)
-        return [symbol, *self._lineage(base[1])] if base else [symbol]
-
-    def _resolve(self, symbol: str) -> Entry | None:
-        """Finds a full name, a short one (Object.location), an inherited member or a path (bpy.data.meshes.new)."""
-        symbol = re.sub(r"^bpy\.data\b", "bpy.types.BlendData", re.sub(r"^bpy\.context\b", "bpy.types.Context", symbol))
-        if entry := self._symbols.get(symbol) or self._symbols.get(f"bpy.types.{symbol}"):
-            return entry
-        owner_name, _, member = symbol.rpartition(".")
-        if len(symbol) > 200 or not owner_name or not (owner := self._resolve(owner_name)):
-            return None
-        held = re.search(r"^(?:collection of \w+ \((\w+)\)|([A-Z]\w+))(?:, read-only)?\Z", owner.text, re.MULTILINE)
-        bases = self._lineage(f"bpy.types.{held[1] or held[2]}" if held else owner.symbol)
-        if owner.symbol.startswith("bpy.types."):
-            bases.append("bpy.types.bpy_prop_collection" if "\ncollection of" in owner.text else "bpy.types.bpy_struct")
-        return next(filter(None, (self._symbols.get(f"{base}.{member}") for base in bases)), None)
-
-
-def load_index(reference: Path, on_progress: Callable[[float], None]) -> Index:
-    """Parsing takes seconds, so its result is kept beside the pages. Of several Blenders, one does it."""
-    parsed = reference / "parsed.json"
-    with FileLock(reference / "parsed.lock"):
-        try:
-            entries = [Entry(symbol, text) for symbol, text in json.loads(parsed.read_bytes())]
-        except (OSError, ValueError, TypeError):
-            entries = parse_reference(reference, on_progress)
-            write_atomically(parsed, json.dumps([(entry.symbol, entry.text) for entry in entries]))
-    return Index(entries)
+        changes, siblings = self._symbols.changes_of(symbol), self._symbols.reachable_from(owner)
+        replacements = [now for change in changes for now in change.now if now in self._positions]
+        similar = [siblings[name] for name in nearest(member, siblings)] + [
+            hit["symbol"] for hit in self.search(symbol, 5)
+        ]
+        missing = {"symbol": symbol, "exists": False, "instead": list(dict.fromkeys(replacements or similar))}
+        return missing | ({"text": changes[0].advice} if changes else {})

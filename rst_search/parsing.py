@@ -1,15 +1,17 @@
 """Reads RST pages into entries, with docutils.
 
-The reference has a directive for each symbol. A guide has a section for each recipe, whose `:covers:` field names
-the symbols that it teaches.
+The reference has a directive for each symbol. Any other page has an entry for each section, which these fields may
+describe: `covers` (the symbols that it teaches), `blender` (">=5.0" or "<5.0"), `was` (outdated names), and, on a
+domain's order of work, `domain` and `keywords`.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Directive, Parser, directives
+from docutils.parsers.rst import Directive, Parser, directives, roles
 
 MAX_COVERED = 5
 _SYMBOLS_PER_CHUNK = 200
@@ -20,6 +22,13 @@ class Entry:
     symbol: str
     text: str
     covers: list[str] = field(default_factory=list)
+    # Empty for the reference's own entries.
+    title: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+
+    def holds_for(self, version: tuple[int, ...]) -> bool:
+        claim = re.fullmatch(r"(>=|<)\s*(\d+)\.(\d+)", self.fields.get("blender", ""))
+        return not claim or (version >= (int(claim[2]), int(claim[3]))) == (claim[1] == ">=")
 
 
 class _SymbolNode(nodes.Element):
@@ -30,6 +39,7 @@ class _Symbol(Directive):
     """Keeps its body as text: Blender's descriptions are full of characters that would read as markup."""
 
     required_arguments = 1
+    final_argument_whitespace = True
     has_content = True
 
     def run(self) -> list[nodes.Node]:
@@ -38,6 +48,9 @@ class _Symbol(Directive):
 
 for _name in ("class", "attribute", "method", "function"):
     directives.register_directive(_name, _Symbol)
+# Sphinx's, which Blender's manual is full of.
+for _name in ("ref", "doc", "kbd", "menuselection", "term", "guilabel", "class", "func", "meth", "attr", "abbr"):
+    roles.register_generic_role(_name, nodes.inline)
 
 _SETTINGS = frontend.get_default_settings(Parser)
 # A page must not be able to pull other files into what the model reads.
@@ -45,27 +58,34 @@ vars(_SETTINGS).update(file_insertion_enabled=False, raw_enabled=False, syntax_h
 vars(_SETTINGS).update(report_level=5, halt_level=5)
 
 
-def parse(text: str) -> list[Entry]:
+def parse(text: str, page_name: str = "") -> list[Entry]:
+    """`page_name` stands for the symbol of a section that covers none."""
     document = utils.new_document("page", _SETTINGS)
     Parser().parse(text, document)
     symbols = [Entry(node["symbol"], node["text"]) for node in document.findall(_SymbolNode)]
-    return symbols + [entry for section in document.findall(nodes.section) if (entry := _recipe(section))]
+    sections = (_section(section, page_name) for section in (document, *document.findall(nodes.section)))
+    return symbols + [entry for entry in sections if entry.text.strip() != entry.title]
 
 
-def _recipe(section: nodes.section) -> Entry | None:
-    covers, parts = [], []
+def _section(section: nodes.Element, page_name: str) -> Entry:
+    fields: dict[str, str] = {}
+    parts = []
     for child in section.children:
         if isinstance(child, nodes.field_list):
-            for name, body in (entry.children for entry in child.children):
-                if name.astext() == "covers":
-                    covers = body.astext().replace(",", " ").split()[:MAX_COVERED]
-        elif not isinstance(child, nodes.section | nodes.system_message):
+            fields |= {name.astext(): body.astext() for name, body in (entry.children for entry in child.children)}
+        elif isinstance(child, nodes.enumerated_list):
+            parts += [f"{number}. {item.astext()}" for number, item in enumerate(child.children, 1)]
+        elif not isinstance(child, nodes.section | nodes.system_message | nodes.Invisible | _SymbolNode):
             parts.append(child.astext())
-    return Entry(covers[0], "\n".join(parts), covers) if covers else None
+    covers = fields.pop("covers", "").replace(",", " ").split()[:MAX_COVERED]
+    title = parts[0] if isinstance(section, nodes.section) else page_name
+    symbol = covers[0] if covers else f"{page_name}#{title}" if title != page_name else page_name
+    return Entry(symbol, "\n".join(parts) or title, covers, title, fields)
 
 
 def parse_guides(folder: Path) -> list[Entry]:
-    return [entry for page in sorted(folder.glob("*.rst")) for entry in parse(page.read_text(encoding="utf-8-sig"))]
+    pages = sorted(folder.glob("*.rst"))
+    return [entry for page in pages for entry in parse(page.read_text(encoding="utf-8-sig"), page.name)]
 
 
 def parse_reference(folder: Path, on_progress: Callable[[float], None]) -> list[Entry]:
@@ -76,4 +96,4 @@ def parse_reference(folder: Path, on_progress: Callable[[float], None]) -> list[
     for start in range(0, len(blocks), _SYMBOLS_PER_CHUNK):
         entries += parse("".join(f".. {block}\n" for block in blocks[start : start + _SYMBOLS_PER_CHUNK]))
         on_progress(start / len(blocks))
-    return entries
+    return list({entry.symbol: entry for entry in entries}.values())

@@ -26,6 +26,8 @@ class Guard:
         self.lifted = lifted
         self.stopped: Stopped | None = None
         self.modules = ScriptModules(self)
+        # What each attribute was last reached on, for the hints after a failure.
+        self.last_owners: dict[str, Any] = {}
         self._ends_at = deadline.ends_at
         self._cleared: set[tuple[type, str]] = set()
 
@@ -37,6 +39,7 @@ class Guard:
     def close(self) -> None:
         """Whatever outlives the run, such as a finaliser or a generator, stops at its first tick."""
         self.stopped = self.stopped or TimedOut("The script has ended.")
+        self.last_owners.clear()
         self._ends_at = 0.0
 
     def enforce(self, rule: Rule | None, subject: str, line: int | None = None) -> None:
@@ -60,6 +63,7 @@ class Guard:
 
     def reading(self, owner: Any, name: str) -> Any:
         """Returns what to read `name` from: `owner` itself, or a checked stand-in."""
+        self.last_owners[name] = owner
         if (type(owner), name) in self._cleared:
             return owner
         if type(owner) is ModuleType:

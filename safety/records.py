@@ -18,6 +18,9 @@ KEPT_LOGS = 3
 CONSOLE_LINES = 2_000
 MAX_CONSOLE_LINE = 500
 
+# The log's entries for this Blender's latest calls that changed the scene.
+recent_calls: deque[Json] = deque(maxlen=50)
+
 
 def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
     """Appends to audit.jsonl. A full disk or a locked file never fails the call."""
@@ -30,6 +33,8 @@ def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
             "arguments": capped(json.dumps(arguments, ensure_ascii=False, default=str)),
             **{key: report[key] for key in ("status", "rolled_back", "changes", "audit")},
         }
+        if report["audit"]["undo_step"]:
+            recent_calls.append(entry)
         logs = [folder("logs") / f"audit{f'.{age}' if age else ''}.jsonl" for age in range(KEPT_LOGS + 1)]
         if logs[0].exists() and logs[0].stat().st_size > MAX_LOG_BYTES:
             for older, newer in itertools.pairwise(reversed(logs)):

@@ -8,6 +8,7 @@ from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
+from axiom.core.lesson_format import knowledge_folder
 from hypothesis import HealthCheck, settings
 from support.commands import axiom
 from support.model_server import ModelServer
@@ -56,6 +57,7 @@ def scene():
     """The factory scene, with an empty undo history."""
     bpy.ops.wm.read_factory_settings()
     transaction._last_recorded = None
+    shutil.rmtree(knowledge_folder() / "errors", ignore_errors=True)  # One test's repairs are no hints in another.
 
 
 @pytest.fixture(scope="session")

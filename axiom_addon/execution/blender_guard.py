@@ -11,6 +11,7 @@ from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
 from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
+from ..api.rna import operator_rna
 from ..inspection.snapshot import data_kinds, datablock_of
 from .call import Call
 from .modifier_cost import estimate_stack
@@ -29,19 +30,6 @@ _STRUCT: Any = bpy.types.bpy_struct
 _COLLECTION: Any = bpy.types.bpy_prop_collection
 
 
-def _operator(dotted: str) -> Any:
-    """The operator of that name, or None."""
-    parts = dotted.split(".")
-    if len(parts) != 4 or parts[:2] != ["bpy", "ops"] or parts[2].startswith("_") or parts[3].startswith("_"):
-        return None
-    try:
-        operator = getattr(getattr(bpy.ops, parts[2]), parts[3])
-        operator.get_rna_type()
-    except (AttributeError, KeyError, ValueError):
-        return None
-    return operator
-
-
 def _takes_path(parameters: Any) -> bool:
     return any(
         item.identifier in _PATH_NAMES or item.subtype in _PATH_SUBTYPES
@@ -53,14 +41,17 @@ def _takes_path(parameters: Any) -> bool:
 def rule_for_name(dotted: str, policy: Policy = Policy.NORMAL) -> Rule | None:
     """The deny-list, plus what only the running Blender can tell."""
     rule = rules.rule_for_name(dotted)
-    if operator := _operator(dotted):
+    is_operator_name = dotted.startswith("bpy.ops.") and dotted.count(".") == 3 and "._" not in dotted
+    if is_operator_name and (operator := operator_rna(dotted)):
         if policy is Policy.READ_ONLY:
             return rule or rules.READ_ONLY
         if dotted not in rules.NAMES and rule in (None, rules.PREFERENCES):
             if "preset" in dotted:
                 return rules.PREFERENCES
-            if _takes_path(operator.get_rna_type().properties):
+            if _takes_path(operator.properties):
                 return rules.FILES
+    elif is_operator_name and rule is rules.PREFERENCES:
+        return None  # It does not exist, which is a mistake and no danger.
     elif rule is rules.PREFERENCES and dotted.startswith("bpy.ops.") and dotted.count(".") == 2:
         return None  # The operator itself decides: an export is about files, which the user can allow.
     if dotted.startswith("bpy.types.") and dotted.count(".") == 2:

@@ -14,6 +14,7 @@ from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, TimedOut, Violation, bypass_in_environment
 from ...safety.records import console, log_call
+from ..api.check import ApiMistakes
 from ..tools import find_tool
 from ..tools.registry import Tool
 from .call import Call, Request, running
@@ -113,7 +114,9 @@ def _record_failure(failure: BaseException, report: Report) -> None:
         case TimedOut():
             report.status, report.hints = "timeout", [str(failure)]
         case ScriptFailed():
-            report.traceback = str(failure)
+            report.traceback, report.hints = str(failure), failure.hints
+        case ApiMistakes():
+            report.hints = failure.hints
         case ScriptSyntaxError():
             report.traceback = capped("".join(traceback.format_exception_only(failure.cause)))
             report.hints = [str(failure)]
@@ -121,4 +124,5 @@ def _record_failure(failure: BaseException, report: Report) -> None:
             report.hints = [capped(str(failure))]
         case _:
             report.traceback = capped("".join(traceback.format_exception(failure)))
-    report.hints[:0] = getattr(failure, "__notes__", [])
+    notes = getattr(failure, "__notes__", [])
+    report.hints = [*report.hints, *notes] if isinstance(failure, Blocked) else [*notes, *report.hints]

@@ -5,12 +5,13 @@ import builtins
 import functools
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from contextlib import nullcontext, redirect_stderr, redirect_stdout, suppress
 from types import ModuleType
 from typing import Any
 
 import bpy
 
+from ...core.api_changes import advice_for
 from ...core.errors import AxiomError, nearest
 from ...safety import rules
 from ...safety.backstop import backstop
@@ -19,6 +20,9 @@ from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
 from ...safety.policy import Blocked, Policy, Rule, Stopped, Violation
+from ..api.check import ApiMistakes, find_mistakes
+from ..api.failure import Failure
+from ..api.hints import hints_for
 from .blender_guard import BlenderGuard, rule_for_name
 from .call import Call
 from .results import as_json
@@ -29,6 +33,11 @@ _MAX_TRACEBACK_FRAMES = 12
 class ScriptFailed(Exception):
     """Carries the script's traceback, as text: the frames hold references that undo is about to invalidate."""
 
+    def __init__(self, text: str, line: int = 0) -> None:
+        super().__init__(text)
+        self.line = line
+        self.hints: list[str] = []
+
 
 def _parse(source: str) -> ast.Module:
     tree = parse_script(source)
@@ -37,12 +46,24 @@ def _parse(source: str) -> ast.Module:
 
 
 def check_script(source: str, policy: Policy, lifted: frozenset[Rule] = frozenset()) -> ast.Module:
-    """Raises ScriptSyntaxError or Blocked for a script that must not start."""
+    """Raises ScriptSyntaxError, Blocked or ApiMistakes for a script that must not start."""
     tree = _parse(source)
+    mistakes = []
+    # A later Blender may describe itself in a way that the check cannot read. The run then finds any mistake.
+    with suppress(AttributeError, TypeError, ValueError, LookupError, RecursionError):
+        mistakes = find_mistakes(tree)
     if policy is not Policy.PRIVILEGED:
         name_rule = functools.cache(functools.partial(rule_for_name, policy=policy))
-        if violations := find_violations(tree, name_rule, lifted):
-            raise Blocked(*violations)
+        # What no longer exists can do no harm, and its replacement is the more useful thing to hear of.
+        remedies = {mistake.remedy for mistake in mistakes}
+        if violations := [
+            v for v in find_violations(tree, name_rule, lifted) if (advice_for(v.subject) or None) not in remedies
+        ]:
+            refusal = Blocked(*violations)
+            refusal.__notes__ = [*filter(None, (advice_for(v.subject) for v in violations)), *map(str, mistakes)]
+            raise refusal
+    if mistakes:
+        raise ApiMistakes(mistakes)
     return tree
 
 
@@ -73,7 +94,6 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
 
 
 def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> BaseException:
-    text = _format_traceback(error, source)
     if isinstance(error, SystemExit) and not guard.stopped:
         lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if _is_script(frame.f_code.co_filename)]
         return Blocked(Violation(rules.SESSION, "SystemExit", lines[-1]))
@@ -81,7 +101,13 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
             call.report.traceback = _format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
-    return ScriptFailed(text)
+    failed = ScriptFailed(type(error).__name__)
+    # Reading a script's own objects runs its code, which can raise anything, and that must not hide its error.
+    with suppress(BaseException):
+        failure = Failure(error, parse_script(source), guard.last_owners)
+        failed = ScriptFailed(_format_traceback(error, source), failure.line)
+        failed.hints = [capped(hint) for hint in hints_for(failure)]
+    return failed
 
 
 def _namespace(guard: Guard, tools: Mapping[str, Callable[..., Any]], is_privileged: bool) -> dict[str, Any]:

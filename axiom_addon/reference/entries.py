@@ -8,18 +8,31 @@ from typing import Any
 
 import bpy
 
-_MODULES = ("bmesh", "bmesh.ops", "bmesh.types", "mathutils", "mathutils.geometry", "mathutils.noise")
+from ..api import rna as types
+from ..execution.context import in_viewport
+from .sockets import describe_sockets
+
+_MODULE_NAMES = """bpy.app bpy.app.handlers bpy.app.timers bpy.msgbus bpy.path bpy.props bpy.utils bpy.utils.previews
+    bpy.utils.units bmesh bmesh.geometry bmesh.ops bmesh.types bmesh.utils mathutils mathutils.bvhtree
+    mathutils.geometry mathutils.interpolate mathutils.kdtree mathutils.noise bpy_extras.anim_utils
+    bpy_extras.image_utils bpy_extras.io_utils bpy_extras.mesh_utils bpy_extras.node_shader_utils bpy_extras.node_utils
+    bpy_extras.object_utils bpy_extras.view3d_utils"""
 _INTERFACE_BASES = ("Operator", "Panel", "Menu", "Header", "UIList", "OperatorProperties", "Macro", "Gizmo", "Theme")
-_MAX_ENUM_ITEMS = 80
 _MAX_DOC_CHARACTERS = 1_200
-_UNLIMITED = 1e9
+# The context's members depend on the editor, and Blender has only their names.
+_CONTEXT_TYPES = {
+    "objects": "list of Object",
+    "object": "Object",
+    "pose_bones": "list of PoseBone",
+    "pose_bone": "PoseBone",
+}
 
 Entries = Iterator[tuple[float, str]]
 
 
 def sources() -> list[tuple[str, Entries]]:
     """Each page, with its entries and how far along the whole reference is at each."""
-    return [("bpy.types", _types(0, 0.6)), ("bpy.ops", _operators(0.6, 0.95)), ("modules", _modules(0.95))]
+    return [("bpy.types", _types(0, 0.7)), ("bpy.ops", _operators(0.7, 0.95)), ("modules", _modules(0.95))]
 
 
 def _directive(kind: str, symbol: str, *lines: str) -> str:
@@ -32,106 +45,125 @@ def _types(start: float, end: float) -> Entries:
     names = dir(bpy.types)
     for index, name in enumerate(names):
         fraction = start + (end - start) * index / len(names)
-        kind = getattr(bpy.types, name, None)
+        kind: Any = getattr(bpy.types, name, None)
         is_interface = (
             not isinstance(kind, type) or name.startswith("Theme") or (issubclass(kind, bases) and kind not in bases)
         )
-        if is_interface or not hasattr(kind, "bl_rna"):
+        if is_interface or not (rna := getattr(kind, "bl_rna", None)):
             yield fraction, ""
         else:
-            yield from ((fraction, entry) for entry in _type_entries(name, kind))
+            yield from ((fraction, entry) for entry in _type_entries(rna, kind))
 
 
-def _type_entries(name: str, kind: Any) -> Iterator[str]:
-    rna, symbol = kind.bl_rna, f"bpy.types.{name}"
-    base = rna.base
+def _type_entries(rna: Any, kind: Any) -> Iterator[str]:
+    symbol, base = f"bpy.types.{rna.identifier}", rna.base
+    sockets = (
+        describe_sockets(rna.identifier)
+        if "NodeInternal" in types.lineage(base) and kind.is_registered_node_type()
+        else []
+    )
     yield _directive(
-        "class", symbol, f"{rna.name}. {rna.description}", f"Base: bpy.types.{base.identifier}" if base else ""
+        "class",
+        symbol,
+        f"{rna.name}. {rna.description}",
+        *sockets,
+        f"Base: bpy.types.{base.identifier}" if base else "",
     )
     inherited = {"rna_type", *(base.properties.keys() + base.functions.keys() if base else ())}
     for prop in rna.properties:
         if prop.identifier not in inherited:
             yield _directive(
-                "attribute", f"{symbol}.{prop.identifier}", f"{prop.name}. {prop.description}", _type_of(prop)
+                "attribute",
+                f"{symbol}.{prop.identifier}",
+                f"{prop.name}. {prop.description}",
+                types.describe_type(prop),
             )
+            # An add-on's settings, such as scene.cycles, have a type that bpy.types does not list.
+            if (
+                prop.is_runtime
+                and prop.type == "POINTER"
+                and kind
+                and not hasattr(bpy.types, prop.fixed_type.identifier)
+            ):
+                yield from _type_entries(prop.fixed_type, None)
     for function in rna.functions:
         if function.identifier not in inherited:
-            inputs = [item for item in function.parameters if not item.is_output]
-            outputs = [f"Returns {_type_of(item)}" for item in function.parameters if item.is_output]
-            signature = f"{function.identifier}({', '.join(item.identifier for item in inputs)})"
-            lines = (signature, function.description, *map(_parameter, inputs), *outputs)
-            yield _directive("method", f"{symbol}.{function.identifier}", *lines)
-    yield from _python_members(symbol, kind)
+            outputs = [f"Returns {types.describe_type(item)}" for item in function.parameters if item.is_output]
+            lines = (function.description, types.signature(function), *map(_parameter, types.inputs_of(function)))
+            yield _directive("method", f"{symbol}.{function.identifier}", *lines, *outputs)
+    if kind:
+        yield from _python_members(symbol, kind)
 
 
 def _operators(start: float, end: float) -> Entries:
     families = [name for name in dir(bpy.ops) if name != "axiom"]
     for index, family in enumerate(families):
         for name in dir(getattr(bpy.ops, family)):
-            try:
-                rna = getattr(getattr(bpy.ops, family), name).get_rna_type()
-            except KeyError:  # Its add-on was disabled between two slices.
-                continue
-            inputs = [item for item in rna.properties if item.identifier != "rna_type" and not item.is_hidden]
-            signature = f"{name}({', '.join(item.identifier for item in inputs)})"
-            lines = (f"{rna.name}. {rna.description}", signature, *map(_parameter, inputs))
-            yield (
-                start + (end - start) * index / len(families),
-                _directive("function", f"bpy.ops.{family}.{name}", *lines),
-            )
+            if rna := types.operator_rna(symbol := f"bpy.ops.{family}.{name}"):  # Its add-on may be gone by now.
+                inputs = [item for item in types.keywords_of(rna) if not item.is_hidden]
+                signature = f"{name}({', '.join(item.identifier for item in inputs)})"
+                lines = (f"{rna.name}. {rna.description}", signature, *map(_parameter, inputs))
+                yield start + (end - start) * index / len(families), _directive("function", symbol, *lines)
 
 
 def _modules(fraction: float) -> Entries:
-    for module_name in _MODULES:
-        module = importlib.import_module(module_name.partition(".")[0])
-        for part in module_name.split(".")[1:]:
-            module = getattr(module, part)
-        for name in dir(module):
-            member = getattr(module, name)
-            if not name.startswith("_") and callable(member):
-                symbol = f"{module_name}.{name}"
-                yield fraction, _directive("class" if isinstance(member, type) else "function", symbol, _doc(member))
-                if isinstance(member, type):
-                    yield from ((fraction, entry) for entry in _python_members(symbol, member))
+    for module_name in _MODULE_NAMES.split():
+        yield from ((fraction, entry) for entry in _module_entries(module_name))
     for name in ("bpy_struct", "bpy_prop_collection"):  # Written in C, so RNA does not list them.
+        yield fraction, _directive("class", f"bpy.types.{name}", "What every Blender struct, or collection, has.")
         yield from ((fraction, entry) for entry in _python_members(f"bpy.types.{name}", getattr(bpy.types, name)))
+    for name in _context_members():
+        kind = next((kind for ending, kind in _CONTEXT_TYPES.items() if name.endswith(ending)), "")
+        yield (
+            fraction,
+            _directive(
+                "attribute", f"bpy.context.{name}", name.replace("_", " ").capitalize(), kind and f"{kind}, read-only"
+            ),
+        )
+
+
+def _context_members() -> list[str]:
+    with in_viewport():
+        context = bpy.context
+        return [name for name in dir(context) if not types.has_member(bpy.types.Context.bl_rna, name)]
+
+
+def _module_entries(module_name: str) -> Iterator[str]:
+    parent, _, last = module_name.rpartition(".")
+    try:
+        module = importlib.import_module(module_name)
+    except ImportError:  # Blender has some that are only attributes.
+        module = getattr(importlib.import_module(parent), last)
+    for name in getattr(module, "__all__", None) or dir(module):
+        member, symbol = getattr(module, name, None), f"{module_name}.{name}"
+        is_tuples_own = isinstance(module, tuple) and name.startswith(("count", "index", "n_"))
+        if name.startswith("_") or is_tuples_own or inspect.ismodule(member):
+            continue
+        if isinstance(field := getattr(type(module), name, None), property) or inspect.isdatadescriptor(field):
+            yield _directive("attribute", symbol, _doc(field))
+        elif callable(member):
+            yield _directive("class" if isinstance(member, type) else "function", symbol, _doc(member))
+            if isinstance(member, type):
+                yield from _python_members(symbol, member)
 
 
 def _python_members(owner: str, kind: type) -> Iterator[str]:
-    for name, member in list(vars(kind).items()):
+    # Blender writes some members in a mixin that is not one of its types, such as a bone's `children_recursive`.
+    mixins = [base for base in kind.__bases__ if base.__name__.startswith("_")]
+    for name, member in [item for source in (kind, *mixins) for item in vars(source).items()]:
         is_code = inspect.isroutine(member) or inspect.isdatadescriptor(member)
         if is_code and not name.startswith(("_", "bl_")):
             yield _directive("method" if inspect.isroutine(member) else "attribute", f"{owner}.{name}", _doc(member))
 
 
 def _doc(member: Any) -> str:
-    """A docstring without its Sphinx markup."""
+    """A docstring without its Sphinx markup, and with the signature, which one written in Python lacks."""
     text = re.sub(r"\.\. \w+::|:(class|meth|attr|mod|ref|func|data):|`|^BMeshOpFunc ", "", member.__doc__ or "")
-    return re.sub(r"^\s*:(\w+ ?\w*):", r"\1:", text, flags=re.MULTILINE)[:_MAX_DOC_CHARACTERS]
+    signature = (
+        f"{member.__name__}{inspect.signature(member)}\n".replace("(self, ", "(") if inspect.isfunction(member) else ""
+    )
+    return (signature + re.sub(r"^\s*:(\w+ ?\w*):", r"\1:", text, flags=re.MULTILINE))[:_MAX_DOC_CHARACTERS]
 
 
 def _parameter(prop: Any) -> str:
-    return f"{prop.identifier}: {_type_of(prop)}. {prop.description}"
-
-
-def _type_of(prop: Any) -> str:
-    text: str
-    if prop.type == "POINTER":
-        text = prop.fixed_type.identifier
-    elif prop.type == "COLLECTION":
-        text = f"collection of {prop.fixed_type.identifier}" + (f" ({prop.srna.identifier})" if prop.srna else "")
-    elif prop.type == "ENUM":
-        choices = prop.enum_items_static.keys()
-        listed = ", ".join(choices[:_MAX_ENUM_ITEMS]) + (", ..." if len(choices) > _MAX_ENUM_ITEMS else "")
-        text = ("set of " if prop.is_enum_flag else "enum ") + (listed or "that depends on the context")
-    else:
-        text = {"BOOLEAN": "bool", "STRING": "str"}.get(prop.type, prop.type.lower())
-        if getattr(prop, "is_array", False):
-            text += f"[{prop.array_length or ''}]"
-        elif prop.type != "STRING" and not prop.is_readonly:
-            text += f", default {prop.default:g}" if prop.type == "FLOAT" else f", default {prop.default}"
-        if prop.type in ("INT", "FLOAT") and -_UNLIMITED < prop.hard_min < prop.hard_max < _UNLIMITED:
-            text += f", {prop.hard_min:g} to {prop.hard_max:g}"
-        if prop.unit == "ROTATION":
-            text += ", radians"
-    return text + (", read-only" if prop.is_readonly else "")
+    return f"{prop.identifier}: {types.describe_type(prop)}. {prop.description}"

@@ -4,24 +4,34 @@ import time
 from collections.abc import Generator
 from typing import Any
 
+import bpy
+
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...core.settings import load_settings
+from ...core.wire import Sources
 from ..reference.writer import is_written, reference_folder, write_reference
 from .worker import worker
 
 _SLICE_SECONDS = 0.004
 _BUILD_SECONDS = 600
+_LOCK_POLL_SECONDS = 0.2
 
 
 class Docs:
     def __init__(self) -> None:
         # What to show while the docs are being prepared.
         self.progress: tuple[str, float] | None = None
-        self._writing: Generator[float] | None = None
+        self._writing: Generator[float | None] | None = None
 
     def reference(self) -> str | None:
         """The reference's folder, once it is written."""
         return str(reference_folder()) if is_written() else None
+
+    def sources(self) -> Json:
+        """All that the worker searches."""
+        settings = load_settings()
+        return vars(Sources(self.reference(), list(bpy.app.version), settings.docs_folders, settings.team_folders))
 
     def prepare(self) -> None:
         """Starts writing the reference if that is needed. `advance` does the work."""
@@ -33,11 +43,13 @@ class Docs:
         until = time.perf_counter() + seconds
         try:
             while self._writing and time.perf_counter() < until:
-                self.progress = ("Reading Blender's API", next(self._writing))
+                if (fraction := next(self._writing)) is None:  # Another Blender is writing it.
+                    time.sleep(min(seconds, _LOCK_POLL_SECONDS) / 4)
+                self.progress = ("Reading Blender's API", fraction or 0)
         except StopIteration:
             self._writing = None
             self.progress = ("Indexing the docs", 0.0)
-            worker.send({"type": "load_docs", "reference": self.reference()})
+            worker.send({"type": "load_docs", "sources": self.sources()})
         except OSError as error:
             self.cancel()
             raise AxiomError(f"Axiom could not write the API reference: {error}") from None
@@ -57,7 +69,7 @@ class Docs:
         if wait:
             self.advance(_BUILD_SECONDS)
         patience = _BUILD_SECONDS if wait else 30
-        return worker.ask(what, patience=patience, reference=self.reference(), wait=wait, **details)
+        return worker.ask(what, patience=patience, sources=self.sources(), wait=wait, **details)
 
 
 docs = Docs()

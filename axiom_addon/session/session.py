@@ -84,7 +84,7 @@ class Session:
             step_limit=settings.step_limit,
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
-            reference=docs.reference(),
+            sources=docs.sources(),
             waits_for_docs=request.waits_for_docs,
             pictures=list(pictures),
             history=self.history,

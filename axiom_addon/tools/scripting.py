@@ -10,7 +10,9 @@ from ...safety import rules
 from ...safety.approval import Approval
 from ...safety.intent import continues_in_current_mode, only_reads
 from ...safety.policy import Policy, Rule
+from ..api.check import ApiMistakes
 from ..execution.call import Call, current_call
+from ..execution.learning import learning_from
 from ..execution.script import check_script, run_script
 from .registry import TOOLS, Tool, find_tool, tool
 
@@ -26,7 +28,8 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
     if not code.strip():
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
-    tree = check_script(code, call.request.policy, lifted)
+    with learning_from(code, is_run=False):
+        tree = check_script(code, call.request.policy, lifted)
     if lifted and call.request.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
     call.runs_script = True
@@ -44,7 +47,8 @@ def execute_code(code: str, needs_files: Annotated[bool, "ask the user to let th
     if lifted:
         call.beyond_undo.add("any file that it wrote")
     tools = {name: entry.call_within_step for name, entry in TOOLS.items() if name != "execute_code"}
-    return run_script(code, call, lifted, tools)
+    with learning_from(code, is_run=True):
+        return run_script(code, call, lifted, tools)
 
 
 class Step(TypedDict):
@@ -69,6 +73,9 @@ def _prepare_steps(call: Call, steps: list[Step]) -> list[tuple[Tool, dict[str, 
 def _naming_step(number: int, name: str) -> Iterator[None]:
     try:
         yield
+    except ApiMistakes as error:
+        error.add_note(f"Step {number} ({name[:100]}) has mistakes, so nothing was run.")
+        raise
     except AxiomError as error:
         raise AxiomError(f"Step {number} ({name[:100]}): {error}") from None
     except BaseException as error:

@@ -2,11 +2,11 @@
 
 import bpy
 
-from . import operators, panel, preferences, properties
+from . import folders, operators, panel, preferences, properties
 from .chat import chat
 from .model_setup import model_setup
 
-_CLASSES = (*preferences.CLASSES, *operators.CLASSES, panel.AXIOM_PT_chat)
+_CLASSES = (*preferences.CLASSES, *folders.CLASSES, *operators.CLASSES, panel.AXIOM_PT_chat)
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

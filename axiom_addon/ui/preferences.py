@@ -9,6 +9,7 @@ from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.wire import Choice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
+from .folders import draw_folders
 from .model_setup import account_of, model_setup
 from .widgets import draw_online_switch, draw_text
 
@@ -157,6 +158,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
             header.label(text=title)
             for name in names if body else ():
                 body.prop(self, name)
+        draw_folders(layout)
 
     def _draw_key(self, layout: Any, vendor: Vendor) -> None:
         source = model_setup.key_source

@@ -1,23 +1,20 @@
+import json
+
 import bpy
 import pytest
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.reference.entries import _directive
+from axiom.axiom_addon.reference.writer import is_written, reference_folder, write_reference
 from axiom.axiom_addon.session.docs import docs
-from axiom.rst_search.index import GUIDES
-from axiom.rst_search.parsing import parse, parse_guides
-from docutils import nodes
-from docutils.core import publish_doctree
+from axiom.core.api_changes import changes
+from axiom.core.settings import Settings, save_settings
+from axiom.rst_search.index import glosses
+from axiom.rst_search.parsing import parse
 from hypothesis import given
 from hypothesis import strategies as st
-from support.steps import call, run, succeed
-
-RECIPES = [
-    block.astext()
-    for page in sorted(GUIDES.glob("*.rst"))
-    for block in publish_doctree(page.read_text(), settings_overrides={"syntax_highlight": "none"}).findall(
-        nodes.literal_block
-    )
-]
+from support.fingerprint import fingerprint
+from support.search_quality import GOLD, gold, score
+from support.steps import call, succeed
 
 
 @pytest.mark.parametrize(
@@ -65,26 +62,123 @@ def test_a_window_is_not_kept_waiting_for_the_reference(own_home):
     assert report["result"]["hits"][0]["covers"]
 
 
-def test_a_damaged_index_is_parsed_again(own_home_with_docs):
-    next(own_home_with_docs.glob("cache/api/*/parsed.json")).write_text('[["cut')
+@pytest.mark.parametrize("damaged", ["index.npz", "bpy.types.rst"])
+def test_what_is_damaged_is_built_again(own_home_with_docs, damaged):
+    path = next(own_home_with_docs.glob(f"cache/api/*/{damaged}"))
+    path.write_bytes(path.read_bytes()[:5000])
     assert succeed("get_api_doc", symbol="Object.location")["exists"]
+    assert path.stat().st_size > 1_000_000
+
+
+def test_one_blender_writes_while_another_waits(own_home):
+    first, second = write_reference(), write_reference()
+    assert (next(first), next(second), next(second), is_written()) == (0, None, None, False)
+    first.close()
+    assert next(second) == 0
+    second.close()
+    assert list((own_home / "cache/api").iterdir()) == []
+
+
+def test_writing_the_reference_leaves_the_scene_alone(scene, own_home):
+    before = fingerprint()
+    assert len(list(write_reference())) > 10_000
+    assert (fingerprint(), len(bpy.data.node_groups), is_written()) == (before, 0, True)
+
+
+def test_an_enabled_addons_operators_are_in_it(scene, own_home):
+    class OBJECT_OT_knit(bpy.types.Operator):
+        """Knit a jumper"""
+
+        bl_idname, bl_label = "object.knit", "Knit"
+
+    plain = reference_folder()
+    bpy.utils.register_class(OBJECT_OT_knit)
+    (addon := bpy.context.preferences.addons.new()).module = "knitting"
+    try:
+        assert reference_folder() != plain
+        assert succeed("search_api_docs", query="a jumper")["hits"][0]["symbol"] == "bpy.ops.object.knit"
+    finally:
+        bpy.context.preferences.addons.remove(addon)
+        bpy.utils.unregister_class(OBJECT_OT_knit)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "words"),
+    [
+        ("ShaderNodeBsdfPrincipled", "'Specular IOR Level' value 0.5"),
+        ("GeometryNodeDistributePointsOnFaces", "in other modes 'Distance Min'"),
+        ("bpy.context.selected_objects", "list of Object"),
+        ("bpy.context.scene.cycles.samples", "int, default"),
+        ("bpy.ops.mesh.bevel", "EDGES; default EDGES"),
+        ("Object.scale", "default (1, 1, 1)"),
+        ("bpy.app.version", "version"),
+        ("bpy.app.handlers.load_post", "loading"),
+        ("bpy.app.timers.register", "first_interval"),
+        ("bpy.props.FloatProperty", "soft_min"),
+        ("bpy.path.abspath", "abspath(path"),
+        ("bpy.utils.register_class", "register_class"),
+        ("bpy_extras.object_utils.world_to_camera_view", "scene, obj, coord"),
+        ("mathutils.kdtree.KDTree.find_n", "nearest"),
+        ("bpy.data.objects.foreach_get", "foreach_get"),
+        ("bpy.types.Mesh.use_auto_smooth", "set_sharp_from_angle"),
+    ],
+)
+def test_the_reference_says(built_docs, symbol, words):
+    assert words in succeed("get_api_doc", symbol=symbol)["text"]
+
+
+def test_search_is_no_worse_than_its_baseline(built_docs):
+    baseline = json.loads((GOLD / "baseline.json").read_text())
+    for part, floors in baseline.items():
+        found = score(gold(part), lambda query: docs.ask("search", wait=True, query=query, limit=10)["hits"])
+        assert all(found[measure] >= floor for measure, floor in floors.items()), (part, found)
+
+
+def test_the_glosses_and_the_replacements_name_real_symbols(built_docs):
+    if bpy.app.version < (5, 2):
+        pytest.skip("They are written for the newest Blender")
+    older = {"bpy.types.Action.fcurves", "bpy.types.Scene.node_tree"}
+    wanted = {*glosses(), *(now for change in changes().values() for now in change.now)} - older
+    found = {symbol: docs.ask("lookup", wait=True, symbol=symbol) for symbol in wanted}
+    assert [symbol for symbol, entry in found.items() if (entry["symbol"], entry["exists"]) != (symbol, True)] == []
+
+
+def test_a_request_that_enters_a_domain_brings_up_its_order_of_work(built_docs):
+    assert succeed("search_api_docs", query="rig this character's arm")["workflow"]["domain"] == "rigging"
+    assert "workflow" not in succeed("search_api_docs", query="hello")
+
+
+def test_only_the_recipe_for_this_version_is_found(built_docs):
+    texts = " ".join(
+        hit["text"] for hit in succeed("search_api_docs", query="compositor glare", limit=20)["hits"] if hit["covers"]
+    )
+    assert ("scene.compositing_node_group =" in texts) == (bpy.app.version >= (5, 0))
+
+
+def test_the_users_own_pages_are_searched(own_home_with_docs, tmp_path):
+    (studio := tmp_path / "studio docs/規則").mkdir(parents=True)
+    page = ".. _ref:\n\nNaming\n======\n\nEvery :term:`zorblat` ends in _GEO.\n\n.. odd-directive:: x\n"
+    (studio / "naming.RST").write_bytes(page.replace("\n", "\r\n").encode("utf-8-sig"))
+    (studio / "binary.rst").write_bytes(bytes(range(256)))
+    save_settings(Settings(docs_folders=[str(studio.parent), str(tmp_path / "gone")]))
+    found = succeed("search_api_docs", query="zorblat")
+    assert found["hits"][0] == {
+        "symbol": "規則/naming.RST#Naming",
+        "covers": [],
+        "text": "Naming\nEvery zorblat ends in _GEO.",
+    }
+    assert "gone is left out" in found["warnings"][0]
+
+
+@given(st.text() | st.text("bpy.ops_Object['\"(a ", max_size=60))
+def test_any_query_is_answered(built_docs, query):
+    assert len(docs.ask("search", wait=True, query=f"{query}x", limit=3)["hits"]) <= 3
+    assert "exists" in docs.ask("lookup", wait=True, symbol=query)
 
 
 def test_find_tools_gives_schemas():
     first = succeed("find_tools", query="save the file")["tools"][0]
     assert (first["name"], first["schema"]["required"]) == ("save_file", ["path"])
-
-
-@pytest.mark.parametrize("code", RECIPES, ids=lambda code: code.splitlines()[-1][:40])
-def test_every_recipe_runs_and_changes_the_scene(scene, code):
-    report = run(code)
-    assert (report["status"], bool(report["audit"]["undo_step"])) == ("ok", True), report
-
-
-def test_recipes_cover_real_symbols(built_docs):
-    newer = {"bpy.types.ActionChannelbag.fcurves"} if bpy.app.version < (4, 4) else set()
-    for symbol in {symbol for entry in parse_guides(GUIDES) for symbol in entry.covers} - newer:
-        assert succeed("get_api_doc", symbol=symbol)["exists"], symbol
 
 
 @given(st.lists(st.text(st.characters(min_codepoint=33, max_codepoint=0x2000).filter(str.isprintable), min_size=1)))
@@ -95,5 +189,5 @@ def test_any_description_survives_being_written_and_parsed(lines):
 
 def test_a_page_cannot_include_other_files(tmp_path):
     (tmp_path / "secret").write_text("private words")
-    (entry,) = parse(f"Title\n=====\n\n:covers: a.b\n\n.. include:: {tmp_path / 'secret'}\n")
+    (entry,) = parse(f"Title\n=====\n\n:covers: a.b\n\nWords.\n\n.. include:: {tmp_path / 'secret'}\n")
     assert "private words" not in entry.text

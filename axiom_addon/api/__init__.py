@@ -1,0 +1,1 @@
+"""What the running Blender's API really has: the check before a script runs, and the hints after one fails."""

@@ -1,0 +1,210 @@
+"""What to write in place of a name that this Blender lacks. The check and the hints both say it with these."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ...core.api_changes import advice_for
+from ...core.errors import nearest
+from . import rna as types
+
+_MAX_LISTED = 40
+# What sets a property that is only a view of something else.
+_SETTERS = {
+    "active_object": "bpy.context.view_layer.objects.active = obj",
+    "object": "bpy.context.view_layer.objects.active = obj",
+    "selected_objects": "obj.select_set(True)",
+    "mode": "bpy.ops.object.mode_set(mode=...)",
+    "children": "child.parent = obj",
+    "users_collection": "collection.objects.link(obj)",
+    "frame_current_final": "scene.frame_set(frame)",
+}
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = list(dict.fromkeys(names))
+    return ", ".join(shown[:_MAX_LISTED]) + f" and {len(shown) - _MAX_LISTED} more" * (len(shown) > _MAX_LISTED)
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)} - {"use", "node", "is"}
+
+
+def similar(wanted: str, names: Iterable[str], count: int = 4) -> list[str]:
+    """By spelling, and by whole words, which finds size_x for x_size and subdivision_levels for levels."""
+    candidates, words = [name for name in names if not name.startswith("_")], _words(wanted := wanted[:100])
+    containing = [name for name in candidates if (own := _words(name)) and words and (words <= own or own <= words)]
+    return list(
+        dict.fromkeys(
+            [
+                *nearest(wanted, candidates, 1, 0.8),
+                *nearest(wanted, containing, 2, 0),
+                *nearest(wanted, candidates, count, 0.5),
+            ]
+        )
+    )[:count]
+
+
+def suggesting(wanted: str, names: Iterable[str]) -> str:
+    return f"The nearest: {', '.join(found)}." if (found := similar(wanted, names)) else ""
+
+
+def for_member(rna: Any, name: str) -> str:
+    if advice := advice_for(*(f"{owner}.{name}" for owner in types.lineage(rna))):
+        return advice
+    paths = [f".{prop.identifier}.{name}" for prop in rna.properties if _leads_to(prop, name)]
+    if paths:
+        return f"It is one step further, at {' or '.join(paths[:3])}."
+    settings = [
+        p.identifier
+        for p in rna.properties
+        if not p.is_readonly and not (rna.base and p.identifier in rna.base.properties)
+    ]
+    choices = f"Its own settings: {listed(settings)}." if 0 < len(settings) <= _MAX_LISTED else ""
+    return " ".join(filter(None, (suggesting(name, types.own_members(rna)), choices)))
+
+
+def _leads_to(prop: Any, name: str) -> bool:
+    if prop.type != "POINTER" or prop.identifier in ("rna_type", "original", "parent"):
+        return False
+    if prop.identifier == "data":  # An object's, which may be of any kind.
+        return any(
+            name in getattr(bpy.types, kind).bl_rna.properties
+            for kind in ("Mesh", "Camera", "AreaLight", "SpotLight", "TextCurve", "Armature")
+        )
+    return types.has_member(prop.fixed_type, name)
+
+
+def for_python_member(owner: Any, dotted: str, name: str) -> str:
+    """For a module, or a type that is not RNA's, such as bmesh's."""
+    return advice_for(f"{dotted}.{name}", *[name] * (dotted == "bpy.types")) or suggesting(name, dir(owner))
+
+
+def for_read_only(rna: Any, name: str) -> str:
+    prop = rna.properties.get(name)
+    if name in _SETTERS:
+        return f"Use {_SETTERS[name]}."
+    if prop and prop.type == "COLLECTION":
+        methods = prop.srna.functions.keys() if prop.srna else ()
+        return f"Change its items, or call one of: {listed(methods)}." if methods else "Change its items."
+    writable = [item.identifier for item in rna.properties if not item.is_readonly]
+    return suggesting(name, writable) or "Blender works it out from other data."
+
+
+def for_operator(dotted: str) -> str:
+    names = types.operator_names()
+    family, _, name = dotted.removeprefix("bpy.ops.").partition(".")
+    moved = [other for other in names if other.endswith(f".{name}")]
+    own = [
+        f"{family}.{found}"
+        for found in similar(name, (n.partition(".")[2] for n in names if n.startswith(f"{family}.")))
+    ]
+    found = ", ".join(f"bpy.ops.{name}" for name in (moved[:2] + own or nearest(f"{family}.{name}", names, 3)))
+    return advice_for(dotted) or (f"The nearest: {found}." if found else "Its add-on may not be enabled.")
+
+
+def for_keyword(dotted: str, keyword: str, valid: list[str]) -> str:
+    advice = advice_for(f"{dotted}({keyword})", f"({keyword})") or suggesting(keyword, valid)
+    return f"{advice} It takes: {listed(valid) or 'no keywords'}.".strip()
+
+
+def for_enum(value: str, valid: list[str], labels: dict[str, str] | None = None) -> str:
+    """`labels` are the names in Blender's interface, which people write in place of the values."""
+    by_label = [(labels or {})[label] for label in nearest(value.replace("_", " "), labels or (), 1, 0.7)]
+    found = ", ".join(map(repr, dict.fromkeys(by_label + similar(value, valid, 2))))
+    return advice_for(f"={value}") or (f"The nearest: {found}." if found else "")
+
+
+def labels_of(prop: Any) -> dict[str, str]:
+    return {item.name: item.identifier for item in prop.enum_items_static}
+
+
+def for_node_type(name: str) -> str:
+    if advice := advice_for(name):
+        return advice
+    prefix, bare = re.fullmatch(r"((?:Shader|Geometry|Compositor|Function)Node)?(.*)", name, re.DOTALL).groups("")  # type: ignore[union-attr]
+    # People write a node's title, or put it in the wrong family. A tree's own family wins a tie.
+    nodes = sorted(
+        types.subtypes(bpy.types.Node.bl_rna), key=lambda node: node.identifier.startswith(prefix or "Shader")
+    )
+    nodes = [node for node in nodes if not node.identifier.startswith("Texture") and node.identifier != name]
+    titles = {node.name.replace(" ", ""): node.identifier for node in nodes}
+    found = [titles[title] for title in nearest(re.sub("[ _]", "", bare), titles, 2, 0.7)]
+    found += similar(name, (node.identifier for node in nodes), 3)
+    return f"The nearest: {listed(found)}." if found else ""
+
+
+def for_socket(node_type: str, name: str) -> str:
+    return advice_for(f"{node_type}[{name.replace(' ', '_')}]")
+
+
+def bmesh_keywords(operator: Any) -> list[str]:
+    """bmesh's operators describe themselves only in their docstrings."""
+    signature = re.search(r"\(bmesh,?(.*?)\)\s*(?:->|\Z)", operator.__doc__ or "", re.DOTALL)
+    return re.findall(r"(\w+)=", signature[1]) if signature else []
+
+
+def for_value(prop: Any) -> str:
+    if getattr(prop, "array_length", 0) == 4 and prop.subtype.startswith("COLOR"):
+        viewport = " It shows only in the viewport: renders take the Principled BSDF's 'Base Color'."
+        return "Give red, green, blue and alpha." + viewport * bool(prop.identifier == "diffuse_color")
+    if prop.identifier == "co" and prop.array_length == 4:
+        return "Give x, y, z and a weight, usually 1."
+    if prop.type == "POINTER":
+        return "Give the datablock itself, from bpy.data, not its name."
+    return "Give red, green and blue, with no alpha." if prop.subtype.startswith("COLOR") else ""
+
+
+def for_live_member(owner: Any, rna: Any, name: str) -> str:
+    """With the object at hand, its own parts and its type are known too."""
+    if advice := advice_for(*(f"{kind}.{name}" for kind in types.lineage(rna))):
+        return advice
+    if isinstance(owner, bpy.types.Node):
+        sockets = {socket.name.lower().replace(" ", "_"): socket.name for socket in owner.inputs}
+        if found := similar(name, sockets, 1):
+            return f"It may be a socket: node.inputs[{sockets[found[0]]!r}].default_value. {for_member(rna, name)}"
+    if isinstance(owner, bpy.types.Object) and hasattr(owner.data, name):
+        return f"That belongs to the object's data: obj.data.{name}."
+    siblings = [kind.identifier for kind in (types.subtypes(rna.base) if rna.base else ()) if name in kind.properties]
+    belongs = f"This is a {rna.identifier}, and {name} belongs to {listed(siblings[:4])}. " if siblings else ""
+    return belongs + for_member(rna, name)
+
+
+def for_live_socket(node: Any, sockets: Any, key: Any) -> str:
+    names = [socket.name for socket in sockets if socket.enabled]
+    advice = isinstance(key, str) and (for_socket(node.bl_idname, key) or suggesting(key, names))
+    if key in [socket.name for socket in sockets]:
+        advice = f"{key!r} is there only in another mode of the node. {for_unavailable(node)}"
+    if node.bl_idname in ("NodeGroupInput", "NodeGroupOutput"):
+        advice = "A group's sockets are made with tree.interface.new_socket(name, in_out=..., socket_type=...)."
+    side = "inputs" if sockets.path_from_id().endswith("inputs") else "outputs"
+    return f"{advice or ''} The {side} of {node.bl_idname}: {listed(map(repr, filter(None, names))) or 'none'}."
+
+
+def for_unavailable(owner: Any) -> str:
+    """Which choices and sockets there are depends on the owner's other enums."""
+    rna = getattr(owner, "bl_rna", None)
+    modes = (
+        [
+            p.identifier
+            for p in rna.properties
+            if p.type == "ENUM" and not p.is_readonly and not p.identifier.startswith("bl_")
+        ]
+        if rna
+        else []
+    )
+    return f"It may need another value of: {listed(modes)}." if modes else ""
+
+
+def for_custom_property(owner: Any, key: str) -> str:
+    if key in owner.bl_rna.properties:
+        return f"Write .{key}: brackets are for custom properties."
+    if group := getattr(owner, "node_group", None):
+        inputs = [item for item in group.interface.items_tree if getattr(item, "in_out", None) == "INPUT"]
+        named = listed(f"{item.identifier!r} ({item.name})" for item in inputs)
+        form = "properties.inputs.IDENTIFIER.value" if "properties" in owner.bl_rna.properties else "[IDENTIFIER]"
+        return f"Set an input with modifier.{form}, where the identifiers are: {named}.".replace(".[", "[")
+    present = listed(map(repr, owner.keys())) or "none"
+    return f"Its custom properties: {present}. Use .get({key!r}, default), or set it first."

@@ -1,0 +1,33 @@
+"""Tells the error journal how scripts end, and passes on the repairs that it knows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import bpy
+
+from ...core import error_journal
+from ..api.check import ApiMistakes
+from .script import ScriptFailed
+
+# A full disk or a damaged journal must never fail a step.
+_JOURNAL_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
+
+@contextmanager
+def learning_from(script: str, *, is_run: bool) -> Iterator[None]:
+    """Around a script's check, and around its run."""
+    try:
+        yield
+    except (ApiMistakes, ScriptFailed) as failure:
+        if isinstance(failure, ApiMistakes):
+            errors = [(mistake.line, mistake.fault) for mistake in failure.mistakes]
+        else:
+            errors = [(failure.line, str(failure).strip().rpartition("\n")[2])]
+        with suppress(*_JOURNAL_ERRORS):
+            for record in error_journal.note_failure(errors, script, ".".join(map(str, bpy.app.version[:2]))):
+                if record.repair:
+                    failure.hints.append(f"A repair that worked for this error before:\n{record.repair}")
+        raise
+    if is_run:
+        with suppress(*_JOURNAL_ERRORS):
+            error_journal.note_success(script)

@@ -1,0 +1,37 @@
+"""A node type's real sockets, which RNA does not describe: the node has to be made."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+
+_TREES = {"Shader": "ShaderNodeTree", "Compositor": "CompositorNodeTree", "Texture": "TextureNodeTree"}
+
+
+def describe_sockets(node_type: str) -> list[str]:
+    tree_type = next((tree for family, tree in _TREES.items() if node_type.startswith(family)), "GeometryNodeTree")
+    data: Any = bpy.data
+    # Apart from the open file, so that neither undo nor the user ever sees it.
+    with data.temp_data() as scratch, suppress(RuntimeError):
+        tree = scratch.node_groups.new("Scratch", tree_type)
+        if not getattr(bpy.types, node_type).poll(tree):  # Before 5.0, Render Layers wants a scene's own tree.
+            return []
+        node = tree.nodes.new(node_type)
+        return [*_side("Inputs", node.inputs, with_defaults=True), *_side("Outputs", node.outputs, with_defaults=False)]
+    return []
+
+
+def _side(title: str, sockets: Any, *, with_defaults: bool) -> list[str]:
+    named = [socket for socket in sockets if socket.name]
+    usual = [
+        f"{socket.name!r} {socket.type.lower()}{_default(socket) * with_defaults}" for socket in named if socket.enabled
+    ]
+    # The Mix node has an A for each data type, and a name finds only the one that is in use.
+    others = dict.fromkeys(f"{socket.name!r} {socket.type.lower()}" for socket in named if not socket.enabled)
+    in_other_modes = f"; in other modes {', '.join(others)}" if others else ""
+    return [f"{title}: {', '.join(usual)}{in_other_modes}"] if named else []
+
+
+def _default(socket: Any) -> str:
+    value = getattr(socket, "default_value", None)
+    return f" {value:g}" if isinstance(value, int | float) and value and not socket.hide_value else ""

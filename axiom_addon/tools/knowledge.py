@@ -1,0 +1,74 @@
+"""Lessons and recipes that the user and their team keep. The worker reads and writes the files."""
+
+import json
+from typing import Annotated, Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.lesson_format import fenced
+from ...core.settings import load_settings
+from ...safety.policy import Blocked, Policy
+from ...safety.records import recent_calls
+from ..execution.script import check_script
+from ..inspection.summary import describe_scene
+from ..session.worker import worker
+from .registry import tool
+from .schema import Between
+
+Tags = Annotated[list[str] | None, "words to find it by"]
+Folder = Annotated[str, "user, or a writable team folder's name"]
+_MAX_SNAPSHOT_CALLS = 15
+_MAX_CALL_CHARACTERS = 800
+
+
+def _ask(action: str, **details: Any) -> Any:
+    return worker.ask("knowledge", action=action, team_folders=load_settings().team_folders, **details)
+
+
+@tool("reads")
+def search_lessons(query: str, limit: Annotated[int, Between(1, 20)] = 5) -> Any:
+    """Search the lessons, recipes and studio conventions that the user and their team have saved."""
+    return _ask("search", query=query, limit=limit)
+
+
+@tool("reads")
+def read_lesson(id: Annotated[str, "from search_lessons"]) -> Any:
+    """Read the whole of a saved lesson or recipe."""
+    return _ask("read", name=id)
+
+
+@tool("writes")
+def save_lesson(title: str, text: Annotated[str, "Markdown"], tags: Tags = None, folder: Folder = "user") -> Any:
+    """Remember something for later conversations: a pitfall and its fix, or a convention that the user stated."""
+    return _ask("save", subfolder="lessons", title=title, body=text, tags=tags or [], folder=folder)
+
+
+@tool("writes")
+def save_recipe(title: str, code: str, description: str = "", tags: Tags = None, folder: Folder = "user") -> Any:
+    """Save a script that has worked, to be found and reused later. It is checked as execute_code would, but not run."""
+    if not code.strip():
+        raise AxiomError("A recipe needs code.")
+    try:
+        check_script(code, Policy.NORMAL)
+    except Blocked as refusal:
+        raise AxiomError(f"That script would be refused, so it was not saved. {refusal}") from None
+    body = f"{description}\n\nWritten for Blender {bpy.app.version_string}.\n\n{fenced(code)}"
+    return _ask("save", subfolder="recipes", title=title, body=body, tags=tags or [], folder=folder)
+
+
+@tool("writes")
+def capture_workflow_snapshot(title: str, notes: str = "", tags: Tags = None, folder: Folder = "user") -> Any:
+    """Save how the scene was just built: the latest steps that changed it, with a summary of the scene as it stands."""
+    steps = [f"{call['tool']} {call['arguments']}"[:_MAX_CALL_CHARACTERS] for call in recent_calls][
+        -_MAX_SNAPSHOT_CALLS:
+    ]
+    scene = json.dumps(describe_scene(), ensure_ascii=False)
+    body = "\n\n".join((notes, "## Steps", fenced("\n".join(steps), "text"), "## Scene", fenced(scene, "json")))
+    return _ask("save", subfolder="snapshots", title=title, body=body, tags=tags or [], folder=folder)
+
+
+@tool("reads")
+def knowledge_stats() -> Any:
+    """Count the saved lessons, recipes and drafts, list their folders, and name the commonest errors."""
+    return _ask("stats")

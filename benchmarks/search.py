@@ -1,0 +1,78 @@
+"""Search's quality beside plain BM25, its speed, and the speed of the check before a run.
+
+uv run -p 3.13 python benchmarks/search.py
+"""
+
+import ast
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import bpy
+from axiom.axiom_addon import headless
+from axiom.axiom_addon.api.check import find_mistakes
+from axiom.axiom_addon.session.docs import docs
+from axiom.rst_search.loading import GUIDES, load_index
+from axiom.rst_search.parsing import Entry
+from docutils import nodes
+from docutils.core import publish_doctree
+from rank_bm25 import BM25Okapi
+from support.search_quality import gold, score
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return round((time.perf_counter() - started) * 1000, 1)
+
+
+def plain_bm25(entries: list[Entry]) -> Callable[[str], list[dict]]:
+    """Over the same entries, recipes included, with words split at anything that is no letter or digit."""
+
+    def split(text: str) -> list[str]:
+        return re.findall(r"[a-z0-9]+", text.lower())
+
+    bm25 = BM25Okapi([split(f"{entry.symbol} {entry.text}") for entry in entries])
+    return lambda query: [vars(entry) for entry in bm25.get_top_n(split(query), entries, 10)]
+
+
+def long_script() -> ast.Module:
+    text = "\n".join((GUIDES / f"{name}.rst").read_text(encoding="utf-8") for name in ("modeling", "materials"))
+    page = publish_doctree(text, settings_overrides={"syntax_highlight": "none"})
+    source = ""
+    for block in page.findall(nodes.literal_block):
+        source += f"{block.astext()}\n" * (source.count("\n") < 200)
+    print(f"Script of {source.count(chr(10))} lines")
+    return ast.parse(source)
+
+
+def main() -> None:
+    def search(query: str) -> list[dict]:
+        return docs.ask("search", wait=True, query=query, limit=10)["hits"]
+
+    def load() -> list[Entry]:
+        return load_index(Path(docs.reference()), bpy.app.version, [], lambda _: None).entries
+
+    print(f"Blender {bpy.app.version_string}")
+    print("First build:", milliseconds(lambda: search("cube")), "ms. Later load:", milliseconds(load), "ms")
+    for name, searcher in (("Axiom", search), ("Plain BM25", plain_bm25(load()))):
+        times = [milliseconds(lambda: searcher(case["query"])) for case in gold("tuning")]  # noqa: B023
+        print(name, {part: score(gold(part), searcher) for part in ("aside", "tuning")})
+        print(f"    median {statistics.median(times):.1f} ms, longest {max(times)} ms")
+    tree = long_script()
+    times = [milliseconds(lambda: find_mistakes(tree)) for _ in range(11)]
+    print(f"Check: first {times[0]} ms, then median {statistics.median(times[1:])} ms")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["AXIOM_HOME"] = home
+        main()
+    headless.leave(0)

@@ -1,0 +1,26 @@
+"""Blender's renames and removals, from data/api_changes.toml, which says how names are written."""
+
+import functools
+import tomllib
+from dataclasses import dataclass
+
+from .home import PACKAGE_ROOT
+
+TABLE = PACKAGE_ROOT / "data/api_changes.toml"
+
+
+@dataclass(frozen=True)
+class Change:
+    now: list[str]
+    advice: str
+
+
+@functools.cache
+def changes() -> dict[str, Change]:
+    rows = tomllib.loads(TABLE.read_text(encoding="utf-8"))["change"]
+    return {old: Change(row["now"].split(), row["advice"]) for row in rows for old in row["old"].split()}
+
+
+def advice_for(*old_names: str) -> str:
+    """For the first of these that has changed, or else nothing."""
+    return next((changes()[name].advice for name in old_names if name in changes()), "")

@@ -1,0 +1,192 @@
+"""Lessons and recipes: Markdown files in the user's folder and their team's, searched together, as advice."""
+
+import itertools
+import os
+import re
+import threading
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from ..core import error_journal
+from ..core.errors import AxiomError, nearest
+from ..core.lesson_format import FORMAT_VERSION, as_markdown, knowledge_folder
+from ..core.report import Json
+from .folders import File, FolderListing, list_folder
+from .ranking import Ranker
+
+OWN = "user"
+MAX_SAVED_CHARACTERS = 20_000
+_MAX_HEADER_CHARACTERS = 2_000
+_MAX_SHOWN_CHARACTERS = 800
+_MAX_PRIORITY = 10
+_KINDS = {"recipes": "recipe", "drafts": "draft", "snapshots": "snapshot"}
+_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: str
+    kind: str
+    title: str
+    tags: str
+    body: str
+    warning: str = ""
+
+    def to_json(self, characters: int) -> Json:
+        return {"id": self.id, "kind": self.kind, "title": self.title, "text": self.body[:characters]}
+
+
+def parse_lesson(name: str, text: str) -> Lesson:
+    """With a broken header, or none, all the text is the body."""
+    fields, body, warning = {}, text.strip(), ""
+    if header := _HEADER.match(text[:_MAX_HEADER_CHARACTERS]):
+        try:
+            fields, body = dict(yaml.load(header[1], yaml.BaseLoader) or {}), text[header.end() :].strip()
+        except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+            warning = f"The header of {name} is not valid YAML, so it is read as text."
+    if fields.get("version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
+        warning = f"{name} is from another version of Axiom, so only its title, tags and text are read."
+    tags = fields.get("tags", [])
+    heading = re.match(r"#+ +(.+)", body)
+    title = fields.get("title") if isinstance(fields.get("title"), str) else heading and heading[1]
+    kind = next((kind for folder, kind in _KINDS.items() if folder in name.split("/")[1:-1]), "lesson")
+    plain_tags = " ".join(tag for tag in (tags if isinstance(tags, list) else [tags]) if isinstance(tag, str))
+    return Lesson(name, kind, (title or Path(name).stem)[:200], plain_tags, body, warning)
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    name: str
+    listing: FolderListing
+    priority: int
+    is_writable: bool
+
+
+def _shelves(team_folders: list[Json]) -> list[_Shelf]:
+    own = (
+        list_folder(str(knowledge_folder()), ".md")
+        if knowledge_folder().is_dir()
+        else FolderListing(knowledge_folder())
+    )
+    shelves = [_Shelf(OWN, own, 0, True)]
+    for entry in team_folders:
+        listing = list_folder(entry["path"], ".md")
+        names = (f"{listing.folder.name or 'team'}{f'-{number}' * (number > 1)}" for number in itertools.count(1))
+        name = next(name for name in names if name not in [shelf.name for shelf in shelves])
+        shelves.append(_Shelf(name, listing, entry.get("priority", 0), entry.get("writable", False)))
+    return shelves
+
+
+class Library:
+    """Files are looked at anew for each call, so an edit by hand counts at once. Only changed ones are read again."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._parsed: dict[tuple[str, File], Lesson] = {}
+        self._ranked: tuple[list[tuple[Lesson, int]], Ranker] = ([], Ranker([]))
+
+    def _read_all(self, shelves: list[_Shelf]) -> tuple[list[tuple[Lesson, int]], list[str]]:
+        """Each lesson with its folder's priority, and the warnings."""
+        lessons, warnings, parsed = [], [], {}
+        with self._lock:
+            for shelf in shelves:
+                warnings += shelf.listing.warnings
+                for file in shelf.listing.files:
+                    if not (lesson := self._parsed.get(key := (shelf.name, file))):
+                        name = f"{shelf.name}/{file.path.relative_to(shelf.listing.folder).as_posix()}"
+                        try:
+                            lesson = parse_lesson(name, file.read())
+                        except OSError as error:
+                            warnings.append(f"{file.path} is left out: {error.strerror}.")
+                            continue
+                        if "\N{REPLACEMENT CHARACTER}" in lesson.body:
+                            lesson = replace(
+                                lesson, warning=f"{name} is not UTF-8, so some of it is unreadable. Save it as UTF-8."
+                            )
+                    parsed[key] = lesson
+                    lessons.append((lesson, shelf.priority))
+            self._parsed = parsed
+        return lessons, (warnings + [lesson.warning for lesson, _ in lessons if lesson.warning])[:10]
+
+    def search(self, query: str, limit: int, team_folders: list[Json]) -> Json:
+        lessons, warnings = self._read_all(_shelves(team_folders))
+        if lessons != (ranked := self._ranked)[0]:
+            texts = [
+                f"{lesson.title} {lesson.title} {lesson.tags} {lesson.tags} {lesson.body[:5000]}"
+                for lesson, _ in lessons
+            ]
+            weights = [
+                1.25 ** max(-_MAX_PRIORITY, min(priority, _MAX_PRIORITY)) * (0.7 if lesson.kind == "draft" else 1)
+                for lesson, priority in lessons
+            ]
+            ranked = self._ranked = (lessons, Ranker(texts, weights))
+        found = [lessons[position][0] for position in ranked[1].best(query[:2000], limit)]
+        return {"lessons": [lesson.to_json(_MAX_SHOWN_CHARACTERS) for lesson in found]} | (
+            {"warnings": warnings} if warnings else {}
+        )
+
+    def read(self, name: str, team_folders: list[Json]) -> Json:
+        """The name is looked up among the known files, and never made into a path."""
+        lessons = {lesson.id: lesson for lesson, _ in self._read_all(_shelves(team_folders))[0]}
+        titled = [lesson for lesson in lessons.values() if lesson.title.casefold() == name.casefold()]
+        if not (lesson := lessons.get(name) or lessons.get(f"{name}.md") or next(iter(titled), None)):
+            similar = ", ".join(nearest(name[:200], lessons, 3)) or "none"
+            raise AxiomError(
+                f"There is no lesson {name[:200]!r}. The nearest: {similar}. search_lessons gives their ids."
+            )
+        return lesson.to_json(MAX_SAVED_CHARACTERS)
+
+    def save(
+        self, subfolder: str, title: str, body: str, tags: list[str], folder: str, team_folders: list[Json]
+    ) -> Json:
+        """It never overwrites: a title that is taken gets a number."""
+        if not title.strip() or not body.strip():
+            raise AxiomError("It needs a title and some text.")
+        if len(title) > 200 or len(" ".join(tags)) > 500 or len(body) > MAX_SAVED_CHARACTERS:
+            raise AxiomError(
+                f"The limits are 200 characters of title, 500 of tags and {MAX_SAVED_CHARACTERS:,} of text."
+            )
+        shelves = {shelf.name: shelf for shelf in _shelves(team_folders)}
+        writable = [name for name, shelf in shelves.items() if shelf.is_writable and shelf.listing.is_reachable]
+        if folder not in writable:
+            raise AxiomError(
+                f"The folder {folder[:100]!r} is unknown, read-only or out of reach. Choose: {', '.join(writable)}."
+            )
+        # The prefix keeps the name clear of those that Windows reserves, such as CON.
+        stem = f"{subfolder.removesuffix('s')}-" + "-".join(re.findall(r"[^\W_]+", title.casefold()))[:50]
+        try:
+            (parent := shelves[folder].listing.folder / subfolder).mkdir(parents=True, exist_ok=True)
+            paths = (parent / f"{stem}{f'-{number}' * (number > 1)}.md" for number in itertools.count(1))
+            with (path := next(path for path in paths if not os.path.lexists(path))).open(
+                "x", encoding="utf-8"
+            ) as file:
+                file.write(as_markdown(title, body, tags=tags))
+        except OSError as error:
+            raise AxiomError(f"Axiom cannot write in {shelves[folder].listing.folder}: {error.strerror}.") from None
+        return {"id": f"{folder}/{subfolder}/{path.name}", "path": str(path)}
+
+    def stats(self, team_folders: list[Json]) -> Json:
+        lessons, warnings = self._read_all(shelves := _shelves(team_folders))
+        records = sorted(error_journal.records(), key=lambda record: -record.count)
+        return {
+            "counts": dict(Counter(lesson.kind for lesson, _ in lessons)),
+            "folders": [
+                {
+                    "name": s.name,
+                    "path": str(s.listing.folder),
+                    "files": len(s.listing.files),
+                    "priority": s.priority,
+                    "writable": s.is_writable,
+                    "reachable": s.listing.is_reachable,
+                }
+                for s in shelves
+            ],
+            "errors_recorded": len(records),
+            "commonest_errors": [
+                {"error": r.error, "count": r.count, "has_repair": bool(r.repair)} for r in records[:5]
+            ],
+            "warnings": warnings,
+        }

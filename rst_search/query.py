@@ -1,0 +1,73 @@
+"""Turns a query into weighted words: artists' terms gain the API's, slips are mended, errors lose their padding."""
+
+import functools
+import itertools
+import re
+import tomllib
+from collections.abc import Collection
+
+from ..core.home import PACKAGE_ROOT
+from .ranking import MAX_QUERY_WORDS, words
+from .symbols import spelt_like
+
+VOCABULARY = PACKAGE_ROOT / "data/vocabulary.toml"
+MAX_QUERY_CHARACTERS = 2_000
+_MAX_NAMES = 8
+_MAX_MENDED_WORDS = 4
+_LONGEST_PHRASE = 3
+_ADDED_WORD_WEIGHT = 0.55
+# Common in requests and rare in the API, where they would count for too much.
+_FILLER_WORDS = """make get give have should would could too look looks like need everything something thing things
+    some more very just when where there they we up out off all every each one keep let put go turn into from not no
+    but if"""
+_FILLER_WEIGHT = 0.5
+_PADDING = re.compile(
+    r"Traceback \(most recent call last\):|File \".*\", line \d+.*|\b\w+Error\b:?"
+    r"|bpy_struct:|bpy_prop_collection\[\w+\]:"
+    r"|item\.attr = val|object has no attribute|Converting py args to operator properties|not found in \(.*"
+    r"|Calling operator|error, could not be found|\bnot found\b|\bunrecognized\b|\bundefined\b"
+    r"|\bError:|\bOperator\b|\benum\b"
+)
+_NAME = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]{0,80}\])?(?:\.[A-Za-z_]\w*(?:\[[^\]]{0,80}\])?)*")
+
+
+@functools.cache
+def _vocabulary() -> dict[tuple[str, ...], list[str]]:
+    by_phrase: dict[tuple[str, ...], list[str]] = {}
+    for meaning, phrases in tomllib.loads(VOCABULARY.read_text(encoding="utf-8")).items():
+        for phrase in phrases.split(","):
+            by_phrase.setdefault(tuple(words(phrase)), []).extend(words(meaning))
+    return by_phrase
+
+
+@functools.cache
+def _fillers() -> set[str]:
+    return set(words(_FILLER_WORDS))
+
+
+def trimmed(query: str) -> str:
+    """A long paste is a traceback, whose end says the most."""
+    return _PADDING.sub(" ", query[-MAX_QUERY_CHARACTERS:])
+
+
+def weighted_words(query: str, known: Collection[str]) -> dict[str, float]:
+    given = words(trimmed(query))[-MAX_QUERY_WORDS:]
+    unknown = [word for word in given if word not in known and (word,) not in _vocabulary() and len(word) > 3]
+    mended = {word: found[0] for word in unknown[:_MAX_MENDED_WORDS] if (found := spelt_like(word, known, 0.8))}
+    given = [mended.get(word, word) for word in given]
+    phrases = (
+        tuple(given[start : start + size]) for start in range(len(given)) for size in range(1, _LONGEST_PHRASE + 1)
+    )
+    added = {word: _ADDED_WORD_WEIGHT for phrase in phrases for word in _vocabulary().get(phrase, ())}
+    joined = {a + b: 1.0 for a, b in itertools.pairwise(given) if a + b in known}  # "key frame"
+    return added | joined | {word: _FILLER_WEIGHT if word in _fillers() else 1.0 for word in given}
+
+
+def names_in(query: str) -> list[str]:
+    """What looks like code rather than a word: dotted, with an underscore or inner capital, quoted, or all there is."""
+    text = trimmed(query)
+    if owner := re.search(r"'(\w+)' object has no attribute '(\w+)'", query[-MAX_QUERY_CHARACTERS:]):
+        text += f" {owner[1]}.{owner[2]}" * (owner[1] != "NoneType")
+    quoted = re.findall(r"""["'](\w[\w ]{0,40})["']""", text)
+    found = [name for name in _NAME.findall(text) if re.search(r"[._]|[a-z][A-Z]", name) or name == text.strip()]
+    return list(dict.fromkeys([*reversed(found), *(name.replace(" ", "_") for name in quoted)]))[:_MAX_NAMES]
