@@ -22,7 +22,8 @@ _NEVER_AT_FAULT = {ast.Name, ast.Constant, ast.Tuple, ast.keyword}
 _LATE_SUBMODULES = ("previews", "toolsystem", "kdtree", "bvhtree", "noise", "geometry", "interpolate", "utils")
 # Blender adds to these enums while it runs, and RNA does not say which do that.
 _GROWING_ENUMS = (
-    r"engine|orient|layers_select|_select_(src|dst)|group_select|subtype|icon|^(Transform|Color|Area|Space)"
+    r"engine|orient|layers_select|_select_(src|dst)|group_select|subtype|icon|fill_mode|display_method|layer_name"
+    r"|^(Transform|Color|Area|Space)"
 )
 
 
@@ -162,10 +163,10 @@ def _of_arguments(call: ast.Call, callee: str, positional: list[Any], keywords: 
     for value, prop in zip(call.args, positional, strict=False):
         if isinstance(value, ast.Starred):
             break
-        yield from _of_value(value, prop, f"{callee}({prop.identifier})")
+        yield from faults_of_value(value, prop, f"{callee}({prop.identifier})")
     for item in call.keywords:
         if item.arg in by_name:
-            yield from _of_value(item.value, by_name[item.arg], f"{callee}({item.arg})")
+            yield from faults_of_value(item.value, by_name[item.arg], f"{callee}({item.arg})")
         elif item.arg:
             yield (
                 item.value,
@@ -182,10 +183,10 @@ def _of_assignment(target: ast.Attribute, owner: Struct, prop: Any, value: ast.e
     if prop.is_readonly:
         yield target, f"{subject} is read-only", remedies.for_read_only(owner.rna, prop.identifier)
     else:
-        yield from _of_value(value, prop, subject)
+        yield from faults_of_value(value, prop, subject)
 
 
-def _of_value(value: ast.expr, prop: Any, subject: str) -> Faults:
+def faults_of_value(value: ast.expr, prop: Any, subject: str) -> Faults:
     match value:
         case ast.Constant(value=str(text)) if prop.type == "ENUM" and not prop.is_enum_flag:
             valid = prop.enum_items_static.keys()

@@ -96,7 +96,10 @@ def for_read_only(rna: Any, name: str) -> str:
 def for_operator(dotted: str) -> str:
     names = types.operator_names()
     family, _, name = dotted.removeprefix("bpy.ops.").partition(".")
-    moved = [other for other in names if other.endswith(f".{name}")]
+    moved = sorted(
+        (other for other in names if other.endswith(f".{name}")),
+        key=lambda other: not other.startswith(("mesh.", "object.")),
+    )
     own = [
         f"{family}.{found}"
         for found in similar(name, (n.partition(".")[2] for n in names if n.startswith(f"{family}.")))

@@ -19,7 +19,7 @@ from ...safety.checker import drop_unused_imports, find_violations
 from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
-from ...safety.policy import Blocked, Policy, Rule, Stopped, Violation
+from ...safety.policy import Blocked, Policy, Rule, Stopped, TimedOut, Violation
 from ..api.check import ApiMistakes, find_mistakes
 from ..api.failure import Failure
 from ..api.hints import hints_for
@@ -107,7 +107,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         failure = Failure(error, parse_script(source), guard.last_owners)
         failed = ScriptFailed(_format_traceback(error, source), failure.line)
         failed.hints = [capped(hint) for hint in hints_for(failure)]
-    return failed
+    return guard.stopped if isinstance(guard.stopped, TimedOut) else failed
 
 
 def _namespace(guard: Guard, tools: Mapping[str, Callable[..., Any]], is_privileged: bool) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _IGNORED_BY_TYPE = {
     "ViewLayer": ("objects",),
     "Collection": ("objects", "collection_objects"),
     "ShapeKey": ("points",),
+    "ParticleSettings": ("trail_count",),  # It starts at 0, which undo turns into 1.
     # Reading these loads the image's file.
     "Image": ("resolution", "file_format", "tiles", "use_half_precision"),
     # Reading these starts the GPU's drivers, or prints a warning.

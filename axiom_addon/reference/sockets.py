@@ -9,14 +9,13 @@ _TREES = {"Shader": "ShaderNodeTree", "Compositor": "CompositorNodeTree", "Textu
 
 
 def describe_sockets(node_type: str) -> list[str]:
+    if bpy.app.version < (5, 0) and node_type in ("CompositorNodeRLayers", "CompositorNodeCryptomatteV2"):
+        return []  # These can be made only in a real scene's tree.
     tree_type = next((tree for family, tree in _TREES.items() if node_type.startswith(family)), "GeometryNodeTree")
     data: Any = bpy.data
     # Apart from the open file, so that neither undo nor the user ever sees it.
     with data.temp_data() as scratch, suppress(RuntimeError):
-        tree = scratch.node_groups.new("Scratch", tree_type)
-        if not getattr(bpy.types, node_type).poll(tree):  # Before 5.0, Render Layers wants a scene's own tree.
-            return []
-        node = tree.nodes.new(node_type)
+        node = scratch.node_groups.new("Scratch", tree_type).nodes.new(node_type)
         return [*_side("Inputs", node.inputs, with_defaults=True), *_side("Outputs", node.outputs, with_defaults=False)]
     return []
 

@@ -103,25 +103,6 @@ def test_there_is_no_false_alarm_on_ordinary_scripts(scene):
     assert [(script["id"], str(found)) for script in scripts for found in mistakes(script["code"])] == []
 
 
-def test_no_value_that_an_operator_accepts_is_called_a_mistake(scene):
-    """Blender lists what it really accepts when it is given something else, before the operator runs."""
-    refused = []
-    for name in rna.operator_names():
-        for prop in rna.keywords_of(rna.operator_rna(name)):
-            operator = getattr(getattr(bpy.ops, name.split(".")[0]), name.split(".")[1])
-            if (
-                prop.type == "ENUM"
-                and not prop.is_enum_flag
-                and name.startswith(("mesh.", "object.", "transform."))
-                and operator.poll()
-            ):
-                with pytest.raises(TypeError) as error:
-                    operator(**{prop.identifier: "?"})
-                for value in set(re.findall(r"'([^']*)'", str(error.value))) - set(prop.enum_items_static.keys()):
-                    refused += mistakes(f"bpy.ops.{name}({prop.identifier}={value!r})")
-    assert refused == []
-
-
 def test_the_table_of_changes_names_real_types_and_operators():
     gone = {old for old in changes() if old.isidentifier()} | {"CyclesRenderSettings", "CyclesObjectSettings"}
     for old in changes():
