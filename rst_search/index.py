@@ -32,6 +32,7 @@ _CENTRAL_WEIGHT = 1.3
 _SELDOM_WANTED = re.compile(
     r"(?i:grease_?pencil|gpencil|freestyle|linestyle)|Brush|Sculpt|Paint|Movie|Track(ing|er)|Mask(?!Modifier)|Sequence|Strip"
     r"|Space[A-Z]|Overlay|Preferences|Asset|Gizmo|Xr|FileSelect|DopeSheet|Boid|Fluid|TextureNode|UILayout|Spreadsheet|Keying"
+    r"|(Marble|Wood|Stucci|Magic)Texture"
     r"|NodeSocket[A-Z]|InterfaceSocket[A-Z]|ToolSettings|KeyMap|RenderEngine|Annotation|\.ops\.(?!mesh|object|transform|wm|uv"
     r"|armature|pose|curve\.|render|rigidbody|export|import|ptcache|anim|nla)"
 )

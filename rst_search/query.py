@@ -19,7 +19,7 @@ _ADDED_WORD_WEIGHT = 0.55
 # Common in requests and rare in the API, where they would count for too much.
 _FILLER_WORDS = """make get give have should would could too look looks like need everything something thing things
     some more very just when where there they we up out off all every each one keep let put go turn into from not no
-    but if"""
+    but if down"""
 _FILLER_WEIGHT = 0.5
 _PADDING = re.compile(
     r"Traceback \(most recent call last\):|File \".*\", line \d+.*|\b\w+Error\b:?"

@@ -114,5 +114,6 @@ class Symbols:
 def _old_names() -> dict[str, list[str]]:
     by_ending: dict[str, list[str]] = defaultdict(list)
     for old in changes():
-        by_ending[re.findall(r"\w+", old)[-1].lower()].append(old)
+        for ending in re.findall(r"\w+", old)[-1:]:
+            by_ending[ending.lower()].append(old)
     return by_ending

@@ -94,6 +94,12 @@ class _Checker:
             case ast.Assign(targets=[ast.Attribute(value=owner, attr=name) as target], value=value):
                 if isinstance(kind := self._kinds.of(owner), Struct) and (prop := kind.rna.properties.get(name)):
                     yield from _of_assignment(target, kind, prop, value)
+            case ast.BinOp(
+                left=ast.Attribute(value=owner, attr="matrix_world" | "matrix_local" | "matrix_basis"),
+                op=ast.Mult(),
+                right=ast.Attribute(attr="co" | "location" | "normal") | ast.Call(func=ast.Name(id="Vector")),
+            ) if isinstance(self._kinds.of(owner), Struct):
+                yield node, "A matrix and a vector do not multiply with *", advice_for("*")
             case ast.Subscript(value=owner, slice=ast.Constant(value=str(name))):
                 sockets = self._kinds.of(owner)
                 if isinstance(sockets, Collection) and sockets.owner and sockets.prop.identifier == "inputs":
@@ -125,6 +131,8 @@ class _Checker:
             case Operator(dotted=dotted) if dotted.count(".") == 3 and not self._may_define(
                 dotted.removeprefix("bpy.ops.")
             ):
+                if call.args and isinstance(call.args[0], ast.Dict):
+                    yield call, f"{dotted} takes no dictionary", advice_for("{}")
                 if operator := types.operator_rna(dotted):
                     yield from _of_arguments(call, dotted, [], types.keywords_of(operator))
                 else:

@@ -38,8 +38,8 @@ _MAKERS = {
 }
 # For errors whose words say enough to know the remedy.
 _BY_MESSAGE = {
-    r"(multiplication|for \*).*(Matrix|Quaternion)": "Since 2.8, matrices and quaternions multiply with @.",
-    "1-2 args execution": "Since 4.0 operators take no dictionary: use `with bpy.context.temp_override(...):`.",
+    r"(multiplication|for \*).*(Matrix|Quaternion)": advice_for("*"),
+    "1-2 args execution": advice_for("{}"),
     "has been removed": "That was deleted or freed. Read what you need (such as its name) before, or look it up again.",
     "must be in editmode": "Call bpy.ops.object.mode_set(mode='EDIT') first, or use bmesh.new() and from_mesh(mesh).",
     "not in edit mode": "Make the armature active and call bpy.ops.object.mode_set(mode='EDIT') first.",

@@ -50,4 +50,15 @@ def describe_material(material: Any) -> Json:
         "name": material.name,
         "rendered_color": rendered if isinstance(rendered, str) else to_hex(rendered),
         "viewport_color": to_hex(material.diffuse_color),
+        **_emission(material),
     }
+
+
+def _emission(material: Any) -> Json:
+    for inputs in (socket.node.inputs for socket in color_sockets(material)):
+        color = inputs.get("Emission Color") or inputs.get("Color")
+        strength = inputs.get("Emission Strength") or inputs.get("Strength")
+        if strength and strength.default_value > 0 and (color.is_linked or any(color.default_value[:3])):
+            shown = "from a node" if color.is_linked else to_hex(color.default_value)
+            return {"emission": {"color": shown, "strength": round(strength.default_value, 3)}}
+    return {}

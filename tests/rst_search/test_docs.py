@@ -23,6 +23,7 @@ from support.steps import call, succeed
         ("add a uv sphere", "bpy.ops.mesh.primitive_uv_sphere_add"),
         ("bevel modifier segments", "bpy.types.BevelModifier.segments"),
         ("a wooden table", "bpy.types.ShaderNodeTexWave"),
+        ("bobbing up and down for ever", "bpy.types.FModifierCycles"),
         ("bmesh.ops.spin", "bmesh.ops.spin"),
     ],
 )

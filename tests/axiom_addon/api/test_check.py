@@ -47,6 +47,12 @@ def test_all_mistakes_are_reported_at_once_before_anything_runs(scene):
         assert (hint.startswith(f"Line {line}:"), words in hint) == (True, True), hint
 
 
+def test_old_syntax_is_a_mistake_too():
+    code = "ob = bpy.context.object\nob.matrix_world * ob.location\nbpy.ops.object.delete({'object': ob})"
+    product, override = mistakes(code + "\nob.matrix_world * 2")
+    assert ("@" in product.remedy, "temp_override" in override.remedy) == (True, True)
+
+
 def test_a_batch_names_the_step(scene):
     report = call("run_batch", steps=[{"tool": "get_scene"}, {"tool": "execute_code", "args": {"code": OLD}}])
     assert (report["hints"][0][:6], report["hints"][1][:6]) == ("Step 2", "Line 1")

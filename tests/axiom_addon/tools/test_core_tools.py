@@ -257,3 +257,10 @@ def test_a_transform_that_will_not_last_or_looks_like_radians_says_so():
     assert "note" not in succeed("transform_object", object_name="Cube", location=[1, 0, 0])
     assert "rotation has keyframes" in succeed("transform_object", object_name="Cube", rotation=[0, 0, 45])["note"]
     assert "radians" in succeed("transform_object", object_name="Light", rotation=[0, 0, 1.5708])["note"]
+
+
+def test_a_glowing_material_says_so():
+    assert "emission" not in succeed("get_object", object_name="Cube")["materials"][0]
+    inputs = bpy.data.materials["Material"].node_tree.nodes["Principled BSDF"].inputs
+    inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = (0, 0, 1, 1), 10
+    assert succeed("get_object", object_name="Cube")["materials"][0]["emission"] == {"color": "#0000ff", "strength": 10}
