@@ -77,7 +77,9 @@ class Lookups:
             index = await asyncio.shield(self._guides)
         started = time.perf_counter()
         hits = await asyncio.to_thread(index.search, query, limit)
-        known = await asyncio.to_thread(self.library.search, query, _LESSONS_WITH_DOCS, searched.team_folders)
+        known = await asyncio.to_thread(
+            self.library.search, query, _LESSONS_WITH_DOCS, searched.team_folders, drafts=False
+        )
         optional = {
             "workflow": index.workflow_for(query),
             "lessons": known["lessons"],

@@ -111,7 +111,7 @@ class Library:
             self._parsed = parsed
         return lessons, (warnings + [lesson.warning for lesson, _ in lessons if lesson.warning])[:10]
 
-    def search(self, query: str, limit: int, team_folders: list[Json]) -> Json:
+    def search(self, query: str, limit: int, team_folders: list[Json], *, drafts: bool = True) -> Json:
         lessons, warnings = self._read_all(_shelves(team_folders))
         if lessons != (ranked := self._ranked)[0]:
             texts = [
@@ -123,7 +123,8 @@ class Library:
                 for lesson, priority in lessons
             ]
             ranked = self._ranked = (lessons, Ranker(texts, weights))
-        found = [lessons[position][0] for position in ranked[1].best(query[:2000], limit)]
+        matching = (lessons[position][0] for position in ranked[1].best(query[:2000], len(lessons)))
+        found = [lesson for lesson in matching if drafts or lesson.kind != "draft"][:limit]
         return {"lessons": [lesson.to_json(_MAX_SHOWN_CHARACTERS) for lesson in found]} | (
             {"warnings": warnings} if warnings else {}
         )

@@ -13,6 +13,15 @@ def describe_sockets(node_type: str) -> list[str]:
         return []  # These can be made only in a real scene's tree.
     tree_type = next((tree for family, tree in _TREES.items() if node_type.startswith(family)), "GeometryNodeTree")
     data: Any = bpy.data
+    fonts = set(data.fonts)
+    try:
+        return _read_scratch_node(data, tree_type, node_type)
+    finally:
+        for font in set(data.fonts) - fonts:  # String to Curves loads its font into the open file all the same.
+            data.fonts.remove(font)
+
+
+def _read_scratch_node(data: Any, tree_type: str, node_type: str) -> list[str]:
     # Apart from the open file, so that neither undo nor the user ever sees it.
     with data.temp_data() as scratch, suppress(RuntimeError):
         node = scratch.node_groups.new("Scratch", tree_type).nodes.new(node_type)

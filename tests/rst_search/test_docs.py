@@ -3,16 +3,18 @@ import json
 import bpy
 import pytest
 from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.inspection.changes import compare
+from axiom.axiom_addon.inspection.snapshot import Snapshot
 from axiom.axiom_addon.reference.entries import _directive
 from axiom.axiom_addon.reference.writer import is_written, reference_folder, write_reference
 from axiom.axiom_addon.session.docs import docs
 from axiom.core.api_changes import changes
+from axiom.core.report import Changes
 from axiom.core.settings import Settings, save_settings
 from axiom.rst_search.index import glosses
 from axiom.rst_search.parsing import parse
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fingerprint import fingerprint
 from support.search_quality import GOLD, gold, score
 from support.steps import call, succeed
 
@@ -81,9 +83,9 @@ def test_one_blender_writes_while_another_waits(own_home):
 
 
 def test_writing_the_reference_leaves_the_scene_alone(scene, own_home):
-    before = fingerprint()
+    before = Snapshot()
     assert len(list(write_reference())) > 10_000
-    assert (fingerprint(), len(bpy.data.node_groups), is_written()) == (before, 0, True)
+    assert (compare(before, Snapshot()), is_written()) == (Changes(), True)
 
 
 def test_an_enabled_addons_operators_are_in_it(scene, own_home):
