@@ -70,9 +70,8 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
             return f"{endpoint.name} is reached through litellm. Its key: {endpoint.key.source or 'none found'}."
         names = await _names(model)
         if endpoint.model and endpoint.model not in names and not endpoint.model.startswith(hugging_face.PREFIX):
-            await (
-                model.learn_facts()
-            )  # Ollama says here if it lacks the model. Others have names that they do not list.
+            # Ollama says here if it lacks the model. Others have names that they do not list.
+            await model.learn_facts()
         return f"{endpoint.name} answers, with: {', '.join(names[:10]) or 'no models listed'}."
     await model.learn_facts()
     started = time.monotonic()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..providers.messages import Message
 from . import tokens
+from .conversation import latest_request
 
 _SHORT_OUTPUT_CHARACTERS = 400
 _SHORT_NEWEST_CHARACTERS = 1_500
@@ -29,10 +30,6 @@ def clipped(text: str, characters: int) -> str:
     return text[:half] + gap + text[len(text) - half :]
 
 
-def _size(messages: list[Message]) -> int:
-    return sum(map(tokens.count_message, messages))
-
-
 def _shortened(message: Message, characters: int) -> Message:
     text = message.text
     if message.role == "tool":
@@ -46,9 +43,9 @@ def _shortened(message: Message, characters: int) -> Message:
 async def compact(messages: list[Message], limit: int, summarise: Summariser) -> Compaction:
     """Aims well below `limit`, in tokens: every edit empties the provider's cache, so edits should be rare."""
     target = limit * 2 // 3
-    request = max(position for position, message in enumerate(messages) if message.role == "user")
+    request = latest_request(messages)
     newest = max(position for position, message in enumerate(messages) if message.role != "tool")
-    kept, size, losses = list(messages), _size(messages), []
+    kept, size, losses = list(messages), tokens.count_messages(messages), []
 
     def shorten(positions: range, characters: int, goal: int, loss: str) -> None:
         nonlocal size
@@ -66,8 +63,8 @@ async def compact(messages: list[Message], limit: int, summarise: Summariser) ->
         # A cut inside the present request keeps the artist's own words, at the head.
         opening, rest = (kept[request], kept[cut:]) if cut > request else (kept[cut], kept[cut + 1 :])
         summarised = [replace(opening, summary=await summarise(kept[:cut])), *rest]
-        if _size(summarised) < size:
-            kept, size = summarised, _size(summarised)
+        if (smaller := tokens.count_messages(summarised)) < size:
+            kept, size = summarised, smaller
             losses.append("summarised its earlier part")
     # What the model has not yet seen goes last, and only as far as it must.
     shorten(range(len(kept) - 1, -1, -1), _SHORT_NEWEST_CHARACTERS, limit, "shortened the newest output")

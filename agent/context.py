@@ -10,7 +10,7 @@ from ..providers.messages import Message, User
 from ..providers.served import ServedModel
 from . import tokens
 from .compaction import clipped, compact, transcript
-from .conversation import Conversation, without_reasoning
+from .conversation import Conversation, latest_request, without_reasoning
 
 _MAX_SUMMARY_CHARACTERS = 6_000
 
@@ -59,13 +59,12 @@ class ContextBudget:
 
     async def _make_room(self, fixed: str, scale: float) -> bool:
         before = self._conversation.messages
-        request = max(position for position, message in enumerate(before) if message.role == "user")
         # Gemini and DeepSeek need the present request's reasoning back. Claude refuses any once history is edited.
-        stale = len(before) if self._model.signs_history else request
+        stale = len(before) if self._model.signs_history else latest_request(before)
         stripped = [*map(without_reasoning, before[:stale]), *before[stale:]]
         room = max(0, int(self._limit / scale) - tokens.count(fixed))
         compaction = await compact(stripped, room, self._summarise)
-        if tokens.estimate("", compaction.messages) >= tokens.estimate("", before):
+        if tokens.count_messages(compaction.messages) >= tokens.count_messages(before):
             return False
         # The provider's counts were of the longer history.
         self._conversation.rewrite([replace(message, usage=None) for message in compaction.messages])

@@ -48,6 +48,11 @@ class Conversation:
             )
 
 
+def latest_request(messages: list[Message]) -> int:
+    """Its position."""
+    return max(position for position, message in enumerate(messages) if message.role == "user")
+
+
 def without_reasoning(message: Message) -> Message:
     """A reply as any other model would be shown it."""
     return replace(message, author="", original={}, reasoning="")

@@ -46,10 +46,8 @@ class Agent:
             for call in reply.calls:
                 report = await self.call_tool(call)
                 pictures = report.pop("pictures", [])
-                attempt = (
-                    call.name,
-                    json.dumps(call.replayable(), sort_keys=True) if call.replayable() else call.arguments,
-                )
+                arguments = call.replayable()
+                attempt = (call.name, json.dumps(arguments, sort_keys=True) if arguments else call.arguments)
                 if report["status"] != "ok":
                     failed_calls[attempt] += 1
                     report["hints"] += [_REPEATED] * (failed_calls[attempt] > 1)

@@ -18,6 +18,7 @@ from ..prompts import read_prompt
 from ..providers.messages import Message, OnDelta, ToolCall
 from ..providers.ollama import Model as OllamaModel
 from ..rst_search.ranking import Ranker
+from .conversation import latest_request
 from .plan_schema import NUMBER, colors_in, plan_schema
 from .signatures import signatures
 
@@ -54,7 +55,7 @@ class Planner:
         self._plans: list[str] = []
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        start = max(index for index, message in enumerate(messages) if message.role == "user")
+        start = latest_request(messages)
         report = json.loads(messages[-1].text) if messages[-1].role == "tool" else None
         if report and report["status"] == "ok":
             if changes := describe_changes(report.get("changes", {})):

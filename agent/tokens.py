@@ -46,8 +46,12 @@ def count_message(message: Message) -> int:
     return count(_text_of(message)) + _beyond_text(message)
 
 
+def count_messages(messages: list[Message]) -> int:
+    return sum(map(count_message, messages))
+
+
 def estimate(fixed: str, messages: list[Message]) -> int:
-    return count(fixed) + sum(map(count_message, messages))
+    return count(fixed) + count_messages(messages)
 
 
 def upper_bound(fixed: str, messages: list[Message]) -> int:
