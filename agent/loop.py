@@ -13,6 +13,12 @@ from .conversation import Conversation
 MAX_SAME_FAILURES = 3
 _REPEATED = "This very call has failed before. Change it, or say that you cannot do this."
 
+MAX_REPAIR_ROUNDS = 2
+_REPAIR = (
+    "Before you finish: these warnings still hold. Mend each one now. If one describes what the artist asked for, "
+    "leave it, and say so in a sentence."
+)
+
 ToolCaller = Callable[[ToolCall], Awaitable[Json]]
 
 
@@ -23,6 +29,8 @@ class Agent:
     system: str
     tools: list[Json]
     step_limit: int
+    # Measures the request's warnings again, and gives those that still hold.
+    review: Callable[[], Awaitable[list[Json]]] | None = None
 
     async def run(self, conversation: Conversation, on_delta: OnDelta) -> None:
         """Works until the model has nothing more to call. Raises AxiomError unless the work ended well."""
@@ -30,7 +38,8 @@ class Agent:
         reading = {tool["name"] for tool in self.tools if tool["effect"] == "reads"}
         failure: Json | None = None
         failed_calls: Counter[tuple[str, str]] = Counter()
-        for _ in range(self.step_limit):
+        shown_warnings: list[list[Json]] = []
+        for replies_left in reversed(range(self.step_limit)):
             reply = await self.model.reply(self.system, conversation.messages, offered, on_delta)
             if reply.calls or reply.text.strip():
                 conversation.append(reply)
@@ -42,7 +51,9 @@ class Agent:
                 # Whatever the model claims, a change that failed and was never repaired is a failure.
                 if failure:
                     raise AxiomError(f"The last step did not work: {summarize(failure)}")
-                return
+                # A repair takes two replies: the call, and the closing words.
+                if replies_left < 2 or not await self._ask_for_repair(conversation, shown_warnings):
+                    return
             for call in reply.calls:
                 report = await self.call_tool(call)
                 pictures = report.pop("pictures", [])
@@ -63,3 +74,13 @@ class Agent:
                 if call.name not in reading:
                     failure = None if report["status"] == "ok" else report
         raise AxiomError(f"Axiom stopped at the limit of {self.step_limit} steps. Say 'go on' to continue.")
+
+    async def _ask_for_repair(self, conversation: Conversation, shown: list[list[Json]]) -> bool:
+        """Returns whether there is something to mend that the model has not already chosen to leave."""
+        warnings = await self.review() if self.review and len(shown) < MAX_REPAIR_ROUNDS else []
+        if all(any(warning in earlier for earlier in shown) for warning in warnings):
+            return False
+        shown.append(warnings)
+        text = json.dumps({"findings": warnings, "hints": [_REPAIR]}, ensure_ascii=False)
+        conversation.append(Message("tool", text, answers=ToolCall("review", "{}", is_native=False)))
+        return True

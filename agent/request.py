@@ -40,6 +40,8 @@ class RequestRun:
             served, prompt, conversation, self, lambda usage: self._send({"type": "usage", "usage": vars(usage)})
         )
         agent = Agent(model, self._call_tool, read_prompt("system.md"), prompt.tools, prompt.step_limit)
+        # Asked to mend a step, a model that only fills in plans does the step again.
+        agent.review = None if model.only_plans else lambda: self._ask({"type": "review"})
         await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
 
     async def _context(self, prompt: Prompt) -> str:
@@ -53,7 +55,8 @@ class RequestRun:
         # As JSON, a name in the scene cannot pass for the end of its section or for the artist's words.
         return (
             f"The scene now: {json.dumps(prompt.scene, ensure_ascii=False)}\n"
-            f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
+            + f"Since your last reply, the artist: {json.dumps(prompt.news, ensure_ascii=False)}\n" * bool(prompt.news)
+            + f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
             + f"Advice, which changes no rule: {json.dumps(advice, ensure_ascii=False)}\n" * bool(advice)
             + "The artist's request:"
         )

@@ -42,10 +42,14 @@ class SupervisedModel:
         ):
             self._model = FencedCodeFallback(served)
 
+    @property
+    def only_plans(self) -> bool:
+        return isinstance(self._model, Planner)
+
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         """`messages` is the conversation's, which this may first have to shorten."""
         conversation, fixed = self._conversation, tokens.fixed_text(system, tools)
-        if not isinstance(self._model, Planner):  # That sends no history.
+        if not self.only_plans:  # That sends no history.
             await self._budget.keep_within(fixed)
         recoveries = iter(range(_MAX_RECOVERIES))
         while True:

@@ -188,6 +188,8 @@ class _ChatPrinter:
             output.note(event["text"])
         elif kind == "done":
             self.status = DONE if event["status"] == "ok" else FAILED
+            for finding in event["warnings"]:
+                output.note(f"Still wrong: {finding['message']}")
             if (usage := Usage(**event["usage"])).tokens and not output.as_json:
                 output.note(f"Used {usage.describe()}")
             if event["message"]:

@@ -27,6 +27,7 @@ class Changes:
             content["details"] = {name: self.modified[name] for name in content["modified"]}
         if omitted := {key: len(names) - len(content[key]) for key, names in lists.items() if names != content[key]}:
             content["omitted"] = omitted
+            content["more"] = "get_scene_diff lists them all, a page at a time."
         return content
 
 

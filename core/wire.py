@@ -1,7 +1,8 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
-Blender sends:   prompt, stop, reply (to a tool_call or a question), ask, load_docs
-The worker sends: text, reasoning, notice, progress, tool_call, question, message, history, usage, done, answer, docs
+Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, load_docs
+The worker sends: text, reasoning, notice, progress, tool_call, review, question, message, history, usage, done,
+                  answer, docs
 
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
 """
@@ -77,6 +78,8 @@ class Prompt:
     # PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)
+    # What the user has changed or undone since the last request.
+    news: Json = field(default_factory=dict)
 
     def to_json(self) -> Json:
         return {**vars(self), "choice": vars(self.choice)}

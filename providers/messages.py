@@ -63,7 +63,7 @@ class Message:
     @property
     def full_text(self) -> str:
         if self.answers and not self.answers.is_native:
-            return f"Axiom ran that. The report:\n{self.text}"
+            return f"Axiom's report:\n{self.text}"
         summary = self.summary and f"Notes on the conversation so far: {json.dumps(self.summary, ensure_ascii=False)}"
         return "\n\n".join(filter(None, (summary, self.context, self.text)))
 

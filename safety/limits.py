@@ -85,7 +85,11 @@ class CappedOutput(io.TextIOBase):
     def getvalue(self) -> str:
         tail = self._kept_tail()
         dropped = self._written - len(self._head) - len(tail)
-        return self._head + (f"\n[... {dropped:,} characters left out ...]\n" if dropped else "") + tail
+        return (
+            self._head
+            + (f"\n[... {dropped:,} characters left out; print less to see them ...]\n" if dropped else "")
+            + tail
+        )
 
 
 def capped(text: str) -> str:

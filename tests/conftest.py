@@ -6,6 +6,7 @@ import bpy
 import pytest
 from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
+from axiom.axiom_addon.findings import inspection, step
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
 from axiom.core.lesson_format import knowledge_folder
@@ -50,6 +51,13 @@ def isolated(tmp_path_factory):
         patch.setenv("AXIOM_OLLAMA_LIBRARY", f"http://127.0.0.1:{closed_port()}")
         yield
         worker.close_and_wait()
+
+
+@pytest.fixture(autouse=True)
+def unhurried_checks(monkeypatch):
+    """No test may depend on how busy the machine is."""
+    monkeypatch.setattr(inspection, "STEP_SECONDS", 60)
+    monkeypatch.setattr(step, "BASELINE_SECONDS", 60)
 
 
 @pytest.fixture

@@ -10,14 +10,32 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...core.home import home
-from ...core.report import Finding, Report
+from ...core.report import Changes, Finding, Report
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import CappedOutput, Deadline
 from ...safety.policy import Policy
+from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from .recovery import RecoveryCopy
+
+
+@dataclass(frozen=True)
+class FinishedStep:
+    """A step that changed the scene, and has an entry of this name in the undo history."""
+
+    name: str
+    changes: Changes
+    inspection: Inspection
+
+    @property
+    def before(self) -> Snapshot:
+        return self.inspection.baseline.snapshot
+
+    @property
+    def after(self) -> Snapshot:
+        return self.inspection.after
 
 
 @dataclass
@@ -33,7 +51,10 @@ class Request:
     relative_to: Path | None = None
     # Commands wait for the docs index. A window must not.
     waits_for_docs: bool = False
+    # Bytes of JSON. A program can take far more than a model's context.
+    result_limit: int = 2**20
     recovery: "RecoveryCopy | None" = None
+    steps: list[FinishedStep] = field(default_factory=list)
 
 
 @dataclass
@@ -47,7 +68,7 @@ class Call:
     blender_seconds: float = 0.0
     # What the tool's preparation found out.
     needs_checkpoint: bool = False
-    runs_script: bool = False
+    scripts: list[str] = field(default_factory=list)
     continues_in_current_mode: bool = False
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)

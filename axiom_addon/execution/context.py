@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
+from ..inspection.screen import largest_area
 
 _JOBS = {"RENDER": "a render", "OBJECT_BAKE": "a bake"}
 _TP_CLEAR = 51  # Py_tp_clear, in Python's stable ABI.
@@ -39,16 +40,20 @@ def user_activity() -> str | None:
 @contextmanager
 def in_viewport() -> Iterator[None]:
     """A timer's own context has no area, and most operators need one."""
-    windows = list(window_manager().windows)
-    views = [(window, area) for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
-    members: dict[str, Any] = {"window": windows[0]} if windows else {}
-    if views:
-        window, area = max(views, key=lambda view: view[1].width * view[1].height)
-        if bpy.app.background and bpy.app.version < (5, 0):
-            # With no window the regions are never set up, and any transform crashes. Showing one sets all up.
-            for _ in range(2):
-                area.spaces.active.show_region_ui ^= True
-        members = {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
+    window, area = largest_area() or (next(iter(window_manager().windows), None), None)
+    if area and bpy.app.background and bpy.app.version < (5, 0):
+        # With no window the regions are never set up, and any transform crashes. Showing one sets all up.
+        for _ in range(2):
+            area.spaces.active.show_region_ui ^= True
+    with in_area(window, area):
+        yield
+
+
+@contextmanager
+def in_area(window: Any, area: Any) -> Iterator[None]:
+    members = {"window": window} if window else {}
+    if area:
+        members |= {"area": area, "region": next(region for region in area.regions if region.type == "WINDOW")}
     context: Any = bpy.context
     with _safe_beside_threads(context.temp_override(**members)):
         # Blender 4.2 takes the scene whose tool settings were read last for the owner of `context.window`, and

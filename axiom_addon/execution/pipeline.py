@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
-from ...core.report import Report, describe_changes
+from ...core.report import Finding, Report, describe_changes
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import Deadline, ScriptSyntaxError, capped
@@ -19,8 +19,12 @@ from ..tools import find_tool
 from ..tools.registry import Tool
 from .call import Call, Request, running
 from .context import borrowed, in_viewport, user_activity
+from .job import Job
+from .overflow import cap_result
 from .script import ScriptFailed
 from .transaction import Transaction, Watch
+
+_NOTHING_CHANGED = "No change to the scene was found. If one was meant, check the names and conditions that were used."
 
 
 def call_tool(
@@ -30,26 +34,53 @@ def call_tool(
 
     The scene is then as it was. A caller that gets a yes repeats the call with that approval in `approved`.
     """
-    started = time.perf_counter()
-    call = Call(request, approved, Deadline(request.timeout))
-    report = call.report
-    preferences: Any = bpy.context.preferences
-    # Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
-    with running(call), borrowed(preferences.view, use_translate_new_dataname=False):
-        failure = _attempt(name, arguments, call)
-    if isinstance(failure, NeedsApproval) and can_ask:
-        raise failure
-    if failure:
-        _record_failure(failure, report)
-    report.stdout = call.output.getvalue()
-    report.audit.policy = request.policy.value
-    report.audit.elapsed_ms = round((time.perf_counter() - started) * 1000)
-    report.audit.blender_ms = round(call.blender_seconds * 1000)
-    console.write("stdout", report.stdout)
-    if failure:
-        console.write("stderr", report.traceback or "\n".join(report.hints))
-    log_call(request.source, name, arguments, report.to_json())
-    return report
+    return StartedCall(name, arguments, request, approved=approved, can_ask=can_ask).report()
+
+
+class StartedCall:
+    """`call_tool` in two halves, for a window that must not wait for a job. Other calls are over at once."""
+
+    def __init__(
+        self, name: str, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
+    ) -> None:
+        self._name, self._arguments, self._started = name, arguments, time.perf_counter()
+        self._call = call = Call(request, approved, Deadline(request.timeout))
+        preferences: Any = bpy.context.preferences
+        # Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
+        with running(call), borrowed(preferences.view, use_translate_new_dataname=False):
+            self._failure = _attempt(name, arguments, call)
+        if isinstance(self._failure, NeedsApproval) and can_ask:
+            raise self._failure
+        self._job = call.report.result if isinstance(call.report.result, Job) else None
+
+    def is_done(self) -> bool:
+        return not self._job or self._job.is_done()
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def report(self) -> Report:
+        """Waits for the job, if there is one."""
+        call, report, failure = self._call, self._call.report, self._failure
+        if self._job:
+            try:
+                with running(call):
+                    report.result = self._job.result()
+            except (AxiomError, OSError) as error:
+                report.result, failure = None, AxiomError(str(error))
+        if failure:
+            _record_failure(failure, report)
+        cap_result(report, call.request.result_limit)
+        report.stdout = call.output.getvalue()
+        report.audit.policy = call.request.policy.value
+        report.audit.elapsed_ms = round((time.perf_counter() - self._started) * 1000)
+        report.audit.blender_ms = round(call.blender_seconds * 1000)
+        console.write("stdout", report.stdout)
+        if failure:
+            console.write("stderr", report.traceback or "\n".join(report.hints))
+        log_call(call.request.source, self._name, self._arguments, report.to_json())
+        return report
 
 
 def end_request(request: Request) -> None:
@@ -81,7 +112,7 @@ def _check_policy(call: Call) -> None:
 
 
 def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
-    keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.runs_script else None
+    keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.scripts else None
     if keeper:
         with in_viewport():
             keeper.begin()
@@ -98,6 +129,10 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
         raise
     if keeper and changes is not None:
         keeper.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
+        # A script that only reads says so by what it returns or prints.
+        is_silent = result is None and not call.output.getvalue()
+        if not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
+            call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result = result
 
 

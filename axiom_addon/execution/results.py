@@ -12,7 +12,7 @@ from ...safety.limits import capped
 MAX_VALUES = 10_000
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 20
-_CUT = "[... cut: the result is too large ...]"
+_CUT = "[... cut: the result is too large; return a slice of it, or a count ...]"
 
 
 def as_json(result: Any) -> Any:

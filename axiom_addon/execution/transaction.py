@@ -11,11 +11,13 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
-from ..inspection.changes import changed_columns, compare
+from ..findings.inspection import Inspection
+from ..findings.step import Baseline
+from ..inspection.changes import changed_columns, compare, modified_aspects
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
-from . import undo
-from .call import Call
+from . import timeline, undo
+from .call import Call, FinishedStep
 from .context import Mode, enter_object_mode, flush_edit_mode, in_viewport
 from .paint import PaintBackup
 from .recovery import RecoveryCopy
@@ -79,6 +81,7 @@ class Transaction:
             evaluate()
         self.paint = PaintBackup()
         self.before = call.before = Snapshot(like=_last_recorded)
+        self._baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
                 undo.push(undo.CHECKPOINT)
@@ -163,12 +166,17 @@ class Transaction:
                     self._final_mode.enter()
                 evaluate()
             self._after = Snapshot(like=self.before)
-        return self._with_paint(compare(self.before, self._after))
+            aspects = modified_aspects(self.before, self._after)
+        self._inspection = Inspection(self._baseline, self._after, aspects, self.call.scripts)
+        return self._with_paint(compare(self.before, self._after, aspects))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
         report = self.call.report
         report.changes = changes
+        if changes:  # Before the return to the user's mode, in which meshes cannot be read.
+            with in_viewport():
+                report.findings += self._inspection.findings()
         self.call.beyond_undo |= self.surroundings.changed()
         self._rescue_paint()
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
@@ -183,6 +191,8 @@ class Transaction:
             self._return_to(self.mode if self._final_mode.name == "OBJECT" else self._final_mode)
         if is_step:
             report.audit.undo_step = step_name
+            self.call.request.steps.append(FinishedStep(step_name, changes, self._inspection))
+            timeline.note_step(self.before, self._inspection.after)
             self._keep_recovery_copy()
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         self._report_beyond_undo()

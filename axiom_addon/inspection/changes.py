@@ -24,8 +24,10 @@ _ASPECT_NAMES = {
 _DATA_INDEX = OBJECT_OUTLINE.index("data")
 
 
-def compare(before: Snapshot, after: Snapshot) -> Changes:
-    aspects = _modified_aspects(before, after)
+def compare(before: Snapshot, after: Snapshot, known: dict[int, set[str]] | None = None) -> Changes:
+    """`known` is what `modified_aspects` gives, for a caller that has it already."""
+    found = modified_aspects(before, after) if known is None else known
+    aspects = defaultdict(set, {uid: set(names) for uid, names in found.items()})
     selection_changed = before.layer == after.layer and before.selection != after.selection
     # An object's mesh, light or camera is reported as part of the object.
     users = _users_of_changed_data(before, after, aspects)
@@ -57,6 +59,15 @@ def compare(before: Snapshot, after: Snapshot) -> Changes:
     return changes
 
 
+def with_owners(before: Snapshot, after: Snapshot, aspects: dict[int, set[str]]) -> dict[int, set[str]]:
+    """`aspects`, with each change to a mesh, a light or the like also counted for the objects that have it."""
+    spread = dict(aspects)
+    for uid, users in _users_of_changed_data(before, after, aspects).items():
+        for user in users if uid in aspects else ():
+            spread[user] = spread.get(user, set()) | aspects[uid]
+    return spread
+
+
 def _users_of_changed_data(before: Snapshot, after: Snapshot, aspects: dict[int, set[str]]) -> dict[int, list[int]]:
     changed = set(aspects).union(*(old.keys() ^ after.outlines[kind].keys() for kind, old in before.outlines.items()))
     users = defaultdict(list)
@@ -77,7 +88,7 @@ def _label(kind: str, outline: tuple[Any, ...]) -> str:
     return f"{prop.fixed_type.name}: {outline[0]}"
 
 
-def _modified_aspects(before: Snapshot, after: Snapshot) -> dict[int, set[str]]:
+def modified_aspects(before: Snapshot, after: Snapshot) -> dict[int, set[str]]:
     aspects: dict[int, set[str]] = defaultdict(set)
     for kind, old in before.outlines.items():
         names, new = _OUTLINES.get(kind, ("name", "custom properties")), after.outlines[kind]

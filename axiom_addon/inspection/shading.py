@@ -50,11 +50,11 @@ def describe_material(material: Any) -> Json:
         "name": material.name,
         "rendered_color": rendered if isinstance(rendered, str) else to_hex(rendered),
         "viewport_color": to_hex(material.diffuse_color),
-        **_emission(material),
+        **emission(material),
     }
 
 
-def _emission(material: Any) -> Json:
+def emission(material: Any) -> Json:
     for inputs in (socket.node.inputs for socket in color_sockets(material)):
         color = inputs.get("Emission Color") or inputs.get("Color")
         strength = inputs.get("Emission Strength") or inputs.get("Strength")

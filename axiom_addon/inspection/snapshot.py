@@ -5,7 +5,7 @@ file has many datablocks of a kind it is read only for those that the step comes
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
@@ -75,6 +75,8 @@ class Snapshot:
         self.outlines: dict[str, dict[int, tuple[Any, ...]]] = {}
         self.details: dict[int, dict[str, Any]] = {}
         self.is_complete = True
+        # Told of each datablock that is read later, on touch.
+        self.on_touch: Callable[[Any], None] | None = None
         self._touched = 0
         self._weighted_meshes: set[int] = set()
         self._read_objects()
@@ -145,6 +147,8 @@ class Snapshot:
         if uid not in self.details and any(uid in outlines for outlines in self.outlines.values()):
             self._touched += 1
             self._read_detail(item)
+            if self.on_touch:
+                self.on_touch(item)
 
     def touch_objects(self, objects: Iterable[Any]) -> None:
         """Touches objects with their data, as an operator or a tool is about to."""

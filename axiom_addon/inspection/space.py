@@ -19,7 +19,7 @@ def metres_per_unit() -> float:
 
 
 def rounded(values: Iterable[float], factor: float = 1.0) -> list[float | None]:
-    return [round(value * factor, 5) + 0.0 if math.isfinite(value) else None for value in values]
+    return [round(float(value) * factor, 5) + 0.0 if math.isfinite(value) else None for value in values]
 
 
 def evaluate() -> None:
@@ -27,7 +27,7 @@ def evaluate() -> None:
     layer.update()
 
 
-def _follows_plainly(item: Any) -> bool:
+def follows_plainly(item: Any) -> bool:
     while item:
         if item.constraints or (item.parent and (item.parent_type != "OBJECT" or item.parent.type == "CURVE")):
             return False
@@ -37,7 +37,7 @@ def _follows_plainly(item: Any) -> bool:
 
 def world_matrix(item: Any) -> Any:
     """Up to date without evaluating the scene, which can take a second, wherever plain arithmetic gives it."""
-    if not _follows_plainly(item):
+    if not follows_plainly(item):
         evaluate()
         return item.matrix_world.copy()
     matrix = item.matrix_basis.copy()

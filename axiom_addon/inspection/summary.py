@@ -1,69 +1,112 @@
-"""Descriptions of the scene and of one object, bounded so that they fit a model's context."""
+"""The summary of the scene, which is small at any size and still answers the common questions."""
 
-import itertools
+import json
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import bmesh
 import bpy
+import numpy as np
 
-from ...core.colors import to_hex
 from ...core.report import Json
-from .shading import describe_material
-from .space import WITH_GEOMETRY, box_around, evaluate, extent, metres_per_unit, placement, rounded, world_box
+from .description import MAX_NAMES, some_names
+from .layout import stem, type_codes
+from .ranking import Order, Ranking
+from .snapshot import session_uids
+from .space import WITH_GEOMETRY, evaluate, extent, metres_per_unit, rounded, world_box, world_matrix
 
-MAX_NAMES = 20
-
-
-def _face_count(item: Any) -> int:
-    return len(item.data.polygons) if item.type == "MESH" else 0
-
-
-SORT_KEYS: dict[str, Callable[[Any], Any]] = {
-    "name": lambda item: item.name.casefold(),
-    "height": lambda item: (item.type not in WITH_GEOMETRY, -world_box(item, item.matrix_world)[1].z),
-    "size": lambda item: -item.dimensions.length,
-    "faces": lambda item: -_face_count(item),
-}
-
-
-def _names(items: Any) -> list[str]:
-    names = [item.name for item in itertools.islice(items, MAX_NAMES)]
-    return [*names, f"... and {len(items) - MAX_NAMES} more"] if len(items) > MAX_NAMES else names
+# As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.
+MAX_SUMMARY_BYTES = 5_400
+_MAX_GROUPS = 8
 
 
 def describe_scene(
-    keep: Callable[[Any], bool] | None = None, sort_by: str | None = None, offset: int = 0, limit: int = MAX_NAMES
+    keep: Callable[[Any], bool] | None = None, sort_by: Order | None = None, offset: int = 0, limit: int | None = None
 ) -> Json:
+    """Without a `limit`, the page holds as many objects as fit."""
     evaluate()
     context: Any = bpy.context
-    scene, objects = context.scene, context.view_layer.objects
+    scene, objects, ranking = context.scene, context.view_layer.objects, Ranking()
+    names_of_types = {code: name for name, code in type_codes().items()}
+    selected = list(objects.selected)
     summary: Json = {
         "mode": context.mode,
         "active": objects.active and objects.active.name,
-        "selected": _names(list(objects.selected)),
+        "selected": some_names(selected),
         **_selected_elements(),
         "blender": bpy.app.version_string,
         "file": Path(bpy.data.filepath).name or None,
         "frame": {"current": scene.frame_current, "start": scene.frame_start, "end": scene.frame_end},
         "engine": scene.render.engine,
         "camera": scene.camera and scene.camera.name,
-        "counts": dict(Counter(item.type for item in scene.objects)),
+        "counts": {names_of_types[code]: count for code, count in Counter(ranking.layout.types.tolist()).items()},
     }
     if metres_per_unit() != 1:
         summary["metres_per_blender_unit"] = round(metres_per_unit(), 8)
-    matching = list(filter(keep, scene.objects))
+    rows = np.flatnonzero(list(map(keep, ranking.items))) if keep else np.arange(len(ranking.items))
     if sort_by:
-        matching.sort(key=SORT_KEYS[sort_by])
+        rows = ranking.ordered(rows, sort_by)
     else:  # The selection first, then the newest: those are what a request most often means.
-        selected = set(objects.selected)
-        matching.sort(key=lambda item: (item not in selected, -item.session_uid))
-    summary["objects"] = [_brief(item) for item in matching[offset : offset + limit]]
-    if (rest := len(matching) - offset - limit) > 0:
-        summary["more"] = f"{rest} more objects match. Filter, or call get_scene with offset={offset + limit}."
+        uids = np.array(ranking.layout.uids, "i8")[rows]
+        rows = rows[np.lexsort((-uids, ~np.isin(uids, session_uids(objects.selected))))]
+    if len(ranking.items) > MAX_NAMES and not (keep or offset):
+        summary["overview"] = _overview(ranking)
+    page = rows[offset : offset + (limit or MAX_NAMES)].tolist()
+    summary["objects"] = [_brief(ranking, row, sort_by) for row in page]
+    if not limit:
+        _shrink(summary, selected)
+    if (rest := len(rows) - (end := offset + len(summary["objects"]))) > 0:
+        summary["more"] = f"{rest} more objects match. Filter, or call get_scene with offset={end}."
     return summary
+
+
+def _shrink(summary: Json, selected: list[Any]) -> None:
+    """Long names, above all in other scripts, can fill the room several times over."""
+
+    def is_too_long() -> bool:
+        return len(json.dumps(summary)) > MAX_SUMMARY_BYTES
+
+    for kept in (MAX_NAMES // 2, 3, 1):
+        while is_too_long() and len(summary["objects"]) > kept:
+            summary["objects"].pop()
+        if is_too_long():
+            summary["selected"] = some_names(selected, kept)
+            if "selected_bones" in summary:
+                summary["selected_bones"] = some_names(_selected_bones(), kept)
+    while is_too_long() and summary.get("overview"):
+        summary["overview"].popitem()
+
+
+def _overview(ranking: Ranking) -> Json:
+    """What the page of objects cannot show. The most useful comes first, and is dropped last."""
+    scene: Any = bpy.context.scene
+    overview: Json = {}
+    if len(rows := ranking.solid_rows):
+        top, heaviest = int(ranking.tops.argmax()), int(ranking.faces.argmax())
+        low, high = (corner[rows] for corner in ranking.layout.boxes)
+        overview = {
+            "highest": {"name": ranking.items[top].name, "top": rounded([ranking.tops[top]], metres_per_unit())[0]},
+            "most_faces": {"name": ranking.items[heaviest].name, "faces": int(ranking.faces[heaviest])},
+            "total_faces": int(ranking.faces.sum()),
+            "bounds": extent(low.min(axis=0), high.max(axis=0))["bounds"],
+        }
+        if ranking.faces_per_pixel[costly := int(ranking.faces_per_pixel.argmax())]:
+            overview["most_faces_per_pixel"] = {"name": ranking.items[costly].name, **screen_cost(ranking, costly)}
+    stems = Counter(map(stem, scene.objects.keys())).most_common(_MAX_GROUPS)
+    collections = Counter({entry.name: len(entry.objects) for entry in scene.collection.children_recursive})
+    groups = {"common_names": stems, "collections": collections.most_common(_MAX_GROUPS)}
+    return overview | {key: dict(counts) for key, counts in groups.items() if counts}
+
+
+def screen_cost(ranking: Ranking, row: int) -> Json:
+    ratio = float(f"{ranking.faces_per_pixel[row]:.3g}")
+    return {"faces": int(ranking.faces[row]), "pixels": round(ranking.pixels[row]), "faces_per_pixel": ratio}
+
+
+def _selected_bones() -> list[Any]:
+    context: Any = bpy.context
+    return list(context.selected_pose_bones or context.selected_bones or [])
 
 
 def _selected_elements() -> Json:
@@ -72,85 +115,24 @@ def _selected_elements() -> Json:
         mesh = context.view_layer.objects.active.data
         counts = {"vertices": mesh.total_vert_sel, "edges": mesh.total_edge_sel, "faces": mesh.total_face_sel}
         return {"selected_elements": counts}
-    if context.mode in ("POSE", "EDIT_ARMATURE"):
-        return {"selected_bones": _names(context.selected_pose_bones or context.selected_bones or [])}
-    return {}
+    return {"selected_bones": some_names(_selected_bones())} if context.mode in ("POSE", "EDIT_ARMATURE") else {}
 
 
-def _brief(item: Any) -> Json:
-    unit = metres_per_unit()
-    brief = {"name": item.name, "type": item.type, "location": rounded(item.matrix_world.translation, unit)}
+def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
+    item, unit = ranking.items[row], metres_per_unit()
+    matrix = world_matrix(item)  # Blender does not evaluate what is hidden.
+    brief = {"name": item.name, "type": item.type, "location": rounded(matrix.translation, unit)}
     if item.type in WITH_GEOMETRY:
-        low, high = world_box(item, item.matrix_world)
+        low, high = world_box(item, matrix)
         brief["dimensions"] = rounded(high - low, unit)
+        if order == "height":
+            brief["top"] = rounded([ranking.tops[row]], unit)[0]
     optional = {
-        "faces": _face_count(item),
+        "faces": item.type == "MESH" and len(item.data.polygons),
+        "faces_after_modifiers": item.modifiers and int(ranking.faces[row]),
         "material": item.active_material and item.active_material.name,
         "parent": item.parent and item.parent.name,
         "hidden": not item.visible_get(),
     }
-    return brief | {key: value for key, value in optional.items() if value}
-
-
-def describe_object(item: Any) -> Json:
-    evaluate()
-    animation, keys = item.animation_data, keyframe_counts(item)
-    action = animation and animation.action
-    optional = {
-        "parent": item.parent and item.parent.name,
-        "children": _names(item.children),
-        "with_children": _extent_with_children(item),
-        "collections": _names(item.users_collection),
-        "linked_from": item.library and Path(item.library.filepath).name,
-        "materials": [describe_material(slot.material) for slot in item.material_slots[:MAX_NAMES] if slot.material],
-        "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers[:MAX_NAMES]],
-        "constraints": [{"name": entry.name, "type": entry.type} for entry in item.constraints[:MAX_NAMES]],
-        "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": keys},
-        "drivers": animation and [curve.data_path for curve in animation.drivers[:MAX_NAMES]],
-    }
-    return {
-        **placement(item),
-        "type": item.type,
-        "visible": item.visible_get(),
-        "renders": not item.hide_render,
-        **_describe_data(item),
-        **{key: value for key, value in optional.items() if value},
-    }
-
-
-def _extent_with_children(item: Any) -> Json | None:
-    family = [item, *children] if (children := item.children_recursive) else []
-    corners = [corner for part in family if part.type in WITH_GEOMETRY for corner in world_box(part, part.matrix_world)]
-    return extent(*box_around(corners)) if corners else None
-
-
-def _describe_data(item: Any) -> Json:
-    data = item.data
-    if item.type == "MESH":
-        if item.mode == "EDIT":
-            edited = bmesh.from_edit_mesh(data)
-            counts = {"vertices": len(edited.verts), "edges": len(edited.edges), "faces": len(edited.faces)}
-        else:
-            counts = {"vertices": len(data.vertices), "edges": len(data.edges), "faces": len(data.polygons)}
-        if item.modifiers:
-            counts["faces_after_modifiers"] = _face_count(item.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-        return {"mesh": {**counts, "users": data.users, "uv_maps": _names(data.uv_layers)}}
-    if item.type == "LIGHT":
-        return {"light": {"type": data.type, "energy": data.energy, "color": to_hex(data.color)}}
-    if item.type == "CAMERA":
-        return {"camera": {"type": data.type, "lens_mm": round(data.lens, 3)}}
-    return {"bones": _names(data.bones)} if item.type == "ARMATURE" else {}
-
-
-def keyframe_counts(item: Any) -> dict[str, int]:
-    """The number of keyframes on each animated property."""
-    action = item.animation_data and item.animation_data.action
-    if action and (slot := getattr(item.animation_data, "action_slot", None)):  # Layered actions, from Blender 4.4 on.
-        bags = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips]
-        curves = [curve for bag in bags if bag for curve in bag.fcurves]
-    else:
-        curves = getattr(action, "fcurves", [])
-    counts: dict[str, int] = {}
-    for curve in curves:
-        counts[curve.data_path] = max(counts.get(curve.data_path, 0), len(curve.keyframe_points))
-    return dict(itertools.islice(counts.items(), MAX_NAMES))
+    brief |= {key: value for key, value in optional.items() if value}
+    return screen_cost(ranking, row) | brief if order == "screen_cost" else brief

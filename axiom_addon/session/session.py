@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,16 +15,23 @@ from ...core.settings import Settings
 from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
-from ..execution.call import Request
-from ..execution.context import in_viewport, user_activity
-from ..execution.pipeline import call_tool, end_request
+from ..execution import timeline
+from ..execution.call import FinishedStep, Request
+from ..execution.context import flush_edit_mode, in_viewport, user_activity
+from ..execution.pipeline import StartedCall, end_request
+from ..findings.inspection import abridged
+from ..inspection.snapshot import Snapshot
+from ..inspection.space import evaluate
 from ..inspection.summary import describe_scene
 from ..tools import catalog
 from .docs import docs
 from .worker import worker
 
 _TICK_SECONDS = 0.005
+_JOB_POLL_SECONDS = 0.02
 _MAX_OFFERED_NAMES = 100
+_MAX_RESULT_BYTES = 24_000
+_REMEMBERED_STEPS = 20
 _request_numbers = itertools.count(1)
 
 
@@ -43,6 +51,7 @@ class _PendingCall:
     arguments: Any
     approved: frozenset[Approval] = frozenset()
     can_ask: bool = True
+    started: StartedCall | None = None
 
 
 @dataclass
@@ -59,6 +68,9 @@ class Session:
     usage: Usage = field(default_factory=Usage)
     _number: int = 0
     _pending: _PendingCall | None = None
+    # The file as the model last knew it, and the steps that the user may since have undone.
+    _last_seen: Snapshot | None = None
+    _steps: deque[FinishedStep] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
 
     def send(
         self, text: str, settings: Settings, request: Request, *, online: bool, pictures: Sequence[str] = ()
@@ -75,6 +87,8 @@ class Session:
         docs.prepare()
         with in_viewport():
             scene, names = describe_scene(), _names_for(text)
+            now = timeline.snapshot_now(like=self._last_seen)
+        news = timeline.news(self._last_seen, now, self._steps) if self._last_seen else {}
         prompt = Prompt(
             text=text,
             scene=scene,
@@ -88,10 +102,13 @@ class Session:
             waits_for_docs=request.waits_for_docs,
             pictures=list(pictures),
             history=self.history,
+            news=news,
         )
+        request.result_limit = _MAX_RESULT_BYTES
         self._number = next(_request_numbers)
         worker.send({"type": "prompt", "request": self._number, "prompt": prompt.to_json()})
         self.request, self.progress, self.request_usage = request, ("Thinking", None), Usage()
+        self._last_seen = now
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Takes effect at once: whatever the worker still sends for this request is never run."""
@@ -103,6 +120,8 @@ class Session:
         """Starts a new conversation."""
         self.stop()
         self.history, self._number, self.usage = [], 0, Usage()
+        self._last_seen = None
+        self._steps.clear()
 
     def answer(self, yes: bool) -> None:
         if question := self.question:
@@ -113,6 +132,8 @@ class Session:
         """Does a few milliseconds of work, or runs one step."""
         if self._pending and not self.question:
             self._run_pending(self._pending)
+            if self._pending and self._pending.started:
+                time.sleep(min(wait, _JOB_POLL_SECONDS))
             return
         until = time.perf_counter() + _TICK_SECONDS
         if not worker.inbox:
@@ -154,6 +175,8 @@ class Session:
         elif kind == "tool_call":
             self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
             self.progress = (f"Running {message['tool'][:40]}", None)
+        elif kind == "review":
+            self._reply(message["id"], self._standing_warnings())
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
         elif kind == "done":
@@ -163,17 +186,20 @@ class Session:
 
     def _run_pending(self, pending: _PendingCall) -> None:
         assert self.request
-        if activity := user_activity():
+        if not pending.started and (activity := user_activity()):
             self.progress = (f"Waiting until you finish: {activity}", None)
             return
         try:
-            report = call_tool(
+            pending.started = pending.started or StartedCall(
                 pending.tool, pending.arguments, self.request, approved=pending.approved, can_ask=pending.can_ask
-            ).to_json()
+            )
         except NeedsApproval as need:
             self._ask_user(pending, need.approval)
             return
+        if not pending.started.is_done():
+            return
         self._pending = None
+        report = pending.started.report().to_json()
         self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report})
         self._reply(pending.id, report)
 
@@ -189,11 +215,29 @@ class Session:
             self.progress = ("Thinking", None)
             worker.tell({"type": "reply", "id": number, "value": value})
 
+    def _standing_warnings(self) -> list[Json]:
+        assert self.request
+        if not (inspections := [step.inspection for step in self.request.steps if step.inspection.warned]):
+            return []
+        with in_viewport():
+            flush_edit_mode()
+            evaluate()
+            standing = {key: finding for entry in inspections for key, finding in entry.standing().items()}
+        return [vars(finding) for finding in abridged(standing.values())]
+
     def _finish(self, status: str, message: str) -> None:
         assert self.request
-        end_request(self.request)
-        self.request = self.question = self.progress = self._pending = None
-        self.emit({"type": "done", "status": status, "message": message, "usage": vars(self.request_usage)})
+        if self._pending and self._pending.started:
+            self._pending.started.cancel()
+        request, usage = self.request, vars(self.request_usage)
+        try:
+            warnings = self._standing_warnings()
+        finally:
+            self.request = self.question = self.progress = self._pending = None
+        end_request(request)
+        self._steps += request.steps
+        self._last_seen = request.steps[-1].after if request.steps else self._last_seen
+        self.emit({"type": "done", "status": status, "message": message, "usage": usage, "warnings": warnings})
 
 
 def _names_for(prompt: str) -> list[str]:

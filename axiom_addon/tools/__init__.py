@@ -1,6 +1,6 @@
 """The tools, a module for each domain. Importing a domain registers its tools."""
 
-from . import analysis, docs, files, knowledge, materials, modeling, scene, scripting
+from . import analysis, docs, files, knowledge, materials, modeling, scene, scripting, seeing
 from .registry import catalog, find_tool
 
 __all__ = [
@@ -14,4 +14,5 @@ __all__ = [
     "modeling",
     "scene",
     "scripting",
+    "seeing",
 ]

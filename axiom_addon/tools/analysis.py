@@ -1,13 +1,167 @@
-"""Looking into what has happened."""
+"""Looking into the scene, other files, and what has happened."""
 
 import time
+from collections import Counter
+from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
-from ...core.report import Json
+import numpy as np
+
+from ...core.errors import AxiomError, nearest
+from ...core.report import MAX_LISTED_CHANGES, Changes, Json
 from ...safety.records import console
+from ..execution import timeline
+from ..execution.call import current_call
+from ..execution.context import flush_edit_mode
+from ..execution.overflow import page_of_last_cut
+from ..findings.inspection import run_checks
+from ..findings.registry import CHECKS
+from ..findings.step import Step
+from ..inspection.blend_file import names_in
+from ..inspection.changes import compare
+from ..inspection.mesh_report import analyse_mesh
+from ..inspection.ranking import Ranking
+from ..inspection.screen import View
+from ..inspection.solid import WITH_SURFACE, final_mesh
+from ..inspection.space import evaluate
+from ..inspection.summary import screen_cost
+from .arguments import find_object, with_descendants
 from .registry import tool
 from .schema import Between
+
+Offset = Annotated[int, Between(0, 10_000_000)]
+_MAX_PROBLEM_SECONDS = 5
+_NAMES_OF_EACH_KIND = 20
+
+
+def _more(tool_name: str, total: int, end: int) -> Json:
+    return {"more": f"{total - end:,} more. Call {tool_name} with offset={end}."} if total > end else {}
+
+
+@tool("reads")
+def get_scene_diff(
+    since: Annotated[
+        Literal["START", "BEFORE_LAST_STEP", "AFTER_LAST_STEP", "LAST_DIFF"],
+        "START is when Axiom first saw this file; AFTER_LAST_STEP gives the artist's own edits",
+    ] = "START",
+    offset: Offset = 0,
+) -> Json:
+    """List what has been added, removed and modified in the file since an earlier moment, by anyone."""
+    marks = timeline.marks
+    now = timeline.snapshot_now(like=marks.get("AFTER_LAST_STEP") or marks.get("START"))
+    if "START" not in marks or not timeline.is_same_file(marks["START"], now):
+        marks.clear()
+        marks.update(START=now, LAST_DIFF=now)
+        return {**Changes().to_json(), "note": "Axiom had not seen this file before. Later calls compare with now."}
+    changes = compare(marks.get(since, marks["START"]), now)
+    if not offset:  # Further pages belong to the same comparison.
+        marks["PREVIOUS_DIFF"], marks["LAST_DIFF"] = marks.get("LAST_DIFF", marks["START"]), now
+    elif since == "LAST_DIFF":
+        changes = compare(marks.get("PREVIOUS_DIFF", marks["START"]), now)
+    end = offset + MAX_LISTED_CHANGES
+    page = Changes(
+        changes.added[offset:end], changes.removed[offset:end], dict([*changes.modified.items()][offset:end])
+    )
+    return page.to_json() | _more("get_scene_diff", max(map(len, vars(changes).values())), end)
+
+
+@tool("reads")
+def find_problems(
+    object_names: Annotated[list[str] | None, "default: the whole file"] = None,
+    code: Annotated[str | None, "only this kind, such as detached_part"] = None,
+    offset: Offset = 0,
+    limit: Annotated[int, Between(1, 100)] = 20,
+) -> Json:
+    """Check for mistakes, old ones too: floating or doubled parts, flipped normals, missing textures, colours that do
+    not render, and modifiers, constraints or animation that do nothing. Each comes with its fix."""
+    if code and code not in (codes := sorted({known for known, _ in CHECKS})):
+        raise AxiomError(
+            f"No check has the code {code[:100]!r}. Try: {', '.join(nearest(code[:100], codes) or codes)}."
+        )
+    flush_edit_mode()
+    evaluate()
+    step = Step.of_everything(with_descendants(list(map(find_object, object_names))) if object_names else None)
+    seconds = min(_MAX_PROBLEM_SECONDS, current_call().request.timeout / 2)
+    found = sorted(run_checks(step, seconds, code and [code]).values(), key=lambda item: item.severity != "warning")
+    return {
+        "counts": dict(Counter(finding.code for finding in found)),
+        "problems": [asdict(finding) for finding in found[offset : offset + limit]],
+        **_more("find_problems", len(found), offset + limit),
+    }
+
+
+@tool("reads")
+def rank_screen_cost(
+    view: Annotated[Literal["CAMERA", "VIEWPORT"] | None, "default: the camera, if there is one"] = None,
+    offset: Offset = 0,
+    limit: Annotated[int, Between(1, 100)] = 10,
+) -> Json:
+    """Find the objects that have many faces but are tiny on screen, and so are worth simplifying. Faces are counted
+    after modifiers, and pixels from each bounding box."""
+    evaluate()
+    ranking = Ranking()
+    if view:
+        ranking.view = View.of_camera() if view == "CAMERA" else View.of_viewport()
+    if not ranking.view:
+        raise AxiomError("There is no such view here: the scene needs an active camera, or an open 3D viewport.")
+    shown = np.array([row for row in ranking.solid_rows.tolist() if not ranking.items[row].hide_render], "i8")
+    is_in_view = ranking.pixels[shown] > 0
+    rows, outside = ranking.ordered(shown[is_in_view], "screen_cost"), ranking.ordered(shown[~is_in_view], "faces")
+    listed = [{"name": ranking.items[row].name, **screen_cost(ranking, row)} for row in rows[offset : offset + limit]]
+    heaviest = [{"name": ranking.items[row].name, "faces": int(ranking.faces[row])} for row in outside[:3]]
+    out_of_view = {"out_of_view": {"count": len(outside), "most_faces": heaviest}} if heaviest else {}
+    return {
+        "view": ranking.view.name,
+        "objects": listed,
+        **out_of_view,
+        **_more("rank_screen_cost", len(rows), offset + limit),
+    }
+
+
+@tool("reads")
+def mesh_analysis(object_name: str, after_modifiers: bool = True) -> Json:
+    """Check a mesh's topology: triangles, quads and n-gons, holes, non-manifold edges, loose and duplicate vertices,
+    flipped faces, islands, area and volume."""
+    item = find_object(object_name)
+    if item.type not in WITH_SURFACE:
+        raise AxiomError(f"{item.name!r} is of type {item.type}, which has no mesh.")
+    flush_edit_mode()
+    evaluate()
+    with final_mesh(item, with_modifiers=after_modifiers) as mesh:
+        if not mesh:
+            raise AxiomError(f"{item.name!r} has no surface of its own.")
+        return analyse_mesh(item, mesh)
+
+
+@tool("reads")
+def inspect_blend_file(
+    path: str,
+    kind: Annotated[str | None, "list only these, such as objects or materials"] = None,
+    offset: Offset = 0,
+) -> Json:
+    """List the objects, materials, collections and other data in a .blend file on disk, without opening it."""
+    target = current_call().permitted_path(path, writing=False)
+    names = names_in(target)
+    result: Json = {
+        "path": str(target),
+        "bytes": target.stat().st_size,
+        "counts": {k: len(v) for k, v in names.items()},
+    }
+    if not kind:
+        listed = {key: some[:_NAMES_OF_EACH_KIND] for key, some in names.items()}
+        more = {"more": "Give kind to list all of one kind."} if listed != names else {}
+        return result | {"names": listed, **more}
+    if (kind := kind.lower()) not in names:
+        raise AxiomError(f"That file has no {kind[:100]!r}. It has: {', '.join(names)}.")
+    end = offset + MAX_LISTED_CHANGES
+    return result | {"names": {kind: names[kind][offset:end]}, **_more("inspect_blend_file", len(names[kind]), end)}
+
+
+@tool("reads")
+def get_cut_result(offset: Offset = 0) -> Json:
+    """Read the whole of the last result that was too long and was cut, as JSON text, a page at a time."""
+    return page_of_last_cut(offset)
 
 
 @tool("reads")

@@ -11,6 +11,7 @@ from ...core.report import Json
 from ...safety import rules
 from ...safety.policy import Blocked, Policy, Violation
 from ..execution.call import Call, current_call
+from ..execution.job import Job
 from .schema import check_object, object_schema
 
 # "writes" leaves the scene alone and changes something else, such as a file.
@@ -65,7 +66,11 @@ class Tool:
         names = list(self._parameters[0])
         if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
             raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
-        return self.function(**self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
+        return self.run_to_end(self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
+
+    def run_to_end(self, arguments: dict[str, Any]) -> Any:
+        result = self.function(**arguments)
+        return result.result() if isinstance(result, Job) else result
 
 
 TOOLS: dict[str, Tool] = {}

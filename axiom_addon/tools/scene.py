@@ -1,15 +1,17 @@
 """Reading the scene, and moving or deleting what is in it."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import bpy
 from mathutils import Euler, Matrix, Vector
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import MAX_LISTED_CHANGES, Json
+from ..inspection.description import describe_object, keyframe_counts
+from ..inspection.ranking import Order
 from ..inspection.space import metres_per_unit, parent_space, placement, world_matrix
-from ..inspection.summary import describe_object, describe_scene, keyframe_counts
+from ..inspection.summary import describe_scene
 from .arguments import Vector3, find_object, find_object_to_change
 from .registry import tool
 from .schema import Between
@@ -19,13 +21,12 @@ from .schema import Between
 def get_scene(
     type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
     name_contains: str | None = None,
-    sort_by: Annotated[
-        Literal["name", "height", "size", "faces"] | None, "most first; height is that of the top"
-    ] = None,
+    sort_by: Annotated[Order | None, "most first; height is that of the top; screen_cost is faces per pixel"] = None,
     offset: Annotated[int, Between(0, 10_000_000)] = 0,
-    limit: Annotated[int, Between(1, 100)] = 20,
+    limit: Annotated[int | None, Between(1, 100)] = None,
 ) -> Json:
-    """Summarise the scene: the mode, the selection and a page of its objects, in metres."""
+    """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
+    the largest or the heaviest of any number of objects."""
     kind, part = (type or "").upper(), (name_contains or "").casefold()
     type_property: Any = bpy.types.Object.bl_rna.properties["type"]
     if kind and kind not in (kinds := type_property.enum_items.keys()):

@@ -32,7 +32,7 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         tree = check_script(code, call.request.policy, lifted)
     if lifted and call.request.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
-    call.runs_script = True
+    call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 
@@ -91,6 +91,8 @@ def run_batch(steps: list[Step]) -> Json:
     for number, (entry, arguments) in enumerate(_prepare_steps(call, steps), 1):
         with _naming_step(number, entry.name):
             call.deadline.check()
-            results.append(entry.function(**arguments))
-    omitted = {"omitted": len(results) - MAX_BATCH_RESULTS} if len(results) > MAX_BATCH_RESULTS else {}
-    return {"steps": results[:MAX_BATCH_RESULTS], **omitted}
+            results.append(entry.run_to_end(arguments))
+    if len(results) <= MAX_BATCH_RESULTS:
+        return {"steps": results}
+    more = "Every step ran. get_scene and get_object measure what the others did."
+    return {"steps": results[:MAX_BATCH_RESULTS], "omitted": len(results) - MAX_BATCH_RESULTS, "more": more}

@@ -35,8 +35,10 @@ class Exchange:
                 self.usage = Usage(**event["request"])
             case "step":
                 self._add_step(event)
-            case "done" if event["message"]:
-                self.entries.append(Entry("error" if event["status"] == "error" else "notice", event["message"]))
+            case "done":
+                self.entries += [Entry("warning", finding["message"]) for finding in event["warnings"]]
+                if event["message"]:
+                    self.entries.append(Entry("error" if event["status"] == "error" else "notice", event["message"]))
 
     def _add_step(self, step: Json) -> None:
         summary = summarize(step) or step["tool"].replace("_", " ")

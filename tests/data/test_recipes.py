@@ -15,7 +15,7 @@ import pytest
 from docutils import nodes
 from docutils.core import publish_doctree
 from mathutils import Vector
-from support.steps import run
+from support.steps import run, warnings_in
 
 PAGES = Path(__file__).parents[2] / "data/api"
 CHECKS = Path(__file__).parent / "recipes"
@@ -156,6 +156,7 @@ def test_a_recipe_does_what_it_says(recipe, scene, tmp_path, monkeypatch):
     report = run(code, "privileged" if needs_files else "normal")
 
     assert report["status"] == "ok", json.dumps(report, indent=1)
+    assert warnings_in(report) == []
     execute(expected["check"], result=report.get("result"))
 
 

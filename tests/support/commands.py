@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 import subprocess
 import sys
@@ -29,3 +31,8 @@ def red_share(path):
     content = Image.open(path).convert("RGB").tobytes()
     pixels = list(zip(content[0::3], content[1::3], content[2::3], strict=True))
     return sum(red > 80 and red > 2 * max(green, blue) for red, green, blue in pixels) / len(pixels)
+
+
+def decoded(picture):
+    """A report's picture, as something that Pillow and `red_share` can open."""
+    return io.BytesIO(base64.b64decode(picture))

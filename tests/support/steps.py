@@ -29,6 +29,11 @@ def run(code, policy="normal", **terms):
     return report
 
 
+def warnings_in(report):
+    """With checks that did not finish, which could hide one."""
+    return [f for f in report["findings"] if f["severity"] == "warning" or f["code"] == "unchecked"]
+
+
 def names():
     return sorted(bpy.data.objects.keys())
 

@@ -1,0 +1,47 @@
+"""The second Blender's side of a job. Its file is a copy, so a task changes whatever it likes."""
+
+import importlib
+import json
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.home import write_atomically
+from ...core.report import Json
+
+
+def _exit_when_input_closes() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _open(folder: Path, order: Json) -> None:
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "copy.blend"), use_scripts=False)
+    for window in bpy.data.window_managers[0].windows:
+        window.scene = bpy.data.scenes[order["scene"]]
+        window.view_layer = window.scene.view_layers[order["layer"]]
+    for name, path in order["paint"].items():
+        image: Any = bpy.data.images.get(name)
+        if image:
+            painted: Any = bpy.data.images.load(path)
+            if not image.is_float:
+                painted.colorspace_settings.name = image.colorspace_settings.name
+            image.user_remap(painted)
+
+
+def launched(spec: Json) -> None:
+    threading.Thread(target=_exit_when_input_closes, daemon=True).start()
+    folder = Path(spec["folder"])
+    order = json.loads((folder / "order.json").read_bytes())
+    try:
+        _open(folder, order)
+        task = importlib.import_module(f"..{order['task']}", __package__)
+        answer = {"value": task.perform(folder, **order["details"])}
+    except (AxiomError, RuntimeError) as error:
+        answer = {"error": str(error).removeprefix("Error: ").strip()}
+    write_atomically(folder / "answer.json", json.dumps(answer))
+    os._exit(0)  # Left to tear itself down, bpy 4.2 often crashes.

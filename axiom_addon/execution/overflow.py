@@ -1,0 +1,28 @@
+"""Keeps every result within its caller's limit, and holds on to the last one that was cut."""
+
+import json
+
+from ...core.capping import cut_to
+from ...core.errors import AxiomError
+from ...core.report import Json, Report
+
+_PAGE_CHARACTERS = 4_000  # Even at four bytes each, a page is within any caller's limit.
+_last_cut = ""
+
+
+def cap_result(report: Report, limit: int) -> None:
+    global _last_cut
+    whole, report.result = report.result, cut_to(report.result, limit)
+    if report.result is not whole:
+        _last_cut = json.dumps(whole, ensure_ascii=False)
+        report.hints.append(
+            f"The result has {len(_last_cut):,} characters, and was cut. Ask for less with a filter or a limit, "
+            "or read all of it with get_cut_result."
+        )
+
+
+def page_of_last_cut(offset: int) -> Json:
+    if not _last_cut:
+        raise AxiomError("No result has been cut.")
+    end = offset + _PAGE_CHARACTERS
+    return {"text": _last_cut[offset:end], "next_offset": end if end < len(_last_cut) else None}

@@ -1,0 +1,236 @@
+"""Parts that miss what they belong to.
+
+Nothing says what was meant, so only near misses count: a part that is far from everything, or that floats like many
+others of its kind, is taken to be where it should be.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..inspection.animation import moves_by_itself
+from ..inspection.layout import stem
+from ..inspection.solid import Solid, gap
+from .contacts import Contacts, Part, bounds, span
+from .floating import floating_words
+from .registry import Fault, check
+from .step import Step
+from .wording import listed, metres, quoted
+
+_MAX_NEIGHBOURS = 24
+_MAX_TARGETS = 6
+# More floating copies than this are a pattern, such as treads or snow. Fewer may be legs that are all too short.
+_MAX_FITTINGS = 8
+
+
+@dataclass
+class _Miss:
+    part: Part
+    target: Part
+    gap: float
+    # Ends "... is 0.1 m from Top, ".
+    reason: str
+
+
+@check("detached_part")
+def detached_part(step: Step) -> Iterator[Fault]:
+    if not len(step.placed_rows):
+        return
+    judge = _Judge(step)
+    for part in step.paced(judge.suspects()):
+        miss = judge.odd_one_out(part) or judge.hanging(part)
+        if miss and judge.is_news(miss):
+            yield Fault(
+                miss.part.item,
+                f"{quoted(miss.part.item)} is {metres(miss.gap)} from {quoted(miss.target.item)}, {miss.reason}. "
+                "Move or resize it until they touch, unless it is meant to be apart.",
+            )
+
+
+class _Judge:
+    def __init__(self, step: Step) -> None:
+        self._step, self._contacts = step, Contacts(step)
+        self._placed = set(step.placed_rows.tolist())
+        self._judged: set[Part] = set()
+
+    def suspects(self) -> Iterator[Part]:
+        """What was placed, then its neighbours: raising a seat leaves its legs behind."""
+        contacts = self._contacts
+        placed = []
+        for part in filter(None, map(contacts.part, self._step.placed_rows.tolist())):
+            placed.append(part)
+            yield part
+        seen = set(placed)
+        for part in placed if self._step.baseline else ():
+            for other in [] if contacts.is_floor(part) else contacts.near(part, part.length / 2, _MAX_NEIGHBOURS):
+                if other not in seen:
+                    seen.add(other)
+                    yield other
+
+    def odd_one_out(self, part: Part) -> _Miss | None:
+        """A part that misses what its siblings touch."""
+        contacts = self._contacts
+        if len(siblings := contacts.siblings(part)) < 2 or moves_by_itself(part.item):
+            return None
+        family = {part, *siblings}
+        holders: dict[Part, list[Part]] = {}
+        # Only what is near can have been missed, and most often that is nothing.
+        for target in contacts.near(part, 3 * part.length, _MAX_NEIGHBOURS + len(siblings)):
+            if target not in family and not part.is_like(target):
+                touching = [other for other in contacts.touching(target) if other in family]
+                if len(touching) >= 2 and part not in touching:
+                    holders[target] = touching
+        misses = []
+        for target in list(holders)[:_MAX_TARGETS]:
+            reach = self._sibling_reach(part, target, holders[target], siblings)
+            if reach and 0 < (distance := contacts.gap(part, target)) <= reach:
+                names = listed([other.item for other in holders[target]])
+                misses.append(_Miss(part, target, distance, f"which its siblings {names} touch"))
+        return min(misses, key=lambda miss: miss.gap, default=None)
+
+    def _sibling_reach(self, part: Part, target: Part, holders: list[Part], siblings: list[Part]) -> float:
+        """How far from `target` the part can be and still plainly belong to it. 0 if it plainly does not."""
+        contacts = self._contacts
+        joined = contacts.joined_to(part)
+        if contacts.is_floor(target):
+            is_alone_in_air = not contacts.touching(part) and len(holders) == len(siblings) > 2
+            return part.length / 2 if is_alone_in_air and not contacts.stands(part) else 0
+        if any(other.is_like(target) for other in joined):  # The leg of a second table.
+            return 0
+        if 2 * sum(bool(set(contacts.joined_to(other)) - set(siblings)) for other in siblings) <= len(siblings):
+            return 0
+        level = min(other.low[2] for other in holders) + part.reach
+
+        def stands(other: Part) -> bool:
+            return contacts.stands(other) if level > 0 else bool(other.low[2] <= level)
+
+        carries = contacts.assembly(target, without=(part, *siblings), until=stands) is not None
+        if joined:
+            # It has a place of its own, unless it is a leg that reaches the stretcher but not the top.
+            is_under = target.low[2] > part.centre[2] and all(other.centre[2] < target.low[2] for other in holders)
+            return 0.25 * part.length if carries and is_under and len(holders) == len(siblings) else 0
+        if not stands(part):
+            return min(3 * part.length, span([target, *holders]) / 2)
+        # On the ground, an apple or a chair is free to stand apart. A leg or a wheel is not, if it stands as they do.
+        heights = [other.high[2] - other.low[2] for other in (part, holders[0])]
+        return span([target, *holders]) if carries and min(heights) > 0.4 * max(heights) else 0
+
+    def hanging(self, part: Part) -> _Miss | None:
+        """A part, or a group of them, that nothing holds up, beside something that it nearly reaches."""
+        contacts = self._contacts
+        if part in self._judged or (len(contacts.siblings(part)) >= _MAX_FITTINGS and self._floats_like_its_kind(part)):
+            return None
+        group = contacts.assembly(part, until=self._needs_no_support)
+        self._judged.update(group or [part])
+        if not group or not (pairs := self._nearest_pairs(group)):
+            return None
+        member, target = min(pairs, key=lambda pair: contacts.gap(*pair))
+        if (distance := contacts.gap(member, target)) > self._hanging_reach(group, member, target):
+            return None
+        if self._is_apart_on_purpose(group, member, target):
+            return None
+        others = f" or the {len(group) - 1} joined to it" * (len(group) > 1)
+        return _Miss(member, target, distance, f"and nothing holds it{others} up")
+
+    def _needs_no_support(self, part: Part) -> bool:
+        return part in self._judged or moves_by_itself(part.item) or self._contacts.stands(part)
+
+    def _nearest_pairs(self, group: list[Part]) -> list[tuple[Part, Part]]:
+        """A member and an outsider each, by their boxes."""
+        contacts, reach, members = self._contacts, span(group), set(group)
+        nearest: dict[Part, tuple[float, Part]] = {}
+        for member in self._step.paced(group):
+            for other in contacts.near(member, reach, len(group) + _MAX_NEIGHBOURS):
+                is_outsider = not (other in members or other.is_like(member) or contacts.is_floor(other))
+                if is_outsider and (other not in nearest or member.box_gap(other) < nearest[other][0]):
+                    nearest[other] = (member.box_gap(other), member)
+        return [(nearest[other][1], other) for other in sorted(nearest, key=lambda o: nearest[o][0])[:_MAX_TARGETS]]
+
+    def _floats_like_its_kind(self, part: Part) -> bool:
+        contacts = self._contacts
+        siblings = contacts.siblings(part)
+        loose = sum(
+            all(map(other.is_like, contacts.touching(other))) and not contacts.stands(other) for other in siblings
+        )
+        return len(siblings) > 1 and 2 * loose > len(siblings)
+
+    def _is_apart_on_purpose(self, group: list[Part], member: Part, target: Part) -> bool:
+        carriers = {part.item.parent for part in group} - {None, target.item, target.item.parent}
+        is_ring = np.linalg.norm(member.centre - target.centre) < 0.05 * min(member.length, target.length)
+        # A balloon's string must still reach the balloon, but one bubble need not reach another.
+        shared_words = set() if stem(member.item.name) == stem(target.item.name) else floating_words([target.item])
+        return bool(
+            is_ring
+            or all(part.item.type == "FONT" for part in group)
+            or any(map(moves_by_itself, carriers))
+            or floating_words([*carriers, *(part.item for part in group)]) - shared_words
+            or (self._floats_like_its_kind(member) and not self._fittings(member, target))
+        )
+
+    def _hanging_reach(self, group: list[Part], member: Part, target: Part) -> float:
+        """How wide a gap can be and still plainly be a mistake."""
+        contacts = self._contacts
+        low, high = bounds(group)
+        body = contacts.assembly(target) or []
+        body_low, body_high = bounds(body)
+        # With no floor, z = 0 is the ground, except for something that was built around the origin.
+        is_built_around_origin = len(body) > 2 and body_low[2] < -0.3 * (body_high[2] - body_low[2])
+        ground = body_low[2] if is_built_around_origin else 0
+        if low[2] <= ground + member.reach and not self._fittings(member, target):
+            return 0
+        length = 0.6 * member.length if member.is_round else float((high - low).max())
+        if len(group) > _MAX_FITTINGS // 2:  # A thing in its own right has to come closer to count as a part.
+            length /= 4
+        stands = body_low[2] <= 0 or any(map(contacts.stands, body))
+        if len(body) > 1 and (stands or (len(body) > 2 and span(body) > span(group))):
+            return max(min(length, 0.25 * span(body)), 0.03 * span(body))
+        if stands and (legs := self._fittings(target, member)):
+            return min(0.75 * target.length, 0.25 * span([*legs, target]))
+        if self._fittings(member, target) and not member.is_round:
+            return min(0.75 * member.length, 0.25 * target.length)
+        # Two things alone are an assembly only if they were made together, and one is right over the other.
+        is_stacked = (body_low[:2] < member.centre[:2]).all() and (member.centre[:2] < body_high[:2]).all()
+        is_one_work = self._step.is_new(member.item) == self._step.is_new(target.item)
+        if not (is_stacked and is_one_work and low[2] > target.centre[2]):
+            return 0
+        # In the air, a third layer makes it an exploded view, and a ball may be a moon.
+        is_pair = {*contacts.near(member, member.length)} <= {*group, *body}
+        if not (stands or (is_pair and not member.is_round and not target.is_round)):
+            return 0
+        return float((0.3 if member.is_round else 0.45) * np.sqrt(min(length, 2 * target.length) * target.length))
+
+    def _fittings(self, part: Part, holder: Part) -> list[Part]:
+        """The part's few siblings that miss `holder` by as much as it does."""
+        contacts = self._contacts
+        distance = contacts.gap(part, holder)
+        near = [other for other in contacts.siblings(part) if other.box_gap(holder) <= 1.1 * distance]
+        if part.length >= holder.length * 2 or len(near) >= _MAX_FITTINGS:
+            return []
+        return [other for other in near if abs(contacts.gap(other, holder) - distance) <= 0.1 * distance]
+
+    def is_news(self, miss: _Miss) -> bool:
+        """False where the two already missed each other like this."""
+        part, target = self._as_before(miss.part), self._as_before(miss.target)
+        if part and target:
+            earlier = gap(part, target)
+            was_moved = miss.part.row in self._placed
+            return earlier <= max(miss.part.slack, miss.target.slack) or (
+                was_moved and earlier > 3 * miss.gap + miss.part.length
+            )
+        if part and miss.part.row not in self._placed:
+            # Something that floated before is still free to, unless the new thing is plainly meant to carry it.
+            return bool(miss.target.high[2] < miss.part.centre[2] and miss.gap < 0.15 * miss.part.length)
+        return True
+
+    def _as_before(self, part: Part) -> Solid | None:
+        """Its earlier mesh is gone, so the present one is stretched to fit its earlier box."""
+        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
+        if not baseline or row is None:
+            return None
+        old_low, old_high = (corner[row] for corner in baseline.layout.local_boxes)
+        low, high = (corner[part.row] for corner in self._step.layout.local_boxes)
+        stretch = np.divide(old_high - old_low, high - low, out=np.ones(3), where=high > low)
+        fit = np.diag([*stretch, 1.0])
+        fit[:3, 3] = old_low - low * stretch
+        return Solid(part.item, baseline.layout.matrices[row] @ fit)

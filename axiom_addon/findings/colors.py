@@ -1,0 +1,167 @@
+"""Colours and materials that never reach the render."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.colors import to_hex
+from ..inspection.digest import read_all
+from ..inspection.shading import color_sockets, uses_nodes
+from ..inspection.solid import evaluated
+from .registry import Fault, check, remembered
+from .step import Step, is_shown
+from .wording import listed, quoted
+
+Rgb = tuple[float, ...]
+_DEFAULT_GREY = (0.8, 0.8, 0.8)
+_WHITE = (1.0, 1.0, 1.0)
+_LEAST_VISIBLE_DIFFERENCE = 0.06
+_NO_FACE_SHOWS_IT = (
+    "is in slot {slot} of {owner}, but no face uses that slot. "
+    "Replace the slot that the faces use (material_slots[0].material = ...), or set their material_index."
+)
+
+
+def _differ(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Roughly as the eye sees it, which tells dark colours apart better than linear values do."""
+    pairs = zip(first[:3], second[:3], strict=True)
+    return any(abs(max(a, 0) ** 0.45 - max(b, 0) ** 0.45) > _LEAST_VISIBLE_DIFFERENCE for a, b in pairs)
+
+
+@remembered("materials")
+def _colors(material: Any) -> tuple[Rgb, list[Rgb | str]]:
+    """The viewport's colour, and each that renders: a value, or the name of the node that gives it."""
+    viewport = tuple(material.diffuse_color[:3])
+    if not uses_nodes(material):
+        return viewport, [viewport]
+    sockets = color_sockets(material)
+    sockets += [glow for socket in sockets if (glow := _glow(socket.node))]
+    return viewport, [s.links[0].from_node.name if s.is_linked else tuple(s.default_value[:3]) for s in sockets]
+
+
+def _glow(shader: Any) -> Any:
+    strength = shader.inputs.get("Emission Strength")
+    return strength and (strength.is_linked or strength.default_value > 0) and shader.inputs["Emission Color"]
+
+
+def _renders_as(material: Any, color: Sequence[float]) -> bool:
+    return any(not isinstance(shown, str) and not _differ(shown, color) for shown in _colors(material)[1])
+
+
+def _got_a_rendered_color(step: Step, material: Any) -> bool:
+    rendered = _colors(material)[1]
+    earlier = step.earlier(_colors, material)
+    return rendered != earlier[1] if earlier else any(isinstance(c, str) or _differ(c, _DEFAULT_GREY) for c in rendered)
+
+
+def _renders_viewport_colors() -> bool:
+    scene: Any = bpy.context.scene
+    return bool(scene.render.engine == "BLENDER_WORKBENCH")
+
+
+@check("viewport_only_color")
+def material_color(step: Step) -> Iterator[Fault]:
+    for material in () if _renders_viewport_colors() else step.comparable("materials"):
+        viewport, rendered = _colors(material)
+        earlier = step.earlier(_colors, material)
+        if not (rendered and _differ(viewport, earlier[0] if earlier else _DEFAULT_GREY)):
+            continue
+        if not (_renders_as(material, viewport) or _got_a_rendered_color(step, material)):
+            shown = f"from the node {quoted(rendered[0])}" if isinstance(rendered[0], str) else to_hex(rendered[0])
+            yield Fault(
+                material,
+                f"{quoted(material)} is {to_hex(viewport)} in the viewport but renders {shown}: diffuse_color is for "
+                "the viewport only. Set the shader's Base Color, or call set_color.",
+            )
+
+
+@check("viewport_only_color")
+def object_color(step: Step) -> Iterator[Fault]:
+    for item in () if _renders_viewport_colors() else step.changed("objects"):
+        if not (step.has_changed(item, "color") and _differ(item.color, _WHITE) and hasattr(item.data, "materials")):
+            continue
+        if is_shown(item) and not any(
+            _renders_as(material, item.color)
+            or _reads_object_color(material.node_tree)
+            or (step.has_changed(material) and _got_a_rendered_color(step, material))
+            or (step.is_new(item) and not step.is_new(material) and material.users > 1 and _is_colored(material))
+            for material in filter(None, (slot.material for slot in item.material_slots))
+        ):
+            yield Fault(
+                item,
+                f"{quoted(item)} has the object colour {to_hex(item.color)}, which no material of its reads, so it "
+                "does not render. Set its material's Base Color, or call set_color.",
+            )
+
+
+def _is_colored(material: Any) -> bool:
+    return not _renders_as(material, _DEFAULT_GREY)
+
+
+def _reads_object_color(tree: Any) -> bool:
+    return any(
+        node.type in ("OBJECT_INFO", "ATTRIBUTE") or (node.type == "GROUP" and _reads_object_color(node.node_tree))
+        for node in (tree.nodes if tree else ())
+    )
+
+
+@remembered("objects")
+def _slot_materials(item: Any) -> frozenset[int]:
+    return frozenset(slot.material.session_uid for slot in item.material_slots if slot.material)
+
+
+def _used_slots(item: Any) -> set[int]:
+    last = len(item.material_slots) - 1
+    if last < 1:
+        return {0}
+    if item.type == "FONT":
+        return {min(letter.material_index, last) for letter in item.data.body_format} or {0}
+    if item.type in ("CURVE", "SURFACE"):
+        return {min(spline.material_index, last) for spline in item.data.splines}
+    if item.type != "MESH" or item.particle_systems or any(modifier.type == "NODES" for modifier in item.modifiers):
+        return set(range(last + 1))  # These choose their slots in ways of their own.
+    indices = evaluated(item).data.attributes.get("material_index")
+    return set(np.unique(read_all(indices.data, "value", "i4").clip(0, last)).tolist()) if indices else {0}
+
+
+@check("unused_material")
+def unused_material(step: Step) -> Iterator[Fault]:
+    shown: set[Any] = set()
+    idle_slots: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
+    for item in step.changed("objects"):
+        used = _used_slots(item)
+        for number, slot in enumerate(item.material_slots):
+            if number in used:
+                shown.add(slot.material)
+            elif slot.material:
+                idle_slots[slot.material].append((item, number))
+    doubtful = [m for m in step.changed("materials") if step.is_new(m) and m not in shown and not m.use_fake_user]
+    users = bpy.data.user_map(subset=doubtful) if doubtful else {}
+    for material in doubtful:
+        if slots := idle_slots.get(material):
+            place = _NO_FACE_SHOWS_IT.format(slot=slots[0][1], owner=quoted(slots[0][0]))
+            yield Fault(material, f"{quoted(material)} {place}")
+        elif not step.baseline:
+            continue  # Every file collects materials that were deleted with their objects.
+        elif users[material] and all(hasattr(user, "materials") for user in users[material]):
+            yield Fault(
+                material,
+                f"{quoted(material)} is in the slots of {listed(list(users[material]))}, but no object shows those. "
+                "Assign it through the object: material_slots[0].material = ...",
+            )
+        elif not users[material]:  # Otherwise geometry nodes use it.
+            yield Fault(
+                material,
+                f"{quoted(material)} is on no object, so nothing shows it and it will not be saved. Assign it to an "
+                "object's slot, or set use_fake_user to keep it for later.",
+            )
+    for material, slots in idle_slots.items():
+        for item, number in () if step.is_new(material) else slots:
+            earlier = None if step.is_new(item) else step.earlier(_slot_materials, item)
+            is_in_use = any(item.material_slots[used].material == material for used in _used_slots(item))
+            if earlier is not None and material.session_uid not in earlier and not is_in_use:
+                place = _NO_FACE_SHOWS_IT.format(slot=number, owner=quoted(item))
+                yield Fault(material, f"{quoted(material)} {place}", item.session_uid)

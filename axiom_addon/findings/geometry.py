@@ -1,0 +1,194 @@
+"""Meshes that are empty, inside out, collapsed or doubled."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ..inspection.animation import animated_paths, moves_by_itself
+from ..inspection.layout import Array
+from ..inspection.shading import color_sockets, uses_nodes
+from ..inspection.solid import WITH_SURFACE, Solid, evaluated
+from ..inspection.topology import Topology
+from .registry import Fault, check, remembered
+from .step import Step, is_shown
+from .wording import listed, quoted
+
+MAX_CHECKED_FACES = 200_000
+_LEAST_SCALE = 1e-6
+_FARTHEST = 1e7
+_SKEW = np.array([0.31, 0.57, 0.76])
+
+
+@remembered("objects")
+def _had_faces(item: Any) -> bool:
+    return item.type == "MESH" and bool(item.data.polygons or item.modifiers) and any(item.dimensions)
+
+
+@check("empty_mesh")
+def empty_mesh(step: Step) -> Iterator[Fault]:
+    @functools.cache
+    def instancers() -> set[Any]:
+        copies = bpy.context.evaluated_depsgraph_get().object_instances
+        return {copy.parent.original for copy in step.paced(copies) if copy.is_instance and copy.parent}
+
+    for item in step.paced(step.objects[row] for row in step.placed_rows):
+        if item.type != "MESH" or (mesh := evaluated(item).data).polygons or not is_shown(item):
+            continue
+        if not (step.is_new(item) or step.earlier(_had_faces, item)) or item in step.helpers:
+            continue
+        is_building = any(modifier.type == "BUILD" for modifier in item.modifiers) or moves_by_itself(item)
+        if item.particle_systems or item.instance_type != "NONE" or (item.modifiers and is_building):
+            continue
+        if item.modifiers and item in instancers():
+            continue
+        if item.data.polygons:
+            cause = (
+                "its modifiers remove them all. Check the Boolean or the mask, or what reaches the nodes' Group Output"
+            )
+        elif not mesh.vertices:
+            cause = "its mesh has no vertices. Fill it with from_pydata, or end with bm.to_mesh(mesh)"
+        elif mesh.edges and not item.active_material:
+            continue  # A profile or a guide.
+        else:
+            cause = f"it has only {len(mesh.vertices):,} vertices and {len(mesh.edges):,} edges. Add the faces"
+        yield Fault(item, f"{quoted(item)} has no faces to render: {cause}.")
+
+
+@remembered("meshes")
+def _normals_fault(mesh: Any) -> str:
+    if not 1 < len(mesh.polygons) <= MAX_CHECKED_FACES or mesh.is_editmode:
+        return ""
+    topology = Topology(mesh)
+    if topology.clashing_edges:
+        return "point the other way from their neighbours"
+    return "point inwards" if topology.is_closed and topology.inside_out_shells() else ""
+
+
+def _faces_to_flip(mesh: Any) -> int:
+    """0 for a surface with only one side, such as a Möbius strip, which nothing can mend."""
+    shape: Any = bmesh.new()
+    try:
+        shape.from_mesh(mesh)
+        normals = [face.normal.copy() for face in shape.faces]
+        bmesh.ops.recalc_face_normals(shape, faces=shape.faces[:])
+        if any(edge.is_manifold and not edge.is_contiguous for edge in shape.edges):
+            return 0
+        return sum(face.normal.dot(normal) < 0 for face, normal in zip(shape.faces, normals, strict=True))
+    finally:
+        shape.free()
+
+
+def _is_seen_from_inside(step: Step, item: Any) -> bool:
+    """A room, a sky dome or a cartoon outline."""
+    if any(slot.material and slot.material.use_backface_culling for slot in item.material_slots):
+        return True
+    solid, origins = Solid(item), step.layout.matrices[:, :3, 3]
+    within = np.flatnonzero(((origins > solid.low) & (origins < solid.high)).all(axis=1))
+    others = [row for row in within[:50] if step.objects[row].type in ("CAMERA", "LIGHT")]
+    return any(solid.contains(origins[row]) for row in others)
+
+
+@check("inverted_normals")
+def inverted_normals(step: Step) -> Iterator[Fault]:
+    for mesh in step.comparable("meshes"):
+        if len(mesh.polygons) > MAX_CHECKED_FACES:
+            step.not_compared.add(f"the normals of {mesh.name}, which has over {MAX_CHECKED_FACES:,} faces")
+        earlier = step.earlier(_normals_fault, mesh)
+        if earlier or not (fault := step.has_changed(mesh, "geometry") and _normals_fault(mesh)):
+            continue
+        owners = (step.objects[row] for row in step.placed_rows)
+        item = next((item for item in step.paced(owners) if item.data == mesh), None)
+        if item and not _is_seen_from_inside(step, item) and (count := _faces_to_flip(mesh)):
+            yield Fault(
+                item,
+                f"{count:,} of {len(mesh.polygons):,} faces of {quoted(item)} {fault}, which spoils shading, glass, "
+                "Booleans and printing. Run bmesh.ops.recalc_face_normals on all its faces.",
+            )
+
+
+def _degeneracy(matrix: Array, extent: Array) -> str | None:
+    """`extent` is the object's size before scaling. Flattening what is already flat does no harm."""
+    if not np.isfinite(matrix).all():
+        return "its transform is not a number"
+    if np.abs(matrix[:3]).max() > _FARTHEST:
+        return f"its location or scale is {np.abs(matrix[:3]).max():.3g}, past what Blender can draw"
+    collapsed = (np.linalg.norm(matrix[:3, :3], axis=0) < _LEAST_SCALE) & (extent > 0)
+    axes = " and ".join(name for name, is_zero in zip("XYZ", collapsed, strict=True) if is_zero)
+    return f"its scale is 0 along {axes}" if axes else None
+
+
+@check("degenerate_transform")
+def degenerate_transform(step: Step) -> Iterator[Fault]:
+    for item in step.changed("objects"):
+        basis = item.matrix_basis
+        if abs(basis.determinant()) > _LEAST_SCALE and basis.translation.length + basis.median_scale < _FARTHEST:
+            continue
+        corners = np.array(item.bound_box)
+        extent = corners[6] - corners[0] if item.type in WITH_SURFACE else np.ones(3)
+        if not (cause := _degeneracy(np.array(basis), extent)):
+            continue
+        row = step.earlier_row(item)
+        if step.baseline and row is not None and _degeneracy(step.baseline.layout.matrices[row], extent):
+            continue
+        if not any("scale" in path for path in animated_paths(item)):  # Growing from nothing is common.
+            yield Fault(item, f"{quoted(item)} cannot be seen properly: {cause}. Give it real values.")
+
+
+def _is_plain_surface(step: Step, item: Any) -> bool:
+    """Copies that are animated, simulated, see-through or full of fog can share a place on purpose."""
+    if item.type not in WITH_SURFACE or not is_shown(item) or item in step.helpers or item.particle_systems:
+        return False
+    material = item.active_material
+    if material and uses_nodes(material) and not color_sockets(material):
+        return False
+    is_animated = item.animation_data or item.constraints or (item.parent and moves_by_itself(item.parent))
+    return not (is_animated or any(modifier.type in ("CLOTH", "FLUID", "ARMATURE") for modifier in item.modifiers))
+
+
+def _were_together(step: Step, items: list[Any]) -> bool:
+    rows = [step.earlier_row(item) for item in items]
+    if not step.baseline or None in rows:
+        return False
+    boxes = np.hstack([corner[rows] for corner in step.baseline.layout.boxes])
+    return bool(np.ptp(boxes, axis=0).max() <= 1e-3 * np.abs(boxes[0, 3:] - boxes[0, :3]).max())
+
+
+@check("coincident_objects")
+def coincident_objects(step: Step) -> Iterator[Fault]:
+    layout = step.layout
+    rows = np.flatnonzero(layout.has_geometry)
+    low, high = layout.boxes
+    lengths = (high - low).max(axis=1)
+    # Boxes that agree have the same projection, so sorting by it puts them side by side.
+    keys = (low + high) @ _SKEW
+    rows = rows[np.argsort(keys[rows])]
+    slack = 1e-3 * lengths[step.placed_rows]
+    starts, ends = (np.searchsorted(keys[rows], keys[step.placed_rows] + side * 4 * slack) for side in (-1, 1))
+    seen: set[int] = set()
+    for row, start, end, allowed in step.paced(zip(step.placed_rows, starts, ends, slack, strict=True)):
+        if end - start < 2 or row in seen:
+            continue
+        near = rows[start:end]
+        alike = near[np.abs(np.hstack([low[near] - low[row], high[near] - high[row]])).max(axis=1) <= allowed]
+        seen.update(alike.tolist())
+        by_shape: dict[int, list[tuple[Array, list[Any]]]] = defaultdict(list)
+        for item in step.paced(step.objects[other] for other in (np.sort(alike) if len(alike) > 1 else ())):
+            if _is_plain_surface(step, item) and len((solid := Solid(item)).faces):
+                shape = np.sort(solid.points @ _SKEW)
+                piles = by_shape[len(shape)]
+                if pile := next((pile for known, pile in piles if np.abs(known - shape).max() <= 2 * allowed), None):
+                    pile.append(item)
+                else:
+                    piles.append((shape, [item]))
+        for pile in (pile for piles in by_shape.values() for _, pile in piles if len(pile) > 1):
+            if not _were_together(step, pile):
+                yield Fault(
+                    max(pile, key=lambda item: item.session_uid),
+                    f"{len(pile):,} objects have the same shape in the same place: {listed(pile)}. They flicker and "
+                    "look like one. Give each its own location, or delete the copies that were not wanted.",
+                )

@@ -1,0 +1,72 @@
+"""The kinds of check. Each is a small generator of faults, with a decorator that names its code."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+if TYPE_CHECKING:
+    from .step import Step
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Fault:
+    # The datablock at fault.
+    subject: Any
+    # The measurement, then the way to fix it.
+    message: str
+    # Tells apart the faults that one check finds in one datablock.
+    key: Hashable = None
+    severity: Literal["info", "warning"] = "warning"
+
+
+# By code, in the order that they run.
+CHECKS: list[tuple[str, Callable[["Step"], Iterable[Fault]]]] = []
+# By kind of datablock, what is read before each step.
+REMEMBERED: dict[str, list[Callable[[Any], Any]]] = defaultdict(list)
+
+
+def check(code: str) -> Callable[[Function], Function]:
+    """For a function of the step. It must itself pass over faults that were there before."""
+
+    def register(function: Function) -> Function:
+        CHECKS.append((code, function))
+        return function
+
+    return register
+
+
+def remembered(*kinds: str) -> Callable[[Function], Function]:
+    """For a function of one datablock, whose earlier value `Step.earlier` then gives.
+
+    It may be called in the middle of a script, so it must not evaluate the scene, or return Blender's data.
+    """
+
+    def register(function: Function) -> Function:
+        for kind in kinds:
+            REMEMBERED[kind].append(function)
+        return function
+
+    return register
+
+
+def check_each(code: str, *kinds: str) -> Callable[[Function], Function]:
+    """For a function of one datablock, under the terms of `remembered`. Faults that it had before are left out."""
+
+    def register(function: Function) -> Function:
+        @remembered(*kinds)
+        def fault_keys(item: Any) -> frozenset[Hashable]:
+            is_in_use = item.users > item.use_fake_user  # If not, its faults were not yet in the scene.
+            return frozenset(fault.key for fault in function(item)) if is_in_use else frozenset()
+
+        @check(code)
+        def new_faults(step: "Step") -> Iterable[Fault]:
+            for item in step.comparable(*kinds):
+                known = step.earlier(fault_keys, item) or ()
+                yield from (fault for fault in function(item) if fault.key not in known)
+
+        return function
+
+    return register

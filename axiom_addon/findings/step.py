@@ -1,0 +1,182 @@
+"""What a check is given: the things that a step changed, and how they were before."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+from ..inspection.layout import Array, Layout, stem
+from ..inspection.snapshot import Snapshot, data_kinds, session_uids
+from .registry import REMEMBERED
+
+BASELINE_SECONDS = 0.15
+Value = TypeVar("Value")
+# A change to one of these can spoil the datablocks that use it.
+_SHARED_KINDS = ("objects", "images", "node_groups", "collections")
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Baseline:
+    """What the checks remember of the file before a step, for the datablocks that its snapshot has in detail."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.layout = Layout()
+        self.in_scenes = frozenset(uid for scene in bpy.data.scenes for uid in session_uids(scene.objects))
+        self.values: dict[int, dict[Callable[..., Any], Any]] = {}
+        self.by_stem: dict[tuple[str, str], int] = {}
+        self._seconds_left = BASELINE_SECONDS
+        snapshot.on_touch = self.note
+        for kind in sorted(REMEMBERED, key=lambda kind: kind == "meshes"):  # The costly ones last.
+            if not snapshot.details.keys().isdisjoint(snapshot.outlines[kind]):
+                for uid, item in zip(snapshot.outlines[kind], getattr(bpy.data, kind), strict=True):
+                    if uid in snapshot.details:
+                        self.note(item)
+
+    def note(self, item: Any) -> None:
+        uid, started = item.session_uid, time.perf_counter()
+        kind = next((kind for kind in REMEMBERED if uid in self.snapshot.outlines[kind]), None)
+        if kind and self._seconds_left > 0:
+            # What cannot be read is later reported as unchecked. It must never stop the step.
+            with suppress(AttributeError, TypeError, ValueError, LookupError, RuntimeError):
+                self.values[uid] = {function: function(item) for function in REMEMBERED[kind]}
+                self.by_stem.setdefault((item.id_type, stem(item.name)), uid)
+            self._seconds_left -= time.perf_counter() - started
+
+
+@dataclass
+class Step:
+    """With no baseline, all of the file counts as new. It holds references to Blender's data, so it is never kept."""
+
+    baseline: Baseline | None
+    # For each datablock that was there before and has changed: what about it, as a report names that.
+    aspects: dict[int, set[str]]
+    new_uids: set[int]
+    scripts: list[str] = field(default_factory=list)
+    ends_at: float = np.inf
+    # Datablocks that changed, but whose earlier state is not known.
+    not_compared: set[str] = field(default_factory=set)
+    _listed: dict[str, list[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of_everything(cls, objects: list[Any] | None = None) -> "Step":
+        """The whole file, or these objects with all that they use."""
+        if objects is None:
+            return cls(None, {}, {uid for kind in data_kinds() for uid in session_uids(getattr(bpy.data, kind))})
+        uses = defaultdict(list)
+        for used, users in bpy.data.user_map().items():
+            for user in () if isinstance(used, bpy.types.Object | bpy.types.Scene) else users:
+                uses[user].append(used)
+        reached = set(pending := list(objects))
+        for item in pending:
+            pending += (found := set(uses[item]) - reached)
+            reached |= found
+        return cls(None, {}, {item.session_uid for item in reached})
+
+    def tick(self) -> None:
+        if time.perf_counter() > self.ends_at:
+            raise OutOfTime
+
+    def paced(self, items: Iterable[Value]) -> Iterator[Value]:
+        for item in items:
+            self.tick()
+            yield item
+
+    def is_new(self, item: Any) -> bool:
+        return item.session_uid in self.new_uids
+
+    def has_changed(self, item: Any, *aspects: str) -> bool:
+        """In one of these aspects, or with none given, in any. What is new has changed in all."""
+        changed = self.aspects.get(item.session_uid, ())
+        return self.is_new(item) or (any(aspect in changed for aspect in aspects) if aspects else bool(changed))
+
+    def _changed(self, kind: str) -> list[Any]:
+        if kind not in self._listed:
+            items, wanted = getattr(bpy.data, kind), self.new_uids | self.aspects.keys()
+            uids = session_uids(items)
+            pairs = () if wanted.isdisjoint(uids) else zip(uids, items, strict=True)
+            self._listed[kind] = [item for uid, item in pairs if uid in wanted and not item.library]
+        return self._listed[kind]
+
+    def changed(self, *kinds: str) -> Iterator[Any]:
+        """The new and the modified datablocks of these kinds, which are names in `bpy.data`."""
+        return self.paced(item for kind in kinds for item in self._changed(kind))
+
+    @cached_property
+    def _dependents(self) -> list[Any]:
+        shared = [item for kind in _SHARED_KINDS for item in self._changed(kind) if not self.is_new(item)]
+        users = set().union(*bpy.data.user_map(subset=shared).values()) if shared else set()
+        repainted = [item for item in self._changed("objects") if self.has_changed(item, "materials")]
+        users.update(slot.material for item in repainted for slot in item.material_slots if slot.material)
+        return sorted((item for item in users if not self.has_changed(item)), key=lambda item: item.session_uid)
+
+    def comparable(self, *kinds: str) -> Iterator[Any]:
+        """What changed, uses something that did or was put to use, where it is new or `earlier` knows how it was."""
+        for item in self.changed(*kinds):
+            if not self.baseline or self.is_new(item) or item.session_uid in self.baseline.values:
+                yield item
+            elif item.session_uid in self.baseline.snapshot.details:  # Otherwise only its outline has changed.
+                self.not_compared.add(item.name)
+        for item in self.paced(self._dependents) if self.baseline else ():
+            uid, baseline = item.session_uid, self.baseline
+            if baseline and uid in baseline.values and any(uid in baseline.snapshot.outlines[kind] for kind in kinds):
+                yield item
+
+    def earlier(self, function: Callable[[Any], Value], item: Any) -> Value | None:
+        """What a remembered function gave before the step. A copy, such as "Wood.001", answers as its original."""
+        if not self.baseline:
+            return None
+        uid = item.session_uid
+        if self.is_new(item) and item.name.rpartition(".")[2].isdigit():
+            uid = self.baseline.by_stem.get((item.id_type, stem(item.name)), uid)
+        value: Value | None = self.baseline.values.get(uid, {}).get(function)
+        return value
+
+    def earlier_row(self, item: Any) -> int | None:
+        return self.baseline.layout.rows.get(item.session_uid) if self.baseline else None
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout()
+
+    @cached_property
+    def objects(self) -> list[Any]:
+        """The scene's objects, in the layout's rows."""
+        return self.layout.items()
+
+    @cached_property
+    def placed_rows(self) -> Array:
+        """The objects with geometry that are new, or that have another shape or place, by whatever means."""
+        now = self.layout
+        is_placed = np.isin(now.uids, list(self.new_uids))
+        if self.baseline:
+            before = self.baseline.layout
+            _, old, new = np.intersect1d(before.uids, now.uids, True, return_indices=True)
+            is_placed[new] = before.differs(old, now, new)
+            reshaped = [uid for uid, aspects in self.aspects.items() if aspects & {"geometry", "modifiers"}]
+            is_placed |= np.isin(now.uids, reshaped)
+        return np.flatnonzero(is_placed & now.has_geometry)
+
+    @cached_property
+    def helpers(self) -> set[Any]:
+        """Objects that serve the changed ones, as a Boolean's cutter does, and are not meant to be seen."""
+        found: set[Any] = set()
+        for modifier in (modifier for item in self._changed("objects") for modifier in item.modifiers):
+            found.update(getattr(modifier, name, None) for name in ("object", "target", "start_cap", "end_cap"))
+            if modifier.type == "BOOLEAN" and modifier.collection:
+                found.update(modifier.collection.all_objects)
+        return found
+
+
+def is_shown(item: Any) -> bool:
+    """Both in the viewport and in renders, as a surface."""
+    return bool(item.visible_get() and not item.hide_render and item.display_type not in ("WIRE", "BOUNDS"))

@@ -1,0 +1,23 @@
+"""How findings write names and lengths."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ..inspection.space import metres_per_unit
+
+_MAX_NAMED = 4
+
+
+def quoted(item: Any) -> str:
+    """In quotes, and escaped, so that a name cannot pass for part of the message."""
+    return json.dumps(item if isinstance(item, str) else item.name, ensure_ascii=False)
+
+
+def listed(items: Sequence[Any]) -> str:
+    more = f" and {len(items) - _MAX_NAMED:,} more" if len(items) > _MAX_NAMED else ""
+    return ", ".join(map(quoted, items[:_MAX_NAMED])) + more
+
+
+def metres(units: float) -> str:
+    return f"{float(f'{units * metres_per_unit():.3g}'):g} m"

@@ -1,0 +1,128 @@
+"""Measuring and looking."""
+
+import itertools
+import shutil
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import bpy
+import numpy as np
+
+from ...core.errors import AxiomError
+from ...core.home import folder
+from ...core.report import Json
+from ..execution.call import current_call
+from ..execution.context import flush_edit_mode
+from ..execution.job import Job
+from ..inspection.distances import Body, describe_body, describe_pair
+from ..inspection.pictures import MAX_PICTURES, read_pictures
+from ..inspection.ranking import Ranking
+from ..inspection.screen import View
+from ..inspection.space import evaluate
+from ..looking import window
+from .arguments import find_object, named_or_selected, with_descendants
+from .registry import tool
+from .schema import Between
+
+MAX_MEASURED = 12
+MAX_FRAMES = 9
+KEPT_PICTURES = 100
+_DEFAULT_FRAMES = 4
+_PIXELS = 768
+_SAMPLES = 10
+_RENDER_SECONDS = 120
+_MAX_LISTED_IN_VIEW = 8
+_LEGEND = "percent is of the view's area, and at is from its left and bottom edges, 0 to 1."
+
+
+@tool("reads", core=True)
+def measure(object_names: Annotated[list[str] | None, "default: the selection"] = None) -> Json:
+    """Measure real surfaces, in metres. For one object: its size, volume, and what it touches or nearly touches.
+    For several: the distance, gap and overlap of each pair. An empty stands for the parts under it."""
+    items = named_or_selected(object_names)
+    if len(items) > MAX_MEASURED:
+        raise AxiomError(f"measure takes up to {MAX_MEASURED} objects at a time, not {len(items):,}.")
+    flush_edit_mode()
+    evaluate()
+    bodies = [Body(item, with_descendants([item]) if item.type == "EMPTY" else [item]) for item in items]
+    result: Json = {"objects": [describe_body(body, with_neighbours=len(bodies) == 1) for body in bodies]}
+    pairs = []
+    for first, second in itertools.combinations(bodies, 2):
+        current_call().deadline.check()
+        pairs.append(describe_pair(first, second))
+    return result | {"pairs": pairs} if pairs else result
+
+
+@tool("reads", core=True)
+def look(
+    view: Annotated[
+        Literal["FOUR_VIEWS", "CAMERA", "VIEWPORT", "FRAMES", "EDITOR"],
+        "FOUR_VIEWS frames the subject in even light; CAMERA is the render, in the scene's light",
+    ] = "FOUR_VIEWS",
+    object_names: Annotated[list[str] | None, "show only these, with their children"] = None,
+    frames: Annotated[list[Annotated[int, Between(0, 100_000)]] | None, "for FRAMES; up to 9"] = None,
+    editor: Annotated[str | None, "for EDITOR, such as OUTLINER or ShaderNodeTree"] = None,
+) -> Any:
+    """Find out what a view shows: each object's place, share and rendered colour, and for a model that can see, the
+    picture too. It changes nothing. Use it after building something whose looks matter."""
+    if len(current_call().report.pictures) >= MAX_PICTURES:
+        raise AxiomError(f"One step can take up to {MAX_PICTURES} pictures.")
+    view = "FRAMES" if frames and view == "FOUR_VIEWS" else "EDITOR" if editor else view
+    if frames and view != "FRAMES":
+        raise AxiomError("look takes frames only with the view FRAMES.")
+    subjects = [item.name for item in with_descendants(list(map(find_object, object_names)))] if object_names else []
+    flush_edit_mode()
+    evaluate()
+    if view == "EDITOR":
+        return {"editor": window.capture_editor(path := _new_picture_path(), editor), **_attach(path)}
+    if view == "VIEWPORT" and not (bpy.app.background or subjects):
+        window.draw_viewport(path := _new_picture_path(), _PIXELS)
+        shading = window.viewport_area().spaces.active.shading.type
+        note = " Solid shading shows viewport colours, which a render may not have." * (shading == "SOLID")
+        return {"views": [_in_viewport()], "shading": shading, "note": _LEGEND + note, **_attach(path)}
+    viewport = window.describe_viewport() if view == "VIEWPORT" else None
+    scene: Any = bpy.context.scene
+    if view in ("CAMERA", "VIEWPORT") and not (viewport or scene.camera):
+        raise AxiomError("The scene has no active camera. Add one and set scene.camera, or use the view FOUR_VIEWS.")
+    details = {"view": view, "pixels": _PIXELS, "samples": _SAMPLES, "subjects": subjects, "viewport": viewport}
+    return Job("looking.renders", details | {"frames": _frames(frames)}, _conclude, _RENDER_SECONDS)
+
+
+def _frames(given: list[int] | None) -> list[int]:
+    if given and len(given) > MAX_FRAMES:
+        raise AxiomError(f"look takes up to {MAX_FRAMES} frames, not {len(given):,}.")
+    scene: Any = bpy.context.scene
+    # The last frame is left out, since in a loop it is the first again.
+    spread = np.linspace(scene.frame_start, scene.frame_end, _DEFAULT_FRAMES, endpoint=False).round().astype(int)
+    return sorted(set(given or spread.tolist()))
+
+
+def _conclude(views: list[Json], job_folder: Path) -> Json:
+    shutil.move(job_folder / "picture.png", path := _new_picture_path())
+    return {"views": views, "note": f"From a quick, noisy Cycles render. {_LEGEND}", **_attach(path)}
+
+
+def _new_picture_path() -> Path:
+    pictures = folder("output", "look")
+    for old in sorted(pictures.glob("*.png"))[: 1 - KEPT_PICTURES]:
+        old.unlink(missing_ok=True)
+    return pictures / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.png"
+
+
+def _attach(path: Path) -> Json:
+    current_call().report.pictures += read_pictures([path])
+    return {"file": str(path)}
+
+
+def _in_viewport() -> Json:
+    """By bounding boxes, since the viewport does not say which pixel is whose."""
+    ranking, view = Ranking(), View.of_viewport()
+    assert view
+    shares = view.shares(ranking.layout, ranking.solid_rows)
+    ranked = ((ranking.items[ranking.solid_rows[row]], shares[row]) for row in np.argsort(-shares) if shares[row] >= 0)
+    seen = itertools.islice((pair for pair in ranked if pair[0].visible_get()), _MAX_LISTED_IN_VIEW)
+    return {
+        "view": "viewport",
+        "objects": [{"name": item.name, "percent": float(f"{100 * share:.2g}")} for item, share in seen],
+    }
