@@ -25,7 +25,7 @@ for table in range(10):
         for y in (-0.4, 0.4):
             tools.create_object('CYLINDER', 'Leg', radius=0.05, height=0.7, location=(3 * table + x, y - 9, 0.35))
 """,
-    "a column of spheres": "for n in range(50): tools.create_object('SPHERE', radius=0.5, location=(0, -9, 0.5 + n * 0.9))",
+    "a column of spheres": "for n in range(50): tools.create_object('SPHERE', radius=0.6, location=(0, -9, 0.6 + n))",
     "a floating spiral": """
 import math
 for n in range(50): tools.create_object('SPHERE', radius=0.2, location=(2 * math.cos(n), 2 * math.sin(n) - 9, n / 5))

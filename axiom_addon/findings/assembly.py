@@ -71,13 +71,14 @@ class _Judge:
     def odd_one_out(self, part: Part) -> _Miss | None:
         """A part that misses what its siblings touch."""
         contacts = self._contacts
-        if len(siblings := contacts.siblings(part)) < 2 or moves_by_itself(part.item):
+        # Only what is near can have been missed, and most often that is nothing.
+        targets = contacts.strangers(part, 3 * part.length, _MAX_NEIGHBOURS)
+        if not targets or len(siblings := contacts.siblings(part)) < 2 or moves_by_itself(part.item):
             return None
         family = {part, *siblings}
         holders: dict[Part, list[Part]] = {}
-        # Only what is near can have been missed, and most often that is nothing.
-        for target in contacts.near(part, 3 * part.length, _MAX_NEIGHBOURS + len(siblings)):
-            if target not in family and not part.is_like(target):
+        for target in targets:
+            if target not in family:
                 touching = [other for other in contacts.touching(target) if other in family]
                 if len(touching) >= 2 and part not in touching:
                     holders[target] = touching
@@ -96,7 +97,7 @@ class _Judge:
         if contacts.is_floor(target):
             is_alone_in_air = not contacts.touching(part) and len(holders) == len(siblings) > 2
             return part.length / 2 if is_alone_in_air and not contacts.stands(part) else 0
-        if any(other.is_like(target) for other in joined):  # The leg of a second table.
+        if any(map(target.is_like, joined)):  # The leg of a second table.
             return 0
         if 2 * sum(bool(set(contacts.joined_to(other)) - set(siblings)) for other in siblings) <= len(siblings):
             return 0
@@ -119,7 +120,9 @@ class _Judge:
     def hanging(self, part: Part) -> _Miss | None:
         """A part, or a group of them, that nothing holds up, beside something that it nearly reaches."""
         contacts = self._contacts
-        if part in self._judged or (len(contacts.siblings(part)) >= _MAX_FITTINGS and self._floats_like_its_kind(part)):
+        if part in self._judged or self._needs_no_support(part):
+            return None
+        if sum(map(contacts.is_in_open_air, contacts.siblings(part))) > _MAX_FITTINGS:
             return None
         group = contacts.assembly(part, until=self._needs_no_support)
         self._judged.update(group or [part])

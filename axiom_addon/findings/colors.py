@@ -129,18 +129,22 @@ def _used_slots(item: Any) -> set[int]:
 
 @check("unused_material")
 def unused_material(step: Step) -> Iterator[Fault]:
+    made = [material for material in step.changed("materials") if step.is_new(material) and not material.use_fake_user]
+    users = bpy.data.user_map(subset=made) if made else {}
+    changed = list(step.changed("objects"))
+    # A later step, or the artist, may have put the material on an object that this step left alone.
+    holders = set().union(*users.values()).difference(changed, (item.data for item in changed))
+    others = [item for item in bpy.data.objects if item in holders or item.data in holders] if holders else []
     shown: set[Any] = set()
     idle_slots: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
-    for item in step.changed("objects"):
+    for item in step.paced([*changed, *others]):
         used = _used_slots(item)
         for number, slot in enumerate(item.material_slots):
             if number in used:
                 shown.add(slot.material)
             elif slot.material:
                 idle_slots[slot.material].append((item, number))
-    doubtful = [m for m in step.changed("materials") if step.is_new(m) and m not in shown and not m.use_fake_user]
-    users = bpy.data.user_map(subset=doubtful) if doubtful else {}
-    for material in doubtful:
+    for material in (material for material in made if material not in shown):
         if slots := idle_slots.get(material):
             place = _NO_FACE_SHOWS_IT.format(slot=slots[0][1], owner=quoted(slots[0][0]))
             yield Fault(material, f"{quoted(material)} {place}")

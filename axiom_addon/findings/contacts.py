@@ -16,12 +16,13 @@ _NEIGHBOURHOOD = 12  # In lengths of the largest part that was placed.
 # Gaps that nobody would see: a share of the smaller part's length, and for facets, of a curved part's thickness.
 _SLACK = 0.004
 _FACET_SLACK = 0.03
+_SAME_SIZE = 0.02
 
 
 class Part:
     def __init__(self, item: Any, row: int, low: Array, high: Array, size: list[float]) -> None:
         self.item, self.row, self.low, self.high = item, row, low, high
-        self.thickness, self.width, self.length = size
+        self.thickness, self.width, self.length = self.size = size
 
     @cached_property
     def solid(self) -> Solid:
@@ -42,10 +43,8 @@ class Part:
         return 3 * self.slack
 
     def is_like(self, other: "Part") -> bool:
-        sizes = zip(
-            (self.thickness, self.width, self.length), (other.thickness, other.width, other.length), strict=True
-        )
-        return self.vertex_count == other.vertex_count and all(abs(a - b) <= 0.02 * a for a, b in sizes)
+        sizes = zip(self.size, other.size, strict=True)
+        return self.vertex_count == other.vertex_count and all(abs(a - b) <= _SAME_SIZE * a for a, b in sizes)
 
     def box_gap(self, other: "Part") -> float:
         return float(box_gaps(self.low, self.high, other.low, other.high))
@@ -85,6 +84,8 @@ class Contacts:
         self._gaps: dict[tuple[int, int], float] = {}
         self._touching: dict[Part, list[Part]] = {}
         self._siblings: dict[Part, list[Part]] = {}
+        self._in_open_air: dict[Part, bool] = {}
+        self._standing: dict[Part, bool] = {}
         self._floors: dict[Part, bool] = {}
         self._distances: dict[Part, Array] = {}
 
@@ -109,6 +110,17 @@ class Contacts:
         """By their boxes, nearest first."""
         return self._nearest_first(part, lambda distances: distances <= reach, limit)
 
+    def strangers(self, part: Part, reach: float, limit: int) -> list[Part]:
+        """Those near it that have another size."""
+        is_other = (np.abs(self._sizes - part.size) > _SAME_SIZE * part.length).any(axis=1)
+        return self._nearest_first(part, lambda distances: is_other & (distances <= reach), limit)
+
+    def is_in_open_air(self, part: Part) -> bool:
+        """By boxes alone, which is quick: off the ground, and near nothing but its own kind."""
+        if part not in self._in_open_air:
+            self._in_open_air[part] = bool(part.low[2] > part.reach and not self.strangers(part, part.reach, 1))
+        return self._in_open_air[part]
+
     def gap(self, first: Part, second: Part) -> float:
         """0 where they touch."""
         if (key := (min(first.row, second.row), max(first.row, second.row))) not in self._gaps:
@@ -130,14 +142,14 @@ class Contacts:
     def siblings(self, part: Part) -> list[Part]:
         """The nearest parts of the same shape, and namesakes that differ only in length."""
         if part not in self._siblings:
-            size = np.array([part.thickness, part.width, part.length])
+            size = np.array(part.size)
             errors = np.abs(self._sizes - size)
-            is_similar = (errors <= np.maximum(size * (0.02, 0.02, 0.6), 1e-4 * part.length)).all(axis=1)
+            is_similar = (errors <= np.maximum(size * (_SAME_SIZE, _SAME_SIZE, 0.6), 1e-4 * part.length)).all(axis=1)
             self._siblings[part] = [
                 other
                 for other in self._nearest_first(part, lambda _: is_similar, _MAX_SIBLINGS)
                 if other.vertex_count == part.vertex_count
-                and (abs(other.length / part.length - 1) <= 0.02 or stem(other.item.name) == stem(part.item.name))
+                and (abs(other.length / part.length - 1) <= _SAME_SIZE or stem(other.item.name) == stem(part.item.name))
             ]
         return self._siblings[part]
 
@@ -153,10 +165,11 @@ class Contacts:
 
     def stands(self, part: Part) -> bool:
         """On the ground at z = 0, or on a floor."""
-        if part.low[2] <= part.reach and abs(part.solid.low[2]) <= part.reach:
-            return True
-        floors = [other for other in self.near(part, part.reach) if self.is_floor(other)]
-        return self.is_floor(part) or any(not self.gap(part, floor) for floor in floors)
+        if part not in self._standing:
+            is_on_ground = part.low[2] <= part.reach and abs(part.solid.low[2]) <= part.reach
+            floors = (other for other in self.near(part, part.reach) if self.is_floor(other))
+            self._standing[part] = is_on_ground or self.is_floor(part) or any(not self.gap(part, f) for f in floors)
+        return self._standing[part]
 
     def assembly(
         self, part: Part, without: Iterable[Part] = (), until: Callable[[Part], bool] | None = None

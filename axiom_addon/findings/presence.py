@@ -20,7 +20,8 @@ _LEAST_WORLD_BRIGHTNESS = 0.1
 
 @check("unlinked_object")
 def unlinked_object(step: Step) -> Iterator[Fault]:
-    in_scenes = {uid for scene in bpy.data.scenes for uid in session_uids(scene.objects)}
+    others = [scene for scene in bpy.data.scenes if scene != bpy.context.scene]
+    in_scenes = set(step.layout.uids).union(*(session_uids(scene.objects) for scene in others))
     suspects = (step.new_uids | (step.baseline.in_scenes if step.baseline else frozenset())) - in_scenes
     uids = session_uids(bpy.data.objects)
     pairs = () if suspects.isdisjoint(uids) else zip(uids, bpy.data.objects, strict=True)

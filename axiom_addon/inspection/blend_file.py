@@ -17,6 +17,6 @@ def names_in(path: Path) -> dict[str, list[str]]:
         data: Any = bpy.data
         # Looking inside from the open file would leave a library behind in it.
         with data.temp_data() as scratch, scratch.libraries.load(str(path)) as (source, _):
-            return {kind: list(names) for kind in data_kinds() if (names := getattr(source, kind, None))}
+            return {kind: sorted(names) for kind in data_kinds() if (names := getattr(source, kind, None))}
     except (OSError, RuntimeError, ValueError) as error:
         raise AxiomError(f"Blender cannot read {path} as a .blend file: {error}") from None

@@ -15,6 +15,7 @@ SELECTION = "Selection"
 _OUTLINES = {"objects": OBJECT_OUTLINE, "meshes": MESH_OUTLINE}
 _ASPECT_NAMES = {
     "animation_data": "animation",
+    "face sizes": "geometry",
     "material_slots": "materials",
     "node_tree": "nodes",
     "parent_type": "parent",

@@ -33,8 +33,9 @@ def mesh_fields(mesh: Any, *, with_weights: bool) -> dict[str, Any]:
         if layout := _LAYOUTS.get(attribute.data_type):
             name, data = attribute.name, attribute.data
             layers["selection" if name.startswith(_SELECTION) else "geometry"][name] = checksum(data, *layout)
-    layers["geometry"]["face sizes"] = checksum(mesh.polygons, "loop_start", "i4")
-    found = {**fields(mesh, _READ_AS_ATTRIBUTES), **layers}
+    found = fields(mesh, _READ_AS_ATTRIBUTES) | {"face sizes": checksum(mesh.polygons, "loop_start", "i4")}
+    if not mesh.is_editmode:  # There its attributes read as empty.
+        found |= layers
     if with_weights:
         # Weights can be read only a vertex at a time, so a large mesh is sampled.
         vertices = mesh.vertices

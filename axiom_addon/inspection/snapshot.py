@@ -174,6 +174,8 @@ def _physics(item: Any) -> dict[str, Any]:
 
 
 def _mesh_outline(mesh: Any) -> tuple[Any, ...]:
+    if mesh.is_editmode:  # Its attributes read as empty, and this way is slower.
+        return (mesh.name, checksum(mesh.vertices, "co", "f4", 3), len(mesh.materials))
     positions = mesh.attributes.get("position")
     return (mesh.name, positions and checksum(positions.data, "vector", "f4", 3), len(mesh.materials))
 

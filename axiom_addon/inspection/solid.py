@@ -28,7 +28,12 @@ def positions(mesh: Any) -> Array:
 
 
 def triangles(mesh: Any) -> Array:
-    return read_all(mesh.loop_triangles, "vertices", "i4", 3)
+    # Through the corners, which Blender can copy in one go.
+    corners = read_all(mesh.loop_triangles, "loops", "u4", 3)
+    if not len(corners):
+        return corners
+    found: Array = read_all(mesh.attributes[".corner_vert"].data, "value", "i4").ravel()[corners]
+    return found
 
 
 def evaluated(item: Any) -> Any:

@@ -9,8 +9,9 @@ import numpy as np
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ..execution.context import in_area
+from ..inspection.layout import Array
 from ..inspection.screen import largest_area
-from .pixels import write_png
+from .pixels import read_pixels, write_png
 
 # These can show keys, other people's files or what was typed into Python.
 _PRIVATE_EDITORS = ("PREFERENCES", "FILE_BROWSER", "CONSOLE", "INFO")
@@ -54,9 +55,7 @@ def draw_viewport(path: Path, pixels: int) -> None:
     try:
         matrices = (view.view_matrix, view.window_matrix)
         surface.draw_view3d(context.scene, context.view_layer, space, region, *matrices, do_color_management=True)
-        content = surface.texture_color.read()
-        content.dimensions = width * height * 4
-        colors = np.array(content, "f4").reshape(height, width, 4) / 255
+        colors = _as_pixels(surface.texture_color.read(), width, height)
     finally:
         surface.free()
     write_png(path, colors)
@@ -76,6 +75,46 @@ def capture_editor(path: Path, editor: str | None) -> str:
     ]
     if not (found := matching and largest_area(matching[0])):
         raise AxiomError(f"editor must be one of those that are open: {', '.join(kinds)}.")
-    with in_area(*found):
-        bpy.ops.screen.screenshot_area(filepath=str(path), check_existing=False)
+    write_png(path, _screenshot(path, *found) if found[1].type == "IMAGE_EDITOR" else _redraw_and_read(*found))
     return str(matching[0])
+
+
+def _screenshot(path: Path, window: Any, area: Any) -> Array:
+    """For the editor whose picture joins its overlays only on the screen."""
+    with in_area(window, area):
+        bpy.ops.screen.screenshot_area(filepath=str(path), check_existing=False)
+    if not (pixels := read_pixels(path))[..., :3].any():
+        path.unlink()
+        raise AxiomError("This graphics driver does not let Blender read the Image Editor from the screen.")
+    return pixels
+
+
+def _redraw_and_read(window: Any, area: Any) -> Array:
+    """Blender's own screenshot reads the screen, which gives black on some drivers and misses the latest change."""
+    import gpu
+
+    pictures = []
+
+    def read() -> None:
+        region: Any = bpy.context.region
+        if bpy.context.area == area:
+            surface: Any = gpu.state.active_framebuffer_get()
+            content = surface.read_color(0, 0, region.width, region.height, 4, 0, "UBYTE")
+            pictures.append(_as_pixels(content, region.width, region.height))
+
+    space = type(area.spaces.active)
+    handler = space.draw_handler_add(read, (), "WINDOW", "POST_PIXEL")
+    try:
+        with in_area(window, area):
+            area.tag_redraw()
+            bpy.ops.wm.redraw_timer(type="DRAW", iterations=1)
+    finally:
+        space.draw_handler_remove(handler, "WINDOW")
+    if not pictures:
+        raise AxiomError("That editor could not be drawn. Its window may be minimised.")
+    return pictures[-1]
+
+
+def _as_pixels(content: Any, width: int, height: int) -> Array:
+    content.dimensions = width * height * 4
+    return np.array(content, "f4").reshape(height, width, 4) / 255

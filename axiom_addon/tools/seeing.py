@@ -68,7 +68,10 @@ def look(
     picture too. It changes nothing. Use it after building something whose looks matter."""
     if len(current_call().report.pictures) >= MAX_PICTURES:
         raise AxiomError(f"One step can take up to {MAX_PICTURES} pictures.")
-    view = "FRAMES" if frames and view == "FOUR_VIEWS" else "EDITOR" if editor else view
+    if editor:
+        view = "VIEWPORT" if editor.upper() == "VIEW_3D" else "EDITOR"
+    elif frames and view == "FOUR_VIEWS":
+        view = "FRAMES"
     if frames and view != "FRAMES":
         raise AxiomError("look takes frames only with the view FRAMES.")
     subjects = [item.name for item in with_descendants(list(map(find_object, object_names)))] if object_names else []

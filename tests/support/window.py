@@ -46,22 +46,33 @@ class Window:
             "REMOTE_CONTROL_FOLDER": str(self.folder),
             "REMOTE_CONTROL_IMPORTS": str(Path(__file__).parents[1]),
         }
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen([*AXIOM, "open"], env=self.environment, stdout=log, stderr=log)
         try:
-            self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
-            self.wait_for("ui.sidebars()[0].active_panel_category == 'Axiom'")
+            self.launch([*AXIOM, "open"])
         except BaseException:
             self.__exit__()
             raise
         return self
 
-    def __exit__(self, *_):
+    def launch(self, command):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+        self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
+        self.wait_for("ui.sidebars()[0].active_panel_category == 'Axiom'")
+
+    def kill(self):
         with suppress(psutil.NoSuchProcess):
             for process in [*psutil.Process(self.process.pid).children(recursive=True), self.process]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
         self.process.wait()
+
+    def restart(self, *files):
+        """As after a crash: Blender gets no chance to tidy up."""
+        self.kill()
+        self.launch([find_blender(None), *files, "--python-expr", "import bpy; bpy.ops.axiom.show_sidebar()"])
+
+    def __exit__(self, *_):
+        self.kill()
         self.screen.terminate()
         self.screen.communicate()
 

@@ -4,7 +4,8 @@ import shutil
 
 import psutil
 import pytest
-from support.commands import wait_until
+from PIL import Image
+from support.commands import decoded, red_share, wait_until
 from support.model_server import MODEL, Reply, calling
 from support.network import closed_port
 from support.window import PACKAGE, Window
@@ -116,6 +117,21 @@ def test_a_step_waits_for_the_users_transform(window, server):
     assert "Cone" in window.names()
     window.press_in_viewport("ctrl+z")
     assert (window.names(), window.get("bpy.data.objects['Cube'].location.x")) == (FACTORY, 2)
+
+
+def test_the_model_sees_the_real_viewport_and_an_editor(window, server):
+    window.do("bpy.data.materials['Material'].diffuse_color = (1, 0, 0, 1)")
+    views = [{"view": "VIEWPORT"}, {"view": "EDITOR", "editor": "outliner"}, {"view": "CAMERA"}]
+    server.script = [*(calling("look", **view) for view in views), calling("look", editor="PREFERENCES"), Reply("Ah.")]
+    window.send("what do you see?")
+    finish(window)
+    viewport, editor, camera = map(decoded, server.seen[-1].pictures)
+    assert (red_share(viewport) > 0.01, red_share(camera)) == (True, 0)
+    outliner = "next(a for a in bpy.data.window_managers[0].windows[0].screen.areas if a.type == 'OUTLINER')"
+    assert Image.open(editor).width == pytest.approx(window.get(f"{outliner}.width"), abs=2)
+    assert len(Image.open(editor).getcolors(10**6)) > 100
+    assert "OUTLINER" in server.last_report()["hints"][0]
+    assert window.get("bpy.data.images.keys()") in ([], ["Render Result"])
 
 
 def test_a_question_is_answered_in_the_panel(window, server):
