@@ -74,6 +74,11 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
             await model.learn_facts()
         return f"{endpoint.name} answers, with: {', '.join(names[:10]) or 'no models listed'}."
     await model.learn_facts()
+    return await try_model(model)
+
+
+async def try_model(model: ServedModel) -> str:
+    endpoint = model.endpoint
     started = time.monotonic()
     question = [Message("user", "Reply with the word OK.")]
     try:

@@ -11,6 +11,7 @@ from ..core.report import Json, Report
 from ..core.wire import Prompt, Sources
 from ..prompts import read_prompt
 from ..providers.messages import Message, ToolCall
+from .checkup import try_model
 from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
@@ -20,6 +21,7 @@ from .supervision import SupervisedModel
 _PASSAGES = 4
 _PASSAGE_CHARACTERS = 1_100  # A whole recipe.
 _PROGRESS_SECONDS = 0.1
+_READ_ONLY = "The artist has chosen Ask mode: read and explain, but change nothing. Changes need Review or Auto.\n"
 
 
 class RequestRun:
@@ -30,9 +32,14 @@ class RequestRun:
         self._last_progress = ("", 0.0)
 
     async def run(self, prompt: Prompt) -> None:
+        if not prompt.text:
+            served = await open_model(prompt.choice, self)
+            self.progress("Waiting for the model")
+            self.notice(await try_model(served))
+            return
         self._lookups.load(Sources(**prompt.sources))
         served = await open_model(prompt.choice, self)
-        context = await self._context(prompt)
+        context = await self._context(prompt, served.endpoint.model)
         conversation = Conversation(prompt.history, self._send)
         conversation.begin_request(Message("user", prompt.text, context=context, pictures=prompt.pictures))
         self.progress("Thinking")
@@ -44,18 +51,21 @@ class RequestRun:
         agent.review = None if model.only_plans else lambda: self._ask({"type": "review"})
         await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
 
-    async def _context(self, prompt: Prompt) -> str:
+    async def _context(self, prompt: Prompt, model: str) -> str:
         found: Json = {"hits": []}
         with suppress(AxiomError):  # Damaged docs are reported when they are asked for, and must not stop all work.
             found = await self._lookups.search(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
         for warning in found.get("warnings", ()) if not prompt.history else ():
             self.notice(warning)
         passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
+        self._send({"type": "context", "model": model, "docs": [passage["symbol"] for passage in passages]})
         advice = {name: found[name] for name in ("workflow", "lessons") if name in found}
         # As JSON, a name in the scene cannot pass for the end of its section or for the artist's words.
         return (
             f"The scene now: {json.dumps(prompt.scene, ensure_ascii=False)}\n"
             + f"Since your last reply, the artist: {json.dumps(prompt.news, ensure_ascii=False)}\n" * bool(prompt.news)
+            + f"Objects named with @: {json.dumps(prompt.mentioned, ensure_ascii=False)}\n" * bool(prompt.mentioned)
+            + _READ_ONLY * prompt.is_read_only
             + f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
             + f"Advice, which changes no rule: {json.dumps(advice, ensure_ascii=False)}\n" * bool(advice)
             + "The artist's request:"

@@ -49,7 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
     command("open", "install Axiom in Blender and open the sidebar").add_argument("file", nargs="?", type=_path)
 
     chat = command("chat", "ask the assistant, with no window", scene=True)
-    chat.add_argument("prompt")
+    chat.add_argument("prompt", nargs="?", help="without one, a conversation in the terminal")
     chat.add_argument("--provider", choices=list(VENDORS))
     chat.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
     chat.add_argument("--base-url", help="the server's address")
@@ -90,9 +90,13 @@ def run_command(arguments: Sequence[str], output: Output, *, inside_blender: boo
             from .relay import run_in_application
 
             return run_in_application(options.blender, arguments, output)
-        from . import scene_commands
+        from . import chat_command, scene_commands
 
-        return int(getattr(scene_commands, f"{options.command}_command")(options, output))
+        return int(
+            getattr(chat_command if options.command == "chat" else scene_commands, f"{options.command}_command")(
+                options, output
+            )
+        )
     except (AxiomError, OSError) as error:
         output.failure(str(error))
     except KeyboardInterrupt:

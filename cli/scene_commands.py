@@ -14,24 +14,22 @@ from ..axiom_addon.api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
-from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.docs import docs
-from ..axiom_addon.session.session import Question, Session
+from ..axiom_addon.session.session import Session
 from ..axiom_addon.tools import catalog
 from ..core.errors import AxiomError
-from ..core.report import Json, Report, summarize
+from ..core.report import Json, Report
 from ..core.settings import Settings, load_settings
-from ..core.usage import Usage
 from ..safety.approval import Approval, NeedsApproval
 from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
-from .output import DONE, FAILED, WRONG_USAGE, Output, printable, report_text
+from .output import DONE, FAILED, WRONG_USAGE, Output, report_text
 
 _MAX_INPUT_BYTES = 64 * 2**20
 
 
 @contextmanager
-def _scene(options: Namespace, output: Output, settings: Settings, *user_words: str) -> Iterator[Request]:
+def opened_scene(options: Namespace, output: Output, settings: Settings, *user_words: str) -> Iterator[Request]:
     """Opens the scene, and saves and renders it afterwards whatever happened."""
     for target in filter(None, (options.save, options.render)):
         headless.check_writable(target)
@@ -85,7 +83,7 @@ def _read_script(name: str) -> str:
 
 def run_command(options: Namespace, output: Output) -> int:
     source = _read_script(options.script)
-    with _scene(options, output, load_settings()) as request:
+    with opened_scene(options, output, load_settings()) as request:
         return _call("execute_code", {"code": source}, request, output)
 
 
@@ -98,7 +96,7 @@ def call_command(options: Namespace, output: Output) -> int:
         report = Report("error", hints=[f"The arguments are not valid JSON: {error}"]).to_json()
         output.result(report, report_text(report))
         return WRONG_USAGE
-    with _scene(options, output, load_settings(), *named_paths) as request:
+    with opened_scene(options, output, load_settings(), *named_paths) as request:
         request.relative_to = Path.cwd()
         return _call(options.tool, arguments, request, output)
 
@@ -138,12 +136,16 @@ def check_command(options: Namespace, output: Output) -> int:
 def tools_command(options: Namespace, output: Output) -> int:
     for tool in catalog():
         required = tool["schema"].get("required", ())
-        parameters = ", ".join(name if name in required else f"[{name}]" for name in tool["schema"]["properties"])
+        shown = {
+            name: f"{name}={'|'.join(schema['enum'])}" if "enum" in schema else name
+            for name, schema in tool["schema"]["properties"].items()
+        }
+        parameters = ", ".join(text if name in required else f"[{text}]" for name, text in shown.items())
         output.result(tool, f"{tool['name']}({parameters})\n    {tool['description']}")
     return DONE
 
 
-def _wait_for_docs(output: Output) -> None:
+def wait_for_docs(output: Output) -> None:
     docs.prepare()
     session = Session(lambda event: output.note(event["text"]))
     while docs.progress:
@@ -153,7 +155,7 @@ def _wait_for_docs(output: Output) -> None:
 
 
 def search_command(options: Namespace, output: Output) -> int:
-    _wait_for_docs(output)
+    wait_for_docs(output)
     if options.query == "-":
         lines = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
         queries: Iterator[str] = filter(None, lines)
@@ -164,69 +166,3 @@ def search_command(options: Namespace, output: Output) -> int:
         hits = [f"{hit['symbol']}\n    " + hit["text"].replace("\n", "\n    ") for hit in found["hits"]]
         output.result(found, "\n".join(hits) or f"Nothing matches {query!r}.")
     return DONE
-
-
-class _ChatPrinter:
-    def __init__(self, output: Output) -> None:
-        self.status = FAILED
-        self._output = output
-        self._is_mid_line = False
-
-    def __call__(self, event: Json) -> None:
-        output, kind = self._output, event["type"]
-        if kind == "text" and not output.as_json:
-            output.write(printable(event["text"]))
-            self._is_mid_line = not event["text"].endswith("\n")
-            return
-        if self._is_mid_line and kind not in ("reasoning", "usage"):
-            output.write("\n")
-            self._is_mid_line = False
-        output.result(event, f"[{event['tool']}] {summarize(event) or 'ok'}" if kind == "step" else "")
-        for finding in event.get("findings", ()):
-            output.note(finding["message"])
-        if kind == "notice":
-            output.note(event["text"])
-        elif kind == "done":
-            self.status = DONE if event["status"] == "ok" else FAILED
-            for finding in event["warnings"]:
-                output.note(f"Still wrong: {finding['message']}")
-            if (usage := Usage(**event["usage"])).tokens and not output.as_json:
-                output.note(f"Used {usage.describe()}")
-            if event["message"]:
-                output.note(f"axiom: {event['message']}")
-
-
-def chat_command(options: Namespace, output: Output) -> int:
-    if not options.prompt.strip():
-        output.failure('The prompt is empty. Say what you want, such as: axiom chat "add a red sphere"')
-        return WRONG_USAGE
-    settings = load_settings()
-    settings.provider = options.provider or settings.provider
-    if options.model is not None:
-        settings.models[settings.provider] = options.model
-    if options.base_url is not None:
-        settings.addresses[settings.provider] = options.base_url
-    settings.spending_limit_usd = options.spending_limit or settings.spending_limit_usd
-    pictures = read_pictures(options.image)
-    printer = _ChatPrinter(output)
-    session = Session(printer)
-    with _scene(options, output, settings, options.prompt) as request:
-        _wait_for_docs(output)
-        session.send(options.prompt, settings, request, online=True, pictures=pictures)
-        while session.request:
-            session.tick(wait=0.1)
-            if session.question:
-                session.answer(_answer(session.question, options, output))
-            if session.progress:
-                output.progress(*session.progress)
-    return printer.status
-
-
-def _answer(question: Question, options: Namespace, output: Output) -> bool:
-    if question.is_download and options.yes:
-        output.note(f"{question.text} Yes, by --yes.")
-        return True
-    answer = output.ask(question.text, question.detail)
-    if answer is None:
-        output.note(f"{question.text} No: there is nobody to ask." + " Add --yes to agree." * question.is_download)
-    return bool(answer)

@@ -43,5 +43,8 @@ def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_name(path)
     scratch.touch(0o600 if private else 0o666)
-    scratch.write_text(text, encoding="utf-8")
+    with scratch.open("w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())  # Or a power cut could leave the new name on an empty file.
     scratch.replace(path)

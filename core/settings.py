@@ -9,6 +9,7 @@ from .errors import AxiomError
 from .home import home, write_atomically
 
 FORMAT_VERSION = 1
+MODES = ("ASK", "REVIEW", "AUTO")
 
 
 @dataclass
@@ -17,6 +18,9 @@ class Settings:
     # Both are keyed on the provider, so that each remembers its own.
     models: dict[str, str] = field(default_factory=dict)
     addresses: dict[str, str] = field(default_factory=dict)
+    # The panel's: one of MODES, and whether its first-run card has been dealt with.
+    mode: str = "AUTO"
+    is_set_up: bool = False
     step_limit: int = 20
     timeout_seconds: int = 30
     recovery_limit_mb: int = 500
@@ -46,6 +50,8 @@ def load_settings() -> Settings:
         if isinstance(value, int | float) and not value >= 0:
             raise _damaged(f"{name!r} is below zero")
     settings = Settings(**stored)
+    if settings.mode not in MODES:
+        raise _damaged(f"'mode' must be one of {', '.join(MODES)}")
     if not all(isinstance(path, str) for path in settings.docs_folders):
         raise _damaged("'docs_folders' must hold paths")
     if not all(map(_is_team_folder, settings.team_folders)):

@@ -1,8 +1,8 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
 Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, load_docs
-The worker sends: text, reasoning, notice, progress, tool_call, review, question, message, history, usage, done,
-                  answer, docs
+The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
+                  usage, done, answer, docs
 
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
 """
@@ -65,9 +65,6 @@ class Sources:
 class Prompt:
     """All that the worker needs for one request. It keeps no conversation, so its death loses none."""
 
-    text: str
-    scene: Json
-    object_names: list[str]
     tools: list[Json]
     choice: Choice
     step_limit: int
@@ -75,6 +72,13 @@ class Prompt:
     spent_usd: float
     sources: Json
     waits_for_docs: bool
+    is_read_only: bool = False
+    # Empty to only try the model.
+    text: str = ""
+    scene: Json = field(default_factory=dict)
+    object_names: list[str] = field(default_factory=list)
+    # The objects that the text names with an @.
+    mentioned: Json = field(default_factory=dict)
     # PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)

@@ -1,13 +1,15 @@
 """Who is calling and on what terms, and the state of the call that is running."""
 
+import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
+import numpy as np
 
 from ...core.home import home
 from ...core.report import Changes, Finding, Report
@@ -20,6 +22,8 @@ from ..inspection.snapshot import Snapshot
 if TYPE_CHECKING:
     from .recovery import RecoveryCopy
 
+REVIEW_QUESTION = "Run this step?"
+
 
 @dataclass(frozen=True)
 class FinishedStep:
@@ -28,6 +32,14 @@ class FinishedStep:
     name: str
     changes: Changes
     inspection: Inspection
+    random_state: tuple[Any, Any]
+    frame_after: int
+    # Whether undo takes all of it back, and doing it again would need no approval.
+    is_repeatable: bool
+
+    def restore_random_state(self) -> None:
+        random.setstate(self.random_state[0])
+        np.random.set_state(self.random_state[1])
 
     @property
     def before(self) -> Snapshot:
@@ -51,6 +63,8 @@ class Request:
     relative_to: Path | None = None
     # Commands wait for the docs index. A window must not.
     waits_for_docs: bool = False
+    # Whether the user approves each step that would change something.
+    is_reviewed: bool = False
     # Bytes of JSON. A program can take far more than a model's context.
     result_limit: int = 2**20
     recovery: "RecoveryCopy | None" = None
@@ -70,8 +84,15 @@ class Call:
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
     continues_in_current_mode: bool = False
+    writes: bool = False
+    picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
+
+    @property
+    def is_repeatable(self) -> bool:
+        lasts = self.writes or self.beyond_undo or any(found.code == "not_undoable" for found in self.report.findings)
+        return not lasts and all(approval.question == REVIEW_QUESTION for approval in self.approved)
 
     def require(self, approval: Approval | None) -> None:
         if approval and approval not in self.approved:

@@ -9,6 +9,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
 from ...core.report import Finding, Report, describe_changes
+from ...core.step_source import source_of
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import Deadline, ScriptSyntaxError, capped
@@ -17,7 +18,7 @@ from ...safety.records import console, log_call
 from ..api.check import ApiMistakes
 from ..tools import find_tool
 from ..tools.registry import Tool
-from .call import Call, Request, running
+from .call import REVIEW_QUESTION, Call, Request, running
 from .context import borrowed, in_viewport, user_activity
 from .job import Job
 from .overflow import cap_result
@@ -52,6 +53,10 @@ class StartedCall:
         if isinstance(self._failure, NeedsApproval) and can_ask:
             raise self._failure
         self._job = call.report.result if isinstance(call.report.result, Job) else None
+
+    @property
+    def picture_files(self) -> list[str]:
+        return self._call.picture_files
 
     def is_done(self) -> bool:
         return not self._job or self._job.is_done()
@@ -94,6 +99,8 @@ def _attempt(name: str, arguments: Any, call: Call) -> BaseException | None:
         _check_policy(call)
         tool = find_tool(name)
         checked = tool.prepare(arguments, call)
+        if call.request.is_reviewed and (call.needs_checkpoint or call.writes):
+            call.require(Approval(REVIEW_QUESTION, source_of(name, arguments)))
         if call.needs_checkpoint and (activity := user_activity()):
             raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
         _run(tool, checked, call)

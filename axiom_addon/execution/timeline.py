@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from ...core.capping import cut_to
 from ...core.report import Changes, Json
+from ..findings.inspection import abridged
 from ..inspection.changes import SELECTION, compare
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
-from .context import flush_edit_mode
+from .context import flush_edit_mode, in_viewport
 
 if TYPE_CHECKING:
     from .call import FinishedStep
@@ -36,6 +37,17 @@ def note_step(before: Snapshot, after: Snapshot) -> None:
         marks.clear()
         marks["START"] = before
     marks.update(BEFORE_LAST_STEP=before, AFTER_LAST_STEP=after)
+
+
+def standing_warnings(steps: Sequence["FinishedStep"]) -> list[Json]:
+    """The warnings of these steps that are still true of the scene."""
+    if not (inspections := [step.inspection for step in steps if step.inspection.warned]):
+        return []
+    with in_viewport():
+        flush_edit_mode()
+        evaluate()
+        standing = {key: finding for entry in inspections for key, finding in entry.standing().items()}
+    return [vars(finding) for finding in abridged(standing.values())]
 
 
 def _labels(changes: Changes) -> set[str]:

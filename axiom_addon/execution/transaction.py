@@ -5,9 +5,12 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
+import random
 from collections.abc import Callable
+from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
@@ -71,6 +74,7 @@ class Transaction:
         call = self.call
         self.mode = Mode.current()
         self.surroundings = Surroundings()
+        self._random_state = (random.getstate(), np.random.get_state())
         undo_was_on = undo.is_switched_on()
         with call.blender_time():
             call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
@@ -191,7 +195,11 @@ class Transaction:
             self._return_to(self.mode if self._final_mode.name == "OBJECT" else self._final_mode)
         if is_step:
             report.audit.undo_step = step_name
-            self.call.request.steps.append(FinishedStep(step_name, changes, self._inspection))
+            scene: Any = bpy.context.scene
+            finished = FinishedStep(
+                step_name, changes, self._inspection, self._random_state, scene.frame_current, self.call.is_repeatable
+            )
+            self.call.request.steps.append(finished)
             timeline.note_step(self.before, self._inspection.after)
             self._keep_recovery_copy()
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inspection.animation import moves_by_itself
-from ..inspection.layout import stem
-from ..inspection.solid import Solid, gap
+from ...core.names import stem
+from ..inspection.animation import moves_by_itself, only_turns
+from ..inspection.solid import gap
 from .contacts import Contacts, Part, bounds, span
+from .earlier import Earlier
 from .floating import floating_words
 from .registry import Fault, check
 from .step import Step
-from .wording import listed, metres, quoted
+from .wording import listed, metres, offset, quoted
 
 _MAX_NEIGHBOURS = 24
 _MAX_TARGETS = 6
@@ -32,6 +33,17 @@ class _Miss:
     # Ends "... is 0.1 m from Top, ".
     reason: str
 
+    def fault(self) -> Fault:
+        part, target = self.part.solid, self.target.solid
+        shift = np.maximum(target.low - part.high, 0) - np.maximum(part.low - target.high, 0)
+        is_plain = np.linalg.norm(shift) > 0.9 * self.gap  # Otherwise the boxes say little about the way.
+        return Fault(
+            self.part.item,
+            f"{quoted(self.part.item)} is {metres(self.gap)} from {quoted(self.target.item)}, {self.reason}. "
+            + (f"Move it by {offset(shift)} or resize it" if is_plain else "Move or resize it until they touch")
+            + ", unless it is meant to be apart.",
+        )
+
 
 @check("detached_part")
 def detached_part(step: Step) -> Iterator[Fault]:
@@ -39,18 +51,21 @@ def detached_part(step: Step) -> Iterator[Fault]:
         return
     judge = _Judge(step)
     for part in step.paced(judge.suspects()):
+        yield from (miss.fault() for miss in judge.shrunk_away(part))
         miss = judge.odd_one_out(part) or judge.hanging(part)
-        if miss and judge.is_news(miss):
-            yield Fault(
-                miss.part.item,
-                f"{quoted(miss.part.item)} is {metres(miss.gap)} from {quoted(miss.target.item)}, {miss.reason}. "
-                "Move or resize it until they touch, unless it is meant to be apart.",
-            )
+        if miss and (news := judge.came_loose(miss) or (miss if judge.is_news(miss) else None)):
+            yield news.fault()
+
+
+def _travels(part: Part) -> bool:
+    """A wheel that only turns must still be on its axle."""
+    return moves_by_itself(part.item) and not only_turns(part.item)
 
 
 class _Judge:
     def __init__(self, step: Step) -> None:
         self._step, self._contacts = step, Contacts(step)
+        self._earlier = Earlier(step, self._contacts)
         self._placed = set(step.placed_rows.tolist())
         self._judged: set[Part] = set()
 
@@ -73,7 +88,7 @@ class _Judge:
         contacts = self._contacts
         # Only what is near can have been missed, and most often that is nothing.
         targets = contacts.strangers(part, 3 * part.length, _MAX_NEIGHBOURS)
-        if not targets or len(siblings := contacts.siblings(part)) < 2 or moves_by_itself(part.item):
+        if not targets or len(siblings := contacts.siblings(part)) < 2 or _travels(part):
             return None
         family = {part, *siblings}
         holders: dict[Part, list[Part]] = {}
@@ -133,8 +148,31 @@ class _Judge:
             return None
         if self._is_apart_on_purpose(group, member, target):
             return None
-        others = f" or the {len(group) - 1} joined to it" * (len(group) > 1)
-        return _Miss(member, target, distance, f"and nothing holds it{others} up")
+        others = [other.item for other in group if other is not member]
+        return _Miss(member, target, distance, "and nothing holds it up" + f" (nor {listed(others)})" * bool(others))
+
+    def shrunk_away(self, part: Part) -> Iterator[_Miss]:
+        """What was left in the air because the part was made smaller. Nobody means that, however wide the gap."""
+        contacts, shrinkage = self._contacts, self._earlier.shrinkage(part)
+        for partner in self._earlier.lost_partners(part) if shrinkage > part.slack else ():
+            lower, upper = sorted((part, partner), key=lambda entry: entry.centre[2])
+            loose = [entry for entry in (upper, lower) if contacts.assembly(entry, until=self._is_held)]
+            if len(loose) == 2 and upper.low[2] < lower.high[2]:
+                continue  # Side by side with no ground, neither carried the other.
+            if loose and contacts.gap(part, partner) <= shrinkage and not floating_words([loose[0].item]):
+                other = lower if loose[0] is upper else upper
+                reason = f"which it touched until {quoted(part.item)} was made smaller"
+                yield _Miss(loose[0], other, contacts.gap(part, partner), reason)
+
+    def came_loose(self, miss: _Miss) -> _Miss | None:
+        """The same miss, told against what the part touched before: that is where it belongs."""
+        lost = self._earlier.lost_partners(miss.part)
+        if not lost or miss.target in lost or (distance := self._contacts.gap(miss.part, lost[0])) > miss.part.length:
+            return None
+        return _Miss(miss.part, lost[0], distance, "which it touched before this step")
+
+    def _is_held(self, part: Part) -> bool:
+        return _travels(part) or self._contacts.stands(part)
 
     def _needs_no_support(self, part: Part) -> bool:
         return part in self._judged or moves_by_itself(part.item) or self._contacts.stands(part)
@@ -214,7 +252,7 @@ class _Judge:
 
     def is_news(self, miss: _Miss) -> bool:
         """False where the two already missed each other like this."""
-        part, target = self._as_before(miss.part), self._as_before(miss.target)
+        part, target = self._earlier.solid(miss.part), self._earlier.solid(miss.target)
         if part and target:
             earlier = gap(part, target)
             was_moved = miss.part.row in self._placed
@@ -225,15 +263,3 @@ class _Judge:
             # Something that floated before is still free to, unless the new thing is plainly meant to carry it.
             return bool(miss.target.high[2] < miss.part.centre[2] and miss.gap < 0.15 * miss.part.length)
         return True
-
-    def _as_before(self, part: Part) -> Solid | None:
-        """Its earlier mesh is gone, so the present one is stretched to fit its earlier box."""
-        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
-        if not baseline or row is None:
-            return None
-        old_low, old_high = (corner[row] for corner in baseline.layout.local_boxes)
-        low, high = (corner[part.row] for corner in self._step.layout.local_boxes)
-        stretch = np.divide(old_high - old_low, high - low, out=np.ones(3), where=high > low)
-        fit = np.diag([*stretch, 1.0])
-        fit[:3, 3] = old_low - low * stretch
-        return Solid(part.item, baseline.layout.matrices[row] @ fit)

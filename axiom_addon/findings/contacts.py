@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.layout import Array, box_gaps, stem
+from ...core.names import stem
+from ..inspection.layout import Array, box_gaps
 from ..inspection.solid import WITH_SURFACE, Solid, gap
 from .step import Step, is_shown
 

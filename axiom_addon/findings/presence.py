@@ -55,7 +55,8 @@ def outside_camera(step: Step) -> Iterator[Fault]:
     rows = step.placed_rows
     outside = [step.objects[row] for row in rows[view.shares(step.layout, rows) < 0]]
     if outside := list(filter(is_shown, step.paced(outside))):
-        message = f"Outside the view of the camera {quoted(view.name)}: {listed(outside)}. It matters only for renders."
+        where = f"Outside the view of the camera {quoted(view.name)} at frame {scene.frame_current}"
+        message = f"{where}: {listed(outside)}. It matters only for renders."
         yield Fault(outside[0], message, severity="info")
     everything = np.flatnonzero(step.layout.has_geometry) if step.has_changed(scene.camera) else rows[:0]
     if not outside and len(everything) and (view.shares(step.layout, everything) < 0).all():

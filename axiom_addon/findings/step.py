@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import bpy
 import numpy as np
 
-from ..inspection.layout import Array, Layout, stem
+from ...core.names import stem
+from ..inspection.layout import Array, Layout
 from ..inspection.snapshot import Snapshot, data_kinds, session_uids
 from .registry import REMEMBERED
 

@@ -1,7 +1,7 @@
 """How findings write names and lengths."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..inspection.space import metres_per_unit
@@ -21,3 +21,7 @@ def listed(items: Sequence[Any]) -> str:
 
 def metres(units: float) -> str:
     return f"{float(f'{units * metres_per_unit():.3g}'):g} m"
+
+
+def offset(units: Iterable[float]) -> str:
+    return f"({', '.join(metres(round(length, 6) + 0.0).removesuffix(' m') for length in units)}) m"

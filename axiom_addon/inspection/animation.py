@@ -31,3 +31,10 @@ def moves_by_itself(item: Any) -> bool:
     animation = item.animation_data
     is_animated = animation and (animation.action or animation.drivers or animation.nla_tracks)
     return bool(is_simulated or is_soft or is_animated or item.constraints)
+
+
+def only_turns(item: Any) -> bool:
+    """Nothing moves it but keyframes or drivers on its rotation."""
+    paths = animated_paths(item)
+    is_moved_otherwise = item.constraints or item.rigid_body or (paths and item.animation_data.nla_tracks)
+    return bool(paths and not is_moved_otherwise and all("rotation" in path for path in paths))

@@ -83,4 +83,9 @@ def describe_pair(first: Body, second: Body) -> Json:
     shared = np.minimum(first.high, second.high) - np.maximum(first.low, second.low)
     if not distance and shared.min() > _TOUCHING * min(first.diagonal, second.diagonal):
         described["boxes_overlap_by"] = rounded(shared, metres_per_unit())
+    # Unlike the overlap, this also tells how deep something is sunk into a plane.
+    ways_out = np.array([second.high - first.low, second.low - first.high])
+    side, axis = np.unravel_index(np.abs(ways_out).argmin(), ways_out.shape)
+    if not distance and abs(ways_out[side, axis]) > _TOUCHING * min(first.diagonal, second.diagonal):
+        described["first_is_clear_if_moved_by"] = rounded(np.eye(3)[axis] * ways_out[side, axis], metres_per_unit())
     return described

@@ -12,12 +12,6 @@ from .snapshot import session_uids
 from .space import WITH_GEOMETRY
 
 Array = NDArray[Any]
-_DIGITS_AND_SEPARATORS = "0123456789._- "
-
-
-def stem(name: str) -> str:
-    """The name without its number: Leg, for Leg.002 and Leg_3."""
-    return name.rstrip(_DIGITS_AND_SEPARATORS) or name
 
 
 def type_codes() -> dict[str, int]:

@@ -3,17 +3,27 @@
 import base64
 import tempfile
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
+from ...core.home import folder
 
 MAX_PICTURES = 8
+KEPT_PICTURES = 100
 MAX_FILE_BYTES = 32 * 2**20
 # Vendors shrink or refuse larger ones, and charge by the pixel.
 MAX_SIDE_PIXELS = 1024
+
+
+def new_picture_path() -> Path:
+    pictures = folder("output", "look")
+    for old in sorted(pictures.glob("*.png"))[: 1 - KEPT_PICTURES]:
+        old.unlink(missing_ok=True)
+    return pictures / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.png"
 
 
 def read_pictures(paths: Sequence[Path]) -> list[str]:
@@ -36,8 +46,8 @@ def _read_picture(path: Path) -> str:
         if longest > MAX_SIDE_PIXELS:
             image.scale(*(max(1, side * MAX_SIDE_PIXELS // longest) for side in image.size))
         image.file_format = "PNG"
-        with tempfile.TemporaryDirectory() as folder:
-            image.save(filepath=str(copy := Path(folder, "picture.png")))
+        with tempfile.TemporaryDirectory() as scratch:
+            image.save(filepath=str(copy := Path(scratch, "picture.png")))
             return base64.b64encode(copy.read_bytes()).decode()
     finally:
         images.remove(image)

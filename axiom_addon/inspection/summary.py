@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.names import stem
 from ...core.report import Json
 from .description import MAX_NAMES, some_names
-from .layout import stem, type_codes
+from .layout import type_codes
 from .ranking import Order, Ranking
 from .snapshot import session_uids
 from .space import WITH_GEOMETRY, evaluate, extent, metres_per_unit, rounded, world_box, world_matrix

@@ -102,6 +102,9 @@ class _Studio:
         for frame in frames:
             self._go_to(frame)
             self.shoot(f"frame {frame}", is_captioned=True)
+        self.measurements[0]["seen_with"] = (
+            "the scene's camera and light" if use_own_camera else "a camera that takes in the movement, in even light"
+        )
 
     def _go_to(self, frame: int) -> None:
         """A simulation has to be played up to the frame."""

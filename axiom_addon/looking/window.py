@@ -117,4 +117,5 @@ def _redraw_and_read(window: Any, area: Any) -> Array:
 
 def _as_pixels(content: Any, width: int, height: int) -> Array:
     content.dimensions = width * height * 4
-    return np.array(content, "f4").reshape(height, width, 4) / 255
+    pixels: Array = np.array(content, "f4").reshape(height, width, 4) / 255
+    return pixels

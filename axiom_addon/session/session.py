@@ -7,29 +7,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import bpy
-
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings
 from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
+from ...safety.policy import Policy
 from ..execution import timeline
 from ..execution.call import FinishedStep, Request
-from ..execution.context import flush_edit_mode, in_viewport, user_activity
+from ..execution.context import in_viewport, user_activity
 from ..execution.pipeline import StartedCall, end_request
-from ..findings.inspection import abridged
 from ..inspection.snapshot import Snapshot
-from ..inspection.space import evaluate
 from ..inspection.summary import describe_scene
 from ..tools import catalog
 from .docs import docs
+from .mentions import describe_mentions, names_for
 from .worker import worker
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.02
-_MAX_OFFERED_NAMES = 100
 _MAX_RESULT_BYTES = 24_000
 _REMEMBERED_STEPS = 20
 _request_numbers = itertools.count(1)
@@ -46,7 +43,8 @@ class Question:
 
 @dataclass
 class _PendingCall:
-    id: int
+    # The worker's number for it, or None for a step of the user's own.
+    id: int | None
     tool: str
     arguments: Any
     approved: frozenset[Approval] = frozenset()
@@ -56,7 +54,7 @@ class _PendingCall:
 
 @dataclass
 class Session:
-    """`emit` gets each event that a user should see: text, reasoning, notice, step, usage and done."""
+    """`emit` gets each event that a user should see: context, text, reasoning, notice, step, usage and done."""
 
     emit: Callable[[Json], None]
     history: list[Json] = field(default_factory=list)
@@ -70,29 +68,55 @@ class Session:
     _pending: _PendingCall | None = None
     # The file as the model last knew it, and the steps that the user may since have undone.
     _last_seen: Snapshot | None = None
+    _notes: Json = field(default_factory=dict)
     _steps: deque[FinishedStep] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
 
     def send(
         self, text: str, settings: Settings, request: Request, *, online: bool, pictures: Sequence[str] = ()
     ) -> None:
-        if self.request:
-            raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
+        self._require_idle()
         if not text.strip():
             raise AxiomError("The prompt is empty. Say what you want, such as: add a red sphere.")
         if len(text) > MAX_PROMPT_CHARACTERS:
             raise AxiomError(f"The prompt has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
+        docs.prepare()
+        with in_viewport():
+            scene, names, mentioned = describe_scene(), names_for(text), describe_mentions(text)
+            now = timeline.snapshot_now(like=self._last_seen)
+        prompt = self._prompt(settings, request, online=online)
+        prompt.text, prompt.scene, prompt.object_names, prompt.mentioned = text, scene, names, mentioned
+        prompt.pictures, prompt.history = list(pictures), self.history
+        prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
+        request.result_limit = _MAX_RESULT_BYTES
+        self._start(prompt, request, "Thinking")
+        self._last_seen, self._notes = now, {}
+
+    def try_model(self, settings: Settings, *, online: bool) -> None:
+        """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
+        self._require_idle()
+        self._start(self._prompt(settings, request := Request("panel"), online=online), request, "Connecting")
+
+    def run_step(self, tool: str, arguments: Json, request: Request) -> None:
+        """A step of the user's own, which no model hears of until the next request."""
+        self._require_idle()
+        self.request, self.request_usage, self._number = request, Usage(), 0
+        self._pending, self.progress = _PendingCall(None, tool, arguments), ("Running", None)
+
+    def note_adjustment(self, request: Request, values: Json) -> None:
+        """The user has redone the request's last step, and the model should know with what."""
+        if self._steps and request.source == "panel":
+            self._steps[-1] = request.steps[-1]
+            self._last_seen, self._notes = request.steps[-1].after, {"redid_your_last_step_with": values}
+
+    def _require_idle(self) -> None:
+        if self.request:
+            raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
         worker.exchange()
         while worker.inbox:  # The end of a stopped request, or news of a worker that died while idle.
             self._handle(worker.inbox.popleft())
-        docs.prepare()
-        with in_viewport():
-            scene, names = describe_scene(), _names_for(text)
-            now = timeline.snapshot_now(like=self._last_seen)
-        news = timeline.news(self._last_seen, now, self._steps) if self._last_seen else {}
-        prompt = Prompt(
-            text=text,
-            scene=scene,
-            object_names=names,
+
+    def _prompt(self, settings: Settings, request: Request, *, online: bool) -> Prompt:
+        return Prompt(
             tools=catalog(),
             choice=Choice.of(settings, online=online),
             step_limit=settings.step_limit,
@@ -100,15 +124,13 @@ class Session:
             spent_usd=self.usage.cost_usd or 0,
             sources=docs.sources(),
             waits_for_docs=request.waits_for_docs,
-            pictures=list(pictures),
-            history=self.history,
-            news=news,
+            is_read_only=request.policy is Policy.READ_ONLY,
         )
-        request.result_limit = _MAX_RESULT_BYTES
+
+    def _start(self, prompt: Prompt, request: Request, activity: str) -> None:
         self._number = next(_request_numbers)
         worker.send({"type": "prompt", "request": self._number, "prompt": prompt.to_json()})
-        self.request, self.progress, self.request_usage = request, ("Thinking", None), Usage()
-        self._last_seen = now
+        self.request, self.progress, self.request_usage = request, (activity, None), Usage()
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Takes effect at once: whatever the worker still sends for this request is never run."""
@@ -116,11 +138,11 @@ class Session:
             worker.tell({"type": "stop"})
             self._finish("stopped", reason)
 
-    def forget(self) -> None:
-        """Starts a new conversation."""
+    def switch_to(self, history: list[Json], usage: Usage) -> None:
+        """Goes on with another conversation. `history` is then kept up to date in place."""
         self.stop()
-        self.history, self._number, self.usage = [], 0, Usage()
-        self._last_seen = None
+        self.history, self._number, self.usage = history, 0, usage
+        self._last_seen, self._notes = None, {}
         self._steps.clear()
 
     def answer(self, yes: bool) -> None:
@@ -160,7 +182,7 @@ class Session:
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
             self.history.append(message["message"])
         elif kind == "history":
-            self.history = message["messages"]
+            self.history[:] = message["messages"]
         elif kind == "usage":
             self.usage += (usage := Usage(**message["usage"]))
             self.request_usage += usage
@@ -176,7 +198,7 @@ class Session:
             self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "review":
-            self._reply(message["id"], self._standing_warnings())
+            self._reply(message["id"], timeline.standing_warnings(self.request.steps if self.request else ()))
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
         elif kind == "done":
@@ -200,8 +222,12 @@ class Session:
             return
         self._pending = None
         report = pending.started.report().to_json()
-        self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report})
-        self._reply(pending.id, report)
+        files = {"picture_files": pending.started.picture_files} if pending.started.picture_files else {}
+        self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report, **files})
+        if pending.id is not None:
+            self._reply(pending.id, report)
+        elif self.request:
+            self._finish("ok" if report["status"] == "ok" else "error", "")
 
     def _ask_user(self, pending: _PendingCall, approval: Approval) -> None:
         def on_answer(yes: bool) -> None:
@@ -215,33 +241,17 @@ class Session:
             self.progress = ("Thinking", None)
             worker.tell({"type": "reply", "id": number, "value": value})
 
-    def _standing_warnings(self) -> list[Json]:
-        assert self.request
-        if not (inspections := [step.inspection for step in self.request.steps if step.inspection.warned]):
-            return []
-        with in_viewport():
-            flush_edit_mode()
-            evaluate()
-            standing = {key: finding for entry in inspections for key, finding in entry.standing().items()}
-        return [vars(finding) for finding in abridged(standing.values())]
-
     def _finish(self, status: str, message: str) -> None:
         assert self.request
         if self._pending and self._pending.started:
             self._pending.started.cancel()
         request, usage = self.request, vars(self.request_usage)
         try:
-            warnings = self._standing_warnings()
+            warnings = timeline.standing_warnings(request.steps)
         finally:
             self.request = self.question = self.progress = self._pending = None
         end_request(request)
-        self._steps += request.steps
-        self._last_seen = request.steps[-1].after if request.steps else self._last_seen
+        if self._number and request.steps:  # A step of the user's own is news to the model.
+            self._steps += request.steps
+            self._last_seen = request.steps[-1].after
         self.emit({"type": "done", "status": status, "message": message, "usage": usage, "warnings": warnings})
-
-
-def _names_for(prompt: str) -> list[str]:
-    """Object names for a model that can only choose from a list, with those in the prompt first."""
-    scene: Any = bpy.context.scene
-    words = prompt.casefold()
-    return sorted(scene.objects.keys(), key=lambda name: name.casefold() not in words)[:_MAX_OFFERED_NAMES]

@@ -59,6 +59,7 @@ class Tool:
             if call.request.policy is Policy.READ_ONLY:
                 raise Blocked(Violation(rules.READ_ONLY, self.name))
             call.needs_checkpoint |= self.effect != "writes"
+            call.writes |= self.effect == "writes"
         return checked
 
     def call_within_step(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,13 +9,12 @@ import bpy
 import numpy as np
 
 from ...core.errors import AxiomError
-from ...core.home import folder
 from ...core.report import Json
 from ..execution.call import current_call
 from ..execution.context import flush_edit_mode
 from ..execution.job import Job
 from ..inspection.distances import Body, describe_body, describe_pair
-from ..inspection.pictures import MAX_PICTURES, read_pictures
+from ..inspection.pictures import MAX_PICTURES, new_picture_path, read_pictures
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
 from ..inspection.space import evaluate
@@ -27,7 +25,6 @@ from .schema import Between
 
 MAX_MEASURED = 12
 MAX_FRAMES = 9
-KEPT_PICTURES = 100
 _DEFAULT_FRAMES = 4
 _PIXELS = 768
 _SAMPLES = 10
@@ -78,9 +75,9 @@ def look(
     flush_edit_mode()
     evaluate()
     if view == "EDITOR":
-        return {"editor": window.capture_editor(path := _new_picture_path(), editor), **_attach(path)}
+        return {"editor": window.capture_editor(path := new_picture_path(), editor), **_attach(path)}
     if view == "VIEWPORT" and not (bpy.app.background or subjects):
-        window.draw_viewport(path := _new_picture_path(), _PIXELS)
+        window.draw_viewport(path := new_picture_path(), _PIXELS)
         shading = window.viewport_area().spaces.active.shading.type
         note = " Solid shading shows viewport colours, which a render may not have." * (shading == "SOLID")
         return {"views": [_in_viewport()], "shading": shading, "note": _LEGEND + note, **_attach(path)}
@@ -102,19 +99,13 @@ def _frames(given: list[int] | None) -> list[int]:
 
 
 def _conclude(views: list[Json], job_folder: Path) -> Json:
-    shutil.move(job_folder / "picture.png", path := _new_picture_path())
+    shutil.move(job_folder / "picture.png", path := new_picture_path())
     return {"views": views, "note": f"From a quick, noisy Cycles render. {_LEGEND}", **_attach(path)}
-
-
-def _new_picture_path() -> Path:
-    pictures = folder("output", "look")
-    for old in sorted(pictures.glob("*.png"))[: 1 - KEPT_PICTURES]:
-        old.unlink(missing_ok=True)
-    return pictures / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.png"
 
 
 def _attach(path: Path) -> Json:
     current_call().report.pictures += read_pictures([path])
+    current_call().picture_files.append(str(path))
     return {"file": str(path)}
 
 

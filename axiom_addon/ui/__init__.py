@@ -1,30 +1,82 @@
 """The sidebar and the preferences. Enabling the add-on loads only this; the rest loads with the first prompt."""
 
+import tomllib
+from typing import Any
+
 import bpy
 
-from . import folders, operators, panel, preferences, properties
+from ...core.home import PACKAGE_NAME, PACKAGE_ROOT
+from . import commands, composer, conversations, folders, panel, pictures, preferences, step_commands, tweaking
 from .chat import chat
 from .model_setup import model_setup
 
-_CLASSES = (*preferences.CLASSES, *folders.CLASSES, *operators.CLASSES, panel.AXIOM_PT_chat)
+__all__ = ["panel", "register", "unregister"]
+
+_CLASSES = (*preferences.CLASSES, *folders.CLASSES, *commands.CLASSES)
+_HANDLERS = {
+    "load_pre": conversations.before_opening,
+    "load_post": conversations.after_opening,
+    "save_pre": conversations.before_saving,
+    "save_post": conversations.after_saving,
+    "depsgraph_update_post": tweaking.on_scene_change,
+    "undo_post": tweaking.on_undo_or_redo,
+    "redo_post": tweaking.on_undo_or_redo,
+}
+_TEXT_HEADER: Any = bpy.types.TEXT_HT_header
+_shortcuts: list[tuple[Any, Any]] = []
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def _on_load(*_: object) -> None:
-    chat.stop("Stopped, because another file was opened.")
+def _properties() -> dict[str, Any]:
+    fields = bpy.props.CollectionProperty(type=tweaking.AxiomField, options={"SKIP_SAVE"})
+    return {**composer.window_manager_properties(), "axiom_fields": fields}
+
+
+def _translations() -> dict[str, Any]:
+    return {
+        path.stem: {
+            (context, english): words
+            for english, words in tomllib.loads(path.read_text(encoding="utf-8")).items()
+            for context in ("*", "Operator")
+        }
+        for path in (PACKAGE_ROOT / "data/translations").glob("*.toml")
+    }
+
+
+def _add_shortcut() -> None:
+    manager: Any = bpy.context.window_manager
+    if configuration := manager.keyconfigs.addon:
+        keymap = configuration.keymaps.new(name="3D View", space_type="VIEW_3D")
+        shortcut = keymap.keymap_items.new("wm.call_panel", "A", "PRESS", ctrl=True, shift=True)
+        shortcut.properties.name, shortcut.properties.keep_open = "AXIOM_PT_quick_prompt", False
+        _shortcuts.append((keymap, shortcut))
 
 
 def register() -> None:
     for entry in _CLASSES:
         bpy.utils.register_class(entry)
-    properties.register()
-    bpy.app.handlers.load_pre.append(_on_load)
+    for name, definition in _properties().items():
+        setattr(bpy.types.WindowManager, name, definition)
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
+    _TEXT_HEADER.prepend(step_commands.draw_in_text_header)
+    bpy.app.translations.register(PACKAGE_NAME, _translations())
+    _add_shortcut()
+    chat.on_done = tweaking.tweaking.offer
 
 
 def unregister() -> None:
     chat.shut_down()
+    tweaking.tweaking.shut_down()
     model_setup.shut_down()
-    bpy.app.handlers.load_pre.remove(_on_load)
-    properties.unregister()
+    pictures.forget_previews()
+    while _shortcuts:
+        keymap, shortcut = _shortcuts.pop()
+        keymap.keymap_items.remove(shortcut)
+    bpy.app.translations.unregister(PACKAGE_NAME)
+    _TEXT_HEADER.remove(step_commands.draw_in_text_header)
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
+    for name in _properties():
+        delattr(bpy.types.WindowManager, name)
     for entry in reversed(_CLASSES):
         bpy.utils.unregister_class(entry)

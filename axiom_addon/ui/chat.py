@@ -1,70 +1,171 @@
 """The panel's state, and the timer that drives the session while there is something to do."""
 
+import base64
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ...core.conversations import Conversation, stored_for
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.settings import load_settings
-from .transcript import Exchange
+from ...core.settings import Settings, load_settings, save_settings
+from ...core.transcript import Exchange
+from ...core.usage import Usage
 
 if TYPE_CHECKING:
+    from ..execution.call import Request
     from ..session.session import Session
 
 _TICK_INTERVAL = 0.02
+# Each holds snapshots of the file, and Blender's undo history seldom reaches further.
+_REVERTIBLE_REQUESTS = 10
+
+
+@dataclass
+class Confirmation:
+    """A question of the panel's own. It can always be cancelled."""
+
+    text: str
+    choices: dict[str, Callable[[], None]]
 
 
 class Chat:
     def __init__(self) -> None:
         self.draft = ""
-        # Why the draft was not sent.
+        # PNG files that go with the draft.
+        self.attachments: list[str] = []
+        # The exchange that the draft is to replace.
+        self.editing: Exchange | None = None
+        # Why the last thing that the user tried was not done.
         self.problem = ""
-        self.exchanges: list[Exchange] = []
+        self.confirmation: Confirmation | None = None
         self.session: Session | None = None
         self.docs_progress: tuple[str, float] | None = None
+        self.usage = Usage()
+        # The keys of what the user has unfolded.
+        self.unfolded: set[str] = set()
+        # By their exchanges' numbers.
+        self.requests: dict[int, Request] = {}
+        # A trial of the model, which is no part of the conversation.
+        self.trial: Exchange | None = None
+        # None until the settings have been asked.
+        self.shows_setup: bool | None = None
+        # Called as each request ends.
+        self.on_done: Callable[[], None] = lambda: None
+        self.loaded_conversation: Conversation | None = None
+        self._running: Exchange | None = None
         self._needs_redraw = False
 
     @property
     def is_busy(self) -> bool:
         return bool(self.session and self.session.request)
 
-    def send(self) -> None:
-        from ..execution.call import Request
-        from ..session.session import Session
+    @property
+    def conversation(self) -> Conversation:
+        """At first, the open file's latest. Nothing tells one unsaved file from another, so those start empty."""
+        if self.loaded_conversation is None:
+            self.switch_to(Conversation(blend := bpy.data.filepath))
+            if blend and (stored := stored_for(blend)):
+                with self.reporting():
+                    self.switch_to(Conversation.load(stored[0].path, blend))
+        assert self.loaded_conversation
+        return self.loaded_conversation
 
-        self.session = self.session or Session(self._on_event)
-        text = self.draft.strip()
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return self.conversation.exchanges
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
         try:
-            settings = load_settings()
-            request = Request(
-                "panel",
-                timeout=settings.timeout_seconds,
-                recovery_limit_mb=settings.recovery_limit_mb,
-                user_words=(text,),
-            )
-            self.session.send(text, settings, request, online=bpy.app.online_access)
-        except AxiomError as error:
+            yield
+        except (AxiomError, OSError) as error:
             self.problem = str(error)
-        else:
-            self.exchanges.append(Exchange(text))
-            self.draft = self.problem = ""
-            if not bpy.app.timers.is_registered(_tick):
-                bpy.app.timers.register(_tick, persistent=True)
-        redraw()
-
-    def stop(self, reason: str = "Stopped.") -> None:
-        if self.session:
-            self.session.stop(reason)
+        finally:
             redraw()
 
-    def start_afresh(self) -> None:
+    def switch_to(self, conversation: Conversation) -> None:
         self.stop()
-        self.exchanges.clear()
-        self.problem = ""
+        self.loaded_conversation, self.usage = conversation, conversation.usage
+        self.editing = self.confirmation = None
+        self.unfolded, self.requests = set(), {}
         if self.session:
-            self.session.forget()
+            self.session.switch_to(conversation.history, self.usage)
+
+    def start_afresh(self) -> None:
+        self.switch_to(Conversation(bpy.data.filepath))
+        self.problem = ""
+
+    def follow_opened_file(self) -> None:
+        self.requests, self.confirmation = {}, None
+        if self.loaded_conversation and not (bpy.data.filepath and bpy.data.filepath == self.loaded_conversation.blend):
+            self.loaded_conversation = None
+
+    def _started_session(self) -> "Session":
+        from ..session.session import Session
+
+        history = self.conversation.history
+        self.session = self.session or Session(self._on_event, history, usage=self.usage)
+        return self.session
+
+    def send(self) -> None:
+        """Sends the draft."""
+        with self.reporting():
+            self.send_prompt(self.draft.strip(), self.attachments)
+            self.draft, self.attachments, self.editing = "", [], None
+
+    def send_prompt(self, text: str, attachments: list[str]) -> None:
+        from ...safety.policy import Policy
+
+        settings = load_settings()
+        request = _request("panel", settings)
+        request.user_words, request.is_reviewed = (text,), settings.mode == "REVIEW"
+        request.policy = Policy.READ_ONLY if settings.mode == "ASK" else Policy.NORMAL
+        if not all(Path(path).is_file() for path in attachments):
+            raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
+        pictures = [base64.b64encode(Path(path).read_bytes()).decode() for path in attachments]
+        self._started_session().send(text, settings, request, online=bpy.app.online_access, pictures=pictures)
+        self._begin(Exchange(text, attachments=list(attachments)), request)
+
+    def run_step(self, title: str, tool: str, arguments: Json) -> None:
+        """With no model. The user asked for this very step, so the mode does not apply."""
+        self._started_session().run_step(tool, arguments, request := _request("button", load_settings()))
+        self._begin(Exchange(title, is_direct=True), request)
+
+    def try_model(self) -> None:
+        self._started_session().try_model(load_settings(), online=bpy.app.online_access)
+        self._running = self.trial = Exchange("")
+        _keep_ticking()
+
+    def _begin(self, exchange: Exchange, request: "Request") -> None:
+        self.requests[len(self.exchanges)] = request
+        self.exchanges.append(exchange)
+        self._running, self.problem = exchange, ""
+        self.confirmation = self.trial = self.editing = None
+        self.save()
+        _keep_ticking()
+
+    def save(self, changed: Exchange | None = None) -> None:
+        try:
+            self.conversation.save(changed)
+        except OSError as error:
+            self.problem = f"The conversation could not be stored, so it will not outlast Blender: {error}"
+
+    def close_setup(self) -> None:
+        self.shows_setup = False
+        if not (settings := load_settings()).is_set_up:
+            settings.is_set_up = True
+            save_settings(settings)
+
+    def stop(self, reason: str = "Stopped.") -> None:
+        if self.session and self.is_busy:
+            self.session.stop(reason)
+            redraw()
 
     def shut_down(self) -> None:
         if not self.session:
@@ -103,17 +204,45 @@ class Chat:
         return self.is_busy or self.docs_progress is not None
 
     def _on_event(self, event: Json) -> None:
-        if not self.exchanges:
+        from ..session.mentions import with_subjects
+
+        if not (exchange := self._running):
             return
-        self.exchanges[-1].add(event)
+        assert self.session
+        self._needs_redraw, self.usage = True, self.session.usage
+        if event["type"] == "step" and event["audit"]["undo_step"]:
+            event = with_subjects(event)
+        exchange.add(event)
         if event["type"] == "done":
-            self.problem = ""
-            if event["status"] != "ok" and not self.draft:
-                self.draft = self.exchanges[-1].prompt
-        self._needs_redraw = True
+            self._end(exchange)
+        if event["type"] in ("step", "done") and exchange is not self.trial:
+            self.save()
+
+    def _end(self, exchange: Exchange) -> None:
+        self.problem = ""
+        if exchange.status == "ok" and not exchange.is_direct:
+            with self.reporting():
+                self.close_setup()
+        elif not (self.draft or exchange.is_direct):
+            self.draft, self.attachments = exchange.prompt, self.attachments or list(exchange.attachments)
+        changing = [entry for entry in self.requests.items() if entry[1].steps]
+        self.requests = dict(changing[-_REVERTIBLE_REQUESTS:])
+        if exchange is not self.trial:
+            self.on_done()
 
 
 chat = Chat()
+
+
+def _request(source: str, settings: Settings) -> "Request":
+    from ..execution.call import Request
+
+    return Request(source, timeout=settings.timeout_seconds, recovery_limit_mb=settings.recovery_limit_mb)
+
+
+def _keep_ticking() -> None:
+    if not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick, persistent=True)
 
 
 def _tick() -> float | None:

@@ -1,4 +1,4 @@
-"""What the preferences show about the chosen provider. The worker finds it out, so the window never waits."""
+"""What is shown about the chosen provider. The worker finds it out, so the window never waits."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from ...core.report import Json
 from ...core.settings import load_settings
 from ...core.wire import Choice
 from ...providers.vendors import key_account
+from .chat import redraw
 
 _POLL_SECONDS = 0.05
 
@@ -130,4 +131,6 @@ def _poll() -> float | None:
         for area in window.screen.areas:
             if area.type == "PREFERENCES":
                 area.tag_redraw()
+    if not model_setup.is_waiting:
+        redraw()
     return _POLL_SECONDS if model_setup.is_waiting else None

@@ -1,16 +1,18 @@
-"""The panel's buttons. None has the UNDO option: only a step's own change belongs in the history."""
+"""Sending, stopping, answering, and showing the tab."""
 
 from typing import Any
 
 import bpy
 
+from . import reverting
 from .chat import chat, redraw, sidebars
-from .panel import CATEGORY
+from .commands import FINISHED, command, registered, soon
 
-_FINISHED: set[Any] = {"FINISHED"}
+CATEGORY = "Axiom"
 _MAX_TRIES_TO_SHOW = 50
 
 
+@registered
 class AXIOM_OT_send(bpy.types.Operator):
     """Send the prompt to the model"""
 
@@ -23,53 +25,58 @@ class AXIOM_OT_send(bpy.types.Operator):
     def invoke(self, context: Any, event: Any) -> set[Any]:
         if self.only_on_enter and event.type not in ("RET", "NUMPAD_ENTER"):
             return {"CANCELLED"}
+        if self.only_on_enter and event.shift:
+            add_line()
+            return FINISHED
+        if not any(region.active_panel_category == CATEGORY and region.width > 1 for region in sidebars()):
+            operators: Any = bpy.ops
+            operators.axiom.show_sidebar()  # It was sent from the pop-up, and the reply must be seen.
         return self.execute(context)
 
     def execute(self, context: Any) -> set[Any]:
-        chat.send()
-        return _FINISHED
+        if chat.editing and chat.draft.strip():
+            number = len(chat.exchanges) - 1
+            soon(lambda: reverting.revert(number, then=chat.send))
+        else:
+            chat.send()
+        return FINISHED
 
 
-class AXIOM_OT_stop(bpy.types.Operator):
+@command("Add a Line")
+def add_line() -> None:
+    """Add a line to the prompt. Shift+Enter does that too"""
+    chat.draft = chat.draft.rstrip("\n") + "\n" * bool(chat.draft.strip())
+    redraw()
+
+
+@command("Stop")
+def stop() -> None:
     """Stop this request. Finished steps stay, and each can be undone"""
-
-    bl_idname = "axiom.stop"
-    bl_label = "Stop"
-    bl_options = {"INTERNAL"}
-
-    def execute(self, context: Any) -> set[Any]:
-        chat.stop()
-        return _FINISHED
+    chat.stop()
 
 
-class AXIOM_OT_answer(bpy.types.Operator):
+@command("Answer")
+def answer(yes: bool) -> None:
     """Answer Axiom's question"""
-
-    bl_idname = "axiom.answer"
-    bl_label = "Answer"
-    bl_options = {"INTERNAL"}
-
-    yes: bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
-
-    def execute(self, context: Any) -> set[Any]:
-        if chat.session:
-            chat.session.answer(self.yes)
-        redraw()
-        return _FINISHED
+    if chat.session:
+        chat.session.answer(yes)
 
 
-class AXIOM_OT_new_conversation(bpy.types.Operator):
-    """Clear the conversation. The scene stays as it is"""
-
-    bl_idname = "axiom.new_conversation"
-    bl_label = "New Conversation"
-    bl_options = {"INTERNAL"}
-
-    def execute(self, context: Any) -> set[Any]:
-        chat.start_afresh()
-        return _FINISHED
+@command("Choose")
+def choose(choice: str) -> None:
+    """Answer Axiom's question"""
+    asked, chat.confirmation = chat.confirmation, None
+    if asked and choice in asked.choices:
+        soon(asked.choices[choice])
 
 
+@command("Show or Hide")
+def fold(key: str) -> None:
+    """Show or hide the details"""
+    chat.unfolded ^= {key}
+
+
+@registered
 class AXIOM_OT_show_sidebar(bpy.types.Operator):
     """Open the 3D view's sidebar at the Axiom tab"""
 
@@ -88,7 +95,7 @@ class AXIOM_OT_show_sidebar(bpy.types.Operator):
             return None if _show_tab() or next(tries, None) is None else 0.1
 
         bpy.app.timers.register(show, first_interval=0.1)
-        return _FINISHED
+        return FINISHED
 
 
 def _show_tab() -> bool:
@@ -106,6 +113,3 @@ def _show_tab() -> bool:
         return False
     redraw()
     return True
-
-
-CLASSES = (AXIOM_OT_send, AXIOM_OT_stop, AXIOM_OT_answer, AXIOM_OT_new_conversation, AXIOM_OT_show_sidebar)

@@ -4,82 +4,133 @@ from typing import Any
 
 import bpy
 
-from ...core.home import PACKAGE_NAME
+from ...core.errors import AxiomError
+from ...core.settings import Settings, load_settings
+from ...providers.vendors import find_vendor
 from .chat import chat
-from .transcript import Exchange
-from .widgets import draw_online_switch, draw_text
+from .commands import command, registered
+from .composer import draw_composer
+from .exchange_view import draw_exchange, fold
+from .kept_buttons import draw_kept_buttons, kept
+from .operators import CATEGORY
+from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
+from .widgets import Button, Pane, as_lines, button, translated
 
-CATEGORY = "Axiom"
-_SHOWN_EXCHANGES = 10
-_MAX_ENTRY_CHARACTERS = 4_000
-_ICONS = {"step": "CHECKMARK", "failed_step": "LOOP_BACK", "notice": "INFO", "warning": "ERROR", "error": "CANCEL"}
+_PAGE = 10
+# How many pages back the Earlier panel is.
+_page = 0
 
 
-class AXIOM_PT_chat(bpy.types.Panel):
+class _InSidebar:
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = CATEGORY
+
+
+@registered
+class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
     bl_label = "Axiom"
+
+    def draw_header_preset(self, context: Any) -> None:
+        layout: Any = self.layout
+        row = layout.row(align=True)
+        button("new_conversation", "", "FILE_NEW").draw(row, emboss=False)
+        row.menu("AXIOM_MT_conversations", text="", icon="COLLAPSEMENU")
+
+    def draw(self, context: Any) -> None:
+        pane, exchanges = Pane.of(self.layout), chat.exchanges
+        try:
+            settings = load_settings()
+            provider = find_vendor(settings.provider).label
+        except AxiomError as error:
+            pane.text(str(error), "ERROR")
+            return
+        draw_composer(pane)
+        _draw_glance(pane, provider, settings)
+        if chat.problem:
+            pane.text(translated(chat.problem), "ERROR")
+        _draw_questions(pane)
+        if shows_setup(settings):
+            draw_setup(pane.box(), settings)
+        draw_trial(pane)
+        if exchanges:
+            draw_exchange(pane.box(), len(exchanges) - 1)
+        elif not chat.shows_setup:
+            draw_suggestions(pane, context, settings.mode)
+        if chat.docs_progress:
+            pane.dimmed().progress(*chat.docs_progress)
+
+
+def _draw_glance(pane: Pane, provider: str, settings: Settings) -> None:
+    used = chat.exchanges[-1].model if chat.exchanges and settings.provider == "ollama" else ""
+    model = settings.models.get(settings.provider) or used
+    column = pane.within(pane.layout.column(align=True))
+    column.paragraph_link(Button("axiom.toggle_setup", f"{provider}: {model}" if model else provider))
+    if chat.usage.tokens:
+        column.dimmed().paragraph_link(
+            Button("axiom.toggle_setup", chat.usage.describe(), "NONE", {"tooltip": _spent()})
+        )
+
+
+def _spent() -> str:
+    latest = chat.exchanges[-1].usage.describe() if chat.exchanges else ""
+    return translated("For this whole conversation. The latest request: {usage}", usage=latest)
+
+
+def _draw_questions(pane: Pane) -> None:
+    if asked := chat.confirmation:
+        box = pane.box()
+        box.text(asked.text, "QUESTION")
+        box.buttons(*(button("choose", name, choice=name) for name in asked.choices), button("choose", "Cancel"))
+    if question := chat.session and chat.session.question:
+        box = pane.box()
+        box.say(question.text, "QUESTION")
+        agreement = "Download" if question.is_download else "Allow"
+        box.buttons(button("answer", agreement, yes=True), button("answer", "No", yes=False))
+        if question.detail:  # Whole, however long: the user must see all that they allow.
+            box.lines(as_lines(question.detail, is_code=True))
+    elif progress := chat.session and chat.session.progress:
+        pane.progress(*progress)
+
+
+@registered
+class AXIOM_PT_buttons(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "My Buttons"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return any(kept())
+
+    def draw(self, context: Any) -> None:
+        draw_kept_buttons(Pane.of(self.layout))
+
+
+@registered
+class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    """A page at a time, so that a long conversation costs no more to draw than a short one."""
+
+    bl_label = "Earlier"
+    bl_order = 2
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return len(chat.exchanges) > 1
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
-        layout.prop(context.window_manager, "axiom_prompt", text="", placeholder="Ask Axiom, then press Enter")
-        _draw_buttons(layout)
-        if chat.problem:
-            draw_text(layout, chat.problem, "ERROR")
-        _draw_waiting(layout)
-        if chat.session and len(chat.exchanges) > 1 and chat.session.usage.tokens:
-            _draw_usage(layout, f"In all: {chat.session.usage.describe()}")
-        for exchange in reversed(chat.exchanges[-_SHOWN_EXCHANGES:]):
-            _draw_exchange(layout.box(), exchange)
-        if not chat.exchanges:
-            draw_text(layout, 'Say what you want, such as "add a red sphere at 0, 3, 0". Ctrl+Z takes a step back.')
-        if chat.docs_progress:
-            layout.progress(text=chat.docs_progress[0], factor=chat.docs_progress[1])
+        pane, numbers = Pane.of(layout.column(align=True)), range(len(chat.exchanges) - 1)[::-1]
+        page = min(_page, (len(numbers) - 1) // _PAGE)
+        for number in numbers[page * _PAGE : (page + 1) * _PAGE]:
+            if fold(pane, str(number), chat.exchanges[number].prompt):
+                draw_exchange(pane.box(), number)
+        newer = [button("turn_page", "Newer", "TRIA_UP", page=page - 1)] * bool(page)
+        older = [button("turn_page", "Older", "TRIA_DOWN", page=page + 1)] * (len(numbers) > (page + 1) * _PAGE)
+        pane.buttons(*newer, *older)
 
 
-def _draw_buttons(layout: Any) -> None:
-    row = layout.row(align=True)
-    if chat.is_busy:
-        row.operator("axiom.stop", icon="X")
-    else:
-        row.operator("axiom.send", icon="PLAY")
-    row.operator("axiom.new_conversation", text="", icon="FILE_NEW")
-    row.operator("preferences.addon_show", text="", icon="PREFERENCES").module = PACKAGE_NAME
-
-
-def _draw_waiting(layout: Any) -> None:
-    if question := chat.session and chat.session.question:
-        box = layout.box()
-        draw_text(box, question.text, "QUESTION")
-        row = box.row(align=True)
-        row.operator("axiom.answer", text="Download" if question.is_download else "Allow").yes = True
-        row.operator("axiom.answer", text="No").yes = False
-        if question.detail:  # Whole, however long: the user must see all that they allow.
-            draw_text(box, question.detail)
-    elif progress := chat.session and chat.session.progress:
-        text, fraction = progress
-        if fraction is None:
-            draw_text(layout, f"{text}\N{HORIZONTAL ELLIPSIS}", "SORTTIME")
-        else:
-            layout.progress(text=text, factor=fraction)
-
-
-def _draw_exchange(box: Any, exchange: Exchange) -> None:
-    draw_text(box, _shortened(exchange.prompt), "USER")
-    for entry in exchange.entries:
-        draw_text(box, _shortened(entry.text), _ICONS.get(entry.kind), alert=entry.kind == "error")
-        draw_online_switch(box, entry.text)
-    if exchange.usage.tokens:
-        _draw_usage(box, exchange.usage.describe())
-
-
-def _draw_usage(layout: Any, text: str) -> None:
-    column = layout.column()
-    column.active = False
-    draw_text(column, text)
-
-
-def _shortened(text: str) -> str:
-    """Keeps the end, which is where a streaming reply grows."""
-    return text if len(text) <= _MAX_ENTRY_CHARACTERS else "\N{HORIZONTAL ELLIPSIS}" + text[-_MAX_ENTRY_CHARACTERS:]
+@command("Turn the Page")
+def turn_page(page: int) -> None:
+    """Show other requests"""
+    global _page
+    _page = page

@@ -11,7 +11,7 @@ from ...core.wire import Choice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
 from .folders import draw_folders
 from .model_setup import account_of, model_setup
-from .widgets import draw_online_switch, draw_text
+from .widgets import ICON_WIDTH, Pane, translated
 
 _NAMES = list(VENDORS)
 _SECTIONS = {
@@ -27,14 +27,14 @@ _SECTIONS = {
 }
 
 
-def _current() -> Settings:
+def current_settings() -> Settings:
     try:
         return load_settings()
     except AxiomError:  # `draw` shows the cause in place of the fields.
         return Settings()
 
 
-def _stored(name: str) -> dict[str, Any]:
+def stored(name: str) -> dict[str, Any]:
     """The `get` and `set` of a property that is a field of the settings."""
 
     def set_value(_: Any, value: Any) -> None:
@@ -42,14 +42,16 @@ def _stored(name: str) -> dict[str, Any]:
         setattr(settings, name, round(value, 4) if isinstance(value, float) else value)
         save_settings(settings)
 
-    return {"get": lambda _: getattr(_current(), name), "set": set_value}
+    return {"get": lambda _: getattr(current_settings(), name), "set": set_value}
 
 
 def _stored_per_provider(name: str) -> dict[str, Any]:
-    table = _stored(name)
+    table = stored(name)
     return {
-        "get": lambda self: table["get"](self).get(_current().provider, ""),
-        "set": lambda self, value: table["set"](self, table["get"](self) | {_current().provider: value.strip()}),
+        "get": lambda self: table["get"](self).get(current_settings().provider, ""),
+        "set": lambda self, value: table["set"](
+            self, table["get"](self) | {current_settings().provider: value.strip()}
+        ),
     }
 
 
@@ -64,8 +66,8 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     provider: bpy.props.EnumProperty(
         name="Provider",
         items=[(vendor.name, vendor.label, vendor.description) for vendor in VENDORS.values()],
-        get=lambda _: _NAMES.index(name) if (name := _current().provider) in VENDORS else 0,
-        set=lambda self, index: _stored("provider")["set"](self, _NAMES[index]),
+        get=lambda _: _NAMES.index(name) if (name := current_settings().provider) in VENDORS else 0,
+        set=lambda self, index: stored("provider")["set"](self, _NAMES[index]),
     )
     # Not a password field: Blender cuts those off at 127 characters, and OpenAI's keys are longer.
     key: bpy.props.StringProperty(
@@ -86,44 +88,44 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         name="Address", description="The server's URL", **_stored_per_provider("addresses")
     )
     step_limit: bpy.props.IntProperty(
-        name="Step Limit", description="How many replies a request may take", min=1, max=200, **_stored("step_limit")
+        name="Step Limit", description="How many replies a request may take", min=1, max=200, **stored("step_limit")
     )
     timeout_seconds: bpy.props.IntProperty(
-        name="Time Limit (s)", description="How long one step may run", min=1, max=3600, **_stored("timeout_seconds")
+        name="Time Limit (s)", description="How long one step may run", min=1, max=3600, **stored("timeout_seconds")
     )
     recovery_limit_mb: bpy.props.IntProperty(
         name="Recovery Copy Limit (MB)",
         description="A larger file gets no recovery copy before a request",
         min=0,
-        **_stored("recovery_limit_mb"),
+        **stored("recovery_limit_mb"),
     )
     spending_limit_usd: bpy.props.FloatProperty(
         name="Spending Limit (USD)",
         description="Stop when a conversation has cost this much. 0 is no limit",
         min=0,
         step=50,
-        **_stored("spending_limit_usd"),
+        **stored("spending_limit_usd"),
     )
     context_tokens: bpy.props.IntProperty(
         name="Context Limit (Tokens)",
         description="Shorten a conversation to fit this. 0 is the model's own window, or 16,384 with Ollama",
         min=0,
-        **_stored("context_tokens"),
+        **stored("context_tokens"),
     )
     silence_seconds: bpy.props.IntProperty(
         name="Silence Limit (s)",
         description="Give up on a server that sends nothing for this long. 0 is 180, or 600 for your own server",
         min=0,
-        **_stored("silence_seconds"),
+        **stored("silence_seconds"),
     )
     proxy: bpy.props.StringProperty(
-        name="Proxy", description="Such as http://proxy.example:8080. Empty uses the system's", **_stored("proxy")
+        name="Proxy", description="Such as http://proxy.example:8080. Empty uses the system's", **stored("proxy")
     )
     certificate_file: bpy.props.StringProperty(
         name="Certificate File",
         description="A PEM file of the authorities to trust, in place of the system's",
         subtype="FILE_PATH",
-        **_stored("certificate_file"),
+        **stored("certificate_file"),
     )
     # In Blender's own preferences, which a script that was allowed files cannot change in the running Blender.
     allow_privileged: bpy.props.BoolProperty(
@@ -133,26 +135,18 @@ class AxiomPreferences(bpy.types.AddonPreferences):
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
+        pane = Pane.of(layout)
         try:
-            choice = Choice.of(load_settings(), online=bpy.app.online_access)
-            vendor = find_vendor(choice.provider)
+            find_vendor(load_settings().provider)
         except AxiomError as error:
-            draw_text(layout, str(error), "ERROR")
+            pane.text(str(error), "ERROR")
             return
-        model_setup.follow_choice()
         layout.use_property_split = True
-        layout.prop(self, "provider")
-        if account_of(choice):
-            self._draw_key(layout, vendor)
-        row = layout.row(align=True)
-        row.prop(self, "model", placeholder=_model_hint(vendor))
-        row.operator("axiom.list_models", text="", icon="FILE_REFRESH")
-        usual = "http://localhost:1234/v1" if vendor.name == "compatible" else "Automatic"
-        layout.prop(self, "address", placeholder=vendor.address or usual)
+        self.draw_choice(pane)
         layout.operator("axiom.test_model", icon="PLAY")
         if model_setup.status:
-            draw_text(layout, model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
-            draw_online_switch(layout, model_setup.status)
+            pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
+            pane.online_switch(model_setup.status)
         for title, names in _SECTIONS.items():
             header, body = layout.panel(f"axiom_{title}", default_closed=True)
             header.label(text=title)
@@ -160,26 +154,41 @@ class AxiomPreferences(bpy.types.AddonPreferences):
                 body.prop(self, name)
         draw_folders(layout)
 
-    def _draw_key(self, layout: Any, vendor: Vendor) -> None:
-        source = model_setup.key_source
-        hint = (
-            f"From {source}"
-            if source
-            else "Only if the server wants one"
-            if vendor.is_self_hosted
-            else "Paste your key"
-        )
-        row = layout.row(align=True)
-        row.prop(self, "key", placeholder=hint)
-        row.operator("axiom.paste_key", text="", icon="PASTEDOWN")
-        if source:
-            row.operator("axiom.forget_key", text="", icon="X")
+    def draw_choice(self, pane: Pane, *, is_compact: bool = False) -> None:
+        """The provider, with its key, model and address. A sidebar has no room for labels beside the fields."""
+        choice = Choice.of(load_settings(), online=bpy.app.online_access)
+        vendor = find_vendor(choice.provider)
+        model_setup.follow_choice()
+
+        def field(name: str, hint: str = "", icons: int = 0) -> Any:
+            if is_compact and name != "provider":
+                pane.say(name.title())
+            row = pane.layout.row(align=True)
+            options = {"placeholder": pane.elided(translated(hint), 14 + ICON_WIDTH * icons)} if hint else {}
+            row.prop(self, name, **options, **({"text": ""} if is_compact else {}))
+            return row
+
+        field("provider")
+        if account_of(choice):
+            row = field("key", _key_hint(vendor), 1 + bool(model_setup.key_source))
+            row.operator("axiom.paste_key", text="", icon="PASTEDOWN")
+            if model_setup.key_source:
+                row.operator("axiom.forget_key", text="", icon="X")
+        field("model", _model_hint(vendor), 2).operator("axiom.list_models", text="", icon="FILE_REFRESH")
+        if not is_compact or vendor.is_self_hosted or choice.address:
+            field("address", vendor.address or ("localhost:1234/v1" if vendor.name == "compatible" else "Automatic"))
+
+
+def _key_hint(vendor: Vendor) -> str:
+    if model_setup.key_source:
+        return f"From {model_setup.key_source}"
+    return "Optional" if vendor.is_self_hosted else "Paste your key"
 
 
 def _model_hint(vendor: Vendor) -> str:
     if vendor.name == "ollama":
         return "Automatic"
-    return f"Search {len(model_setup.models):,} models, or type a name" if model_setup.models else "Type a name"
+    return "Search or type" if model_setup.models else "Type a name"
 
 
 class AXIOM_OT_paste_key(bpy.types.Operator):

@@ -1,29 +1,171 @@
-"""What the panel and the preferences both draw."""
+"""Blender's widgets, for text of any length in a space of any width."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import bpy
+from bpy.app.translations import pgettext_iface
 
+from ...core.markdown import Line
 from ...core.network import OFFLINE_ADVICE
-from .wrapping import wrap
+from .wrapping import elided, width_of, wrap_paragraph
 
-# In interface pixels: the tab strip, the panel's and a box's padding, and an icon.
-_MARGINS = 68
-_ICON_WIDTH = 22
-
-
-def draw_text(layout: Any, text: str, icon: str | None = None, *, alert: bool = False) -> None:
-    context: Any = bpy.context
-    scale = context.preferences.system.ui_scale
-    width = context.region.width - (_MARGINS + (_ICON_WIDTH if icon else 0)) * scale
-    column = layout.column(align=True)
-    column.scale_y, column.alert = 0.8, alert
-    for number, line in enumerate(wrap(text, width, context.preferences.ui_styles[0].widget.points * scale)):
-        column.label(text=line, icon=("BLANK1" if number else icon) if icon else "NONE", translate=False)
+# In interface pixels: the tab strip with a panel's padding, a box's padding, an icon, and a button's own padding.
+_PANEL_MARGINS, _BOX_MARGINS, ICON_WIDTH, _BUTTON_MARGINS = 58, 12, 22, 20
+_LINE_HEIGHT = 0.8
+_MAX_PARAGRAPH_CHARACTERS = 100_000
 
 
-def draw_online_switch(layout: Any, message: str) -> None:
-    """Under a message that asks for it. A command-line flag that turned access off cannot be overruled."""
-    if OFFLINE_ADVICE in message and not bpy.app.online_access and not bpy.app.online_access_override:
-        preferences: Any = bpy.context.preferences
-        layout.prop(preferences.system, "use_online_access", text="Allow Online Access", toggle=True)
+def translated(text: str, **values: Any) -> str:
+    """Axiom's own words in the interface's language."""
+    words = str(pgettext_iface(text))
+    return words.format(**values) if values else words
+
+
+@dataclass(frozen=True)
+class Button:
+    operator: str
+    text: str = ""
+    icon: str = "NONE"
+    properties: dict[str, Any] = field(default_factory=dict)
+
+    def draw(self, layout: Any, **style: Any) -> None:
+        made = layout.operator(self.operator, text=self.text, icon=self.icon, translate=False, **style)
+        for name, value in self.properties.items():
+            setattr(made, name, value)
+
+
+def button(name: str, text: str = "", icon: str = "NONE", /, **properties: Any) -> Button:
+    """For one of Axiom's operators."""
+    return Button(f"axiom.{name}", translated(text), icon, properties)
+
+
+@dataclass(frozen=True)
+class Pane:
+    """A layout that knows how wide it is, which Blender's do not."""
+
+    layout: Any
+    width: float
+    scale: float
+    font_size: float
+
+    @classmethod
+    def of(cls, layout: Any, width: float | None = None) -> "Pane":
+        """`width` is in interface pixels, for a pop-up. Otherwise it fills the region that is being drawn."""
+        context: Any = bpy.context
+        scale, region = context.preferences.system.ui_scale, context.region
+        if width is None:  # A sidebar can be zoomed, apart from the interface's scale.
+            left, right = (region.view2d.region_to_view(x, 0)[0] for x in (0, region.width))
+            width = round((right - left if right > left else region.width) / scale) - _PANEL_MARGINS
+        return cls(layout, width * scale, scale, context.preferences.ui_styles[0].widget.points * scale)
+
+    def within(self, layout: Any, less: float = 0) -> "Pane":
+        return Pane(layout, self.width - less * self.scale, self.scale, self.font_size)
+
+    def box(self) -> "Pane":
+        return self.within(self.layout.box().column(), _BOX_MARGINS)
+
+    def dimmed(self) -> "Pane":
+        column = self.layout.column()
+        column.active = False
+        return self.within(column)
+
+    def fits(self, text: str, less: float = 0) -> bool:
+        return width_of(text[:400], self.font_size) <= self.width - less * self.scale
+
+    def elided(self, text: str, less: float = 0) -> str:
+        return elided(text, self.width - less * self.scale, self.font_size)
+
+    def _rows(self, line: Line) -> Iterator[str]:
+        """A wrapped row starts under the text of its list item, or further in than its line of code."""
+        text = line.text[:_MAX_PARAGRAPH_CHARACTERS]
+        first = line.marker
+        space = width_of(" ", self.font_size) or 1
+        if line.kind == "code":
+            first = " " * min(len(text) - len(text := text.lstrip()), 16)
+        hanging = " " * (round(width_of(first, self.font_size) / space) + 3 * (line.kind == "code"))
+        for number, row in enumerate(wrap_paragraph(text, self.width - len(hanging) * space, self.font_size)):
+            yield (hanging if number else first) + row
+
+    def lines(self, lines: Iterable[Line], limit: int | None = None, icon: str = "", alert: bool = False) -> bool:
+        """Draws up to `limit` rows, and returns whether there were more."""
+        column = self.layout.column(align=True)
+        column.alert = alert
+        prose = self.within(column, ICON_WIDTH * bool(icon))
+        rows = (
+            (line.kind, row)
+            for line in lines
+            for row in (prose.within(column, _BOX_MARGINS) if line.kind == "code" else prose)._rows(line)
+        )
+        target, was_code = None, False
+        for number, (kind, row) in enumerate(islice(rows, limit)):
+            if target is None or was_code != (kind == "code"):
+                was_code = kind == "code"
+                target = (column.box() if was_code else column).column(align=True)
+                target.scale_y = _LINE_HEIGHT
+            if kind == "gap":
+                target.separator()
+            else:
+                text = row.upper() if kind == "heading" else row
+                target.label(text=text, icon=("BLANK1" if number else icon) if icon else "NONE", translate=False)
+        return next(rows, None) is not None
+
+    def text(self, text: str, icon: str = "", *, alert: bool = False, limit: int | None = None) -> bool:
+        return self.lines(as_lines(text), limit, icon, alert)
+
+    def say(self, text: str, icon: str = "", **values: Any) -> None:
+        self.text(translated(text, **values), icon)
+
+    def buttons(self, *buttons: Button) -> None:
+        """Side by side where their words fit, and otherwise in more rows."""
+        column, pending = self.layout.column(align=True), list(buttons)
+        while pending:
+            count = next((n for n in range(len(pending), 1, -1) if self._fit_in_row(pending[:n])), 1)
+            row = column.row(align=True)
+            for entry in pending[:count]:
+                text = self.elided(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE"))
+                replace(entry, text=text).draw(row)
+            del pending[:count]
+
+    def _fit_in_row(self, buttons: list[Button]) -> bool:
+        worded = [entry for entry in buttons if entry.text]
+        share = (self.width - (len(buttons) - len(worded)) * ICON_WIDTH * self.scale) / max(len(worded), 1)
+        pane = replace(self, width=share)
+        return all(pane.fits(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE")) for entry in worded)
+
+    def link(self, entry: Button, *, mark: str = "", alert: bool = False) -> None:
+        """One flat line that can be clicked, with an icon for a `mark` before it. Its tooltip has all of its words."""
+        row = self.layout.row(align=True)
+        row.alignment, row.alert = "LEFT", alert
+        if mark:
+            replace(entry, text="", icon=mark).draw(row, emboss=False)
+        text = self.elided(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (1 + bool(mark)))
+        whole = {"tooltip": entry.text[:600]} if text != entry.text else {}
+        replace(entry, text=text, properties=entry.properties | whole).draw(row, emboss=False)
+
+    def paragraph_link(self, entry: Button) -> None:
+        """Like `link`, but in as many lines as its words take."""
+        column = self.layout.column(align=True)
+        column.scale_y = _LINE_HEIGHT
+        for text in self.within(column, _BUTTON_MARGINS)._rows(Line("text", entry.text)):
+            row = column.row()
+            row.alignment = "LEFT"
+            replace(entry, text=text).draw(row, emboss=False)
+
+    def progress(self, text: str, fraction: float | None) -> None:
+        self.text(translated(text), "SORTTIME")
+        if fraction is not None:
+            self.layout.progress(text=f"{fraction:.0%}", factor=fraction)
+
+    def online_switch(self, message: str) -> None:
+        """Under a message that asks for it. A command-line flag that turned access off cannot be overruled."""
+        if OFFLINE_ADVICE in message and not bpy.app.online_access and not bpy.app.online_access_override:
+            preferences: Any = bpy.context.preferences
+            self.layout.prop(preferences.system, "use_online_access", text="Allow Online Access", toggle=True)
+
+
+def as_lines(text: str, *, is_code: bool = False) -> Iterator[Line]:
+    for line in text.strip("\n").expandtabs(4).splitlines():
+        yield Line("code" if is_code else "text", line)

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 from axiom.cli.application import find_blender
 from axiom.core.errors import AxiomError
+from PIL import ImageChops, ImageGrab
 
 from .commands import AXIOM, wait_until
 
@@ -27,7 +28,8 @@ def missing_for_windows():
 
 
 class Window:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, size=(WIDTH, HEIGHT), **variables):
+        self.size = size
         self.variables = variables
         self.folder = folder
         self.log = folder / "blender.log"
@@ -36,7 +38,7 @@ class Window:
         startup = self.folder / "profile/scripts/startup"
         startup.mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("remote_control.py"), startup)
-        screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
+        screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "{}x{}x24".format(*self.size)]
         self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.environment = os.environ | {
             **self.variables,
@@ -57,6 +59,7 @@ class Window:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
+        self.do("from support import widget_finder as finder; finder.install(); ui.redraw()")
         self.wait_for("ui.sidebars()[0].active_panel_category == 'Axiom'")
 
     def kill(self):
@@ -114,15 +117,43 @@ class Window:
         self.point_at(x, y)
         self.xdotool("click", 1)
 
-    def click_in_panel(self, down, across=0.3):
-        """`down` is in pixels from the sidebar's top, and `across` is a part of its width."""
-        x, y, width, height = self.get("[getattr(ui.sidebars()[0], n) for n in ('x', 'y', 'width', 'height')]")
-        left, bottom = self.get("[getattr(bpy.data.window_managers[0].windows[0], n) for n in 'xy']")
-        self.click_at(left + x + int(width * across), HEIGHT - (bottom + y + height) + down)
+    def _redrawn(self, wanted=None):
+        self.do(f"finder.wanted = {wanted!r}; finder.drawn.clear(); ui.redraw()")
+        self.wait_for("finder.drawn")
+        self.do("")
+        return ImageGrab.grab(xdisplay=self.environment["DISPLAY"])
+
+    def shown(self):
+        """The words in the panel, as one text."""
+        self._redrawn()
+        return " ".join(text.strip() for _, text in self.get("finder.widgets()") if text)
+
+    def place_of(self, widget):
+        """`widget` is an operator's or a property's name, or the words on it."""
+        self.point_at(self.size[0] // 4, self.size[1] // 2)  # Away from all that lights up.
+        self.wait_for(f"any({widget!r} in found for found in finder.widgets())")
+        x, width = self.get("[ui.sidebars()[0].x + bpy.data.window_managers[0].windows[0].x, ui.sidebars()[0].width]")
+        boxes = []
+
+        def is_found():
+            plain, marked = (self._redrawn(w).crop((x, 0, x + width, self.size[1])) for w in (None, widget))
+            boxes.append(ImageChops.difference(plain, marked).getbbox())
+            return boxes[-1] and boxes[-2:-1] == boxes[-1:]  # Twice the same, so the panel has come to rest.
+
+        wait_until(is_found, 30, lambda: (widget, boxes))
+        self._redrawn()
+        left, top, right, bottom = boxes[-1]
+        return x + (left + right) // 2, (top + bottom) // 2
+
+    def click(self, widget):
+        self.click_at(*self.place_of(widget))
+
+    def type_into(self, widget, text):
+        self.click(widget)
+        self.xdotool("type", "--delay", 15, text)
 
     def type_prompt(self, text):
-        self.click_in_panel(43)
-        self.xdotool("type", "--delay", 15, text)
+        self.type_into("axiom_prompt" if self.get("bpy.app.version >= (5, 2)") else "axiom_line_0", text)
 
     def send(self, text):
         sent = self.get("len(ui.chat.exchanges)")
@@ -141,6 +172,4 @@ class Window:
         """)
 
     def screenshot(self, path):
-        from PIL import ImageGrab
-
         ImageGrab.grab(xdisplay=self.environment["DISPLAY"]).save(path)

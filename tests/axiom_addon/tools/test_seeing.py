@@ -103,6 +103,11 @@ def test_measure_uses_surfaces_and_not_boxes():
     assert pair("Cube", "Light")["gap"] == pytest.approx(math.hypot(3.0762, 0.0055, 4.9039), abs=1e-3)
 
 
+def test_measure_says_how_deep_something_is_sunk_into_a_plane():
+    succeed("create_object", type="PLANE", name="Floor", size=10, location=[0, 0, -0.75])
+    assert pair("Cube", "Floor")["first_is_clear_if_moved_by"] == [0, 0, 0.25]
+
+
 @settings(max_examples=25)
 @given(st.floats(0.01, 3), st.floats(0, 90), st.floats(0, 90))
 def test_the_gap_between_crossed_edges(distance, turn, heading):

@@ -1,0 +1,117 @@
+"""Returning to an earlier moment through Blender's undo history, to revert a request or to redo a step."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import bpy
+
+from ...core.report import Changes
+from ...core.step_source import EDITED_CODE_MARK
+from ..inspection.changes import SELECTION, compare
+from ..inspection.snapshot import OBJECT_OUTLINE, Snapshot
+from . import undo
+from .call import FinishedStep
+from .context import Mode, enter_object_mode, in_viewport
+from .timeline import snapshot_now
+
+_PLAYBACK = {"frame_current", "frame_subframe"}
+_ANIMATION_INDEX = OBJECT_OUTLINE.index("animation_data")
+
+
+def _edited_texts() -> list[Any]:
+    texts: Any = bpy.data.texts
+    return [text for text in texts if EDITED_CODE_MARK in text]
+
+
+def edits_since(earlier: Snapshot) -> Changes:
+    with in_viewport():
+        return _edits_between(earlier, snapshot_now(like=earlier))
+
+
+def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
+    """What changed between these steps or after them, and would be undone with them."""
+    with in_viewport():
+        now = snapshot_now(like=steps[-1].after)
+    # Steps that the user has undone are no edits.
+    reached = next((n for n in reversed(range(len(steps))) if not _edits_between(steps[n].after, now)), None)
+    standing = steps if reached is None else steps[: reached + 1]
+    gaps = [(first.after, second.before) for first, second in pairwise(standing)] + [(standing[-1].after, now)]
+    edits = Changes()
+    for gap in (_edits_between(*gap) for gap in gaps):
+        edits = Changes(edits.added + gap.added, edits.removed + gap.removed, edits.modified | gap.modified)
+    return edits
+
+
+def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
+    """Selecting things and playing the animation are no edits."""
+    changes = compare(earlier, later)
+    scrubbed = [label for label, aspects in changes.modified.items() if _PLAYBACK.issuperset(aspects)]
+    # Undo plays the animation again, so a pose that was not keyed differs even at the same frame.
+    played = [
+        outline[0]
+        for outline in earlier.outlines["objects"].values()
+        if outline[_ANIMATION_INDEX]
+        and {"location", "rotation", "scale", "pose"}.issuperset(changes.modified.get(outline[0], ()))
+    ]
+    ignored = {SELECTION, *scrubbed, *played, *(f"Text: {text.name}" for text in _edited_texts())}
+    return Changes(
+        [label for label in changes.added if label not in ignored],
+        changes.removed,
+        {label: aspects for label, aspects in changes.modified.items() if label not in ignored},
+    )
+
+
+def is_still_open(earlier: Snapshot) -> bool:
+    return any(scene.session_uid in earlier.outlines["scenes"] for scene in bpy.data.scenes)
+
+
+def rewind_to(target: Snapshot, at_least: int = 0) -> bool:
+    """Undoes until the scene is as in `target`. If the history does not reach that far, nothing changes.
+
+    Redo then brings back what was undone. `at_least` is for a step that changed only what playback also does.
+    """
+    if not is_still_open(target):
+        return False
+    with in_viewport():
+        mode, texts = (
+            Mode.current(),
+            {text.name: (text.as_string(), text[EDITED_CODE_MARK]) for text in _edited_texts()},
+        )
+        editors = [(space, space.text.name) for space in _text_editors() if space.text and space.text.name in texts]
+        enter_object_mode()
+    with undo.switched_on():
+        undo.push(undo.CHECKPOINT)  # So that there is a way back, whatever had not been pushed.
+        steps, is_there = 0, False
+        while not is_there and undo.step_back():
+            steps += 1
+            with in_viewport():
+                enter_object_mode()
+            is_there = steps > at_least and not edits_since(target)
+        if not is_there:
+            for _ in range(steps):
+                undo.step_forward()
+            undo.drop_checkpoint()
+    for name, (content, mark) in texts.items():
+        keep_edited_text(name, content, mark)
+    for space, name in editors:
+        space.text = bpy.data.texts[name]
+    with in_viewport():
+        mode.enter()
+    return is_there
+
+
+def _text_editors() -> list[Any]:
+    areas = [area for window in bpy.data.window_managers[0].windows for area in window.screen.areas]
+    return [area.spaces.active for area in areas if area.type == "TEXT_EDITOR"]
+
+
+def keep_edited_text(name: str, content: str, mark: str, *, is_new: bool = False) -> Any:
+    text: Any = bpy.data.texts.get(name)
+    if is_new or not (text and EDITED_CODE_MARK in text):
+        text = bpy.data.texts.new(name)
+    text[EDITED_CODE_MARK] = mark
+    if text.as_string() != content:
+        text.from_string(content)
+        text.cursor_set(0)
+    return text

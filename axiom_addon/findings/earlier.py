@@ -1,0 +1,57 @@
+"""How parts stood to each other before the step."""
+
+import numpy as np
+
+from ..inspection.layout import box_gaps
+from ..inspection.solid import Solid, gap
+from .contacts import Contacts, Part
+from .step import Step
+
+_MAX_PARTNERS = 12
+
+
+class Earlier:
+    def __init__(self, step: Step, contacts: Contacts) -> None:
+        self._step, self._contacts = step, contacts
+        self._solids: dict[Part, Solid | None] = {}
+
+    def solid(self, part: Part) -> Solid | None:
+        """None for a new part. Its earlier mesh is gone, so the present one is stretched to fit its earlier box."""
+        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
+        if not baseline or row is None:
+            return None
+        if part not in self._solids:
+            old_low, old_high = (corner[row] for corner in baseline.layout.local_boxes)
+            low, high = (corner[part.row] for corner in self._step.layout.local_boxes)
+            stretch = np.divide(old_high - old_low, high - low, out=np.ones(3), where=high > low)
+            fit = np.diag([*stretch, 1.0])
+            fit[:3, 3] = old_low - low * stretch
+            self._solids[part] = Solid(part.item, baseline.layout.matrices[row] @ fit)
+        return self._solids[part]
+
+    def shrinkage(self, part: Part) -> float:
+        """The most that it has lost along any of its own axes."""
+        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
+        if not baseline or row is None:
+            return 0
+        return float((baseline.layout.sizes[row] - self._step.layout.sizes[part.row]).max())
+
+    def lost_partners(self, part: Part) -> list[Part]:
+        """What it touched and no longer does, nearest first. The ground does not count."""
+        contacts, before = self._contacts, self.solid(part)
+        if not before:
+            return []
+        lost = []
+        for other in contacts.near(part, 3 * part.length + self.shrinkage(part), 4 * _MAX_PARTNERS):
+            slack = min(max(part.slack, other.slack), part.reach, other.reach)
+            if self._were_near(part, other, slack) and contacts.gap(part, other) and not contacts.is_floor(other):
+                partner = self.solid(other)
+                if partner and gap(before, partner, slack) <= slack:
+                    lost.append(other)
+        return sorted(lost, key=lambda other: contacts.gap(part, other))[:_MAX_PARTNERS]
+
+    def _were_near(self, first: Part, second: Part, slack: float) -> bool:
+        baseline, rows = self._step.baseline, [self._step.earlier_row(part.item) for part in (first, second)]
+        if not baseline or None in rows:
+            return False
+        return bool(box_gaps(*(corner[row] for row in rows for corner in baseline.layout.boxes)) <= slack)

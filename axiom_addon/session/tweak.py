@@ -1,0 +1,63 @@
+"""Doing the latest step again in its place, with other values or edited code, and with no model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.fields import Field, fields_of
+from ...core.report import Json, summarize
+from ..execution.call import Request
+from ..execution.pipeline import call_tool
+from ..execution.rewind import edits_since, is_still_open, rewind_to
+from ..tools import catalog
+
+
+@dataclass
+class Tweak:
+    """For the last of `request.steps`."""
+
+    request: Request
+    tool: str
+    arguments: Json
+    # Turns a button's own step into the call for the objects that it was pressed on.
+    expand: Callable[[str, Json], tuple[str, Json]] = lambda tool, arguments: (tool, arguments)
+
+    def fields(self) -> list[Field]:
+        return fields_of(self.tool, self.arguments, {tool["name"]: tool["schema"] for tool in catalog()})
+
+    def is_current(self) -> bool:
+        steps = self.request.steps
+        return bool(steps) and is_still_open(steps[-1].after) and not edits_since(steps[-1].after)
+
+    def redo(self, tool: str, arguments: Json) -> tuple[Json | None, str]:
+        """Returns the step that now stands, and why it is not the one that was asked for, if it is not.
+
+        Raises AxiomError, having changed nothing, where the step can no longer be redone.
+        """
+        if not self.is_current():
+            raise AxiomError("The scene has changed since that step, so it can no longer be adjusted.")
+        step, frame = self.request.steps[-1], _scene().frame_current
+        is_scrubbed = frame != step.frame_after
+        if not rewind_to(step.before, at_least=1):
+            raise AxiomError("Blender's undo history no longer reaches that step, so it cannot be adjusted.")
+        self.request.steps.pop()
+        problem = ""
+        for attempt in ((tool, arguments), (self.tool, self.arguments)):
+            step.restore_random_state()  # A scatter keeps its layout while its count is adjusted.
+            name, given = self.expand(*attempt)
+            report = call_tool(name, given, self.request).to_json()
+            if report["audit"]["undo_step"]:
+                self.tool, self.arguments = attempt
+                if is_scrubbed:
+                    _scene().frame_set(frame)
+                return {"tool": name, "args": given, **report}, problem
+            cause = summarize(report) if report["status"] != "ok" else "It would change nothing."
+            problem = problem or f"That did not work, so the step is as it was. {cause}"
+        return None, f"The step could not be done again, so it is undone. {cause}"
+
+
+def _scene() -> Any:
+    return bpy.context.scene

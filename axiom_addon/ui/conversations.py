@@ -1,0 +1,167 @@
+"""The conversations of the open file: switching, deleting and exporting, and following Save As."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.conversations import Conversation, copy_all, stored_for
+from ...core.errors import AxiomError
+from ...core.home import PACKAGE_NAME, write_atomically
+from .chat import Confirmation, chat
+from .commands import FINISHED, command, registered
+from .tweaking import tweaking
+from .widgets import Pane, button, translated
+
+_LISTED = 12
+_MENU_WIDTH = 320
+_SUFFIXES = {"MARKDOWN": ".md", "SCRIPT": ".py"}
+_path_before_saving = ""
+# Blender does not keep the strings of an enum that is made on demand.
+_found_items: list[tuple[str, str, str]] = []
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def before_opening(*_: object) -> None:
+    if chat.is_busy:
+        chat.stop(reason := "Stopped, because another file was opened.")
+        chat.problem = reason
+    tweaking.withdraw()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def after_opening(*_: object) -> None:
+    chat.follow_opened_file()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def before_saving(*_: object) -> None:
+    global _path_before_saving
+    _path_before_saving = bpy.data.filepath
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def after_saving(*_: object) -> None:
+    source, target = _path_before_saving, bpy.data.filepath
+    if source == target:
+        return
+    with chat.reporting():
+        current = chat.loaded_conversation
+        if source:
+            copy_all(source, target, but=current.path if current else None)
+        if current:
+            current.move_to(target, keeps_original=bool(source))
+
+
+@command("New Conversation")
+def new_conversation() -> None:
+    """Start a new conversation. This one is kept, and the scene stays as it is"""
+    chat.start_afresh()
+
+
+@command("Open Conversation")
+def open_conversation(path: str) -> None:
+    """Go on with this conversation"""
+    if Path(path) != chat.conversation.path:
+        chat.switch_to(Conversation.load(Path(path), bpy.data.filepath))
+
+
+@command("Delete Conversation")
+def delete_conversation() -> None:
+    """Delete this conversation. The scene stays as it is"""
+
+    def delete() -> None:
+        chat.stop()
+        chat.conversation.delete()
+        chat.start_afresh()
+
+    chat.confirmation = Confirmation(translated("Delete this conversation for good?"), {"Delete": delete})
+
+
+def _dated(title: str, changed: float) -> str:
+    return f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(changed))}   {title}"
+
+
+@registered
+class AXIOM_OT_find_conversation(bpy.types.Operator):
+    """Search all the conversations of this file by their first prompts"""
+
+    bl_idname = "axiom.find_conversation"
+    bl_label = "Find Conversation"
+    bl_options = {"INTERNAL"}
+    bl_property = "path"
+
+    path: bpy.props.EnumProperty(items=lambda self, context: _found_items)
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        _found_items[:] = [(str(s.path), _dated(s.title, s.changed), "") for s in stored_for(bpy.data.filepath)]
+        context.window_manager.invoke_search_popup(self)
+        return FINISHED
+
+    def execute(self, context: Any) -> set[Any]:
+        with chat.reporting():
+            open_conversation(self.path)
+        return FINISHED
+
+
+@registered
+class AXIOM_OT_export_conversation(bpy.types.Operator):
+    """Save this conversation as a document, or its steps as a script that runs without Axiom"""
+
+    bl_idname = "axiom.export_conversation"
+    bl_label = "Export"
+    bl_options = {"INTERNAL"}
+
+    filepath: bpy.props.StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    form: bpy.props.EnumProperty(items=[(name, name.title(), "") for name in _SUFFIXES], options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        self.filepath = f"{Path(bpy.data.filepath).stem or 'untitled'} conversation{_SUFFIXES[self.form]}"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Any) -> bool:
+        """With the suffix in the field, Blender can warn of overwriting, and a click on a .blend cannot replace it."""
+        given, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, _SUFFIXES[self.form])
+        return bool(given != self.filepath)
+
+    def execute(self, context: Any) -> set[Any]:
+        from ...core.exports import as_markdown, as_script
+
+        self.check(context)
+        with chat.reporting():
+            if not chat.exchanges:
+                raise AxiomError("The conversation is empty, so there is nothing to export.")
+            content = (as_markdown if self.form == "MARKDOWN" else as_script)(chat.exchanges)
+            write_atomically(Path(bpy.path.abspath(self.filepath)), content)
+            self.report({"INFO"}, f"Saved {self.filepath}")
+        return FINISHED
+
+
+@registered
+class AXIOM_MT_conversations(bpy.types.Menu):
+    """Switch, export or delete conversations"""
+
+    bl_label = "Conversations"
+
+    def draw(self, context: Any) -> None:
+        pane = Pane.of(self.layout, _MENU_WIDTH)
+        layout, stored = pane.layout, stored_for(bpy.data.filepath)
+        layout.operator_context = "INVOKE_DEFAULT"
+        for listing in stored[:_LISTED]:
+            icon = "RADIOBUT_ON" if listing.path == chat.conversation.path else "RADIOBUT_OFF"
+            text = pane.elided(_dated(listing.title, listing.changed))
+            layout.operator("axiom.open_conversation", text=text, icon=icon, translate=False).path = str(listing.path)
+        if len(stored) > _LISTED:
+            button("find_conversation", "Find Conversation", "VIEWZOOM").draw(layout)
+        if stored:
+            layout.separator()
+        column = layout.column()
+        column.enabled = bool(chat.exchanges)
+        button("export_conversation", "Export as Markdown", "FILE_TEXT", form="MARKDOWN").draw(column)
+        button("export_conversation", "Export as Script", "FILE_SCRIPT", form="SCRIPT").draw(column)
+        button("delete_conversation", "Delete Conversation", "TRASH").draw(column)
+        layout.separator()
+        layout.operator("preferences.addon_show", text="Preferences", icon="PREFERENCES").module = PACKAGE_NAME

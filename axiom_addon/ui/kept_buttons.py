@@ -1,0 +1,98 @@
+"""Steps that the user has kept, as buttons that run on the selection."""
+
+import functools
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.actions import MAX_NAME_CHARACTERS, Action, actions_folder, load_actions, save_action
+from ...core.errors import AxiomError
+from ...core.report import Json
+from .chat import Confirmation, chat
+from .commands import FINISHED, command, registered
+from .step_commands import entry_at
+from .tweaking import tweaking
+from .widgets import Button, Pane, button, translated
+
+
+@functools.lru_cache(maxsize=1)
+def _loaded(folder: Path, changed: int) -> tuple[dict[Path, Action], list[str]]:
+    return load_actions()
+
+
+def kept() -> tuple[dict[Path, Action], list[str]]:
+    """Read again only when the folder changes, as it does when another Blender keeps one."""
+    folder = actions_folder()
+    return _loaded(folder, folder.stat().st_mtime_ns) if folder.is_dir() else ({}, [])
+
+
+def _find(file: str) -> Action:
+    if not (action := load_actions()[0].get(actions_folder() / file)):
+        raise AxiomError("That button has been deleted.")
+    return action
+
+
+@registered
+class AXIOM_OT_keep_step(bpy.types.Operator):
+    """Keep this step as a button that runs on the selection in any file, with no model"""
+
+    bl_idname = "axiom.keep_step"
+    bl_label = "Keep as Button"
+    bl_options = {"INTERNAL"}
+    bl_property = "title"
+
+    key: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+    title: bpy.props.StringProperty(name="Name", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        prompt = chat.exchanges[int(self.key.partition("/")[0])].prompt
+        self.title = " ".join(prompt.split())[:MAX_NAME_CHARACTERS]
+        return context.window_manager.invoke_props_dialog(self)
+
+    def execute(self, context: Any) -> set[Any]:
+        with chat.reporting():
+            step = entry_at(self.key).step or {}
+            save_action(Action(self.title.strip(), step["tool"], step["args"], step.get("subjects", [])))
+            _loaded.cache_clear()
+        return FINISHED
+
+
+@command("Run")
+def run_button(file: str) -> None:
+    """Run this step on the selection, with no model"""
+    action, layer = _find(file), bpy.context.view_layer
+    assert layer
+    objects: Any = layer.objects
+    selected = [item.name for item in sorted(objects.selected, key=lambda item: item != objects.active)]
+
+    def expand(tool: str, arguments: Json) -> tuple[str, Json]:
+        return replace(action, tool=tool, arguments=arguments).call_for(selected)
+
+    chat.run_step(action.name, *action.call_for(selected))
+    tweaking.template = (action.tool, action.arguments, expand)
+
+
+@command("Delete Button")
+def delete_button(file: str) -> None:
+    """Delete this button"""
+
+    def delete() -> None:
+        (actions_folder() / file).unlink(missing_ok=True)
+        _loaded.cache_clear()
+
+    chat.confirmation = Confirmation(translated("Delete the button {name}?", name=_find(file).name), {"Delete": delete})
+
+
+def draw_kept_buttons(pane: Pane) -> None:
+    actions, problems = kept()
+    for path, action in actions.items():
+        run = Button("axiom.run_button", action.name, "NONE", {"file": path.name})
+        if not pane.fits(action.name, 44):
+            run = Button(
+                run.operator, pane.elided(action.name, 44), "NONE", {"file": path.name, "tooltip": action.name}
+            )
+        pane.buttons(run, button("delete_button", "", "X", file=path.name))
+    for problem in problems:
+        pane.text(problem, "ERROR")

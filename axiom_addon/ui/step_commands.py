@@ -1,0 +1,92 @@
+"""What can be done with a step that has been unfolded."""
+
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.step_source import EDITED_CODE_MARK, source_of
+from ...core.transcript import Entry
+from .chat import chat
+from .commands import command, soon
+from .tweaking import tweaking
+
+_TEXT_NAME = "Axiom step {}.py"
+
+
+def entry_at(key: str) -> Entry:
+    """`key` is the numbers of an exchange and of its entry, as in 3/1."""
+    exchange, entry = map(int, key.split("/"))
+    return chat.exchanges[exchange].entries[entry]
+
+
+def _code_of(entry: Entry) -> str:
+    return source_of(entry.step["tool"], entry.step["args"]) if entry.step else entry.text
+
+
+@command("Select")
+def select_object(name: str) -> None:
+    """Select this object"""
+    from ..execution.context import enter_object_mode, in_viewport
+
+    layer: Any = bpy.context.view_layer
+    if not (item := layer.objects.get(name)):
+        raise AxiomError(f"{name} is no longer in this view layer.")
+    if not item.visible_get() or item.hide_select:
+        raise AxiomError(f"{name} is hidden or locked, so it cannot be selected.")
+    with in_viewport():
+        enter_object_mode()
+    for other in list(layer.objects.selected):
+        other.select_set(False)
+    item.select_set(True)
+    layer.objects.active = item
+
+
+@command("Copy")
+def copy(key: str) -> None:
+    """Copy to the clipboard"""
+    bpy.data.window_managers[0].clipboard = _code_of(entry_at(key))
+
+
+@command("Edit Code")
+def edit_code(key: str) -> None:
+    """Open the code in the Text Editor, whose header has a button that runs it through the guard"""
+    from ..execution.context import in_viewport
+    from ..execution.rewind import keep_edited_text
+    from ..inspection.screen import largest_area
+
+    code, name = _code_of(entry_at(key)), _TEXT_NAME.format(key.replace("/", "-"))
+    known: Any = bpy.data.texts.get(name)
+    # A text that holds the user's edits is never written over.
+    text = known if known and known.as_string() == code else keep_edited_text(name, code, key, is_new=True)
+    if not largest_area("TEXT_EDITOR"):
+        with in_viewport():
+            screen: Any = bpy.context.screen
+            before = set(screen.areas)
+            bpy.ops.screen.area_split(direction="VERTICAL", factor=0.45)
+            (set(screen.areas) - before or {bpy.context.area}).pop().type = "TEXT_EDITOR"
+    if found := largest_area("TEXT_EDITOR"):
+        space = found[1].spaces.active
+        space.text, space.top, space.show_region_ui = text, 0, False
+
+
+@command("Run with Axiom")
+def run_text(name: str) -> None:
+    """Run this text through the guard, as one undo step. The latest step's code runs in that step's place"""
+    text: Any = bpy.data.texts[name]
+    arguments = {"code": text.as_string()}
+    key = text.get(EDITED_CODE_MARK)
+
+    def run() -> None:
+        entry = tweaking.entry
+        if entry and tweaking.is_offered_for(entry) and key == tweaking.key():
+            tweaking.redo_as_script(arguments)
+        else:
+            chat.run_step(name, "execute_code", arguments)
+
+    soon(run)
+
+
+def draw_in_text_header(header: Any, context: Any) -> None:
+    if (text := context.space_data.text) and EDITED_CODE_MARK in text:
+        header.layout.operator("axiom.run_text", icon="PLAY").name = text.name

@@ -1,0 +1,88 @@
+"""What the panel shows before there is a conversation: the card that sets up a model, and prompts to try."""
+
+from typing import Any
+
+import bpy
+
+from ...core.home import PACKAGE_NAME
+from ...core.settings import Settings
+from .chat import chat
+from .commands import command
+from .exchange_view import draw_entry
+from .model_setup import model_setup
+from .widgets import Button, Pane, button, translated
+
+
+def shows_setup(settings: Settings) -> bool:
+    if chat.shows_setup is None:
+        chat.shows_setup = not (settings.is_set_up or settings.models)
+    return chat.shows_setup
+
+
+def draw_setup(pane: Pane, settings: Settings) -> None:
+    preferences: Any = bpy.context.preferences
+    pane.say("Choose a model", "SETTINGS")
+    if settings.provider == "ollama":
+        advice = "Ollama runs a model on this computer, free and in private. Axiom asks before it downloads anything."
+    else:
+        advice = "Your prompts and a summary of the scene go to this provider."
+    pane.dimmed().say(advice)
+    preferences.addons[PACKAGE_NAME].preferences.draw_choice(pane, is_compact=True)
+    if model_setup.has_failed and not chat.trial:
+        pane.text(model_setup.status, "ERROR")
+        pane.online_switch(model_setup.status)
+    if not chat.is_busy:
+        pane.layout.separator(factor=0.5)
+        pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Close"))
+
+
+def draw_trial(pane: Pane) -> None:
+    for number, entry in enumerate(chat.trial.entries if chat.trial else ()):
+        draw_entry(pane, entry, f"trial/{number}")
+
+
+@command("Connect")
+def connect() -> None:
+    """Get this model ready, and check that it answers"""
+    chat.try_model()
+
+
+@command("Choose a Model")
+def toggle_setup() -> None:
+    """Show or hide the choice of model"""
+    chat.trial = None
+    if chat.shows_setup:
+        chat.close_setup()
+    else:
+        chat.shows_setup = True
+
+
+def suggestions(context: Any, mode: str) -> list[str]:
+    active = context.view_layer.objects.active
+    chosen = active if active and active.select_get() else None
+    name = f"@{chosen.name}" if chosen else ""
+    offers = {
+        "Bevel the selected edges": context.mode == "EDIT_MESH",
+        "Make {name} look like polished brass": chosen and chosen.type == "MESH",
+        "Make {name} warmer and softer": chosen and chosen.type == "LIGHT",
+        "Aim {name} so that it sees everything": chosen and chosen.type == "CAMERA",
+        "Make {name} wave": chosen and chosen.type == "ARMATURE",
+        "Add a camera and lights that show the scene well": context.view_layer.objects and not context.scene.camera,
+        "Spin {name} once": chosen and chosen.type == "MESH" and not chosen.animation_data,
+        "Build a wooden table with two chairs": len(bpy.data.objects) <= 5,
+        "Build a spiral staircase": not chosen and len(bpy.data.objects) <= 5,
+    }
+    questions = {
+        "Explain how {name} is set up": chosen,
+        "Is anything wrong with this scene?": context.view_layer.objects,
+        "What would make this scene render faster?": context.view_layer.objects,
+        "How do I start modelling a chair?": True,
+    }
+    suited = questions if mode == "ASK" else offers | questions
+    return [translated(text, name=name) for text, suits in suited.items() if suits][:3]
+
+
+def draw_suggestions(pane: Pane, context: Any, mode: str) -> None:
+    pane.dimmed().say("Say what you want, or try one of these. Ctrl+Z takes a step back.")
+    for text in suggestions(context, mode):
+        pane.box().paragraph_link(Button("axiom.use_prompt", text, "NONE", {"text": text}))

@@ -1,0 +1,126 @@
+"""What a user is shown of a conversation. It is plain data, so undo and loading a file leave it alone."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .capping import cut_to
+from .names import stem
+from .report import Json, summarize
+from .usage import Usage
+
+Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
+_KEPT_RESULT_BYTES = 4_000
+_NAMED_IN_HEADLINE = 3
+
+
+@dataclass
+class Entry:
+    kind: Kind
+    text: str
+    # For a step: its report, with `tool`, `args`, `subjects`, `docs` and `picture_files`.
+    step: Json | None = None
+
+
+@dataclass
+class Exchange:
+    """A prompt and all that came of it."""
+
+    prompt: str
+    entries: list[Entry] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    attachments: list[str] = field(default_factory=list)
+    model: str = ""
+    # The reference's entries that the model has been shown since its last script.
+    docs: list[str] = field(default_factory=list)
+    # Empty until it ends.
+    status: str = ""
+    is_reverted: bool = False
+    # A button or an edited script, which no model was asked about.
+    is_direct: bool = False
+
+    def add(self, event: Json) -> None:
+        match event["type"]:
+            case "text" | "reasoning" as streamed:
+                kind: Kind = "reply" if streamed == "text" else "reasoning"
+                if self.entries and self.entries[-1].kind == kind:
+                    self.entries[-1].text += event["text"]
+                elif event["text"].strip():
+                    self.entries.append(Entry(kind, event["text"].lstrip()))
+            case "context":
+                self.model, self.docs = event["model"], list(event["docs"])
+            case "notice":
+                self.entries.append(Entry("notice", event["text"]))
+            case "usage":
+                self.usage = Usage(**event["request"])
+            case "step":
+                self.entries.append(self.entry_for(event))
+            case "done":
+                self.status = event["status"]
+                self.set_warnings(event["warnings"])
+                if event["message"]:
+                    self.entries.append(Entry("error" if self.status == "error" else "notice", event["message"]))
+
+    def entry_for(self, event: Json) -> Entry:
+        step = {key: value for key, value in event.items() if key not in ("type", "pictures")}
+        result = step["result"] if isinstance(step["result"], dict) else {}
+        step["result"] = cut_to(step["result"], _KEPT_RESULT_BYTES)
+        if step["tool"] in ("search_api_docs", "get_api_doc"):
+            self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]
+        elif step["tool"] == "execute_code":
+            step["docs"], self.docs = list(dict.fromkeys(self.docs)), []
+        return Entry("step" if step["status"] == "ok" else "failed_step", headline(step), step)
+
+    def set_warnings(self, warnings: list[Json]) -> None:
+        """With those about undo, which no later step can mend."""
+        lasting = [
+            finding
+            for entry in self.entries
+            for finding in (entry.step["findings"] if entry.step else ())
+            if finding["code"] in ("not_undoable", "rollback_incomplete") and finding["severity"] == "warning"
+        ]
+        kept = [entry for entry in self.entries if entry.kind != "warning"]
+        self.entries = [*kept, *(Entry("warning", finding["message"]) for finding in (*lasting, *warnings))]
+
+    @property
+    def changing_steps(self) -> list[Json]:
+        steps = (entry.step for entry in self.entries if entry.step and entry.kind == "step")
+        return [step for step in steps if step["audit"]["undo_step"]]
+
+    def to_json(self, first_entry: int = 0) -> Json:
+        entries = [vars(entry) for entry in self.entries[first_entry:]]
+        return {**vars(self), "entries": entries, "usage": vars(self.usage)}
+
+    @classmethod
+    def from_json(cls, content: Json) -> "Exchange":
+        parts: Json = {"entries": [Entry(**entry) for entry in content["entries"]], "usage": Usage(**content["usage"])}
+        return cls(**content | parts)
+
+
+def headline(step: Json, translate: Callable[[str], str] = str) -> str:
+    """One line, such as: Added Top, 4 x Leg."""
+    if step["status"] != "ok":
+        text = summarize(step) + translate(" (taken back)") * step["rolled_back"]
+    else:
+        changes = step["changes"]
+        verbs = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
+        parts = [
+            translate(verb).format(_grouped(changes, key, translate)) for key, verb in verbs.items() if changes[key]
+        ]
+        text = "; ".join(parts) or step["tool"].replace("_", " ")
+    return str(text[:1].upper() + text[1:])
+
+
+def _grouped(changes: Json, key: str, translate: Callable[[str], str]) -> str:
+    names = [name for name in changes[key] if ": " not in name] or changes[key]  # Objects say the most.
+    if omitted := changes.get("omitted", {}).get(key):
+        return translate("{:,} things").format(len(changes[key]) + omitted)
+    first_of_stem = {stem(name): name for name in reversed(names)}
+    counts = Counter(map(stem, names))
+    shown = [
+        f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else first_of_stem[name]
+        for name, count in list(counts.items())[:_NAMED_IN_HEADLINE]
+    ]
+    rest = sum(list(counts.values())[_NAMED_IN_HEADLINE:])
+    return ", ".join(shown) + translate(" and {} more").format(rest) * bool(rest)

@@ -1,0 +1,51 @@
+"""Runs inside the Blender under test. Notes what Axiom's panels draw, and can paint one widget red to show its place."""
+
+import types
+
+import bpy
+
+_WIDGETS = ("operator", "prop", "menu", "textbox", "label")
+# For each panel's drawing function, its widgets as (operator or property, text).
+drawn = {}
+wanted = None
+
+
+class Watched:
+    def __init__(self, layout, widgets):
+        vars(self).update(layout=layout, widgets=widgets)
+
+    def __setattr__(self, name, value):
+        setattr(self.layout, name, value)
+
+    def __getattr__(self, name):
+        member = getattr(self.layout, name)
+
+        def call(*arguments, **options):
+            was_alert = self.layout.alert
+            if name in _WIDGETS:
+                self.widgets.append((str(arguments[-1]) if arguments else "", options.get("text", "")))
+                first = next((widget for widget in self.widgets if wanted in widget), None)
+                self.layout.alert = was_alert or first is self.widgets[-1]
+            made = member(*arguments, **options)
+            self.layout.alert = was_alert
+            return Watched(made, self.widgets) if isinstance(made, bpy.types.UILayout) else made
+
+        return call if callable(member) else member
+
+
+def _watched(plain, key):
+    def draw(self, context):
+        drawn[key] = []
+        plain(types.SimpleNamespace(layout=Watched(self.layout, drawn[key])), context)
+
+    return draw
+
+
+def install():
+    for panel in (bpy.types.AXIOM_PT_chat, bpy.types.AXIOM_PT_buttons, bpy.types.AXIOM_PT_earlier):
+        for name in {"draw", "draw_header_preset"} & set(vars(panel)):
+            setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))
+
+
+def widgets():
+    return [widget for listed in drawn.values() for widget in listed]
