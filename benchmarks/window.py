@@ -12,10 +12,12 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from support.model_server import MODEL, ModelServer, Reply
+import psutil
+from support.fence import POSTS
+from support.model_server import MODEL, ModelServer, Reply, calling
 from support.window import PACKAGE, Window
 
-REPEATS = 7
+REPEATS, REDRAWS, IDLE_SECONDS = 7, 50, 30
 SDKS = ("openai", "anthropic", "litellm", "tiktoken", "httpx2", "docutils", "rank_bm25", "huggingface_hub", "keyring")
 LONG_REPLY = Reply("A table stands on four legs, and two chairs face it. " * 100, seconds_per_piece=0.01)
 
@@ -88,6 +90,59 @@ def delays(window: Window, server: ModelServer) -> tuple[float, float]:
     return (server.request_at - sent_at) * 1000, (shown_at - server.text_at) * 1000
 
 
+def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[float]]:
+    """With 1,000 messages: the time in Axiom's panels, and Blender's whole redraw of the sidebar."""
+    reply = "I built a **fence**:\n\n" + "- Its posts stand a metre apart, on the ground beside the cube.\n" * 6
+    server.script = [calling("execute_code", code=POSTS), Reply(reply)]
+    window.do("ui.chat.start_afresh(); ui.chat.draft = 'build a fence'; ui.chat.send()")
+    window.wait_for("not ui.chat.is_busy")
+    return window.do(f"""
+        import copy
+        ui.chat.exchanges.extend(copy.deepcopy(ui.chat.exchanges[0]) for _ in range(499))
+        spent, own, whole = [], [], []
+        def timed(draw):
+            def timed_draw(self, context):
+                started = time.perf_counter()
+                draw(self, context)
+                spent.append((time.perf_counter() - started) * 1000)
+            return timed_draw
+        for panel in (bpy.types.AXIOM_PT_chat, bpy.types.AXIOM_PT_earlier):
+            panel.draw = timed(panel.draw)
+        screen_window = bpy.data.window_managers[0].windows[0]
+        area = next(area for area in screen_window.screen.areas if area.type == 'VIEW_3D')
+        with bpy.context.temp_override(window=screen_window, area=area, region=ui.sidebars()[0]):
+            for _ in range({REDRAWS}):
+                spent.clear()
+                started = time.perf_counter()
+                bpy.ops.wm.redraw_timer(type='DRAW', iterations=1)
+                whole.append((time.perf_counter() - started) * 1000)
+                own.append(sum(spent))
+        result = own, whole
+    """)
+
+
+def idle(window: Window) -> str:
+    """Blender's own event loop wakes 200 times a second, so its share is measured with Axiom disabled too."""
+
+    def shares(*processes: psutil.Process) -> list[float]:
+        window.do("spent.clear()")
+        before = [sum(process.cpu_times()[:2]) for process in processes]
+        time.sleep(IDLE_SECONDS)
+        return [(sum(p.cpu_times()[:2]) - start) / IDLE_SECONDS for p, start in zip(processes, before, strict=True)]
+
+    time.sleep(3)
+    blender = psutil.Process(window.get("__import__('os').getpid()"))
+    worker = psutil.Process(window.get(f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker.process.pid"))
+    enabled, workers = shares(blender, worker)
+    drawings = window.get("len(spent)")
+    window.do(f"addon_utils.disable('{PACKAGE}')")
+    time.sleep(3)
+    (disabled,) = shares(blender)
+    return (
+        f"{drawings} redraws; of a core: worker {workers:.2%}, Blender {enabled:.2%}, and without Axiom {disabled:.2%}"
+    )
+
+
 def main(folder: Path) -> None:
     with ModelServer() as server, Window(folder, AXIOM_HOME=str(folder / "home")) as window:
         print(f"Blender {window.get('bpy.app.version_string')}, {os.cpu_count()} cores")
@@ -103,6 +158,10 @@ def main(folder: Path) -> None:
             show(f"{provider}: first Send to request", [first])
             show(f"{provider}: Send to request", [sending for sending, _ in warm])
             show(f"{provider}: token to panel", [showing for _, showing in warm])
+        own, whole = redraws(window, server)
+        show("Redraw, 1,000 messages: Axiom's panels", own)
+        show("Redraw, 1,000 messages: the whole sidebar", whole)
+        print(f"Idle for {IDLE_SECONDS} s:", idle(window))
         print("SDKs imported into Blender:", window.get(f"[name for name in {SDKS} if name in sys.modules]") or "none")
 
 

@@ -103,8 +103,12 @@ class Conversation:
                 raise ValueError(f"it has version {version}, so it needs a newer Axiom")
             loaded = cls(blend, path=path, _size=len(content))
             for line in lines:
-                if line.endswith(b"\n") and line.strip():
-                    loaded._apply(json.loads(line))
+                try:
+                    if line.strip():
+                        loaded._apply(json.loads(line))
+                except json.JSONDecodeError:
+                    if line.endswith(b"\n"):  # Otherwise a crash cut it short.
+                        raise
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             raise AxiomError(f"Axiom cannot read the conversation {path}: {error}. It was left as it is.") from None
         for exchange in loaded.exchanges:

@@ -18,9 +18,6 @@ class Settings:
     # Both are keyed on the provider, so that each remembers its own.
     models: dict[str, str] = field(default_factory=dict)
     addresses: dict[str, str] = field(default_factory=dict)
-    # The panel's: one of MODES, and whether its first-run card has been dealt with.
-    mode: str = "AUTO"
-    is_set_up: bool = False
     step_limit: int = 20
     timeout_seconds: int = 30
     recovery_limit_mb: int = 500
@@ -33,6 +30,9 @@ class Settings:
     # Folders of RST pages, and of shared lessons: {"path", "priority", "writable"}.
     docs_folders: list[str] = field(default_factory=list)
     team_folders: list[dict[str, Any]] = field(default_factory=list)
+    # The panel's: one of MODES, and whether its first-run card has been dealt with.
+    mode: str = "AUTO"
+    is_set_up: bool = False
 
 
 def settings_path() -> Path:

@@ -1,7 +1,7 @@
 """What a user is shown of a conversation. It is plain data, so undo and loading a file leave it alone."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,6 +13,8 @@ from .usage import Usage
 Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
 _KEPT_RESULT_BYTES = 4_000
 _NAMED_IN_HEADLINE = 3
+_VERBS = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
+_FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Exchange:
     usage: Usage = field(default_factory=Usage)
     attachments: list[str] = field(default_factory=list)
     model: str = ""
-    # The reference's entries that the model has been shown since its last script.
+    # The reference's entries that the model has been shown since its last script that worked.
     docs: list[str] = field(default_factory=list)
     # Empty until it ends.
     status: str = ""
@@ -69,8 +71,9 @@ class Exchange:
         if step["tool"] in ("search_api_docs", "get_api_doc"):
             self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]
         elif step["tool"] == "execute_code":
-            step["docs"], self.docs = list(dict.fromkeys(self.docs)), []
-        return Entry("step" if step["status"] == "ok" else "failed_step", headline(step), step)
+            step["docs"] = list(dict.fromkeys(self.docs))
+            self.docs = self.docs if step["status"] != "ok" else []
+        return Entry("step" if step["status"] == "ok" else "failed_step", next(headlines(step)), step)
 
     def set_warnings(self, warnings: list[Json]) -> None:
         """With those about undo, which no later step can mend."""
@@ -98,29 +101,36 @@ class Exchange:
         return cls(**content | parts)
 
 
-def headline(step: Json, translate: Callable[[str], str] = str) -> str:
-    """One line, such as: Added Top, 4 x Leg."""
+def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str]:
+    """A step in one line, such as: Added Top, 4 x Leg. Ever shorter forms follow, for a narrow panel."""
     if step["status"] != "ok":
-        text = summarize(step) + translate(" (taken back)") * step["rolled_back"]
-    else:
-        changes = step["changes"]
-        verbs = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
-        parts = [
-            translate(verb).format(_grouped(changes, key, translate)) for key, verb in verbs.items() if changes[key]
-        ]
-        text = "; ".join(parts) or step["tool"].replace("_", " ")
-    return str(text[:1].upper() + text[1:])
+        causes = (summarize(step), translate(_FAILURES[step["status"]]))
+        yield from (_capitalized(cause + translate(" (taken back)") * step["rolled_back"]) for cause in causes)
+        return
+    changes = step["changes"]
+    if not (keys := [key for key in _VERBS if changes[key]]):
+        yield _capitalized(step["tool"].replace("_", " "))
+        return
+    for verbs, named in ((3, _NAMED_IN_HEADLINE), (1, _NAMED_IN_HEADLINE), (1, 1), (3, 0)):
+        parts = [translate(_VERBS[key]).format(_grouped(changes, key, translate, named)) for key in keys[:verbs]]
+        yield _capitalized("; ".join(parts + ["\N{HORIZONTAL ELLIPSIS}"] * (len(keys) > verbs)))
 
 
-def _grouped(changes: Json, key: str, translate: Callable[[str], str]) -> str:
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _grouped(changes: Json, key: str, translate: Callable[[str], str], named: int) -> str:
     names = [name for name in changes[key] if ": " not in name] or changes[key]  # Objects say the most.
     if omitted := changes.get("omitted", {}).get(key):
         return translate("{:,} things").format(len(changes[key]) + omitted)
+    if not named:
+        return str(len(names))
     first_of_stem = {stem(name): name for name in reversed(names)}
     counts = Counter(map(stem, names))
     shown = [
         f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else first_of_stem[name]
-        for name, count in list(counts.items())[:_NAMED_IN_HEADLINE]
+        for name, count in list(counts.items())[:named]
     ]
-    rest = sum(list(counts.values())[_NAMED_IN_HEADLINE:])
+    rest = sum(list(counts.values())[named:])
     return ", ".join(shown) + translate(" and {} more").format(rest) * bool(rest)

@@ -9,11 +9,11 @@ import bpy
 from ...core.markdown import Line, plain_lines
 from ...core.report import Json
 from ...core.step_source import source_of
-from ...core.transcript import Entry, Exchange, headline
+from ...core.transcript import Entry, Exchange, headlines
 from .chat import chat
 from .pictures import draw_picture
 from .tweaking import tweaking
-from .widgets import Button, Pane, as_lines, button, translated
+from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
 from .wrapping import ELLIPSIS
 
 # A sidebar cannot be scrolled for the user, so these keep the newest reply near its top.
@@ -23,11 +23,11 @@ _SHOWN_OBJECTS = 12
 _ICONS = {"notice": "INFO", "warning": "ERROR", "error": "CANCEL", "info": "INFO"}
 
 
-def fold(pane: Pane, key: str, text: str, icon: str = "", *, alert: bool = False) -> bool:
+def fold(pane: Pane, key: str, text: str, icon: str = "", *, tooltip: str = "") -> bool:
     """One line that opens and closes. Returns whether it is open."""
     is_open = key in chat.unfolded
     arrow = "DOWNARROW_HLT" if is_open else "RIGHTARROW"
-    pane.link(Button("axiom.fold", text, icon or arrow, {"key": key}), mark=arrow if icon else "", alert=alert)
+    pane.link(Button("axiom.fold", text, icon or arrow, {"key": key, "tooltip": tooltip}), mark=arrow if icon else "")
     return is_open
 
 
@@ -37,21 +37,19 @@ def _draw_long(pane: Pane, key: str, lines: Iterable[Line], icon: str = "", rows
     if has_more and is_open:
         pane.dimmed().say("The rest is too long to show. Copy it, or export the conversation.")
     if has_more or is_open:
-        pane.dimmed().link(
-            button("fold", "Show less" if is_open else "Show all", "REMOVE" if is_open else "ADD", key=key)
-        )
+        pane.link(button("fold", "Show less" if is_open else "Show all", "REMOVE" if is_open else "ADD", key=key))
 
 
 def draw_exchange(pane: Pane, number: int) -> None:
     exchange = chat.exchanges[number]
     icon = "PLAY" if exchange.is_direct else "USER"
     _draw_long(pane, f"{number}/prompt", as_lines(exchange.prompt), icon, _PROMPT_ROWS)
-    if exchange.attachments and fold(pane.dimmed(), f"{number}/pictures", translated("Pictures")):
+    if exchange.attachments and fold(pane, f"{number}/pictures", translated("Pictures")):
         for path in exchange.attachments:
             draw_picture(pane, path)
     pane.layout.separator(factor=0.5)
     hidden = _hidden_count(exchange)
-    if hidden and fold(pane.dimmed(), f"{number}/earlier", translated("{count} earlier", count=hidden)):
+    if hidden and fold(pane, f"{number}/earlier", translated("{count} earlier", count=hidden)):
         hidden = 0
     for place, entry in enumerate(exchange.entries):
         if place >= hidden or tweaking.is_offered_for(entry):
@@ -89,7 +87,7 @@ def draw_entry(pane: Pane, entry: Entry, key: str, *, is_streaming: bool = False
     if entry.step:
         _draw_step(pane, entry, entry.step, key)
     elif entry.kind == "reasoning":
-        if fold(pane.dimmed(), key, translated("Reasoning")):
+        if fold(pane, key, translated("Reasoning")):
             _draw_long(pane.dimmed(), f"{key}/all", plain_lines(entry.text))
     elif entry.kind == "reply" and is_streaming:
         pane.lines(_tail(plain_lines(entry.text)))
@@ -116,17 +114,20 @@ def _tail(lines: list[Line]) -> list[Line]:
 def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
     has_warning = any(finding["severity"] == "warning" for finding in step["findings"])
     icon = "CANCEL" if entry.kind == "failed_step" else "ERROR" if has_warning else "CHECKMARK"
-    title = entry.text if bpy.app.translations.locale.startswith("en") else headline(step, translated)
-    if fold(pane, key, title, icon):
-        _draw_details(pane, title, step, key)
+    title = whole = next(shorter := headlines(step, translated))
+    while not pane.fits(title, MARKED_LINK_MARGINS) and (form := next(shorter, None)):
+        title = form
+    is_open = fold(pane, key, title, icon, tooltip=whole[:600])
     if tweaking.is_offered_for(entry) and tweaking.fields:
         tweaking.draw(pane)
         pane.layout.separator(factor=0.5)
+    if is_open:
+        if not pane.fits(whole, MARKED_LINK_MARGINS):
+            pane.text(whole, limit=_FOLDED_ROWS)
+        _draw_details(pane, step, key)
 
 
-def _draw_details(pane: Pane, title: str, step: Json, key: str) -> None:
-    if not pane.fits(title, 64):
-        pane.text(title, limit=_FOLDED_ROWS)
+def _draw_details(pane: Pane, step: Json, key: str) -> None:
     _draw_objects(pane, step["changes"], key)
     for finding in step["findings"]:
         pane.text(finding["message"], _ICONS[finding["severity"]])
@@ -160,4 +161,4 @@ def _draw_objects(pane: Pane, changes: Json, key: str) -> None:
     for name in shown:
         column.link(Button("axiom.select_object", name, "RESTRICT_SELECT_OFF", {"name": name}))
     if len(shown) < len(names):
-        pane.dimmed().link(button("fold", "Show all", "ADD", key=f"{key}/objects"))
+        pane.link(button("fold", "Show all", "ADD", key=f"{key}/objects"))

@@ -14,6 +14,7 @@ from .wrapping import elided, width_of, wrap_paragraph
 
 # In interface pixels: the tab strip with a panel's padding, a box's padding, an icon, and a button's own padding.
 _PANEL_MARGINS, _BOX_MARGINS, ICON_WIDTH, _BUTTON_MARGINS = 58, 12, 22, 20
+MARKED_LINK_MARGINS = 56
 _LINE_HEIGHT = 0.8
 _MAX_PARAGRAPH_CHARACTERS = 100_000
 
@@ -135,15 +136,17 @@ class Pane:
         pane = replace(self, width=share)
         return all(pane.fits(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE")) for entry in worded)
 
-    def link(self, entry: Button, *, mark: str = "", alert: bool = False) -> None:
+    def link(self, entry: Button, *, mark: str = "") -> None:
         """One flat line that can be clicked, with an icon for a `mark` before it. Its tooltip has all of its words."""
         row = self.layout.row(align=True)
-        row.alignment, row.alert = "LEFT", alert
+        row.alignment = "LEFT"
         if mark:
             replace(entry, text="", icon=mark).draw(row, emboss=False)
-        text = self.elided(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (1 + bool(mark)))
+        text = self.elided(entry.text, MARKED_LINK_MARGINS - ICON_WIDTH * (not mark))
         whole = {"tooltip": entry.text[:600]} if text != entry.text else {}
-        replace(entry, text=text, properties=entry.properties | whole).draw(row, emboss=False)
+        replace(
+            entry, text=text, properties=whole | {name: value for name, value in entry.properties.items() if value}
+        ).draw(row, emboss=False)
 
     def paragraph_link(self, entry: Button) -> None:
         """Like `link`, but in as many lines as its words take."""

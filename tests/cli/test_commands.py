@@ -123,3 +123,19 @@ def test_a_picture_reaches_the_model_as_a_small_png(server, own_home_with_docs, 
     assert (sent.format, sent.size) == ("PNG", (1024, 512))
     assert sent.convert("RGB").getpixel((9, 9)) == pytest.approx((255, 0, 0), abs=3)
     assert "cannot read" in axiom("chat", "and this?", "--image", __file__, *server.flags()).stderr
+
+
+def test_chat_without_a_prompt_is_a_conversation_that_goes_on_with_its_file(server, tmp_path):
+    server.script = [
+        reply for kind in ("CONE", "TORUS") for reply in (calling("create_object", type=kind), Reply("Done."))
+    ]
+    typed = "\ufeffa cone\r\n\n/what\nトーラス\n/revert\n/export notes.md\n/quit\nnever sent\n"
+    done = axiom("chat", *server.flags(), "--save", "a.blend", input=typed, cwd=tmp_path)
+    assert (done.returncode, done.stdout.count("Done."), "/revert takes" in done.stderr) == (0, 2, True), done.stderr
+    assert "## You (reverted)\n\n> トーラス" in (tmp_path / "notes.md").read_text(encoding="utf-8")
+
+    server.script = [Reply("A cone.")]
+    assert axiom("chat", *server.flags(), "--blend", "a.blend", input="what now?", cwd=tmp_path).returncode == 0
+    *earlier, latest = server.requests[-1]["messages"]
+    scene = latest["content"].splitlines()[0]
+    assert ("トーラス" in str(earlier), "Cone" in scene, "Torus" in scene) == (True, True, False)

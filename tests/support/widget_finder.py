@@ -1,4 +1,4 @@
-"""Runs inside the Blender under test. Notes what Axiom's panels draw, and can paint one widget red to show its place."""
+"""Runs inside the Blender under test. Notes what the panels draw, and can paint one widget red to show its place."""
 
 import types
 
@@ -26,6 +26,8 @@ class Watched:
                 self.widgets.append((str(arguments[-1]) if arguments else "", options.get("text", "")))
                 first = next((widget for widget in self.widgets if wanted in widget), None)
                 self.layout.alert = was_alert or first is self.widgets[-1]
+                if self.layout.alert and (name == "textbox" or "expand" in options):  # These can only be dimmed.
+                    self.layout.enabled = False
             made = member(*arguments, **options)
             self.layout.alert = was_alert
             return Watched(made, self.widgets) if isinstance(made, bpy.types.UILayout) else made

@@ -140,7 +140,7 @@ class Window:
             boxes.append(ImageChops.difference(plain, marked).getbbox())
             return boxes[-1] and boxes[-2:-1] == boxes[-1:]  # Twice the same, so the panel has come to rest.
 
-        wait_until(is_found, 30, lambda: (widget, boxes))
+        wait_until(is_found, 30, lambda: (widget, boxes[-3:]))
         self._redrawn()
         left, top, right, bottom = boxes[-1]
         return x + (left + right) // 2, (top + bottom) // 2

@@ -16,7 +16,6 @@ FACTORY = ["Camera", "Cube", "Light"]
 CONE = calling("create_object", type="CONE")
 HANGING = Reply("Let me see", ending="hang")
 WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
-FIRST_BUTTON, QUESTION_BUTTON = 66, 141  # Pixels from the sidebar's top.
 KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from the screen's top.
 
 
@@ -29,7 +28,9 @@ def opened(tmp_path_factory):
 
 @pytest.fixture
 def window(opened, server):
-    opened.do("ui.chat.start_afresh(); ui.chat.draft = ''; bpy.ops.wm.read_homefile(load_ui=False)")
+    opened.do(
+        "ui.chat.start_afresh(); ui.chat.draft = ''; ui.chat.close_setup(); bpy.ops.wm.read_homefile(load_ui=False)"
+    )
     opened.choose_model("compatible", MODEL, server.address_for("compatible"))
     return opened
 
@@ -69,8 +70,8 @@ def test_clicking_away_keeps_the_prompt_and_sends_nothing(window, server):
 
 
 def test_an_empty_prompt_is_explained(window):
-    window.click_in_panel(FIRST_BUTTON)
-    assert "prompt is empty" in window.get("ui.chat.problem")
+    window.click("Send")
+    assert "prompt is empty" in window.shown()
 
 
 def test_a_prompt_that_failed_is_kept_and_enter_sends_it_again(window, server):
@@ -85,9 +86,56 @@ def test_a_prompt_that_failed_is_kept_and_enter_sends_it_again(window, server):
     assert finish(window) == [["step", "Added Cone"], ["reply", "Done."]]
 
 
+def test_the_shortcut_opens_a_prompt_over_the_viewport_and_the_sidebar_shows_the_reply(window, server):
+    server.script = [Reply("Hello.")]
+    window.do("next(a for a in bpy.context.screen.areas if a.type == 'VIEW_3D').spaces.active.show_region_ui = False")
+    window.press_in_viewport("ctrl+shift+a")
+    window.xdotool("type", "--delay", 15, "hi there\n")
+    window.wait_for("ui.chat.exchanges and not ui.chat.is_busy and ui.sidebars()[0].width > 1")
+    assert "hi there Hello." in window.shown()
+
+
+def test_a_prompt_of_two_lines_with_the_viewport_attached(window, server):
+    server.script = [Reply("A cube.")]
+    window.do("bpy.ops.axiom.attach_viewport()")
+    window.type_prompt("what is @Cube")
+    window.xdotool("key", "shift+Return")
+    if window.get("bpy.app.version < (5, 2)"):
+        window.click("axiom_line_1")
+    window.xdotool("type", "--delay", 15, "in one word\n")
+    window.wait_for("ui.chat.exchanges and not ui.chat.is_busy")
+    assert window.get("[ui.chat.exchanges[0].prompt, ui.chat.attachments]") == ["what is @Cube\nin one word", []]
+    assert len(Image.open(decoded(server.seen[-1].pictures[0])).getcolors(10**6)) > 100
+
+
+def test_an_unfolded_step_selects_its_objects_and_its_edited_code_runs_in_its_place(window, server):
+    server.script = [calling("create_object", type="CONE", location=[0, 3, 0]), Reply("Done.")]
+    window.send("add a cone")
+    finish(window)
+    window.do("bpy.context.view_layer.objects.active = bpy.data.objects['Light']")
+    window.click("Added Cone")
+    window.click("Cone")
+    assert window.get("[o.name for o in bpy.context.view_layer.objects.selected]") == ["Cone"]
+    window.click("Edit Code")
+    editors = "[a for a in bpy.context.screen.areas if a.type == 'TEXT_EDITOR']"
+    window.do(f"""
+        (editor,) = {editors}
+        text = editor.spaces.active.text
+        text.from_string(text.as_string().replace('3', '5'))
+    """)
+    x, y = window.get("[editor.x + 60, editor.y + editor.height - 13]")
+    window.click_at(x, window.size[1] - y)  # Run with Axiom, which the header starts with.
+    window.wait_for("bpy.data.objects['Cone'].location.y == 5")
+    assert window.names() == sorted([*FACTORY, "Cone"])
+    window.do("""
+        with bpy.context.temp_override(window=bpy.data.window_managers[0].windows[0], area=editor):
+            bpy.ops.screen.area_close()
+    """)
+
+
 def test_the_stop_button(window, server):
     start_hanging_reply(window, server)
-    window.click_in_panel(FIRST_BUTTON)
+    window.click("Stop")
     assert finish(window) == [["reply", "Let me see"], ["notice", "Stopped."]]
     assert server.client_left.wait(30)
 
@@ -95,7 +143,8 @@ def test_the_stop_button(window, server):
 def test_opening_another_file_stops_the_reply(window, server):
     start_hanging_reply(window, server)
     window.do("bpy.ops.wm.read_homefile(load_ui=False)")
-    assert finish(window)[1:] == [["notice", "Stopped, because another file was opened."]]
+    assert "Stopped, because another file was opened." in window.shown()
+    assert server.client_left.wait(30)
     assert window.get("ui.chat.draft") == "add a cone"
 
 
@@ -140,7 +189,7 @@ def test_a_question_is_answered_in_the_panel(window, server):
     window.send("write a note")
     window.wait_for("ui.chat.session.question")
     assert not target.exists()
-    window.click_in_panel(QUESTION_BUTTON)
+    window.click("Allow")
     finish(window)
     assert target.exists()
 
