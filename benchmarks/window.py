@@ -91,15 +91,15 @@ def delays(window: Window, server: ModelServer) -> tuple[float, float]:
 
 
 def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[float]]:
-    """With 1,000 messages: the time in Axiom's panels, and Blender's whole redraw of the sidebar."""
+    """With 1,000 messages: the time in Axiom's panels, and Blender's in painting them."""
     reply = "I built a **fence**:\n\n" + "- Its posts stand a metre apart, on the ground beside the cube.\n" * 6
     server.script = [calling("execute_code", code=POSTS), Reply(reply)]
     window.do("ui.chat.start_afresh(); ui.chat.draft = 'build a fence'; ui.chat.send()")
     window.wait_for("not ui.chat.is_busy")
-    return window.do(f"""
+    window.do("""
         import copy
         ui.chat.exchanges.extend(copy.deepcopy(ui.chat.exchanges[0]) for _ in range(499))
-        spent, own, whole = [], [], []
+        spent = []
         def timed(draw):
             def timed_draw(self, context):
                 started = time.perf_counter()
@@ -107,22 +107,28 @@ def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[floa
                 spent.append((time.perf_counter() - started) * 1000)
             return timed_draw
         for panel in (bpy.types.AXIOM_PT_chat, bpy.types.AXIOM_PT_earlier):
-            panel.draw = timed(panel.draw)
+            panel.draw = timed(getattr(panel.draw, 'plain', panel.draw))
         screen_window = bpy.data.window_managers[0].windows[0]
         area = next(area for area in screen_window.screen.areas if area.type == 'VIEW_3D')
-        with bpy.context.temp_override(window=screen_window, area=area, region=ui.sidebars()[0]):
-            for _ in range({REDRAWS}):
-                spent.clear()
+    """)
+    layouts, paintings = [], []
+    for _ in range(REDRAWS):
+        window.do("spent.clear(); ui.redraw()")
+        window.wait_for("len(spent) >= 2")
+        layouts.append(window.get("sum(spent[:2])"))
+        paintings.append(
+            window.do("""
+            with bpy.context.temp_override(window=screen_window, area=area, region=ui.sidebars()[0]):
                 started = time.perf_counter()
                 bpy.ops.wm.redraw_timer(type='DRAW', iterations=1)
-                whole.append((time.perf_counter() - started) * 1000)
-                own.append(sum(spent))
-        result = own, whole
-    """)
+                result = (time.perf_counter() - started) * 1000
+        """)
+        )
+    return layouts, paintings
 
 
 def idle(window: Window) -> str:
-    """Blender's own event loop wakes 200 times a second, so its share is measured with Axiom disabled too."""
+    """Blender's own event loop never rests, so its share is measured with Axiom disabled too."""
 
     def shares(*processes: psutil.Process) -> list[float]:
         window.do("spent.clear()")
@@ -158,9 +164,9 @@ def main(folder: Path) -> None:
             show(f"{provider}: first Send to request", [first])
             show(f"{provider}: Send to request", [sending for sending, _ in warm])
             show(f"{provider}: token to panel", [showing for _, showing in warm])
-        own, whole = redraws(window, server)
-        show("Redraw, 1,000 messages: Axiom's panels", own)
-        show("Redraw, 1,000 messages: the whole sidebar", whole)
+        layouts, paintings = redraws(window, server)
+        show("Redraw, 1,000 messages: Axiom's panels", layouts)
+        show("Redraw, 1,000 messages: Blender's painting", paintings)
         print(f"Idle for {IDLE_SECONDS} s:", idle(window))
         print("SDKs imported into Blender:", window.get(f"[name for name in {SDKS} if name in sys.modules]") or "none")
 

@@ -106,6 +106,7 @@ def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str
     if step["status"] != "ok":
         causes = (summarize(step), translate(_FAILURES[step["status"]]))
         yield from (_capitalized(cause + translate(" (taken back)") * step["rolled_back"]) for cause in causes)
+        yield _capitalized(causes[1])
         return
     changes = step["changes"]
     if not (keys := [key for key in _VERBS if changes[key]]):
@@ -114,6 +115,7 @@ def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str
     for verbs, named in ((3, _NAMED_IN_HEADLINE), (1, _NAMED_IN_HEADLINE), (1, 1), (3, 0)):
         parts = [translate(_VERBS[key]).format(_grouped(changes, key, translate, named)) for key in keys[:verbs]]
         yield _capitalized("; ".join(parts + ["\N{HORIZONTAL ELLIPSIS}"] * (len(keys) > verbs)))
+    yield _capitalized(translate(_VERBS[keys[0]]).format(_grouped(changes, keys[0], translate, 0)))
 
 
 def _capitalized(text: str) -> str:

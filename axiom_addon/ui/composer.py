@@ -85,7 +85,7 @@ def draw_composer(pane: Pane) -> None:
         row = pane.layout.grid_flow(row_major=True, columns=4, align=True)
         for number, path in enumerate(chat.attachments):
             cell = row.column(align=True)
-            cell.template_icon(icon_of(path), scale=2)
+            cell.template_icon(icon_of(path), scale=3)
             cell.operator("axiom.detach", text="", icon="X", emboss=False).number = number
     if chat.editing:
         pane.say("Sending takes the last request back first.", "INFO")

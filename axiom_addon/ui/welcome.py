@@ -33,7 +33,7 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         pane.online_switch(model_setup.status)
     if not chat.is_busy:
         pane.layout.separator(factor=0.5)
-        pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Close"))
+        pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Not Now"))
 
 
 def draw_trial(pane: Pane) -> None:

@@ -123,7 +123,9 @@ class Pane:
         """Side by side where their words fit, and otherwise in more rows."""
         column, pending = self.layout.column(align=True), list(buttons)
         while pending:
-            count = next((n for n in range(len(pending), 1, -1) if self._fit_in_row(pending[:n])), 1)
+            # Bare icons stay together.
+            breaks = (n for n in range(len(pending), 1, -1) if n == len(pending) or pending[n].text)
+            count = next((n for n in breaks if self._fit_in_row(pending[:n])), 1)
             row = column.row(align=True)
             for entry in pending[:count]:
                 text = self.elided(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE"))

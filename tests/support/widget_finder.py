@@ -40,6 +40,7 @@ def _watched(plain, key):
         drawn[key] = []
         plain(types.SimpleNamespace(layout=Watched(self.layout, drawn[key])), context)
 
+    draw.plain = plain
     return draw
 
 

@@ -90,7 +90,8 @@ def test_the_shortcut_opens_a_prompt_over_the_viewport_and_the_sidebar_shows_the
     server.script = [Reply("Hello.")]
     window.do("next(a for a in bpy.context.screen.areas if a.type == 'VIEW_3D').spaces.active.show_region_ui = False")
     window.press_in_viewport("ctrl+shift+a")
-    window.xdotool("type", "--delay", 15, "hi there\n")
+    window.xdotool("type", "--delay", 15, "hi there")
+    window.xdotool("key", "Return")
     window.wait_for("ui.chat.exchanges and not ui.chat.is_busy and ui.sidebars()[0].width > 1")
     assert "hi there Hello." in window.shown()
 
@@ -102,7 +103,8 @@ def test_a_prompt_of_two_lines_with_the_viewport_attached(window, server):
     window.xdotool("key", "shift+Return")
     if window.get("bpy.app.version < (5, 2)"):
         window.click("axiom_line_1")
-    window.xdotool("type", "--delay", 15, "in one word\n")
+    window.xdotool("type", "--delay", 15, "in one word")
+    window.xdotool("key", "Return")
     window.wait_for("ui.chat.exchanges and not ui.chat.is_busy")
     assert window.get("[ui.chat.exchanges[0].prompt, ui.chat.attachments]") == ["what is @Cube\nin one word", []]
     assert len(Image.open(decoded(server.seen[-1].pictures[0])).getcolors(10**6)) > 100
