@@ -128,25 +128,19 @@ def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[floa
 
 
 def idle(window: Window) -> str:
-    """Blender's own event loop never rests, so its share is measured with Axiom disabled too."""
-
-    def shares(*processes: psutil.Process) -> list[float]:
-        window.do("spent.clear()")
-        before = [sum(process.cpu_times()[:2]) for process in processes]
-        time.sleep(IDLE_SECONDS)
-        return [(sum(p.cpu_times()[:2]) - start) / IDLE_SECONDS for p, start in zip(processes, before, strict=True)]
-
+    """Blender's own use of the processor drowns a small share, so inside it the calls into Axiom are counted."""
     time.sleep(3)
-    blender = psutil.Process(window.get("__import__('os').getpid()"))
     worker = psutil.Process(window.get(f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker.process.pid"))
-    enabled, workers = shares(blender, worker)
-    drawings = window.get("len(spent)")
-    window.do(f"addon_utils.disable('{PACKAGE}')")
-    time.sleep(3)
-    (disabled,) = shares(blender)
-    return (
-        f"{drawings} redraws; of a core: worker {workers:.2%}, Blender {enabled:.2%}, and without Axiom {disabled:.2%}"
-    )
+    window.do(f"""
+        spent.clear()
+        calls = []
+        sys.setprofile(lambda frame, *_: '{PACKAGE}' in frame.f_globals.get('__name__', '') and calls.append(1))
+    """)
+    before = sum(worker.cpu_times()[:2])
+    time.sleep(IDLE_SECONDS)
+    share = (sum(worker.cpu_times()[:2]) - before) / IDLE_SECONDS
+    drawings, calls = window.do("sys.setprofile(None); result = len(spent), len(calls)")
+    return f"{drawings} redraws, {calls} calls into Axiom's code, and the worker uses {share:.2%} of a core"
 
 
 def main(folder: Path) -> None:

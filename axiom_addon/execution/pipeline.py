@@ -126,7 +126,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
     call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
     try:
         with in_viewport():
-            result = tool.function(**arguments)
+            result = tool.run(arguments)
         changes = keeper.measure() if keeper else None
         if changes and call.request.policy is Policy.READ_ONLY:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))

@@ -1,18 +1,11 @@
-"""The tools, a module for each domain. Importing a domain registers its tools."""
+"""The tools, with a module or a folder for each domain. Importing a module registers its tools."""
 
-from . import analysis, docs, files, knowledge, materials, modeling, scene, scripting, seeing
+import importlib
+import pkgutil
+
 from .registry import catalog, find_tool
 
-__all__ = [
-    "analysis",
-    "catalog",
-    "docs",
-    "files",
-    "find_tool",
-    "knowledge",
-    "materials",
-    "modeling",
-    "scene",
-    "scripting",
-    "seeing",
-]
+__all__ = ["catalog", "find_tool"]
+
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)

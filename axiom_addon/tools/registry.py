@@ -16,6 +16,7 @@ from .schema import check_object, object_schema
 
 # "writes" leaves the scene alone and changes something else, such as a file.
 Effect = Literal["reads", "writes", "changes", "destroys"]
+_MAX_NOTES = 6
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -43,7 +44,7 @@ class Tool:
     def description(self) -> Json:
         return {
             "name": self.name,
-            "domain": self.function.__module__.rpartition(".")[2],
+            "domain": self.function.__module__.removeprefix(f"{__package__}.").partition(".")[0],
             "description": " ".join((self.function.__doc__ or "").split()),
             "schema": object_schema(*self._parameters),
             "effect": self.effect,
@@ -69,12 +70,30 @@ class Tool:
             raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
         return self.run_to_end(self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
 
+    def run(self, arguments: dict[str, Any]) -> Any:
+        _notes.append([])
+        try:
+            result = self.function(**arguments)
+        finally:
+            notes = dict.fromkeys(_notes.pop())
+        if notes and isinstance(result, dict):
+            more = f" And {len(notes) - _MAX_NOTES} more notes." * (len(notes) > _MAX_NOTES)
+            return result | {"note": " ".join(list(notes)[:_MAX_NOTES]) + more}
+        return result
+
     def run_to_end(self, arguments: dict[str, Any]) -> Any:
-        result = self.function(**arguments)
+        result = self.run(arguments)
         return result.result() if isinstance(result, Job) else result
 
 
 TOOLS: dict[str, Tool] = {}
+# A list for each tool that is running, since one can run another.
+_notes: list[list[str]] = []
+
+
+def note(sentence: str) -> None:
+    """Adds to the `note` of the running tool's result: what it also did, or could not do."""
+    _notes[-1].append(sentence)
 
 
 def tool(

@@ -7,6 +7,7 @@ import math
 import numbers
 import reprlib
 import types
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -93,6 +94,9 @@ def check(value: Any, annotation: Any, where: str) -> Any:
         return checked
     if options := _options(annotation):
         fitting = [option for option in options if (get_origin(option) in (list, tuple)) == _is_sequence(value)]
+        for option in fitting[1:]:
+            with suppress(ArgumentError):
+                return check(value, option, where)
         return check(value, (fitting or options)[0], where)
     if origin is Literal:
         for choice in args:

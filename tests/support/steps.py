@@ -7,6 +7,8 @@ from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool, end_request
 from axiom.safety.policy import Policy
 
+from .fingerprint import fingerprint
+
 
 def call(tool, /, *, request=None, **arguments):
     made = request or Request("test", waits_for_docs=True)
@@ -50,3 +52,19 @@ def undo():
 
 def redo():
     return bpy.ops.ed.redo.poll() and bool(bpy.ops.ed.redo())
+
+
+def done(tool, /, **arguments):
+    """The result of a call that worked and raised no warning."""
+    report = call(tool, **arguments)
+    assert (report["status"], warnings_in(report)) == ("ok", []), report
+    return report["result"]
+
+
+def refused(tool, /, **arguments):
+    """The message of a call that failed cleanly: with no traceback, and with the scene whole."""
+    before = fingerprint()
+    report = call(tool, **arguments)
+    assert report["status"] in ("error", "blocked"), report
+    assert (report["traceback"], fingerprint() == before) == (None, True), report
+    return " ".join(report["hints"])

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import bpy
 from mathutils import Euler, Matrix, Vector
 
-from ...core.errors import AxiomError, nearest
-from ...core.report import MAX_LISTED_CHANGES, Json
-from ..inspection.description import describe_object, keyframe_counts
-from ..inspection.ranking import Order
-from ..inspection.space import metres_per_unit, parent_space, placement, world_matrix
-from ..inspection.summary import describe_scene
-from .arguments import Vector3, find_object, find_object_to_change
-from .registry import tool
-from .schema import Between
+from ....core.errors import AxiomError, nearest
+from ....core.report import MAX_LISTED_CHANGES, Json
+from ...inspection.description import describe_object, keyframe_counts
+from ...inspection.ranking import Order
+from ...inspection.space import metres_per_unit, parent_space, placement, world_matrix
+from ...inspection.summary import describe_scene
+from ..arguments import Vector3, find_object, find_object_to_change
+from ..registry import note, tool
+from ..schema import Between
 
 
 @tool("reads", core=True)
@@ -69,16 +69,13 @@ def transform_object(
     measured = placement(item)
     given = {"location": location, "rotation": rotation, "scale": scale}
     keyed = {path.partition("_")[0] for path in keyframe_counts(item)}
-    notes = [
-        f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed."
-        for name, value in given.items()
-        if value is not None and name in keyed
-    ]
+    for name in (name for name, value in given.items() if value is not None and name in keyed):
+        note(f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed.")
     if item.constraints or (item.animation_data and item.animation_data.drivers):
-        notes.append("Its drivers or constraints may override this.")
+        note("Its drivers or constraints may override this.")
     if rotation and any(map(_looks_like_radians, rotation)):
-        notes.append("The rotation was taken as degrees, but looks like radians.")
-    return measured | {"note": " ".join(notes)} if notes else measured
+        note("The rotation was taken as degrees, but looks like radians.")
+    return measured
 
 
 def _looks_like_radians(angle: float) -> bool:

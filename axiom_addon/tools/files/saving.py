@@ -1,13 +1,13 @@
-"""Files. Every path goes through the path policy."""
+"""Blender's own files."""
 
 from typing import Annotated
 
 import bpy
 
-from ...core.errors import AxiomError
-from ...core.report import Json
-from ..execution.call import current_call
-from .registry import tool
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...execution.call import current_call
+from ..registry import tool
 
 
 @tool("writes")

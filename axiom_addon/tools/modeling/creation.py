@@ -1,20 +1,21 @@
-"""Making geometry."""
+"""Primitives."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import bpy
 from mathutils import Vector
 
-from ...core.colors import parse_color
-from ...core.errors import AxiomError
-from ...core.report import Json
-from ..inspection.space import metres_per_unit, placement
-from .arguments import Color, Vector3
-from .materials import paint_objects
+from ....core.colors import parse_color
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.space import metres_per_unit, placement
+from ..arguments import Color, Vector3
+from ..editing import new_object
+from ..materials.color import paint_objects
+from ..registry import tool
+from ..schema import Between
 from .primitives import DEFAULT_WIDTH, fill_mesh
-from .registry import tool
-from .schema import Between
 
 Primitive = Literal["CUBE", "SPHERE", "ICO_SPHERE", "CYLINDER", "CONE", "TORUS", "PLANE", "GRID", "MONKEY", "EMPTY"]
 
@@ -55,19 +56,9 @@ def create_object(
     if mesh:
         extents = [length and length / unit for length in dimensions or (None, None, height)]
         fill_mesh(mesh, type, segments, width, extents)
-    item: Any = bpy.data.objects.new(name, mesh)
+    item = new_object(name, mesh)
     if not mesh:
         item.empty_display_size = width / 2
     item.location = Vector(location) / unit
     item.rotation_euler = [math.radians(angle) for angle in rotation]
-    _collection_for_new_objects().objects.link(item)
     return placement(item) | (paint_objects([item], rgba, item.name) if rgba else {})
-
-
-def _collection_for_new_objects() -> Any:
-    """The active collection, unless a new object could not be seen or stored there."""
-    context: Any = bpy.context
-    active = context.view_layer.active_layer_collection
-    collection = active.collection
-    is_usable = active.is_visible and not (collection.hide_render or collection.library or collection.override_library)
-    return collection if is_usable else context.scene.collection

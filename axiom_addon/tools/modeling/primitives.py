@@ -6,7 +6,7 @@ from typing import Any
 import bmesh
 from mathutils import Matrix, Vector
 
-from ...core.errors import AxiomError
+from ....core.errors import AxiomError
 
 # Each is as wide as Blender's own default, 2 m, unless it is told otherwise.
 DEFAULT_WIDTH = 2.0

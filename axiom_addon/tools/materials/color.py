@@ -1,17 +1,17 @@
-"""Colours and materials."""
+"""An object's colour."""
 
 from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 import bpy
 
-from ...core.colors import Rgba, parse_color, to_hex
-from ...core.errors import AxiomError
-from ...core.report import Json
-from ..execution.call import current_call
-from ..inspection.shading import active_output, color_sockets, describe_material, uses_nodes
-from .arguments import Color, find_object_to_change
-from .registry import tool
+from ....core.colors import Rgba, parse_color, to_hex
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.shading import active_output, color_sockets, describe_material, uses_nodes
+from ..arguments import Color, find_object_to_change, to_change
+from ..editing import is_shared, own_data
+from ..registry import note, tool
 
 _TINT_LABEL = "Tint"
 
@@ -27,9 +27,7 @@ def set_color(
     item = find_object_to_change(object_name)
     rgba = parse_color(color)
     if item.type == "LIGHT":
-        if item.data.users > 1 or item.data.library:
-            item.data = item.data.copy()
-        item.data.color = rgba[:3]
+        own_data(item).color = rgba[:3]
         return {"name": item.name, "light_color": to_hex(item.data.color)}
     parts = [item] if _has_surface(item) else list(filter(_has_surface, item.children_recursive))
     if not parts:
@@ -54,25 +52,23 @@ def paint_objects(items: list[Any], rgba: Rgba, name: str, *, tint: bool = False
         for slot in item.material_slots:
             slots_by_material[slot.material].append(slot)
         item.color = rgba
-    notes: list[str] = []
-    materials = [_own_material(material, slots, name, notes) for material, slots in slots_by_material.items()]
+    materials = [_own_material(material, slots, name) for material, slots in slots_by_material.items()]
     for material in materials:
-        _set_material_color(material, rgba, tint, notes)
-    result = {"materials": [describe_material(material) for material in materials]}
-    return result | {"note": " ".join(notes)} if notes else result
+        _set_material_color(material, rgba, tint)
+    return {"materials": [describe_material(material) for material in materials]}
 
 
-def _own_material(material: Any, slots: list[Any], name: str, notes: list[str]) -> Any:
+def _own_material(material: Any, slots: list[Any], name: str) -> Any:
     """The material of `slots`, made or copied so that nothing else shows it."""
-    on_shared_data = [slot for slot in slots if slot.link == "DATA" and _is_shared(slot.id_data.data)]
+    on_shared_data = [slot for slot in slots if slot.link == "DATA" and is_shared(slot.id_data.data)]
     if material is None:
         material = bpy.data.materials.new(name)
     elif on_shared_data or material.users > len(slots) or material.library:
-        notes.append(f"{material.name} is shared, so {name} got a copy of it.")
+        note(f"{material.name} is shared, so {name} got a copy of it.")
         material = material.copy()
         material.use_fake_user = False
-    elif before := current_call().before:
-        before.touch(material)
+    else:
+        to_change(material)
     for slot in on_shared_data:
         slot.link = "OBJECT"
     for slot in slots:
@@ -81,34 +77,30 @@ def _own_material(material: Any, slots: list[Any], name: str, notes: list[str]) 
     return material
 
 
-def _is_shared(data: Any) -> bool:
-    return bool(data.users - data.use_fake_user > 1 or data.library)
-
-
-def _set_material_color(material: Any, rgba: Rgba, tint: bool, notes: list[str]) -> None:
+def _set_material_color(material: Any, rgba: Rgba, tint: bool) -> None:
     material.diffuse_color = rgba
     if not uses_nodes(material):
         material.use_nodes = True
-    for socket in color_sockets(material) or [_add_surface(material, notes)]:
+    for socket in color_sockets(material) or [_add_surface(material)]:
         if socket.is_linked and tint:
-            notes.append(f"The linked colour of {material.name} was tinted.")
+            note(f"The linked colour of {material.name} was tinted.")
             _tint_input(material.node_tree, socket).default_value = rgba
             continue
         if socket.is_linked:
-            notes.append(f"The linked colour of {material.name} was replaced; its texture nodes are still there.")
+            note(f"The linked colour of {material.name} was replaced; its texture nodes are still there.")
             material.node_tree.links.remove(socket.links[0])
         socket.default_value = (*rgba[:3], 1)
         if rgba[3] < 1 and (alpha := socket.node.inputs.get("Alpha")):
             alpha.default_value = rgba[3]
 
 
-def _add_surface(material: Any, notes: list[str]) -> Any:
+def _add_surface(material: Any) -> Any:
     tree = material.node_tree
     output = active_output(material) or tree.nodes.new("ShaderNodeOutputMaterial")
     shader = tree.nodes.new("ShaderNodeBsdfPrincipled")
     shader.location = (output.location.x - 300, output.location.y)
     tree.links.new(shader.outputs[0], output.inputs[0])
-    notes.append(f"{material.name} had no shader with a colour, so it got a Principled BSDF.")
+    note(f"{material.name} had no shader with a colour, so it got a Principled BSDF.")
     return shader.inputs["Base Color"]
 
 

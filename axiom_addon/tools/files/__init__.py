@@ -1,0 +1,1 @@
+"""Files. Every path goes through the path policy."""

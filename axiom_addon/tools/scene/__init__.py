@@ -1,0 +1,1 @@
+"""Objects: reading, placing and organising them."""
