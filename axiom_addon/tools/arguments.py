@@ -47,6 +47,14 @@ def find_object(name: str, *types: str) -> Any:
     return found
 
 
+def check_object_type(given: str) -> str:
+    type_property: Any = bpy.types.Object.bl_rna.properties["type"]
+    if (kind := given.upper()) not in (kinds := type_property.enum_items.keys()):
+        similar = ", ".join(nearest(kind[:100], kinds) or kinds)
+        raise AxiomError(f"{given[:100]!r} is not an object type. The nearest: {similar}.")
+    return kind
+
+
 def named_or_selected(names: list[str] | None) -> list[Any]:
     layer: Any = bpy.context.view_layer
     if not (items := list(dict.fromkeys(map(find_object, names))) if names else list(layer.objects.selected)):

@@ -12,7 +12,7 @@ from mathutils import Vector
 from ...core.errors import AxiomError
 from ..execution.context import borrowed, enter_object_mode
 from ..inspection.layout import Array
-from ..inspection.solid import WITH_SURFACE, final_mesh, positions
+from ..inspection.solid import WITH_SURFACE, Solid
 from ..inspection.space import evaluate, metres_per_unit, world_matrix
 from .arguments import to_change
 from .registry import note
@@ -32,6 +32,14 @@ def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
     item = bpy.data.objects.new(name, data)
     (collection if is_usable else context.scene.collection).objects.link(item)
     return item
+
+
+def new_group(name: str, low: Any, high: Any, *, beside: Any = None) -> Any:
+    """An empty under the middle of this box, to be the parent of what is in it."""
+    group = new_object(name, None, beside=beside)
+    group.location = ((low.x + high.x) / 2, (low.y + high.y) / 2, low.z)
+    group.empty_display_size = max(high - low) / 4 or 1
+    return group
 
 
 def is_shared(data: Any) -> bool:
@@ -118,18 +126,21 @@ def _select(items: Iterable[Any], active: Any) -> None:
         layer.objects.active = active
 
 
-def world_points(item: Any) -> Array:
-    """Where its vertices really are, in the scene's units. An object with no surface gives its origin."""
+def world_solid(item: Any, frame: Any = None) -> Solid:
+    """Its surface as it really is, in the scene's units. `frame` takes the world into other axes."""
     is_plain = item.type == "MESH" and not (item.modifiers or item.data.shape_keys or item.data.is_editmode)
+    matrix = np.array(frame @ world_matrix(item) if frame else world_matrix(item))
     if is_plain or item.type not in WITH_SURFACE:  # Evaluating a large scene takes a second.
-        local = positions(item.data) if is_plain else np.empty((0, 3))
-    else:
-        with shown([item]):
-            evaluate()
-            with final_mesh(item) as mesh:
-                local = positions(mesh) if mesh else np.empty((0, 3))
-    matrix = np.array(world_matrix(item))
-    points: Array = (local if len(local) else np.zeros((1, 3))) @ matrix[:3, :3].T + matrix[:3, 3]
+        return Solid(item, matrix, item.data if is_plain else None)
+    with shown([item]):
+        evaluate()
+        return Solid(item, matrix)
+
+
+def world_points(item: Any) -> Array:
+    """An object with no surface gives its origin."""
+    solid = world_solid(item)
+    points: Array = solid.points if len(solid.points) else solid.low[None]
     return points
 
 

@@ -1,17 +1,16 @@
 """Primitives."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import bpy
-from mathutils import Vector
 
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...inspection.space import metres_per_unit, placement
+from ...inspection.space import placement
 from ..arguments import Color, Vector3
-from ..editing import new_object
+from ..editing import in_units, new_object
 from ..materials.color import paint_objects
 from ..registry import tool
 from ..schema import Between
@@ -49,16 +48,20 @@ def create_object(
         raise AxiomError("An EMPTY does not render, so it takes no color.")
     rgba = None if color is None else parse_color(color)
 
-    unit = metres_per_unit()
-    width = (max(dimensions[:2]) if dimensions else size or 2 * (radius or DEFAULT_WIDTH / 2)) / unit
+    width = max(dimensions[:2]) if dimensions else size or 2 * (radius or DEFAULT_WIDTH / 2)
     name = (name or "").strip() or type.replace("_", "").title()
-    mesh = None if type == "EMPTY" else bpy.data.meshes.new(name)
-    if mesh:
-        extents = [length and length / unit for length in dimensions or (None, None, height)]
-        fill_mesh(mesh, type, segments, width, extents)
-    item = new_object(name, mesh)
-    if not mesh:
-        item.empty_display_size = width / 2
-    item.location = Vector(location) / unit
+    item = new_primitive(type, name, width, list(dimensions or (None, None, height)), segments)
+    item.location = in_units(location)
     item.rotation_euler = [math.radians(angle) for angle in rotation]
     return placement(item) | (paint_objects([item], rgba, item.name) if rgba else {})
+
+
+def new_primitive(kind: str, name: str, width: float, extents: list[float | None], segments: int = 32) -> Any:
+    """`width` wide along each axis that has no extent. Both are metres."""
+    mesh = None if kind == "EMPTY" else bpy.data.meshes.new(name)
+    if mesh:
+        fill_mesh(mesh, kind, segments, in_units(width), [length and in_units(length) for length in extents])
+    item = new_object(name, mesh)
+    if not mesh:
+        item.empty_display_size = in_units(width) / 2
+    return item

@@ -4,15 +4,16 @@ import math
 from typing import Annotated, Any
 
 import bpy
-from mathutils import Euler, Matrix, Vector
+from mathutils import Euler, Vector
 
-from ....core.errors import AxiomError, nearest
+from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
 from ...inspection.description import describe_object, keyframe_counts
 from ...inspection.ranking import Order
-from ...inspection.space import metres_per_unit, parent_space, placement, world_matrix
+from ...inspection.space import metres_per_unit, parent_space, placement
 from ...inspection.summary import describe_scene
-from ..arguments import Vector3, find_object, find_object_to_change
+from ..arguments import Vector3, check_object_type, find_object, find_object_to_change
+from ..moving import children_of, staying_in_place
 from ..registry import note, tool
 from ..schema import Between
 
@@ -27,10 +28,7 @@ def get_scene(
 ) -> Json:
     """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
     the largest or the heaviest of any number of objects."""
-    kind, part = (type or "").upper(), (name_contains or "").casefold()
-    type_property: Any = bpy.types.Object.bl_rna.properties["type"]
-    if kind and kind not in (kinds := type_property.enum_items.keys()):
-        raise AxiomError(f"{type!r} is not an object type. The nearest: {', '.join(nearest(kind, kinds) or kinds)}.")
+    kind, part = type and check_object_type(type), (name_contains or "").casefold()
 
     def keep(item: Any) -> bool:
         return (not kind or item.type == kind) and part in item.name.casefold()
@@ -103,11 +101,7 @@ def delete_objects(object_names: list[str]) -> Json:
     if not object_names:
         raise AxiomError("delete_objects needs at least one name in object_names.")
     doomed = {find_object(name) for name in object_names}
-    orphans = {item: world_matrix(item) for item in bpy.data.objects if item.parent in doomed and item not in doomed}
     names = sorted(item.name for item in doomed)
-    bpy.data.batch_remove(list(doomed))
-    for item, matrix in orphans.items():
-        item.parent = None
-        item.matrix_parent_inverse = Matrix()
-        item.matrix_basis = matrix
+    with staying_in_place(item for item in children_of(doomed) if item not in doomed and not item.library):
+        bpy.data.batch_remove(list(doomed))
     return {"deleted": names[:MAX_LISTED_CHANGES], "count": len(names)}

@@ -1,0 +1,166 @@
+"""Selecting, naming, parenting and filing objects."""
+
+import fnmatch
+from typing import Annotated, Any, Literal
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....core.report import MAX_LISTED_CHANGES, Json
+from ...inspection.description import some_names
+from ..arguments import check_object_type, find_in, find_object, objects_to_change, to_change, with_descendants
+from ..editing import bounds, is_shared, new_group
+from ..moving import ancestors, staying_in_place
+from ..registry import note, tool
+
+
+@tool("changes")
+def select_objects(
+    object_names: list[str] | None = None,
+    pattern: Annotated[str | None, "of names, in any case: Leg* or * for all"] = None,
+    type: Annotated[str | None, "such as MESH or LIGHT"] = None,
+    material_name: str | None = None,
+    collection_name: str | None = None,
+    with_children: bool = False,
+    action: Literal["SET", "ADD", "REMOVE"] = "SET",
+) -> Json:
+    """Select or deselect the objects that match all that is given: names, a pattern, a type, a material or a
+    collection. The first becomes active. An empty list of names selects nothing. Other tools need no selection."""
+    layer: Any = bpy.context.view_layer
+    if all(given is None for given in (object_names, pattern, type, material_name, collection_name)):
+        raise AxiomError('Say what to select: object_names, pattern ("*" for all), type, material or collection.')
+    layer.update()  # Until then, the layer does not list what this step has made.
+    items = list(layer.objects) if object_names is None else [find_object(name) for name in object_names]
+    if pattern is not None:
+        wild = pattern.casefold() if set(pattern) & set("*?") else f"*{pattern.casefold()}*"
+        items = [item for item in items if fnmatch.fnmatchcase(item.name.casefold(), wild.replace("[", "[[]"))]
+    if type:
+        kind = check_object_type(type)
+        items = [item for item in items if item.type == kind]
+    if material_name is not None:
+        material = find_in(bpy.data.materials, material_name, "material")
+        items = [item for item in items if any(slot.material == material for slot in item.material_slots)]
+    if collection_name is not None:
+        members = set(find_in(bpy.data.collections, collection_name, "collection").all_objects)
+        items = [item for item in items if item in members]
+    items = with_descendants(items) if with_children else items
+    selectable = set(bpy.context.selectable_objects or ())
+    usable = [item for item in items if item in selectable]
+    if object_names != [] and not usable:
+        cause = f"{', '.join(some_names(items, 5))}: hidden, excluded or locked" if items else "no object matches"
+        raise AxiomError(f"Nothing could be selected ({cause}), so the selection stays as it is.")
+    if left_out := [item for item in items if item not in selectable]:
+        note(f"Hidden, excluded or locked, so not selected: {', '.join(some_names(left_out, 5))}.")
+    for item in list(layer.objects.selected) if action == "SET" else ():
+        item.select_set(False)
+    for item in usable:
+        item.select_set(action != "REMOVE")
+    if usable and action != "REMOVE":
+        layer.objects.active = usable[0]
+    return {"selected": some_names(layer.objects.selected), "count": len(layer.objects.selected)}
+
+
+@tool("changes")
+def rename_objects(
+    object_names: list[str] | None = None,
+    new_names: Annotated[list[str] | None, "one for each, or one for all, which gets numbered"] = None,
+    find: Annotated[str, "text to replace in each name"] = "",
+    replace: str = "",
+    prefix: str = "",
+    suffix: str = "",
+) -> Json:
+    """Give one or many objects new names: outright, numbered, by find and replace, or with a prefix or suffix. Their
+    own meshes are renamed too. With no names, it takes the selection."""
+    items = objects_to_change(object_names)
+    if not (new_names or find or prefix or suffix):
+        raise AxiomError("rename_objects needs new_names, find, prefix or suffix.")
+    old = [item.name for item in items]
+    wanted = new_names or old
+    if len(wanted) == 1 < len(items):
+        wanted = [f"{wanted[0]}.{number:03}" for number in range(1, len(items) + 1)]
+    if len(wanted) != len(items):
+        raise AxiomError(f"There are {len(items)} objects and {len(wanted)} new names. Give one, or one for each.")
+    wanted = [prefix + (name.replace(find, replace) if find else name) + suffix for name in wanted]
+    # Blender 4.2 would rename the object that has the name already.
+    taken = {item.name for item in bpy.data.objects if not item.library}.difference(old)
+    for name in wanted:
+        if not name.strip() or name in taken:
+            raise AxiomError(f"The name {name[:100]!r} is empty, or another object would have it too.")
+        taken.add(name)
+    for item in items:  # So that two can swap names.
+        item.name = f"\x01{item.session_uid}"
+    for item, name in zip(items, wanted, strict=True):
+        item.name = name
+        if item.name != name:
+            note("A name was longer than Blender allows, and was cut.")
+        if item.type == "MESH" and not is_shared(item.data) and item.name not in bpy.data.meshes:
+            item.data.name = item.name
+    renamed = {before: item.name for before, item in zip(old[:MAX_LISTED_CHANGES], items, strict=False)}
+    return {"renamed": renamed, "count": len(items)}
+
+
+@tool("changes")
+def set_parent(
+    object_names: list[str] | None = None,
+    parent_name: Annotated[str | None, "with none, they lose their parent"] = None,
+    create: Annotated[bool, "make the parent: a new empty under their middle"] = False,
+    bone_name: Annotated[str | None, "a bone of the parent to follow"] = None,
+) -> Json:
+    """Attach objects to a parent so that they move, turn and scale with it, group them under a new empty, or detach
+    them. Nothing jumps, and keyframes stay valid. With no names, it takes the selection."""
+    if parent_name is None and (create or bone_name is not None):
+        raise AxiomError("create and bone_name need parent_name.")
+    items = objects_to_change(object_names)
+    if create and parent_name:
+        parent = new_group(parent_name, *bounds(with_descendants(items)), beside=items[0])
+    else:
+        parent = None if parent_name is None else find_object(parent_name, *["ARMATURE"] * (bone_name is not None))
+        items = [item for item in items if item != parent] or items
+    if parent and (loop := set(items) & {parent, *ancestors(parent)}):
+        raise AxiomError(f"{loop.pop().name!r} cannot be a child of {parent.name!r}: that would make a loop.")
+    if parent and bone_name is not None:
+        find_in(parent.data.bones, bone_name, f"bone in {parent.name!r}")
+    with staying_in_place(items):
+        for item in items:
+            item.parent = parent
+            item.parent_type, item.parent_bone = ("BONE", bone_name) if bone_name else ("OBJECT", "")
+    return {"parent": parent and parent.name, "objects": some_names(items), "count": len(items)}
+
+
+@tool("changes")
+def move_to_collection(
+    collection_name: Annotated[str, "made if there is none"],
+    object_names: list[str] | None = None,
+    parent_collection_name: Annotated[str | None, "where a new collection goes"] = None,
+) -> Json:
+    """Tidy the outliner: file objects, with their children, in a collection (a folder or layer), and take them out of
+    the scene's others. With no names, it takes the selection."""
+    scene: Any = bpy.context.scene
+    items = dict.fromkeys(with_descendants(objects_to_change(object_names)))
+    if not collection_name.strip():
+        raise AxiomError("collection_name is empty.")
+    in_scene = [scene.collection, *scene.collection.children_recursive]
+    is_root = collection_name == scene.collection.name
+    home = scene.collection if is_root else bpy.data.collections.get(collection_name)
+    home = to_change(home or bpy.data.collections.new(collection_name))
+    if home not in in_scene:
+        outer = parent_collection_name and find_in(bpy.data.collections, parent_collection_name, "collection")
+        if outer and outer not in in_scene:
+            raise AxiomError(f"The collection {outer.name!r} is not in this scene.")
+        to_change(outer or scene.collection).children.link(home)
+    present = set(home.objects)
+    for item in (item for item in items if item not in present):
+        home.objects.link(item)
+    for other in (other for other in in_scene if other != home):
+        for item in [item for item in other.objects if item in items]:
+            to_change(other).objects.unlink(item)
+    if home in in_scene and not (_is_shown(home) and not home.hide_render):
+        note(f"{home.name} is hidden or excluded, so they are too.")
+    return {"collection": home.name, "objects": some_names(list(items)), "count": len(items)}
+
+
+def _is_shown(collection: Any) -> bool:
+    layer: Any = bpy.context.view_layer
+    for entry in (entries := [layer.layer_collection]):
+        entries += entry.children
+    return any(entry.is_visible for entry in entries if entry.collection == collection)

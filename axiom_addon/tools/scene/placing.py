@@ -1,0 +1,110 @@
+"""Putting objects in relation to each other, with no coordinate to work out."""
+
+from typing import Annotated, Any, Literal
+
+from mathutils import Matrix, Vector
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.description import some_names
+from ...inspection.solid import WITH_SURFACE
+from ...inspection.space import extent
+from ..arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
+from ..copying import copy_family
+from ..editing import bounds, in_units
+from ..moving import families, move, outermost
+from ..registry import tool
+from ..relations import Arrangement, Relation, Spot, motions
+
+_MAX_DESCRIBED = 12
+
+
+@tool("changes")
+def place_object(
+    object_name: str,
+    target: Annotated[str | None, "the other object; with none, it is stood on the ground"] = None,
+    relation: Relation = "ON",
+    at: Spot | None = None,
+    gap: Annotated[float, "metres between them; below 0 sinks it in"] = 0,
+    inset: Annotated[float, "metres in from the edges"] = 0,
+    offset: Annotated[Vector3, "a further shift, in metres"] = (0, 0, 0),
+    face_target: Annotated[bool, "turn its front (-Y) to the target, as a chair's to a table"] = False,
+) -> Json:
+    """Put an object on top of, under, beside, behind or inside another so that they touch, by their real size and
+    shape, or stand it on the ground. Its children come along. It is centred, and things beside or inside stand level
+    with the target's bottom, unless `at` says otherwise. UNDER at CORNERS makes four legs from one, and
+    LEFT_AND_RIGHT makes a pair."""
+    item = find_object_to_change(object_name)
+    family = with_descendants([item])
+    if target is None:
+        if (relation, at, face_target) != ("ON", None, False):
+            raise AxiomError("relation, at and face_target need a target.")
+        lift = Vector((0, 0, in_units(gap) - bounds(family)[0].z))
+        places = [Matrix.Translation(lift + in_units(offset))]
+    else:
+        is_stacked = relation in ("ON", "UNDER")
+        spot = at or ("CENTER" if is_stacked else "BOTTOM")
+        arrangement = Arrangement(relation, spot, gap, inset, offset, face_target, touches=is_stacked)
+        places = motions(family, _target_parts(target, family, is_stacked), arrangement)
+    items = [item, *copy_family(family, len(places) - 1)]
+    for each, motion in zip(items, places, strict=True):
+        move(each, motion)
+    measured = _measured(items)
+    return measured[0] if len(items) == 1 else {"objects": measured}
+
+
+def _target_parts(name: str, moved: list[Any], is_stacked: bool) -> list[Any]:
+    if (target := find_object(name)) in moved:
+        raise AxiomError(f"{name!r} moves with {moved[0].name!r}, so it cannot be its target.")
+    if is_stacked and target.type in WITH_SURFACE:  # A cup goes on the top, and not on the vase that is its child.
+        return [target]
+    leaving = set(moved)
+    return [part for part in with_descendants([target]) if part not in leaving]
+
+
+def _measured(items: list[Any]) -> list[Json]:
+    return [{"name": group[0].name, **extent(*bounds(group))} for group in families(items[:_MAX_DESCRIBED])]
+
+
+@tool("changes")
+def align_objects(
+    axis: Axis,
+    object_names: list[str] | None = None,
+    side: Annotated[Literal["MIN", "CENTER", "MAX"], "MIN on Z is their bottoms"] = "CENTER",
+    target: Annotated[str | float | None, "an object or a coordinate to line up with; default the first"] = None,
+    distribute: Annotated[bool, "instead, make the gaps between them equal, keeping the outer two"] = False,
+    gap: Annotated[float | None, "instead, put them in a row or stack this many metres apart"] = None,
+) -> Json:
+    """Line up the sides or centres of several objects along one axis, so that they are level or flush, or space them
+    out evenly. It goes by real bounds, not origins. With no names, it takes the selection."""
+    items, along = outermost(objects_to_change(object_names)), "XYZ".index(axis)
+    spans = {group[0]: [corner[along] for corner in bounds(group)] for group in families(items)}
+    if len(items) < (3 if distribute and gap is None else 1 if target is not None else 2):
+        raise AxiomError(
+            f"That needs more objects than {', '.join(some_names(items))}. Children go with their parents."
+        )
+    if distribute or gap is not None:
+        shifts = _spread(spans, None if gap is None else in_units(gap))
+    else:
+        part = {"MIN": 0, "CENTER": 0.5, "MAX": 1}[side]
+        if isinstance(target, str):
+            low, high = (corner[along] for corner in bounds(with_descendants([find_object(target)])))
+        else:
+            low, high = spans[items[0]] if target is None else [in_units(target)] * 2
+        line = low + part * (high - low)
+        shifts = {item: line - (low + part * (high - low)) for item, (low, high) in spans.items()}
+    for item, shift in shifts.items():
+        move(item, Matrix.Translation([shift * (index == along) for index in range(3)]))
+    return {"count": len(items), "objects": _measured(items)}
+
+
+def _spread(spans: dict[Any, list[float]], gap: float | None) -> dict[Any, float]:
+    order = sorted(spans, key=lambda item: sum(spans[item]))
+    edge, shifts = spans[order[0]][0], {}
+    if gap is None:
+        gap = (spans[order[-1]][1] - edge - sum(high - low for low, high in spans.values())) / (len(order) - 1)
+    for item in order:
+        low, high = spans[item]
+        shifts[item] = edge - low
+        edge += high - low + gap
+    return shifts
