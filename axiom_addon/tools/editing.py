@@ -27,7 +27,9 @@ def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
     """Linked into the collection of `beside`, or else the active one, unless it could not be seen or stored there."""
     context: Any = bpy.context
     active = context.view_layer.active_layer_collection
-    collection: Any = next(iter(beside.users_collection), None) if beside else active.is_visible and active.collection
+    bodies = getattr(context.scene.rigidbody_world, "collection", None)  # It is no part of the scene.
+    homes = (home for home in beside.users_collection if home != bodies) if beside else None
+    collection: Any = next(homes, None) if homes else active.is_visible and active.collection
     is_usable = collection and not (collection.hide_render or collection.library or collection.override_library)
     item = bpy.data.objects.new(name, data)
     (collection if is_usable else context.scene.collection).objects.link(item)
