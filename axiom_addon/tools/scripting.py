@@ -12,6 +12,7 @@ from ...safety.intent import continues_in_current_mode, only_reads
 from ...safety.policy import Policy, Rule
 from ..api.check import ApiMistakes
 from ..execution.call import Call, current_call
+from ..execution.job import Job
 from ..execution.learning import learning_from
 from ..execution.script import check_script, run_script
 from .registry import TOOLS, Tool, find_tool, tool
@@ -83,15 +84,33 @@ def _naming_step(number: int, name: str) -> Iterator[None]:
         raise
 
 
+class _LoneJob(Job):
+    """A batch of one job. Models reach most tools through a batch, and a window must not freeze while it waits."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def is_done(self) -> bool:
+        return self._job.is_done()
+
+    def result(self) -> Json:
+        return {"steps": [self._job.result()]}
+
+    def cancel(self) -> None:
+        self._job.cancel()
+
+
 @tool("destroys", core=True, preflight=_prepare_steps)
-def run_batch(steps: list[Step]) -> Json:
+def run_batch(steps: list[Step]) -> Json | Job:
     """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
     call = current_call()
     results = []
     for number, (entry, arguments) in enumerate(_prepare_steps(call, steps), 1):
         with _naming_step(number, entry.name):
             call.deadline.check()
-            results.append(entry.run_to_end(arguments))
+            results.append(entry.run_to_end(arguments) if len(steps) > 1 else entry.run(arguments))
+    if isinstance(results[0], Job):
+        return _LoneJob(results[0])
     if len(results) <= MAX_BATCH_RESULTS:
         return {"steps": results}
     more = "Every step ran. get_scene and get_object measure what the others did."
