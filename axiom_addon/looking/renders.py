@@ -12,10 +12,10 @@ from ...core.report import Json
 from ..execution.context import borrowed
 from ..inspection.layout import Array
 from . import staging
+from .framing import THREE_QUARTER, box_corners
 from .pixels import read_pixels, tiled, write_png
 
 _MAX_LISTED = 8
-_SIMULATIONS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "NODES")
 
 
 def perform(
@@ -71,7 +71,7 @@ class _Studio:
         staging.use_studio_light(self._scene)
         self.set_size(pixels, 1)
         for name, direction in staging.FOUR_VIEWS.items():
-            staging.frame(camera, corners, direction, 1)
+            staging.frame(camera, corners, direction)
             self.shoot(name, is_captioned=True)
 
     def through_camera(self, pixels: int, *, is_preview: bool) -> None:
@@ -83,7 +83,7 @@ class _Studio:
         )
         if not scene.camera:
             corners = staging.subject_corners(scene)
-            staging.frame(staging.new_camera(scene), corners, staging.THREE_QUARTER, self._aspect)
+            staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
         if is_preview and not any(item.type == "LIGHT" for item in scene.objects):
             staging.add_sun(scene)
         self.shoot("camera", is_measured=not is_preview)
@@ -96,8 +96,8 @@ class _Studio:
             for frame in frames:
                 self._go_to(frame)
                 reached.append(staging.subject_corners(scene))
-            corners = staging.box_corners(np.concatenate(reached))
-            staging.frame(staging.new_camera(scene), corners, staging.THREE_QUARTER, self._aspect)
+            corners = box_corners(np.concatenate(reached))
+            staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
             staging.use_studio_light(scene)
         for frame in frames:
             self._go_to(frame)
@@ -107,14 +107,7 @@ class _Studio:
         )
 
     def _go_to(self, frame: int) -> None:
-        """A simulation has to be played up to the frame."""
-        scene = self._scene
-        modifiers = (modifier for item in scene.objects for modifier in item.modifiers)
-        if scene.rigidbody_world or any(modifier.type in _SIMULATIONS for modifier in modifiers):
-            has_played = self.tiles and scene.frame_current <= frame
-            for between in range(scene.frame_current if has_played else scene.frame_start, frame):
-                scene.frame_set(between)
-        scene.frame_set(frame)
+        staging.play_to(self._scene, frame, has_played=bool(self.tiles))
 
     def shoot(self, name: str, *, is_captioned: bool = False, is_measured: bool = True) -> None:
         if is_captioned:

@@ -1,19 +1,19 @@
 """Sets up the copy of the file for a quick render: engine, cameras and light. It runs only in a job."""
 
-import math
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ...core.report import Json
-from ..inspection.layout import Array, Layout
+from ..inspection.layout import Array
+from .framing import THREE_QUARTER, box_corners, fit, looking_from, subject_points
 
-THREE_QUARTER = (1.0, -1.3, 0.8)
 # Where the camera stands, seen from the subject.
 FOUR_VIEWS = {"front": (0, -1, 0), "right": (1, 0, 0), "top": (0, 0, 1), "three-quarter": THREE_QUARTER}
 _MARGIN = 1.12
+_SIMULATIONS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "NODES")
 _VIEWPORT_SENSOR_MM = 72
 _STUDIO_GREY = (0.32, 0.34, 0.38, 1)
 
@@ -81,44 +81,28 @@ def use_studio_light(scene: Any) -> None:
 
 
 def subject_corners(scene: Any) -> Array:
-    """The corners of a box around what renders, leaving out a floor that would dwarf the rest."""
-    graph: Any = bpy.context.evaluated_depsgraph_get()
-    layout = Layout()
-    shown = layout.has_geometry & [not item.hide_render and item.visible_get() for item in layout.items()]
-    low, high = (corner[shown] for corner in layout.boxes)
-    size = high - low
-    is_ground = (size[:, 2] < 0.02 * size[:, :2].min(axis=1)) & (size.max(axis=1) >= 0.99 * size.max(initial=0))
-    if not is_ground.all():
-        low, high = low[~is_ground], high[~is_ground]
-    copies = [
-        copy.matrix_world @ Vector(copy.object.bound_box[corner])
-        for copy in graph.object_instances
-        if copy.is_instance and not copy.parent.hide_render and copy.parent.type in ("MESH", "EMPTY")
-        for corner in (0, 6)
-    ]
-    points = np.concatenate([low, high, np.array(copies).reshape(-1, 3)])
+    """The corners of a box around what renders."""
+    points = subject_points(scene)
     return box_corners(points if len(points) else np.array([[-1.0] * 3, [1.0] * 3]))
 
 
-def box_corners(points: Array) -> Array:
-    return np.array(np.meshgrid(*zip(points.min(axis=0), points.max(axis=0), strict=True))).reshape(3, -1).T
-
-
-def frame(camera: Any, corners: Array, direction: tuple[float, ...], aspect: float) -> None:
+def frame(camera: Any, corners: Array, direction: tuple[float, ...]) -> None:
     """Along an axis the view is orthographic, so that gaps and alignment can be read from it."""
-    centre, turn = corners.mean(axis=0), Vector(direction).to_track_quat("Z", "Y")
-    if tuple(direction) == (0, 0, 1):
-        turn.identity()
-    across, up, towards = ((corners - centre) @ np.array(turn.to_matrix())).T
-    radius = float(np.linalg.norm(corners[0] - centre)) or 1.0
-    # The camera's angle and scale belong to the picture's longer side.
-    spread = _MARGIN * np.maximum(np.abs(across) / min(aspect, 1), np.abs(up) * max(aspect, 1))
-    data = camera.data
+    data, turn = camera.data, looking_from(direction)
     data.type = "PERSP" if np.count_nonzero(direction) > 1 else "ORTHO"
-    data.ortho_scale = max(2 * spread.max(), radius / 10)
-    distance = 2 * radius if data.type == "ORTHO" else max(radius, (towards + spread / math.tan(data.angle / 2)).max())
-    camera.location, camera.rotation_euler = Vector(centre) + turn @ Vector((0, 0, distance)), turn.to_euler()
+    camera.location, distance = fit(data, bpy.context.scene, corners, turn, _MARGIN)
+    camera.rotation_euler = turn.to_euler()
     data.clip_start, data.clip_end = distance / 1000, distance * 100
+
+
+def play_to(scene: Any, frame: int, *, has_played: bool) -> None:
+    """A simulation has to be played up to the frame, from where it was left if it `has_played`."""
+    modifiers = (modifier for item in scene.objects for modifier in item.modifiers)
+    if scene.rigidbody_world or any(modifier.type in _SIMULATIONS for modifier in modifiers):
+        goes_on = has_played and scene.frame_current <= frame
+        for between in range(scene.frame_current if goes_on else scene.frame_start, frame):
+            scene.frame_set(between)
+    scene.frame_set(frame)
 
 
 def match_viewport(camera: Any, viewport: Json) -> None:
