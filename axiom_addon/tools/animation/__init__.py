@@ -1,0 +1,1 @@
+"""Keyframes, ready-made motions, shape keys and physics."""

@@ -1,0 +1,55 @@
+"""Even steps along a curve object."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.errors import AxiomError
+from ...inspection.layout import Array
+from ...inspection.solid import positions
+from ...inspection.space import world_matrix
+from ..registry import note
+
+_RESOLUTION = 64
+
+
+class Route:
+    """The centre line of a curve's first spline, in the world."""
+
+    def __init__(self, curve: Any) -> None:
+        if not curve.data.splines:
+            raise AxiomError(f"The curve {curve.name!r} has no points to follow.")
+        if len(curve.data.splines) > 1 or curve.modifiers:
+            note(f"It follows the first spline of {curve.name}, without any modifiers.")
+        self.is_closed: bool = curve.data.splines[0].use_cyclic_u
+        matrix = np.array(world_matrix(curve))
+        points = _centre_line(curve.data) @ matrix[:3, :3].T + matrix[:3, 3]
+        self._points = np.concatenate([points, points[:1]]) if self.is_closed else points
+        self._distances = np.concatenate([[0], np.linalg.norm(np.diff(self._points, axis=0), axis=1).cumsum()])
+        self.length = float(self._distances[-1])
+        if not self.length:
+            raise AxiomError(f"The curve {curve.name!r} has no length to follow.")
+
+    def places(self, shares: Array) -> Array:
+        distances = (shares % 1 if self.is_closed else shares) * self.length
+        return np.array([np.interp(distances, self._distances, axis) for axis in self._points.T]).T
+
+    def headings(self, shares: Array) -> Array:
+        found: Array = self.places(shares + 0.004) - self.places(shares - 0.004)
+        return found
+
+
+def _centre_line(data: Any) -> Array:
+    bare = data.copy()
+    item: Any = bpy.data.objects.new("Route", bare)
+    try:
+        bare.dimensions, bare.bevel_mode, bare.bevel_object = "3D", "ROUND", None
+        bare.bevel_depth = bare.extrude = bare.offset = 0
+        for spline in bare.splines[1:]:
+            bare.splines.remove(spline)
+        bare.splines[0].resolution_u = _RESOLUTION
+        mesh = item.to_mesh()
+        return positions(mesh) if mesh else np.empty((0, 3))
+    finally:
+        bpy.data.batch_remove([item, bare])
