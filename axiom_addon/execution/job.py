@@ -68,11 +68,15 @@ class Job:
     def is_done(self) -> bool:
         return self._process.poll() is not None or time.monotonic() - self._started > self._seconds
 
+    def wait(self, seconds: float) -> None:
+        """Until it is done, or for this long."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0, min(seconds, self._started + self._seconds - time.monotonic())))
+
     def result(self) -> Any:
         """Waits for it."""
         try:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(max(0, self._started + self._seconds - time.monotonic()))
+            self.wait(self._seconds)
             if self._process.poll() is None:
                 raise AxiomError(f"That did not finish in {self._seconds:g} s. Ask for less, such as fewer objects.")
             if not (path := self.folder / "answer.json").exists():
@@ -86,6 +90,6 @@ class Job:
             self.cancel()
 
     def cancel(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        with self._process:  # Leaving this closes its input and waits for it.
+            self._process.kill()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shutil
 import threading
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from ...core.home import write_atomically
 from ...core.report import Json
 
 
-def _exit_when_input_closes() -> None:
+def _exit_when_input_closes(folder: Path) -> None:
     os.read(0, 1)
+    shutil.rmtree(folder, ignore_errors=True)  # The Blender that would have removed it is gone.
     os._exit(1)
 
 
@@ -34,8 +36,8 @@ def _open(folder: Path, order: Json) -> None:
 
 
 def launched(spec: Json) -> None:
-    threading.Thread(target=_exit_when_input_closes, daemon=True).start()
     folder = Path(spec["folder"])
+    threading.Thread(target=_exit_when_input_closes, args=[folder], daemon=True).start()
     order = json.loads((folder / "order.json").read_bytes())
     try:
         _open(folder, order)

@@ -1,0 +1,1 @@
+"""Cameras, lights, render settings and renders."""

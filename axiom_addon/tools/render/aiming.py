@@ -1,0 +1,83 @@
+"""What cameras and lights share: finding their subject, and standing somewhere to point at it."""
+
+from typing import Annotated, Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ....core.errors import AxiomError
+from ...inspection.animation import animated_paths
+from ...inspection.layout import Array
+from ...inspection.solid import WITH_SURFACE
+from ...inspection.space import WITH_GEOMETRY, parent_space, world_matrix
+from ...looking.framing import instance_points, looking_from, subject_points
+from ..arguments import Vector3, find_object, with_descendants
+from ..editing import in_units, world_points
+from ..registry import note
+
+Subjects = Annotated[list[str] | None, "with their children; default: all that renders, except floors"]
+
+
+def points_of(names: list[str] | None) -> Array:
+    """Points that enclose these objects, or else the scene's subject, in the scene's units. There may be none."""
+    if not names:
+        return subject_points(bpy.context.scene)
+    family = with_descendants(list(map(find_object, names)))
+    if hidden := [item.name for item in family if item.hide_render and item.name in names]:
+        note(f"{hidden[0]} is hidden in renders.")
+    clouds = [_outline(item) for item in family if item.type in WITH_GEOMETRY]
+    if owners := {item for item in family if item.is_instancer or item.modifiers}:
+        clouds.append(instance_points(owners))
+    solid = [cloud for cloud in clouds if len(cloud) > 1]  # An empty mesh gives only its origin.
+    points: Array = np.concatenate(solid or [world_points(item) for item in family])
+    return points
+
+
+def _outline(item: Any) -> Array:
+    if item.type in WITH_SURFACE:
+        return world_points(item)
+    box = item.evaluated_get(bpy.context.evaluated_depsgraph_get()).bound_box
+    return np.array([world_matrix(item) @ Vector(corner) for corner in box])
+
+
+def with_size(points: Array, names: list[str] | None) -> Array:
+    """The points of these objects, unless they give nothing to aim at."""
+    if not len(points) or not np.ptp(points, axis=0).any():
+        raise AxiomError(
+            f"{', '.join(map(repr, names[:3]))} has no size. Name objects that have a surface."
+            if names
+            else "The scene has nothing visible to aim at. Add an object first."
+        )
+    return points
+
+
+def sphere_around(points: Array) -> tuple[Any, float]:
+    """Its centre and radius. With no points, a metre around the world's origin."""
+    if not len(points):
+        return Vector(), in_units(1)
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    return Vector(centre), float(np.linalg.norm(points - centre, axis=1).max()) or in_units(1)
+
+
+def find_target(look_at: Vector3 | None, object_name: str | None) -> tuple[Any, Array]:
+    """The point to aim at, and the points of the subject there."""
+    if look_at is not None and object_name is not None:
+        raise AxiomError("Give only one of look_at and target_object_name.")
+    if look_at is not None:
+        return in_units(look_at), np.empty((0, 3))
+    points = points_of(None if object_name is None else [object_name])
+    return sphere_around(points)[0], points
+
+
+def aim(item: Any, location: Any, target: Any) -> None:
+    if (location - target).length < in_units(1e-6):
+        raise AxiomError("Its location is the very point that it should look at. Give another location or look_at.")
+    place(item, location, looking_from(location - target))
+
+
+def place(item: Any, location: Any, turn: Any) -> None:
+    """In the world, whatever its parent and rotation mode."""
+    item.matrix_basis = parent_space(item).inverted_safe() @ Matrix.LocRotScale(location, turn, None)
+    if item.constraints or any(path.startswith(("location", "rotation")) for path in animated_paths(item)):
+        note(f"{item.name} has keyframes, drivers or constraints, which may move it away again.")

@@ -1,0 +1,105 @@
+"""Which files a render writes, and the user's leave to write them."""
+
+import itertools
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from ....core.errors import AxiomError
+from ....safety.approval import Approval, NeedsApproval
+from ...execution.call import current_call
+from ...looking.output import CONTAINERS, SUFFIXES, format_of
+
+_ALL_SUFFIXES = SUFFIXES | {name: (suffix,) for name, suffix in CONTAINERS.items()}
+_DEFAULT_FOLDER = "//renders/"
+_MAX_NAME_BYTES = 255
+
+
+def find_destinations(
+    given: str | None, frames: list[int], render: Any, busy: Collection[Path]
+) -> tuple[str, list[Path]]:
+    """The format, and a file for each frame or else one video. A folder gets a name that is not yet in use."""
+    given = (given or "").strip() or _DEFAULT_FOLDER
+    try:
+        is_folder = given.endswith(("/", os.sep)) or _resolved(given).is_dir()
+        file_format = _format("" if is_folder else Path(given).suffix, render, is_still=len(frames) == 1)
+        suffix = _ALL_SUFFIXES[file_format][0]
+        if is_folder:
+            stems = (f"render-{number}" if number > 1 else "render" for number in itertools.count(1))
+            options = (_spellings(os.path.join(given, stem + suffix), frames, file_format) for stem in stems)
+            names = next(names for names in options if not any(_is_taken(name, busy) for name in names))
+        else:
+            names = _spellings(given if Path(given).suffix else given + suffix, frames, file_format)
+        targets = [_resolved(name) for name in names]
+        _check_writable(targets, busy)
+        _ask_once(names)
+    except (OSError, RuntimeError) as error:  # A name that is too long, a loop of links, an unknown ~user.
+        raise AxiomError(f"Cannot write {given[:200]}: {getattr(error, 'strerror', error)}.") from None
+    return file_format, targets
+
+
+def _format(suffix: str, render: Any, *, is_still: bool) -> str:
+    present = format_of(render)
+    if not suffix:
+        return present if present in (SUFFIXES if is_still else _ALL_SUFFIXES) else "PNG"
+    if not (fitting := [name for name, suffixes in _ALL_SUFFIXES.items() if suffix.lower() in suffixes]):
+        known = ", ".join(dict.fromkeys(suffixes[0] for suffixes in _ALL_SUFFIXES.values()))
+        raise AxiomError(f"A render cannot be saved as {suffix[:20]}. End output_path in one of {known}.")
+    if is_still and fitting[0] in CONTAINERS:
+        raise AxiomError(f"A {suffix} video needs several frames. Give animation=true, or frame_start and frame_end.")
+    return present if present in fitting else fitting[0]
+
+
+def _spellings(given: str, frames: list[int], file_format: str) -> list[str]:
+    """As in Blender, a run of # in the file's name stands for the frame's number."""
+    name = Path(given).name
+    folder = given[: given.rindex(name)]
+    if file_format in CONTAINERS or (len(frames) == 1 and "#" not in name):
+        return [given]
+    if "#" not in name:
+        name = f"{Path(name).stem}_####{Path(name).suffix}"
+    *before, digits, after = re.split(r"(#+)", name)
+    return [f"{folder}{''.join(before)}{frame:0{len(digits)}d}{after}" for frame in frames]
+
+
+def _resolved(name: str) -> Path:
+    """Where it leads, without asking yet."""
+    try:
+        return current_call().permitted_path(name, writing=True)
+    except NeedsApproval as need:
+        return Path(need.approval.detail)
+
+
+def _is_taken(name: str, busy: Collection[Path]) -> bool:
+    return (path := _resolved(name)) in busy or path.exists()
+
+
+def _check_writable(targets: list[Path], busy: Collection[Path]) -> None:
+    """Before the render, since a path that fails afterwards would lose it."""
+    for target in targets:
+        if target in busy:
+            raise AxiomError(f"Another render is writing {target}. Wait for it, cancel it, or give another path.")
+        if len(os.fsencode(target.name)) > _MAX_NAME_BYTES:
+            raise AxiomError("The name in output_path is too long for a file.")
+        if target.exists() and not target.is_file():
+            raise AxiomError(f"{target} is not an ordinary file. Give another output_path.")
+    for folder in {target.parent for target in targets}:
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        if not (existing.is_dir() and os.access(existing, os.W_OK)):
+            raise AxiomError(f"Cannot write in {folder}: {existing} is read-only, or is not a folder.")
+
+
+def _ask_once(names: list[str]) -> None:
+    """Every file passes the path policy, but the user gets one question for all the frames and not one for each."""
+    call = current_call()
+    needed: dict[str, list[str]] = {}
+    for name in names:
+        try:
+            call.permitted_path(name, writing=True)
+        except NeedsApproval as need:
+            needed.setdefault(need.approval.question, []).append(need.approval.detail)
+    for question, paths in needed.items():
+        several = question.replace("this file", f"these {len(paths):,} files")
+        call.require(Approval(several if len(paths) > 1 else question, "\n".join(paths)))

@@ -1,0 +1,123 @@
+"""How the scene renders."""
+
+from typing import Annotated, Any, Literal
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ....safety.workload import Estimate
+from ...looking.output import format_of, keep_transparency, set_format
+from ..arguments import refuse_if_heavy, to_change
+from ..registry import note, tool
+from ..schema import Between
+
+_EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
+ENGINES = {"CYCLES": "CYCLES", "EEVEE": _EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}
+_FORMATS = {"JPG": "JPEG", "EXR": "OPEN_EXR", "MP4": "MPEG4"}
+_VIEW_TRANSFORMS = {"AGX": "AgX", "STANDARD": "Standard", "FILMIC": "Filmic"}
+Engine = Literal["CYCLES", "EEVEE", "WORKBENCH", "BLENDER_EEVEE", "BLENDER_EEVEE_NEXT", "BLENDER_WORKBENCH"]
+Pixels = Annotated[int, "pixels", Between(4, 65_536)]
+
+
+@tool("changes")
+def set_render_settings(
+    engine: Annotated[Engine | None, "CYCLES is realistic; EEVEE is fast, and needs a GPU"] = None,
+    samples: Annotated[int | None, Between(1, 65_536)] = None,
+    width: Annotated[Pixels | None, "alone, it keeps the picture's shape"] = None,
+    height: Pixels | None = None,
+    device: Annotated[Literal["CPU", "GPU"] | None, "for Cycles"] = None,
+    file_format: Literal["PNG", "JPEG", "JPG", "EXR", "OPEN_EXR", "TIFF", "WEBP", "MP4"] | None = None,
+    transparent: Annotated[bool | None, "leave the background out, as alpha"] = None,
+    denoise: Annotated[bool | None, "for Cycles"] = None,
+    view_transform: Annotated[Literal["AGX", "STANDARD", "FILMIC"] | None, "STANDARD keeps colours exact"] = None,
+    exposure: Annotated[float | None, "stops: 1 is twice as bright", Between(-10, 10)] = None,
+) -> Json:
+    """Set the render engine (Cycles, EEVEE), quality (samples, denoising), resolution or image size, GPU or CPU, output
+    format, transparent background and exposure. What is not given stays as it is. It does not render: start_render
+    does."""
+    scene = to_change(bpy.context.scene)
+    render = scene.render
+    if engine:
+        _choose(render, "engine", ENGINES[engine.removeprefix("BLENDER_").removesuffix("_NEXT")])
+    if samples is not None:
+        _set_samples(scene, samples)
+    if width or height:
+        aspect = render.resolution_x / render.resolution_y
+        size = width or round((height or 0) * aspect), height or round((width or 0) / aspect)
+        refuse_if_heavy(Estimate(size[0] * size[1], "pixels"), f"A picture of {size[0]} by {size[1]}")
+        render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
+    if device or denoise is not None:
+        _set_cycles(scene, device, denoise)
+    if file_format:
+        set_format(render, _FORMATS.get(file_format, file_format))
+    if transparent is not None:
+        render.film_transparent = transparent
+        keep_transparency(render)
+    if (transparent or file_format) and render.film_transparent and render.image_settings.color_mode != "RGBA":
+        note(f"{format_of(render)} cannot store transparency, so the background will be black. PNG can.")
+    if view_transform:
+        _choose(scene.view_settings, "view_transform", _VIEW_TRANSFORMS[view_transform])
+    if exposure is not None:
+        scene.view_settings.exposure = exposure
+    return describe_settings(scene) | {
+        "file_format": format_of(render),
+        "transparent": render.film_transparent,
+        "view_transform": scene.view_settings.view_transform,
+        "exposure": round(scene.view_settings.exposure, 3),
+    }
+
+
+def _choose(owner: Any, name: str, choice: str) -> None:
+    try:
+        setattr(owner, name, choice)
+    except TypeError:
+        raise AxiomError(f"This Blender has no {name} {choice}. Its add-on may be switched off.") from None
+
+
+def _set_samples(scene: Any, samples: int) -> None:
+    if scene.render.engine == "CYCLES":
+        scene.cycles.samples = samples
+    elif scene.render.engine == _EEVEE:
+        scene.eevee.taa_render_samples = samples
+    else:
+        note(f"samples was not set: it is for Cycles and EEVEE, and the engine is {scene.render.engine}.")
+
+
+def _set_cycles(scene: Any, device: str | None, denoise: bool | None) -> None:
+    if not hasattr(scene, "cycles"):
+        raise AxiomError("device and denoise are for Cycles, whose add-on is switched off.")
+    if scene.render.engine != "CYCLES":
+        note(f"device and denoise apply only to Cycles, and the engine is {scene.render.engine}.")
+    if device == "GPU" and not gpu_devices():
+        note("No GPU is set up for Cycles, so it stays on the CPU. One is chosen in Preferences > System.")
+        device = "CPU"
+    if device:
+        scene.cycles.device = device
+    if denoise is not None:
+        scene.cycles.use_denoising = denoise
+
+
+def gpu_devices() -> Json | None:
+    """The devices that the user has chosen for Cycles, if one is a GPU."""
+    context: Any = bpy.context
+    addon = context.preferences.addons.get("cycles")
+    if not addon or addon.preferences.compute_device_type in ("NONE", "") or not addon.preferences.has_active_device():
+        return None
+    chosen = addon.preferences
+    return {"type": chosen.compute_device_type, "ids": [device.id for device in chosen.devices if device.use]}
+
+
+def picture_size(render: Any) -> list[int]:
+    return [side * render.resolution_percentage // 100 for side in (render.resolution_x, render.resolution_y)]
+
+
+def describe_settings(scene: Any) -> Json:
+    engine = scene.render.engine
+    found = {"engine": {value: key for key, value in ENGINES.items()}.get(engine, engine)}
+    if engine == "CYCLES":
+        device = "GPU" if scene.cycles.device == "GPU" and gpu_devices() else "CPU"
+        found |= {"samples": scene.cycles.samples, "device": device, "denoise": scene.cycles.use_denoising}
+    elif engine == _EEVEE:
+        found["samples"] = scene.eevee.taa_render_samples
+    return found | {"size": picture_size(scene.render)}
