@@ -83,6 +83,7 @@ class Call:
     # What the tool's preparation found out.
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
+    batch_length: int = 0
     continues_in_current_mode: bool = False
     writes: bool = False
     picture_files: list[str] = field(default_factory=list)

@@ -28,13 +28,17 @@ class Job:
     A tool can return a job in place of its result.
     """
 
-    def __init__(self, task: str, details: Json, conclude: Callable[[Any, Path], Any], seconds: float) -> None:
+    def __init__(
+        self, task: str, details: Json, conclude: Callable[[Any, Path], Any], seconds: float, *, copies_file: bool = True
+    ) -> None:
         self._conclude, self._seconds = conclude, seconds
         self.folder = Path(tempfile.mkdtemp(prefix="axiom-job-"))
         try:
             scene: Any = bpy.context.scene
             layer: Any = bpy.context.view_layer
-            order = {"task": task, "details": details, "scene": scene.name, "layer": layer.name, "paint": self._save()}
+            order = {"task": task, "details": details, "scene": scene.name, "layer": layer.name}
+            if copies_file:
+                order["paint"] = self._save()
             (self.folder / "order.json").write_text(json.dumps(order), encoding="utf-8")
             self._process = self._start()
         except (OSError, RuntimeError) as error:

@@ -22,6 +22,9 @@ def _exit_when_input_closes(folder: Path) -> None:
 
 
 def _open(folder: Path, order: Json) -> None:
+    if not (folder / "copy.blend").exists():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        return
     bpy.ops.wm.open_mainfile(filepath=str(folder / "copy.blend"), use_scripts=False)
     for window in bpy.data.window_managers[0].windows:
         window.scene = bpy.data.scenes[order["scene"]]

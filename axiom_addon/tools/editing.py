@@ -23,16 +23,20 @@ def in_units(metres: Any) -> Any:
     return (metres if isinstance(metres, int | float) else Vector(metres)) / metres_per_unit()
 
 
-def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
-    """Linked into the collection of `beside`, or else the active one, unless it could not be seen or stored there."""
+def usable_collection(beside: Any = None) -> Any:
+    """That of `beside`, or else the active one, unless something new could not be seen or stored there."""
     context: Any = bpy.context
     active = context.view_layer.active_layer_collection
     bodies = getattr(context.scene.rigidbody_world, "collection", None)  # It is no part of the scene.
     homes = (home for home in beside.users_collection if home != bodies) if beside else None
     collection: Any = next(homes, None) if homes else active.is_visible and active.collection
     is_usable = collection and not (collection.hide_render or collection.library or collection.override_library)
+    return collection if is_usable else context.scene.collection
+
+
+def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
     item = bpy.data.objects.new(name, data)
-    (collection if is_usable else context.scene.collection).objects.link(item)
+    usable_collection(beside).objects.link(item)
     return item
 
 

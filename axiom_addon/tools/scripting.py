@@ -60,7 +60,7 @@ class Step(TypedDict):
 def _prepare_steps(call: Call, steps: list[Step]) -> list[tuple[Tool, dict[str, Any]]]:
     if not 0 < len(steps) <= MAX_BATCH_STEPS:
         raise AxiomError(f"run_batch takes 1 to {MAX_BATCH_STEPS:,} steps, not {len(steps):,}.")
-    prepared = []
+    call.batch_length, prepared = len(steps), []
     for number, step in enumerate(steps, 1):
         with _naming_step(number, step["tool"]):
             if step["tool"] == "run_batch":

@@ -21,6 +21,7 @@ _SECTIONS = {
         "timeout_seconds",
         "context_tokens",
         "recovery_limit_mb",
+        "allow_opening_files",
         "allow_privileged",
     ),
     "Network": ("proxy", "certificate_file", "silence_seconds"),
@@ -131,6 +132,10 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     allow_privileged: bpy.props.BoolProperty(
         name="Allow Privileged Scripts",
         description="Let a caller that asks for the privileged policy run scripts without the guard",
+    )
+    allow_opening_files: bpy.props.BoolProperty(
+        name="Allow Opening Files",
+        description="Let a model close this file for another or a new one. Unsaved work is kept in a recovery copy",
     )
 
     def draw(self, context: Any) -> None:

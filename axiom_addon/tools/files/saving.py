@@ -1,28 +1,104 @@
 """Blender's own files."""
 
-from typing import Annotated
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import bpy
 
 from ....core.errors import AxiomError
+from ....core.home import PACKAGE_NAME
 from ....core.report import Json
-from ...execution.call import current_call
-from ..registry import tool
+from ....safety import rules
+from ....safety.approval import Approval
+from ....safety.policy import Blocked, Policy, Rule, Violation
+from ...execution.call import Call, current_call
+from ...execution.context import user_activity
+from ...execution.recovery import RecoveryCopy
+from ...inspection.description import some_names
+from ..registry import note, tool
+from .paths import PathArgument, file_to_read, file_to_write
+
+OPENING_VARIABLE = "AXIOM_ALLOW_OPENING_FILES"
+_OPENING_IS_OFF = Rule(
+    rules.SESSION.id,
+    "would close the open file, which the user has not allowed",
+    f"They can turn on Allow Opening Files in Axiom's preferences, or set {OPENING_VARIABLE}=1. "
+    "import_file brings in objects from a .blend.",
+)
 
 
 @tool("writes")
-def save_file(path: Annotated[str, "a relative path starts at the open file's folder"]) -> Json:
-    """Save a copy of the scene as a .blend file. The open file stays the open one. The user is asked before a file
-    is overwritten, or written to a place that they did not name."""
-    call = current_call()
+def save_file(path: PathArgument) -> Json:
+    """Save a copy of the scene as a .blend file, such as a backup. The open file stays the open one. The user is asked
+    before a file is overwritten, or written to a place that they did not name."""
     if not path.lower().endswith(".blend"):
         raise AxiomError(f"save_file writes .blend files, and {path!r} does not end in .blend.")
-    target = call.permitted_path(path, writing=True)
+    target = file_to_write(path)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
         bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True, check_existing=False)
-    except (OSError, RuntimeError) as error:
+    except RuntimeError as error:
         raise AxiomError(f"Could not save {target}: {error}") from None
-    if call.needs_checkpoint:
-        call.beyond_undo.add(f"the file {target}")
     return {"path": str(target), "bytes": target.stat().st_size}
+
+
+def _check_allowed(call: Call, **_: object) -> None:
+    if call.request.policy is Policy.READ_ONLY:
+        raise Blocked(Violation(rules.READ_ONLY, "Opening a file"))
+    preferences: Any = bpy.context.preferences
+    addon = preferences.addons.get(PACKAGE_NAME)
+    if os.environ.get(OPENING_VARIABLE) != "1" and not (addon and addon.preferences.allow_opening_files):
+        raise Blocked(Violation(_OPENING_IS_OFF, "That"))
+    call.writes = True
+
+
+@tool("destroys", preflight=_check_allowed)
+def open_file(path: PathArgument) -> Json:
+    """Close the current scene and open another .blend project in its place. It is off until the user allows it, and
+    undo cannot take it back, but unsaved work is kept in a recovery copy. Call it alone."""
+    source = file_to_read(path, 2**40)
+    with _leaving_this_file() as result:
+        try:
+            bpy.ops.wm.open_mainfile(filepath=str(source), load_ui=False, use_scripts=False)
+        except RuntimeError as error:
+            raise AxiomError(f"Blender cannot open {source}: {str(error).removeprefix('Error: ').strip()}") from None
+    return {"path": bpy.data.filepath, **result}
+
+
+@tool("destroys", preflight=_check_allowed)
+def new_file(empty: bool = False) -> Json:
+    """Close the current scene and start over from scratch with a fresh one, blank if `empty`. It is off until the user
+    allows it, and undo cannot take it back, but unsaved work is kept in a recovery copy. Call it alone."""
+    with _leaving_this_file() as result:
+        bpy.ops.wm.read_homefile(load_ui=False, use_empty=empty)
+    return result
+
+
+@contextmanager
+def _leaving_this_file() -> Iterator[Json]:
+    call = current_call()
+    result: Json = {}
+    if call.scripts or call.batch_length > 1:
+        raise AxiomError("Opening a file cannot be undone, so it cannot be a part of a script or a longer batch.")
+    if activity := user_activity():
+        raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
+    # Blender does not count a script's edits as unsaved, so there is a copy whatever it says.
+    recovery = RecoveryCopy(call.request.recovery_limit_mb)
+    try:
+        has_paint = any(image.is_dirty for image in bpy.data.images)
+        if has_paint or not recovery.path:
+            lost = "unsaved paint" if recovery.path else "unsaved work, since no recovery copy could be made"
+            call.require(Approval(f"Close this file, and lose any {lost}?", bpy.data.filepath or "Untitled"))
+        elif bpy.data.is_dirty and not bpy.app.background:
+            call.require(Approval("Close this file unsaved? A recovery copy is kept.", bpy.data.filepath or "Untitled"))
+        yield result
+        recovery.keep()
+    finally:
+        recovery.discard_if_unneeded()
+    call.request.steps.clear()
+    call.request.recovery = None
+    if recovery.path:
+        call.report.audit.recovery_copy = str(recovery.path)
+        note(f"The scene that was open is kept in {recovery.path}.")
+    result |= {"objects": some_names(bpy.data.objects), "count": len(bpy.data.objects)}

@@ -1,0 +1,86 @@
+"""Writing models for other programs."""
+
+import filecmp
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...exchange.formats import METRES_IN, Unit, format_of
+from ...exchange.writing import RESULT_FOLDER
+from ...execution.context import flush_edit_mode
+from ...execution.job import Job
+from ...inspection.description import some_names
+from ...inspection.solid import WITH_SURFACE
+from ...inspection.space import metres_per_unit
+from ..arguments import find_object, with_descendants
+from ..registry import tool
+from .paths import file_to_write
+
+_SECONDS = 3_600
+_COMPANIONS = {".obj": ".mtl", ".gltf": ".bin"}
+
+
+@tool("writes")
+def export_file(
+    path: Annotated[str, "its ending sets the format; a relative path starts at the open file's folder"],
+    object_names: Annotated[list[str] | None, "with their children and rigs; default all visible models"] = None,
+    unit: Annotated[Unit | None, "for STL, OBJ and PLY; default MM for STL, as slicers expect, else M"] = None,
+    animation: bool = True,
+) -> Job:
+    """Save models in another program's format, with modifiers applied and at their real size: GLB or glTF for the web
+    and Godot, FBX for Unity and Unreal, STL for a 3D printer's slicer, OBJ, PLY or USD. The scene does not change."""
+    entry = format_of(path)
+    if not entry.exporter:
+        raise AxiomError("save_file writes .blend files.")
+    if unit not in (None, "M") and not entry.usual_unit:
+        raise AxiomError(f"{entry.name} files state their own unit, so leave unit out.")
+    unit = unit or entry.usual_unit or "M"
+    flush_edit_mode()
+    items = _exported(object_names)
+    if not any(item.type in WITH_SURFACE or item.is_instancer for item in items) and (entry.usual_unit or not items):
+        raise AxiomError("There is nothing with a surface to export. Name the objects in object_names.")
+    target = file_to_write(path)
+    own = {target}
+    if (suffix := _COMPANIONS.get(target.suffix.lower())) and target.with_suffix(suffix).exists():
+        own.add(file_to_write(str(target.with_suffix(suffix))))
+    described = {"format": entry.name, "unit": unit, "objects": some_names(items), "count": len(items)}
+    details = {"file_name": target.name, "names": [item.name for item in items], "animation": animation}
+    details["factor"] = metres_per_unit() / METRES_IN[unit]
+    return Job("exchange.writing", details, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS)
+
+
+def _exported(names: list[str] | None) -> list[Any]:
+    layer: Any = bpy.context.view_layer
+    if names:
+        named = list(map(find_object, names))
+        # Not a hidden child, such as a boolean's cutter.
+        items = [item for item in with_descendants(named) if item in named or not item.hide_render]
+    else:
+        layer.update()
+        visible = bpy.context.visible_objects or ()
+        items = [item for item in visible if not item.hide_render and item.type not in ("CAMERA", "LIGHT")]
+    rigs = [entry.object for item in items for entry in item.modifiers if entry.type == "ARMATURE" and entry.object]
+    return list(dict.fromkeys([*items, *rigs]))
+
+
+def _deliver(answer: Json, folder: Path, target: Path, own: set[Path]) -> Json:
+    """`own` are the files that may be replaced."""
+    made = folder / RESULT_FOLDER
+    files = {target.parent / path.relative_to(made): path for path in made.rglob("*") if path.is_file()}
+    # Some exporters write the ending in lower case.
+    files = {target if str(place).casefold() == str(target).casefold() else place: path for place, path in files.items()}
+    if target not in files:
+        raise AxiomError("Blender's exporter wrote no file.")
+    for place, path in files.items():
+        if place.exists() and place not in own and not filecmp.cmp(place, path, shallow=False):
+            raise AxiomError(f"That would replace {place} with a different file. Export to another folder.")
+    for place, path in files.items():
+        place.parent.mkdir(exist_ok=True)
+        # Through a neighbour, so that a full disk cannot leave half a file in place of a whole one.
+        Path(shutil.move(path, place.with_name(f".{folder.name}"))).replace(place)
+    others = {"other_files": [place.name for place in files if place != target][:20], "note": " ".join(answer["notes"])}
+    return {"path": str(target), "bytes": target.stat().st_size} | {key: value for key, value in others.items() if value}

@@ -1,0 +1,90 @@
+"""Bringing in models from other files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import bpy
+from mathutils import Matrix
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...exchange.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
+from ...exchange.reading import RESULT_FILE
+from ...execution.call import current_call
+from ...execution.job import Job
+from ...inspection.description import some_names
+from ...inspection.solid import face_count
+from ...inspection.space import evaluate, extent, metres_per_unit
+from ..arguments import Vector3
+from ..editing import bounds, in_units, usable_collection
+from ..moving import move
+from ..registry import note, tool
+from .paths import PathArgument, file_to_read
+
+_MAX_BYTES = 2**30
+_LEAST_SECONDS = 120
+
+
+@tool("reads")
+def list_file_formats() -> Json:
+    """Which file types this Blender can import and export, and what each can hold, to choose one for a game engine,
+    the web or a 3D printer."""
+    return {
+        "formats": [
+            {
+                "name": entry.name,
+                "extensions": list(entry.suffixes),
+                "import": is_built_in(entry),
+                "export": is_built_in(entry) and bool(entry.exporter),
+                "holds": entry.holds,
+            }
+            for entry in FORMATS
+        ]
+    }
+
+
+@tool("changes")
+def import_file(
+    path: PathArgument,
+    unit: Annotated[Unit | None, "what 1 in the file means; default MM for STL, and M for OBJ and PLY"] = None,
+    object_names: Annotated[list[str] | None, "of a .blend: only these, with their children"] = None,
+    location: Annotated[Vector3, "where the file's origin goes, in metres"] = (0, 0, 0),
+) -> Json:
+    """Load a 3D model from a file into the scene: glTF, GLB, OBJ, STL, PLY, FBX or USD, or append objects from another
+    .blend. It arrives at its real size, and the reply gives the new objects' names and dimensions."""
+    entry, scene = format_of(path), bpy.context.scene
+    if object_names and entry.name != "Blender":
+        raise AxiomError("object_names chooses from a .blend file only. Other formats are imported whole.")
+    source = file_to_read(path, _MAX_BYTES)
+    unit = unit or entry.usual_unit
+    details = {"path": str(source), "factor": METRES_IN[unit or "M"] / metres_per_unit(), "names": object_names}
+    details["fps"] = scene.render.fps  # type: ignore[union-attr]
+    seconds = max(current_call().request.timeout, _LEAST_SECONDS)
+    try:
+        items = Job("exchange.reading", details, _append, seconds, copies_file=False).result()
+    except AxiomError as error:
+        cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
+        raise AxiomError(f"{source.name} cannot be imported as {entry.name}. {cause}") from None
+    for item in (item for item in items if any(location) and not item.parent):
+        move(item, Matrix.Translation(in_units(location)))
+    evaluate()
+    measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
+    if entry.usual_unit:
+        note(f"{entry.name} files state no unit, so this was read as {unit}. If the size is wrong, give another unit.")
+    return {"objects": some_names(items), "count": len(items), **measured}
+
+
+def _append(answer: Json, folder: Path) -> list[Any]:
+    libraries: Any = bpy.data.libraries
+    known = set(libraries)
+    with libraries.load(str(folder / RESULT_FILE)) as (_, wanted):
+        wanted.objects = answer["names"]
+    home = usable_collection()
+    for item in wanted.objects:
+        item.use_fake_user = False
+        home.objects.link(item)
+    for library in [library for library in libraries if library not in known and not library.users_id]:
+        libraries.remove(library)
+    for sentence in answer["notes"]:
+        note(sentence)
+    return list(wanted.objects)

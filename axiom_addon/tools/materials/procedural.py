@@ -1,0 +1,96 @@
+"""Materials that need no image and no UV map."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import bpy
+import numpy as np
+
+from ....core.colors import Rgba, parse_color
+from ....core.report import Json
+from ...inspection.description import MAX_NAMES, some_names
+from ...inspection.solid import positions
+from ...inspection.space import metres_per_unit, world_matrix
+from ..arguments import Color
+from ..registry import tool
+from ..schema import Between
+from .shader import feed, principled
+from .slots import cover, surfaces
+from .surface import Fraction, describe_surface, match_other_engines
+
+
+@dataclass(frozen=True)
+class _Look:
+    color: str
+    shader: dict[str, float]
+    # The pattern's features per metre, along the part and across it.
+    frequency: tuple[float, float] = (0, 0)
+    noise: dict[str, float] = field(default_factory=dict)
+    # How bright its darkest and its lightest places are, as parts of the colour.
+    shades: tuple[float, float] = (1, 1)
+    # Metres.
+    relief: float = 0
+
+
+_LOOKS = {
+    "WOOD": _Look("#9c6a3c", {"Roughness": 0.45}, (1.2, 28), {"Detail": 6, "Distortion": 1.4}, (0.35, 1.35), 0.0004),
+    "METAL": _Look("#c8c8cc", {"Metallic": 1, "Roughness": 0.3}, (4, 500), {"Detail": 2}, (0.85, 1.1), 0.00003),
+    "GLASS": _Look("#ffffff", {"Transmission Weight": 1, "Roughness": 0, "IOR": 1.5}),
+    "STONE": _Look("#8c8880", {"Roughness": 0.85}, (5, 5), {"Detail": 12, "Roughness": 0.72}, (0.4, 1.45), 0.02),
+    "FABRIC": _Look("#5c6f91", {"Roughness": 0.95, "Sheen Weight": 0.3}, (220, 220), {"Detail": 1}, (0.6, 1.3), 0.001),
+    "PLASTIC": _Look("#d8d8d8", {"Roughness": 0.3}, (400, 400), {"Detail": 0}, (1, 1), 0.00003),
+}
+
+
+@tool("changes")
+def colorize_from_scratch(
+    style: Literal["WOOD", "METAL", "GLASS", "STONE", "FABRIC", "PLASTIC"],
+    object_names: Annotated[list[str] | None, "default the selection; an empty stands for all under it"] = None,
+    color: Color | None = None,
+    roughness: Fraction = None,
+    scale: Annotated[float, "2 makes the pattern twice as large", Between(0.001, 1_000)] = 1,
+) -> Json:
+    """Make objects look wooden, or like brushed metal, glass, stone, rock or concrete, cloth, or plastic, with a
+    realistic procedural material at real-world scale that needs no image or UV map. Wood grain runs along each part.
+    It replaces their materials. Procedural patterns do not export."""
+    look, items = _LOOKS[style], surfaces(object_names)
+    rgba = parse_color(look.color if color is None else color)
+    by_stretch: dict[tuple[float, ...], list[Any]] = defaultdict(list)
+    for item in items:
+        by_stretch[_stretch(item, look, scale)].append(item)
+    materials = []
+    for stretch, parts in by_stretch.items():
+        materials.append(material := _build(style.title(), look, rgba, roughness, stretch))
+        cover(parts, material)
+    return {"objects": some_names(items), "materials": list(map(describe_surface, materials[:MAX_NAMES]))}
+
+
+def _stretch(item: Any, look: _Look, scale: float) -> tuple[float, ...]:
+    """From the object's own coordinates to the pattern's. Scales are rounded, so that similar parts share a material."""
+    factors = np.abs(world_matrix(item).to_scale()[:]).clip(1e-9)
+    points = positions(item.data) if item.type == "MESH" and item.data.vertices else np.array(item.bound_box)
+    longest = np.argmax(np.ptp(points, axis=0) * factors * (1.002, 1.001, 1))
+    frequencies = np.where(np.arange(3) == longest, *look.frequency)
+    return tuple((frequencies * 2.0 ** np.round(np.log2(factors)) * metres_per_unit() / scale).tolist())
+
+
+def _build(name: str, look: _Look, rgba: Rgba, roughness: float | None, stretch: tuple[float, ...]) -> Any:
+    material: Any = bpy.data.materials.new(name)
+    inputs = principled(material).inputs
+    for key, value in (look.shader | ({} if roughness is None else {"Roughness": roughness})).items():
+        inputs[key].default_value = value
+    inputs["Base Color"].default_value = material.diffuse_color = rgba
+    match_other_engines(material)
+    if not look.relief:
+        return material
+    bump = feed(inputs["Normal"], "ShaderNodeBump", inputs={"Distance": look.relief / metres_per_unit()})
+    noise = feed(bump.inputs["Height"], "ShaderNodeTexNoise", inputs={"Scale": 1, **look.noise})
+    mapping = feed(noise.inputs["Vector"], "ShaderNodeMapping", inputs={"Scale": stretch})
+    feed(mapping.inputs["Vector"], "ShaderNodeTexCoord", "Object")
+    if look.shades != (1, 1):
+        ramp = feed(inputs["Base Color"], "ShaderNodeValToRGB")
+        material.node_tree.links.new(noise.outputs[0], ramp.inputs[0])
+        for stop, position, shade in zip(ramp.color_ramp.elements, (0.3, 0.7), look.shades, strict=True):
+            stop.position, stop.color = position, (*(min(1, part * shade) for part in rgba[:3]), 1)
+    return material

@@ -1,0 +1,74 @@
+"""Which objects a material tool works on, and giving them materials that nothing else shows."""
+
+from collections import defaultdict
+from typing import Any
+
+import bpy
+
+from ....core.errors import AxiomError
+from ..arguments import objects_to_change, to_change, with_descendants
+from ..editing import is_shared
+from ..registry import note
+
+
+def has_surface(item: Any) -> bool:
+    return hasattr(item.data, "materials") and item.type not in ("GPENCIL", "GREASEPENCIL", "VOLUME")
+
+
+def surfaces(names: list[str] | None) -> list[Any]:
+    """Those named, or else the selection. An object with no surface stands for the parts under it."""
+    given = objects_to_change(names)
+    groups = [item for item in given if not has_surface(item)]
+    parts = [part for part in dict.fromkeys([*given, *(with_descendants(groups) if groups else ())]) if has_surface(part)]
+    if not parts:
+        raise AxiomError(f"{given[0].name!r} is of type {given[0].type}, which has no surface to colour.")
+    return [to_change(part) for part in parts]
+
+
+def _slots(item: Any) -> list[Any]:
+    if not item.material_slots:
+        if item.data.library:
+            item.data = item.data.copy()
+        item.data.materials.append(None)
+    return list(item.material_slots)
+
+
+def _is_on_shared_data(slot: Any) -> bool:
+    return bool(slot.link == "DATA" and is_shared(slot.id_data.data))
+
+
+def _fill(slots: list[Any], material: Any) -> None:
+    for slot in slots:
+        if _is_on_shared_data(slot):
+            slot.link = "OBJECT"
+        if slot.material != material:
+            slot.material = material
+
+
+def cover(items: list[Any], material: Any) -> None:
+    """All of each, and no other object that shares its mesh."""
+    for item in items:
+        if not is_shared(item.data) and len(item.material_slots) > 1:
+            item.data.materials.clear()
+        _fill(_slots(item), material)
+
+
+def own_materials(items: list[Any], name: str) -> list[Any]:
+    """Their materials, copied where anything else shows them. `name` is for one that is made where they have none."""
+    slots_by_material: dict[Any, list[Any]] = defaultdict(list)
+    for slot in (slot for item in items for slot in _slots(item)):
+        slots_by_material[slot.material].append(slot)
+    return [_own_material(material, slots, name) for material, slots in slots_by_material.items()]
+
+
+def _own_material(material: Any, slots: list[Any], name: str) -> Any:
+    if material is None:
+        material = bpy.data.materials.new(name)
+    elif any(map(_is_on_shared_data, slots)) or material.users - material.use_fake_user > len(slots) or material.library:
+        note(f"{material.name} is shared, so {name} got a copy of it.")
+        material = material.copy()
+        material.use_fake_user = False
+    else:
+        to_change(material)
+    _fill(slots, material)
+    return material

@@ -1,0 +1,128 @@
+"""Colours that are stored in an image or on a mesh."""
+
+from typing import Annotated, Any, Literal
+
+import bpy
+import numpy as np
+
+from ....core.colors import parse_color, to_hex
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ....safety.workload import Estimate
+from ...inspection.digest import read_all
+from ...inspection.solid import positions
+from ...inspection.space import metres_per_unit, world_matrix
+from ..arguments import Axis, Color, find_object_to_change, refuse_if_heavy
+from ..editing import own_data
+from ..files.paths import file_to_read
+from ..registry import note, tool
+from ..schema import Between
+from .shader import feed, principled, surface_colors, unlink
+from .slots import own_materials, surfaces
+from .surface import describe_surface
+
+Role = Literal["BASE_COLOR", "ROUGHNESS", "METALLIC", "NORMAL", "BUMP", "ALPHA", "EMISSION"]
+_INPUTS = {"BASE_COLOR": "Base Color", "BUMP": "Normal", "EMISSION": "Emission Color"}
+_MAX_IMAGE_BYTES = 2**30
+_GRID_PIXELS = 1024
+
+
+@tool("changes")
+def assign_image_texture(
+    object_name: str,
+    path: Annotated[str, "an image file, the name of a loaded image, or UV_GRID or COLOR_GRID for a test pattern"],
+    role: Role = "BASE_COLOR",
+    tiling: Annotated[float, "how often it repeats across the UV map", Between(0.001, 10_000)] = 1,
+) -> Json:
+    """Put a picture, photo, logo or texture map (PNG, JPEG, EXR) on an object: as its colour, or as a roughness,
+    metallic, normal, bump, alpha or emission map, each in the right colour space. It follows the UV map, so use
+    unwrap_object first; with none, it is projected from six sides."""
+    items = surfaces([object_name])
+    image = _image(path, is_color=role in ("BASE_COLOR", "EMISSION"))
+    lacks_uvs = any(item.type == "MESH" and not item.data.uv_layers for item in items)
+    if lacks_uvs and role == "NORMAL":
+        raise AxiomError(f"A normal map needs a UV map, and {object_name!r} has none. Use unwrap_object first.")
+    if lacks_uvs:
+        note("It has no UV map, so the image is projected from six sides, which does not export.")
+    materials = own_materials(items, object_name)
+    for material in materials:
+        shader = principled(material)
+        unlink(socket := shader.inputs[_INPUTS.get(role, role.title())])
+        if role == "NORMAL":
+            socket = feed(socket, "ShaderNodeNormalMap").inputs["Color"]
+        elif role == "BUMP":
+            socket = feed(socket, "ShaderNodeBump", inputs={"Distance": 0.005 / metres_per_unit()}).inputs["Height"]
+        elif role == "EMISSION":
+            shader.inputs["Emission Strength"].default_value = shader.inputs["Emission Strength"].default_value or 1
+        output = "Alpha" if role == "ALPHA" and image.depth in (32, 128) else "Color"
+        texture = feed(socket, "ShaderNodeTexImage", output, image=image, projection="BOX" if lacks_uvs else "FLAT")
+        material.node_tree.nodes.active = texture  # The one that Solid shading shows.
+        if lacks_uvs or tiling != 1:
+            mapping = feed(texture.inputs["Vector"], "ShaderNodeMapping", inputs={"Scale": (tiling,) * 3})
+            feed(mapping.inputs["Vector"], "ShaderNodeTexCoord", "Generated" if lacks_uvs else "UV")
+    return {"image": image.name, "pixels": list(image.size), "materials": list(map(describe_surface, materials))}
+
+
+def _image(given: str, *, is_color: bool) -> Any:
+    images: Any = bpy.data.images
+    if given in ("UV_GRID", "COLOR_GRID"):
+        image = images.new(given, _GRID_PIXELS, _GRID_PIXELS)
+        image.generated_type = given
+    elif not (image := images.get(given)):
+        path = file_to_read(given, _MAX_IMAGE_BYTES)
+        try:
+            image = images.load(str(path), check_existing=True)
+        except RuntimeError:
+            raise AxiomError(f"Blender cannot read {path}.") from None
+    if not all(image.size):
+        raise AxiomError(f"{given[-200:]} is damaged, missing, or of a kind that Blender cannot read.")
+    refuse_if_heavy(Estimate(image.size[0] * image.size[1], "pixels"), f"The image {image.name}")
+    if image.colorspace_settings.is_data == is_color:
+        if image.is_dirty:
+            raise AxiomError(f"{image.name!r} needs another colour space, which would lose its unsaved paint.")
+        is_in_use = image.library or any(node.image == image for node in _image_nodes())
+        image = image.copy() if is_in_use else image  # The colour space is the image's, so others would change.
+        image.colorspace_settings.name = "sRGB" if is_color else "Non-Color"
+    return image
+
+
+def _image_nodes() -> list[Any]:
+    trees = [*bpy.data.node_groups, *(owner.node_tree for owner in (*bpy.data.materials, *bpy.data.worlds))]
+    return [node for tree in trees if tree for node in tree.nodes if hasattr(node, "image")]
+
+
+@tool("changes")
+def add_vertex_color(
+    object_name: str,
+    color: Color,
+    to_color: Annotated[Color | None, "for a gradient that ends in this"] = None,
+    axis: Annotated[Axis, "of the gradient, in the world"] = "Z",
+    selected_only: Annotated[bool, "only the vertices that are selected in Edit Mode"] = False,
+    name: Annotated[str, "of the colour attribute"] = "Color",
+) -> Json:
+    """Paint a mesh's vertices with one colour or a gradient from one colour to another, such as from bottom to top, and
+    wire that colour attribute into its material so that it renders."""
+    item = find_object_to_change(object_name, "MESH")
+    mesh, start, end = own_data(item), parse_color(color), parse_color(color if to_color is None else to_color)
+    chosen = read_all(mesh.vertices, "select", "?").ravel() | (not selected_only)
+    if not chosen.any():
+        raise AxiomError(f"{item.name!r} has no {'selected ' * selected_only}vertices to paint.")
+    if (existing := mesh.attributes.get(name)) and name not in mesh.color_attributes:
+        raise AxiomError(f"{name!r} is an attribute of type {existing.data_type}. Give another name.")
+    layer = existing or mesh.color_attributes.new(name, "FLOAT_COLOR", "POINT")
+    along = positions(mesh) @ np.array(world_matrix(item))["XYZ".index(axis), :3]
+    part = ((along - along[chosen].min()) / (np.ptp(along[chosen]) or 1))[:, None]
+    is_per_corner = layer.domain == "CORNER"
+    vertices = read_all(mesh.loops, "vertex_index", "i4").ravel() if is_per_corner else slice(None)
+    painted = (np.array(start) * (1 - part) + np.array(end) * part)[vertices]
+    colors = np.where(chosen[vertices, None], painted, read_all(layer.data, "color", "f4", 4))
+    layer.data.foreach_set("color", colors.astype("f4").ravel())
+    mesh.color_attributes.active_color_name = mesh.color_attributes.default_color_name = layer.name
+    mesh.update()
+    for material in own_materials([item], item.name):
+        for socket in surface_colors(material):
+            if not any(getattr(link.from_node, "layer_name", None) == layer.name for link in socket.links):
+                unlink(socket)
+                feed(socket, "ShaderNodeVertexColor", layer_name=layer.name)
+        material.diffuse_color = colors.mean(axis=0)
+    return {"name": item.name, "attribute": layer.name, "vertices": int(chosen.sum()), "mean": to_hex(colors.mean(axis=0))}
