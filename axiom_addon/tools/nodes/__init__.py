@@ -1,0 +1,1 @@
+"""Shader, world, geometry and compositor node trees."""

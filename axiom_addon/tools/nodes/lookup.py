@@ -1,0 +1,153 @@
+"""Finding node types, nodes and sockets by what a person would call them, in any interface language."""
+
+import functools
+import io
+import re
+from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
+from typing import Any
+
+import bpy
+
+from ....core.errors import AxiomError, nearest
+from ..arguments import unknown
+
+SocketKey = str | int
+_FAMILY = re.compile(r"^(Shader|Geometry|Compositor|Function)?Node")
+_OWN_FAMILIES = {"SHADER": ("Shader",), "GEOMETRY": ("Geometry", "Function"), "COMPOSITING": ("Compositor",)}
+_OUTPUTS = ("OUTPUT_MATERIAL", "OUTPUT_WORLD", "COMPOSITE", "GROUP_OUTPUT")
+# The compositor ends in a Composite node before Blender 5, and in a Group Output since.
+_OUTPUT_WORDS = ("output", "composite", "groupoutput", "nodegroupoutput", "compositornodecomposite")
+_MAX_LISTED_SOCKETS = 40
+
+
+def folded(name: str) -> str:
+    word = re.sub(r"[\W_]", "", name[:200]).casefold().replace("colour", "color")
+    return "factor" if word == "fac" else word
+
+
+@functools.cache
+def node_classes() -> dict[str, Any]:
+    """Blender's own node types and their RNA."""
+    found = {name: getattr(bpy.types, name) for name in dir(bpy.types) if _FAMILY.match(name)}
+    return {
+        name: kind.bl_rna
+        for name, kind in found.items()
+        if isinstance(kind, type) and issubclass(kind, bpy.types.Node) and kind.is_registered_node_type()
+    }
+
+
+@functools.cache
+def _type_words(type_name: str) -> frozenset[str]:
+    rna = node_classes().get(type_name)
+    title = rna.name if rna else type_name
+    shorter = (re.sub(r" (Texture|BSDF)$", "", title), _FAMILY.sub("", type_name))
+    return frozenset(map(folded, (type_name, title, *shorter)))
+
+
+def try_new_node(tree: Any, type_name: str) -> Any:
+    """None if the tree does not take it, which only trying can tell. Blender prints each refusal."""
+    with suppress(RuntimeError), redirect_stdout(io.StringIO()):
+        return tree.nodes.new(type_name)
+    return None
+
+
+def matching_types(tree: Any, wanted: str) -> list[str]:
+    """The likeliest first. One family's name finds another's node, as CompositorNodeMath became ShaderNodeMath."""
+    words, own = {folded(wanted), folded(_FAMILY.sub("", wanted))}, _OWN_FAMILIES[tree.type]
+    found = [name for name in node_classes() if words & _type_words(name)]
+    return sorted(
+        found,
+        key=lambda name: (name != wanted, not name.startswith(own), folded(node_classes()[name].name) not in words),
+    )
+
+
+def unknown_type(tree: Any, wanted: str) -> AxiomError:
+    if tree.type == "COMPOSITING" and folded(wanted) in _OUTPUT_WORDS:
+        return AxiomError("The compositor has its output node already. Link to the node 'Output'.")
+    titles = [rna.name for name, rna in node_classes().items() if name.startswith(_OWN_FAMILIES[tree.type])]
+    similar = ", ".join(nearest(_FAMILY.sub("", wanted[:100]), titles)) or "none"
+    return AxiomError(
+        f"A {tree.type.lower()} tree in Blender {bpy.app.version_string} has no node type {wanted[:100]!r}. "
+        f"The nearest: {similar}. list_node_types searches them all."
+    )
+
+
+def find_node(tree: Any, wanted: str, recent: Sequence[Any] = ()) -> Any:
+    """By name, label or type. Of several that fit, the only one among `recent` is meant."""
+    if node := tree.nodes.get(wanted):
+        return node
+    word = folded(wanted)
+    found = (
+        [node for node in tree.nodes if word and word in (folded(node.name), folded(node.label))]
+        or [node for node in tree.nodes if word in _type_words(node.bl_idname) or word == folded(node.type)]
+        or [node for node in tree.nodes if word in _OUTPUT_WORDS and node.type in _OUTPUTS]
+        or [node for node in tree.nodes if folded(_FAMILY.sub("", wanted)) in _type_words(node.bl_idname)]
+    )
+    if not found:
+        raise unknown("node", wanted, tree.nodes.keys())
+    active = [node for node in found if getattr(node, "is_active_output", False)]
+    for choice in (found, [node for node in found if node in recent], active):
+        if len(choice) == 1:
+            return choice[0]
+    names = ", ".join(repr(node.name) for node in found[:10])
+    raise AxiomError(f"{wanted[:100]!r} fits {len(found)} nodes: {names}. Give one's name.")
+
+
+def usable(sockets: Any) -> list[Any]:
+    """Without those of the node's other modes, and the blank one at the end of a group's."""
+    return [socket for socket in sockets if socket.enabled and socket.bl_idname != "NodeSocketVirtual"]
+
+
+def keyed(sockets: Any) -> dict[str, Any]:
+    """The usable sockets, by name where that is unique and otherwise by identifier."""
+    names = [socket.name for socket in usable(sockets)]
+    return {s.name if s.name and names.count(s.name) == 1 else s.identifier: s for s in usable(sockets)}
+
+
+def socket_type(socket: Any) -> str:
+    return {"VALUE": "float", "RGBA": "color"}.get(socket.type) or str(socket.type.lower())
+
+
+def matching_sockets(sockets: Any, key: SocketKey) -> list[Any]:
+    """Several where a name is used twice, as on the Math node. A number counts as Python does, over all sockets."""
+    enabled, word = usable(sockets), folded(str(key))
+    if named := [socket for socket in enabled if socket.name == key]:
+        return named
+    if re.fullmatch(r"[0-9]{1,4}", str(key)):
+        socket = sockets[int(key)] if int(key) < len(sockets) else None
+        if socket and socket.is_output and not socket.enabled:  # Each of the Mix node's modes has its own Result.
+            return [other for other in enabled if other.name == socket.name]
+        return [socket] if socket in enabled else []
+    by_name = [socket for socket in enabled if folded(socket.name) == word]
+    return by_name or [socket for socket in enabled if folded(socket.identifier) == word]
+
+
+def find_sockets(node: Any, side: str, key: SocketKey) -> list[Any]:
+    """`side` is "inputs" or "outputs"."""
+    if found := matching_sockets(getattr(node, side), key):
+        return found
+    raise unknown_socket(node, side, key)
+
+
+def unknown_socket(node: Any, side: str, key: SocketKey) -> AxiomError:
+    sockets = list(getattr(node, side))
+    valid = [f"{sockets.index(s)} {name!r} ({socket_type(s)})" for name, s in keyed(sockets).items()]
+    is_off = any(not s.enabled and folded(str(key)) in (folded(s.name), folded(s.identifier)) for s in sockets)
+    advice = " in its present mode: set a property such as data_type or operation first" * is_off
+    return AxiomError(
+        f"The node {node.name!r} has no {side[:-1]} {key!r:.100}{advice}. "
+        f"Its {side}: {', '.join(valid[:_MAX_LISTED_SOCKETS]) or 'none'}."
+    )
+
+
+def own_properties(node: Any) -> dict[str, Any]:
+    """What this type of node can be given, beyond what all nodes have."""
+    common = bpy.types.Node.bl_rna.properties
+    return {
+        prop.identifier: prop
+        for prop in node.bl_rna.properties
+        if prop.identifier not in common
+        and not (prop.is_readonly or getattr(prop, "is_deprecated", False))
+        and not prop.identifier.startswith("active_")
+    }

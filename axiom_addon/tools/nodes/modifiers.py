@@ -1,0 +1,96 @@
+"""The geometry nodes modifier."""
+
+from typing import Annotated, Any
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.solid import final_mesh
+from ..arguments import find_object_to_change
+from ..editing import shown
+from ..registry import note, tool
+from . import interface, limits
+from .trees import find_group, new_geometry_group
+
+_MAX_LISTED_INPUTS = 60
+_MAX_COUNTED_INSTANCES = 1_000_000
+
+
+@tool("changes")
+def add_geometry_nodes_modifier(
+    object_name: str,
+    node_group_name: Annotated[str | None, "an existing group; default a new one that changes nothing yet"] = None,
+    inputs: Annotated[dict[str, Any] | None, 'by name, in metres and degrees, or {"attribute": NAME}'] = None,
+    name: Annotated[str | None, "of the modifier, and of a new group"] = None,
+) -> Json:
+    """Give an object a procedural Geometry Nodes (geonodes) modifier: a new pass-through group to build on with
+    edit_node_tree, or an existing node group with values for its exposed inputs. To change the sliders of a modifier
+    that is there already, give its `name` and `inputs`."""
+    item = find_object_to_change(object_name)
+    modifier = item.modifiers.get(name or "")
+    group = find_group(node_group_name, "GEOMETRY") if node_group_name else None
+    before = {}
+    if modifier and modifier.type == "NODES" and modifier.node_group and group in (None, modifier.node_group):
+        note(f"{item.name} had the modifier {modifier.name} already, so no other was added.")
+        group = modifier.node_group
+        before = limits.workloads(group, item, interface.stored_inputs(group, modifier))
+    elif inputs and not group:
+        raise AxiomError(
+            "A new group has no inputs. Give node_group_name, or add them with edit_node_tree's ADD_INPUT."
+        )
+    else:
+        modifier = _new_modifier(item, name or node_group_name or "Geometry Nodes", group)
+        group = modifier.node_group
+    limits.refuse_computed_paths(group)
+    entries = interface.valued_inputs(group)
+    for key, value in (inputs or {}).items():
+        entry = interface.find_group_socket(entries, key, f"input of {group.name!r}")
+        interface.set_modifier_input(modifier, entry, value)
+    limits.refuse_heavier(before, limits.workloads(group, item, interface.stored_inputs(group, modifier)))
+    return {
+        "name": item.name,
+        "modifier": modifier.name,
+        "node_group": group.name,
+        "inputs": {
+            entry.name: interface.read_modifier_input(modifier, entry) for entry in entries[:_MAX_LISTED_INPUTS]
+        },
+        "result": measure_result(item, modifier),
+    }
+
+
+def _new_modifier(item: Any, name: str, group: Any) -> Any:
+    outputs = interface.group_sockets(group, "OUTPUT") if group else []
+    if group and not (outputs and outputs[0].socket_type == "NodeSocketGeometry"):
+        raise AxiomError(f"The first output of {group.name!r} is not geometry, so it cannot be a modifier.")
+    is_supported = item.type in ("MESH", "CURVE", "FONT", "CURVES", "POINTCLOUD", "VOLUME", "GREASEPENCIL")
+    if not is_supported:
+        raise AxiomError(f"{item.name!r} is of type {item.type}, and geometry nodes need a mesh, a curve or the like.")
+    modifier = item.modifiers.new(name, "NODES")
+    modifier.node_group = group or new_geometry_group(name)
+    return modifier
+
+
+def count_instances(item: Any) -> int:
+    """Of an object that is shown. Blender lists a curve's own surface as an instance too, which is not counted."""
+    count, graph = 0, bpy.context.evaluated_depsgraph_get()
+    for copy in graph.object_instances:
+        if copy.is_instance and copy.parent and copy.parent.original == item:
+            is_own_surface = item.type != "MESH" and copy.persistent_id[1] == 2**31 - 1 and copy.object.original == item  # type: ignore[index, union-attr]
+            count += not (is_own_surface and copy.matrix_world == item.matrix_world)
+            if count == _MAX_COUNTED_INSTANCES:
+                break
+    return count
+
+
+def measure_result(item: Any, modifier: Any) -> Json:
+    if item.library and not item.visible_get():
+        return {}
+    with shown([item]), final_mesh(item) as mesh:
+        measured = {"vertices": len(mesh.vertices), "faces": len(mesh.polygons)} if mesh else {}
+        measured["instances"] = count_instances(item)
+        for warning in getattr(modifier, "node_warnings", ()):
+            note(f"Blender says: {warning.message[:200]}")
+    if not modifier.show_viewport:
+        note(f"The modifier {modifier.name} is off in the viewport, so the result is measured without it.")
+    return measured

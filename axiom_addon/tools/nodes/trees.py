@@ -1,0 +1,156 @@
+"""Finding the node tree that a call means, and making it ready to be changed."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import bpy
+
+from ....core.errors import AxiomError
+from ...inspection.shading import uses_nodes
+from ..arguments import find_in, find_object, to_change, unknown
+from ..editing import is_shared
+from ..registry import note
+
+TreeType = Annotated[Literal["SHADER", "WORLD", "GEOMETRY", "COMPOSITOR"], "SHADER is a material's"]
+TreeName = Annotated[str | None, "of the material, world or node group"]
+TreeObject = Annotated[str | None, "whose material or geometry nodes; default the active object"]
+
+TREE_CLASSES = {
+    "SHADER": "ShaderNodeTree",
+    "WORLD": "ShaderNodeTree",
+    "GEOMETRY": "GeometryNodeTree",
+    "COMPOSITOR": "CompositorNodeTree",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    # A material, a world, a node group, or before Blender 5 the scene.
+    owner: Any
+    item: Any = None
+    modifier: Any = None
+
+    @property
+    def tree(self) -> Any:
+        return self.owner if isinstance(self.owner, bpy.types.NodeTree) else self.owner.node_tree
+
+    @property
+    def is_in_use(self) -> bool:
+        return isinstance(self.owner, bpy.types.NodeTree) or uses_nodes(self.owner)
+
+
+def find_group(name: str, tree_type: str) -> Any:
+    group = bpy.data.node_groups.get(name)
+    if group is None or group.bl_idname != TREE_CLASSES[tree_type]:
+        names = (group.name for group in bpy.data.node_groups if group.bl_idname == TREE_CLASSES[tree_type])
+        raise unknown(f"{tree_type.lower()} node group", name, names)
+    return group
+
+
+def find_target(tree_type: str, tree_name: str | None, object_name: str | None) -> Target | None:
+    """None where the scene has no world or no compositor yet."""
+    scene: Any = bpy.context.scene
+    if tree_type in ("SHADER", "GEOMETRY") and (object_name or not tree_name):
+        if not (item := find_object(object_name) if object_name else bpy.context.view_layer.objects.active):  # type: ignore[union-attr]
+            raise AxiomError("No object is active, so give object_name or tree_name.")
+        return _material_of(item, tree_name) if tree_type == "SHADER" else _modifier_of(item, tree_name)
+    if object_name:
+        raise AxiomError(f"A {tree_type} tree belongs to the scene, so it takes no object_name.")
+    if not tree_name or (tree_type == "COMPOSITOR" and tree_name == scene.name):
+        owner = scene.world if tree_type == "WORLD" else getattr(scene, "compositing_node_group", scene)
+        return Target(owner) if owner else None
+    if tree_type == "WORLD":
+        return Target(find_in(bpy.data.worlds, tree_name, "world"))
+    if tree_type == "SHADER" and (tree_name in bpy.data.materials or tree_name not in bpy.data.node_groups):
+        return Target(find_in(bpy.data.materials, tree_name, "material"))
+    return Target(find_group(tree_name, tree_type))
+
+
+def _material_of(item: Any, name: str | None) -> Target:
+    materials = {slot.material.name: slot.material for slot in item.material_slots if slot.material}
+    if not materials:
+        raise AxiomError(f"{item.name!r} has no material. Give it one with set_color or create_material.")
+    if name:
+        return Target(find_in(materials, name, f"material on {item.name!r}"), item)
+    return Target(item.active_material or next(iter(materials.values())), item)
+
+
+def _modifier_of(item: Any, name: str | None) -> Target:
+    modifiers = [modifier for modifier in item.modifiers if modifier.type == "NODES" and modifier.node_group]
+    if not modifiers:
+        raise AxiomError(f"{item.name!r} has no geometry nodes. Start with add_geometry_nodes_modifier.")
+    if name:
+        by_name = {key: modifier for modifier in modifiers for key in (modifier.node_group.name, modifier.name)}
+        modifier = find_in(by_name, name, f"geometry nodes group or modifier on {item.name!r}")
+    else:
+        modifier = next((modifier for modifier in modifiers if modifier.is_active), modifiers[-1])
+    return Target(modifier.node_group, item, modifier)
+
+
+def target_to_change(tree_type: str, tree_name: str | None, object_name: str | None) -> Target:
+    """Reached through an object, a shared tree is copied. Named alone, it changes for all that use it."""
+    target = find_target(tree_type, tree_name, object_name) or _start(tree_type)
+    if target.item:
+        target = _own_group(target) if target.modifier else _own_material(target)
+    elif target.owner.users - target.owner.use_fake_user > 1:
+        note(f"{target.owner.name} has several users, and it changed for all of them.")
+    to_change(target.owner)
+    if not target.is_in_use:
+        target.owner.use_nodes = True
+        note(f"Nodes were switched on for {target.owner.name}.")
+    return target
+
+
+def _start(tree_type: str) -> Target:
+    scene = to_change(bpy.context.scene)
+    if tree_type == "WORLD":
+        scene.world = bpy.data.worlds.new("World")
+        return Target(scene.world)
+    tree: Any = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    scene.compositing_node_group = tree
+    _join(tree, "CompositorNodeRLayers")
+    return Target(tree)
+
+
+def new_geometry_group(name: str) -> Any:
+    """It passes its geometry through."""
+    tree: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    tree.is_modifier = True
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    _join(tree, "NodeGroupInput")
+    return tree
+
+
+def _join(tree: Any, first_type: str) -> None:
+    start, end = tree.nodes.new(first_type), tree.nodes.new("NodeGroupOutput")
+    start.location.x, end.location.x = -400, 400
+    tree.links.new(start.outputs[0], end.inputs[0])
+
+
+def _copy_for(item: Any, shared: Any) -> Any:
+    copy = shared.copy()
+    copy.use_fake_user = False
+    note(f"{shared.name} is shared, so {item.name} got the copy {copy.name}. Give only tree_name to change it for all.")
+    return copy
+
+
+def _own_group(target: Target) -> Target:
+    if is_shared(target.owner):
+        target.modifier.node_group = _copy_for(to_change(target.item), target.owner)
+    return Target(target.modifier.node_group, target.item, target.modifier)
+
+
+def _own_material(target: Target) -> Target:
+    item, material = target.item, target.owner
+    slots = [slot for slot in item.material_slots if slot.material == material]
+    on_shared_data = [slot for slot in slots if slot.link == "DATA" and is_shared(item.data)]
+    if not (on_shared_data or material.library or material.users - material.use_fake_user > len(slots)):
+        return target
+    copy = _copy_for(to_change(item), material)
+    for slot in on_shared_data:
+        slot.link = "OBJECT"
+    for slot in slots:
+        slot.material = copy
+    return Target(copy, item)

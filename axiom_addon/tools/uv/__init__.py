@@ -1,0 +1,1 @@
+"""UV maps: unwrapping, packing and texel density."""
