@@ -10,7 +10,7 @@ from ...execution.call import current_call
 from ...inspection.shading import color_sockets
 from ..arguments import Settings, Value
 from ..registry import note, tool
-from . import interface, limits
+from . import barred, interface, limits
 from .arranging import lay_out, move_node, place_new, put_in_frame
 from .links import broken_link_message, describe_link, is_working, link_nodes, unlink_nodes
 from .lookup import find_node, matching_types, try_new_node, unknown_type
@@ -72,15 +72,15 @@ def edit_node_tree(
     if not 0 < len(edits) <= MAX_EDITS:
         raise AxiomError(f"edit_node_tree takes 1 to {MAX_EDITS} edits, not {len(edits):,}.")
     editor = _Editor(target := target_to_change(tree_type, tree_name, object_name))
-    results = []
-    for number, edit in enumerate(edits, 1):
-        current_call().deadline.check()
-        try:
-            results.append(editor.apply(edit))
-        except AxiomError as error:
-            raise AxiomError(f"Edit {number} ({edit['op']}): {error}") from None
+    tree, results = target.tree, []
+    with limits.no_heavier(tree, target.modifier):
+        for number, edit in enumerate(edits, 1):
+            current_call().deadline.check()
+            try:
+                results.append(editor.apply(edit))
+            except AxiomError as error:
+                raise AxiomError(f"Edit {number} ({edit['op']}): {error}") from None
     editor.finish()
-    tree = target.tree
     report = {"name": target.owner.name, "node_count": len(tree.nodes), "link_count": len(tree.links)}
     report["edits"] = results[:_MAX_REPORTED_EDITS]
     return report | ({"result": measure_result(target.item, target.modifier)} if target.modifier else {})
@@ -89,18 +89,14 @@ def edit_node_tree(
 class _Editor:
     def __init__(self, target: Target) -> None:
         self.target, self.tree = target, target.tree
-        limits.refuse_computed_paths(self.tree)
+        barred.refuse_computed_paths(self.tree)
         # By the name that was asked for, which Blender changes if it is taken.
         self.named: dict[str, Any] = {}
         self.added: list[Any] = []
         self.unplaced: list[Any] = []
         self.wants_layout = False
-        self.workloads = self._workloads()
         self.broken = {describe_link(link) for link in self.tree.links if not is_working(link)}
         self.color = self._surface_color()
-
-    def _workloads(self) -> dict[str, Any]:
-        return limits.workloads(self.tree, self.target.item, interface.stored_inputs(self.tree, self.target.modifier))
 
     def _surface_color(self) -> tuple[float, ...] | None:
         owner = self.target.owner
@@ -121,7 +117,7 @@ class _Editor:
 
     def _add(self, edit: Edit) -> Json:
         for type_name in matching_types(self.tree, edit["type"]):
-            limits.refuse_barred_type(type_name)
+            barred.refuse_barred_type(type_name)
             if node := try_new_node(self.tree, type_name):
                 break
         else:
@@ -216,7 +212,7 @@ class _Editor:
             return {"input": interface.describe_group_socket(entry, self.target.modifier)}
         if settings:
             raise AxiomError("A node's own input takes no default, min or max. Give its value with SET.")
-        limits.refuse_barred_node(node := self._node(edit["node"]))
+        barred.refuse_barred_node(node := self._node(edit["node"]))
         interface.add_node_item(node, edit["name"], edit.get("type", "FLOAT"))
         return {"input": edit["name"], "node": node.name}
 
@@ -232,8 +228,7 @@ class _Editor:
 
     def finish(self) -> None:
         """Checks what only the whole list of edits decides, before Blender evaluates any of it."""
-        limits.refuse_computed_paths(self.tree)
-        limits.refuse_heavier(self.workloads, self._workloads())
+        barred.refuse_computed_paths(self.tree)
         for node in self._open_zones():
             raise AxiomError(f"{node.name!r} starts a zone, so ADD its {node.bl_rna.name.replace('Input', 'Output')}.")
         for link in self.tree.links:

@@ -1,15 +1,13 @@
-"""What node edits may not do: reach files, run scripts, or ask for more geometry than Blender can hold."""
+"""Refusing nodes that ask for more geometry than Blender can hold."""
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import bpy
-
-from ....safety import rules
-from ....safety.policy import Blocked, Rule, Violation
 from ....safety.workload import Estimate, subdivided
 from ..arguments import refuse_if_heavy
+from .interface import stored_inputs
 
 # The inputs whose product is about the size of what a node makes.
 _COUNTS = {
@@ -30,53 +28,12 @@ _COUNTS = {
 }
 
 
-def _rule_for_type(type_name: str) -> Rule | None:
-    if type_name == "ShaderNodeScript":
-        return rules.DYNAMIC_CODE
-    is_file_node = type_name == "CompositorNodeOutputFile" or type_name.startswith("GeometryNodeImport")
-    return rules.FILES if is_file_node else None
-
-
-def is_barred(type_name: str) -> bool:
-    return _rule_for_type(type_name) is not None
-
-
-def refuse_barred_type(type_name: str) -> None:
-    if rule := _rule_for_type(type_name):
-        raise Blocked(Violation(rule, f"The node {type_name}"))
-
-
-def _nested_nodes(tree: Any) -> Iterator[Any]:
-    trees = [tree]
-    for current in trees:
-        for node in current.nodes:
-            yield node
-            if (inner := getattr(node, "node_tree", None)) and inner not in trees:
-                trees.append(inner)
-
-
-def refuse_barred_node(node: Any) -> None:
-    """A group counts as all that it holds."""
-    inner = getattr(node, "node_tree", None)
-    for part in (node, *(_nested_nodes(inner) if inner else ())):
-        refuse_barred_type(part.bl_idname)
-
-
-def refuse_computed_paths(tree: Any) -> None:
-    """Where an Import node's path comes over a link, any value in or around the tree can choose the file."""
-    if tree.type != "GEOMETRY" or not hasattr(bpy.types, "GeometryNodeImportOBJ"):
-        return
-    for group in bpy.data.node_groups:
-        for node in _nested_nodes(group) if group.contains_tree(tree) else ():
-            if is_barred(node.bl_idname) and node.inputs[0].is_linked:
-                raise Blocked(Violation(rules.FILES, f"The node group {group.name!r}, which computes a path,"))
-
-
-def workloads(tree: Any, item: Any, group_inputs: dict[str, Any]) -> dict[str, Estimate]:
-    """For each node whose size can be told from plain values. `group_inputs` is by identifier."""
+def _workloads(tree: Any, modifier: Any) -> dict[str, Estimate]:
+    """For each node whose size can be told from plain values."""
     if tree.type != "GEOMETRY":
         return {}
     sources = {link.to_socket: link.from_socket for link in tree.links}
+    item, group_inputs = modifier and modifier.id_data, stored_inputs(tree, modifier)
     mesh = item.data if item and item.type == "MESH" else None
 
     def number(node: Any, name: str) -> float:
@@ -110,8 +67,22 @@ def workloads(tree: Any, item: Any, group_inputs: dict[str, Any]) -> dict[str, E
     return {node.name: estimate(node) for node in tree.nodes if not node.mute}
 
 
-def refuse_heavier(before: dict[str, Estimate], after: dict[str, Estimate]) -> None:
-    """What the artist made heavy stays editable."""
-    for name, estimate in after.items():
-        if name not in before or estimate.amount > before[name].amount:
-            refuse_if_heavy(estimate, f"The node {name!r}")
+@contextmanager
+def no_heavier(tree: Any, modifier: Any, *, is_new: bool = False) -> Iterator[None]:
+    """Refuses a node that the block makes too heavy. What the artist made heavy stays editable."""
+    before = {} if is_new else _workloads(tree, modifier)
+    try:
+        yield
+    finally:
+        heavy = {
+            name: estimate
+            for name, estimate in _workloads(tree, modifier).items()
+            if estimate.is_excessive and (name not in before or estimate.amount > before[name].amount)
+        }
+        for name in heavy:  # Rolling back evaluates the scene first, whatever it was that failed.
+            if modifier:
+                modifier.show_viewport = modifier.show_render = False
+            else:
+                tree.nodes[name].mute = True
+    for name, estimate in heavy.items():
+        refuse_if_heavy(estimate, f"The node {name!r}")

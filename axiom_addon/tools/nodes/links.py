@@ -5,15 +5,23 @@ from typing import Any
 
 from ....core.errors import AxiomError
 from ..registry import note
-from .limits import refuse_barred_node
+from .barred import refuse_barred_node
 from .lookup import SocketKey, find_sockets, keyed, socket_type, usable
 
 _CONVERTIBLE = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA", "ROTATION"}
+# A link that names no input means one of these even if it is taken, or a new shader would go into the free Volume.
+_MAIN_INPUTS = {
+    "OUTPUT_MATERIAL": ("Surface",),
+    "OUTPUT_WORLD": ("Surface",),
+    "BSDF_PRINCIPLED": ("Base Color", "Normal"),
+}
 
 
 def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: SocketKey | None) -> Any:
     tree = source.id_data
     refuse_barred_node(sink)
+    if to_key is None and sink.type in ("OUTPUT_MATERIAL", "OUTPUT_WORLD") and "VOLUME" in source.type:
+        to_key = "Volume"
     if _feeds(sink, source):
         raise AxiomError(f"A link from {source.name!r} to {sink.name!r} would make a cycle.")
     outputs = usable(source.outputs) if from_key is None else find_sockets(source, "outputs", from_key)
@@ -30,11 +38,13 @@ def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: Socke
 
 
 def _misfit(pair: tuple[Any, Any]) -> tuple[bool, ...]:
-    """Where sockets are left open: those of one type, then a free input, and otherwise the first."""
+    """Where sockets are left open: a main input, sockets of one type, a free input, and otherwise the first."""
     start, end = pair
-    is_taken = end.is_linked and not end.is_multi_input and end.links[0].from_socket != start
+    main_inputs = _MAIN_INPUTS.get(end.node.type, ())
+    is_minor = end.identifier not in main_inputs
+    is_taken = not main_inputs and end.is_linked and not end.is_multi_input and end.links[0].from_socket != start
     is_convertible = start.type == end.type or {start.type, end.type} <= _CONVERTIBLE
-    return not is_convertible, start.type != end.type, is_taken
+    return not is_convertible, is_minor, start.type != end.type, is_taken
 
 
 def _feeds(node: Any, other: Any) -> bool:

@@ -10,7 +10,7 @@ from ...inspection.solid import final_mesh
 from ..arguments import find_object_to_change
 from ..editing import shown
 from ..registry import note, tool
-from . import interface, limits
+from . import barred, interface, limits
 from .trees import find_group, new_geometry_group
 
 _MAX_LISTED_INPUTS = 60
@@ -30,11 +30,10 @@ def add_geometry_nodes_modifier(
     item = find_object_to_change(object_name)
     modifier = item.modifiers.get(name or "")
     group = find_group(node_group_name, "GEOMETRY") if node_group_name else None
-    before = {}
-    if modifier and modifier.type == "NODES" and modifier.node_group and group in (None, modifier.node_group):
+    present = getattr(modifier, "node_group", None)
+    if not (is_new := not present or group not in (None, present)):
         note(f"{item.name} had the modifier {modifier.name} already, so no other was added.")
-        group = modifier.node_group
-        before = limits.workloads(group, item, interface.stored_inputs(group, modifier))
+        group = present
     elif inputs and not group:
         raise AxiomError(
             "A new group has no inputs. Give node_group_name, or add them with edit_node_tree's ADD_INPUT."
@@ -42,12 +41,12 @@ def add_geometry_nodes_modifier(
     else:
         modifier = _new_modifier(item, name or node_group_name or "Geometry Nodes", group)
         group = modifier.node_group
-    limits.refuse_computed_paths(group)
+    barred.refuse_computed_paths(group)
     entries = interface.valued_inputs(group)
-    for key, value in (inputs or {}).items():
-        entry = interface.find_group_socket(entries, key, f"input of {group.name!r}")
-        interface.set_modifier_input(modifier, entry, value)
-    limits.refuse_heavier(before, limits.workloads(group, item, interface.stored_inputs(group, modifier)))
+    with limits.no_heavier(group, modifier, is_new=is_new):
+        for key, value in (inputs or {}).items():
+            entry = interface.find_group_socket(entries, key, f"input of {group.name!r}")
+            interface.set_modifier_input(modifier, entry, value)
     return {
         "name": item.name,
         "modifier": modifier.name,

@@ -11,8 +11,8 @@ from ....core.errors import nearest
 from ....core.report import Json
 from ..registry import note, tool
 from ..schema import Between
+from .barred import is_barred
 from .interface import describe_group_socket, group_sockets
-from .limits import is_barred
 from .links import describe_link, is_working
 from .lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
 from .trees import TREE_CLASSES, TreeName, TreeObject, TreeType, find_target

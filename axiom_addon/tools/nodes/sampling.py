@@ -13,6 +13,7 @@ from ...inspection.layout import Array
 
 _MAX_ROUNDS = 12
 _LEAST_TRIES_IN_ROUND = 500
+_MAX_MISSES_IN_A_ROW = 1_000
 _NEIGHBOURS = list(itertools.product((0, -1, 1), repeat=3))
 
 
@@ -29,20 +30,28 @@ def sample(corners: Array, areas: Array, count: int, random: Any) -> tuple[Array
 
 def sample_apart(corners: Array, areas: Array, count: int, random: Any, distance: float) -> tuple[Array, Array]:
     cells: dict[tuple[int, int, int], list[list[float]]] = defaultdict(list)
-    kept, kept_faces = [], []
+    kept: list[list[float]] = []
+    kept_faces, misses = [], 0
     for _ in range(_MAX_ROUNDS):
         current_call().deadline.check()
         points, faces = sample(corners, areas, max(count, _LEAST_TRIES_IN_ROUND), random)
         for point, face in zip(points.tolist(), faces, strict=True):
+            if (misses := misses + 1) > _MAX_MISSES_IN_A_ROW:
+                raise _too_crowded(len(kept), count)
             x, y, z = (math.floor(part / distance) for part in point)
             near = (other for a, b, c in _NEIGHBOURS for other in cells.get((x + a, y + b, z + c), ()))
             if all(math.dist(point, other) >= distance for other in near):
                 cells[x, y, z].append(point)
                 kept.append(point)
                 kept_faces.append(face)
+                misses = 0
                 if len(kept) == count:
                     return np.array(kept), np.array(kept_faces)
-    raise AxiomError(f"Only about {len(kept):,} of {count:,} fit that far apart. Lower count or min_distance.")
+    raise _too_crowded(len(kept), count)
+
+
+def _too_crowded(fitted: int, count: int) -> AxiomError:
+    return AxiomError(f"Only about {fitted:,} of {count:,} fit that far apart. Lower count or min_distance.")
 
 
 def turns(normals: Array, randomness: str, random: Any) -> Array:

@@ -27,8 +27,8 @@ _LEAST_DISTANCE = 1e-9
 
 @tool("changes")
 def scatter_instances(
-    surface_object_name: Annotated[str, "the ground or other surface"],
-    source_object_names: Annotated[list[str], "what to copy, in equal shares, each with its children"],
+    surface_name: Annotated[str, "the ground or other surface"],
+    object_names: Annotated[list[str], "what to copy, in equal shares, each with its children"],
     count: Annotated[int, Between(1, 100_000)],
     name: str | None = None,
     seed: Annotated[int, Between(0, 1_000_000_000)] = 0,
@@ -48,8 +48,8 @@ def scatter_instances(
         raise AxiomError("scale_range is the least and then the greatest factor, both above 0, such as [0.5, 1.5].")
     if align_to_normal and random_rotation == "ALL":
         note("With random_rotation ALL, align_to_normal makes no difference.")
-    surface = find_object(surface_object_name, *WITH_SURFACE)
-    families = _families(source_object_names, surface)
+    surface = find_object(surface_name, *WITH_SURFACE)
+    families = _families(object_names, surface)
     corners, normals, areas = _triangles(surface, max_slope)
     random, distance = np.random.default_rng(seed), in_units(min_distance)
     is_spaced = distance > _LEAST_DISTANCE
@@ -90,7 +90,7 @@ def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
         if sum(map(len, families.values())) > _MAX_PARTS:
             raise AxiomError(f"The sources have over {_MAX_PARTS} parts. Join some with join_objects first.")
     if not families:
-        raise AxiomError("source_object_names needs at least one object.")
+        raise AxiomError("object_names needs at least one object.")
     return families
 
 

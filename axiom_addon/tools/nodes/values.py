@@ -12,7 +12,7 @@ from ..arguments import Color
 from ..properties import Property, find_property
 from ..registry import note
 from ..schema import Between
-from .limits import refuse_barred_node
+from .barred import refuse_barred_node
 from .lookup import folded, keyed, matching_sockets, own_properties, socket_type, unknown_socket
 
 # These nodes keep their value on their output.

@@ -36,7 +36,8 @@ def read_uvs(mesh: Any, name: str) -> Array:
 
 
 def write_uvs(mesh: Any, name: str, uvs: Array) -> None:
-    mesh.uv_layers[name].uv.foreach_set("vector", uvs.astype("f4").ravel())
+    # In Blender 4.2, writing through uv_layers also changes the mesh's copies and undo steps, which share the array.
+    mesh.attributes[name].data.foreach_set("vector", uvs.astype("f4").ravel())
     mesh.update()
 
 
