@@ -11,7 +11,7 @@ from ....core.report import Json
 from ..arguments import Color
 from ..properties import Property, find_property
 from ..registry import note
-from ..schema import Between
+from ..schema import Between, check
 from .barred import refuse_barred_node
 from .lookup import folded, keyed, matching_sockets, own_properties, socket_type, unknown_socket
 
@@ -84,7 +84,10 @@ def _set_socket(socket: Any, value: Any) -> Any:
         raise AxiomError(f"{where} is a {socket_type(socket)} socket, which takes a link and no value.")
     found = Property(socket, "default_value")
     try:
-        write_value(found, value)
+        if _has_own_range(socket):
+            socket.default_value = check(value, float, where)
+        else:
+            write_value(found, value)
     except AxiomError as error:
         raise AxiomError(str(error).replace("default_value", f"{where} ({socket_type(socket)})")) from None
     if socket.is_linked and not socket.is_output:
@@ -92,6 +95,12 @@ def _set_socket(socket: Any, value: Any) -> Any:
     elif socket.hide_value and not socket.is_output:
         note(f"{where} is meant for a link, and Blender may ignore its value.")
     return shown_value(found)
+
+
+def _has_own_range(socket: Any) -> bool:
+    """Blender reports 0 to 1 for every slider, though an IOR, an anisotropy or a saturation goes beyond that."""
+    is_share = socket.node.type == "BSDF_PRINCIPLED" or folded(socket.name) in ("factor", "roughness", "alpha")
+    return socket.bl_idname == "NodeSocketFloatFactor" and not is_share
 
 
 def write_value(found: Property, value: Any) -> None:

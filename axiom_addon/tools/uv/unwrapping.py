@@ -169,9 +169,7 @@ def _unfolded(mesh: Any, surface: Surface, margin: float) -> Array:
 
 def _checked(maps: list[Array], margin: float) -> list[Array]:
     if not all(np.ptp(uvs, axis=0).any() and uvs.min() > -1e-3 and uvs.max() < 1 + 1e-3 for uvs in maps):
-        raise AxiomError(
-            f"The islands could not be laid out in the UV square. Try a margin below {margin:g}, or SMART."
-        )
+        raise AxiomError(f"The islands could not be laid out in the UV square. Try a margin below {margin:g}.")
     return maps
 
 

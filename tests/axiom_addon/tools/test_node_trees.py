@@ -193,6 +193,23 @@ def test_a_link_that_names_no_socket_takes_the_obvious_one():
     assert [each["linked"].rpartition(": ")[2] for each in result["edits"][3:]] == ["Base Color", "Normal", "Volume"]
 
 
+def test_a_slider_takes_its_own_range():
+    fog = add("Volume Scatter", inputs={"Anisotropy": -0.5})
+    assert edit("WORLD", fog, link("Volume Scatter", "Output"))["edits"][0]["values"] == {"Anisotropy": -0.5}
+    assert "0 to 1" in refused_edit("SHADER", change("Principled", Roughness=5))
+
+
+def test_a_menu_input_is_set_by_the_name_of_its_choice():
+    switch = [add("Menu Switch"), link("Group Input", "Menu Switch:A"), link("Menu Switch", "Output")]
+    shape(*switch, add("Grid"), link("Grid", "Menu Switch:B"))
+    nodes = (tree := bpy.data.node_groups["Shape"]).nodes
+    tree.interface.new_socket("Kind", socket_type="NodeSocketMenu")
+    tree.links.new(nodes["Group Input"].outputs["Kind"], nodes["Menu Switch"].inputs[0])
+    result = done("add_geometry_nodes_modifier", object_name="Cube", name="Shape", inputs={"Kind": "b"})
+    assert (result["inputs"], len(final_mesh("Cube").polygons)) == ({"Kind": "B"}, 4)
+    assert "A, B" in refused("add_geometry_nodes_modifier", object_name="Cube", name="Shape", inputs={"Kind": "C"})
+
+
 def test_a_tree_reads_back_as_it_was_made_whatever_its_nodes_are_called():
     for number, node in enumerate(bpy.data.materials["Material"].node_tree.nodes):
         node.name = f"ノード{number}"
