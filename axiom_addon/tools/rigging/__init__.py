@@ -1,0 +1,1 @@
+"""Armatures, constraints and skinning."""

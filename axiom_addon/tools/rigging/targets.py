@@ -1,0 +1,58 @@
+"""What a constraint points at."""
+
+from typing import Any, NamedTuple
+
+from ....core.errors import AxiomError
+from ...inspection.space import world_matrix
+from ..arguments import find_in, find_object
+from .skeleton import ancestors, find_bone
+
+
+class Target(NamedTuple):
+    item: Any
+    # Or a vertex group, on a mesh.
+    bone: str = ""
+
+    def place(self) -> Any:
+        """In the world, as last evaluated."""
+        matrix = world_matrix(self.item)
+        is_bone = self.bone and self.item.type == "ARMATURE"
+        return matrix @ find_bone(self.item, self.bone).head if is_bone else matrix.translation
+
+
+def find_target(owner: Any, object_name: str | None, bone_name: str | None) -> Target | None:
+    """A bone that is named alone is one of the owner's."""
+    if not (object_name or bone_name):
+        return None
+    item = find_object(object_name) if object_name else owner
+    if bone_name and object_name and item.type in ("MESH", "LATTICE"):
+        find_in(item.vertex_groups, bone_name, f"vertex group in {item.name!r}")
+    elif bone_name:
+        find_bone(item, bone_name)
+    return Target(item, bone_name or "")
+
+
+def refuse_cycle(item: Any, bone: Any, target: Target) -> None:
+    """Blender accepts a target that follows its owner, and the two then jitter or fly apart."""
+    if bone is None:
+        follows = _follows(target.item, item)
+    elif target.item == item and not target.bone:
+        raise AxiomError(f"The target is the bone's own armature. Name one of the bones of {item.name!r} as well.")
+    else:
+        hooks = [o.parent_bone for o in ancestors(target.item) if o.parent == item and o.parent_type == "BONE"]
+        names = [target.bone] if target.item == item else hooks
+        follows = any(bone in ancestors(item.pose.bones.get(name)) for name in names)
+    if follows:
+        raise AxiomError(
+            f"{target.bone or target.item.name!r} is or follows {(bone or item).name!r}, so each would depend on the "
+            "other. Choose another target, or clear its parent or constraint."
+        )
+
+
+def _follows(item: Any, leader: Any) -> bool:
+    pending, seen = [item], {item}
+    for current in pending:
+        targets = (getattr(constraint, "target", None) for constraint in current.constraints if constraint.enabled)
+        pending += (found := {current.parent, *targets} - seen - {None})
+        seen |= found
+    return leader in seen
