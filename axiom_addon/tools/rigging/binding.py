@@ -1,6 +1,5 @@
 """Binding meshes to an armature."""
 
-from collections import Counter
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -63,15 +62,16 @@ def bind(rig: Any, meshes: list[Any], method: str, bone_names: list[str] | None,
     skeleton = Skeleton(rig, _deforming_bones(rig, bone_names))
     if off_rest(rig, [pose_of(rig).bones[name] for name in skeleton.names]):
         note("The rig is posed. Weights are for its rest pose, and the mesh now takes the pose; reset_pose clears it.")
-    reports, used = [], Counter[str]()
+    reports, used = [], set[str]()
     for item in meshes:
         own_data(item)
         loops = 0 if method == "RIGID" else _make_bendable(item, skeleton, add_loops)
         weights, guessed = _weights(item, skeleton, method)
         _store(item, skeleton, weights)
         _attach(item, rig)
-        used.update(skeleton.names[bone] for row in weights for bone in row)
-        measured = {"vertices": len(weights), "unweighted": _count_unweighted(item, skeleton)}
+        movers = _movers(item, rig)
+        used.update(*movers)
+        measured = {"vertices": len(movers), "unweighted": movers.count([])}
         reports.append({"name": item.name, **measured, "weighted_by_distance": guessed, "loops_added": loops})
     return {
         "meshes": reports[:_MAX_LISTED],
@@ -106,17 +106,17 @@ def _make_bendable(item: Any, skeleton: Skeleton, add_loops: bool) -> int:
 
 
 def _weights(item: Any, skeleton: Skeleton, method: str) -> tuple[Weights, int]:
-    """With the number of vertices that were weighted by distance."""
+    """With the number of vertices that were weighted by distance. A vertex that keeps its weights has none here."""
     mesh = item.data
     points = transformed(positions(mesh), world_matrix(item))
     _note_if_apart(item, points, skeleton)
     if method == "RIGID":
         return by_part(points, Topology(mesh).islands, skeleton), 0
-    weights: Weights = _present(item, skeleton) if method == "KEEP" else [{} for _ in points]
     is_too_large = len(points) * len(skeleton.names) > _MAX_HEAT_WORK
-    if method == "AUTOMATIC" and not is_too_large:
-        weights = by_heat(points, triangles(mesh), skeleton)
-    missing = [index for index, row in enumerate(weights) if not row]
+    uses_heat = method == "AUTOMATIC" and not is_too_large
+    weights: Weights = by_heat(points, triangles(mesh), skeleton) if uses_heat else [{} for _ in points]
+    settled = _movers(item, skeleton.rig) if method == "KEEP" else weights
+    missing = [index for index, row in enumerate(settled) if not row]
     for index, row in zip(missing, by_distance(points[missing], skeleton), strict=True):
         weights[index] = row
     if missing and method == "AUTOMATIC":
@@ -132,26 +132,28 @@ def _note_if_apart(item: Any, points: Any, skeleton: Skeleton) -> None:
         note(f"{item.name} is far from every bone, so it will swing rather than bend. Bones belong inside the mesh.")
 
 
-def _present(item: Any, skeleton: Skeleton) -> Weights:
-    groups = item.vertex_groups
-    bones = {groups[name].index: bone for bone, name in enumerate(skeleton.names) if name in groups}
-    return [{bones[e.group]: e.weight for e in v.groups if e.weight and e.group in bones} for v in item.data.vertices]
+def _bone_groups(item: Any, rig: Any) -> dict[int, str]:
+    """The vertex groups of deforming bones, by their index."""
+    deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
+    return {group.index: group.name for group in item.vertex_groups if group.name in deforming}
 
 
-def _count_unweighted(item: Any, skeleton: Skeleton) -> int:
-    return sum(not row for row in _present(item, skeleton))
+def _movers(item: Any, rig: Any) -> list[list[str]]:
+    """For each vertex, the bones that move it."""
+    bones = _bone_groups(item, rig)
+    return [[bones[e.group] for e in vertex.groups if e.weight and e.group in bones] for vertex in item.data.vertices]
 
 
 def _store(item: Any, skeleton: Skeleton, weights: Weights) -> None:
     """Every bone gets a group, even an empty one: a Mirror modifier needs the other side's."""
     groups = item.vertex_groups
     indices = [(groups.get(name) or groups.new(name=name)).index for name in skeleton.names]
-    stale = {groups[bone.name].index for bone in skeleton.rig.data.bones if bone.use_deform and bone.name in groups}
+    stale = set(_bone_groups(item, skeleton.rig))
     with edited_mesh(item) as shape:
         layer = shape.verts.layers.deform.verify()
         for vertex, row in zip(shape.verts, weights, strict=True):
             entries = vertex[layer]
-            for index in stale.intersection(entries.keys()):
+            for index in stale.intersection(entries.keys()) if row else ():
                 del entries[index]
             for bone, weight in row.items():
                 entries[indices[bone]] = weight
