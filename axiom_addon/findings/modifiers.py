@@ -32,7 +32,7 @@ _IDLE_SETTINGS: dict[str, dict[str, Any]] = {
     "SUBSURF": {"levels": 0, "render_levels": 0},
 }
 _NEEDS_NO_TARGET = ("PIVOT", "ACTION", "GEOMETRY_ATTRIBUTE")
-_TARGET_TYPES = {"FOLLOW_PATH": "CURVE", "CLAMP_TO": "CURVE", "SPLINE_IK": "CURVE", "SHRINKWRAP": "MESH"}
+TARGET_TYPES = {"FOLLOW_PATH": "CURVE", "CLAMP_TO": "CURVE", "SPLINE_IK": "CURVE", "SHRINKWRAP": "MESH"}
 _MAX_SAMPLED_VERTICES = 4_000
 
 
@@ -113,8 +113,8 @@ def _constraint_cause(item: Any, constraint: Any) -> str | None:
     kind, target = constraint.type, getattr(constraint, "target", None)
     if hasattr(constraint, "target") and not target and kind not in _NEEDS_NO_TARGET:
         return "it has no target. Set constraint.target"
-    if target and target.type != _TARGET_TYPES.get(kind, target.type):
-        return f"its target must be a {_TARGET_TYPES[kind]}, and {quoted(target)} is a {target.type}. Choose another"
+    if target and target.type != TARGET_TYPES.get(kind, target.type):
+        return f"its target must be a {TARGET_TYPES[kind]}, and {quoted(target)} is a {target.type}. Choose another"
     bone = getattr(constraint, "subtarget", "")
     if bone and target and target.type == "ARMATURE" and bone not in target.data.bones:
         return f"{quoted(target)} has no bone {quoted(bone)}. Correct constraint.subtarget"
