@@ -2,10 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
+import bpy
 import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.call import current_call
 from ...inspection.solid import positions, triangles
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
@@ -22,8 +24,9 @@ Method = Annotated[
 ]
 AddLoops = Annotated[bool, "cut edge loops where the mesh has too few to bend"]
 _MAX_LISTED = 10
-# Bone heat takes minutes beyond this.
-_MAX_HEAT_WORK = 10_000_000
+# Bone heat cannot be interrupted, and takes half a minute at either: vertices, and vertices times bones.
+_MAX_HEAT_VERTICES = 100_000
+_MAX_HEAT_WORK = 5_000_000
 
 
 @tool("changes")
@@ -36,7 +39,8 @@ def auto_rig_weight(
 ) -> Json:
     """Bind or skin meshes to an armature with automatic weights, so that they deform with its bones. It parents them
     without a jump, adds the Armature modifier, replaces earlier bone weights and leaves no vertex unweighted. The
-    bones should lie inside the mesh at rest. A mesh with too few edge loops to bend, such as a cylinder, gets more."""
+    bones should lie inside the mesh at rest. A mesh with too few edge loops to bend, such as a cylinder, gets more.
+    One of over 100,000 vertices is weighted by distance, which is rougher."""
     rig = find_object(armature_object_name, "ARMATURE")
     items = [item for item in named_or_selected(object_names) if item != rig]
     return {"armature": rig.name} | bind(rig, meshes_among(items), method, bone_names, add_loops)
@@ -64,13 +68,16 @@ def bind(rig: Any, meshes: list[Any], method: str, bone_names: list[str] | None,
         note("The rig is posed. Weights are for its rest pose, and the mesh now takes the pose; reset_pose clears it.")
     reports, used = [], set[str]()
     for item in meshes:
+        current_call().deadline.check()
         own_data(item)
         loops = 0 if method == "RIGID" else _make_bendable(item, skeleton, add_loops)
         weights, guessed = _weights(item, skeleton, method)
         _store(item, skeleton, weights)
         _attach(item, rig)
         movers = _movers(item, rig)
-        used.update(*movers)
+        used.update(names := set[str]().union(*movers))
+        if any(modifier.type == "MIRROR" and modifier.use_mirror_vertex_groups for modifier in item.modifiers):
+            used.update(map(bpy.utils.flip_name, names))
         measured = {"vertices": len(movers), "unweighted": movers.count([])}
         reports.append({"name": item.name, **measured, "weighted_by_distance": guessed, "loops_added": loops})
     return {
@@ -112,7 +119,7 @@ def _weights(item: Any, skeleton: Skeleton, method: str) -> tuple[Weights, int]:
     _note_if_apart(item, points, skeleton)
     if method == "RIGID":
         return by_part(points, Topology(mesh).islands, skeleton), 0
-    is_too_large = len(points) * len(skeleton.names) > _MAX_HEAT_WORK
+    is_too_large = len(points) > _MAX_HEAT_VERTICES or len(points) * len(skeleton.names) > _MAX_HEAT_WORK
     uses_heat = method == "AUTOMATIC" and not is_too_large
     weights: Weights = by_heat(points, triangles(mesh), skeleton) if uses_heat else [{} for _ in points]
     settled = _movers(item, skeleton.rig) if method == "KEEP" else weights

@@ -12,6 +12,8 @@ from .figure import BACK, FRONT, SLICE, Figure, along, clusters, level, middle, 
 _USUAL_CROTCH = 0.46
 _USUAL_NECK = 0.85
 _SHORTEST_ARM = 0.1
+# As a part of the whole surface.
+_LEAST_ARM_AREA = 0.01
 
 
 def faces_backwards(figure: Figure) -> bool:
@@ -24,7 +26,7 @@ def fit_biped(figure: Figure) -> None:
     crotch = _crotch(points)
     hips = crotch + 0.08 * (1 - crotch)
     neck = _neck(points, crotch)
-    arm = _arm(points, crotch, neck)
+    arm = _free_arm(points, crotch, neck) or _loose_arm(figure, crotch, neck)
     collar = min(neck - 0.02, arm[0][2] + 0.05) if arm else neck - 0.04
     collar = max(collar, hips + 0.05)
     heights = [*np.linspace(hips, collar, 4), max(neck + 0.02, collar + 0.02), 0.99]
@@ -77,13 +79,28 @@ def _leg(points: Array, crotch: float, hips: float) -> list[Array]:
     return [hip, knee, ankle, toe_of(points[points[:, 2] < ankle[2]], ankle)]
 
 
-def _arm(points: Array, crotch: float, neck: float) -> list[Array]:
-    """The shoulder, elbow, wrist and fingertips of an arm that is held out or hangs free."""
-    trunk = np.median([_innermost(points, crotch + (neck - crotch) * share)[:, 0].max() for share in (0.1, 0.3, 0.5)])
+def _free_arm(points: Array, crotch: float, neck: float) -> list[Array]:
+    """One that is held out, or hangs with a gap beside the trunk."""
+    widths = [_innermost(points, crotch + (neck - crotch) * share)[:, 0].max() for share in (0.1, 0.3, 0.5)]
+    trunk = float(np.median(widths))
     outer = points[(points[:, 0] > trunk + SLICE / 2) & (points[:, 2] < neck) & (points[:, 2] > 0.5 * crotch)]
     outer = outer[~_is_trunk_or_leg(outer, points, crotch + (neck - crotch) / 2)]
-    if len(outer) < 0.01 * len(points):
-        return []
+    return _arm_joints(outer, trunk) if len(outer) > _LEAST_ARM_AREA * len(points) else []
+
+
+def _loose_arm(figure: Figure, crotch: float, neck: float) -> list[Array]:
+    """One that lies against the trunk but is made of separate parts, as in a robot of boxes."""
+    points = figure.points
+    _, parts, counts = np.unique(figure.parts, return_inverse=True, return_counts=True)
+    x, z = ((np.bincount(parts, points[:, axis]) / counts)[parts] for axis in (0, 2))
+    is_trunk = np.isin(parts, parts[points[:, 0] < SLICE]) & (points[:, 2] > crotch) & (points[:, 2] < neck)
+    trunk = points[is_trunk, 0].max(initial=0)
+    outer = points[(x > trunk) & (z > 0.7 * crotch) & (z < neck)]
+    return _arm_joints(outer, trunk) if len(outer) > _LEAST_ARM_AREA * len(points) else []
+
+
+def _arm_joints(outer: Array, trunk: float) -> list[Array]:
+    """The shoulder, elbow, wrist and fingertips, from the arm's points and half the trunk's width."""
     inner = outer[outer[:, 0] < outer[:, 0].min() + 0.06]
     cap = inner[inner[:, 2] > inner[:, 2].max() - 0.06]
     radius = min(np.ptp(cap[:, 1]) / 2, 0.05)

@@ -7,6 +7,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...findings.modifiers import TARGET_TYPES
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, metres_per_unit, rounded
 from ..arguments import Settings, find_object_to_change
@@ -23,11 +24,7 @@ Kind = Literal[
     "IK", "LOCKED_TRACK", "SPLINE_IK", "STRETCH_TO", "TRACK_TO", "ACTION", "ARMATURE", "CHILD_OF", "FLOOR",
     "FOLLOW_PATH", "GEOMETRY_ATTRIBUTE", "PIVOT", "SHRINKWRAP", "CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER",
 ]  # fmt: skip
-_TARGET_TYPES = {
-    **dict.fromkeys(("FOLLOW_PATH", "CLAMP_TO", "SPLINE_IK"), "CURVE"),
-    "SHRINKWRAP": "MESH",
-    "ARMATURE": "ARMATURE",
-}
+_TARGET_TYPES = TARGET_TYPES | {"ARMATURE": "ARMATURE"}
 _NEEDED_SETTINGS = {"ACTION": "action", "TRANSFORM_CACHE": "cache_file", "FOLLOW_TRACK": "track"}
 _LIMITS = ("LIMIT_LOCATION", "LIMIT_ROTATION", "LIMIT_SCALE")
 # Cameras and lights look along -Z, and bones point along Y.

@@ -35,6 +35,8 @@ class Figure:
     """A standing shape in its own frame: 1 high, facing -Y, with its right half folded onto its left, which is +X."""
 
     points: Array
+    # The loose part that each point is on.
+    parts: Array
     origin: Array
     axes: Array
     height: float
@@ -42,7 +44,7 @@ class Figure:
     limbs: list[Limb] = field(default_factory=list)
 
     @classmethod
-    def facing(cls, cloud: Array, forward: Array) -> "Figure":
+    def facing(cls, cloud: Array, parts: Array, forward: Array) -> "Figure":
         axes = np.array([np.cross((0, 0, 1), forward), -forward, (0, 0, 1)])
         local = cloud @ axes.T
         height = float(np.ptp(local[:, 2]))
@@ -50,7 +52,7 @@ class Figure:
             raise AxiomError("The mesh is flat, and a figure must stand upright along Z. Rotate it, or use CHAIN.")
         lower = local[local[:, 2] < local[:, 2].min() + 0.2 * height]
         origin = np.array([*middle(lower)[:2], local[:, 2].min()])
-        return cls((local - origin) / height, origin @ axes, axes, height)
+        return cls((local - origin) / height, parts, origin @ axes, axes, height)
 
     def fold(self) -> None:
         cells = np.round(self.points / (0.04 * np.ptp(self.points, axis=0).max())).astype(int)

@@ -39,7 +39,8 @@ def rig_from_scratch(
     """Auto-rig a mesh so that it can be posed: fit a skeleton inside its real shape, skin it, and optionally add IK
     targets to move with transform_object. CHAIN runs along the long axis of an arm, tail, snake, tentacle or rope;
     BIPED is for a person, character or robot in a T-pose or A-pose; QUADRUPED is for a dog, horse or other
-    four-legged animal. A figure must be symmetrical and stand upright along Z."""
+    four-legged animal. A figure must be symmetrical and stand upright along Z. For one of separate hard parts, use
+    method RIGID, or its limbs will drag the body that they touch."""
     if type == "CHAIN" and forward:
         raise AxiomError("forward is for a BIPED or a QUADRUPED. A CHAIN takes root_near.")
     if type != "CHAIN" and (bone_count or root_near):
@@ -75,16 +76,16 @@ def _refuse_if_rigged(meshes: list[Any]) -> None:
 
 
 def _fit_figure(surface: Surface, item: Any, kind: str, forward: Vector3 | None) -> Figure:
-    cloud = surface.cloud()
+    cloud, parts = surface.cloud()
     if forward:
         if not (length := np.hypot(forward[0], forward[1])) > 0.1 * abs(forward[2]):
             raise AxiomError("forward must be a horizontal direction, such as [0, -1, 0].")
-        figure = Figure.facing(cloud, np.array([forward[0], forward[1], 0]) / length)
+        figure = Figure.facing(cloud, parts, np.array([forward[0], forward[1], 0]) / length)
     else:
         direction = _likely_forward(surface, item, kind)
-        figure = Figure.facing(cloud, direction)
+        figure = Figure.facing(cloud, parts, direction)
         if (biped if kind == "BIPED" else quadruped).faces_backwards(figure):
-            figure = Figure.facing(cloud, -direction)
+            figure = Figure.facing(cloud, parts, -direction)
     figure.fold()
     (biped.fit_biped if kind == "BIPED" else quadruped.fit_quadruped)(figure)
     return figure

@@ -1,6 +1,7 @@
 """Finding the joints where a mesh has no vertices to bend with, and cutting edge loops there."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import bmesh
@@ -23,7 +24,7 @@ _LOOPS_IN_ALL = 200
 
 def stiff_joints(item: Any, skeleton: Skeleton) -> list[tuple[int, int]]:
     """Each is a parent and its child, by their places in the skeleton."""
-    ends = transformed(positions(item.data), world_matrix(item))[Topology(item.data).edges]
+    ends = _ends(item)
     lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     places = {name: index for index, name in enumerate(skeleton.names)}
     found = []
@@ -35,6 +36,12 @@ def stiff_joints(item: Any, skeleton: Skeleton) -> list[tuple[int, int]]:
         if np.linalg.norm(skeleton.tails[parent] - joint) < reach and np.linalg.norm(normal) > 0.8:
             crossing = _crossing(ends[lengths > 2 * reach], joint, normal, reach, skeleton, [parent, child])
             found += [(parent, child)] * bool(len(crossing))
+    return found
+
+
+def _ends(item: Any) -> Array:
+    """Of each edge, in the world."""
+    found: Array = transformed(positions(item.data), world_matrix(item))[Topology(item.data).edges]
     return found
 
 
@@ -56,22 +63,28 @@ def cut_loops(item: Any, skeleton: Skeleton, joints: Iterable[tuple[int, int]]) 
     matrix, count = world_matrix(item), 0
     shortest = skeleton.lengths[bones].min() / steps / 2
     with edited_mesh(item) as shape:
-        edges = shape.edges[:]
+        # Reading coordinates from a bmesh is slow, so only those of the edges that a cut has changed are read again.
+        edges, ends = shape.edges[:], _ends(item)
         for bone in bones:
             spacing, normal = skeleton.lengths[bone] / steps, skeleton.directions[bone]
             for step in range(steps + 1):
-                ends = transformed(np.array([[v.co for v in edge.verts] for edge in edges]).reshape(-1, 2, 3), matrix)
-                is_long = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) > shortest
                 point = skeleton.heads[bone] + normal * spacing * step
-                seeds = [edges[row] for row in _crossing(ends, point, normal, spacing / 3, skeleton, [bone])]
-                made = _cut(shape, seeds, matrix, point, normal, spacing / 20) if seeds else []
-                edges = list(dict.fromkeys([*(edges[row] for row in np.flatnonzero(is_long)), *made]))
-                count += bool(seeds)
+                if seeds := [edges[row] for row in _crossing(ends, point, normal, spacing / 3, skeleton, [bone])]:
+                    changed = _cut(shape, seeds, matrix, point, normal, spacing / 20)
+                    is_kept = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) > shortest
+                    is_kept &= [edge not in changed for edge in edges]
+                    fresh = np.reshape([vertex.co[:] for edge in changed for vertex in edge.verts], (-1, 2, 3))
+                    edges = [*compress(edges, is_kept), *changed]
+                    ends = np.concatenate([ends[is_kept], transformed(fresh, matrix)])
+                    count += 1
     return count
 
 
-def _cut(shape: Any, seeds: list[Any], matrix: Any, point: Array, normal: Array, slack: float) -> list[Any]:
-    """Cuts only the rings that these edges are in, since the plane also passes through other limbs."""
+def _cut(shape: Any, seeds: list[Any], matrix: Any, point: Array, normal: Array, slack: float) -> dict[Any, None]:
+    """Cuts only the rings that these edges are in, since the plane also passes through other limbs.
+
+    Returns the edges that are new or shorter.
+    """
     origin = inverse(matrix) @ Vector(point.tolist())
     direction = matrix.to_3x3().transposed() @ Vector(normal.tolist())
 
@@ -95,4 +108,5 @@ def _cut(shape: Any, seeds: list[Any], matrix: Any, point: Array, normal: Array,
         plane_no=direction.normalized(),
         dist=slack / direction.length,
     )
-    return [edge for part in cut["geom_cut"] if isinstance(part, bmesh.types.BMVert) for edge in part.link_edges]
+    on_plane = (part for part in cut["geom_cut"] if isinstance(part, bmesh.types.BMVert))
+    return dict.fromkeys(edge for vertex in on_plane for edge in vertex.link_edges)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...inspection.layout import Array
-from ...inspection.solid import Solid
+from ...inspection.solid import Solid, evaluated
 from ...inspection.space import evaluate, metres_per_unit
+from ...inspection.topology import Topology
 from ..editing import shown
 
 _SAMPLES = 60_000
@@ -26,6 +27,9 @@ class Surface:
         with shown(items):
             evaluate()
             solids = [Solid(item) for item in items]
+            islands = [Topology(evaluated(item).data).islands for item in items]
+        starts = np.cumsum([0, *map(len, islands)])
+        self._parts = np.concatenate([starts[n] + islands[n][solid.faces[:, 0]] for n, solid in enumerate(solids)])
         self.corners = np.concatenate([solid.points[solid.faces] for solid in solids]) * metres_per_unit()
         first, second, third = self.corners.transpose(1, 0, 2)
         areas = np.linalg.norm(np.cross(second - first, third - first), axis=1)
@@ -56,9 +60,9 @@ class Surface:
         lengths = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
         return (lengths @ segments.mean(axis=1) / lengths.sum(), float(lengths.sum())) if lengths.sum() else None
 
-    def cloud(self) -> Array:
-        """Points spread evenly over it, the same each time."""
+    def cloud(self) -> tuple[Array, Array]:
+        """Points spread evenly over it, the same each time, and the number of each one's loose part."""
         random = np.random.default_rng(0)
         rows = np.searchsorted(np.cumsum(self.shares), (np.arange(_SAMPLES) + 0.5) / _SAMPLES)
         points: Array = np.einsum("pc,pci->pi", random.dirichlet((1, 1, 1), _SAMPLES), self.corners[rows])
-        return points
+        return points, self._parts[rows]

@@ -35,7 +35,7 @@ def find_target(owner: Any, object_name: str | None, bone_name: str | None) -> T
 def refuse_cycle(item: Any, bone: Any, target: Target) -> None:
     """Blender accepts a target that follows its owner, and the two then jitter or fly apart."""
     if bone is None:
-        follows = _follows(target.item, item)
+        follows = _follows(target.item, item) or item in _steering(target)
     elif target.item == item and not target.bone:
         raise AxiomError(f"The target is the bone's own armature. Name one of the bones of {item.name!r} as well.")
     else:
@@ -47,6 +47,13 @@ def refuse_cycle(item: Any, bone: Any, target: Target) -> None:
             f"{target.bone or target.item.name!r} is or follows {(bone or item).name!r}, so each would depend on the "
             "other. Choose another target, or clear its parent or constraint."
         )
+
+
+def _steering(target: Target) -> set[Any]:
+    """The objects that constraints on a target bone, or on its parents, point at."""
+    bones = ancestors(target.item.pose.bones.get(target.bone)) if target.item.pose else ()
+    constraints = [constraint for bone in bones for constraint in bone.constraints]
+    return {getattr(constraint, slot, None) for constraint in constraints for slot in ("target", "pole_target")}
 
 
 def _follows(item: Any, leader: Any) -> bool:

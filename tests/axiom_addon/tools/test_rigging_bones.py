@@ -136,6 +136,8 @@ def test_a_straight_chain_bends_the_stated_way_and_what_it_holds_stays():
     assert near(posed_points("Cube"), held, 2e-3)
     done("transform_object", object_name=made["target"], location=[0, 0, 1.4])
     assert near(joint("Lower"), (0.71, 0, 0.7), 0.01)
+    hand = {"target_object_name": "Rig", "target_bone_name": "Lower"}
+    assert "depend" in refused("add_constraint", object_name=made["target"], type="CHILD_OF", **hand)
 
 
 def test_constraints_aim_hold_and_limit():

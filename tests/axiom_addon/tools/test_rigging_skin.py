@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 from support.rigs import DOG, figure, joint, link_from_library, make_arm, near, person, posed_points, turn
 from support.steps import done, refused
 
@@ -54,6 +55,17 @@ def test_binding_again_keeps_one_modifier_shape_keys_and_other_groups():
     assert weights(20)["Mask"] == 0.5
     points = posed_points("Arm")
     assert near(np.hypot(points[:, 0] / 2, points[:, 1]), 0.15)
+
+
+def test_the_mirrored_half_of_a_mesh_follows_the_other_sides_bones():
+    bpy.data.objects["Cube"].data.transform(Matrix.Translation((2, 0, 0)))
+    bpy.data.objects["Cube"].modifiers.new("Mirror", "MIRROR")
+    done("create_armature", name="Rig", bones=[{"name": "Wing.L", "head": [1, 0, 0], "tail": [3, 0, 0]}])
+    done("mirror_bones", object_name="Rig")
+    assert done("auto_rig_weight", armature_object_name="Rig", object_names=["Cube"])["bones_without_vertices"] == []
+    rest = posed_points("Cube")
+    bpy.data.objects["Rig"].pose.bones["Wing.R"].location.y = 1
+    assert near((posed_points("Cube") - rest)[:, 0], np.where(rest[:, 0] < 0, -1, 0))
 
 
 def test_rigid_parts_under_an_empty_keep_their_shape():
@@ -160,6 +172,23 @@ def test_a_biped_has_its_joints_in_its_limbs_and_can_crouch(hand, voxel, heading
     assert near(moves[rest[:, 2] > 1.7], (0, 0, -0.2), 0.02)
     assert len(made["ik"]) == 4
     assert done("reset_pose", object_name="Rig")["still_posed"] == []
+
+
+def test_a_robot_of_boxes_raises_an_arm_that_lay_against_its_side():
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    boxes = {"Torso": ((0.5, 0.3, 0.7), (0, 0, 1.15)), "Skull": ((0.3, 0.3, 0.3), (0, 0, 1.65))}
+    for side, sign in (("Left", 1), ("Right", -1)):
+        boxes[f"{side}Leg"] = ((0.18, 0.2, 0.8), (0.14 * sign, 0, 0.4))
+        boxes[f"{side}Arm"] = ((0.15, 0.15, 0.7), (0.325 * sign, 0, 1.15))
+    steps = [{"type": "CUBE", "name": name, "size": size, "location": at} for name, (size, at) in boxes.items()]
+    done("run_batch", steps=[{"tool": "create_object", "args": step} for step in steps])
+    done("rig_from_scratch", object_names=list(boxes), type="BIPED", name="Rig", method="RIGID")
+    assert near(joint("UpperArm.L"), (0.325, 0, 1.43), 0.05)
+    rest = {name: posed_points(name) for name in boxes}
+    turn("UpperArm.L", (90, 0, 0))
+    moves = {name: np.linalg.norm(posed_points(name) - rest[name], axis=1).max() for name in boxes}
+    assert moves.pop("LeftArm") > 0.8
+    assert max(moves.values()) < 1e-4
 
 
 @pytest.mark.parametrize(("voxel", "heading"), [(0.035, 0), (None, 200)])
