@@ -58,6 +58,8 @@ def meshes_among(items: list[Any]) -> list[Any]:
         invertible_matrix(to_change(item))
         if not item.data.vertices:
             raise AxiomError(f"{item.name!r} has no vertices to bind.")
+        if not np.isfinite(positions(item.data)).all():
+            raise AxiomError(f"{item.name!r} has vertices at NaN or infinity. Move or delete those first.")
     return list(dict.fromkeys(meshes))
 
 

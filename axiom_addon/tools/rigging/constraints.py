@@ -15,7 +15,7 @@ from ..editing import shown
 from ..properties import apply_settings
 from ..registry import note, tool
 from .controls import chain_of
-from .skeleton import find_bone
+from .skeleton import find_bone, invertible_matrix
 from .targets import Target, find_target, refuse_cycle
 
 Kind = Literal[
@@ -69,7 +69,8 @@ def add_constraint(
         applied = apply_settings(constraint, _with_switches(type, settings or {}))
         target = _checked_target(constraint, item, bone)
         _check_settings(constraint)
-        if type == "CHILD_OF" and "inverse_matrix" not in applied:
+        if type == "CHILD_OF" and target:
+            invertible_matrix(target.item)
             constraint.set_inverse_pending = True
         after = _world(item, bone)
     if not constraint.is_valid:

@@ -86,7 +86,6 @@ def _unpaired(rig: Any) -> list[str]:
 
 def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
     """The operator knows how each constraint's limits and angles flip, but it passes over hidden bones."""
-    wanted = set(sources)
     with edited_bones(rig) as bones, ExitStack() as stack:
         for collection in rig.data.collections_all:
             stack.enter_context(borrowed(collection, is_visible=True, is_solo=False))
@@ -94,7 +93,9 @@ def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
         for bone in bones:
             bone.hide = False
             bone.select = bone.select_head = bone.select_tail = False
-        for name in wanted:
+        connected = [name for name in sources if bones[name].use_connect]
+        for name in sources:
+            bones[name].use_connect = False  # Or it counts as selected only if its parent's tail is.
             bones[name].select = bones[name].select_head = bones[name].select_tail = True
         bpy.ops.armature.symmetrize()
         for bone in bones:
@@ -102,6 +103,8 @@ def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
             bone.hide, bone.select, bone.select_head, bone.select_tail = state
         if missing := [name for name in sources if bpy.utils.flip_name(name) not in bones]:
             raise AxiomError(f"Blender could not mirror {missing[0]!r}. Give it a shorter name that ends in .L or .R.")
+        for name in connected:
+            bones[name].use_connect = bones[bpy.utils.flip_name(name)].use_connect = True
 
 
 def _retarget(rig: Any, bone: Any, constraint: Any, controls: dict[Any, Any]) -> None:

@@ -108,6 +108,14 @@ def test_a_mirrored_limb_has_its_own_ik_and_moves_as_a_mirror_image():
     done("mirror_bones", object_name="Rig", bone_names=["Upper.R", "Lower.R"])
     assert near(joint("Lower.L"), elbow)
     assert len(bpy.data.objects["Rig"].children) == 4
+    assert done("mirror_bones", object_name="Rig", bone_names=["Lower.L"])["controls"] == made["controls"]
+
+
+def test_a_connected_bone_is_mirrored_without_its_parent():
+    done("create_armature", name="Rig", bones=[*ARM_BONES, {"name": "Ear.L", "tail": [1, 0, 3], "parent": "Lower"}])
+    done("mirror_bones", object_name="Rig")
+    assert near(joint("Ear.R", "tail"), (-1, 0, 3))
+    assert [bone.use_connect for bone in bpy.data.armatures["Rig"].bones["Lower"].children] == [True, True]
 
 
 @pytest.mark.parametrize("roll", [0, 70, -160])
@@ -184,6 +192,7 @@ def test_every_kind_of_constraint_works_or_says_what_it_needs():
 
 def test_bad_constraints_are_refused():
     done("add_constraint", object_name="Light", type="COPY_LOCATION", target_object_name="Cube")
+    bpy.data.objects["Camera"].scale.x = 0
     aimed = {"target_object_name": "Camera"}
     for kind, arguments, words in (
         ("COPY_LOCATION", {}, "without a target"),
@@ -192,6 +201,7 @@ def test_bad_constraints_are_refused():
         ("COPY_LOCATION", aimed | {"settings": {"influense": 1}}, "influence"),
         ("COPY_LOCATION", aimed | {"bone_name": "Hand"}, "no bone"),
         ("FOLLOW_PATH", aimed, "CURVE"),
+        ("CHILD_OF", aimed, "scale of 0"),
         ("IK", aimed, "only on a bone"),
         ("TRACK_TO", aimed | {"settings": {"track_axis": "TRACK_Y", "up_axis": "UP_Y"}}, "different axes"),
         ("LIMIT_ROTATION", {"settings": {"min_x": 10}}, "above max_x"),

@@ -104,6 +104,7 @@ def test_weights_go_to_the_selection_in_edit_mode():
     assert weights(0) == {"Lower": 1}
 
 
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 def test_bad_weights_and_bindings_are_refused(tmp_path):
     make_arm(bound=False)
     for arguments, words in (
@@ -117,6 +118,8 @@ def test_bad_weights_and_bindings_are_refused(tmp_path):
     assert "MESH" in refused("auto_rig_weight", armature_object_name="Rig", object_names=["Light"])
     assert "front and hind legs" in refused("rig_from_scratch", object_names=["Arm"], type="QUADRUPED")
     assert "for a CHAIN" in refused("rig_from_scratch", object_names=["Arm"], type="BIPED", bone_count=3)
+    bpy.data.objects["Arm"].data.attributes["position"].data.foreach_set("vector", [np.inf] * 48)
+    assert "infinity" in refused("auto_rig_weight", **BIND)
     bpy.data.objects["Arm"].scale.z = 0
     assert "scale of 0" in refused("auto_rig_weight", **BIND)
     figure("Nothing", [])
