@@ -10,8 +10,8 @@ from axiom.safety.policy import Policy
 from .fingerprint import fingerprint
 
 
-def call(tool, /, *, request=None, **arguments):
-    made = request or Request("test", waits_for_docs=True)
+def call(tool, /, *, request=None, named_paths=(), **arguments):
+    made = request or Request("test", user_words=tuple(map(str, named_paths)), waits_for_docs=True)
     report = call_tool(tool, arguments, made).to_json()
     if not request:
         end_request(made)
