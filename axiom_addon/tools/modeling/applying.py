@@ -1,0 +1,136 @@
+"""Turning modifiers, curves and text into real geometry."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ....core.errors import AxiomError
+from ...execution.context import borrowed
+from ...inspection.digest import read_all
+from ...inspection.layout import Array
+from ...inspection.solid import evaluated, positions
+from ..editing import edited_mesh, operating_on, own_data, shown
+from ..registry import note
+
+CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
+# These act over time, so applying them would freeze a rig or a simulation.
+_LIVE = ("ARMATURE", "CLOTH", "COLLISION", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY", "SURFACE")
+
+
+def fixable(modifiers: Any) -> list[Any]:
+    """Those that may be applied without being asked for by name."""
+    chosen = [modifier for modifier in modifiers if modifier.show_viewport and modifier.type not in _LIVE]
+    if kept := [modifier.name for modifier in modifiers if modifier not in chosen]:
+        note(f"Not applied, being switched off, a rig or a simulation: {', '.join(kept)}.")
+    return chosen
+
+
+def apply(item: Any, modifiers: list[Any]) -> list[str]:
+    """The mesh keeps its identity, and with it its shape keys and their animation. Returns the modifiers' names."""
+    mesh, names = own_data(item), [modifier.name for modifier in modifiers]
+    shape = bmesh.new()
+    try:
+        with _only(item, modifiers):
+            keys = list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
+            materials, edges = _read_result(item, shape, names)
+            shapes = [_key_positions(item, index, edges, len(shape.verts)) for index in range(len(keys))]
+        for modifier in modifiers:
+            item.modifiers.remove(modifier)
+        shape.to_mesh(mesh)
+    finally:
+        shape.free()
+    for key, points in zip(keys, shapes, strict=True):
+        key.data.foreach_set("co", points.astype("f4").ravel())
+    _adopt_materials(item, materials)
+    mesh.update()
+    return names
+
+
+@contextmanager
+def _only(item: Any, modifiers: list[Any]) -> Iterator[None]:
+    scene: Any = bpy.context.scene
+    with ExitStack() as stack:
+        stack.enter_context(shown([item]))
+        stack.enter_context(borrowed(scene.render, use_simplify=False))
+        for modifier in item.modifiers:
+            stack.enter_context(borrowed(modifier, show_viewport=modifier in modifiers))
+        if item.data.shape_keys:
+            stack.enter_context(borrowed(item, show_only_shape_key=True, active_shape_key_index=0))
+            stack.callback(setattr, item, "active_shape_key_index", 0)
+        yield
+
+
+@contextmanager
+def _result(item: Any) -> Iterator[Any]:
+    source = evaluated(item)
+    try:
+        yield source.to_mesh(preserve_all_data_layers=True, depsgraph=bpy.context.evaluated_depsgraph_get())
+    finally:
+        source.to_mesh_clear()
+
+
+def _read_result(item: Any, shape: Any, names: list[str]) -> tuple[list[Any], Array]:
+    if any(item.modifiers[name].type == "NODES" for name in names):
+        copies: Any = bpy.context.evaluated_depsgraph_get().object_instances
+        if any(copy.is_instance and copy.parent.original == item for copy in copies):
+            raise AxiomError(
+                f"The nodes on {item.name!r} make instances, which applying would lose. "
+                "End the node tree with a Realize Instances node first."
+            )
+    with _result(item) as result:
+        if item.data.vertices and not result.vertices:
+            raise AxiomError(f"Applying {', '.join(names)} would leave nothing of {item.name!r}. Check the settings.")
+        shape.from_mesh(result)
+        materials = [material and material.original for material in result.materials]
+        return materials, read_all(result.edges, "vertices", "i4", 2)
+
+
+def _key_positions(item: Any, index: int, edges: Array, count: int) -> Array:
+    key = item.data.shape_keys.key_blocks[index]
+    item.active_shape_key_index = index
+    with borrowed(key, mute=False, vertex_group=""), _result(item) as result:
+        points = positions(result)
+        if len(points) != count or not np.array_equal(edges, read_all(result.edges, "vertices", "i4", 2)):
+            raise AxiomError(
+                f"The shape key {key.name!r} of {item.name!r} gives other faces than its basis under these modifiers, "
+                "so applying them would destroy it. Leave them unapplied."
+            )
+        return points
+
+
+def _adopt_materials(item: Any, materials: list[Any]) -> None:
+    """Booleans and nodes can bring their own."""
+    mesh = item.data
+    used = int(read_all(mesh.polygons, "material_index", "i4").max(initial=0))
+    for index, material in enumerate(materials[: used + 1]):
+        if index < len(mesh.materials):
+            if material and item.material_slots[index].link == "DATA":
+                mesh.materials[index] = material
+        elif any(materials[index : used + 1]):
+            mesh.materials.append(material)
+
+
+def weld_seams(shape: Any) -> None:
+    """Blender builds the caps and sides of curves and text as separate pieces."""
+    points = np.array([vertex.co[:] for vertex in shape.verts] or [(0, 0, 0)])
+    seams = [vertex for vertex in shape.verts if vertex.is_boundary]
+    for edge in (edge for edge in shape.edges if edge.is_boundary):
+        edge.smooth = False
+    bmesh.ops.remove_doubles(shape, verts=seams, dist=1e-6 * float(np.ptp(points, axis=0).max()))
+
+
+def convert_to_mesh(item: Any) -> None:
+    """In place, with all its modifiers applied."""
+    kind = item.type
+    own_data(item)
+    with operating_on([item]):
+        bpy.ops.object.convert(target="MESH")
+    if item.type != "MESH":
+        raise AxiomError(f"Blender could not turn {item.name!r} into a mesh.")
+    with edited_mesh(item) as shape:
+        weld_seams(shape)
+    note(f"{item.name} was turned from a {kind} into a mesh.")

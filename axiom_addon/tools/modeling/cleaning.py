@@ -1,0 +1,188 @@
+"""Repairing a mesh, and its shading."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import bmesh
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ....core.errors import AxiomError
+from ....core.report import MAX_LISTED_CHANGES, Json
+from ...inspection.digest import read_all
+from ..arguments import objects_to_change
+from ..editing import operating_on, own_data
+from ..registry import note, tool
+from ..schema import Between
+from .scaling import turn_and_stretch
+from .workbench import Bench, enclosed_volume, islands, on_bench
+
+_OPS: Any = bmesh.ops
+_MERGE_SHARE = 2e-5  # Of the mesh's size.
+# A surface whose normals add up to more than this share of its area is a sheet, with no inside.
+_SHEET_SHARE = 0.6
+
+
+@tool("changes")
+def clean_mesh(
+    object_names: list[str] | None = None,
+    merge_distance: Annotated[float | None, "metres; by default tiny for the mesh's size; 0 merges none"] = None,
+    fill_holes: Annotated[bool, "close every opening, even the mouth of a cup"] = False,
+    remove_loose: Annotated[bool, "delete vertices and edges that belong to no face"] = True,
+    fix_normals: bool = True,
+) -> Json:
+    """Repair meshes, such as imports and scans: merge doubled vertices by distance, remove faces with no area and
+    loose bits, and recalculate flipped or inside-out normals. Holes stay open unless `fill_holes` is set."""
+    if merge_distance is not None and merge_distance < 0:
+        raise AxiomError("merge_distance cannot be negative.")
+    reports = []
+    for item in objects_to_change(object_names, "MESH"):
+        with on_bench(item) as bench:
+            shape = bench.shape
+            distance = _MERGE_SHARE * bench.size if merge_distance is None else merge_distance * bench.per_metre
+            report = {"name": item.name, "merged_vertices": _merge(bench, distance)}
+            report["removed_loose"] = _remove_loose(bench) if remove_loose else 0
+            old_faces = list(shape.faces)
+            report["filled_holes"] = _fill_holes(shape) if fill_holes else 0
+            report["flipped_faces"] = len(orient_outwards(shape).intersection(old_faces)) if fix_normals else 0
+            report |= {"vertices": len(shape.verts), "faces": len(shape.faces)}
+            report["boundary_edges"] = sum(edge.is_boundary for edge in shape.edges)
+            report["watertight"] = bool(shape.faces) and all(edge.is_manifold for edge in shape.edges)
+        reports.append(report)
+    return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
+
+
+def _merge(bench: Bench, distance: float) -> int:
+    shape = bench.shape
+    count, had_faces = len(shape.verts), bool(shape.faces)
+    if distance:
+        _OPS.remove_doubles(shape, verts=shape.verts, dist=distance)
+        _OPS.dissolve_degenerate(shape, edges=shape.edges, dist=min(distance, _MERGE_SHARE * bench.size))
+    if had_faces and not shape.faces:
+        raise AxiomError(f"Merging would leave {bench.name!r} with no faces. Give a smaller merge_distance.")
+    return count - len(shape.verts)
+
+
+def _remove_loose(bench: Bench) -> int:
+    shape = bench.shape
+    if not shape.faces:
+        note(f"{bench.name} has no faces, so its loose vertices and edges were kept.")
+        return 0
+    count = len(shape.verts) + len(shape.edges)
+    _OPS.delete(shape, geom=[edge for edge in shape.edges if edge.is_wire], context="EDGES")
+    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_edges], context="VERTS")
+    return count - len(shape.verts) - len(shape.edges)
+
+
+def _fill_holes(shape: Any) -> int:
+    made = _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)["faces"]
+    for edge in (edge for face in made for edge in face.edges):
+        edge.smooth = False
+    return len(made)
+
+
+def orient_outwards(shape: Any) -> set[Any]:
+    """Returns the faces that it flipped. Blender alone would also turn over cavities, sheets and some open vases."""
+    shape.normal_update()
+    before = {face: face.normal.copy() for face in shape.faces}
+
+    def flipped(faces: Any) -> list[Any]:
+        return [face for face in faces if face.normal.dot(before[face]) < 0]
+
+    def reverse(groups: Iterable[list[Any]]) -> None:
+        _OPS.reverse_faces(shape, faces=[face for group in groups for face in group])
+        shape.normal_update()
+
+    # First the faces of each piece agree with their majority, and then whole pieces are turned.
+    _OPS.recalc_face_normals(shape, faces=shape.faces)
+    shape.normal_update()
+    groups = islands(shape.faces)
+    reverse(group for group in groups if 2 * len(flipped(group)) > len(group))
+    reverse(_inside_out([group for group in groups if not _is_sheet(group)]))
+    return set(flipped(shape.faces))
+
+
+def _inside_out(shells: list[list[Any]]) -> list[list[Any]]:
+    """A shell that faces the other way from one around it is its cavity, and turns only if that one does."""
+    volumes = np.array([enclosed_volume(shell) for shell in shells])
+    if not (is_inward := volumes < 0).any():
+        return []
+    clouds = [np.array([vertex.co[:] for face in shell for vertex in face.verts]) for shell in shells]
+    lows, highs = (np.array([pick(cloud, axis=0) for cloud in clouds]) for pick in (np.min, np.max))
+    turns = is_inward.copy()
+    for side in (is_inward, ~is_inward):
+        other_lows, other_highs = lows[~side], highs[~side]
+        for row in np.flatnonzero(side):
+            turns[row] ^= ((other_lows < lows[row]) & (other_highs > highs[row])).all(axis=1).any()
+    return list(itertools.compress(shells, turns))
+
+
+def _is_sheet(faces: list[Any]) -> bool:
+    facing = sum((face.normal * face.calc_area() for face in faces), Vector())
+    return bool(facing.length > _SHEET_SHARE * sum(face.calc_area() for face in faces))
+
+
+@tool("changes")
+def shade_smooth(
+    object_names: list[str] | None = None,
+    angle: Annotated[
+        float | None, "degrees; sharper edges stay crisp. Default 30, or 180 under subdivision", Between(0, 180)
+    ] = None,
+    flat: Annotated[bool, "shade flat instead, for a faceted low poly look"] = False,
+) -> Json:
+    """Shade smooth by angle (auto smooth), so that curved surfaces hide their facets while corners stay crisp, or
+    shade flat. It changes only the shading, not the outline, and replaces earlier sharp marks and custom normals."""
+    if flat and angle is not None:
+        raise AxiomError("Flat shading takes no angle.")
+    reports = []
+    for item in objects_to_change(object_names, "MESH", "CURVE", "SURFACE"):
+        data = own_data(item)
+        for modifier in (modifier for modifier in item.modifiers if hasattr(modifier, "use_smooth_shade")):
+            modifier.use_smooth_shade = not flat  # These make their own faces.
+        if item.type == "MESH":
+            reports.append({"name": item.name} | _shade_mesh(item, angle, flat))
+            continue
+        if angle is not None:
+            note(f"{item.name} is no mesh, so it has no edges to keep sharp by angle.")
+        for spline in data.splines:
+            spline.use_smooth = not flat
+        reports.append({"name": item.name, "smooth_splines": sum(spline.use_smooth for spline in data.splines)})
+    return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
+
+
+def _shade_mesh(item: Any, angle: float | None, flat: bool) -> Json:
+    mesh = item.data
+    if mesh.has_custom_normals:
+        with operating_on([item]):
+            bpy.ops.mesh.customdata_custom_splitnormals_clear()
+        note(f"The custom normals of {item.name} were removed, since they would override this.")
+    if flat:
+        mesh.shade_flat()
+    else:
+        if angle is None:
+            angle = 180 if any(modifier.type in ("SUBSURF", "MULTIRES") for modifier in item.modifiers) else 30
+        mesh.shade_smooth()
+        mesh.edges.foreach_set("use_edge_sharp", sharper_than(item, math.radians(angle + 0.01)))
+    mesh.update()
+    return {
+        "smooth_faces": int(read_all(mesh.polygons, "use_smooth", "?").sum()),
+        "sharp_edges": int(read_all(mesh.edges, "use_edge_sharp", "?").sum()),
+    }
+
+
+def sharper_than(item: Any, angle: float) -> Any:
+    """For each edge, whether its faces meet at more than `angle` in the world."""
+    stretch = turn_and_stretch(item)[1]
+    trial = item.data.copy()
+    try:
+        trial.transform(Matrix(stretch / stretch[0, 0]).to_4x4())
+        if marks := trial.attributes.get("sharp_edge"):
+            trial.attributes.remove(marks)
+        trial.shade_smooth()
+        trial.set_sharp_from_angle(angle=min(angle, math.pi))
+        return read_all(trial.edges, "use_edge_sharp", "?").ravel()
+    finally:
+        bpy.data.meshes.remove(trial)

@@ -1,0 +1,127 @@
+"""Cutting a mesh's faces into smaller ones."""
+
+from typing import Annotated, Any
+
+import bmesh
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ..arguments import Axis, find_object_to_change
+from ..registry import note, tool
+from ..schema import Between
+from .measuring import measured
+from .workbench import Bench, Direction, FaceIndices, MaxAngle, on_bench, refuse_if_too_dense
+
+_OPS: Any = bmesh.ops
+
+
+@tool("changes")
+def subdivide_mesh(
+    object_name: str,
+    cuts: Annotated[int, "across each edge, so 1 makes four faces of one", Between(1, 1000)] = 1,
+    smoothness: Annotated[float, "0 keeps the shape, 1 rounds it", Between(0, 1)] = 0,
+    direction: Direction = None,
+    face_indices: FaceIndices = None,
+    max_angle: MaxAngle = None,
+    selected_only: bool = False,
+) -> Json:
+    """Subdivide a mesh into more, smaller faces, to give it the resolution to be bent, displaced or sculpted. Takes
+    the whole mesh unless faces are chosen. For a soft, rounded shape, add_modifier with SUBSURF is better."""
+    item = find_object_to_change(object_name, "MESH")
+    is_chosen = direction is not None or face_indices is not None
+    if selected_only and is_chosen:
+        raise AxiomError("Give selected_only without direction or face_indices.")
+    with on_bench(item) as bench:
+        # The pieces of a face inherit its layers, but not its selection.
+        mark = bench.shape.faces.layers.int.new("Stays selected")
+        faces = bench.faces(direction if is_chosen or selected_only else "ALL", face_indices, max_angle)
+        refuse_if_too_dense(len(faces) * (cuts + 1) ** 2, f"{cuts} cuts")
+        if many_sided := sum(len(face.verts) > 4 for face in faces):
+            note(f"{many_sided:,} faces have more than four sides, so only their edges were divided.")
+        for face in faces:
+            face[mark] = is_chosen or face.select
+        edges = list(dict.fromkeys(edge for face in faces for edge in face.edges))
+        _OPS.subdivide_edges(
+            bench.shape, edges=edges, cuts=cuts, smooth=smoothness, use_grid_fill=True, use_smooth_even=True
+        )
+        bench.select([face for face in bench.shape.faces if face[mark]])
+        bench.shape.faces.layers.int.remove(mark)
+    return measured(item)
+
+
+@tool("changes")
+def loop_cut(
+    object_name: str,
+    axis: Annotated[Axis | None, "the world axis that the loops are spaced along; default Z, for level loops"] = None,
+    cuts: Annotated[int, "evenly spaced", Between(1, 1000)] = 1,
+    position: Annotated[float | None, "world metres along the axis, for one loop at an exact place"] = None,
+    edge_index: Annotated[int | None, "instead of axis: cut across this edge and follow its ring of quads"] = None,
+) -> Json:
+    """Add edge loops around a mesh without changing its shape: to slice it into bands, let it bend, or hold an edge
+    under subdivision. The new loops stay selected, ready for bevel_edges."""
+    item = find_object_to_change(object_name, "MESH")
+    if edge_index is not None and (axis or position is not None):
+        raise AxiomError("Give edge_index without axis or position.")
+    if position is not None and cuts > 1:
+        raise AxiomError("position places one loop. Call loop_cut once for each, or leave it out for even spacing.")
+    with on_bench(item) as bench:
+        refuse_if_too_dense(len(bench.faces("ALL", None)) ** 0.5 * 4 * cuts, f"{cuts} loops")
+        if edge_index is None:
+            edges = _cut_by_planes(bench, axis or "Z", cuts, position)
+        else:
+            edges = _cut_ring(bench, bench.at(bench.shape.edges, [edge_index], "edge")[0], cuts)
+        bench.select(edges)
+    return measured(item) | {"selected_edges": len(edges)}
+
+
+def _cut_by_planes(bench: Bench, axis: str, cuts: int, position: float | None) -> list[Any]:
+    shape, way = bench.shape, bench.direction([name == axis for name in "XYZ"])
+    origin = bench.to_metres.translation["XYZ".index(axis)]
+    heights = [vertex.co.dot(way) for vertex in shape.verts]
+    low, high, slack = min(heights), max(heights), 1e-5 * bench.size
+    if position is None:
+        levels = [low + (high - low) * (number + 1) / (cuts + 1) for number in range(cuts)]
+    else:
+        levels = [(position - origin) * bench.per_metre]
+    count = len(shape.faces)
+    edges = _slice(shape, way, [level for level in levels if low + slack < level < high - slack], slack)
+    if not edges:
+        start, end = (round(origin + level / bench.per_metre, 5) + 0.0 for level in (low, high))
+        raise AxiomError(
+            f"The cut misses {bench.name!r}, which reaches from {start:g} to {end:g} along {axis}. "
+            "Choose a position between those, or another axis."
+        )
+    if len(shape.faces) == count:
+        note("There were loops there already, so they were only selected.")
+    return edges
+
+
+def _slice(shape: Any, way: Any, levels: list[float], slack: float) -> list[Any]:
+    """Sweeps up the rising `levels`, so that each cut looks only at the faces that it can meet."""
+
+    def heights(face: Any) -> list[float]:
+        return [vertex.co.dot(way) for vertex in face.verts]
+
+    waiting, met, edges = sorted(shape.faces, key=lambda face: -min(heights(face))), [], []
+    for level in levels:
+        while waiting and min(heights(waiting[-1])) <= level + slack:
+            met.append(waiting.pop())
+        met = [face for face in met if max(heights(face)) >= level - slack]
+        parts = dict.fromkeys(part for face in met for part in (*face.verts, *face.edges, face))
+        made = _OPS.bisect_plane(shape, geom=list(parts), dist=slack, plane_co=way * level, plane_no=way)
+        edges += [element for element in made["geom_cut"] if isinstance(element, bmesh.types.BMEdge)]
+        met = [element for element in made["geom"] if isinstance(element, bmesh.types.BMFace)]
+    return edges
+
+
+def _cut_ring(bench: Bench, start: Any, cuts: int) -> list[Any]:
+    ring, known = [start], {start}
+    for edge in ring:
+        for loop in (loop for loop in edge.link_loops if len(loop.face.verts) == 4):
+            if (opposite := loop.link_loop_next.link_loop_next.edge) not in known:
+                known.add(opposite)
+                ring.append(opposite)
+    if len(ring) == 1:
+        raise AxiomError(f"That edge of {bench.name!r} borders no four-sided face to cut across. Cut by axis instead.")
+    made = _OPS.subdivide_edges(bench.shape, edges=ring, cuts=cuts, use_grid_fill=True)["geom_inner"]
+    return [element for element in made if isinstance(element, bmesh.types.BMEdge)]

@@ -1,0 +1,197 @@
+"""Shapes that are turned about an axis."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal
+
+import bmesh
+import bpy
+import numpy as np
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.topology import Topology
+from ..arguments import Color, Vector3
+from ..editing import edited_mesh, in_units
+from ..registry import note, tool
+from ..schema import Between
+from .making import painted_and_measured, place_new
+from .workbench import CREASE_ANGLE, refuse_if_too_dense
+
+Point = tuple[float, float]
+_OPS: Any = bmesh.ops
+_MAX_POINTS = 2_000
+_CURVED_POINTS = 64
+
+
+@tool("changes")
+def create_screw_profile(
+    profile: Annotated[list[Point], "the outline in order, as [radius, height] pairs in metres"],
+    name: str | None = None,
+    location: Annotated[Vector3, "of radius 0 and height 0, in metres"] = (0, 0, 0),
+    rotation: Annotated[Vector3, "degrees"] = (0, 0, 0),
+    curved: Annotated[bool, "flow smoothly through the points, not straight between them"] = False,
+    caps: Annotated[
+        Literal["BOTTOM", "BOTH", "NONE"] | None, "which ends to close at the axis; default BOTTOM, as for a vase"
+    ] = None,
+    segments: Annotated[int, "in a full turn", Between(3, 512)] = 64,
+    angle: Annotated[float, "degrees to turn through", Between(1, 360)] = 360,
+    pitch: Annotated[float, "metres of rise in each turn, for a thread or spring; negative is left-handed"] = 0,
+    turns: Annotated[float, "with pitch", Between(0.1, 1000)] = 1,
+    color: Color | None = None,
+) -> Json:
+    """Lathe: spin or revolve an outline about the Z axis into a vase, bottle, bowl, cup, wine glass, chess piece or
+    turned leg. An outline that ends away from the axis leaves an open skin, which add_wall_thickness makes solid;
+    one that returns to its first point makes a ring. With `pitch`, the outline of one tooth makes a threaded screw
+    or bolt, and a ring makes a coil spring."""
+    points, is_ring = _checked(profile)
+    if not pitch and turns != 1:
+        raise AxiomError("turns needs a pitch, the rise in each turn.")
+    if pitch and angle != 360:
+        raise AxiomError("With a pitch, give turns instead of angle.")
+    if caps and (pitch or is_ring):
+        note("caps was not used, since a ring, thread or spring is always closed.")
+    if curved:
+        points = _flowing(points, is_ring)
+    if not (pitch or is_ring):
+        points = _capped(points, caps or "BOTTOM")
+    points = _outward(points, is_ring)
+    refuse_if_too_dense(len(points) * segments * (turns + 3 * bool(pitch)), "These points, segments and turns")
+    name = (name or "").strip() or "Lathe"
+    item = place_new(bpy.data.meshes.new(name), name, location, rotation)
+    # Built about 1 in size, since bmesh's tolerances are absolute.
+    size = 2.0 ** round(math.log2(np.ptp([*points, (0, points[0][1])], axis=0).max()))
+    points = [(radius / size, height / size) for radius, height in points]
+    with edited_mesh(item) as shape:
+        shape.loops.layers.uv.new("UVMap")
+        if pitch and not is_ring:
+            _thread(shape, points, segments, abs(pitch) / size, turns)
+        else:
+            _revolve(shape, points, is_ring, segments, abs(pitch) / size, turns * angle / 360)
+        if pitch < 0:
+            _OPS.scale(shape, vec=(1, -1, 1), verts=shape.verts)
+            _OPS.reverse_faces(shape, faces=shape.faces)
+        _shade(shape, segments)
+        _OPS.scale(shape, vec=(in_units(size),) * 3, verts=shape.verts)
+    if not (is_closed := Topology(item.data).is_closed):
+        note("It is an open skin with no thickness. add_wall_thickness gives it walls.")
+    return painted_and_measured(item, color) | {"watertight": is_closed}
+
+
+def _checked(profile: list[Point]) -> tuple[list[Point], bool]:
+    if any(radius < -1e-9 for radius, _ in profile):
+        raise AxiomError("A radius in profile is negative. Give one side of the outline, as [radius, height] pairs.")
+    widest = max((radius for radius, _ in profile), default=0)
+    # Outlines that come from sines miss the axis, and their own start, by a rounding error.
+    snapped = [(round(radius, 9) if radius > 1e-6 * widest else 0.0, round(height, 9)) for radius, height in profile]
+    points = [point for point, _ in itertools.groupby(snapped)]
+    if not 2 <= len(points) <= _MAX_POINTS or not any(radius for radius, _ in points):
+        raise AxiomError(f"profile needs 2 to {_MAX_POINTS:,} different points, some with a radius greater than 0.")
+    if points[0] != points[-1]:
+        return points, False
+    if len(points) < 4:
+        raise AxiomError("A profile that returns to its first point needs at least 3 different points.")
+    return points[:-1], True
+
+
+def _flowing(points: list[Point], is_ring: bool) -> list[Point]:
+    """A cubic through the points that never overshoots them, so that the height and width stay as given."""
+    knots = np.array([points[-1], *points, *points[:2]] if is_ring else points)
+    spans = np.linalg.norm(np.diff(knots, axis=0), axis=1, keepdims=True)
+    chords = np.diff(knots, axis=0) / spans
+    before, after = chords[:-1], chords[1:]
+    inner = np.divide(2 * before * after, before + after, out=np.zeros_like(before), where=before * after > 0)
+    slopes = np.vstack([chords[:1], inner, chords[-1:]])
+    if len(inner):  # The ends bend as their neighbours do.
+        slopes[0], slopes[-1] = 1.5 * chords[0] - inner[0] / 2, 1.5 * chords[-1] - inner[-1] / 2
+    flowing = []
+    for index in range(is_ring, len(spans) - is_ring):
+        start, chord, span = knots[index], chords[index], spans[index]
+        leaving, arriving = slopes[index] - chord, slopes[index + 1] - chord
+        is_straight = not (leaving.any() or arriving.any())
+        steps = 1 if is_straight else math.ceil(_CURVED_POINTS * span[0] / spans.sum())
+        t = np.arange(steps)[:, None] / steps
+        flowing += (start + span * t * (chord + (1 - t) * ((1 - t) * leaving - t * arriving))).tolist()
+    return [(max(radius, 0), height) for radius, height in flowing] + ([] if is_ring else points[-1:])
+
+
+def _capped(points: list[Point], caps: str) -> list[Point]:
+    if points[0][1] > points[-1][1]:
+        points = points[::-1]
+    is_flat = len({height for _, height in points}) == 1
+    bottom = [(0.0, points[0][1])] if caps != "NONE" and points[0][0] and not is_flat else []
+    top = [(0.0, points[-1][1])] if caps == "BOTH" and points[-1][0] and not is_flat else []
+    return bottom + points + top
+
+
+def _outward(points: list[Point], is_ring: bool) -> list[Point]:
+    """In the order that encloses a positive volume. A flat disc faces up."""
+    pairs = itertools.pairwise([*points, points[0]] if is_ring else points)
+    volume = sum((r1 * r1 + r1 * r2 + r2 * r2) * (z2 - z1) for (r1, z1), (r2, z2) in pairs)
+    return points if (volume or points[0][0] - points[-1][0]) > 0 else points[::-1]
+
+
+def _column(shape: Any, points: list[Point], turn: float, pitch: float) -> list[Any]:
+    x, y = math.cos(math.tau * turn), math.sin(math.tau * turn)
+    return [shape.verts.new((radius * x, radius * y, height + pitch * turn)) for radius, height in points]
+
+
+def _skin(shape: Any, columns: list[list[Any]], points: list[Point], turn_per_step: float) -> None:
+    """Joins neighbouring columns, which have a vertex for each of `points`."""
+    uv_map = shape.loops.layers.uv.active
+    along = [0, *itertools.accumulate(itertools.starmap(math.dist, itertools.pairwise(points)))]
+    for step, row in itertools.product(range(len(columns) - 1), range(len(points) - 1)):
+        places = ((step, row), (step + 1, row), (step + 1, row + 1), (step, row + 1))
+        corners = {columns[u][v]: (u * turn_per_step, along[v] / along[-1]) for u, v in places}
+        if len(corners) > 2:
+            if shape.faces.get(list(corners)):
+                raise AxiomError("The profile runs back over itself. Give its points in order along the outline.")
+            for loop in shape.faces.new(list(corners)).loops:
+                loop[uv_map].uv = corners[loop.vert]
+
+
+def _revolve(shape: Any, points: list[Point], is_ring: bool, segments: int, pitch: float, turns: float) -> None:
+    steps, is_whole = max(2, math.ceil(segments * turns)), turns == 1 and not pitch
+    columns = [_column(shape, points, turns * step / steps, pitch) for step in range(steps + (not is_whole))]
+    for row in (row for row, (radius, _) in enumerate(points) if not radius and not pitch):
+        for column in columns[1:]:
+            column[row] = columns[0][row]
+    if not is_whole and len(points) > 2 and (is_ring or not (points[0][0] or points[-1][0])):
+        shape.faces.new(columns[0])
+        shape.faces.new(columns[-1][::-1])
+    columns += columns[:is_whole]
+    _skin(shape, [column + column[:is_ring] for column in columns], points + points[:is_ring], turns / steps)
+    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_faces], context="VERTS")
+
+
+def _thread(shape: Any, points: list[Point], segments: int, pitch: float, turns: float) -> None:
+    """Winds the tooth so that each turn joins the next, and cuts the rod off square at both ends."""
+    (first_radius, bottom), (last_radius, top) = points[0], points[-1]
+    is_rising = all(lower[1] <= upper[1] for lower, upper in itertools.pairwise(points))
+    if not is_rising or top - bottom > pitch * 1.0001 or not all(radius for radius, _ in points):
+        raise AxiomError(
+            "A thread's profile is one tooth: rising points with radii over 0, no taller than the pitch, such as "
+            "[[0.004, 0], [0.005, 0.00075], [0.004, 0.0015]] for a pitch of 0.0015."
+        )
+    if math.dist((last_radius, top), (first_radius, bottom + pitch)) < 1e-4 * pitch:
+        points = points[:-1]
+    steps = math.ceil((turns + 2) * segments) + 2
+    columns = [_column(shape, points, (step - 1) / segments - 1, pitch) for step in range(steps + segments)]
+    joined = [columns[step] + columns[step + segments][:1] for step in range(steps)]
+    _skin(shape, joined, [*points, (first_radius, bottom + pitch)], 1 / segments)
+    for level, way in ((bottom, -1), (bottom + turns * pitch, 1)):
+        everything = [*shape.verts, *shape.edges, *shape.faces]
+        plane = {"plane_co": (0, 0, level), "plane_no": (0, 0, way), "dist": 1e-4 * pitch}
+        _OPS.bisect_plane(shape, geom=everything, clear_outer=True, **plane)
+    _OPS.delete(shape, geom=[edge for edge in shape.edges if edge.is_wire], context="EDGES")
+    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_faces], context="VERTS")
+    _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)
+    _OPS.recalc_face_normals(shape, faces=shape.faces)
+
+
+def _shade(shape: Any, segments: int) -> None:
+    shape.normal_update()
+    for face in shape.faces:
+        face.smooth = segments > 8
+    for edge in shape.edges:
+        edge.smooth = edge.calc_face_angle(0) < CREASE_ANGLE

@@ -1,0 +1,1 @@
+"""Preparing a model for a 3D printer."""

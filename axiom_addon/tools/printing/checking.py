@@ -1,0 +1,121 @@
+"""Whether a model can be printed."""
+
+from typing import Annotated, Any
+
+import bmesh
+import numpy as np
+from mathutils import Vector
+
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...inspection.mesh_report import analyse_mesh
+from ...inspection.solid import WITH_SURFACE, Solid
+from ...inspection.space import metres_per_unit, rounded, world_matrix
+from ..arguments import find_object
+from ..modeling.applying import weld_seams
+from ..modeling.measuring import finished_mesh
+from ..registry import note, tool
+from ..schema import Between
+
+_MAX_RAYS = 10_000
+_MAX_CROSS_CHECKED_TRIANGLES = 300_000
+# A wall's two sides are within 25 degrees of parallel. Near any corner, other faces come as close as one likes.
+_PARALLEL = 0.9
+_FAULTS = {
+    "boundary_edges": "edges border a hole. Close it with clean_mesh and fill_holes, or use add_wall_thickness",
+    "non_manifold_edges": "edges have more than two faces. Fuse the parts with boolean UNION or a REMESH modifier",
+    "loose_edges": "edges belong to no face. Use clean_mesh",
+    "edges_between_flipped_faces": "edges lie between faces that point opposite ways. Use clean_mesh",
+    "crossing_triangles": "triangles pass through others. Fuse the parts with boolean UNION or a REMESH modifier",
+}
+
+
+@tool("reads")
+def check_manifold(
+    object_name: str,
+    min_wall_mm: Annotated[float, "thinner walls count as a problem", Between(0, 10_000)] = 0.8,
+) -> Json:
+    """Check whether an object is ready for 3D printing: watertight and manifold, with no holes, flipped faces or
+    self-intersections. Gives its size, volume and thinnest wall in millimetres, with its modifiers and scale
+    counted, and a remedy for each problem."""
+    report = print_report(find_object(object_name, *WITH_SURFACE))
+    problems = [f"{report[key]:,} {sentence}." for key, sentence in _FAULTS.items() if report.get(key)]
+    if report["inside_out"]:
+        problems.append("It is inside out. Use clean_mesh.")
+    if (wall := report.get("thinnest_wall_mm")) is not None and wall < min_wall_mm - 1e-3:
+        problems.append(f"Its thinnest wall is {wall:g} mm, under {min_wall_mm:g} mm. Thicken or enlarge it.")
+    return {"name": report["name"], "printable": not problems, "problems": problems} | report
+
+
+def millimetres(lengths: Any) -> list[float | None]:
+    return [value and round(value, 3) for value in rounded(lengths, 1000 * metres_per_unit())]
+
+
+def print_report(item: Any) -> Json:
+    with finished_mesh(item) as mesh:
+        if not (mesh and mesh.polygons):
+            raise AxiomError(f"{item.name!r} has no faces, so there is nothing to print.")
+        if item.type != "MESH":  # An exported file joins whatever is in the same place.
+            _weld(mesh)
+        # About its own origin, where the tree's single precision is enough for a thin wall.
+        matrix = np.array(world_matrix(item))
+        origin, matrix[:3, 3] = matrix[:3, 3].copy(), 0
+        solid = Solid(item, matrix, mesh)
+        if not np.isfinite(solid.points).all():
+            raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers.")
+        health = analyse_mesh(item, mesh)
+    report = {key: health[key] for key in ("name", "watertight", "inside_out", *_FAULTS) if key in health}
+    report |= {"shells": health["islands"], "dimensions_mm": millimetres(solid.high - solid.low)}
+    if len(solid.faces) <= _MAX_CROSS_CHECKED_TRIANGLES:
+        report["crossing_triangles"] = _crossing_triangles(solid)
+    else:
+        note(f"It has over {_MAX_CROSS_CHECKED_TRIANGLES:,} triangles, so it was not checked for self-intersections.")
+    if "volume_m3" in health:
+        report["volume_mm3"] = float(f"{health['volume_m3'] * 1e9:.5g}")
+        is_reversed = health["inside_out"] != (np.linalg.det(matrix) < 0)
+        if thinnest := _thinnest_wall(solid, -1 if is_reversed else 1):
+            report["thinnest_wall_mm"] = millimetres(thinnest[:1])[0]
+            report["thinnest_wall_at"] = rounded(thinnest[1] + origin, metres_per_unit())
+    return report
+
+
+def _weld(temporary_mesh: Any) -> None:
+    shape = bmesh.new()
+    try:
+        shape.from_mesh(temporary_mesh)
+        weld_seams(shape)
+        shape.to_mesh(temporary_mesh)
+    finally:
+        shape.free()
+
+
+def _crossing_triangles(solid: Solid) -> int:
+    pairs = np.array(solid.tree.overlap(solid.tree), int).reshape(-1, 2)
+    first, second = (solid.points[solid.faces[pairs[:, side]]] for side in (0, 1))
+    slack = 1e-5 * (solid.high - solid.low).max()
+    return len(np.unique(pairs[_straddles(first, second, slack) & _straddles(second, first, slack)]))
+
+
+def _straddles(triangles: Any, others: Any, slack: float) -> Any:
+    """Whether each has corners on both sides of the other's plane. Blender also counts those that only touch."""
+    normals = np.cross(others[:, 1] - others[:, 0], others[:, 2] - others[:, 0])
+    heights = np.einsum("nij,nj->ni", triangles - others[:, :1], normals)
+    margin = slack * np.linalg.norm(normals, axis=1)
+    return (heights.max(axis=1) > margin) & (heights.min(axis=1) < -margin)
+
+
+def _thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
+    """By rays into the solid from the middle of its triangles. Returns the thickness, and where it is."""
+    corners = solid.points[solid.faces]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * outwards
+    areas, nudge = np.linalg.norm(normals, axis=1), 1e-5 * float((solid.high - solid.low).max())
+    rows = np.flatnonzero(areas > 100 * nudge**2)
+    if len(rows) > _MAX_RAYS:
+        note(f"The wall was measured at {_MAX_RAYS:,} of {len(rows):,} triangles.")
+        rows = np.random.default_rng(0).choice(rows, _MAX_RAYS, replace=False)
+    hits = []
+    for centre, way in zip(corners[rows].mean(axis=1), -normals[rows] / areas[rows, None], strict=True):
+        _, normal, _, distance = solid.tree.ray_cast(Vector(centre + way * nudge), Vector(way))
+        if normal is not None and (facing := normal.dot(Vector(way)) * outwards) > 0:
+            hits.append((facing < _PARALLEL, distance + nudge, centre))
+    return min(hits, key=lambda hit: hit[:2])[1:] if hits else None

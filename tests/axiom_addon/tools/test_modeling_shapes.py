@@ -1,0 +1,97 @@
+import math
+
+import bpy
+import pytest
+from axiom.axiom_addon.tools.modeling.writing import in_visual_order
+from support.steps import done, refused
+
+pytestmark = pytest.mark.usefixtures("centimetres")
+
+
+@pytest.fixture
+def centimetres(scene):
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    bpy.context.scene.unit_settings.scale_length = 0.01
+
+
+def volume(name):
+    report = done("check_manifold", object_name=name, min_wall_mm=0)
+    assert report["problems"] == []
+    return report["volume_mm3"] / 1e9
+
+
+def test_text_stands_or_lies_at_its_real_size():
+    standing = done("create_text", text="HH", size=0.5, depth=0.1, location=[0, 0, 1], color="gold")
+    assert standing["dimensions"][1:] == pytest.approx([0.1, 0.5], abs=1e-3)
+    assert standing["bounds"]["min"][2] == pytest.approx(1, abs=1e-3)
+    lying = done("create_text", text="H", upright=False, align="LEFT", bevel=0.01, location=[9, 0, 0])
+    assert lying["dimensions"][1:] == pytest.approx([1.02, 0.1], abs=2e-3)
+    assert lying["bounds"]["min"][0] > 9
+    before = volume("HH")
+    done("apply_modifier", object_name="HH")
+    assert (bpy.data.objects["HH"].type, volume("HH")) == ("MESH", pytest.approx(before))
+
+
+def test_text_in_other_scripts():
+    fonts = len(bpy.data.fonts)
+    for row, text in enumerate(["日本語", "Привет", "한글"]):
+        result = done("create_text", text=text, location=[0, 20 * row, 0])
+        assert (result["name"], result["faces"] > 20, "note" in result) == (text, True, False)
+    assert "No font here has \U00013000," in done("create_text", text="日\U00013000", location=[30, 0, 0])["note"]
+    assert len(bpy.data.fonts) <= fonts + 1
+    assert in_visual_order("שלום (3.5) ab cd") == "ab cd (3.5) םולש"
+    assert in_visual_order("Say سلام 12") == "Say 12 \ufee1\ufefc\ufeb3"
+
+
+def test_curves_make_tubes_slabs_and_paths():
+    pipe = done("create_curve", points=[[0, 0, 0], [0, 0, 2]], name="Pipe", radius=0.1)
+    assert (pipe["length"], volume("Pipe")) == (pytest.approx(2), pytest.approx(math.pi * 0.02, rel=0.04))
+    done("create_curve", points=[[9, 0, 0], [9, 0, 2]], name="Horn", type="POLY", radius=0.1, end_radius=0.05)
+    assert volume("Horn") == pytest.approx(volume("Pipe") * 7 / 12, rel=0.01)
+    gable = done("create_curve", points=[[0, 9, 0], [2, 9, 0], [1, 9, 1]], name="Gable", type="POLY", depth=0.2)
+    assert gable["bounds"] == {"min": pytest.approx([0, 8.9, 0], abs=1e-4), "max": pytest.approx([2, 9.1, 1], abs=1e-4)}
+    assert volume("Gable") == pytest.approx(0.2)
+    square = [[1, 0, 5], [0, 1, 5], [-1, 0, 5], [0, -1, 5]]
+    assert done("create_curve", points=square, closed=True)["length"] == pytest.approx(math.tau, rel=0.01)
+    assert 2.5 < done("create_curve", points=square, type="NURBS")["length"] < 4
+
+
+def test_the_lathe_makes_closed_solids_that_face_outwards():
+    ring = [[1, 0], [2, 0], [2, 1], [1, 1], [1, 0]]
+    tooth = [[1, 0], [1.2, 0.25], [1, 0.5]]
+    rod = math.pi * 3.64 / 3 * 2
+    for row, (arguments, expected) in enumerate(
+        [
+            ({"profile": [[1, 0], [1, 2]], "caps": "BOTH"}, math.tau),
+            ({"profile": [[0, 3], [1, 0]]}, math.pi),
+            ({"profile": [[0, 3], [1, 0]], "angle": 90}, math.pi / 4),
+            ({"profile": [[2, 0], [2, 2], [1, 2], [1, 1], [0, 1]]}, 7 * math.pi),
+            ({"profile": ring[::-1]}, 3 * math.pi),
+            ({"profile": ring, "pitch": 2, "turns": 2.5}, 7.5 * math.pi),
+            ({"profile": tooth, "pitch": 0.5, "turns": 4}, rod),
+            ({"profile": tooth[::-1], "pitch": -0.5, "turns": 4}, rod),
+        ]
+    ):
+        result = done("create_screw_profile", location=[30 * row, 0, 0], **arguments)
+        assert volume(result["name"]) == pytest.approx(expected, rel=0.01), arguments
+    bowl = done("create_screw_profile", profile=[[0.5, 0], [1, 0.4], [0.8, 1]], curved=True, location=[0, 30, 0])
+    assert (bowl["dimensions"], bowl["watertight"], bowl["faces"] > 2000) == (pytest.approx([2, 2, 1]), False, True)
+
+
+def test_bad_input():
+    line = [[0, 0, 0], [1, 0, 0]]
+    for tool, arguments, expected in [
+        ("create_text", {"text": " \n"}, "not blank"),
+        ("create_text", {"text": "A", "size": 0}, "greater than 0"),
+        ("create_text", {"text": "A", "size": 1e6}, "too large"),
+        ("create_text", {"text": "A", "color": "rde"}, "red"),
+        ("create_text", {"text": "A", "font_path": "missing.ttf"}, "missing.ttf"),
+        ("create_curve", {"points": [[0, 0, 0]] * 2}, "different points"),
+        ("create_curve", {"points": line, "end_radius": 1}, "needs a radius"),
+        ("create_curve", {"points": [*line, [2, 0, 0]], "depth": 1}, "one line"),
+        ("create_screw_profile", {"profile": [[0, 0], [0, 1]]}, "radius greater than 0"),
+        ("create_screw_profile", {"profile": [[-1, 0], [1, 1]]}, "negative"),
+        ("create_screw_profile", {"profile": [[1, 0], [1, 1]], "turns": 3}, "needs a pitch"),
+        ("create_screw_profile", {"profile": [[1, 0], [1, 1]], "pitch": 0.1}, "one tooth"),
+    ]:
+        assert expected in refused(tool, **arguments)
