@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...inspection.digest import read_all
 from ...inspection.solid import Solid, gap, positions
-from ...inspection.space import metres_per_unit, world_matrix
+from ...inspection.space import metres_per_unit, parent_space, world_matrix
 from ...inspection.topology import Topology
 from ..arguments import find_object_to_change, with_descendants
 from ..registry import note, tool
@@ -19,7 +20,7 @@ from . import applying
 from .cleaning import sharper_than
 from .measuring import finished_mesh, measured, solid_of
 from .modifiers import new_modifier
-from .scaling import turn_and_stretch
+from .scaling import require_workable
 from .workbench import CREASE_ANGLE
 
 # Looking for overlaps within one mesh is slow.
@@ -47,7 +48,7 @@ def boolean(
     if any(modifier.type == "BOOLEAN" and modifier.object == item for modifier in cutter.modifiers):
         raise AxiomError(f"{item.name!r} is itself a cutter of {cutter.name!r}. Apply that modifier first.")
     for part in (item, cutter):
-        turn_and_stretch(part)
+        require_workable(part)
         if part.type != "MESH":
             applying.convert_to_mesh(part)
     if apply and (earlier := applying.fixable(item.modifiers)):
@@ -55,13 +56,30 @@ def boolean(
     before, corners = solid_of(item), positions(item.data)
     modifier = _add_boolean(item, cutter, operation)
     _check_effect(item, cutter, operation, before)
+    if not (modifier.use_hole_tolerant or _is_watertight(item)):
+        _shift_off_coincidences(item, cutter, before)
     if apply:
         applying.apply(item, [modifier])
         _sharpen_seams(item, corners)
-    result = measured(item) | {"modifiers": item.modifiers.keys()}
-    with finished_mesh(item) as mesh:
-        result["watertight"] = Topology(mesh).is_closed
+    result = measured(item) | {"modifiers": item.modifiers.keys(), "watertight": _is_watertight(item)}
     return result | {"cutter": _put_away(cutter, item, remove=remove_cutter, is_live=not apply)}
+
+
+def _is_watertight(item: Any) -> bool:
+    with finished_mesh(item) as mesh:
+        return Topology(mesh).is_closed
+
+
+def _shift_off_coincidences(item: Any, cutter: Any, before: Solid) -> None:
+    """Blender loses faces when a cut all but runs along existing edges, as it does through the middle of a vase."""
+    reach = max(1e-5 * (before.high - before.low).max(), 1e-6 * np.abs([before.low, before.high]).max())
+    start = cutter.location.copy()
+    cutter.location += parent_space(cutter).to_3x3().inverted_safe() @ Vector((1, 0.7, 0.4)) * float(reach)
+    if _is_watertight(item):
+        note(f"{cutter.name} was moved by {reach * metres_per_unit():.1g} m, since the cut left holes where it was.")
+    else:
+        cutter.location = start
+        note("The result is not watertight, though both solids were. Move the cutter a little and try again.")
 
 
 def _add_boolean(item: Any, cutter: Any, operation: str) -> Any:

@@ -15,7 +15,7 @@ from ..editing import in_units
 from ..registry import note, tool
 from .making import painted_and_measured, place_new, set_length
 
-_MAX_POINTS = 10_000
+_MAX_POINTS = 2_000
 
 
 @tool("changes")

@@ -16,7 +16,7 @@ from ..schema import Between
 from .applying import CONVERTIBLE, apply, convert_to_mesh, fixable
 from .measuring import finished_mesh, measured
 from .modifier_setup import Input, set_up
-from .scaling import bake_scale, is_uniform, turn_and_stretch
+from .scaling import bake_scale, is_uniform, require_workable, turn_and_stretch
 
 _NICKNAMES = {"SUBDIVISION": "SUBSURF", "SUBDIV": "SUBSURF", "SUBDIVIDE": "SUBSURF", "DISPLACEMENT": "DISPLACE"}
 # These measure the same length in every direction, which an uneven scale distorts.
@@ -43,6 +43,7 @@ def add_modifier(
     object's scale, axes are the object's own, and other objects are given by name. Deforming moves only the
     vertices that exist, so subdivide first."""
     item, kind = find_object_to_change(object_name), _modifier_type(type)
+    require_workable(item)
     if index is not None and index > len(item.modifiers):
         raise AxiomError(f"index must be from 0 to {len(item.modifiers)}, the number of modifiers on {item.name!r}.")
     if kind in _NEEDS_EVEN_SCALE and not is_uniform(turn_and_stretch(item)[1]):

@@ -8,6 +8,7 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ...inspection.animation import animated_paths
 from ...inspection.layout import Array
+from ...inspection.solid import positions
 from ...inspection.space import follows_plainly, world_matrix
 from ..arguments import to_change
 from ..editing import own_data
@@ -24,6 +25,13 @@ def turn_and_stretch(item: Any) -> tuple[Array, Array]:
     if factors[2] <= 1e-7 * factors[0]:
         raise AxiomError(f"{item.name!r} has a scale of 0 along an axis. Give it a real scale with transform_object.")
     return left @ right, right.T * factors @ right
+
+
+def require_workable(item: Any) -> None:
+    """Blender's booleans crash on a position that is not a number."""
+    turn_and_stretch(item)
+    if item.type == "MESH" and not np.isfinite(positions(item.data)).all():
+        raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers. Delete them first.")
 
 
 def is_uniform(stretch: Array) -> bool:

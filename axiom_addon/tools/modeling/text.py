@@ -18,7 +18,7 @@ from ..registry import note, tool
 from .making import painted_and_measured, place_new, set_length
 from .writing import in_visual_order, is_right_to_left
 
-_MAX_CHARACTERS = 5_000
+_MAX_CHARACTERS = 2_000
 _MAX_CHECKED_LETTERS = 40
 _MAX_NAME_CHARACTERS = 20
 _UNASSIGNED = "\U0010fffd"

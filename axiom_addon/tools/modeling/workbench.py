@@ -17,7 +17,7 @@ from ..arguments import Vector3
 from ..editing import edited_mesh
 from ..registry import note
 from ..schema import Between
-from .scaling import is_uniform, turn_and_stretch
+from .scaling import is_uniform, require_workable, turn_and_stretch
 
 Side = Literal["TOP", "BOTTOM", "LEFT", "RIGHT", "FRONT", "BACK"]
 Direction = Annotated[
@@ -137,10 +137,9 @@ class Bench:
 def on_bench(item: Any) -> Iterator[Bench]:
     if any(modifier.type == "MULTIRES" and modifier.total_levels for modifier in item.modifiers):
         note(f"{item.name} has Multiresolution detail, which may be distorted where its faces changed.")
+    require_workable(item)
     turn, stretch = turn_and_stretch(item)
     points = positions(item.data)
-    if not np.isfinite(points).all():
-        raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers. Delete them first.")
     scale = stretch[0, 0]
     proportions = np.eye(3) if is_uniform(stretch) else stretch / scale
     size = (float(np.ptp(points @ proportions, axis=0).max()) if len(points) else 0) or 1.0
@@ -148,7 +147,7 @@ def on_bench(item: Any) -> Iterator[Bench]:
     to_metres = Matrix(turn * scale / zoom * metres_per_unit()).to_4x4()
     to_metres.translation = world_matrix(item).translation * metres_per_unit()
     with edited_mesh(item) as shape, _shape_keys_following(shape):
-        shape.transform(Matrix(proportions * zoom).to_4x4())
+        shape.transform(Matrix((proportions * zoom).tolist()).to_4x4())
         shape.normal_update()
         yield Bench(item.name, shape, size * zoom, float(zoom / scale / metres_per_unit()), to_metres)
         shape.transform(Matrix((np.linalg.inv(proportions) / zoom).tolist()).to_4x4())

@@ -37,7 +37,7 @@ def check_manifold(
 ) -> Json:
     """Check whether an object is ready for 3D printing: watertight and manifold, with no holes, flipped faces or
     self-intersections. Gives its size, volume and thinnest wall in millimetres, with its modifiers and scale
-    counted, and a remedy for each problem."""
+    counted, and a remedy for each problem. The wall is measured behind up to 10,000 triangles."""
     report = print_report(find_object(object_name, *WITH_SURFACE))
     problems = [f"{report[key]:,} {sentence}." for key, sentence in _FAULTS.items() if report.get(key)]
     if report["inside_out"]:
@@ -47,8 +47,8 @@ def check_manifold(
     return {"name": report["name"], "printable": not problems, "problems": problems} | report
 
 
-def millimetres(lengths: Any) -> list[float | None]:
-    return [value and round(value, 3) for value in rounded(lengths, 1000 * metres_per_unit())]
+def millimetres(lengths: Any) -> list[float]:
+    return [round(float(length) * 1000 * metres_per_unit(), 3) for length in lengths]
 
 
 def print_report(item: Any) -> Json:
@@ -111,7 +111,6 @@ def _thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
     areas, nudge = np.linalg.norm(normals, axis=1), 1e-5 * float((solid.high - solid.low).max())
     rows = np.flatnonzero(areas > 100 * nudge**2)
     if len(rows) > _MAX_RAYS:
-        note(f"The wall was measured at {_MAX_RAYS:,} of {len(rows):,} triangles.")
         rows = np.random.default_rng(0).choice(rows, _MAX_RAYS, replace=False)
     hits = []
     for centre, way in zip(corners[rows].mean(axis=1), -normals[rows] / areas[rows, None], strict=True):

@@ -13,7 +13,7 @@ from ...inspection.space import parent_space, world_matrix
 from ..arguments import find_object_to_change
 from ..editing import in_units, own_data
 from ..modeling.measuring import solid_of
-from ..modeling.scaling import bake_scale, is_sheared, turn_and_stretch
+from ..modeling.scaling import bake_scale, is_sheared, require_workable
 from ..registry import note, tool
 from .checking import millimetres
 
@@ -36,7 +36,7 @@ def set_dimensions_mm(
         raise AxiomError("set_dimensions_mm needs width_mm, depth_mm or height_mm, each greater than 0.")
     if keep_proportions and len(wanted) > 1:
         raise AxiomError("To keep the proportions, give only one of width_mm, depth_mm and height_mm.")
-    turn_and_stretch(item)
+    require_workable(item)
     solid, factors = solid_of(item), np.ones(3)
     extents = solid.high - solid.low
     for axis, size in wanted.items():

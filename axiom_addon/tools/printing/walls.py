@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import bmesh
+import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
@@ -12,13 +13,17 @@ from ....core.report import Json
 from ..arguments import find_object_to_change
 from ..modeling import applying
 from ..modeling.cleaning import orient_outwards
+from ..modeling.measuring import solid_of
 from ..modeling.workbench import Bench, Side, even_offsets, on_bench
 from ..registry import note, tool
-from .checking import print_report
+from .checking import millimetres, print_report
 
 _OPS: Any = bmesh.ops
 _MAX_PUSHES = 16
+# A lip within 30 degrees of level would be cut to a knife edge, so its wall is left to rise past the rim.
+_STEEP_ENOUGH = 0.87
 _AXES = [Vector([sign * (axis == index) for index in range(3)]) for axis in range(3) for sign in (1, -1)]
+_LEFT_SOLID = "Parts too thin to be hollow were left solid."
 _REPORTED = ("name", "watertight", "dimensions_mm", "volume_mm3", "thinnest_wall_mm")
 
 
@@ -41,6 +46,7 @@ def add_wall_thickness(
         )
     if modifiers := applying.fixable(item.modifiers):
         note(f"Its modifiers were applied first: {', '.join(applying.apply(item, modifiers))}.")
+    before = solid_of(item)
     with on_bench(item) as bench:
         _prepare(bench, open_side)
         if (thickness := thickness_mm / 1000 * bench.per_metre) < 5e-5 * bench.size:
@@ -48,13 +54,27 @@ def add_wall_thickness(
             raise AxiomError(
                 f"{thickness_mm:g} mm is too thin for a model of {size:,.0f} mm. Use set_dimensions_mm first."
             )
-        _build_walls(bench, _inner_places(bench, thickness))
+        if thickness > bench.size:
+            raise _no_room(item.name, thickness_mm)
+        room = _Room(BVHTree.FromBMesh(bench.shape), thickness, _level_rims(bench))
+        _build_walls(bench, room, _inner_places(bench, room))
     report = print_report(item)
-    if not report["watertight"] or report.get("thinnest_wall_mm", 0) < 0.5 * thickness_mm:
+    if not report["watertight"]:
+        raise _no_room(item.name, thickness_mm)
+    if (growth := max(np.subtract(report["dimensions_mm"], millimetres(before.high - before.low)))) > 0.01:
+        note(f"Behind a sheet or a wide lip there is no inside to grow into, so it is now {growth:.3g} mm larger.")
+    if report.get("thinnest_wall_mm", 0) < 0.5 * thickness_mm:
         note("Some parts are too narrow or intricate for these walls. check_manifold says where.")
     elif report.get("crossing_triangles"):
         note("Some of its faces pass through each other. A REMESH modifier with a small voxel_size fuses them.")
     return {key: report[key] for key in _REPORTED if key in report}
+
+
+def _no_room(name: str, thickness_mm: float) -> AxiomError:
+    return AxiomError(
+        f"{name!r} has no room inside for walls of {thickness_mm:g} mm: it is too thin, or has walls already. "
+        "Give a smaller thickness_mm, or enlarge it with set_dimensions_mm."
+    )
 
 
 def _prepare(bench: Bench, open_side: str | None) -> None:
@@ -95,6 +115,9 @@ class _Room:
         normal = self.surface.ray_cast(start + way * skipped, way, (place - start).length - skipped)[1]
         return None if normal and normal.dot(way) > 0.2 else place
 
+    def is_pinched(self, place: Any) -> bool:
+        return bool(self.surface.find_nearest(place, 0.75 * self.thickness)[0])
+
     def _settle(self, place: Any) -> Any:
         """In a corner, one face's offset comes too near the next face, and is pushed away from it."""
         for _ in range(_MAX_PUSHES):
@@ -123,15 +146,14 @@ def _level_rims(bench: Bench) -> list[tuple[Any, float]]:
         level = max(vertex.co.dot(axis) for vertex in bench.shape.verts)
         ends = {vertex for vertex in corners if vertex.co.dot(axis) > level - 1e-5 * bench.size}
         is_loop = sum(ends.issuperset(edge.verts) for edge in border) == len(ends) > 0
-        if is_loop and all(abs(vertex.normal.dot(axis)) < 0.97 for vertex in ends):
+        if is_loop and all(abs(vertex.normal.dot(axis)) < _STEEP_ENOUGH for vertex in ends):
             rims.append((axis, level))
     return rims
 
 
-def _inner_places(bench: Bench, thickness: float) -> dict[Any, Any]:
-    room = _Room(BVHTree.FromBMesh(bench.shape), thickness, _level_rims(bench))
+def _inner_places(bench: Bench, room: _Room) -> dict[Any, Any]:
     moves = even_offsets(list(bench.shape.faces))
-    tried = {vertex: room.reach(vertex.co, vertex.co - move * thickness) for vertex, move in moves.items()}
+    tried = {vertex: room.reach(vertex.co, vertex.co - move * room.thickness) for vertex, move in moves.items()}
     places = {vertex: place for vertex, place in tried.items() if place is not None}
     # What is too thin to be hollow stays solid: its inner vertices retreat to the nearest that found room.
     settled = list(places)
@@ -141,25 +163,22 @@ def _inner_places(bench: Bench, thickness: float) -> dict[Any, Any]:
                 places[other] = places[vertex]
                 settled.append(other)
     if len(places) < len(tried) or sum(place is None for place in tried.values()) > len(tried) / 2:
-        raise AxiomError(
-            f"{bench.name!r} has no room inside for walls of {thickness / bench.per_metre * 1000:g} mm: it is too "
-            "thin, or has walls already. Give a smaller thickness_mm, or enlarge it with set_dimensions_mm."
-        )
+        raise _no_room(bench.name, room.thickness / bench.per_metre * 1000)
     if None in tried.values():
-        note("Parts too thin to be hollow were left solid.")
+        note(_LEFT_SOLID)
     return places
 
 
-def _build_walls(bench: Bench, places: dict[Any, Any]) -> None:
+def _build_walls(bench: Bench, room: _Room, places: dict[Any, Any]) -> None:
     shape = bench.shape
     border = [edge.link_loops[0] for edge in shape.edges if edge.is_boundary]
     copies = _OPS.duplicate(shape, geom=[*shape.verts, *shape.edges, *shape.faces])
     inner = {vertex: copies["vert_map"][vertex] for vertex in places}
-    edges = [element for element in copies["geom"] if isinstance(element, bmesh.types.BMEdge)]
-    spans = [edge.verts[1].co - edge.verts[0].co for edge in edges]
+    spans = {edge: _span(edge) for edge in copies["geom"] if isinstance(edge, bmesh.types.BMEdge)}
     for vertex, place in places.items():
         inner[vertex].co = place
-    _OPS.reverse_faces(shape, faces=[face for face in copies["geom"] if isinstance(face, bmesh.types.BMFace)])
+    faces = [element for element in copies["geom"] if isinstance(element, bmesh.types.BMFace)]
+    _OPS.reverse_faces(shape, faces=faces)
     for loop in border:
         sources = (loop.link_loop_next, loop, loop, loop.link_loop_next)
         start, end = loop.vert, loop.link_loop_next.vert
@@ -167,11 +186,32 @@ def _build_walls(bench: Bench, places: dict[Any, Any]) -> None:
         for corner, source in zip(rim.loops, sources, strict=True):
             corner.copy_from(source)
         rim.loops[0].edge.smooth = rim.loops[2].edge.smooth = False
-    # Where the surface bends more tightly than the wall is thick, inner edges shrink to nothing or turn over.
-    folded = [
-        edge
-        for edge, span in zip(edges, spans, strict=True)
-        if (edge.verts[1].co - edge.verts[0].co).dot(span) < 0.05 * span.length_squared
-    ]
-    _OPS.collapse(shape, edges=folded, uvs=True)
+    folded = _folded(spans, room.thickness)
+    _close_narrows(shape, room, faces)
+    _OPS.collapse(shape, edges=[edge for edge in folded if edge.is_valid], uvs=True)
     bench.select([])
+
+
+def _folded(old_spans: dict[Any, Any], thickness: float) -> list[Any]:
+    """Where the surface bends more tightly than the wall is thick, inner edges shrink to nothing or turn over."""
+    shares = {edge: _span(edge).dot(old) / (old.length_squared or 1) for edge, old in old_spans.items()}
+    ends = {vertex for edge, share in shares.items() if share < 0.05 for vertex in edge.verts}
+    # A ring that closes to a point leaves specks between its folds.
+    return [
+        edge
+        for edge, share in shares.items()
+        if share < 0.05 or (share < 0.5 and edge.calc_length() < 0.1 * thickness and not ends.isdisjoint(edge.verts))
+    ]
+
+
+def _span(edge: Any) -> Any:
+    return edge.verts[1].co - edge.verts[0].co
+
+
+def _close_narrows(shape: Any, room: _Room, inner_faces: list[Any]) -> None:
+    """In the stem of a glass, the hollow ends on both sides instead of tunnelling through."""
+    pinched = [face for face in inner_faces if room.is_pinched(face.calc_center_median())]
+    if pinched:
+        note(_LEFT_SOLID)
+        _OPS.delete(shape, geom=pinched, context="FACES")
+        _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)

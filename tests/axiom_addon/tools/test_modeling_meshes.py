@@ -131,20 +131,29 @@ def test_clean_mesh_repairs_and_keeps_cavities_and_sheets_as_they_face():
     assert done("clean_mesh", object_names=["Dish"])["objects"][0]["flipped_faces"] == 0
 
 
+def test_clean_mesh_turns_a_hollow_solid_that_is_wholly_inside_out():
+    done("add_wall_thickness", object_name="Cube", thickness_mm=500)
+    cube().data.flip_normals()
+    assert done("clean_mesh", object_names=["Cube"])["objects"][0]["flipped_faces"] == 12
+    assert (health()["inside_out"], health()["volume_m3"]) == (False, pytest.approx(7, rel=1e-3))
+
+
 def test_shading_by_angle_and_flat():
     done("create_object", type="CYLINDER", name="Can", location=[20, 0, 0])
-    mesh = bpy.data.objects["Can"].data
+
+    def can():
+        return bpy.data.objects["Can"].data
 
     def normals():
-        return len({tuple(round(part, 2) + 0.0 for part in normal.vector) for normal in mesh.corner_normals})
+        return len({tuple(round(part, 2) + 0.0 for part in normal.vector) for normal in can().corner_normals})
 
-    mesh.normals_split_custom_set([(0, 0, 1)] * len(mesh.loops))
+    can().normals_split_custom_set([(0, 0, 1)] * len(can().loops))
     assert done("shade_smooth", object_names=["Can"], angle=180)["objects"][0]["sharp_edges"] == 0
     assert normals() == 64
     assert done("shade_smooth", object_names=["Can"])["objects"][0]["sharp_edges"] == 64
     assert normals() == 34
     done("shade_smooth", object_names=["Can"], flat=True)
-    assert all(mesh.corner_normals[face.loop_start].vector.dot(face.normal) > 0.9999 for face in mesh.polygons)
+    assert all(can().corner_normals[face.loop_start].vector.dot(face.normal) > 0.9999 for face in can().polygons)
     done("add_modifier", object_name="Cube", type="SUBSURF")
     assert done("shade_smooth")["objects"] == [{"name": "Cube", "smooth_faces": 6, "sharp_edges": 0}]
 
@@ -167,6 +176,7 @@ def test_bad_input():
         ("bevel_edges", "Cube", {"width": -1}, "greater than 0"),
         ("loop_cut", "Cube", {"position": 3}, "from -1 to 1"),
         ("subdivide_mesh", "Cube", {"cuts": 10_000}, "1 to 1000"),
+        ("subdivide_mesh", "Cube", {"cuts": 1000}, "limit is 1,000,000"),
     ]:
         assert expected in refused(tool, object_name=name, **arguments)
     assert "no faces" in refused("clean_mesh", object_names=["Cube"], merge_distance=10)

@@ -105,6 +105,16 @@ def test_booleans_cut_fuse_and_put_the_cutter_away():
     assert volume() == pytest.approx(3)
 
 
+def test_a_cut_along_existing_edges_leaves_no_holes():
+    outline = [[0.5, 0], [0.8, 0.6], [0.34, 1.56], [0.52, 2]]
+    done("create_screw_profile", name="Vase", profile=outline, curved=True, segments=16, location=[-4, 0, 0])
+    whole = done("add_wall_thickness", object_name="Vase", thickness_mm=60)["volume_mm3"] / 1e9
+    done("transform_object", object_name="Cube", location=[-2, 0, 1], scale=2)
+    result = done("boolean", object_name="Vase", cutter_object_name="Cube")
+    assert result["watertight"]
+    assert volume("Vase") == pytest.approx(whole / 2, rel=1e-3)
+
+
 def test_text_is_engraved():
     done("create_text", text="AB", name="Mark", size=0.5, depth=0.2, location=[0, -1, 0])
     letters = volume("Mark")

@@ -1,4 +1,6 @@
 import math
+import shutil
+from pathlib import Path
 
 import bpy
 import pytest
@@ -76,6 +78,17 @@ def test_the_lathe_makes_closed_solids_that_face_outwards():
         assert volume(result["name"]) == pytest.approx(expected, rel=0.01), arguments
     bowl = done("create_screw_profile", profile=[[0.5, 0], [1, 0.4], [0.8, 1]], curved=True, location=[0, 30, 0])
     assert (bowl["dimensions"], bowl["watertight"], bowl["faces"] > 2000) == (pytest.approx([2, 2, 1]), False, True)
+
+
+def test_a_font_file_is_used_and_a_damaged_one_refused(tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "sign.blend"))
+    fonts = Path(bpy.utils.system_resource("DATAFILES", path="fonts"))
+    good = shutil.copy(fonts / "DejaVuSansMono.woff2", tmp_path / "mono é.woff2")
+    plain = done("create_text", text="Hiii")["dimensions"]
+    mono = done("create_text", text="Hiii", font_path=str(good), location=[0, 9, 0])["dimensions"]
+    assert mono[0] > 1.2 * plain[0]
+    (tmp_path / "broken.ttf").write_bytes(b"no font")
+    assert "no font that" in refused("create_text", text="A", font_path=str(tmp_path / "broken.ttf"))
 
 
 def test_bad_input():

@@ -68,6 +68,15 @@ def test_hollowing_a_rounded_solid_and_thickening_a_sheet():
     assert done("add_wall_thickness", object_name="Card", thickness_mm=1)["volume_mm3"] == pytest.approx(2500, rel=1e-3)
 
 
+def test_a_thin_stem_stays_solid_and_a_wide_lip_keeps_its_thickness():
+    glass = [[0.03, 0], [0.0015, 0.006], [0.0015, 0.054], [0.03, 0.078], [0.026, 0.12]]
+    trumpet = [[0.02, 0], [0.02, 0.1], [0.07, 0.12]]
+    for row, (outline, expected) in enumerate([(glass, "left solid"), (trumpet, "mm larger")]):
+        name = done("create_screw_profile", profile=outline, location=[5, row, 0])["name"]
+        assert expected in done("add_wall_thickness", object_name=name, thickness_mm=2)["note"]
+        assert done("check_manifold", object_name=name, min_wall_mm=1.9)["problems"] == []
+
+
 def test_sizes_are_along_the_worlds_axes_and_the_base_stays():
     bpy.context.scene.unit_settings.scale_length = 0.01
     cube().parent, cube().hide_viewport = bpy.data.objects["Light"], True
