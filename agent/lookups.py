@@ -12,7 +12,7 @@ from ..rst_search.folders import FolderListing, list_folder
 from ..rst_search.index import Index
 from ..rst_search.lessons import Library
 from ..rst_search.loading import guides_index, load_index
-from ..rst_search.ranking import Ranker
+from ..rst_search.tools import best_tools
 
 _STILL_BUILDING = "The API reference is still building"
 _BRIEF_WAIT_SECONDS = 0.2
@@ -102,5 +102,5 @@ class Lookups:
         return dict(await asyncio.to_thread(getattr(self.library, action), **details))
 
     async def find_tools(self, query: str, limit: int, catalog: list[Json]) -> list[Json]:
-        ranker = Ranker([f"{tool['name']} {tool['name']} {tool['domain']} {tool['description']}" for tool in catalog])
-        return [{key: catalog[i][key] for key in ("name", "description", "schema")} for i in ranker.best(query, limit)]
+        found = await asyncio.to_thread(best_tools, query, limit, catalog)
+        return [{key: tool[key] for key in ("name", "description", "schema")} for tool in found]

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,7 +41,8 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         timeout=options.timeout or settings.timeout_seconds,
         recovery_limit_mb=settings.recovery_limit_mb,
         user_words=user_words,
-        waits_for_docs=True,
+        is_command=True,
+        habits=Counter(),
     )
     try:
         yield request

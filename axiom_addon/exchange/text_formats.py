@@ -67,7 +67,9 @@ def clean_stl(path: Path, folder: Path) -> Path:
         copy.write_bytes(path.read_bytes()[:length])  # Blender takes a padded binary file for text.
         return copy
     if header.endswith(b"\0\0"):  # The high bytes of a count, and no text.
-        raise AxiomError(f"It is damaged or cut short: its {triangles:,} triangles need {length:,} bytes, not {size:,}.")
+        raise AxiomError(
+            f"It is damaged or cut short: its {triangles:,} triangles need {length:,} bytes, not {size:,}."
+        )
     text = _lines_of(path).lower()
     _refuse_first(_BAD_STL_VERTEX, text, "three numbers with decimal points")
     if b"endsolid" not in text[-1000:]:

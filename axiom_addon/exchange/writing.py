@@ -54,10 +54,19 @@ def _options(entry: Format, target: Path, animation: bool) -> Json:
         case "glTF":
             kind = "GLB" if target.suffix.lower() == ".glb" else "GLTF_SEPARATE"
             wanted = {"export_animations": animation, "export_cameras": True, "export_lights": True}
-            return {"export_format": kind, "use_selection": True, "use_active_scene": True, "export_apply": True} | wanted
+            return {
+                "export_format": kind,
+                "use_selection": True,
+                "use_active_scene": True,
+                "export_apply": True,
+            } | wanted
         case "FBX":
             # The scale option avoids a scale of 100 in game engines.
-            fixed = {"apply_scale_options": "FBX_SCALE_ALL", "add_leaf_bones": False, "bake_anim_use_all_actions": False}
+            fixed = {
+                "apply_scale_options": "FBX_SCALE_ALL",
+                "add_leaf_bones": False,
+                "bake_anim_use_all_actions": False,
+            }
             return {"use_selection": True, "path_mode": "COPY", "embed_textures": True, "bake_anim": animation} | fixed
         case "USD":
             return {"selected_objects_only": True, "export_animation": animation, "convert_world_material": False}
@@ -76,7 +85,9 @@ def _flatten_procedural_colors(items: list[Any]) -> list[str]:
                 socket.default_value = material.diffuse_color
                 flattened.append(material.name)
     listing = ", ".join(sorted(set(flattened))[:_SHOWN_NAMES])
-    return [f"Only image textures can be exported, so procedural ones became a plain colour: {listing}."] * bool(listing)
+    return [f"Only image textures can be exported, so procedural ones became a plain colour: {listing}."] * bool(
+        listing
+    )
 
 
 def _comes_from_stored_colors(socket: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -61,12 +62,14 @@ class Request:
     user_words: tuple[str, ...] = ()
     # Where a relative path starts, if not at the .blend's folder.
     relative_to: Path | None = None
-    # Commands wait for the docs index. A window must not.
-    waits_for_docs: bool = False
+    # A command ends with its call, so it waits for the docs index and for renders. A window must not.
+    is_command: bool = False
     # Whether the user approves each step that would change something.
     is_reviewed: bool = False
     # Bytes of JSON. A program can take far more than a model's context.
     result_limit: int = 2**20
+    # Shared by all of a model's requests: see habits.py. With None, no model is there to be told.
+    habits: Counter[str] | None = None
     recovery: "RecoveryCopy | None" = None
     steps: list[FinishedStep] = field(default_factory=list)
 

@@ -29,7 +29,13 @@ class Job:
     """
 
     def __init__(
-        self, task: str, details: Json, conclude: Callable[[Any, Path], Any], seconds: float, *, copies_file: bool = True
+        self,
+        task: str,
+        details: Json,
+        conclude: Callable[[Any, Path], Any],
+        seconds: float,
+        *,
+        copies_file: bool = True,
     ) -> None:
         self._conclude, self._seconds = conclude, seconds
         self.folder = Path(tempfile.mkdtemp(prefix="axiom-job-"))

@@ -20,6 +20,7 @@ from ..tools import find_tool
 from ..tools.registry import Tool
 from .call import REVIEW_QUESTION, Call, Request, running
 from .context import borrowed, in_viewport, user_activity
+from .habits import tool_hints
 from .job import Job
 from .overflow import cap_result
 from .script import ScriptFailed
@@ -76,6 +77,8 @@ class StartedCall:
                 report.result, failure = None, AxiomError(str(error))
         if failure:
             _record_failure(failure, report)
+        if call.request.habits is not None:
+            report.hints = [*report.hints, *tool_hints(call.scripts, call.request.habits)]
         cap_result(report, call.request.result_limit)
         report.stdout = call.output.getvalue()
         report.audit.policy = call.request.policy.value

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..inspection.shading import active_output, uses_nodes
+from ..inspection.shading import active_output, is_working, uses_nodes
 from .registry import Fault, check, check_each, remembered
 from .step import Step
 from .wording import listed, quoted
@@ -31,14 +31,7 @@ def _tree(owner: Any) -> Any:
 
 
 def _working_links(tree: Any) -> list[Any]:
-    """Blender accepts a link from a shader into a colour or a number, and then ignores it."""
-    return [
-        link
-        for link in tree.links
-        if link.is_valid
-        and not link.is_muted
-        and (link.from_socket.type != "SHADER" or link.to_socket.type == "SHADER")
-    ]
+    return [link for link in tree.links if is_working(link) and not link.is_muted]
 
 
 def _live_nodes(tree: Any, links: list[Any]) -> set[Any]:

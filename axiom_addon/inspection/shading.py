@@ -62,3 +62,8 @@ def emission(material: Any) -> Json:
             shown = "from a node" if color.is_linked else to_hex(color.default_value)
             return {"emission": {"color": shown, "strength": round(strength.default_value, 3)}}
     return {}
+
+
+def is_working(link: Any) -> bool:
+    """Blender accepts a link from a shader into a colour or a number, and then ignores it."""
+    return bool(link.is_valid and (link.from_socket.type != "SHADER" or link.to_socket.type == "SHADER"))

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,6 +68,7 @@ class Session:
     _pending: _PendingCall | None = None
     # The file as the model last knew it, and the steps that the user may since have undone.
     _last_seen: Snapshot | None = None
+    _habits: Counter[str] = field(default_factory=Counter)
     _notes: Json = field(default_factory=dict)
     _steps: deque[FinishedStep] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
 
@@ -87,7 +88,7 @@ class Session:
         prompt.text, prompt.scene, prompt.object_names, prompt.mentioned = text, scene, names, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
-        request.result_limit = _MAX_RESULT_BYTES
+        request.result_limit, request.habits = _MAX_RESULT_BYTES, self._habits
         self._start(prompt, request, "Thinking")
         self._last_seen, self._notes = now, {}
 
@@ -123,7 +124,7 @@ class Session:
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
             sources=docs.sources(),
-            waits_for_docs=request.waits_for_docs,
+            waits_for_docs=request.is_command,
             is_read_only=request.policy is Policy.READ_ONLY,
         )
 

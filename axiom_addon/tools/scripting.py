@@ -33,7 +33,8 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         tree = check_script(code, call.request.policy, lifted)
     if lifted and call.request.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
-    call.scripts.append(code)
+    if code not in call.scripts:  # A batch prepares its steps twice.
+        call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from axiom.rst_search.tools import best_tools
+
 GOLD = Path(__file__).parents[1] / "rst_search/gold"
 
 
@@ -22,3 +24,9 @@ def score(cases, search):
         "top5": round(sum(rank <= 5 for rank in ranks) / len(ranks), 3),
         "mrr10": round(sum(1 / rank for rank in ranks) / len(ranks), 3),
     }
+
+
+def missed_tools(part, catalog):
+    """The requests that have no right tool among find_tools' first three."""
+    found = ((case, {tool["name"] for tool in best_tools(case["request"], 3, catalog)}) for case in gold(part))
+    return [case for case, names in found if names.isdisjoint(case["tools"])]

@@ -50,7 +50,9 @@ def export_file(
     described = {"format": entry.name, "unit": unit, "objects": some_names(items), "count": len(items)}
     details = {"file_name": target.name, "names": [item.name for item in items], "animation": animation}
     details["factor"] = metres_per_unit() / METRES_IN[unit]
-    return Job("exchange.writing", details, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS)
+    return Job(
+        "exchange.writing", details, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS
+    )
 
 
 def _exported(names: list[str] | None) -> list[Any]:
@@ -72,7 +74,9 @@ def _deliver(answer: Json, folder: Path, target: Path, own: set[Path]) -> Json:
     made = folder / RESULT_FOLDER
     files = {target.parent / path.relative_to(made): path for path in made.rglob("*") if path.is_file()}
     # Some exporters write the ending in lower case.
-    files = {target if str(place).casefold() == str(target).casefold() else place: path for place, path in files.items()}
+    files = {
+        target if str(place).casefold() == str(target).casefold() else place: path for place, path in files.items()
+    }
     if target not in files:
         raise AxiomError("Blender's exporter wrote no file.")
     for place, path in files.items():
@@ -83,4 +87,6 @@ def _deliver(answer: Json, folder: Path, target: Path, own: set[Path]) -> Json:
         # Through a neighbour, so that a full disk cannot leave half a file in place of a whole one.
         Path(shutil.move(path, place.with_name(f".{folder.name}"))).replace(place)
     others = {"other_files": [place.name for place in files if place != target][:20], "note": " ".join(answer["notes"])}
-    return {"path": str(target), "bytes": target.stat().st_size} | {key: value for key, value in others.items() if value}
+    return {"path": str(target), "bytes": target.stat().st_size} | {
+        key: value for key, value in others.items() if value
+    }

@@ -67,7 +67,7 @@ def colorize_from_scratch(
 
 
 def _stretch(item: Any, look: _Look, scale: float) -> tuple[float, ...]:
-    """From the object's own coordinates to the pattern's. Scales are rounded, so that similar parts share a material."""
+    """From the object's own coordinates to the pattern's. Scales are rounded, so like parts share a material."""
     factors = np.abs(world_matrix(item).to_scale()[:]).clip(1e-9)
     points = positions(item.data) if item.type == "MESH" and item.data.vertices else np.array(item.bound_box)
     longest = np.argmax(np.ptp(points, axis=0) * factors * (1.002, 1.001, 1))

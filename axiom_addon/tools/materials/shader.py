@@ -33,7 +33,9 @@ def principled(material: Any) -> Any:
     return found
 
 
-def feed(socket: Any, kind: str, output: int | str = 0, *, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
+def feed(
+    socket: Any, kind: str, output: int | str = 0, *, inputs: dict[Any, Any] | None = None, **settings: Any
+) -> Any:
     """A new node, linked into `socket` and laid out to its left."""
     tree = socket.id_data
     x, y = socket.node.location.x - _COLUMN_WIDTH, socket.node.location.y

@@ -19,7 +19,9 @@ def surfaces(names: list[str] | None) -> list[Any]:
     """Those named, or else the selection. An object with no surface stands for the parts under it."""
     given = objects_to_change(names)
     groups = [item for item in given if not has_surface(item)]
-    parts = [part for part in dict.fromkeys([*given, *(with_descendants(groups) if groups else ())]) if has_surface(part)]
+    parts = [
+        part for part in dict.fromkeys([*given, *(with_descendants(groups) if groups else ())]) if has_surface(part)
+    ]
     if not parts:
         raise AxiomError(f"{given[0].name!r} is of type {given[0].type}, which has no surface to colour.")
     return [to_change(part) for part in parts]
@@ -58,13 +60,15 @@ def own_materials(items: list[Any], name: str) -> list[Any]:
     slots_by_material: dict[Any, list[Any]] = defaultdict(list)
     for slot in (slot for item in items for slot in _slots(item)):
         slots_by_material[slot.material].append(slot)
-    return [_own_material(material, slots, name) for material, slots in slots_by_material.items()]
+    return [own_material(material, slots, name) for material, slots in slots_by_material.items()]
 
 
-def _own_material(material: Any, slots: list[Any], name: str) -> Any:
+def own_material(material: Any, slots: list[Any], name: str) -> Any:
     if material is None:
         material = bpy.data.materials.new(name)
-    elif any(map(_is_on_shared_data, slots)) or material.users - material.use_fake_user > len(slots) or material.library:
+    elif (
+        any(map(_is_on_shared_data, slots)) or material.users - material.use_fake_user > len(slots) or material.library
+    ):
         note(f"{material.name} is shared, so {name} got a copy of it.")
         material = material.copy()
         material.use_fake_user = False

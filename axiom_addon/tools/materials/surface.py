@@ -143,7 +143,9 @@ def describe_surface(material: Any) -> Json:
                 described[name] = "from a node" if socket.is_linked else round(socket.default_value, 4)
         nodes = [node for node in material.node_tree.nodes if node.type == "TEX_IMAGE" and node.image]
         if images := list(dict.fromkeys(node.image for node in nodes if node.outputs[0].is_linked))[:MAX_NAMES]:
-            described["images"] = [{"name": image.name, "color_space": image.colorspace_settings.name} for image in images]
+            described["images"] = [
+                {"name": image.name, "color_space": image.colorspace_settings.name} for image in images
+            ]
     return described
 
 

@@ -125,4 +125,9 @@ def add_vertex_color(
                 unlink(socket)
                 feed(socket, "ShaderNodeVertexColor", layer_name=layer.name)
         material.diffuse_color = colors.mean(axis=0)
-    return {"name": item.name, "attribute": layer.name, "vertices": int(chosen.sum()), "mean": to_hex(colors.mean(axis=0))}
+    return {
+        "name": item.name,
+        "attribute": layer.name,
+        "vertices": int(chosen.sum()),
+        "mean": to_hex(colors.mean(axis=0)),
+    }

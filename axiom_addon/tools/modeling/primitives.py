@@ -1,10 +1,11 @@
 """The meshes behind create_object, built with bmesh: an operator costs half a second in a large scene."""
 
+import itertools
 import math
 from typing import Any
 
 import bmesh
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ....core.errors import AxiomError
 
@@ -43,8 +44,7 @@ def _build(shape: Any, kind: str, segments: int, radius: float, height: float | 
         case "CUBE":
             ops.create_cube(shape, size=2 * radius, calc_uvs=True)
         case "SPHERE":
-            rings = max(3, segments // 2)
-            ops.create_uvsphere(shape, u_segments=segments, v_segments=rings, radius=radius, calc_uvs=True)
+            _build_sphere(shape, segments, radius)
         case "ICO_SPHERE":
             levels = max(1, round(math.log2(segments / 4)))
             ops.create_icosphere(shape, subdivisions=levels, radius=radius, calc_uvs=True)
@@ -65,21 +65,33 @@ def _build(shape: Any, kind: str, segments: int, radius: float, height: float | 
             raise AxiomError(f"{kind} has no mesh.")
 
 
+def _build_sphere(shape: Any, segments: int, radius: float) -> None:
+    """Blender's own takes ten seconds at 400 segments."""
+    rings = max(3, segments // 2)
+    angles = [math.pi * ring / rings for ring in range(1, rings)]
+    _revolve(
+        shape, segments, [(0, -radius), *((radius * math.sin(a), -radius * math.cos(a)) for a in angles), (0, radius)]
+    )
+
+
 def _build_torus(shape: Any, segments: int, ring: float, tube: float) -> None:
     sides = max(4, segments // 8 * 4)  # A multiple of 4 puts a vertex at the very top.
+    angles = [math.tau * (side % sides) / sides for side in range(sides + 1)]
+    _revolve(shape, segments, [(ring + tube * math.cos(angle), tube * math.sin(angle)) for angle in angles])
 
-    def point(u: int, v: int) -> Any:
-        around, across = math.tau * u / segments, math.tau * v / sides
-        reach = ring + tube * math.cos(across)
-        return Vector((reach * math.cos(around), reach * math.sin(around), tube * math.sin(across)))
 
-    vertices = {(u, v): shape.verts.new(point(u, v)) for u in range(segments) for v in range(sides)}
-    uv_map = shape.loops.layers.uv.active
-    for u, v in vertices:
-        corners = ((u, v), (u + 1, v), (u + 1, v + 1), (u, v + 1))
-        face = shape.faces.new([vertices[a % segments, b % sides] for a, b in corners])
-        for loop, (a, b) in zip(face.loops, corners, strict=True):
-            loop[uv_map].uv = (a / segments, b / sides)
+def _revolve(shape: Any, segments: int, profile: list[tuple[float, float]]) -> None:
+    """Each point is a radius and a height."""
+    turns = [math.tau * step / segments for step in range(segments)]
+    rows = {
+        (reach, z): [shape.verts.new((reach * math.cos(a), reach * math.sin(a), z)) for a in (turns if reach else [0])]
+        for reach, z in dict.fromkeys(profile)
+    }
+    grid, uv_map, last = [rows[point] for point in profile], shape.loops.layers.uv.active, len(profile) - 1
+    for v, u in itertools.product(range(last), range(segments)):
+        corners = {grid[b][a % len(grid[b])]: (a, b) for a, b in ((u, v), (u + 1, v), (u + 1, v + 1), (u, v + 1))}
+        for loop, (a, b) in zip(shape.faces.new(corners).loops, corners.values(), strict=True):
+            loop[uv_map].uv = (a / segments, b / last)
 
 
 def _shade_smooth(shape: Any) -> None:

@@ -7,12 +7,12 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
-from ...inspection.shading import color_sockets
+from ...inspection.shading import color_sockets, is_working
 from ..arguments import Settings, Value
 from ..registry import note, tool
 from . import barred, interface, limits
 from .arranging import lay_out, move_node, place_new, put_in_frame
-from .links import broken_link_message, describe_link, is_working, link_nodes, unlink_nodes
+from .links import broken_link_message, describe_link, link_nodes, unlink_nodes
 from .lookup import find_node, matching_types, try_new_node, unknown_type
 from .modifiers import measure_result
 from .trees import Target, TreeName, TreeObject, TreeType, target_to_change

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from ....core.errors import AxiomError
+from ...inspection.shading import is_working
 from ..registry import note
 from .barred import refuse_barred_node
 from .lookup import SocketKey, find_sockets, keyed, socket_type, usable
@@ -56,11 +57,6 @@ def _feeds(node: Any, other: Any) -> bool:
         pending += (found := set(following[pending.pop()]) - reached)
         reached |= found
     return other in reached
-
-
-def is_working(link: Any) -> bool:
-    """Blender accepts a shader into a colour or a number, and then ignores it."""
-    return bool(link.is_valid and (link.from_socket.type != "SHADER" or link.to_socket.type == "SHADER"))
 
 
 def broken_link_message(link: Any) -> str:

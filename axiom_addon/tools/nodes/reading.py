@@ -9,11 +9,12 @@ import bpy
 
 from ....core.errors import nearest
 from ....core.report import Json
+from ...inspection.shading import is_working
 from ..registry import note, tool
 from ..schema import Between
 from .barred import is_barred
 from .interface import describe_group_socket, group_sockets
-from .links import describe_link, is_working
+from .links import describe_link
 from .lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
 from .trees import TREE_CLASSES, TreeName, TreeObject, TreeType, find_target
 from .values import read_constant, read_inputs, read_properties, read_ramp

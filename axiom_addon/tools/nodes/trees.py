@@ -9,6 +9,7 @@ from ....core.errors import AxiomError
 from ...inspection.shading import uses_nodes
 from ..arguments import find_in, find_object, to_change, unknown
 from ..editing import is_shared
+from ..materials.slots import own_material
 from ..registry import note
 
 TreeType = Annotated[Literal["SHADER", "WORLD", "GEOMETRY", "COMPOSITOR"], "SHADER is a material's"]
@@ -129,28 +130,15 @@ def _join(tree: Any, first_type: str) -> None:
     tree.links.new(start.outputs[0], end.inputs[0])
 
 
-def _copy_for(item: Any, shared: Any) -> Any:
-    copy = shared.copy()
-    copy.use_fake_user = False
-    note(f"{shared.name} is shared, so {item.name} got the copy {copy.name}. Give only tree_name to change it for all.")
-    return copy
-
-
 def _own_group(target: Target) -> Target:
     if is_shared(target.owner):
-        target.modifier.node_group = _copy_for(to_change(target.item), target.owner)
+        note(f"{target.owner.name} is shared, so {to_change(target.item).name} got a copy of it.")
+        target.modifier.node_group = target.owner.copy()
+        target.modifier.node_group.use_fake_user = False
     return Target(target.modifier.node_group, target.item, target.modifier)
 
 
 def _own_material(target: Target) -> Target:
     item, material = target.item, target.owner
     slots = [slot for slot in item.material_slots if slot.material == material]
-    on_shared_data = [slot for slot in slots if slot.link == "DATA" and is_shared(item.data)]
-    if not (on_shared_data or material.library or material.users - material.use_fake_user > len(slots)):
-        return target
-    copy = _copy_for(to_change(item), material)
-    for slot in on_shared_data:
-        slot.link = "OBJECT"
-    for slot in slots:
-        slot.material = copy
-    return Target(copy, item)
+    return Target(own_material(material, slots, to_change(item).name), item)

@@ -14,9 +14,10 @@ from ....core.report import Json
 from ...execution.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.layout import Array
-from ...inspection.space import evaluate, metres_per_unit, parent_space, rounded, world_matrix
+from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
 from ..arguments import Vector3, find_in, to_change, unknown
 from ..editing import in_units, new_object, operating_on, own_data, shown
+from ..moving import staying_in_place
 from ..registry import note
 
 MAX_BONES = 2_000
@@ -77,10 +78,8 @@ def ancestors(item: Any) -> Iterator[Any]:
 
 
 def parent_in_place(item: Any, parent: Any) -> None:
-    """Its own transform and keyframes keep their values and their meaning."""
-    space = parent_space(item)
-    item.parent, item.parent_type = parent, "OBJECT"
-    item.matrix_parent_inverse = inverse(invertible_matrix(parent)) @ space
+    with staying_in_place([item]):
+        item.parent, item.parent_type = parent, "OBJECT"
 
 
 def new_rig(name: str, origin: Any, beside: Any = None) -> Any:

@@ -102,19 +102,23 @@ def rename_objects(
 @tool("changes")
 def set_parent(
     object_names: list[str] | None = None,
-    parent_name: Annotated[str | None, "with none, they lose their parent"] = None,
+    parent_object_name: Annotated[str | None, "with none, they lose their parent"] = None,
     create: Annotated[bool, "make the parent: a new empty under their middle"] = False,
     bone_name: Annotated[str | None, "a bone of the parent to follow"] = None,
 ) -> Json:
     """Attach objects to a parent so that they move, turn and scale with it, group them under a new empty, or detach
     them. Nothing jumps, and keyframes stay valid. With no names, it takes the selection."""
-    if parent_name is None and (create or bone_name is not None):
-        raise AxiomError("create and bone_name need parent_name.")
+    if parent_object_name is None and (create or bone_name is not None):
+        raise AxiomError("create and bone_name need parent_object_name.")
     items = objects_to_change(object_names)
-    if create and parent_name:
-        parent = new_group(parent_name, *bounds(with_descendants(items)), beside=items[0])
+    if create and parent_object_name:
+        parent = new_group(parent_object_name, *bounds(with_descendants(items)), beside=items[0])
     else:
-        parent = None if parent_name is None else find_object(parent_name, *["ARMATURE"] * (bone_name is not None))
+        parent = (
+            None
+            if parent_object_name is None
+            else find_object(parent_object_name, *["ARMATURE"] * (bone_name is not None))
+        )
         items = [item for item in items if item != parent] or items
     if parent and (loop := set(items) & {parent, *ancestors(parent)}):
         raise AxiomError(f"{loop.pop().name!r} cannot be a child of {parent.name!r}: that would make a loop.")

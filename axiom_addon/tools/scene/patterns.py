@@ -21,7 +21,7 @@ from ..schema import MAX_NUMBER, Between
 Pattern = Literal["LINE", "GRID", "CIRCLE", "ARC", "ARCH", "SPIRAL"]
 Count = Annotated[int, Between(1, MAX_COPIES)]
 Length = Annotated[float | None, Between(0, MAX_NUMBER)]
-_ROUND = {"radius", "center", "upright", "gap"}
+_ROUND = {"radius", "center", "center_object_name", "upright", "gap"}
 _ARGUMENTS = {
     "LINE": {"offset", "relative_offset", "gap"},
     "GRID": {"offset", "relative_offset", "gap", "grid"},
@@ -51,7 +51,8 @@ def duplicate_object(
     gap: Annotated[float | None, "metres between neighbours, instead of an offset or a radius"] = None,
     grid: Annotated[tuple[Count, Count, Count] | None, "GRID: how many along X, Y and Z"] = None,
     radius: Annotated[Length, "metres to the copies' centres"] = None,
-    center: Annotated[Vector3 | str | None, "a point or an object; default the world's Z axis"] = None,
+    center: Annotated[Vector3 | None, "default the world's Z axis"] = None,
+    center_object_name: str | None = None,
     angle: Annotated[float | None, "ARC, ARCH: degrees, default 180", Between(1, 360)] = None,
     upright: Annotated[bool | None, "stand the ring up, facing the front"] = None,
     turns: Annotated[float | None, "SPIRAL: default 2"] = None,
@@ -78,7 +79,7 @@ def duplicate_object(
         if not count:
             raise AxiomError(f"The pattern {pattern} needs a count.")
         ring = _Ring(source, pattern, count, angle, turns, is_upright=pattern == "ARCH" if upright is None else upright)
-        ring.fit(center, radius, gap)
+        ring.fit(center_object_name or center, radius, gap)
         if pattern == "ARCH":
             ring.cut_wedge(in_units(gap or 0))
         places = ring.places(height, end_radius, rotate)

@@ -22,7 +22,7 @@ _MAX_DESCRIBED = 12
 @tool("changes")
 def place_object(
     object_name: str,
-    target: Annotated[str | None, "the other object; with none, it is stood on the ground"] = None,
+    target_object_name: Annotated[str | None, "with none, it is stood on the ground"] = None,
     relation: Relation = "ON",
     at: Spot | None = None,
     gap: Annotated[float, "metres between them; below 0 sinks it in"] = 0,
@@ -36,16 +36,16 @@ def place_object(
     LEFT_AND_RIGHT makes a pair."""
     item = find_object_to_change(object_name)
     family = with_descendants([item])
-    if target is None:
+    if target_object_name is None:
         if (relation, at, face_target) != ("ON", None, False):
-            raise AxiomError("relation, at and face_target need a target.")
+            raise AxiomError("relation, at and face_target need target_object_name.")
         lift = Vector((0, 0, in_units(gap) - bounds(family)[0].z))
         places = [Matrix.Translation(lift + in_units(offset))]
     else:
         is_stacked = relation in ("ON", "UNDER")
         spot = at or ("CENTER" if is_stacked else "BOTTOM")
         arrangement = Arrangement(relation, spot, gap, inset, offset, face_target, touches=is_stacked)
-        places = motions(family, _target_parts(target, family, is_stacked), arrangement)
+        places = motions(family, _target_parts(target_object_name, family, is_stacked), arrangement)
     items = [item, *copy_family(family, len(places) - 1)]
     for each, motion in zip(items, places, strict=True):
         move(each, motion)
@@ -71,12 +71,14 @@ def align_objects(
     axis: Axis,
     object_names: list[str] | None = None,
     side: Annotated[Literal["MIN", "CENTER", "MAX"], "MIN on Z is their bottoms"] = "CENTER",
-    target: Annotated[str | float | None, "an object or a coordinate to line up with; default the first"] = None,
+    target_object_name: Annotated[str | None, "to line up with; default the first"] = None,
+    position: Annotated[float | None, "instead, a coordinate to line up with"] = None,
     distribute: Annotated[bool, "instead, make the gaps between them equal, keeping the outer two"] = False,
     gap: Annotated[float | None, "instead, put them in a row or stack this many metres apart"] = None,
 ) -> Json:
     """Line up the sides or centres of several objects along one axis, so that they are level or flush, or space them
     out evenly. It goes by real bounds, not origins. With no names, it takes the selection."""
+    target = position if target_object_name is None else target_object_name
     items, along = outermost(objects_to_change(object_names)), "XYZ".index(axis)
     spans = {group[0]: [corner[along] for corner in bounds(group)] for group in families(items)}
     if len(items) < (3 if distribute and gap is None else 1 if target is not None else 2):

@@ -5,9 +5,6 @@ import bmesh
 import bpy
 import pytest
 from axiom.axiom_addon import headless
-from axiom.axiom_addon.tools import catalog
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from mathutils import Vector
 from support.commands import red_share
 from support.fingerprint import fingerprint
@@ -207,25 +204,6 @@ def test_bad_input_gets_a_clear_error(tool, arguments, mentions):
     assert report["status"] == "error"
     assert mentions in report["hints"][0]
     assert fingerprint() == before
-
-
-scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["CUBE", "Cube", "red"])
-json_values = scalars | st.lists(scalars | st.dictionaries(st.sampled_from(["tool", "args"]), scalars), max_size=4)
-FUZZED = [tool for tool in catalog() if tool["domain"] in ("scene", "modeling", "materials") or "batch" in tool["name"]]
-
-
-@settings(max_examples=300)
-@given(st.sampled_from(FUZZED), st.data())
-def test_no_arguments_crash_a_tool(tool, data):
-    arguments = data.draw(st.dictionaries(st.sampled_from(list(tool["schema"]["properties"])), json_values, max_size=3))
-    assert call(tool["name"], **arguments)["traceback"] is None
-
-
-def test_schemas_suit_every_provider():
-    for tool in catalog():
-        text = json.dumps(tool["schema"])
-        assert not any(word in text for word in ('"oneOf"', '"$ref"', '"const"', "additionalProperties", '"type": ['))
-        assert 0 < len(tool["description"]) <= 1200
 
 
 def make_stool():

@@ -31,7 +31,9 @@ def written(path, content):
 
 @pytest.mark.parametrize("suffix", [".glb", ".obj", ".STL", ".ply", ".fbx", ".usdc"])
 def test_a_model_keeps_its_size_and_place_between_scenes_of_other_units(tmp_path, suffix):
-    listed = {end for entry in succeed("list_file_formats")["formats"] if entry["export"] for end in entry["extensions"]}
+    listed = {
+        end for entry in succeed("list_file_formats")["formats"] if entry["export"] for end in entry["extensions"]
+    }
     assert suffix.lower() in listed
     bpy.context.scene.unit_settings.scale_length = 0.001
     succeed("create_object", type="CUBE", name="Box", size=[0.1, 0.2, 0.3], location=[1, 0, 0])

@@ -2,17 +2,11 @@ import bpy
 import numpy as np
 import pytest
 from PIL import Image
+from support.node_scenes import add_twin
 from support.pixels import front_view
 from support.steps import done, refused, succeed
 
 pytestmark = pytest.mark.usefixtures("scene")
-
-
-def twin():
-    """It shares the cube's mesh and material."""
-    copy = bpy.data.objects["Cube"].copy()
-    copy.name, copy.location.z = "Twin", 9
-    bpy.context.scene.collection.objects.link(copy)
 
 
 def mean(picture):
@@ -25,7 +19,7 @@ def textured(tmp_path, content, name="木 目.png", **arguments):
 
 
 def test_a_new_material_renders_on_what_it_is_assigned_to_and_nothing_else():
-    twin()
+    add_twin("Cube")
     assert done("create_material", name="Material", color="blue")["name"] == "Material.001"
     done("assign_material", material_name="Material.001", object_names=["Cube"])
     red, _, blue = mean(front_view())
@@ -42,7 +36,7 @@ def test_only_the_faces_asked_for_take_a_material():
 
 
 def test_a_glow_lights_itself_in_its_own_colour_and_spares_a_twin():
-    twin()
+    add_twin("Cube")
     done("set_material", object_name="Cube", color="lime", emission_strength=1)
     assert list(mean(front_view(sky=0))) == pytest.approx([0, 1, 0], abs=0.05)
     assert "emission" not in succeed("get_material", object_name="Twin")["materials"][0]
@@ -90,7 +84,7 @@ def test_a_bad_image_is_refused(tmp_path, content, mentions):
 
 
 def test_a_vertex_gradient_renders_from_bottom_to_top():
-    twin()
+    add_twin("Cube")
     done("add_vertex_color", object_name="Cube", color="red", to_color="blue")
     picture = front_view()
     assert (mean(picture[0]).argmax(), mean(picture[-1]).argmax()) == (0, 2)

@@ -68,7 +68,7 @@ def test_shelves_and_wheels():
 def test_four_legs_go_under_a_tops_real_corners(top, turn):
     make("Top", [2, 1 + (top == "CYLINDER"), 0.1], (3, 0, 0.75), top, rotation=[0, 0, turn])
     make("Leg", [0.1, 0.1, 0.7], type="CYLINDER")
-    done("place_object", object_name="Leg", target="Top", relation="UNDER", at="CORNERS", inset=0.05)
+    done("place_object", object_name="Leg", target_object_name="Top", relation="UNDER", at="CORNERS", inset=0.05)
     legs = copies("Leg")
     assert [(gap(leg, "Top"), round(box(leg)[2], 3)) for leg in legs] == [(0, 0)] * 4
     reach = math.hypot(0.9, 0.4) if top == "CUBE" else 1 - 0.1 * math.sqrt(2)
@@ -78,7 +78,7 @@ def test_four_legs_go_under_a_tops_real_corners(top, turn):
 def test_a_thing_comes_to_rest_on_the_surface_and_not_on_the_box():
     chair()
     make("Ball", 0.2, type="SPHERE")
-    done("place_object", object_name="Ball", target="Chair")
+    done("place_object", object_name="Ball", target_object_name="Chair")
     assert box("Ball")[2] == pytest.approx(0.45, abs=1e-3)
     done("transform_object", object_name="Ball", location=[5, 0, 3])
     done("place_object", object_name="Ball")
@@ -88,7 +88,14 @@ def test_a_thing_comes_to_rest_on_the_surface_and_not_on_the_box():
 def test_two_chairs_face_a_table():
     make("Table", [1, 1, 0.7], (0, 0, 0.35))
     chair(location=[5, 5, 0])
-    done("place_object", object_name="Chair", target="Table", relation="LEFT_AND_RIGHT", gap=0.1, face_target=True)
+    done(
+        "place_object",
+        object_name="Chair",
+        target_object_name="Table",
+        relation="LEFT_AND_RIGHT",
+        gap=0.1,
+        face_target=True,
+    )
     assert sorted(centre(name).x for name in copies("Chair Back")) == near([-0.98, 0.98])
     assert len(get("Chair.001").children) == 6
 
@@ -99,7 +106,7 @@ def test_placing_a_keyed_or_hidden_object_lasts():
     item.keyframe_insert("location", frame=1)
     item.modifiers.new("Array", "ARRAY").relative_offset_displace = (0, 0, -1)
     item.hide_viewport = True
-    succeed("place_object", object_name="Box", target="Base")
+    succeed("place_object", object_name="Box", target_object_name="Base")
     assert get("Box").hide_viewport
     get("Box").hide_viewport = False
     bpy.context.scene.frame_set(5)
@@ -109,7 +116,7 @@ def test_placing_a_keyed_or_hidden_object_lasts():
 def test_aligning_and_spreading():
     for name, size, x in (("A", 1, 0), ("B", 2, 2), ("C", 3, 10)):
         make(name, size, (x, 0, 5))
-    done("align_objects", object_names=["A", "B", "C"], axis="Z", side="MIN", target=0)
+    done("align_objects", object_names=["A", "B", "C"], axis="Z", side="MIN", position=0)
     done("align_objects", object_names=["A", "B", "C"], axis="X", distribute=True)
     assert [box(name)[::2][:2] for name in "ABC"] == [near([-0.5, 0]), near([3.5, 0]), near([8.5, 0])]
     done("align_objects", object_names=["B", "A"], axis="Y", side="MAX")
@@ -141,7 +148,7 @@ def test_a_circle_is_even_wherever_the_first_one_stood(start):
 def test_chairs_around_an_object_face_it_and_an_arc_reaches_both_ends():
     make("Table", 1, (4, 4, 0.5))
     chair(location=[4, 4, 0])
-    done("duplicate_object", object_name="Chair", pattern="ARC", count=3, radius=2, center="Table")
+    done("duplicate_object", object_name="Chair", pattern="ARC", count=3, radius=2, center_object_name="Table")
     assert [list(centre(name).xy) for name in copies("Chair Back")] == [
         near([6.18, 4]),
         near([4, 6.18]),
@@ -178,13 +185,13 @@ def test_parenting_and_unparenting_move_nothing_even_with_keyframes():
     make("Parent", 1, (3, 1, 2), rotation=[10, 20, 30]).scale = (2, 2, 2)
     make("Child", 1, (0, 0, 0.5)).keyframe_insert("location", frame=1)
     before = box("Child")
-    done("set_parent", object_names=["Child"], parent_name="Parent")
+    done("set_parent", object_names=["Child"], parent_object_name="Parent")
     bpy.context.scene.frame_set(2)
     assert box("Child") == near(before)
     succeed("transform_object", object_name="Parent", location=[0, 0, 1], rotation=[0, 0, 90], relative=True)
     carried = box("Child")
     assert carried[2] == pytest.approx(before[2] + 1, abs=1e-3)
-    assert "loop" in refused("set_parent", object_names=["Parent"], parent_name="Child")
+    assert "loop" in refused("set_parent", object_names=["Parent"], parent_object_name="Child")
     succeed("set_parent", object_names=["Child"])
     bpy.context.scene.frame_set(3)
     assert (get("Child").parent, box("Child")) == (None, near(carried))
@@ -192,10 +199,10 @@ def test_parenting_and_unparenting_move_nothing_even_with_keyframes():
 
 def test_grouping_and_following_a_bone():
     make("A", 1, (2, 0, 0.5)), make("B", 1, (4, 0, 0.5))
-    done("set_parent", object_names=["A", "B"], parent_name="Pair", create=True)
+    done("set_parent", object_names=["A", "B"], parent_object_name="Pair", create=True)
     assert succeed("get_object", object_name="Pair")["location"] == near([3, 0, 0])
     bpy.ops.object.armature_add(location=(0, 1, 0))
-    done("set_parent", object_names=["A"], parent_name="Armature", bone_name="Bone")
+    done("set_parent", object_names=["A"], parent_object_name="Armature", bone_name="Bone")
     assert list(centre("A")) == near([2, 0, 0.5])
     get("Armature").pose.bones["Bone"].location.y = 1 / bpy.context.scene.unit_settings.scale_length
     assert list(centre("A")) == near([2, 0, 1.5])
@@ -311,8 +318,8 @@ def test_a_setting_of_shared_data_changes_one_object():
         ("duplicate_object", {"object_name": "Box", "count": 10**8}, "20000"),
         ("duplicate_object", {"object_name": "Box", "count": 5, "radius": 2}, "no use for radius"),
         ("duplicate_object", {"object_name": "Box", "pattern": "GRID", "grid": [999, 999, 1]}, "limit"),
-        ("place_object", {"object_name": "Box", "target": "Box"}, "cannot be its target"),
-        ("place_object", {"object_name": "Box", "target": "Light", "at": "TOP"}, "no place"),
+        ("place_object", {"object_name": "Box", "target_object_name": "Box"}, "cannot be its target"),
+        ("place_object", {"object_name": "Box", "target_object_name": "Light", "at": "TOP"}, "no place"),
         ("join_objects", {"object_names": ["Box", "Light"]}, "type LIGHT"),
         ("model_from_scratch", {"name": "It", "parts": [{"name": "A", "size": [1, 1, 1], "target": "B"}]}, "earlier"),
     ],

@@ -1,0 +1,24 @@
+"""Finding a tool by an artist's words."""
+
+import functools
+import tomllib
+
+import numpy as np
+
+from ..core.home import PACKAGE_ROOT
+from ..core.report import Json
+from .query import weighted_words
+from .ranking import Postings, highest
+
+
+@functools.lru_cache(maxsize=1)
+def _postings(tools: tuple[tuple[str, str], ...]) -> Postings:
+    said = tomllib.loads((PACKAGE_ROOT / "data/tool_words.toml").read_text(encoding="utf-8"))
+    return Postings.of([f"{name} {name} {about} " + f"{said.get(name, '')} " * 2 for name, about in tools], 0.5)
+
+
+def best_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
+    postings = _postings(tuple((tool["name"], f"{tool['domain']} {tool['description']}") for tool in catalog))
+    postings.add_to(scores := np.zeros(len(catalog)), weighted_words(query, postings.slices))
+    scores[[tool["name"] == query.strip() for tool in catalog]] = np.inf
+    return [catalog[position] for position in highest(scores, limit)]
