@@ -50,7 +50,7 @@ def trimmed(query: str) -> str:
     return _PADDING.sub(" ", query[-MAX_QUERY_CHARACTERS:])
 
 
-def weighted_words(query: str, known: Collection[str]) -> dict[str, float]:
+def weighted_words(query: str, known: Collection[str], added_weight: float = _ADDED_WORD_WEIGHT) -> dict[str, float]:
     given = words(trimmed(query))[-MAX_QUERY_WORDS:]
     unknown = [word for word in given if word not in known and (word,) not in _vocabulary() and len(word) > 3]
     mended = {word: found[0] for word in unknown[:_MAX_MENDED_WORDS] if (found := spelt_like(word, known, 0.8))}
@@ -58,7 +58,7 @@ def weighted_words(query: str, known: Collection[str]) -> dict[str, float]:
     phrases = (
         tuple(given[start : start + size]) for start in range(len(given)) for size in range(1, _LONGEST_PHRASE + 1)
     )
-    added = {word: _ADDED_WORD_WEIGHT for phrase in phrases for word in _vocabulary().get(phrase, ())}
+    added = {word: added_weight for phrase in phrases for word in _vocabulary().get(phrase, ())}
     joined = {a + b: 1.0 for a, b in itertools.pairwise(given) if a + b in known}  # "key frame"
     return added | joined | {word: _FILLER_WEIGHT if word in _fillers() else 1.0 for word in given}
 

@@ -10,6 +10,10 @@ from ..core.report import Json
 from .query import weighted_words
 from .ranking import Postings, highest
 
+_API_WORD_WEIGHT = 0.1
+# The model has the core already, so it is asking for something else.
+_CORE_WEIGHT = 0.75
+
 
 @functools.lru_cache(maxsize=1)
 def _postings(tools: tuple[tuple[str, str], ...]) -> Postings:
@@ -19,6 +23,7 @@ def _postings(tools: tuple[tuple[str, str], ...]) -> Postings:
 
 def best_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
     postings = _postings(tuple((tool["name"], f"{tool['domain']} {tool['description']}") for tool in catalog))
-    postings.add_to(scores := np.zeros(len(catalog)), weighted_words(query, postings.slices))
+    postings.add_to(scores := np.zeros(len(catalog)), weighted_words(query, postings.slices, _API_WORD_WEIGHT))
+    scores *= [_CORE_WEIGHT if tool.get("core") else 1 for tool in catalog]
     scores[[tool["name"] == query.strip() for tool in catalog]] = np.inf
     return [catalog[position] for position in highest(scores, limit)]

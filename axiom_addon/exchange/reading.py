@@ -52,7 +52,8 @@ def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None
     if entry.name == "USD" and "apply_unit_conversion_scale" not in importer.get_rna_type().properties:
         notes.append("This Blender ignores a USD file's unit. If the size is wrong, import it again with unit.")
     importer(filepath=str(source))
-    for item in bpy.data.objects:
+    objects: Any = bpy.data.objects
+    for item in objects:
         if all(abs(part - 0.8) < 1e-3 for part in item.color[:3]):
             item.color = (1, 1, 1, 1)  # USD's default grey would pass for a colour that fails to render.
     if entry.name == "OBJ":

@@ -21,6 +21,7 @@ from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from ..tools.registry import Tool
     from .recovery import RecoveryCopy
 
 REVIEW_QUESTION = "Run this step?"
@@ -86,9 +87,10 @@ class Call:
     # What the tool's preparation found out.
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
-    batch_length: int = 0
+    batch: list[tuple["Tool", dict[str, Any]]] = field(default_factory=list)
     continues_in_current_mode: bool = False
     writes: bool = False
+    active_collection: Any = None
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)

@@ -10,6 +10,7 @@ import numpy as np
 from mathutils import Vector
 
 from ...core.errors import AxiomError
+from ..execution.call import current_call
 from ..execution.context import borrowed, enter_object_mode
 from ..inspection.layout import Array
 from ..inspection.solid import WITH_SURFACE, Solid
@@ -26,10 +27,15 @@ def in_units(metres: Any) -> Any:
 def usable_collection(beside: Any = None) -> Any:
     """That of `beside`, or else the active one, unless something new could not be seen or stored there."""
     context: Any = bpy.context
-    active = context.view_layer.active_layer_collection
-    bodies = getattr(context.scene.rigidbody_world, "collection", None)  # It is no part of the scene.
-    homes = (home for home in beside.users_collection if home != bodies) if beside else None
-    collection: Any = next(homes, None) if homes else active.is_visible and active.collection
+    call, bodies = current_call(), getattr(context.scene.rigidbody_world, "collection", None)  # No part of the scene.
+    if beside:
+        collection = next((home for home in beside.users_collection if home != bodies), None)
+    else:
+        # After each new object, asking for it makes Blender go through the whole scene. Only a script can change it.
+        if call.active_collection is None or call.scripts:
+            active = context.view_layer.active_layer_collection
+            call.active_collection = active.is_visible and active.collection
+        collection = call.active_collection
     is_usable = collection and not (collection.hide_render or collection.library or collection.override_library)
     return collection if is_usable else context.scene.collection
 

@@ -3,6 +3,7 @@
 Schemas use no oneOf, $ref, const, additionalProperties or type lists, since some providers reject those.
 """
 
+import functools
 import math
 import numbers
 import reprlib
@@ -34,6 +35,11 @@ class Between:
         return f"{self.low:g} to {self.high:g}"
 
 
+@functools.cache
+def _fields(typed_dict: Any) -> dict[str, Any]:
+    return get_type_hints(typed_dict, include_extras=True)
+
+
 def _options(annotation: Any) -> list[Any] | None:
     if get_origin(annotation) in (Union, types.UnionType):
         return [option for option in get_args(annotation) if option is not type(None)]
@@ -56,7 +62,7 @@ def schema_of(annotation: Any) -> Json:
     if origin is list:
         return {"type": "array", "items": schema_of(args[0])}
     if is_typeddict(annotation):
-        return object_schema(get_type_hints(annotation, include_extras=True), annotation.__required_keys__)
+        return object_schema(_fields(annotation), annotation.__required_keys__)
     return {"type": _JSON_TYPES[origin or annotation]}
 
 
@@ -106,7 +112,7 @@ def check(value: Any, annotation: Any, where: str) -> Any:
     if origin in (list, tuple):
         return _check_sequence(value, origin, args, where)
     if is_typeddict(annotation):
-        return check_object(value, get_type_hints(annotation, include_extras=True), annotation.__required_keys__, where)
+        return check_object(value, _fields(annotation), annotation.__required_keys__, where)
     return _check_plain(value, origin or annotation, where)
 
 

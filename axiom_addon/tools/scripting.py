@@ -15,7 +15,7 @@ from ..execution.call import Call, current_call
 from ..execution.job import Job
 from ..execution.learning import learning_from
 from ..execution.script import check_script, run_script
-from .registry import TOOLS, Tool, find_tool, tool
+from .registry import TOOLS, find_tool, tool
 
 MAX_BATCH_STEPS = 20_000
 MAX_BATCH_RESULTS = 50
@@ -33,8 +33,7 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         tree = check_script(code, call.request.policy, lifted)
     if lifted and call.request.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
-    if code not in call.scripts:  # A batch prepares its steps twice.
-        call.scripts.append(code)
+    call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 
@@ -58,17 +57,17 @@ class Step(TypedDict):
     args: NotRequired[dict[str, Any]]
 
 
-def _prepare_steps(call: Call, steps: list[Step]) -> list[tuple[Tool, dict[str, Any]]]:
+def _prepare_steps(call: Call, steps: list[Step]) -> None:
     if not 0 < len(steps) <= MAX_BATCH_STEPS:
         raise AxiomError(f"run_batch takes 1 to {MAX_BATCH_STEPS:,} steps, not {len(steps):,}.")
-    call.batch_length, prepared = len(steps), []
+    prepared = []
     for number, step in enumerate(steps, 1):
         with _naming_step(number, step["tool"]):
             if step["tool"] == "run_batch":
                 raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
             entry = find_tool(step["tool"])
             prepared.append((entry, entry.prepare(step.get("args", {}), call)))
-    return prepared
+    call.batch = prepared
 
 
 @contextmanager
@@ -106,7 +105,7 @@ def run_batch(steps: list[Step]) -> Json | Job:
     """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
     call = current_call()
     results = []
-    for number, (entry, arguments) in enumerate(_prepare_steps(call, steps), 1):
+    for number, (entry, arguments) in enumerate(call.batch, 1):
         with _naming_step(number, entry.name):
             call.deadline.check()
             results.append(entry.run_to_end(arguments) if len(steps) > 1 else entry.run(arguments))

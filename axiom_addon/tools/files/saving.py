@@ -79,7 +79,7 @@ def new_file(empty: bool = False) -> Json:
 def _leaving_this_file() -> Iterator[Json]:
     call = current_call()
     result: Json = {}
-    if call.scripts or call.batch_length > 1:
+    if call.scripts or len(call.batch) > 1:
         raise AxiomError("Opening a file cannot be undone, so it cannot be a part of a script or a longer batch.")
     if activity := user_activity():
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")

@@ -25,7 +25,7 @@ def test_a_wooden_table_turns_between_two_chairs():
     done("colorize_from_scratch", style="WOOD", object_names=["Table", "Chair"])
     sides = {"relation": "LEFT_AND_RIGHT", "gap": 0.05, "face_target": True}
     done("place_object", object_name="Chair", target_object_name="Table", **sides)
-    done("animate_from_scratch", object_name="Table", motion="SPIN", frame_start=1, frame_end=96)
+    done("animate_from_scratch", object_name="Table", motion="TURNTABLE", frame_start=1, frame_end=96)
     done("frame_subject", object_names=["Table", "Chair", "Chair.001"])
     done("setup_three_point_lighting", object_names=["Table", "Chair", "Chair.001"], other_lights="HIDE")
     assert not succeed("find_problems")["problems"]
@@ -46,7 +46,6 @@ def test_a_vase_measures_the_same_after_a_trip_through_stl(tmp_path):
     assert np.ptp(triangles[..., 2]) == pytest.approx(120, abs=0.05)
     (name,) = done("import_file", **file, location=[0.2, 0, 0])["objects"]
     checked = done("check_manifold", object_name=name)
-    print(checked)
     assert (checked["watertight"], checked["thinnest_wall_mm"]) == (True, pytest.approx(2, abs=0.1))
     assert box(name)[5] - box(name)[2] == pytest.approx(0.12, abs=1e-4)
 
