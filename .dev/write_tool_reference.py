@@ -1,4 +1,4 @@
-"""Writes docs/tool-reference.md from the registry, and adds what is new to the schemas that tests hold steady.
+"""Writes docs/tool-reference.md and data/tool_catalog.json from the registry. Tests hold both to it.
 
 uv run -p 3.11 python .dev/write_tool_reference.py
 """
@@ -12,12 +12,11 @@ sys.path.append(str(ROOT / "tests"))
 
 from axiom.axiom_addon import headless  # noqa: E402
 from axiom.axiom_addon.tools import catalog  # noqa: E402
-from support.tool_reference import REFERENCE, SCHEMAS, breaks, reference, schemas  # noqa: E402
+from support.tool_reference import CATALOG, REFERENCE, breaks, by_name, reference  # noqa: E402
 
-if SCHEMAS.exists() and (broken := breaks(json.loads(SCHEMAS.read_bytes()), schemas(catalog()))):
+if CATALOG.exists() and (broken := breaks(by_name(json.loads(CATALOG.read_bytes())), by_name(catalog()))):
     print("These changes would break programs that call the tools:", *broken, sep="\n")
     headless.leave(1)
 REFERENCE.write_text(reference(catalog()), encoding="utf-8")
-lines = [f"{json.dumps(name)}: {json.dumps(schema)}" for name, schema in schemas(catalog()).items()]
-SCHEMAS.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+CATALOG.write_text("[\n" + ",\n".join(map(json.dumps, by_name(catalog()).values())) + "\n]\n", encoding="utf-8")
 headless.leave(0)

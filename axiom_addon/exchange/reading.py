@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import bmesh
 import bpy
 from mathutils import Matrix
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import Json
 from ...safety.workload import Estimate
+from ..inspection.digest import read_all
 from . import text_formats
 from .formats import Format, format_of, operator, scale_all
 
@@ -56,12 +58,30 @@ def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None
     for item in objects:
         if all(abs(part - 0.8) < 1e-3 for part in item.color[:3]):
             item.color = (1, 1, 1, 1)  # USD's default grey would pass for a colour that fails to render.
+    for mesh in bpy.data.meshes if entry.name == "glTF" else ():
+        _weld(mesh)
     if entry.name == "OBJ":
         listed, read = text_formats.count_obj_faces(source), sum(len(mesh.polygons) for mesh in bpy.data.meshes)
         if read < listed:
             notes.append(
                 f"{listed - read:,} of its {listed:,} faces repeat or name missing vertices, and were left out."
             )
+
+
+def _weld(mesh: Any) -> None:
+    """glTF stores a mesh torn apart along every seam and sharp edge. Its shading stays as it was."""
+    if mesh.shape_keys:  # Vertices that lie together may part in a key, as lips do.
+        return
+    normals = read_all(mesh.corner_normals, "vector", "f4", 3)
+    mesh.attributes.new("kept", "FLOAT_VECTOR", "CORNER").data.foreach_set("vector", normals.ravel())
+    shape: Any = bmesh.new()
+    shape.from_mesh(mesh)
+    bmesh.ops.remove_doubles(shape, verts=[vertex for vertex in shape.verts if vertex.is_boundary], dist=1e-9)
+    if len(shape.faces) == len(mesh.polygons):  # Otherwise it has faces that lie on each other, and would lose some.
+        shape.to_mesh(mesh)
+        mesh.normals_split_custom_set(read_all(mesh.attributes["kept"].data, "vector", "f4", 3))
+    shape.free()
+    mesh.attributes.remove(mesh.attributes["kept"])
 
 
 def _append(source: Path, names: list[str] | None) -> float:

@@ -237,7 +237,7 @@ class Transaction:
 
     def _report_beyond_undo(self) -> None:
         for subject in sorted(self.call.beyond_undo):
-            message = f"The script changed {subject}, which undo does not restore."
+            message = f"The step changed {subject}, which undo does not restore."
             self.call.report.findings.append(Finding("not_undoable", "info", subject, message))
 
     def _undo_steps_of_script(self) -> Changes:

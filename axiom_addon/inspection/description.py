@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bmesh
+import bpy
 
 from ...core.colors import to_hex
 from ...core.report import Json
@@ -35,6 +36,7 @@ def describe_object(item: Any) -> Json:
         "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers[:MAX_NAMES]],
         "constraints": [{"name": entry.name, "type": entry.type} for entry in item.constraints[:MAX_NAMES]],
         "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": keys},
+        "instances": _instance_count(item),
         "drivers": animation and [curve.data_path for curve in animation.drivers[:MAX_NAMES]],
     }
     return {
@@ -45,6 +47,13 @@ def describe_object(item: Any) -> Json:
         **_describe_data(item),
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def _instance_count(item: Any) -> int:
+    if not (item.is_instancer or any(modifier.type == "NODES" for modifier in item.modifiers)):
+        return 0
+    instances: Any = bpy.context.evaluated_depsgraph_get().object_instances
+    return sum(1 for entry in instances if entry.is_instance and entry.parent.original == item)
 
 
 def _extent_with_children(item: Any) -> Json | None:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix, Vector
 
 from ...core.report import Json
+from .digest import read_all
 
 WITH_GEOMETRY = ("MESH", "CURVE", "SURFACE", "META", "FONT", "CURVES", "POINTCLOUD", "VOLUME")
 
@@ -57,7 +59,14 @@ def parent_space(item: Any) -> Any:
 
 
 def world_box(item: Any, matrix: Any) -> tuple[Any, Any]:
-    """The lowest and highest corner of the object's bounding box, in the world's axes."""
+    """The lowest and highest corner of the box around the object, in the world's axes."""
+    if item.type == "MESH" and (np.abs(np.array(matrix)[:3, :3]) > 1e-6).sum() > 3:  # Its own box would stick out.
+        is_deformed = item.modifiers or item.data.shape_keys
+        mesh = item.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if is_deformed else item.data
+        if attribute := mesh.attributes.get("position"):
+            points = read_all(attribute.data, "vector", "f4", 3) @ np.array(matrix.to_3x3()).T + matrix.translation
+            if len(points):
+                return Vector(points.min(axis=0)), Vector(points.max(axis=0))
     return box_around(matrix @ Vector(corner) for corner in item.bound_box)
 
 

@@ -74,6 +74,8 @@ def object_schema(annotations: dict[str, Any], required: frozenset[str]) -> Json
 def check_object(given: Any, annotations: dict[str, Any], required: frozenset[str], where: str) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise ArgumentError(f"The arguments of {where} must be a JSON object, not {_shown(given)}.")
+    if "object_name" in given and "object_name" not in annotations and "object_names" in annotations.keys() - given:
+        given = {"object_names" if name == "object_name" else name: value for name, value in given.items()}
     if unknown := [name for name in given if name not in annotations][:_MAX_NAMED_MISTAKES]:
         guesses = [match for name in unknown for match in nearest(str(name)[:100], annotations, 1)]
         guess = f" Did you mean {' and '.join(guesses)}?" if guesses else ""

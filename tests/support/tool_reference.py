@@ -8,8 +8,8 @@ from pathlib import Path
 from axiom.axiom_addon.tools import find_tool
 
 ROOT = Path(__file__).parents[2]
+CATALOG = ROOT / "data/tool_catalog.json"
 REFERENCE = ROOT / "docs/tool-reference.md"
-SCHEMAS = ROOT / "tests/axiom_addon/tools/schemas.json"
 HEAD = """# Tool reference
 
 `.dev/write_tool_reference.py` writes this page from the tools' own signatures. [Tools](tools.md) has their conventions
@@ -54,15 +54,8 @@ def reference(catalog):
     return "\n".join(parts)
 
 
-def _bare(value):
-    if isinstance(value, dict):
-        return {key: _bare(item) for key, item in value.items() if key != "description" or isinstance(item, dict)}
-    return [_bare(item) for item in value] if isinstance(value, list) else value
-
-
-def schemas(catalog):
-    """Without descriptions, which are free to change."""
-    return {tool["name"]: _bare(tool["schema"]) for tool in sorted(catalog, key=lambda tool: tool["name"])}
+def by_name(catalog):
+    return {tool["name"]: tool for tool in sorted(catalog, key=lambda tool: tool["name"])}
 
 
 def _accepts(new, old):
@@ -83,4 +76,4 @@ def _accepts(new, old):
 
 def breaks(old, new):
     """The tools that no longer take every call that they took."""
-    return [name for name in old if name not in new or not _accepts(new[name], old[name])]
+    return [name for name in old if name not in new or not _accepts(new[name]["schema"], old[name]["schema"])]

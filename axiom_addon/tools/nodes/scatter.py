@@ -27,7 +27,7 @@ _LEAST_DISTANCE = 1e-9
 
 @tool("changes")
 def scatter_instances(
-    surface_name: Annotated[str, "the ground or other surface"],
+    surface_object_name: Annotated[str, "the ground or other surface"],
     object_names: Annotated[list[str], "what to copy, in equal shares, each with its children"],
     count: Annotated[int, Between(1, 100_000)],
     name: str | None = None,
@@ -48,7 +48,7 @@ def scatter_instances(
         raise AxiomError("scale_range is the least and then the greatest factor, both above 0, such as [0.5, 1.5].")
     if align_to_normal and random_rotation == "ALL":
         note("With random_rotation ALL, align_to_normal makes no difference.")
-    surface = find_object(surface_name, *WITH_SURFACE)
+    surface = find_object(surface_object_name, *WITH_SURFACE)
     families = _families(object_names, surface)
     corners, normals, areas = _triangles(surface, max_slope)
     random, distance = np.random.default_rng(seed), in_units(min_distance)

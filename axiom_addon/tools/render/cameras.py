@@ -165,7 +165,7 @@ def _coverage(camera: Any, points: Array) -> Json:
     shares = (flat - frame[:, :2].min(axis=0)) / np.ptp(frame[:, :2], axis=0)
     is_whole = bool(shares.min() > -1e-3 and shares.max() < 1 + 1e-3 and seen[:, 2].max() < 0)
     width, height = np.ptp(shares.clip(0, 1), axis=0).round(2).tolist()
-    return {"all_in_view": is_whole, "fills": {"width": width, "height": height}}
+    return {"all_in_view": is_whole, "its_box_fills": {"width": width, "height": height}}
 
 
 def _describe(camera: Any) -> Json:

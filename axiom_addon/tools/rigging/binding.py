@@ -185,6 +185,7 @@ def _attach(item: Any, rig: Any) -> None:
 def _new_modifier(item: Any) -> Any:
     """Before the subdivision that ends the stack, which then smooths the bend."""
     modifier = item.modifiers.new("Armature", "ARMATURE")
+    modifier.use_deform_preserve_volume = True  # Otherwise a sharp bend pinches.
     start = place = item.modifiers.find(modifier.name)
     while place and item.modifiers[place - 1].type == "SUBSURF":
         place -= 1

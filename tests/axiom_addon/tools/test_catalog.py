@@ -12,19 +12,19 @@ from hypothesis import strategies as st
 from support.node_scenes import link_a_cube, put_away
 from support.search_quality import gold, missed_tools
 from support.steps import call, run, succeed
-from support.tool_reference import REFERENCE, SCHEMAS, breaks, reference, schemas
+from support.tool_reference import CATALOG, REFERENCE, breaks, by_name, reference
 
 REWRITE = "Run .dev/write_tool_reference.py"
 
 
 def test_the_reference_and_the_schemas_are_those_of_the_registry():
     assert REFERENCE.read_text(encoding="utf-8") == reference(catalog()), REWRITE
-    assert json.loads(SCHEMAS.read_bytes()) == schemas(catalog()), REWRITE
+    assert by_name(json.loads(CATALOG.read_bytes())) == by_name(catalog()), REWRITE
 
 
 def test_a_schema_may_grow_but_not_shrink():
     def of(required=(), **properties):
-        return {"tool": {"type": "object", "properties": properties, "required": required}}
+        return {"tool": {"schema": {"type": "object", "properties": properties, "required": required}}}
 
     one, two = ({"type": "string", "enum": choices} for choices in (["A"], ["A", "B"]))
     assert not breaks(of(a=one), of(a=two, b=one))
@@ -82,7 +82,7 @@ def values_for(schema, name=""):
         return extras.flatmap(lambda keys: st.fixed_dictionaries(required | {key: fields[key] for key in keys}))
     if schema["type"] == "string":
         words = ["red"] if "color" in name else ["Bone", "Material", "location", "BEVEL", "", "名前"]
-        return st.sampled_from(ODD_NAMES if "object" in name or "surface" in name else words)
+        return st.sampled_from(ODD_NAMES if "object" in name else words)
     return st.booleans() if schema["type"] == "boolean" else NUMBERS
 
 

@@ -17,7 +17,9 @@ def ground(scene):
 
 
 def scatter(count=50, tool=done, **more):
-    return tool("scatter_instances", **{"surface_name": "Ground", "object_names": ["Rock"], "count": count, **more})
+    return tool(
+        "scatter_instances", **{"surface_object_name": "Ground", "object_names": ["Rock"], "count": count, **more}
+    )
 
 
 def copies(name="Rock Scatter"):
@@ -48,9 +50,10 @@ def test_exactly_500_rocks_lie_on_terrain_made_with_tools_alone():
     ]
     done("edit_node_tree", tree_type="GEOMETRY", object_name="Terrain", edits=hills)
     done("create_object", type="ICO_SPHERE", name="Rock", dimensions=[0.5, 0.4, 0.3], segments=8, color="gray")
-    result = scatter(500, surface_name="Terrain", scale_range=[0.5, 1.5], random_rotation="ALL")
+    result = scatter(500, surface_object_name="Terrain", scale_range=[0.5, 1.5], random_rotation="ALL")
     points = places()
     assert len(points) == len(np.unique(points, axis=0)) == result["instances"] == 500
+    assert done("get_object", object_name=result["name"])["instances"] == 500
     terrain = bpy.data.objects["Terrain"]
     assert max((terrain.closest_point_on_mesh(point)[1] - Vector(point)).length for point in points) < 0.05
     assert np.ptp(points[:, 2]) > 1
@@ -108,7 +111,7 @@ def test_sources_share_the_count_and_bring_their_children():
 
 def test_spacing_is_in_metres_and_slope_keeps_to_the_top():
     bpy.context.scene.unit_settings.scale_length = 0.5
-    result = scatter(20, surface_name="Cube", max_slope=45, min_distance=0.1)
+    result = scatter(20, surface_object_name="Cube", max_slope=45, min_distance=0.1)
     points = places()
     distances = np.linalg.norm(points[:, None] - points, axis=2) + np.eye(20)
     assert (distances.min() >= 0.2, result["area_m2"], np.allclose(points[:, 2], 1)) == (True, 1, True)
@@ -126,7 +129,7 @@ def test_a_surface_or_source_that_is_put_away_works(name, how):
 def test_a_linked_source_or_surface_works(tmp_path):
     link_a_cube(tmp_path)
     assert "not hidden" in scatter(object_names=["Linked"])["note"]
-    assert scatter(surface_name="Linked")["instances"] == 50
+    assert scatter(surface_object_name="Linked")["instances"] == 50
 
 
 def test_wrong_input_is_refused():
@@ -140,8 +143,8 @@ def test_wrong_input_is_refused():
         ({"object_names": ["Ground"]}, "is the surface"),
         ({"object_names": ["Nothing"]}, "no geometry"),
         ({"object_names": ["Cube"]}, "scale of 0"),
-        ({"surface_name": "Cube"}, "no area"),
-        ({"surface_name": "Camera"}, "CAMERA"),
+        ({"surface_object_name": "Cube"}, "no area"),
+        ({"surface_object_name": "Camera"}, "CAMERA"),
         ({"scale_range": [2, 1]}, "least"),
         ({"min_distance": math.nan}, "finite"),
         ({"min_distance": 5}, "Only about"),

@@ -168,6 +168,7 @@ def test_an_arch_stands_on_the_ground_and_its_stones_touch():
     make("Stone", [0.3, 0.5, 0.4])
     result = done("duplicate_object", object_name="Stone", pattern="ARCH", count=15, radius=2)
     assert result["bounds"] == {"min": near([-2.21, -0.25, 0], 0.01), "max": near([2.21, 0.25, 2.2], 0.01)}
+    assert succeed("get_object", object_name="Stone")["bounds"]["min"] == near(box("Stone")[:3])
     stones = copies("Stone")
     assert [gap(*pair) for pair in itertools.pairwise(stones)] == [0] * 14
     assert sum(map(volume, stones)) == pytest.approx(math.pi * 2 * 0.4 * 0.5, rel=0.01)
@@ -214,7 +215,7 @@ def test_applying_transforms_changes_nothing_that_is_seen():
     bpy.context.scene.collection.objects.link(twin)
     twin.parent, twin.location, item.scale = item, twin.location * 9, (-2, 1, 1)
     before = box("Box"), box("Box.001")
-    done("apply_transforms", object_names=["Box"])
+    done("apply_transforms", object_name="Box")
     assert (box("Box"), box("Box.001")) == (near(before[0]), near(before[1]))
     item = get("Box")
     assert (item.scale[:], item.rotation_euler[:], volume("Box")) == ((1, 1, 1), (0, 0, 0), pytest.approx(12, 1e-3))

@@ -62,4 +62,5 @@ def test_a_textured_crate_survives_gltf(tmp_path):
     (tmp_path / "planks.png").unlink()
     bpy.ops.wm.read_factory_settings(use_empty=True)
     assert done("import_file", path=str(tmp_path / "crate.glb"), named_paths=[tmp_path])["dimensions"] == near([2] * 3)
+    assert done("check_manifold", object_name="Crate")["watertight"]
     assert (before.std() > 0.05, np.abs(front_view() - before).mean() < 0.01) == (True, True)
