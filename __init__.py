@@ -3,6 +3,18 @@
 The worker and the command line import this package too, so nothing here may import bpy at load time.
 """
 
+from typing import Any
+
+_SERVER_FUNCTIONS = ("start_server", "stop_server", "restart_server", "is_server_running", "serve")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _SERVER_FUNCTIONS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .axiom_addon.outside import control
+
+    return getattr(control, name)
+
 
 def register() -> None:
     from .axiom_addon import ui

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Coroutine
 from typing import Any, NoReturn
@@ -15,17 +16,22 @@ from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
+from ..mcp_endpoint.endpoint import Endpoint
 from ..providers import keys
 from ..providers.local.server import stop_private_server
 from . import checkup
 from .lookups import Lookups
 from .request import RequestRun
 
+# The socket closes too, and that way out first answers outside clients. This one is for when it hangs.
+_LEAVING_SECONDS = 1
+
 
 class Worker:
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
         self._lookups = Lookups(self.send)
+        self.endpoint = Endpoint(self.send)
         self._ids = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._request: asyncio.Task[None] | None = None
@@ -44,6 +50,8 @@ class Worker:
                 future.set_result(message["value"])
             case "ask":
                 self._start(self._answer(message["id"], message["what"], message["details"]))
+            case "outside":
+                self.endpoint.calls.handle(message)
             case "load_docs":
                 self._lookups.load(Sources(**message["sources"]))
 
@@ -79,6 +87,7 @@ class Worker:
             "lookup": lookups.lookup,
             "find_tools": lookups.find_tools,
             "knowledge": lookups.knowledge,
+            "listen": self.endpoint.listen,
             "key_source": checkup.key_source,
             "save_key": checkup.save_key,
             "list_models": checkup.list_models,
@@ -105,14 +114,16 @@ async def _serve(port: int, token: bytes) -> None:
     try:
         while line := await reader.readline():
             worker.handle(json.loads(line))
-    except ConnectionError:
+    except (ConnectionError, json.JSONDecodeError):  # Blender died, perhaps in the middle of a line.
         pass
+    await worker.endpoint.shut_down()
     _exit()
 
 
 def _exit_when_input_closes() -> None:
     while os.read(0, 1024):
         pass
+    time.sleep(_LEAVING_SECONDS)
     _exit()
 
 

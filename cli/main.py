@@ -25,7 +25,13 @@ def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-_positive.__name__ = "positive number"  # argparse puts this in its message.
+def _port(text: str) -> int:
+    if not 0 < int(text) < 2**16:
+        raise ValueError
+    return int(text)
+
+
+_positive.__name__, _port.__name__ = "positive number", "port"  # argparse puts these in its message.
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -71,6 +77,21 @@ def make_parser() -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("arguments", nargs="?", default="{}", metavar="JSON", help="an object, or - for stdin")
 
+    mcp = command("mcp", "serve MCP on stdio, to the open Blender or to its own", scene=True)
+    mcp.add_argument("--headless", action="store_true", help="run a Blender of its own, with no window")
+    mcp.add_argument("--all-tools", action="store_true", help="list the whole catalog, not only the core")
+    mcp.add_argument("--port", type=_port, help="which open Blender; with --headless, also serve HTTP there")
+    mcp.add_argument("--bridge-port", type=_port, metavar="PORT", help="with --headless, serve existing bridges there")
+    mcp.add_argument(
+        "--allow-path",
+        type=_path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="with --headless, let tools use it",
+    )
+    mcp.add_argument("--host-in", type=_path, help=argparse.SUPPRESS)
+
     build = command("build", "make the extension's zips")
     build.add_argument("--platform", action="append", choices=list(PLATFORMS), help="default: the four main ones")
     build.add_argument("--output", type=_path, default=_path("dist"), metavar="FOLDER")
@@ -82,6 +103,10 @@ def run_command(arguments: Sequence[str], output: Output, *, inside_blender: boo
     options = make_parser().parse_args(arguments)
     output.as_json = options.json
     try:
+        if options.command == "mcp" and not options.host_in:
+            from .mcp_command import mcp_command
+
+            return mcp_command(options, arguments)
         if options.command in ("build", "open", "doctor"):
             from . import setup_commands
 
@@ -99,6 +124,8 @@ def run_command(arguments: Sequence[str], output: Output, *, inside_blender: boo
         )
     except (AxiomError, OSError) as error:
         output.failure(str(error))
+        if folder := getattr(options, "host_in", None):
+            (folder / "failure").write_text(str(error), encoding="utf-8")
     except KeyboardInterrupt:
         output.failure("Interrupted.")
     return FAILED
@@ -115,9 +142,15 @@ def _can_import_bpy(output: Output) -> bool:
     return True
 
 
+def launched(spec: dict[str, list[str]]) -> None:
+    sys.argv[1:] = spec["arguments"]
+    main()
+
+
 def main() -> None:
-    make_parser().parse_args()  # Help and usage errors come before standard output is taken over.
-    status = run_command(sys.argv[1:], Output.taking_over_stdout())
+    options = make_parser().parse_args()  # Help and usage errors come before standard output is taken over.
+    speaks_mcp = options.command == "mcp" and not options.host_in
+    status = run_command(sys.argv[1:], Output(sys.stderr.write) if speaks_mcp else Output.taking_over_stdout())
     if "bpy" in sys.modules:
         from ..axiom_addon.headless import leave
 

@@ -2,11 +2,14 @@
 
 import importlib.util
 import json
+import os
 import sys
+import threading
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +18,13 @@ from ..axiom_addon.api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
+from ..axiom_addon.outside.endpoint import endpoint
 from ..axiom_addon.session.docs import docs
 from ..axiom_addon.session.session import Session
 from ..axiom_addon.tools import catalog
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
+from ..core.serving import Listening
 from ..core.settings import Settings, load_settings
 from ..safety.approval import Approval, NeedsApproval
 from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
@@ -41,7 +46,8 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         timeout=options.timeout or settings.timeout_seconds,
         recovery_limit_mb=settings.recovery_limit_mb,
         user_words=user_words,
-        is_command=True,
+        waits_for_docs=True,
+        ends_with_call=True,
         habits=Counter(),
     )
     try:
@@ -144,6 +150,20 @@ def tools_command(options: Namespace, output: Output) -> int:
         }
         parameters = ", ".join(text if name in required else f"[{text}]" for name, text in shown.items())
         output.result(tool, f"{tool['name']}({parameters})\n    {tool['description']}")
+    return DONE
+
+
+def mcp_command(options: Namespace, output: Output) -> int:
+    """The Blender of `axiom mcp --headless`, which ends when its input closes."""
+    named = [str(path) for path in (*options.allow_path, options.save, options.render) if path]
+    with opened_scene(options, output, load_settings(), *named) as request:
+        endpoint.terms = replace(request, ends_with_call=False)
+        endpoint.listen_now(Listening(options.port, options.bridge_port, str(options.host_in)))
+        # A read of sys.stdin would hold its lock while the interpreter exits.
+        (waiting := threading.Thread(target=os.read, args=(0, 1), daemon=True)).start()
+        while waiting.is_alive():
+            endpoint.tick(wait=0.05)
+        endpoint.listen(Listening())
     return DONE
 
 

@@ -33,6 +33,12 @@ class Settings:
     # The panel's: one of MODES, and whether its first-run card has been dealt with.
     mode: str = "AUTO"
     is_set_up: bool = False
+    # Outside clients.
+    serves_mcp: bool = False
+    mcp_port: int = 9879
+    lists_all_tools: bool = False
+    serves_bridges: bool = False
+    bridge_port: int = 9876
 
 
 def settings_path() -> Path:

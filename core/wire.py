@@ -1,10 +1,11 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
-Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, load_docs
+Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, load_docs, outside
 The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
-                  usage, done, answer, docs
+                  usage, done, answer, docs, outside
 
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
+An `outside` message is about an outside client's call: see mcp_endpoint/calls.py.
 """
 
 import json

@@ -60,7 +60,8 @@ class Deadline:
 class CappedOutput(io.TextIOBase):
     """A text stream that keeps its head and its tail, in constant memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept_at_each_end: int = KEPT_OUTPUT_CHARACTERS) -> None:
+        self._kept = kept_at_each_end
         self._head = ""
         self._tail: list[str] = []
         self._tail_length = 0
@@ -69,18 +70,18 @@ class CappedOutput(io.TextIOBase):
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-        room = KEPT_OUTPUT_CHARACTERS - len(self._head)
+        room = self._kept - len(self._head)
         self._head += text[:room]
-        if rest := text[max(room, len(text) - KEPT_OUTPUT_CHARACTERS) :]:
+        if rest := text[max(room, len(text) - self._kept) :]:
             self._tail.append(rest)
             self._tail_length += len(rest)
-            if self._tail_length > 2 * KEPT_OUTPUT_CHARACTERS:
-                self._tail, self._tail_length = [self._kept_tail()], KEPT_OUTPUT_CHARACTERS
+            if self._tail_length > 2 * self._kept:
+                self._tail, self._tail_length = [self._kept_tail()], self._kept
         self._written += len(text)
         return len(text)
 
     def _kept_tail(self) -> str:
-        return "".join(self._tail)[-KEPT_OUTPUT_CHARACTERS:]
+        return "".join(self._tail)[-self._kept :]
 
     def getvalue(self) -> str:
         tail = self._kept_tail()

@@ -76,7 +76,7 @@ def _weld(mesh: Any) -> None:
     mesh.attributes.new("kept", "FLOAT_VECTOR", "CORNER").data.foreach_set("vector", normals.ravel())
     shape: Any = bmesh.new()
     shape.from_mesh(mesh)
-    bmesh.ops.remove_doubles(shape, verts=[vertex for vertex in shape.verts if vertex.is_boundary], dist=1e-9)
+    bmesh.ops.remove_doubles(shape, verts=[vertex for vertex in shape.verts if vertex.is_boundary], dist=1e-6)
     if len(shape.faces) == len(mesh.polygons):  # Otherwise it has faces that lie on each other, and would lose some.
         shape.to_mesh(mesh)
         mesh.normals_split_custom_set(read_all(mesh.attributes["kept"].data, "vector", "f4", 3))

@@ -14,8 +14,9 @@ import numpy as np
 
 from ...core.home import home
 from ...core.report import Changes, Finding, Report
+from ...core.settings import Settings
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
-from ...safety.limits import CappedOutput, Deadline
+from ...safety.limits import KEPT_OUTPUT_CHARACTERS, CappedOutput, Deadline
 from ...safety.policy import Policy
 from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from .recovery import RecoveryCopy
 
 REVIEW_QUESTION = "Run this step?"
+MODEL_RESULT_BYTES = 24_000
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,29 @@ class Request:
     user_words: tuple[str, ...] = ()
     # Where a relative path starts, if not at the .blend's folder.
     relative_to: Path | None = None
-    # A command ends with its call, so it waits for the docs index and for renders. A window must not.
-    is_command: bool = False
+    # Commands wait for the docs index. A window must not.
+    waits_for_docs: bool = False
+    # Whether Blender ends after the call, and so would take a render with it.
+    ends_with_call: bool = False
     # Whether the user approves each step that would change something.
     is_reviewed: bool = False
     # Bytes of JSON. A program can take far more than a model's context.
     result_limit: int = 2**20
+    # Characters of what a script prints.
+    output_limit: int = 2 * KEPT_OUTPUT_CHARACTERS
+    # Blender Lab's scripts start with `result = {}`, and can ask that it holds nothing but JSON.
+    prefills_result: bool = False
+    needs_json_result: bool = False
     # Shared by all of a model's requests: see habits.py. With None, no model is there to be told.
     habits: Counter[str] | None = None
     recovery: "RecoveryCopy | None" = None
     steps: list[FinishedStep] = field(default_factory=list)
+
+    @classmethod
+    def from_settings(cls, source: str, settings: Settings, *, obeys_mode: bool = True) -> "Request":
+        mode = settings.mode if obeys_mode else "AUTO"
+        policy = Policy.READ_ONLY if mode == "ASK" else Policy.NORMAL
+        return cls(source, policy, settings.timeout_seconds, settings.recovery_limit_mb, is_reviewed=mode == "REVIEW")
 
 
 @dataclass

@@ -12,7 +12,7 @@ from ...core.report import Finding, Report, describe_changes
 from ...core.step_source import source_of
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
-from ...safety.limits import Deadline, ScriptSyntaxError, capped
+from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, TimedOut, Violation, bypass_in_environment
 from ...safety.records import console, log_call
 from ..api.check import ApiMistakes
@@ -46,7 +46,9 @@ class StartedCall:
         self, name: str, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
     ) -> None:
         self._name, self._arguments, self._started = name, arguments, time.perf_counter()
-        self._call = call = Call(request, approved, Deadline(request.timeout))
+        self._call = call = Call(
+            request, approved, Deadline(request.timeout), output=CappedOutput(request.output_limit // 2)
+        )
         preferences: Any = bpy.context.preferences
         # Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
         with running(call), borrowed(preferences.view, use_translate_new_dataname=False):

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import functools
+import json
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, redirect_stderr, redirect_stdout, suppress
@@ -73,6 +74,8 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
     guard = BlenderGuard(call, lifted)
     code = compile_guarded(_parse(source), guard, watch_attributes=not is_privileged)
     namespace = _namespace(guard, tools, is_privileged)
+    if call.request.prefills_result:
+        namespace["result"] = {}
     try:
         with (
             redirect_stdout(call.output),
@@ -81,6 +84,8 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
         ):
             try:
                 exec(code, namespace)
+                if call.request.needs_json_result:
+                    json.dumps(namespace.get("result"))
                 result = as_json(namespace.get("result"))
                 guard.check_what_remains()
             except BaseException as error:  # noqa: BLE001 - whatever a script raises ends in a report.

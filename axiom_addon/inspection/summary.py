@@ -38,6 +38,8 @@ def describe_scene(
         **_selected_elements(),
         "blender": bpy.app.version_string,
         "file": Path(bpy.data.filepath).name or None,
+        "scene": scene.name,
+        "material_count": len(bpy.data.materials),
         "frame": {"current": scene.frame_current, "start": scene.frame_start, "end": scene.frame_end},
         "engine": scene.render.engine,
         "camera": scene.camera and scene.camera.name,

@@ -24,6 +24,10 @@ class Docs:
         self.progress: tuple[str, float] | None = None
         self._writing: Generator[float | None] | None = None
 
+    @property
+    def is_writing(self) -> bool:
+        return self._writing is not None
+
     def reference(self) -> str | None:
         """The reference's folder, once it is written."""
         return str(reference_folder()) if is_written() else None
@@ -55,8 +59,9 @@ class Docs:
             raise AxiomError(f"Axiom could not write the API reference: {error}") from None
 
     def handle(self, message: Json) -> None:
-        """Takes the worker's `docs` messages."""
-        if not self._writing:
+        if message["type"] == "lost":
+            self.cancel()
+        elif not self._writing:
             self.progress = ("Indexing the docs", message["fraction"]) if message["fraction"] < 1 else None
 
     def cancel(self) -> None:
@@ -73,3 +78,4 @@ class Docs:
 
 
 docs = Docs()
+worker.handlers.update(docs=docs.handle, lost=docs.handle)

@@ -15,7 +15,7 @@ from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
 from ..execution import timeline
-from ..execution.call import FinishedStep, Request
+from ..execution.call import MODEL_RESULT_BYTES, FinishedStep, Request
 from ..execution.context import in_viewport, user_activity
 from ..execution.pipeline import StartedCall, end_request
 from ..inspection.snapshot import Snapshot
@@ -27,7 +27,6 @@ from .worker import worker
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.02
-_MAX_RESULT_BYTES = 24_000
 _REMEMBERED_STEPS = 20
 _request_numbers = itertools.count(1)
 
@@ -88,7 +87,7 @@ class Session:
         prompt.text, prompt.scene, prompt.object_names, prompt.mentioned = text, scene, names, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
-        request.result_limit, request.habits = _MAX_RESULT_BYTES, self._habits
+        request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
         self._start(prompt, request, "Thinking")
         self._last_seen, self._notes = now, {}
 
@@ -124,7 +123,7 @@ class Session:
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
             sources=docs.sources(),
-            waits_for_docs=request.is_command,
+            waits_for_docs=request.waits_for_docs,
             is_read_only=request.policy is Policy.READ_ONLY,
         )
 
@@ -172,10 +171,7 @@ class Session:
 
     def _handle(self, message: Json) -> None:
         kind = message["type"]
-        if kind == "docs":
-            docs.handle(message)
-        elif kind == "lost":
-            docs.cancel()
+        if kind == "lost":
             if self.request:
                 self._finish("error", message["message"])
         elif message.get("request") != self._number:

@@ -55,6 +55,8 @@ class Worker:
         self.python = _own_python()
         self.site_folders: list[str] | None = None
         self.inbox: deque[Json] = deque()
+        # For the types of message that are no part of a conversation. The others wait in the inbox.
+        self.handlers: dict[str, Callable[[Json], None]] = {}
         self.process: subprocess.Popen[bytes] | None = None
         self._listener: socket.socket | None = None
         self._connection: socket.socket | None = None
@@ -74,7 +76,7 @@ class Worker:
         try:
             self._listener = socket.create_server(("127.0.0.1", 0))
             self._listener.setblocking(False)
-            spec = {"port": self._listener.getsockname()[1], "site_folders": self.site_folders or _site_folders()}
+            spec = {"port": self._listener.getsockname()[1], "site_folders": self.packages()}
             self._log = folder("logs") / "worker.log"
             is_full = self._log.exists() and self._log.stat().st_size > _MAX_LOG_BYTES
             with self._log.open("wb" if is_full else "ab") as log:
@@ -91,6 +93,10 @@ class Worker:
         except OSError as error:
             self.close()
             raise AxiomError(f"Axiom could not start its worker: {error}") from None
+
+    def packages(self) -> list[str]:
+        """The folders that hold the worker's packages."""
+        return self.site_folders or _site_folders()
 
     def send(self, message: Json) -> None:
         self.start()
@@ -118,7 +124,9 @@ class Worker:
                 raise ConnectionError
         except OSError:
             self.close(message := f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it.")
-            self.inbox.append({"type": "lost", "message": message})
+            self.inbox.append(lost := {"type": "lost", "message": message})
+            if handler := self.handlers.get("lost"):
+                handler(lost)
 
     def _accept(self) -> None:
         """Any local program can connect to the port. The worker is the one that knows the token."""
@@ -149,16 +157,19 @@ class Worker:
             while self._outgoing:
                 del self._outgoing[: connection.send(self._outgoing)]
         with suppress(BlockingIOError):
-            if not (received := connection.recv(_READ_BYTES)):
-                raise ConnectionError
-            self._incoming += received
-            if b"\n" in received:
-                *lines, self._incoming = self._incoming.split(b"\n")
-                for message in map(json.loads, lines):
-                    if message["type"] == "answer":
-                        self._on_answer.pop(message["id"])(message)
-                    else:
-                        self.inbox.append(message)
+            while received := connection.recv(_READ_BYTES):  # All of it: the last line may cancel the first.
+                self._take(received)
+            raise ConnectionError
+
+    def _take(self, received: bytes) -> None:
+        self._incoming += received
+        if b"\n" in received:
+            *lines, self._incoming = self._incoming.split(b"\n")
+            for message in map(json.loads, lines):
+                if message["type"] == "answer":
+                    self._on_answer.pop(message["id"])(message)
+                else:
+                    self.handlers.get(message["type"], self.inbox.append)(message)
 
     def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> None:
         """A later `exchange` calls `on_answer`, with a `value` or an `error`."""

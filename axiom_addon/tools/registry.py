@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, get_type_hints
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import Json
+from ...core.serving import TOOL_PREFIX
 from ...safety import rules
 from ...safety.policy import Blocked, Policy, Violation
 from ..execution.call import Call, current_call
@@ -107,7 +108,7 @@ def tool(
 
 
 def find_tool(name: str) -> Tool:
-    if name not in TOOLS:
+    if (name := name.removeprefix(TOOL_PREFIX)) not in TOOLS:  # An MCP client knows it by the longer name.
         similar = ", ".join(nearest(name[:100], TOOLS, 3)) or "none"
         raise AxiomError(f"There is no tool {name[:100]!r}. The nearest: {similar}. find_tools searches them all.")
     return TOOLS[name]

@@ -63,9 +63,8 @@ def _prepare_steps(call: Call, steps: list[Step]) -> None:
     prepared = []
     for number, step in enumerate(steps, 1):
         with _naming_step(number, step["tool"]):
-            if step["tool"] == "run_batch":
+            if (entry := find_tool(step["tool"])).name == "run_batch":
                 raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
-            entry = find_tool(step["tool"])
             prepared.append((entry, entry.prepare(step.get("args", {}), call)))
     call.batch = prepared
 

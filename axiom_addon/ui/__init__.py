@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME, PACKAGE_ROOT
-from . import commands, composer, conversations, folders, panel, pictures, preferences, step_commands, tweaking
+from . import clients, commands, composer, conversations, folders, panel, pictures, preferences, step_commands, tweaking
 from .chat import chat
 from .model_setup import model_setup
 
@@ -28,7 +28,7 @@ _shortcuts: list[tuple[Any, Any]] = []
 
 def _properties() -> dict[str, Any]:
     fields = bpy.props.CollectionProperty(type=tweaking.AxiomField, options={"SKIP_SAVE"})
-    return {**composer.window_manager_properties(), "axiom_fields": fields}
+    return {**composer.window_manager_properties(), **clients.window_manager_properties(), "axiom_fields": fields}
 
 
 def _translations() -> dict[str, Any]:
@@ -61,11 +61,13 @@ def register() -> None:
     _TEXT_HEADER.prepend(step_commands.draw_in_text_header)
     bpy.app.translations.register(PACKAGE_NAME, _translations())
     _add_shortcut()
+    clients.register()
     chat.on_done = tweaking.tweaking.offer
 
 
 def unregister() -> None:
     chat.shut_down()
+    clients.unregister()
     tweaking.tweaking.shut_down()
     model_setup.shut_down()
     pictures.forget_previews()

@@ -120,12 +120,9 @@ class Chat:
             self.draft, self.attachments, self.editing = "", [], None
 
     def send_prompt(self, text: str, attachments: list[str]) -> None:
-        from ...safety.policy import Policy
-
         settings = load_settings()
         request = _request("panel", settings)
-        request.user_words, request.is_reviewed = (text,), settings.mode == "REVIEW"
-        request.policy = Policy.READ_ONLY if settings.mode == "ASK" else Policy.NORMAL
+        request.user_words = (text,)
         if not all(Path(path).is_file() for path in attachments):
             raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
         pictures = [base64.b64encode(Path(path).read_bytes()).decode() for path in attachments]
@@ -237,7 +234,7 @@ chat = Chat()
 def _request(source: str, settings: Settings) -> "Request":
     from ..execution.call import Request
 
-    return Request(source, timeout=settings.timeout_seconds, recovery_limit_mb=settings.recovery_limit_mb)
+    return Request.from_settings(source, settings, obeys_mode=source == "panel")
 
 
 def _keep_ticking() -> None:

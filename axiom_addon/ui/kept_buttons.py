@@ -47,7 +47,8 @@ class AXIOM_OT_keep_step(bpy.types.Operator):
     title: bpy.props.StringProperty(name="Name", options={"SKIP_SAVE"})
 
     def invoke(self, context: Any, event: Any) -> Any:
-        prompt = chat.exchanges[int(self.key.partition("/")[0])].prompt
+        number = self.key.partition("/")[0]
+        prompt = chat.exchanges[int(number)].prompt if number.isdecimal() else ""
         self.title = " ".join(prompt.split())[:MAX_NAME_CHARACTERS]
         return context.window_manager.invoke_props_dialog(self)
 

@@ -12,6 +12,12 @@ CATEGORY = "Axiom"
 _MAX_TRIES_TO_SHOW = 50
 
 
+def reveal_sidebar() -> None:
+    if not any(region.active_panel_category == CATEGORY and region.width > 1 for region in sidebars()):
+        operators: Any = bpy.ops
+        operators.axiom.show_sidebar()
+
+
 @registered
 class AXIOM_OT_send(bpy.types.Operator):
     """Send the prompt to the model"""
@@ -28,9 +34,7 @@ class AXIOM_OT_send(bpy.types.Operator):
         if self.only_on_enter and event.shift:
             add_line()
             return FINISHED
-        if not any(region.active_panel_category == CATEGORY and region.width > 1 for region in sidebars()):
-            operators: Any = bpy.ops
-            operators.axiom.show_sidebar()  # It was sent from the pop-up, and the reply must be seen.
+        reveal_sidebar()  # It may have been sent from the pop-up, and the reply must be seen.
         return self.execute(context)
 
     def execute(self, context: Any) -> set[Any]:

@@ -8,6 +8,7 @@ from ...core.errors import AxiomError
 from ...core.settings import Settings, load_settings
 from ...providers.vendors import find_vendor
 from .chat import chat
+from .clients import draw_client_question, draw_clients
 from .commands import command, registered
 from .composer import draw_composer
 from .exchange_view import draw_exchange, fold
@@ -78,6 +79,7 @@ def _spent() -> str:
 
 
 def _draw_questions(pane: Pane) -> None:
+    draw_client_question(pane)
     if asked := chat.confirmation:
         box = pane.box()
         box.text(asked.text, "QUESTION")
@@ -127,6 +129,16 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         newer = [button("turn_page", "Newer", "TRIA_UP", page=page - 1)] * bool(page)
         older = [button("turn_page", "Older", "TRIA_DOWN", page=page + 1)] * (len(numbers) > (page + 1) * _PAGE)
         pane.buttons(*newer, *older)
+
+
+@registered
+class AXIOM_PT_clients(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Other AI Clients"
+    bl_order = 3
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        draw_clients(Pane.of(self.layout), context.window_manager)
 
 
 @command("Turn the Page")

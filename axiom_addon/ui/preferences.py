@@ -25,6 +25,7 @@ _SECTIONS = {
         "allow_privileged",
     ),
     "Network": ("proxy", "certificate_file", "silence_seconds"),
+    "Other AI Clients": ("mcp_port", "lists_all_tools", "bridge_port"),
 }
 
 
@@ -59,6 +60,12 @@ def _stored_per_provider(name: str) -> dict[str, Any]:
 def _save_key(_: Any, text: str) -> None:
     if text.strip():  # The field always reads as empty, so leaving it must not forget the key.
         model_setup.save_key(text)
+
+
+def _follow_ports(_: Any, context: Any) -> None:
+    from .clients import follow_ports
+
+    follow_ports()
 
 
 class AxiomPreferences(bpy.types.AddonPreferences):
@@ -127,6 +134,15 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         description="A PEM file of the authorities to trust, in place of the system's",
         subtype="FILE_PATH",
         **stored("certificate_file"),
+    )
+    mcp_port: bpy.props.IntProperty(name="MCP Port", min=1024, max=65535, update=_follow_ports, **stored("mcp_port"))
+    bridge_port: bpy.props.IntProperty(
+        name="Bridge Port", min=1024, max=65535, update=_follow_ports, **stored("bridge_port")
+    )
+    lists_all_tools: bpy.props.BoolProperty(
+        name="List All Tools",
+        description="Offer MCP clients the whole catalog. Otherwise they get the core, and find the rest by searching",
+        **stored("lists_all_tools"),
     )
     # In Blender's own preferences, which a script that was allowed files cannot change in the running Blender.
     allow_privileged: bpy.props.BoolProperty(

@@ -7,15 +7,22 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.step_source import EDITED_CODE_MARK, source_of
 from ...core.transcript import Entry
+from ..outside.endpoint import endpoint
 from .chat import chat
 from .commands import command, soon
 from .tweaking import tweaking
 
+OUTSIDE = "outside"
 _TEXT_NAME = "Axiom step {}.py"
 
 
 def entry_at(key: str) -> Entry:
-    """`key` is the numbers of an exchange and of its entry, as in 3/1."""
+    """`key` is the numbers of an exchange and of its entry, as in 3/1, or OUTSIDE and a record's number."""
+    if key.startswith(OUTSIDE):
+        records = endpoint.room.records if endpoint.room else ()
+        if not (found := [record.entry for record in records if key == f"{OUTSIDE}/{record.number}"]):
+            raise AxiomError("That call is no longer kept.")
+        return found[0]
     exchange, entry = map(int, key.split("/"))
     return chat.exchanges[exchange].entries[entry]
 

@@ -11,7 +11,7 @@ from .fingerprint import fingerprint
 
 
 def call(tool, /, *, request=None, named_paths=(), **arguments):
-    made = request or Request("test", user_words=tuple(map(str, named_paths)), is_command=True)
+    made = request or Request("test", user_words=tuple(map(str, named_paths)), waits_for_docs=True, ends_with_call=True)
     report = call_tool(tool, arguments, made).to_json()
     if not request:
         end_request(made)

@@ -179,7 +179,7 @@ def start_render(
         bpy.app.timers.register(_reap, first_interval=_REAPING_SECONDS, persistent=True)
     if call.needs_checkpoint:
         call.beyond_undo.add(f"the file {targets[0]}")
-    return render if call.request.is_command else render.status()
+    return render if call.request.ends_with_call else render.status()
 
 
 def _frames(scene: Any, animation: bool, frame: int | None, first: int | None, last: int | None) -> list[int]:

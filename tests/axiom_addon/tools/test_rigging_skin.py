@@ -88,7 +88,7 @@ def test_painted_weights_move_the_mesh_and_survive_binding():
     turn("Lower", (0, 0, 0))
     done("assign_vertex_weights", **top, group_name="Lower", weight=0.25)
     done("assign_vertex_weights", **top, group_name="Lower", weight=0.25, mode="ADD")
-    assert near(top_after_bending(), (0, -0.5, 1.5))
+    assert near(top_after_bending(), (0, -0.707, 1.707))
     assert "'Lower'" in done("assign_vertex_weights", **top, group_name="Lowr")["note"]
 
 

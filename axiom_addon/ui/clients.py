@@ -1,0 +1,180 @@
+"""The panel's part for other AI clients: its switches, their configuration, their approvals and what they did."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+
+from ...core import launch
+from ...core.client_setup import CLIENTS, over_http
+from ...core.home import PACKAGE_NAME, home
+from ...core.serving import Listening, access_token, http_url, notes_folder
+from ...core.settings import load_settings, save_settings
+from ..outside.endpoint import endpoint
+from ..session.worker import worker
+from .chat import chat, redraw
+from .commands import command, registered
+from .exchange_view import draw_entry
+from .operators import reveal_sidebar
+from .step_commands import OUTSIDE
+from .widgets import Pane, as_lines, button, translated
+
+# Drawing the whole window after each of a client's calls would slow them tenfold.
+_REDRAW_SECONDS = 0.3
+_OVER_HTTP = "HTTP"
+_copied_note = ""
+_last_revealed: object = None
+
+
+def _listen(*, mcp: bool | None = None, bridges: bool | None = None) -> None:
+    """Each that is given is switched on, at the port of the preferences, or off."""
+    wanted = endpoint.wanted
+    with chat.reporting():
+        settings = load_settings()
+        if mcp is not None:
+            wanted = Listening(settings.mcp_port, notes_folder=str(notes_folder())) if mcp else Listening()
+            wanted = replace(wanted, bridge_port=endpoint.wanted.bridge_port)
+        if bridges is not None:
+            wanted = replace(wanted, bridge_port=settings.bridge_port if bridges else None)
+        if wanted or endpoint.wanted:
+            endpoint.listen(wanted)
+
+
+def follow_ports() -> None:
+    _listen(mcp=endpoint.wanted.http_port is not None, bridges=endpoint.wanted.bridge_port is not None)
+
+
+def _switch(name: str, description: str, which: str, port: str) -> Any:
+    def set_value(_: Any, is_on: bool) -> None:
+        with chat.reporting():
+            save_settings(replace(load_settings(), **{f"serves_{which}": is_on}))  # type: ignore[arg-type]
+            _listen(**{which: is_on})
+
+    return bpy.props.BoolProperty(
+        name=name, description=description, get=lambda _: getattr(endpoint.wanted, port) is not None, set=set_value
+    )
+
+
+def window_manager_properties() -> dict[str, Any]:
+    mcp = "Let AI clients on this computer, such as Claude or Cursor, use Axiom's tools. The mode applies to them too"
+    bridges = "Serve scripts and servers that were made for Blender Lab's or the community's MCP add-on"
+    return {
+        "axiom_serves_mcp": _switch("MCP Server", mcp, "mcp", "http_port"),
+        "axiom_serves_bridges": _switch("Existing Bridges", bridges, "bridges", "bridge_port"),
+    }
+
+
+def _resume() -> None:
+    with chat.reporting():
+        settings = load_settings()
+        _listen(mcp=settings.serves_mcp or None, bridges=settings.serves_bridges or None)
+
+
+def _show_change() -> None:
+    global _last_revealed
+    if (visit := endpoint.room and endpoint.room.asking()) and visit.question is not _last_revealed:
+        _last_revealed = visit.question
+        reveal_sidebar()
+    redraw()
+
+
+def _on_change() -> None:
+    if not bpy.app.timers.is_registered(_show_change):
+        bpy.app.timers.register(_show_change, first_interval=_REDRAW_SECONDS, persistent=True)
+
+
+def register() -> None:
+    endpoint.on_change = _on_change
+    bpy.app.timers.register(_resume, persistent=True)  # With no window it never runs, so a render farm opens no port.
+
+
+def unregister() -> None:
+    endpoint.on_change = lambda: None
+    endpoint.shut_down()
+    for timer in filter(bpy.app.timers.is_registered, (_resume, _show_change)):
+        bpy.app.timers.unregister(timer)
+
+
+def stdio_command() -> list[str]:
+    """With Blender's own Python and the zip's packages, so nothing else has to be installed."""
+    spec = {"site_folders": worker.packages(), "home": str(home())}
+    return [worker.python, "-I", *launch.arguments("cli.mcp_command", spec)]
+
+
+@command("Copy Configuration")
+def copy_configuration(client: str) -> None:
+    """Copy the text that adds Axiom to this client"""
+    global _copied_note
+    if client == _OVER_HTTP:
+        text = over_http(http_url(endpoint.ports.get("mcp") or load_settings().mcp_port), access_token())
+        _copied_note = translated("Copied. It holds the token, so do not share it.")
+    else:
+        text = CLIENTS[client].text(stdio_command())
+        _copied_note = translated(
+            "Copied. Add it to {file}, and restart {client}.", file=CLIENTS[client].file, client=client
+        )
+    bpy.data.window_managers[0].clipboard = text
+
+
+@registered
+class AXIOM_MT_clients(bpy.types.Menu):
+    """Copy the text that adds Axiom to a client"""
+
+    bl_label = "Copy Configuration"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        for name in CLIENTS:
+            button("copy_configuration", name, client=name).draw(layout)
+        layout.separator()
+        button("copy_configuration", "Address and Token", client=_OVER_HTTP).draw(layout)
+
+
+@command("Answer")
+def answer_client(number: int, yes: bool) -> None:
+    """Answer Axiom's question"""
+    # By its number, since the call that was shown may have been withdrawn and another be asking.
+    if (visit := endpoint.room and endpoint.room.asking()) and visit.number == number:
+        visit.answer(yes)
+
+
+def draw_client_question(pane: Pane) -> None:
+    if (visit := endpoint.room and endpoint.room.asking()) and visit.question:
+        box = pane.box()
+        box.dimmed().say("{client} asks:", client=visit.call.client_name)
+        box.say(visit.question.question, "QUESTION")
+        box.buttons(
+            *(button("answer_client", text, number=visit.number, yes=text == "Allow") for text in ("Allow", "No"))
+        )
+        box.lines(as_lines(visit.question.detail, is_code=True))
+
+
+def _draw_state(pane: Pane, which: str) -> None:
+    if error := endpoint.errors.get(which):
+        pane.text(error, "ERROR", alert=True)
+        preferences: Any = bpy.context.preferences
+        port = "mcp_port" if which == "mcp" else "bridge_port"
+        pane.layout.prop(preferences.addons[PACKAGE_NAME].preferences, port, text="")
+    elif which in endpoint.ports:
+        pane.dimmed().say("Listening on port {port}", port=endpoint.ports[which])
+    else:
+        pane.dimmed().say("Starting")
+
+
+def draw_clients(pane: Pane, manager: Any) -> None:
+    pane.layout.prop(manager, "axiom_serves_mcp")
+    if manager.axiom_serves_mcp:
+        _draw_state(pane, "mcp")
+        pane.layout.menu("AXIOM_MT_clients", icon="COPYDOWN")
+        if _copied_note:
+            pane.text(_copied_note, "INFO")
+    pane.layout.prop(manager, "axiom_serves_bridges")
+    pane.dimmed().say("No password: any program on this computer can use it.")
+    if manager.axiom_serves_bridges:
+        _draw_state(pane, "bridges")
+    client, box = None, None
+    for record in endpoint.room.records if endpoint.room else ():
+        if record.client_name != client or not box:
+            client, box = record.client_name, pane.box()
+            box.text(client, "PLUGIN", limit=1)
+        draw_entry(box, record.entry, f"{OUTSIDE}/{record.number}")

@@ -1,0 +1,87 @@
+"""`axiom mcp`. This process never loads bpy, so it answers and reports progress while Blender works."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core import launch
+from ..core.errors import AxiomError
+from ..core.report import Json
+from ..core.serving import failure, notes_folder
+from ..mcp_endpoint.calls import Caller, OnState, OutsideCall
+from ..mcp_endpoint.link import OpenBlender
+from ..safety.policy import Policy
+from .output import DONE
+
+_HEADLESS_ONLY = ("blend", "save", "render", "timeout", "blender", "bridge_port", "allow_path")
+_POLL_SECONDS = 0.02
+
+
+class OwnBlender:
+    """The same command again, in the role that scene_commands.py gives it. If it crashes, the next call restarts it."""
+
+    def __init__(self, arguments: Sequence[str], folder: Path) -> None:
+        self._arguments, self._folder = [*arguments, "--host-in", str(folder)], folder
+        self._blender = OpenBlender(folder)
+        self._starting = asyncio.Lock()
+        self._start()
+
+    def _start(self) -> None:
+        for stale in self._folder.glob("*.json"):
+            stale.unlink(missing_ok=True)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", *launch.arguments("cli.main", {"arguments": self._arguments})],
+            stdin=subprocess.PIPE,  # It saves and ends when this closes.
+            stdout=sys.stderr,
+            start_new_session=True,  # Clients kill the whole group soon after they leave, perhaps amid the save.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    async def call(self, call: OutsideCall, on_state: OnState) -> Json:
+        async with self._starting:
+            if self._process.poll() is not None:
+                self._start()
+            while not any(self._folder.glob("*.json")):
+                if self._process.poll() is not None:
+                    cause = self._folder / "failure"
+                    return failure(cause.read_text("utf-8") if cause.exists() else "Axiom's own Blender did not start.")
+                await asyncio.sleep(_POLL_SECONDS)
+        return await self._blender.call(call, on_state)
+
+    def finish(self) -> int:
+        self._process.communicate()
+        return int(bool(self._process.returncode))
+
+
+def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
+    if options.headless:
+        with tempfile.TemporaryDirectory(prefix="axiom-mcp-") as folder:
+            own = OwnBlender(arguments, Path(folder))
+            _serve(own.call, options.all_tools)
+            return own.finish()
+    given = [name for name in _HEADLESS_ONLY if getattr(options, name) not in (None, [])]
+    if stray := given or ["policy privileged"] * (options.policy == Policy.PRIVILEGED):
+        raise AxiomError(f"--{stray[0].replace('_', '-')} needs --headless. An open Blender has its own settings.")
+    _serve(
+        OpenBlender(notes_folder(), options.port, is_read_only=options.policy == Policy.READ_ONLY).call,
+        options.all_tools,
+    )
+    return DONE
+
+
+def _serve(caller: Caller, lists_all_tools: bool) -> None:
+    from ..mcp_endpoint.server import make_server  # A second, in which a headless Blender is already starting.
+    from ..mcp_endpoint.stdio import serve_stdio
+
+    asyncio.run(serve_stdio(make_server(caller, lists_all_tools=lists_all_tools)))
+
+
+def launched(spec: Json) -> None:
+    """For someone who has only the zip. A client passes on few variables, so the spec names Axiom's home."""
+    os.environ["AXIOM_HOME"] = spec["home"]
+    _serve(OpenBlender(notes_folder()).call, lists_all_tools=False)

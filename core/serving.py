@@ -1,0 +1,61 @@
+"""What Blender, the worker and `axiom mcp` share about serving outside clients."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import AxiomError
+from .home import home, write_atomically
+from .report import Json, Report
+
+FORMAT_VERSION = 1
+TOOL_PREFIX = "blender_"
+TOKEN_VARIABLE = "AXIOM_MCP_TOKEN"
+MAX_REQUEST_BYTES = 10 * 2**20
+# A call that Blender has not started by then never starts.
+WAIT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Listening:
+    """What the worker is to serve. A port of None is off, and 0 is any free one."""
+
+    http_port: int | None = None
+    bridge_port: int | None = None
+    # Where to leave the note by which `axiom mcp` finds this Blender. With None, it cannot.
+    notes_folder: str | None = None
+
+    def __bool__(self) -> bool:
+        return self != Listening()
+
+
+def notes_folder() -> Path:
+    return home() / "endpoints"
+
+
+def http_url(port: int) -> str:
+    return f"http://127.0.0.1:{port}/mcp"
+
+
+def access_token(*, renew: bool = False) -> str:
+    """It is kept, so that a client's configuration outlasts Blender."""
+    if given := os.environ.get(TOKEN_VARIABLE, "").strip():
+        return given
+    path = home() / "mcp.json"
+    if renew or not path.exists():
+        content = {"version": FORMAT_VERSION, "token": secrets.token_urlsafe(32)}
+        write_atomically(path, json.dumps(content), private=True)
+    try:
+        match json.loads(path.read_bytes()):
+            case {"version": 1, "token": str(token)} if token.strip():
+                return token.strip()
+    except (OSError, ValueError):
+        pass
+    raise AxiomError(f"Axiom cannot read {path}. Delete it to get a new token.")
+
+
+def failure(message: str, status: str = "error") -> Json:
+    """The report of a call that never reached Blender, or never came back."""
+    return Report(hints=[message]).to_json() | {"status": status}

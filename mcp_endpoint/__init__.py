@@ -1,0 +1,1 @@
+"""Serves outside clients: MCP over HTTP and stdio, and the protocols of existing bridges. It never imports bpy."""
