@@ -135,7 +135,6 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
 class AXIOM_PT_clients(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
     bl_label = "Other AI Clients"
     bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
         draw_clients(Pane.of(self.layout), context.window_manager)

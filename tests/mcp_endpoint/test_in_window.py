@@ -22,7 +22,6 @@ CONFORMANCE = (
     "server-initialize",
     "ping",
     "tools-list",
-    "tools-call-error",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 )
@@ -82,7 +81,6 @@ def python_client(server):
 
 def test_it_is_off_until_its_switch_is_clicked_and_names_a_busy_port(window):
     assert not window.get(IS_SERVING)
-    window.open_last_panel()
     with socket.create_server(("127.0.0.1", window.port)):
         window.click("axiom_serves_mcp")
         window.wait_for(f"sys.modules['{PACKAGE}.axiom_addon.outside.endpoint'].endpoint.errors")

@@ -45,7 +45,7 @@ def _watched(plain, key):
 
 
 def install():
-    for panel in (bpy.types.AXIOM_PT_chat, bpy.types.AXIOM_PT_buttons, bpy.types.AXIOM_PT_earlier):
+    for panel in (getattr(bpy.types, f"AXIOM_PT_{name}") for name in ("chat", "buttons", "earlier", "clients")):
         for name in {"draw", "draw_header_preset"} & set(vars(panel)):
             setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))
 
