@@ -1,6 +1,6 @@
 """The time of a trivial MCP call, the size of the tool list, and 8 clients making 2,000 calls.
 
-uv run -p 3.11 python benchmarks/mcp_calls.py
+uv run -p 3.11 python benchmarks/mcp_calls.py [--crowd-window]
 """
 
 import asyncio
@@ -25,7 +25,10 @@ async def time_calls(name, connection):
     async with connection as client:
         listed = (await client.list_tools()).model_dump_json(by_alias=True, exclude_none=True)
         medians = []
-        for tool, arguments in (("get_object", {"object_name": "Cube"}), ("execute_code", {"code": "result = 1"})):
+        for tool, arguments in (
+            ("get_object", {"object_name": "Cube"}),
+            ("execute_code", {"code": "result = len(bpy.data.objects)"}),
+        ):
             times = []
             for _ in range(200):
                 started = time.perf_counter()
@@ -66,7 +69,7 @@ async def main(folder):
         url = window.get(f"sys.modules['{PACKAGE}'].start_server(0)")["url"]
         await time_calls("Window, stdio", over_stdio())
         await time_calls("Window, HTTP", over_http(url))
-        await crowd(url, window.process)
+        await crowd(url, window.process, rounds=int("--crowd-window" in sys.argv) * 2)
 
 
 if __name__ == "__main__":

@@ -39,12 +39,12 @@ def http_url(port: int) -> str:
     return f"http://127.0.0.1:{port}/mcp"
 
 
-def access_token(*, renew: bool = False) -> str:
+def access_token() -> str:
     """It is kept, so that a client's configuration outlasts Blender."""
     if given := os.environ.get(TOKEN_VARIABLE, "").strip():
         return given
     path = home() / "mcp.json"
-    if renew or not path.exists():
+    if not path.exists():
         content = {"version": FORMAT_VERSION, "token": secrets.token_urlsafe(32)}
         write_atomically(path, json.dumps(content), private=True)
     try:

@@ -31,6 +31,12 @@ def only_reads(tree: ast.Module) -> bool:
     return all(_is_harmless(node, names) for node in names.nodes)
 
 
+def can_reach_blender(tree: ast.Module) -> bool:
+    nodes = list(ast.walk(tree))
+    imports = any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
+    return imports or any(isinstance(node, ast.Name) and node.id in ("bpy", "tools") for node in nodes)
+
+
 def _is_harmless(node: ast.AST, names: Names) -> bool:
     match node:
         case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.ClassDef() | ast.With() | ast.alias(name="*"):

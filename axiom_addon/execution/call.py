@@ -103,6 +103,7 @@ class Call:
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
     batch: list[tuple["Tool", dict[str, Any]]] = field(default_factory=list)
+    can_reach_blender: bool = False
     continues_in_current_mode: bool = False
     writes: bool = False
     active_collection: Any = None

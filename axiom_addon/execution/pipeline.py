@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import bpy
@@ -49,9 +50,7 @@ class StartedCall:
         self._call = call = Call(
             request, approved, Deadline(request.timeout), output=CappedOutput(request.output_limit // 2)
         )
-        preferences: Any = bpy.context.preferences
-        # Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
-        with running(call), borrowed(preferences.view, use_translate_new_dataname=False):
+        with running(call):
             self._failure = _attempt(name, arguments, call)
         if isinstance(self._failure, NeedsApproval) and can_ask:
             raise self._failure
@@ -130,7 +129,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
             keeper.begin()
     call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
     try:
-        with in_viewport():
+        with in_viewport(), _english_names(call):
             result = tool.run(arguments)
         changes = keeper.measure() if keeper else None
         if changes and call.request.policy is Policy.READ_ONLY:
@@ -146,6 +145,15 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
         if not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result = result
+
+
+def _english_names(call: Call) -> AbstractContextManager[None]:
+    """Scripts look nodes up by their English names, so new data gets those whatever the interface's language.
+
+    Only where data can be made: setting a preference redraws the whole window.
+    """
+    preferences: Any = bpy.context.preferences
+    return borrowed(preferences.view, use_translate_new_dataname=False) if call.needs_checkpoint else nullcontext()
 
 
 def _record_failure(failure: BaseException, report: Report) -> None:

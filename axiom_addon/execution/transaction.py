@@ -42,15 +42,17 @@ class Watch:
 
     def __init__(self, call: Call) -> None:
         self.call = call
+        self.before: Snapshot | None = None
 
     def begin(self) -> None:
-        with self.call.blender_time():
-            flush_edit_mode()
-            evaluate()
-        self.before = Snapshot()
+        if self.call.can_reach_blender or self.call.batch:
+            with self.call.blender_time():
+                flush_edit_mode()
+                evaluate()
+            self.before = Snapshot()
 
     def measure(self) -> Changes:
-        return compare(self.before, Snapshot(like=self.before))
+        return compare(self.before, Snapshot(like=self.before)) if self.before else Changes()
 
     def commit(self, changes: Changes, step_name: str) -> None:
         if changes:

@@ -8,7 +8,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...safety import rules
 from ...safety.approval import Approval
-from ...safety.intent import continues_in_current_mode, only_reads
+from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads
 from ...safety.policy import Policy, Rule
 from ..api.check import ApiMistakes
 from ..execution.call import Call, current_call
@@ -35,6 +35,7 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         call.require(Approval("Let this script read and write any file?", code))
     call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
+    call.can_reach_blender |= can_reach_blender(tree) or call.request.policy is Policy.PRIVILEGED
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 
 
