@@ -1,0 +1,1 @@
+"""`axiom eval`: tasks, the judges that measure their results, and running a model through them."""

@@ -1,0 +1,1 @@
+"""The suite. Importing a module registers its tasks."""
