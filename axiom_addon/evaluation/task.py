@@ -1,4 +1,4 @@
-"""What a task is. Its judge queries the scene or rendered pixels, and takes a model's word only as a question's answer."""
+"""What a task is. Its judge queries the scene or pixels, and takes a model's word only as a question's answer."""
 
 import importlib
 import pkgutil
