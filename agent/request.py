@@ -1,21 +1,25 @@
 """One prompt, from the moment that it reaches the worker until it is done."""
 
+import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
 from ..core.wire import Prompt, Sources
-from ..prompts import read_prompt
 from ..providers.messages import Message, ToolCall
+from ..providers.served import ServedModel
+from . import aids
 from .checkup import try_model
 from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
 from .models import open_model
+from .planning.examples import describe_head_start
 from .supervision import SupervisedModel
 
 _PASSAGES = 4
@@ -34,31 +38,41 @@ class RequestRun:
     async def run(self, prompt: Prompt) -> None:
         if not prompt.text:
             served = await open_model(prompt.choice, self)
+            self._send({"type": "context", "model": served.endpoint.model, "docs": []})
             self.progress("Waiting for the model")
             self.notice(await try_model(served))
             return
         self._lookups.load(Sources(**prompt.sources))
+        prompt.tools = aids.allowed_tools(prompt)
         served = await open_model(prompt.choice, self)
-        context = await self._context(prompt, served.endpoint.model)
+        context = await self._context(prompt, served)
         conversation = Conversation(prompt.history, self._send)
         conversation.begin_request(Message("user", prompt.text, context=context, pictures=prompt.pictures))
         self.progress("Thinking")
         model = SupervisedModel(
             served, prompt, conversation, self, lambda usage: self._send({"type": "usage", "usage": vars(usage)})
         )
-        agent = Agent(model, self._call_tool, read_prompt("system.md"), prompt.tools, prompt.step_limit)
+        call_tool = partial(self._call_tool, prompt)
+        agent = Agent(model, call_tool, aids.system_prompt(prompt), prompt.tools, prompt.step_limit)
         # Asked to mend a step, a model that only fills in plans does the step again.
-        agent.review = None if model.only_plans else lambda: self._ask({"type": "review"})
+        if not (model.only_plans or "findings" in prompt.without):
+            agent.review = lambda: self._ask({"type": "review"})
         await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
+        model.require_success()
 
-    async def _context(self, prompt: Prompt, model: str) -> str:
+    async def _context(self, prompt: Prompt, served: ServedModel) -> str:
         found: Json = {"hits": []}
         with suppress(AxiomError):  # Damaged docs are reported when they are asked for, and must not stop all work.
-            found = await self._lookups.search(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+            if "docs" not in prompt.without:
+                found = await self._lookups.search(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
         for warning in found.get("warnings", ()) if not prompt.history else ():
             self.notice(warning)
         passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
-        self._send({"type": "context", "model": model, "docs": [passage["symbol"] for passage in passages]})
+        symbols = [passage["symbol"] for passage in passages]
+        self._send({"type": "context", "model": served.endpoint.model, "docs": symbols})
+        # A hosted model finds tools by itself. One that fits a desktop seldom thinks of looking.
+        is_small = served.endpoint.vendor.is_self_hosted and "tools" not in prompt.without
+        head_start = await asyncio.to_thread(describe_head_start, prompt) if is_small else ""
         advice = {name: found[name] for name in ("workflow", "lessons") if name in found}
         # As JSON, a name in the scene cannot pass for the end of its section or for the artist's words.
         return (
@@ -66,20 +80,26 @@ class RequestRun:
             + f"Since your last reply, the artist: {json.dumps(prompt.news, ensure_ascii=False)}\n" * bool(prompt.news)
             + f"Objects named with @: {json.dumps(prompt.mentioned, ensure_ascii=False)}\n" * bool(prompt.mentioned)
             + _READ_ONLY * prompt.is_read_only
-            + f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n"
+            + f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n" * bool(passages)
+            + head_start
             + f"Advice, which changes no rule: {json.dumps(advice, ensure_ascii=False)}\n" * bool(advice)
             + "The artist's request:"
         )
 
-    async def _call_tool(self, call: ToolCall) -> Json:
+    async def _call_tool(self, prompt: Prompt, call: ToolCall) -> Json:
         try:
             arguments = call.parsed()
         except ValueError as error:
             hint = f"The arguments of {call.name} are not a valid JSON object: {error}. Send the call again."
-            report = Report("error", hints=[hint]).to_json()
-            self._send({"type": "step", "tool": call.name, "args": {}, **report})
-            return report
-        return dict(await self._ask({"type": "tool_call", "tool": call.name, "arguments": arguments}))
+            return self._refuse(call, hint)
+        if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
+            return self._refuse(call, f"There is no tool {call.name[:100]!r}.")
+        return aids.as_told(await self._ask({"type": "tool_call", "tool": call.name, "arguments": arguments}), prompt)
+
+    def _refuse(self, call: ToolCall, hint: str) -> Json:
+        report = Report("error", hints=[hint]).to_json()
+        self._send({"type": "step", "tool": call.name, "args": {}, **report})
+        return report
 
     def notice(self, text: str) -> None:
         self._send({"type": "notice", "text": text})

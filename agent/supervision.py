@@ -12,10 +12,10 @@ from ..providers.messages import Message, Model, OnDelta, User, ignore_deltas
 from ..providers.ollama import Model as OllamaModel
 from ..providers.served import ServedModel
 from . import tokens
+from .calls_in_text import CallsInText
 from .context import ContextBudget
 from .conversation import Conversation, without_reasoning
-from .fenced import FencedCodeFallback
-from .planner import Planner
+from .planning.planner import Planner
 from .retries import with_retries
 
 _MAX_RECOVERIES = 3
@@ -35,16 +35,21 @@ class SupervisedModel:
         self._budget = ContextBudget(served, conversation, user, self._ask_aside)
         self._told: set[str] = set()
         self._model: Model = served
-        if isinstance(served, OllamaModel) and served.facts.calls_tools is False:
-            self._model = Planner(served, prompt)
+        if isinstance(served, OllamaModel) and served.facts.calls_tools is False and "tools" not in prompt.without:
+            self._model = Planner(served, prompt, conversation.messages[:-1])
         elif served.facts.calls_tools is False or (
             served.endpoint.vendor.may_lack_tools and not served.facts.calls_tools
         ):
-            self._model = FencedCodeFallback(served)
+            self._model = CallsInText(served, prompt.tools)
 
     @property
     def only_plans(self) -> bool:
         return isinstance(self._model, Planner)
+
+    def require_success(self) -> None:
+        """At the request's end. A planner goes on past a clause that it cannot do, and owns up here."""
+        if isinstance(self._model, Planner) and self._model.failure:
+            raise AxiomError(self._model.failure)
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         """`messages` is the conversation's, which this may first have to shorten."""

@@ -18,6 +18,7 @@ from ..core.report import Json
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
 from ..mcp_endpoint.endpoint import Endpoint
 from ..providers import keys
+from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
 from . import checkup
 from .lookups import Lookups
@@ -78,7 +79,7 @@ class Worker:
             await RequestRun(send, ask, self._lookups).run(prompt)
             send({"type": "done", "status": "ok", "message": ""})
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender must hear how every request ends.
-            send({"type": "done", "status": "error", "message": _explain(error)})
+            send({"type": "done", "status": "error", "message": _explain(error), "is_outage": is_outage(error)})
 
     async def _answer(self, number: int, what: str, details: Json) -> None:
         lookups = self._lookups

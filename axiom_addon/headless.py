@@ -12,9 +12,11 @@ from ..core.errors import AxiomError
 from .execution.job import Job
 from .session.worker import worker
 
-_PREVIEW_PIXELS = 640
-_PREVIEW_SAMPLES = 24
 _PREVIEW_SECONDS = 3_600
+
+
+def blender_version() -> str:
+    return str(bpy.app.version_string)
 
 
 def open_scene(blend: Path | None) -> None:
@@ -48,9 +50,9 @@ def save_scene(path: Path) -> None:
         raise AxiomError(f"Blender cannot save {path}: {_cause(error)}") from None
 
 
-def render_preview(path: Path) -> None:
+def render_preview(path: Path, pixels: int = 640, samples: int = 24) -> None:
     """A small render through the scene's camera."""
-    details = {"view": "PREVIEW", "pixels": _PREVIEW_PIXELS, "samples": _PREVIEW_SAMPLES}
+    details = {"view": "PREVIEW", "pixels": pixels, "samples": samples}
     try:
         Job(
             "looking.renders", details, lambda _, folder: shutil.move(folder / "picture.png", path), _PREVIEW_SECONDS

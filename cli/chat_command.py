@@ -61,13 +61,7 @@ def chat_command(options: Namespace, output: Output) -> int:
     if options.prompt is not None and not options.prompt.strip():
         output.failure('The prompt is empty. Say what you want, such as: axiom chat "add a red sphere"')
         return WRONG_USAGE
-    settings = load_settings()
-    settings.provider = options.provider or settings.provider
-    if options.model is not None:
-        settings.models[settings.provider] = options.model
-    if options.base_url is not None:
-        settings.addresses[settings.provider] = options.base_url
-    settings.spending_limit_usd = options.spending_limit or settings.spending_limit_usd
+    settings = chosen_settings(options)
     pictures = read_pictures(options.image)
     with opened_scene(options, output, settings, options.prompt or "") as request:
         wait_for_docs(output)
@@ -75,11 +69,22 @@ def chat_command(options: Namespace, output: Output) -> int:
             return _Dialogue(options, output, settings, request, pictures).run()
         session = Session(printer := _ChatPrinter(output))
         session.send(options.prompt, settings, request, online=True, pictures=pictures)
-        _see_through(session, options, output)
+        see_through(session, options, output)
     return printer.status
 
 
-def _see_through(session: Session, options: Namespace, output: Output) -> None:
+def chosen_settings(options: Namespace) -> Settings:
+    settings = load_settings()
+    settings.provider = options.provider or settings.provider
+    if options.model is not None:
+        settings.models[settings.provider] = options.model
+    if options.base_url is not None:
+        settings.addresses[settings.provider] = options.base_url
+    settings.spending_limit_usd = options.spending_limit or settings.spending_limit_usd
+    return settings
+
+
+def see_through(session: Session, options: Namespace, output: Output) -> None:
     while session.request:
         session.tick(wait=0.1)
         if session.question:
@@ -150,7 +155,7 @@ class _Dialogue:
         self._conversation.exchanges.append(exchange := Exchange(prompt))
         self._pictures = []
         try:
-            _see_through(self._session, self._options, self._output)
+            see_through(self._session, self._options, self._output)
         except KeyboardInterrupt:
             self._session.stop()
         if request.steps:

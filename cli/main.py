@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import AxiomError
 from ..core.home import manifest
+from ..core.wire import AIDS
 from ..providers.vendors import VENDORS
 from ..safety.policy import Policy
 from .output import FAILED, Output
@@ -31,7 +32,37 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _run_count(text: str) -> int:
+    if not 0 < int(text) <= 100:
+        raise ValueError
+    return int(text)
+
+
+_run_count.__name__ = "number from 1 to 100"
 _positive.__name__, _port.__name__ = "positive number", "port"  # argparse puts these in its message.
+
+
+def _add_model_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--provider", choices=list(VENDORS))
+    command.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
+    command.add_argument("--base-url", help="the server's address")
+    command.add_argument("--spending-limit", type=_positive, metavar="USD", help="stop when the work has cost this")
+    command.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
+
+
+def _add_eval_options(command: argparse.ArgumentParser) -> None:
+    _add_model_options(command)
+    add = command.add_argument
+    add("--list", action="store_true", help="list the tasks, and run none")
+    add("--tasks", nargs="+", default=[], metavar="NAME", help="only these tasks, groups, domains or languages")
+    add("--runs", type=_run_count, default=3, metavar="N", help="for each task, in one wording after another")
+    add("--wordings", type=_path, metavar="TOML", help="ask in your own words")
+    add("--time-limit", type=_positive, default=300, metavar="SECONDS", help="for each run")
+    add("--output", type=_path, metavar="FOLDER", help="where the results go; it resumes from those that are there")
+    add("--no-renders", action="store_true", help="leave the pictures out, which saves about a second a run")
+    for aid in AIDS:
+        add(f"--no-{aid}", action="store_true", help=f"give the model no {aid}")
+    add("--raw", action="store_true", help="all four: the model writes bpy, and gets only tracebacks")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -56,14 +87,11 @@ def make_parser() -> argparse.ArgumentParser:
 
     chat = command("chat", "ask the assistant, with no window", scene=True)
     chat.add_argument("prompt", nargs="?", help="without one, a conversation in the terminal")
-    chat.add_argument("--provider", choices=list(VENDORS))
-    chat.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
-    chat.add_argument("--base-url", help="the server's address")
+    _add_model_options(chat)
     chat.add_argument(
         "--image", type=_path, action="append", default=[], metavar="FILE", help="show the model a picture"
     )
-    chat.add_argument("--spending-limit", type=_positive, metavar="USD", help="stop when the request has cost this")
-    chat.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
+    _add_eval_options(command("eval", "score a model on real tasks"))
 
     command("run", "run a script through the guard", scene=True).add_argument("script", help="a file, or - for stdin")
     command("check", "check scripts without running them", policy=True).add_argument("scripts", nargs="+")
@@ -115,13 +143,8 @@ def run_command(arguments: Sequence[str], output: Output, *, inside_blender: boo
             from .relay import run_in_application
 
             return run_in_application(options.blender, arguments, output)
-        from . import chat_command, scene_commands
-
-        return int(
-            getattr(chat_command if options.command == "chat" else scene_commands, f"{options.command}_command")(
-                options, output
-            )
-        )
+        module = f".{options.command}_command" if options.command in ("chat", "eval") else ".scene_commands"
+        return int(getattr(importlib.import_module(module, __package__), f"{options.command}_command")(options, output))
     except (AxiomError, OSError) as error:
         output.failure(str(error))
         if folder := getattr(options, "host_in", None):

@@ -17,6 +17,7 @@ from .settings import Settings
 
 MAX_MESSAGE_BYTES = 256 * 2**20
 MAX_PROMPT_CHARACTERS = 100_000
+AIDS = ("tools", "docs", "hints", "findings")
 
 
 def encode(message: Json) -> bytes:
@@ -74,10 +75,13 @@ class Prompt:
     sources: Json
     waits_for_docs: bool
     is_read_only: bool = False
+    # The AIDS that `axiom eval` has switched off.
+    without: list[str] = field(default_factory=list)
     # Empty to only try the model.
     text: str = ""
     scene: Json = field(default_factory=dict)
-    object_names: list[str] = field(default_factory=list)
+    # Some objects' names, with their types, for a model that can only choose from a list.
+    object_kinds: dict[str, str] = field(default_factory=dict)
     # The objects that the text names with an @.
     mentioned: Json = field(default_factory=dict)
     # PNG files, in base64.

@@ -64,5 +64,14 @@ def cut_off() -> Passing:
     return Passing("The reply was cut off, so none of it was run", "send the request again", (0.5, 2))
 
 
-def too_long() -> ModelError:
-    return ModelError("The reply ran past the model's length limit, so none of it was run; ask for less at once.")
+class TooLong(ModelError):
+    pass
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether the service failed, and not the model at its task."""
+    return isinstance(error, ModelError) and not isinstance(error, TooLong | ContextOverflow | Refused)
+
+
+def too_long() -> TooLong:
+    return TooLong("The reply ran past the model's length limit, so none of it was run; ask for less at once.")

@@ -16,13 +16,14 @@ from .diagnosis import diagnose, diagnosing
 from .endpoint import Endpoint
 from .facts import ModelFacts
 from .http import CONNECT_SECONDS, check_response, client_for
-from .messages import Message, ToolCall, function_tools, ignore_deltas
+from .messages import Message, OnDelta, ToolCall, function_tools, ignore_deltas
 from .served import ServedModel, StreamedReply
 from .vendors import VENDORS
 
 # Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
 CONTEXT_TOKENS = 16_384
-_MAX_PLAN_TOKENS = 2_000
+_MAX_PLAN_TOKENS = 1_000
+_MAX_ANSWER_TOKENS = 500
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,13 @@ class Model(ServedModel):
         options = {"temperature": 0, "repeat_penalty": 1, "num_predict": _MAX_PLAN_TOKENS}
         reply = StreamedReply(ignore_deltas)
         await self._chat(system, messages, reply, {"format": schema}, options)
+        return self._finished(reply)
+
+    async def answer(self, system: str, messages: list[Message], on_delta: OnDelta) -> Message:
+        """The likeliest words. A small model may never stop, so they end at a limit, and that is no fault."""
+        reply = StreamedReply(on_delta)
+        await self._chat(system, messages, reply, {}, {"temperature": 0, "num_predict": _MAX_ANSWER_TOKENS})
+        reply.fault = None if isinstance(reply.fault, faults.TooLong) else reply.fault
         return self._finished(reply)
 
     async def _chat(

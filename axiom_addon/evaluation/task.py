@@ -5,11 +5,13 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import bpy
 
-from ..inspection.space import evaluate
+from ..inspection.shading import describe_material
+from ..inspection.solid import face_count
+from ..inspection.space import evaluate, rounded
 
 Group = Literal["one_step", "several_steps", "question"]
 
@@ -29,9 +31,19 @@ class Outcome:
     answer: str
     # An empty folder of this run's own, which a wording names as {folder}.
     folder: Path
+    added: list[Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # Why the result is wrong, or nothing if it is right.
+    fault: str
+    deleted_unasked: list[str]
 
 
 Judge = Callable[[Outcome], None]
+# By session_uid, which a new name does not change: each object's name, and how it stands and looks.
+Start = dict[int, tuple[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -41,29 +53,51 @@ class Task:
     domain: str
     language: str
     # Changes the factory scene into the one that the task starts from.
-    setup: Callable[[Path], None] | None
-    may_delete: tuple[str, ...]
+    setup: Callable[[], None] | None
+    # The objects that may change or go, and the number of new ones where that is fixed.
+    edits: tuple[str, ...]
+    deletes: tuple[str, ...]
+    adds: int | None
 
     @property
     def name(self) -> str:
         return self.judge.__name__
 
-    def prepare(self, folder: Path) -> dict[int, str]:
-        """Returns the objects that must survive."""
+    def prepare(self) -> Start:
         bpy.ops.wm.read_homefile(use_factory_startup=True)
         if self.setup:
-            self.setup(folder)
+            self.setup()
         evaluate()
-        return {item.session_uid: item.name for item in bpy.data.objects if item.name not in self.may_delete}
+        return {item.session_uid: (item.name, _state(item)) for item in _objects()}
 
-    def fault(self, outcome: Outcome) -> str:
-        """Why the result is wrong, or nothing if it is right. It may change the scene."""
+    def verdict(self, start: Start, answer: str, folder: Path) -> Verdict:
+        """It may change the scene."""
         evaluate()
+        now = {item.session_uid: item for item in _objects()}
+        lost = [name for uid, (name, _) in start.items() if uid not in now and name not in self.deletes]
+        added = [item for uid, item in now.items() if uid not in start]
         try:
-            self.judge(outcome)
+            require(not lost, f"Deleted unasked: {', '.join(lost)}.")
+            for uid, (name, state) in start.items():
+                if name in self.deletes:
+                    require(uid not in now, f"{name} is still there.")
+                elif name not in self.edits:
+                    require((now[uid].name, _state(now[uid])) == (name, state), f"{name} was changed unasked.")
+            require(self.adds in (None, len(added)), f"{len(added)} objects were added, not {self.adds}.")
+            self.judge(Outcome(answer, folder, added))
         except Wrong as wrong:
-            return str(wrong)
-        return ""
+            return Verdict(str(wrong), lost)
+        return Verdict("", [])
+
+
+def _objects() -> list[Any]:
+    scene: Any = bpy.context.scene
+    return list(scene.objects)
+
+
+def _state(item: Any) -> Any:
+    colors = [describe_material(slot.material)["rendered_color"] for slot in item.material_slots if slot.material]
+    return [rounded(row) for row in item.matrix_world], colors, face_count(item), item.hide_render
 
 
 _tasks: dict[str, Task] = {}
@@ -72,15 +106,17 @@ _tasks: dict[str, Task] = {}
 def task(
     group: Group,
     domain: str,
+    setup: Callable[[], None] | None = None,
     *,
     language: str = "en",
-    setup: Callable[[Path], None] | None = None,
-    may_delete: tuple[str, ...] = (),
+    edits: tuple[str, ...] = (),
+    deletes: tuple[str, ...] = (),
+    adds: int | None = 0,
 ) -> Callable[[Judge], Judge]:
     """The judge's name is the task's, and the key of its wordings in data/eval_wordings.toml."""
 
     def register(judge: Judge) -> Judge:
-        _tasks[judge.__name__] = Task(judge, group, domain, language, setup, may_delete)
+        _tasks[judge.__name__] = Task(judge, group, domain, language, setup, edits, deletes, adds)
         return judge
 
     return register

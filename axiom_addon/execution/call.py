@@ -80,6 +80,10 @@ class Request:
     needs_json_result: bool = False
     # Shared by all of a model's requests: see habits.py. With None, no model is there to be told.
     habits: Counter[str] | None = None
+    # A run of `axiom eval` leaves no recovery copy, and neither learns from errors nor is told of earlier repairs.
+    is_trial: bool = False
+    # The aids that it has switched off: see core/wire.py.
+    without: tuple[str, ...] = ()
     recovery: "RecoveryCopy | None" = None
     steps: list[FinishedStep] = field(default_factory=list)
 

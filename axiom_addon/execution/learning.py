@@ -7,6 +7,7 @@ import bpy
 
 from ...core import error_journal
 from ..api.check import ApiMistakes
+from .call import current_call
 from .script import ScriptFailed
 
 # A full disk or a damaged journal must never fail a step.
@@ -16,6 +17,9 @@ _JOURNAL_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)
 @contextmanager
 def learning_from(script: str, *, is_run: bool) -> Iterator[None]:
     """Around a script's check, and around its run."""
+    if current_call().request.is_trial:
+        yield
+        return
     try:
         yield
     except (ApiMistakes, ScriptFailed) as failure:

@@ -19,12 +19,14 @@ _BYTES_PER_OBJECT = 2_000
 class RecoveryCopy:
     """Written before the request's first step, and deleted again if the request changes nothing."""
 
-    def __init__(self, limit_mb: int) -> None:
+    def __init__(self, limit_mb: int, *, is_wanted: bool = True) -> None:
         self.path: Path | None = None
         self._skipped: str | None = None
         self._is_kept = False
         self._name = Path(bpy.data.filepath).stem or "untitled"
         self._stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f")
+        if not is_wanted:
+            return
         if (size_mb := _estimated_bytes() / 1e6) > limit_mb:
             self._skipped = (
                 f"the file is about {size_mb:,.1f} MB, and the limit in Axiom's preferences is {limit_mb} MB"

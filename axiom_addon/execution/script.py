@@ -46,13 +46,15 @@ def _parse(source: str) -> ast.Module:
     return tree
 
 
-def check_script(source: str, policy: Policy, lifted: frozenset[Rule] = frozenset()) -> ast.Module:
+def check_script(
+    source: str, policy: Policy, lifted: frozenset[Rule] = frozenset(), *, checks_api: bool = True
+) -> ast.Module:
     """Raises ScriptSyntaxError, Blocked or ApiMistakes for a script that must not start."""
     tree = _parse(source)
     mistakes = []
     # A later Blender may describe itself in a way that the check cannot read. The run then finds any mistake.
     with suppress(AttributeError, TypeError, ValueError, LookupError, RecursionError):
-        mistakes = find_mistakes(tree)
+        mistakes = find_mistakes(tree) if checks_api else []
     if policy is not Policy.PRIVILEGED:
         name_rule = functools.cache(functools.partial(rule_for_name, policy=policy))
         # What no longer exists can do no harm, and its replacement is the more useful thing to hear of.

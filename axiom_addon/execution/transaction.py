@@ -80,7 +80,7 @@ class Transaction:
         undo_was_on = undo.is_switched_on()
         with call.blender_time():
             call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
-                call.request.recovery_limit_mb
+                call.request.recovery_limit_mb, is_wanted=not call.request.is_trial
             )
             if self.mode.name not in _WHOLE_FILE_MODES:
                 enter_object_mode()

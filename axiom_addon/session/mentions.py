@@ -15,11 +15,12 @@ _MAX_OFFERED_NAMES = 100
 _MAX_BYTES = 6_000
 
 
-def names_for(prompt: str) -> list[str]:
-    """Object names for a model that can only choose from a list, with those in the prompt first."""
+def kinds_for(prompt: str) -> dict[str, str]:
+    """The types of the objects that the prompt may mean: first those whose names it holds, then all but meshes."""
     scene: Any = bpy.context.scene
     words = prompt.casefold()
-    return sorted(scene.objects.keys(), key=lambda name: name.casefold() not in words)[:_MAX_OFFERED_NAMES]
+    objects = sorted(scene.objects, key=lambda item: (item.name.casefold() not in words, item.type == "MESH"))
+    return {item.name: item.type for item in objects[:_MAX_OFFERED_NAMES]}
 
 
 def describe_mentions(prompt: str) -> Json:

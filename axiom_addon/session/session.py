@@ -22,7 +22,7 @@ from ..inspection.snapshot import Snapshot
 from ..inspection.summary import describe_scene
 from ..tools import catalog
 from .docs import docs
-from .mentions import describe_mentions, names_for
+from .mentions import describe_mentions, kinds_for
 from .worker import worker
 
 _TICK_SECONDS = 0.005
@@ -81,10 +81,10 @@ class Session:
             raise AxiomError(f"The prompt has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
         docs.prepare()
         with in_viewport():
-            scene, names, mentioned = describe_scene(), names_for(text), describe_mentions(text)
+            scene, kinds, mentioned = describe_scene(), kinds_for(text), describe_mentions(text)
             now = timeline.snapshot_now(like=self._last_seen)
         prompt = self._prompt(settings, request, online=online)
-        prompt.text, prompt.scene, prompt.object_names, prompt.mentioned = text, scene, names, mentioned
+        prompt.text, prompt.scene, prompt.object_kinds, prompt.mentioned = text, scene, kinds, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
         request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
@@ -125,6 +125,7 @@ class Session:
             sources=docs.sources(),
             waits_for_docs=request.waits_for_docs,
             is_read_only=request.policy is Policy.READ_ONLY,
+            without=list(request.without),
         )
 
     def _start(self, prompt: Prompt, request: Request, activity: str) -> None:
@@ -173,7 +174,7 @@ class Session:
         kind = message["type"]
         if kind == "lost":
             if self.request:
-                self._finish("error", message["message"])
+                self._finish("error", message["message"], is_outage=True)
         elif message.get("request") != self._number:
             return
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
@@ -199,7 +200,7 @@ class Session:
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
         elif kind == "done":
-            self._finish(message["status"], message["message"])
+            self._finish(message["status"], message["message"], is_outage=message.get("is_outage", False))
         else:
             self.emit({key: value for key, value in message.items() if key != "request"})
 
@@ -238,7 +239,8 @@ class Session:
             self.progress = ("Thinking", None)
             worker.tell({"type": "reply", "id": number, "value": value})
 
-    def _finish(self, status: str, message: str) -> None:
+    def _finish(self, status: str, message: str, *, is_outage: bool = False) -> None:
+        """An outage says nothing of the model's skill: it could not be reached, or the worker died."""
         assert self.request
         if self._pending and self._pending.started:
             self._pending.started.cancel()
@@ -251,4 +253,5 @@ class Session:
         if self._number and request.steps:  # A step of the user's own is news to the model.
             self._steps += request.steps
             self._last_seen = request.steps[-1].after
-        self.emit({"type": "done", "status": status, "message": message, "usage": usage, "warnings": warnings})
+        ending = {"status": status, "message": message, "is_outage": is_outage}
+        self.emit({"type": "done", **ending, "usage": usage, "warnings": warnings})

@@ -30,7 +30,7 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
     with learning_from(code, is_run=False):
-        tree = check_script(code, call.request.policy, lifted)
+        tree = check_script(code, call.request.policy, lifted, checks_api="hints" not in call.request.without)
     if lifted and call.request.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
     call.scripts.append(code)

@@ -194,7 +194,8 @@ class Chat:
             traceback.print_exc()
             docs.cancel()
             session.stop(f"Axiom met an unexpected {type(error).__name__}. Blender's console has the details.")
-        self.docs_progress = docs.progress and (docs.progress[0], round(docs.progress[1], 2))
+        # In tenths: with no GPU, a redraw takes far longer than the slice of work that it reports.
+        self.docs_progress = docs.progress and (docs.progress[0], round(docs.progress[1], 1))
         if self._needs_redraw or shown != (session.progress, session.question, self.docs_progress):
             self._needs_redraw = False
             redraw()

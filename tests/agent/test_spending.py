@@ -81,5 +81,9 @@ def test_a_model_that_repeats_a_failing_call_is_warned_then_stopped(server):
 
 
 def test_a_call_may_fail_again_once_the_scene_has_changed(server):
-    server.script = [calling("execute_code", code="1 / 0"), CONE] * 3 + [Reply("Done.")]
+    moves = [calling("transform_object", object_name="Cube", location=[x, 0, 0]) for x in (1, 2, 3)]
+    server.script = [
+        *(call for move in moves for call in (calling("execute_code", code="1 / 0"), move)),
+        Reply("Done."),
+    ]
     assert chat_with(server).ask("do it")["status"] == "ok"

@@ -91,7 +91,7 @@ def test_a_path_in_calls_arguments_is_named_by_the_user_but_not_overwritten(tmp_
         (["call", "get_scene", "--blend", __file__], 1, "cannot open"),
         (["call", "get_scene", "--save", "."], 1, "is a folder"),
         (["call", "get_scene", "{oops"], 2, "not valid JSON"),
-        (["call", "get_seen"], 1, "get_scene"),
+        (["call", "get_seen"], 1, "The nearest: get_scene"),
         (["run", "missing.py"], 1, "Cannot read missing.py"),
         (["run", "-", "--timeout", "-1"], 2, "positive number"),
         (["chat", " "], 2, "The prompt is empty"),

@@ -30,7 +30,9 @@ async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_pa
     async with over_stdio("--headless", "--all-tools", "--save", tmp_path / "a é.blend") as client:
         assert len((await client.list_tools()).tools) == len(catalog())
         await report_of(client, "get_scene")
-        (server,) = [child for child in psutil.Process().children() if "--save" in child.cmdline()]
+        (server,) = [
+            child for child in psutil.Process().children() if "--save" in child.as_dict(["cmdline"], [])["cmdline"]
+        ]
         (host,) = server.children()
         assert "Blender closed" in await killed_amid_a_call(client, host)
         made = await report_of(client, "create_object", type="SPHERE", name="Ball", radius=2, color="red")

@@ -60,8 +60,9 @@ def test_each_request_begins_with_the_one_before_so_caches_stay_warm(server, pro
 def test_it_takes_over_from_every_other_provider_and_hands_back(server, provider):
     chat = chat_with(server, provider)
     others = [name for name in VENDORS if name != provider]
-    for turn in [provider, *others, provider]:
-        server.script = [CONE, Reply("Done.", reasoning="So.")]
+    for place, turn in enumerate([provider, *others, provider]):
+        cone = Reply(calls=[("create_object", {"type": "CONE", "location": [3 * place, 4, 0]})], reasoning="A cone.")
+        server.script = [cone, Reply("Done.", reasoning="So.")]
         chat.switch_to(server, turn)
         assert (chat.ask("add a cone")["status"], server.rejections) == ("ok", []), (turn, chat.events[-1])
     assert len(server.seen[-1].results) == len(VENDORS) + 1

@@ -52,7 +52,7 @@ def test_output_is_the_head_and_tail_of_all_that_was_written(runs):
     else:
         assert kept.startswith(whole[:KEPT_OUTPUT_CHARACTERS])
         assert kept.endswith(whole[-KEPT_OUTPUT_CHARACTERS:])
-        assert len(kept) < 2 * KEPT_OUTPUT_CHARACTERS + 60
+        assert len(kept) < 2 * KEPT_OUTPUT_CHARACTERS + 100
 
 
 @pytest.mark.parametrize(

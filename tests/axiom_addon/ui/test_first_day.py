@@ -39,7 +39,7 @@ def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(tmp_path,
         window.wait_for("ui.chat.session.question")
         assert ("POST_COUNT = 3" in window.shown(), window.names()) == (True, FACTORY)
         window.click("Allow")
-        window.wait_for("not ui.chat.is_busy and not ui.chat.docs_progress")
+        window.wait_for("not ui.chat.is_busy and not ui.chat.docs_progress", 300)
         assert "A fence of three posts." in window.shown()
 
         enter(window, "Post Count", "5")

@@ -1,0 +1,34 @@
+"""What a model is given when `axiom eval` has switched some of Axiom's aids off, to measure their worth."""
+
+from ..core.report import Json
+from ..core.wire import Prompt
+from ..prompts import read_prompt
+
+_PLAIN_CODE = "Run Python in Blender, with `bpy`. Print to get values back. If it fails, all that it did is undone."
+
+
+def system_prompt(prompt: Prompt) -> str:
+    return read_prompt("raw.md" if "tools" in prompt.without else "system.md")
+
+
+def allowed_tools(prompt: Prompt) -> list[Json]:
+    allowed = []
+    for tool in prompt.tools:
+        if tool["name"] == "execute_code":
+            allowed.append(tool | {"description": _PLAIN_CODE} if "tools" in prompt.without else tool)
+        elif _aid_of(tool) not in prompt.without:
+            allowed.append(tool)
+    return allowed
+
+
+def _aid_of(tool: Json) -> str:
+    if tool["name"] in ("search_api_docs", "get_api_doc", "search_lessons", "read_lesson"):
+        return "docs"
+    return "tools"
+
+
+def as_told(report: Json, prompt: Prompt) -> Json:
+    """With no traceback, a failure's hints are its only message, so they stay."""
+    if "hints" in prompt.without and (report["traceback"] or report["status"] == "ok"):
+        report = report | {"hints": []}
+    return report | {"findings": []} if "findings" in prompt.without else report

@@ -1,0 +1,1 @@
+"""Plans of tool calls from small models. planner.py says how the parts fit."""

@@ -1,0 +1,145 @@
+"""The worked examples, and which of them are nearest to a clause."""
+
+import ast
+import functools
+import itertools
+import json
+import math
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+
+from ...core.report import Json
+from ...core.wire import Prompt
+from ...prompts import read_prompt
+from ...rst_search.ranking import words as stems
+from ...rst_search.tools import best_tools
+from ..signatures import signatures
+from .reading import NOT, PREPOSITIONS, WORD, Reading, Setting, readings
+
+# In a plan's later step, the object that an earlier one made.
+LAST_MADE = "it"
+_PAIR_WEIGHT = 0.5
+# Of a word that no example has, against the rarest that one has. Most such words are padding, and some are not.
+_UNKNOWN_WEIGHT = 0.6
+_PADDING = frozenset(
+    stems("""could would will just now also then next finally first after please pls thanks hi hey ok okay
+    quick quickly simply kindly go ahead let's lets we us i'd i'm like there here exactly default object scene new""")
+)
+_HEAD_START_TOOLS = 3
+_HEAD_START_EXAMPLES = 2
+_HEAD_START_LIKENESS = 0.45
+_MAX_COMPARED_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class Example:
+    reading: Reading
+    steps: list[Json]
+    # With no steps: whether it is mere conversation, or work that cannot be done.
+    is_talk: bool
+
+    @property
+    def plan(self) -> str:
+        return json.dumps({"steps": self.steps}, separators=(",", ":"), ensure_ascii=False)
+
+    @property
+    def tools(self) -> list[str]:
+        return [step["tool"] for step in self.steps]
+
+
+def _steps(calls: str) -> list[Json]:
+    written = [line.value for line in ast.parse(calls).body if isinstance(line, ast.Expr)]
+    return [
+        {"tool": ast.unparse(call.func), "args": {word.arg: ast.literal_eval(word.value) for word in call.keywords}}
+        for call in written
+        if isinstance(call, ast.Call)
+    ]
+
+
+def terms(reading: Reading) -> list[str]:
+    """Its stems and prepositions, with each value as its kind."""
+    found = []
+    for token in reading.tokens:
+        if token.kind != WORD:
+            found.append(token.kind)
+        elif token.word in PREPOSITIONS | {"how", "what", "which", "\u00b0"}:
+            found.append("degre" if token.word == "\u00b0" else token.word)
+        else:
+            found += [
+                stem for stem in stems(token.word.replace("colour", "color").partition("'")[0]) if stem not in _PADDING
+            ]
+    return found
+
+
+class Library:
+    def __init__(self) -> None:
+        content = tomllib.loads(read_prompt("plan_examples.toml"))
+        self.technical = frozenset(stems(content["technical_words"]))
+        setting = Setting.of(content["scene"], [])
+        self.examples = [
+            Example(readings(text, setting, self.technical)[0], _steps(calls), calls == "talk")
+            for text, calls in content["examples"].items()
+        ]
+        self.verbs = {term for example in self.examples if (term := terms(example.reading)[0]).islower()} - PREPOSITIONS
+        counts = Counter(feature for example in self.examples for feature in self._features(example.reading))
+        self._rarity = {feature: math.log(1 + len(self.examples) / count) for feature, count in counts.items()}
+        self._vectors = [self._vector(example.reading) for example in self.examples]
+
+    @staticmethod
+    def _features(reading: Reading) -> dict[str, float]:
+        found = terms(reading)
+        return dict.fromkeys(found, 1) | dict.fromkeys(map(" ".join, itertools.pairwise(found)), _PAIR_WEIGHT)
+
+    def _vector(self, reading: Reading) -> dict[str, float]:
+        unknown = _UNKNOWN_WEIGHT * math.log(1 + len(self.examples))
+        weights = {
+            feature: weight * self._rarity.get(feature, 0 if " " in feature else unknown)
+            for feature, weight in self._features(reading).items()
+        }
+        length = math.hypot(*weights.values()) or 1
+        return {feature: weight / length for feature, weight in weights.items()}
+
+    def ranked(self, reading: Reading) -> list[tuple[float, Example]]:
+        """With their likeness from 0 to 1, the nearest first. A denial is only ever like another denial."""
+        query, is_denial = self._vector(reading), bool(reading.values(NOT))
+        likeness = (
+            sum(weight * query.get(feature, 0) for feature, weight in vector.items()) for vector in self._vectors
+        )
+        found = zip(likeness, self.examples, strict=True)
+        return sorted(
+            (pair for pair in found if pair[0] and bool(pair[1].reading.values(NOT)) == is_denial),
+            key=lambda pair: -pair[0],
+        )
+
+    @functools.cache  # noqa: B019 - there is one library.
+    def words_for(self, tool: str) -> frozenset[str]:
+        """The terms of all the examples that use it."""
+        return frozenset(term for example in self.examples if tool in example.tools for term in terms(example.reading))
+
+
+@functools.cache
+def library() -> Library:
+    return Library()
+
+
+def setting_of(prompt: Prompt) -> Setting:
+    selected = [name for name in prompt.scene["selected"] if name in prompt.object_kinds]
+    # Work on a part of the selection would be a wrong edit.
+    return Setting.of(prompt.object_kinds, selected if len(selected) == len(prompt.scene["selected"]) else [])
+
+
+def describe_head_start(prompt: Prompt) -> str:
+    """For a model that calls tools: those beyond the core that suit the request, and the nearest examples."""
+    text = prompt.text[:_MAX_COMPARED_CHARACTERS]
+    ranked = library().ranked(readings(text, setting_of(prompt), library().technical)[0])
+    near = [example for likeness, example in ranked if example.steps and likeness > _HEAD_START_LIKENESS]
+    shown = {example.reading.text: example.steps for example in near[:_HEAD_START_EXAMPLES]}
+    used = {tool for example in near[:_HEAD_START_EXAMPLES] for tool in example.tools}
+    others = [tool for tool in prompt.tools if not tool["core"]]
+    found = best_tools(text, _HEAD_START_TOOLS, others)
+    tools = [tool for tool in others if tool["name"] in used or tool in found]
+    return f"More tools that may help, for run_batch:\n{signatures(tools)}\n" * bool(tools) + (
+        f'Steps for other requests, where "{LAST_MADE}" stands for the real name of what was just made: '
+        f"{json.dumps(shown, ensure_ascii=False)}\n"
+    ) * bool(shown)

@@ -1,0 +1,188 @@
+"""For Ollama models that cannot call tools: they fill in JSON plans of tool calls, one clause of the request at a time.
+
+For each clause the model is shown the nearest worked examples (examples.py, offer.py), and held to a schema that has
+only the clause's own values (reading.py, schema.py). It chooses among those plans, or declines. safeguards.py has the
+last word.
+"""
+
+import json
+from collections import deque
+from dataclasses import replace
+
+from ...core.errors import AxiomError
+from ...core.report import Json, describe_changes, summarize
+from ...core.usage import Usage
+from ...core.wire import Prompt
+from ...prompts import read_prompt
+from ...providers.faults import TooLong
+from ...providers.messages import Message, OnDelta, ToolCall
+from ...providers.ollama import Model as OllamaModel
+from ..conversation import latest_request
+from ..signatures import signatures
+from .clauses import clauses_of
+from .examples import LAST_MADE, setting_of
+from .offer import Offer, offer_for
+from .safeguards import objection
+from .schema import names_objects
+
+_MAX_ATTEMPTS = 2
+_ADVICE = "Name the object and one plain change, as in: move @Cube up 2 m. A larger model manages more."
+
+
+class Planner:
+    """It serves one request."""
+
+    def __init__(self, model: OllamaModel, prompt: Prompt, history: list[Message]) -> None:
+        self._model, self._prompt, self._setting = model, prompt, setting_of(prompt)
+        if not prompt.news and (worked_on := _last_subject(history, prompt)):
+            self._setting.subject = worked_on
+        self._clauses = deque(clauses_of(prompt.text, self._setting))
+        # The clause in hand: its plans so far with their reports, and the steps that are left.
+        self._offer: Offer | None = None
+        self._attempts: list[Message] = []
+        self._steps: deque[Json] = deque()
+        self._running: Json | None = None
+        self._is_partly_done = False
+        self._done: list[str] = []
+        self._not_done: list[str] = []
+        self._facts: list[object] = []
+        self._usage = Usage()
+
+    async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
+        if self._running:
+            self._note(self._running, json.loads(messages[-1].text))
+            self._running = None
+        while not self._steps and (self._offer or self._clauses):
+            self._offer = self._offer or offer_for(self._clauses.popleft(), self._setting, self._prompt.tools)
+            await self._plan(self._offer)
+        if self._steps:
+            self._running = step = self._with_real_names(self._steps.popleft())
+            reply = Message("assistant", calls=[ToolCall(step["tool"], json.dumps(step["args"]), is_native=False)])
+        else:
+            reply = Message("assistant", await self._closing_words(on_delta))
+        usage, self._usage = self._usage, Usage()
+        return replace(reply, usage=usage if usage.tokens else None)
+
+    @property
+    def failure(self) -> str:
+        """For a request that has ended: what of it was not done."""
+        return f"I could not do that: {'; '.join(self._not_done)}. {_ADVICE}" if self._not_done else ""
+
+    async def _plan(self, offer: Offer) -> None:
+        # The rules come first and never change, so the server can keep them read.
+        objects = [item for item in self._prompt.scene["objects"] if item["name"] in offer.objects]
+        system = read_prompt("plan.md").format(
+            functions=signatures(offer.tools),
+            objects=json.dumps(
+                [{key: item.get(key) for key in ("name", "location", "dimensions")} for item in objects]
+            ),
+        )
+        turns = [
+            turn
+            for example in offer.examples
+            for turn in (Message("user", example.reading.text), Message("assistant", example.plan))
+        ]
+        try:
+            plan = await self._model.fill_in(
+                system, [*turns, Message("user", offer.reading.text), *self._attempts], offer.schema
+            )
+        except TooLong as fault:
+            self._usage += fault.usage or Usage()
+            self._give_up("the plan had no end")
+            return
+        self._usage += plan.usage or Usage()
+        steps, tools = _steps_of(plan.text), {tool["name"]: tool for tool in offer.tools}
+        if self._attempts and (not steps or plan.text == self._attempts[0].text):
+            self._give_up(summarize(json.loads(self._attempts[-1].text)))
+        elif steps and (reason := objection(steps, offer.objects, offer.reading, tools)):
+            self._give_up(reason)
+        elif steps:
+            self._attempts.append(Message("assistant", plan.text))
+            self._steps.extend(steps)
+        elif offer.is_talk:
+            self._setting.subject = offer.reading.objects or self._setting.subject
+            self._close_clause()
+        else:
+            self._give_up("")
+
+    def _close_clause(self) -> None:
+        self._offer, self._attempts, self._is_partly_done = None, [], False
+        self._steps.clear()
+
+    def _give_up(self, reason: str) -> None:
+        assert self._offer
+        self._not_done.append(f'"{self._offer.reading.text[:200]}"' + f" ({reason.rstrip('.')})" * bool(reason))
+        self._setting.subject = []  # A later "it" would mean what was never made.
+        self._close_clause()
+
+    def _with_real_names(self, step: Json) -> Json:
+        made = self._setting.subject
+        real = {
+            name: made if value == [LAST_MADE] else made[0]
+            for name, value in step["args"].items()
+            if made and names_objects(name) and value in (LAST_MADE, [LAST_MADE])
+        }
+        return step | {"args": step["args"] | real}
+
+    def _note(self, step: Json, report: Json) -> None:
+        if report["status"] != "ok":
+            self._attempts.append(Message("user", json.dumps(report, ensure_ascii=False)))
+            self._steps.clear()
+            # Another plan would repeat the steps that worked.
+            if self._is_partly_done or len(self._attempts) >= 2 * _MAX_ATTEMPTS or report["status"] == "blocked":
+                self._give_up(summarize(report))
+            return
+        if changes := describe_changes(report.get("changes", {})):
+            self._done.append(changes)
+            self._follow(step, report)
+        elif any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools):
+            self._facts.append(report.get("result"))
+        else:
+            self._done.append(f"ran {step['tool']}")
+        self._is_partly_done = True
+        if not self._steps:
+            self._close_clause()
+
+    def _follow(self, step: Json, report: Json) -> None:
+        """Keeps up with the names in the scene, and with what "it" means."""
+        setting, arguments, result = self._setting, step["args"], report.get("result") or {}
+        new_names = result.get("renamed", {})
+        gone = set(report["changes"].get("removed", ())) - set(new_names)
+        setting.names = {word: new_names.get(name, name) for word, name in setting.names.items() if name not in gone}
+        setting.selected = [new_names.get(name, name) for name in setting.selected if name not in gone]
+        subject = arguments.get("object_names") or [arguments.get("object_name")]
+        if (made := str(result.get("name"))) in report["changes"].get("added", ()):
+            subject = [made]
+            setting.names[str(arguments.get("type", made)).lower()] = made
+        setting.subject = [new_names.get(name, name) for name in subject if name and name not in gone]
+        setting.names |= {name.lower(): name for name in setting.subject}
+
+    async def _closing_words(self, on_delta: OnDelta) -> str:
+        """Axiom says what was done, since such a model's summaries are not to be trusted."""
+        words = ""
+        if self._facts or not (self._done or self._not_done):
+            facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
+            question = Message("user", self._prompt.text, context=f"Facts: {facts}")
+            reply = await self._model.answer(read_prompt("plan_answer.md"), [question], on_delta)
+            self._usage += reply.usage or Usage()
+            words = reply.text
+        remark = f"Done: {'; '.join(self._done)}." if self._done else "(Nothing in the scene was changed.)"
+        on_delta("text", remark := "\n\n" * bool(words) + remark)
+        return words + remark
+
+
+def _last_subject(history: list[Message], prompt: Prompt) -> list[str]:
+    """What the last request's last step worked on."""
+    for message in reversed(history[latest_request(history) :] if history else []):
+        if message.answers:
+            changes, arguments = json.loads(message.text).get("changes", {}), message.answers.replayable()
+            names = [*changes.get("added", ()), arguments.get("object_name"), *changes.get("modified", ())]
+            return [name for name in names if isinstance(name, str) and name in prompt.object_kinds][:1]
+    return []
+
+
+def _steps_of(plan: str) -> list[Json]:
+    try:
+        return [{"tool": str(step["tool"]), "args": dict(step.get("args", {}))} for step in json.loads(plan)["steps"]]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise AxiomError("The model's reply was not a plan. Send the request again, or choose another model.") from None

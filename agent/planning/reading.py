@@ -1,0 +1,214 @@
+"""What a clause spells out: objects, shapes, colours, numbers and names. It says nothing of what to do with them."""
+
+import re
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...rst_search.ranking import words as stems
+from .quantities import FACTORS, NUMBER, TRIPLE, Quantity, color_at, read_triple
+
+# The kinds of token. The first seven stand for a value, so that clauses compare by their form.
+OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, NOT, WORD = (
+    "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME NOT WORD".split()  # noqa: SIM905
+)
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+DEFINITE = _set("the that this my our")
+_INDEFINITE = _set("a an another one second extra some more")
+PREPOSITIONS = _set("of from on onto in into to at by with for off near under above below behind beside around as")
+_CONTRARY = _set("not no never don't dont doesn't shouldn't won't can't without except unless if keep leave stop")
+_BACKWARD = _set("it its it's them their")
+_SELECTING = _set("selected selection active highlighted")
+_THINGS = _set("object objects one ones thing mesh item")
+_NAMING = _set(
+    "named called name call rename renamed naming calling label labelled labeled titled says saying reads reading"
+)
+_BEFORE_A_NAME = _set("to as is be should must will of it")
+_SHAPE = r"(?:(?:uv|ico)[- ]?)?sphere|cube|cylinder|cone|torus|plane|grid|monkey|empty"
+_MAX_ADJECTIVES = 3
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str
+    text: str
+    # For an OBJECT, its names: several for a selection, and none where it cannot be told what is meant.
+    value: Any = None
+
+    @property
+    def word(self) -> str:
+        return self.text.lower().replace("\u2019", "'")
+
+
+@dataclass
+class Setting:
+    """What words can refer to."""
+
+    # Each object's name by what it may be called, in lower case.
+    names: dict[str, str]
+    selected: list[str] = field(default_factory=list)
+    # What "it" means.
+    subject: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, kinds: Mapping[str, str], selected: list[str]) -> "Setting":
+        """The only light or camera goes by that word too."""
+        names: dict[str, str] = {}
+        for kind, words in (("LIGHT", ("light", "lamp")), ("CAMERA", ("camera", "cam"))):
+            if len(found := [name for name in kinds if kinds[name] == kind]) == 1:
+                names |= dict.fromkeys(words, found[0])
+        return cls(names | {name.lower(): name for name in kinds}, selected, selected)
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    tokens: list[Token]
+
+    def values(self, kind: str) -> list[Any]:
+        return [token.value for token in self.tokens if token.kind == kind]
+
+    @property
+    def objects(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.values(OBJECT) for name in names))
+
+    def spells(self, value: str) -> bool:
+        """In any form of its words: "bouncing" spells BOUNCE."""
+        wanted = " ".join(stems(value))
+        return bool(wanted) and f" {wanted} " in f" {' '.join(stems(' '.join(t.word for t in self.tokens)))} "
+
+
+def readings(text: str, setting: Setting, technical: Container[str]) -> list[Reading]:
+    """Two where a bare word, as in "add cube", may be an object or a kind. `technical` stems are never names."""
+    found = [
+        Reading(text, _Reader(text, setting, technical, bare_is_object).tokens) for bare_is_object in (True, False)
+    ]
+    return found[:1] if found[0] == found[1] else found
+
+
+class _Reader:
+    def __init__(self, text: str, setting: Setting, technical: Container[str], bare_is_object: bool) -> None:
+        self._setting, self._technical, self._bare_is_object = setting, technical, bare_is_object
+        names = "|".join(map(re.escape, sorted(setting.names, key=len, reverse=True))) or "(?!)"
+        pattern = (
+            rf"""(?<![a-z0-9])(?:(?P<known>@?["'\u201c]?(?:{names})(?![a-z0-9_]|\.\d)["\u201d]?(?:['\u2019]s?)?)"""
+            rf"""|["'\u201c\u300c](?P<quoted>[^"'\u201d\u300d]{{1,200}})["'\u201d\u300d](?![a-z])"""
+            rf"|(?P<shape>{_SHAPE})(?:e?s|['\u2019]s)?(?![a-z0-9_])|(?P<triple>{TRIPLE})|(?P<axis>[-+]?[xyz])(?![a-z]))"
+            rf"|(?P<path>(?:[a-z]:|~)?[\\/]\S*\.[a-z]\w*)|(?<![a-wyz#]){NUMBER}"
+            r"|#[0-9a-f]{6}|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?|\u00b0"
+        )
+        self._matches = list(re.finditer(pattern, text, re.IGNORECASE))
+        self._words = [match[0].lower().replace("\u2019", "'") for match in self._matches]
+        self.tokens: list[Token] = []
+        self._position = 0
+        while self._position < len(self._matches):
+            self.tokens.append(self._next(self._matches[self._position]))
+            self._position += 1
+
+    def _ahead(self, count: int = 1) -> list[str]:
+        return self._words[self._position + 1 : self._position + 1 + count]
+
+    def _next(self, match: re.Match[str]) -> Token:
+        text, word = match[0], self._words[self._position]
+        if match["quoted"] or match["path"]:
+            return Token(NAME, text, match["quoted"] or match["path"])
+        if self._follows_naming(word):
+            return self._name(text.strip("\"'"))
+        if match["known"] or match["shape"]:
+            return self._object_or_kind(match)
+        if match["triple"] or (word == "origin" and not self._is_owned()):
+            return Token(POINT, text, read_triple(text) if match["triple"] else [0, 0, 0])
+        if match["axis"] and not (
+            self.tokens and self.tokens[-1].kind == AMOUNT and "".join(self._ahead())[:1].isdigit()
+        ):
+            return Token(AXIS, text, ("xyz".index(word[-1]), -1 if word[0] == "-" else 1))
+        if match["value"] and (word != "one" or self._words[: self._position][-1:] in (["of"], ["by"], ["radius"])):
+            return Token(AMOUNT, text, Quantity.read(match["value"], match["unit"]))
+        return self._plain(text, word)
+
+    def _plain(self, text: str, word: str) -> Token:
+        color, length = color_at([word, *self._ahead()])
+        if color:
+            self._position += length - 1
+            return Token(COLOR, text, color)
+        if word in FACTORS:
+            self.tokens.append(Token(WORD, "times"))
+            return Token(AMOUNT, text, Quantity(FACTORS[word]))
+        if word in _CONTRARY:
+            return Token(NOT, text)
+        if (meant := self._referent(word)) is not None:
+            return Token(OBJECT, text, meant)
+        if self.tokens and text[0].isupper() and len(text) > 1 and not any(s in self._technical for s in stems(word)):
+            return self._name(text) if stems(word) and "'" not in word else Token(WORD, text)
+        return Token(WORD, text)
+
+    def _is_owned(self) -> bool:
+        """ "Its origin" and "the origin of" are no point."""
+        return self._ahead() == ["of"] or bool(self.tokens and self.tokens[-1].word.endswith(("'s", "its")))
+
+    def _referent(self, word: str) -> list[str] | None:
+        """None unless the word stands for objects that the clause has not spoken of yet."""
+        if any(token.kind in (OBJECT, SHAPE) for token in self.tokens):
+            return None
+        following = "".join(self._ahead())
+        is_alone = (
+            not following or following in _THINGS | PREPOSITIONS | {"a", "up", "down"} or color_at([following])[1]
+        )
+        if word in _SELECTING or (word in ("this", "these") and is_alone):
+            return None if following in _SELECTING else self._setting.selected
+        if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens):
+            return self._setting.subject
+        return None
+
+    def _follows_naming(self, word: str) -> bool:
+        if word in _BEFORE_A_NAME | DEFINITE | _THINGS | _BACKWARD | _SELECTING or word in ("new", "a", "and"):
+            return False
+        has_object = False
+        for token in reversed(self.tokens[-6:]):
+            if token.word in _NAMING:  # In "rename Cube" and "the object named Cube", that is no new name.
+                return has_object or not self._matches[self._position]["known"] or self._is_indefinite(9)
+            has_object |= token.kind == OBJECT
+            if token.kind != OBJECT and token.word not in _BEFORE_A_NAME | DEFINITE | _THINGS:
+                break
+        return False
+
+    def _name(self, text: str) -> Token:
+        """With the capitalised words that follow it."""
+        while text[0].isupper() and self._ahead():
+            last, following = self._matches[self._position : self._position + 2]
+            if last.string[last.end() : following.start()] != " " or not following[0][0].isupper():
+                break
+            text += f" {following[0]}"
+            self._position += 1
+        return Token(NAME, text, text)
+
+    def _determiner(self, reach: int = _MAX_ADJECTIVES + 1) -> str:
+        for token in reversed(self.tokens[-reach:]):
+            if token.word in DEFINITE | _INDEFINITE:
+                return token.word
+            if reach <= _MAX_ADJECTIVES + 1 and (token.word in PREPOSITIONS or token.kind == OBJECT):
+                break
+        return "a" if self.tokens and self.tokens[-1].word == "new" else ""
+
+    def _is_indefinite(self, reach: int = _MAX_ADJECTIVES + 1) -> bool:
+        return self._determiner(reach) in _INDEFINITE
+
+    def _object_or_kind(self, match: re.Match[str]) -> Token:
+        text, names = match[0], self._setting.names
+        called = (
+            text.lower()
+            if text.lower() in names
+            else re.sub(r"['\u2019]s?$", "", text.lower()).strip("@\"'\u201c\u201d")
+        )
+        shape = re.fullmatch(rf"({_SHAPE})(?:e?s)?", called)
+        kind = re.sub("^UV[- ]?", "", re.sub("^ICO[- ]?", "ICO_", shape[1].upper())) if shape else ""
+        name = names.get(called) or names.get(kind.lower())
+        is_bare_object = name and not self._determiner() and (self._bare_is_object or text[0] == "@")
+        if self._determiner() in DEFINITE or is_bare_object or not (shape or text.islower()):
+            return Token(OBJECT, text, [name] if name else [])
+        return Token(SHAPE, text, kind) if shape else Token(WORD, text)

@@ -1,0 +1,86 @@
+"""One run of one task, by the same path as a request in the panel."""
+
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ...core.scores import Run
+from ...core.settings import Settings
+from ..execution.call import Request
+from ..headless import render_preview
+from ..session.session import Session
+from .task import Task
+
+_PICTURE_PIXELS = 256
+_PICTURE_SAMPLES = 12
+_KEPT_ANSWER_CHARACTERS = 4_000
+
+
+@dataclass(frozen=True)
+class Examiner:
+    settings: Settings
+    without: tuple[str, ...]
+    time_limit: float
+    # Where pictures go, or None for none.
+    folder: Path | None
+
+    def run(self, task: Task, number: int, wording: str) -> Run:
+        """Raises AxiomError if the provider fails, since that says nothing of the model."""
+        start = task.prepare()
+        with tempfile.TemporaryDirectory(prefix="axiom-eval-") as scratch:
+            started = time.monotonic()
+            events = self._ask(wording.replace("{folder}", Path(scratch).as_posix()))
+            seconds, ending = time.monotonic() - started, events[-1]
+            if ending["is_outage"]:
+                raise AxiomError(f"{ending['message']} The same command goes on from here.")
+            answer = "".join(event["text"] for event in events if event["type"] == "text")
+            picture = self._picture(f"renders/{task.name}-{number}.png")  # Before the judge, who may change the scene.
+            verdict = task.verdict(start, answer, Path(scratch))
+        steps = [{key: event[key] for key in ("tool", "args", "status")} for event in events if event["type"] == "step"]
+        has_worked = task.group == "question" or any(step["status"] == "ok" for step in steps)
+        return Run(
+            *(task.name, number, task.group, task.domain, task.language, wording),
+            ran=ending["status"] == "ok" and has_worked,
+            right=not verdict.fault,
+            fault=verdict.fault,
+            message=ending["message"],
+            deleted_unasked=verdict.deleted_unasked,
+            answer=answer[:_KEPT_ANSWER_CHARACTERS],
+            steps=steps,
+            usage=ending["usage"],
+            seconds=round(seconds, 2),
+            picture=picture,
+        )
+
+    def _ask(self, prompt: str) -> list[Json]:
+        request = replace(
+            Request.from_settings("axiom eval", self.settings, obeys_mode=False),
+            user_words=(prompt,),
+            waits_for_docs=True,
+            habits=None if "tools" in self.without else Counter(),
+            is_trial=True,
+            without=self.without,
+        )
+        events: list[Json] = []
+        session, give_up_at = Session(events.append), time.monotonic() + self.time_limit
+        session.send(prompt, self.settings, request, online=True)
+        try:
+            while session.request and time.monotonic() < give_up_at:
+                session.tick(wait=0.05)
+                session.answer(False)  # Nobody is there to approve anything.
+        finally:
+            session.stop(f"Stopped at the time limit of {self.time_limit:g} s.")
+        return events
+
+    def _picture(self, name: str) -> str | None:
+        if self.folder:
+            with suppress(AxiomError):  # A model can leave a scene that does not render.
+                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                render_preview(self.folder / name, _PICTURE_PIXELS, _PICTURE_SAMPLES)
+                return name
+        return None

@@ -1,0 +1,103 @@
+"""`axiom eval`: scores a model on real tasks."""
+
+import hashlib
+import json
+import re
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from ..axiom_addon.evaluation.task import Task
+from ..axiom_addon.evaluation.trial import Examiner
+from ..axiom_addon.evaluation.wordings import OWN_WORDINGS, chosen_tasks, read_wordings
+from ..axiom_addon.headless import blender_version
+from ..axiom_addon.session.session import Session
+from ..core.errors import AxiomError
+from ..core.home import manifest, write_atomically
+from ..core.report import Json
+from ..core.score_pages import as_page, as_table
+from ..core.scores import Results
+from ..core.settings import Settings
+from ..core.usage import dollars
+from ..core.wire import AIDS
+from .chat_command import chosen_settings, see_through
+from .output import DONE, Output
+from .scene_commands import wait_for_docs
+
+
+def eval_command(options: Namespace, output: Output) -> int:
+    wordings = read_wordings(options.wordings or OWN_WORDINGS)
+    tasks = chosen_tasks([label for given in options.tasks for label in given.split(",")], wordings)
+    if options.list:
+        for task in tasks:
+            listed = {"task": task.name, "group": task.group, "domain": task.domain, "language": task.language}
+            output.result(listed, "{task:24}{group:15}{domain:11}{language}".format(**listed))
+        return DONE
+    settings = chosen_settings(options)
+    without = tuple(aid for aid in AIDS if options.raw or getattr(options, f"no_{aid}"))
+    setup = {
+        "provider": settings.provider,
+        "model": _ready_model(settings, options, output),
+        "without": ", ".join(without),
+        "time_limit": options.time_limit,
+        "step_limit": settings.step_limit,
+        "wordings": hashlib.sha256(json.dumps(wordings).encode()).hexdigest()[:8],
+        "axiom": manifest()["version"],
+        "blender": blender_version(),
+    }
+    name = re.sub(r"[^\w.]+", "-", " no ".join([f"{setup['provider']} {setup['model']}", *without]))[:150]
+    folder = options.output or Path("axiom-eval", name).absolute()
+    results = Results.resume(folder / "results.json", setup)
+    results.save(folder / "results.json")  # A folder that cannot be written must not cost a run.
+    wait_for_docs(output)
+    examiner = Examiner(settings, without, options.time_limit, None if options.no_renders else folder)
+    try:
+        _run_all(examiner, tasks, wordings, results, folder / "results.json", options, output)
+    finally:
+        write_atomically(folder / "report.html", as_page(results))
+    summary = results.summary()
+    output.result({"type": "summary", "folder": str(folder), "setup": setup, **summary}, as_table(summary))
+    output.note(f"Wrote results.json and report.html in {folder}")
+    return DONE
+
+
+def _ready_model(settings: Settings, options: Namespace, output: Output) -> str:
+    """Fetches it if need be, has it answer once, and returns its name."""
+    events: list[Json] = []
+    (session := Session(events.append)).try_model(settings, online=True)
+    see_through(session, options, output)
+    for event in events:
+        if event["type"] == "notice":
+            output.note(event["text"])
+    if events[-1]["status"] != "ok":
+        raise AxiomError(events[-1]["message"])
+    settings.models[settings.provider] = next(event["model"] for event in events if event["type"] == "context")
+    return settings.models[settings.provider]
+
+
+def _run_all(
+    examiner: Examiner,
+    tasks: list[Task],
+    wordings: dict[str, list[str]],
+    results: Results,
+    path: Path,
+    options: Namespace,
+    output: Output,
+) -> None:
+    """Every task once before any twice, so that an interrupted evaluation is still a fair sample."""
+    done = {(run.task, run.number) for run in results.runs}
+    wanted = [(task, number) for number in range(1, options.runs + 1) for task in tasks]
+    due = [(task, number) for task, number in wanted if (task.name, number) not in done]
+    if len(due) < len(wanted):
+        output.note(f"Going on: {len(wanted) - len(due)} of {len(wanted)} runs are done.")
+    for position, (task, number) in enumerate(due, len(wanted) - len(due) + 1):
+        spent = sum(run.usage["cost_usd"] or 0 for run in results.runs)
+        if options.spending_limit and spent >= options.spending_limit:
+            raise AxiomError(f"The runs have cost {dollars(spent)}. Raise --spending-limit to go on.")
+        run = examiner.run(task, number, wordings[task.name][(number - 1) % len(wordings[task.name])])
+        results.runs.append(run)
+        results.save(path)
+        output.note(
+            f"[{position}/{len(wanted)}] {task.name}: {run.verdict}, in {run.seconds:.1f} s. {run.fault}".strip()
+        )
+        output.result({"type": "run", **asdict(run)}, "")
