@@ -22,6 +22,8 @@ from .vendors import VENDORS
 
 # Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
 CONTEXT_TOKENS = 16_384
+# From about here, a model is expected to work values out rather than copy them from its examples.
+_LARGE_PARAMETERS = 3e9
 _MAX_PLAN_TOKENS = 1_000
 _MAX_ANSWER_TOKENS = 500
 
@@ -32,6 +34,7 @@ class ModelInfo:
     # What the model was trained for.
     context_tokens: int | None
     has_chat_template: bool
+    parameters: int | None
 
 
 class OllamaServer:
@@ -85,19 +88,22 @@ class OllamaServer:
         has_template = shown.get("template", "").strip() != "{{ .Prompt }}" or "RENDERER" in shown.get("modelfile", "")
         # Servers that list no capabilities are asked for tools, and refuse if they must.
         capabilities = shown.get("capabilities") or ["completion", "tools"]
-        return ModelInfo(capabilities, min(lengths, default=None), has_template)
+        parameters = (shown.get("model_info") or {}).get("general.parameter_count")
+        return ModelInfo(capabilities, min(lengths, default=None), has_template, parameters)
 
 
 class Model(ServedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._server = OllamaServer(endpoint.address)
+        self.is_large = False
 
     async def _list(self) -> list[ModelFacts]:
         return [ModelFacts(name) for name in await self._server.installed_models()]
 
     async def learn_facts(self) -> None:
         info = await self._server.describe(self.endpoint.model)
+        self.is_large = (info.parameters or 0) >= _LARGE_PARAMETERS
         # None, not True: a server that lists tools may still drop them silently.
         calls_tools = None if "tools" in info.capabilities else False
         self.facts = replace(

@@ -3,21 +3,26 @@
 import re
 
 from ...core.errors import AxiomError
+from ...core.report import Json
 from .examples import library, terms
 from .quantities import TRIPLE
-from .reading import NOT, OBJECT, WORD, Reading, Setting, readings
+from .reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, PREPOSITIONS, SHAPE, Setting, readings
 
 MAX_CLAUSES = 30
 MAX_CHARACTERS = 4_000
+# Likenesses to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
 _STANDS_ALONE = 0.55
-# What is in quotes, or a point, is never cut.
+_SLACK = 0.15
+# What is in quotes, or a point, is never cut. An aside gives a reason, and is left out.
 _JOINT = re.compile(
     rf"""(?<![a-z0-9])(?:"[^"]*"|{TRIPLE})|and a half|hundred and"""
     r"|(?P<stop>[.;!?](?=\s|$)|\n|[\u3002\uff1b\uff01\uff1f])(?:\s*(?:\d\d?[.)]|[-*])\s)?"
     r"|(?P<pause>[,\uff0c\u3001]|\s(?:[-+&>/|\u2013\u2014\u2192]|->|\d\))\s|:\s|\b(?:and|then|but)\b"
-    r"|\b(?=without\b|except\b|because\b|leaving\b|keeping\b))",
+    r"|\b(?=without\b|except\b|leaving\b|keeping\b))"
+    r"|(?P<aside>\b(?:because|while|since)\b[^,.;]*)",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(r"(?:^|[,.]\s)(?:what|which|whose|how)", re.IGNORECASE)
 
 
 def _pieces(request: str) -> list[tuple[int, int, bool]]:
@@ -25,7 +30,7 @@ def _pieces(request: str) -> list[tuple[int, int, bool]]:
     numbering = re.match(r"\s*(?:1[.)]|[-*])\s", request)
     pieces, start, is_sentence = [], numbering.end() if numbering else 0, True
     for joint in _JOINT.finditer(request + "\n", start):
-        if joint["stop"] is None and joint["pause"] is None:
+        if joint.lastgroup is None:
             continue
         if re.search(r"\w", request[start : joint.start()]):
             pieces.append((start, joint.start(), is_sentence))
@@ -37,27 +42,72 @@ def _pieces(request: str) -> list[tuple[int, int, bool]]:
 def clauses_of(request: str, setting: Setting) -> list[str]:
     if len(request) > MAX_CHARACTERS:
         raise AxiomError(f"A model that cannot call tools takes requests of up to {MAX_CHARACTERS:,} characters.")
-    spans: list[tuple[int, int]] = []
-    is_open = False
-    for start, end, is_sentence in _pieces(request):
-        found = readings(request[start:end], setting, library().technical)
-        if not terms(found[0]):  # "Please", "hi".
-            continue
-        if is_open and not _stands_alone(found, is_sentence):
-            spans[-1] = (spans[-1][0], end)
+    pieces = [_Part(request[start:end].strip(), setting, is_sentence=first) for start, end, first in _pieces(request)]
+    pieces = [piece for piece in pieces if piece.terms]  # Not "please" or "hi".
+    if _QUESTION.search(request) and not any(piece.is_order for piece in pieces):
+        return [request]
+    clauses: list[_Part] = []
+    for piece in pieces:
+        makers = [position for position, clause in enumerate(clauses) if clause.makes_shape]
+        if makers and piece.is_detail_of(clauses[makers[-1]]):
+            clauses[makers[-1]] += piece
+        elif clauses and piece.continues(clauses[-1]):
+            clauses[-1] += piece
+        elif len(clauses) == MAX_CLAUSES:
+            raise AxiomError(f"A model that cannot call tools takes up to {MAX_CLAUSES} things at once. Ask for fewer.")
         else:
-            spans.append((start, end))
-            is_open = not found[0].values(NOT)
-    if len(spans) > MAX_CLAUSES:
-        raise AxiomError(f"A model that cannot call tools takes up to {MAX_CLAUSES} things at once. Ask for fewer.")
-    return [request[start:end].strip() for start, end in spans] or [request]
+            clauses.append(piece)
+    return [clause.text for clause in clauses] or [request]
 
 
-def _stands_alone(found: list[Reading], is_sentence: bool) -> bool:
-    """Otherwise it is a detail of the clause before, such as "radius 2", or the next of a list."""
-    reading, said = found[0], terms(found[0])
-    if reading.values(NOT) or (said[0] in library().verbs and len(said) > 1 and OBJECT in said):
-        return True
-    if is_sentence and (OBJECT in said or all(token.kind == WORD for token in reading.tokens)):
-        return True
-    return any(likeness >= _STANDS_ALONE for one in found for likeness, _ in library().ranked(one)[:1])
+class _Part:
+    def __init__(self, text: str, setting: Setting, *, is_sentence: bool = True) -> None:
+        self.text, self._setting, self._is_sentence = text, setting, is_sentence
+        found = readings(text, setting, library().technical)
+        ranked = [(*pair, reading) for reading in found for pair in library().ranked(reading)[:1]]
+        likeness, example, reading = max(ranked, key=lambda entry: entry[0], default=(0.0, None, found[0]))
+        self._likeness: float = likeness
+        self.terms = terms(reading)
+        self._is_clear = self._likeness >= _STANDS_ALONE
+        self._step: Json = example.steps[-1] if example and example.steps else {"tool": "", "args": {}}
+        self._names_object = any(token.kind == OBJECT and not token.is_pronoun for token in reading.tokens)
+        self.makes_shape = SHAPE in self.terms or (self._is_clear and self._step["tool"] == "create_object")
+        self.is_order = len(self.terms) > 1 and self.terms[0] in library().verbs
+
+    def __add__(self, other: "_Part") -> "_Part":
+        return _Part(f"{self.text}{'.' if other._is_sentence else ','} {other.text}", self._setting)
+
+    def is_detail_of(self, maker: "_Part") -> bool:
+        """As "radius 2" and "call it Moon" are, of "add a sphere"."""
+        values = {COLOR, AMOUNT, POINT, NAME} & set(self.terms)
+        if not values or self._names_object or self.makes_shape:
+            return False
+        known = {term for term in self.terms if library().knows(term)} - PREPOSITIONS - {OBJECT}
+        return known <= library().words_for("create_object")
+
+    def continues(self, before: "_Part") -> bool:
+        if NOT in self.terms + before.terms or (self.makes_shape and before.makes_shape):
+            return False
+        if self.makes_shape:
+            is_lead_in = not (before._is_clear or before._names_object or self._is_sentence)
+            return is_lead_in or (before.is_detail_of(self) and OBJECT not in before.terms)
+        if self._is_sentence and self._names_object:
+            return False
+        together = (before + self)._likeness
+        if self._names_object:  # The next of a list, or what follows a few opening words.
+            is_listed = before.terms[-1] == self.terms[0] == OBJECT
+            is_lead_in = not (before._is_clear or OBJECT in before.terms or before.is_order)
+            return is_lead_in or (
+                is_listed and (not (self._is_clear and before._is_clear) or together > self._likeness)
+            )
+        if self._refines(before) or not (self._is_sentence or self.is_order or self._is_clear):
+            return True
+        if OBJECT not in self.terms and not before._is_clear:
+            return together > before._likeness
+        return together > max(before._likeness - _SLACK, self._likeness)
+
+    def _refines(self, before: "_Part") -> bool:
+        """As "give it 3 levels" does "add a subdivision surface": the same step, with more arguments."""
+        mine, theirs = self._step["args"], before._step["args"]
+        is_same = self._step["tool"] == before._step["tool"] and mine.get("type") == theirs.get("type")
+        return is_same and theirs.keys() < mine.keys() and "type" in mine

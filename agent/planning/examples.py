@@ -8,6 +8,7 @@ import math
 import tomllib
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from ...core.report import Json
 from ...core.wire import Prompt
@@ -15,17 +16,20 @@ from ...prompts import read_prompt
 from ...rst_search.ranking import words as stems
 from ...rst_search.tools import best_tools
 from ..signatures import signatures
-from .reading import NOT, PREPOSITIONS, WORD, Reading, Setting, readings
+from .reading import AMOUNT, COLOR, FILE, NAME, NOT, POINT, PREPOSITIONS, SHAPE, WORD, Reading, Setting, readings
 
 # In a plan's later step, the object that an earlier one made.
 LAST_MADE = "it"
 _PAIR_WEIGHT = 0.5
+_KEY_SHARE = 0.6
+_FEW_ACTIONS = 4
+_FOR_ANOTHER_VERB, _FOR_A_VAGUE_VERB = 0.5, 0.8
 # Of a word that no example has, against the rarest that one has. Most such words are padding, and some are not.
 _UNKNOWN_WEIGHT = 0.6
-_PADDING = frozenset(
-    stems("""could would will just now also then next finally first after please pls thanks hi hey ok okay
-    quick quickly simply kindly go ahead let's lets we us i'd i'm like there here exactly default object scene new""")
-)
+_PADDING_WORDS = """could would will should just now also then next finally first after please pls thanks cheers hi hey
+    oh ok okay so u quick quickly simply kindly ahead let lets we us like need have there here exactly bit one
+    more extra another default object scene new"""
+_PADDING = frozenset(stems(_PADDING_WORDS))
 _HEAD_START_TOOLS = 3
 _HEAD_START_EXAMPLES = 2
 _HEAD_START_LIKENESS = 0.45
@@ -46,6 +50,26 @@ class Example:
     @property
     def tools(self) -> list[str]:
         return [step["tool"] for step in self.steps]
+
+    def has_values_in(self, reading: Reading) -> bool:
+        """Whether that spells out a value for each of the example's."""
+        amounts = {amount.value for amount in self.reading.values(AMOUNT)}
+        has_kinds = all(reading.values(kind) for kind in (SHAPE, COLOR, POINT, NAME, FILE) if self.reading.values(kind))
+        return has_kinds and len(reading.values(AMOUNT)) >= len(amounts)
+
+    @functools.cached_property
+    def action(self) -> str:
+        """The plan, less the values that it takes from its request."""
+        taken = [*self.reading.objects, *(token.value for token in self.reading.tokens)]
+
+        def form(name: str, value: Any) -> Any:
+            if isinstance(value, str | bool):
+                return None if value in taken else value
+            return [form(*item) for item in value.items()] if isinstance(value, dict) else name
+
+        if self.tools == ["create_object"]:  # Any of its arguments can come with any wording.
+            return str(form("type", self.steps[0]["args"]["type"]))
+        return str([(step["tool"], form("", step["args"])) for step in self.steps])
 
 
 def _steps(calls: str) -> list[Json]:
@@ -81,10 +105,40 @@ class Library:
             Example(readings(text, setting, self.technical)[0], _steps(calls), calls == "talk")
             for text, calls in content["examples"].items()
         ]
-        self.verbs = {term for example in self.examples if (term := terms(example.reading)[0]).islower()} - PREPOSITIONS
+        self._keys = self._key_terms()
+        self.verbs = {term for example in self.examples if (term := terms(example.reading)[0]).islower()}
+        self.verbs -= PREPOSITIONS | {"how", "what", "which"}
+        self._actions_by_verb = {
+            verb: {example.action for example in self.examples if example.steps and verb in terms(example.reading)}
+            for verb in self.verbs
+        }
         counts = Counter(feature for example in self.examples for feature in self._features(example.reading))
         self._rarity = {feature: math.log(1 + len(self.examples) / count) for feature, count in counts.items()}
         self._vectors = [self._vector(example.reading) for example in self.examples]
+
+    def _key_terms(self) -> list[set[str]]:
+        """For each example, the terms that most often go with its action: "metallic", and not "make"."""
+        said = [set(terms(example.reading)) for example in self.examples]
+        anywhere = Counter(term for found in said for term in found)
+        actions = [example.action for example in self.examples]
+        together = Counter((term, action) for found, action in zip(said, actions, strict=True) for term in found)
+        keys = []
+        for found, action in zip(said, actions, strict=True):
+            shares = {term: together[term, action] / anywhere[term] for term in found - PREPOSITIONS}
+            keys.append({term for term in shares if shares[term] >= _KEY_SHARE * max(shares.values())})
+        return keys
+
+    def _verb_fit(self, verb: str, example: Example) -> float:
+        """Less where the clause's verb is one that the example's action never goes with. "Make" goes with anything."""
+        actions = self._actions_by_verb.get(verb)
+        if not actions or example.action in actions or not example.steps:
+            return 1
+        if len(actions) <= _FEW_ACTIONS:
+            return _FOR_ANOTHER_VERB
+        return 1 if verb in self.words_for(example.tools[0]) else _FOR_A_VAGUE_VERB
+
+    def knows(self, term: str) -> bool:
+        return term in self._rarity
 
     @staticmethod
     def _features(reading: Reading) -> dict[str, float]:
@@ -101,16 +155,19 @@ class Library:
         return {feature: weight / length for feature, weight in weights.items()}
 
     def ranked(self, reading: Reading) -> list[tuple[float, Example]]:
-        """With their likeness from 0 to 1, the nearest first. A denial is only ever like another denial."""
+        """Those that share a key term with it, with their likeness from 0 to 1, the nearest first.
+
+        A denial is only ever like another denial.
+        """
         query, is_denial = self._vector(reading), bool(reading.values(NOT))
-        likeness = (
-            sum(weight * query.get(feature, 0) for feature, weight in vector.items()) for vector in self._vectors
-        )
-        found = zip(likeness, self.examples, strict=True)
-        return sorted(
-            (pair for pair in found if pair[0] and bool(pair[1].reading.values(NOT)) == is_denial),
-            key=lambda pair: -pair[0],
-        )
+        found = [
+            (sum(weight * query.get(feature, 0) for feature, weight in vector.items()), example)
+            for example, vector, keys in zip(self.examples, self._vectors, self._keys, strict=True)
+            if keys & query.keys() and bool(example.reading.values(NOT)) == is_denial and example.has_values_in(reading)
+        ]
+        verb = "".join(terms(reading)[:1])
+        weighed = [(likeness * self._verb_fit(verb, example), example) for likeness, example in found]
+        return sorted(weighed, key=lambda pair: -pair[0])
 
     @functools.cache  # noqa: B019 - there is one library.
     def words_for(self, tool: str) -> frozenset[str]:

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...core.report import Json
 from ...rst_search.tools import best_tools
 from .examples import Example, library, terms
-from .reading import OBJECT, Reading, Setting, readings
-from .safeguards import destroyable
-from .schema import Fit, NotSpeltOut, open_plans, plan_schema
+from .reading import AMOUNT, COLOR, OBJECT, POINT, SHAPE, Reading, Setting, readings
+from .safeguards import destroyable, is_plain_removal
+from .schema import Fit, NotSpeltOut, fixed_plans, open_plans, plan_schema
 
 _SHOWN_EXAMPLES = 4
 _FOUND_TOOLS = 3
-# Below this likeness, no example's form can be trusted.
-_LIKE_ENOUGH = 0.36
+# Below these likenesses no example's form can be trusted: with a value in the clause to go by, and with words alone.
+_LIKE_ENOUGH, _LIKE_ENOUGH_BY_WORDS = 0.3, 0.45
 # Of the best likeness. Examples that are further off only mislead.
 _RIVAL = 0.85
-_FOR_AN_IGNORED_VALUE = 0.7
+_FOR_AN_IGNORED_WORD = 0.8
+_REMARKING = ("i'm", "im", "i've", "we're", "the", "this", "that's", "is", "are", "why", "does", "same", "thanks", "hi")
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class _Candidate:
     likeness: float
     example: Example
     reading: Reading
-    objects: list[str]
-    form: Json | None
+    objects: list[str] = field(default_factory=list)
+    form: Json | None = None
+    destroys: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,71 +37,96 @@ class Offer:
     # The nearest comes last, where it weighs most.
     examples: list[Example]
     tools: list[Json]
-    objects: list[str]
     schema: Json
+    # The objects that a plan may change, and those that it may destroy.
+    objects: list[str]
+    doomed: list[str]
     # Whether a plan with no steps would mean that the clause asks for no work.
     is_talk: bool
+    # Whether any plan with steps is on offer.
+    has_plans: bool
 
 
-def offer_for(clause: str, setting: Setting, catalog: list[Json]) -> Offer:
+def offer_for(clause: str, setting: Setting, catalog: list[Json], *, plans_freely: bool = False) -> Offer:
+    """A model that `plans_freely` is never held to the examples' forms."""
     tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, setting, library().technical)
-    candidates = sorted(
-        (candidate for reading in found for candidate in _candidates(reading, setting, tools)),
-        key=lambda c: -c.likeness,
-    )
-    if not candidates or (best := candidates[0]).likeness < _LIKE_ENOUGH:
-        return _open_offer(found[0], candidates, catalog)
-    rivals = [
-        candidate
-        for candidate in candidates
-        if candidate.likeness >= _RIVAL * best.likeness
-        and candidate.reading is best.reading
-        and (candidate is best or not _destroys(candidate.example, tools))
-    ][:_SHOWN_EXAMPLES]
-    used = {name for rival in rivals for name in rival.example.tools}
+    candidates = [candidate for reading in found for candidate in _candidates(reading, setting, tools)]
+    candidates.sort(key=lambda candidate: -candidate.likeness)
+    rivals = _rivals(candidates)
+    reading = rivals[0].reading if rivals else found[0]
+    shown, forms = [rival.example for rival in rivals], [rival.form for rival in rivals if rival.form]
+    objects = list(dict.fromkeys([*reading.objects, *(name for rival in rivals for name in rival.objects)]))
+    if not rivals:
+        # An able model plans all the same. A weak one copies the last examples that it saw, which decline.
+        near = [candidate.example for candidate in candidates if candidate.form and not candidate.destroys]
+        shown = near[:_SHOWN_EXAMPLES] if plans_freely else [*_declining(candidates), *near[:1]]
+    names = {name for example in shown for name in example.tools}
+    if plans_freely or not rivals:
+        harmless = [tool for tool in catalog if tool["effect"] in ("reads", "changes")]
+        names |= {tool["name"] for tool in best_tools(clause, _FOUND_TOOLS, harmless)}
+        names |= {"create_object", "set_color", "transform_object"}
+        forms.append(open_plans([tool for tool in harmless if tool["name"] in names], objects))
     return Offer(
-        best.reading,
-        [rival.example for rival in reversed(rivals)],
-        [tool for tool in catalog if tool["name"] in used],
-        list(dict.fromkeys(name for rival in rivals for name in rival.objects)),
-        plan_schema([rival.form for rival in rivals if rival.form]),
-        best.example.is_talk,
+        reading,
+        shown[::-1],
+        [tool for tool in catalog if tool["name"] in names],
+        plan_schema(forms),
+        objects,
+        doomed=rivals[0].objects if rivals and rivals[0].destroys else [],
+        is_talk=rivals[0].example.is_talk if rivals else not _is_order(reading),
+        has_plans=bool(forms),
     )
-
-
-def _destroys(example: Example, tools: dict[str, Json]) -> list[str]:
-    return [name for name in example.tools if tools[name]["effect"] == "destroys"]
 
 
 def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> Iterator[_Candidate]:
     for likeness, example in library().ranked(reading):
         if not example.steps:
-            yield _Candidate(likeness, example, reading, [], None)
+            yield _Candidate(likeness, example, reading)
             continue
         objects = reading.objects
-        if destroying := _destroys(example, tools):
-            objects = destroyable(reading, destroying[0])
+        if destroys := any(tools[name]["effect"] == "destroys" for name in example.tools):
+            objects = destroyable(reading, example)
+        elif example.tools[0].startswith(("remove_", "apply_")) and not is_plain_removal(reading, example):
+            continue
         elif not reading.values(OBJECT) and set(terms(reading)) <= library().words_for(example.tools[0]):
             objects = setting.subject  # "Shade smooth" means it. "Make the sky blue" does not.
+        # A tool for one object is called for each of a list.
+        is_for_one = len(example.reading.objects) == 1 and "object_name" in example.steps[0]["args"]
+        is_list = is_for_one and len(objects) > 1 and (reading.listed_objects or not reading.objects)
         with suppress(NotSpeltOut):
-            fit = Fit(example, reading, objects, tools)
-            yield _Candidate(likeness * _FOR_AN_IGNORED_VALUE**fit.ignored, example, reading, objects, fit.schema)
+            fits = [
+                Fit(example, reading, each, tools) for each in ([[name] for name in objects] if is_list else [objects])
+            ]
+            if not fits[0].drops_a_value:
+                likeness *= _FOR_AN_IGNORED_WORD ** fits[0].ignored_words
+                yield _Candidate(likeness, example, reading, objects, fixed_plans(fits), destroys)
 
 
-def _open_offer(reading: Reading, candidates: list[_Candidate], catalog: list[Json]) -> Offer:
-    """An able model plans freely. A weak one copies the last examples, which decline."""
-    harmless = [tool for tool in catalog if tool["effect"] in ("reads", "changes")]
-    shown = [
-        c.example for c in candidates if c.example.steps and set(c.example.tools) <= {t["name"] for t in harmless}
-    ][:2]
-    names = {"create_object", "set_color", "transform_object", *(name for example in shown for name in example.tools)}
-    names |= {tool["name"] for tool in best_tools(reading.text, _FOUND_TOOLS, harmless)}
-    tools = [tool for tool in harmless if tool["name"] in names]
+def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The nearest few, or none if none is near. Only the very nearest may destroy."""
+    if not candidates:
+        return []
+    best = candidates[0]
+    has_values = any(term.isupper() for term in terms(best.reading))
+    is_remark = best.reading.tokens[0].word in _REMARKING[:4] and not has_values
+    if is_remark or best.likeness < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
+        return []
+    near = [
+        other for other in candidates[1:] if other.likeness >= _RIVAL * best.likeness and other.reading is best.reading
+    ]
+    return [best, *(other for other in near if best.form and not (other.destroys or best.destroys))][:_SHOWN_EXAMPLES]
+
+
+def _declining(candidates: list[_Candidate]) -> list[Example]:
     declining = [example for example in library().examples if not (example.steps or example.is_talk)]
-    nearest = [c.example for c in candidates if c.example in declining]
-    last = [*nearest, *(example for example in declining if example not in nearest)][:2]
-    schema = plan_schema([open_plans(tools, reading.objects)])
-    is_question = reading.text.rstrip().endswith(("?", "\uff1f")) or bool(
-        {"how", "what", "which"} & set(terms(reading)[:1])
-    )
-    return Offer(reading, [*reversed(shown), *reversed(last)], tools, reading.objects, schema, is_question)
+    nearest = [candidate.example for candidate in candidates if candidate.example in declining]
+    return [*nearest, *(example for example in declining if example not in nearest)][:2]
+
+
+def _is_order(reading: Reading) -> bool:
+    """And not a remark or a question."""
+    said = terms(reading)
+    if not said or said[0] in ("how", "what", "which"):
+        return False
+    has_values = bool({AMOUNT, COLOR, POINT, SHAPE} & set(said))
+    return has_values or not (said[0] == OBJECT or reading.tokens[0].word in _REMARKING)

@@ -26,6 +26,7 @@ from .safeguards import objection
 from .schema import names_objects
 
 _MAX_ATTEMPTS = 2
+_NO_STEPS = '{"steps": []}'
 _ADVICE = "Name the object and one plain change, as in: move @Cube up 2 m. A larger model manages more."
 
 
@@ -42,9 +43,11 @@ class Planner:
         self._attempts: list[Message] = []
         self._steps: deque[Json] = deque()
         self._running: Json | None = None
+        self._last_plan: list[Json] = []
         self._is_partly_done = False
         self._done: list[str] = []
-        self._not_done: list[str] = []
+        # What was not done. Later clauses may build on it, so the request ends there.
+        self.failure = ""
         self._facts: list[object] = []
         self._usage = Usage()
 
@@ -53,7 +56,9 @@ class Planner:
             self._note(self._running, json.loads(messages[-1].text))
             self._running = None
         while not self._steps and (self._offer or self._clauses):
-            self._offer = self._offer or offer_for(self._clauses.popleft(), self._setting, self._prompt.tools)
+            self._offer = self._offer or offer_for(
+                self._clauses.popleft(), self._setting, self._prompt.tools, plans_freely=self._model.is_large
+            )
             await self._plan(self._offer)
         if self._steps:
             self._running = step = self._with_real_names(self._steps.popleft())
@@ -63,47 +68,54 @@ class Planner:
         usage, self._usage = self._usage, Usage()
         return replace(reply, usage=usage if usage.tokens else None)
 
-    @property
-    def failure(self) -> str:
-        """For a request that has ended: what of it was not done."""
-        return f"I could not do that: {'; '.join(self._not_done)}. {_ADVICE}" if self._not_done else ""
-
-    async def _plan(self, offer: Offer) -> None:
+    async def _ask(self, offer: Offer) -> Message:
+        if not offer.has_plans:
+            return Message("assistant", _NO_STEPS)
+        objects = [
+            {key: item.get(key) for key in ("name", "location", "dimensions")}
+            for item in self._prompt.scene["objects"]
+            if item["name"] in offer.objects
+        ]
         # The rules come first and never change, so the server can keep them read.
-        objects = [item for item in self._prompt.scene["objects"] if item["name"] in offer.objects]
-        system = read_prompt("plan.md").format(
-            functions=signatures(offer.tools),
-            objects=json.dumps(
-                [{key: item.get(key) for key in ("name", "location", "dimensions")} for item in objects]
-            ),
-        )
+        system = read_prompt("plan.md").format(functions=signatures(offer.tools), objects=json.dumps(objects))
         turns = [
             turn
             for example in offer.examples
             for turn in (Message("user", example.reading.text), Message("assistant", example.plan))
         ]
+        messages = [*turns, Message("user", offer.reading.text), *self._attempts]
         try:
-            plan = await self._model.fill_in(
-                system, [*turns, Message("user", offer.reading.text), *self._attempts], offer.schema
-            )
+            return await self._model.fill_in(system, messages, offer.schema)
         except TooLong as fault:
-            self._usage += fault.usage or Usage()
-            self._give_up("the plan had no end")
-            return
+            return Message("assistant", _NO_STEPS, usage=fault.usage)
+
+    async def _plan(self, offer: Offer) -> None:
+        plan = await self._ask(offer)
         self._usage += plan.usage or Usage()
         steps, tools = _steps_of(plan.text), {tool["name"]: tool for tool in offer.tools}
         if self._attempts and (not steps or plan.text == self._attempts[0].text):
             self._give_up(summarize(json.loads(self._attempts[-1].text)))
-        elif steps and (reason := objection(steps, offer.objects, offer.reading, tools)):
+        elif steps and (reason := objection(steps, offer.objects, offer.doomed, tools)):
             self._give_up(reason)
         elif steps:
             self._attempts.append(Message("assistant", plan.text))
-            self._steps.extend(steps)
+            self._queue(steps)
         elif offer.is_talk:
             self._setting.subject = offer.reading.objects or self._setting.subject
             self._close_clause()
         else:
             self._give_up("")
+
+    def _queue(self, steps: list[Json]) -> None:
+        """As one batch, unless a step needs the name of what another makes."""
+        values = [value for step in steps for name, value in step["args"].items() if names_objects(name)]
+        if steps == self._last_plan and not ("relative" in steps[0]["args"] or not values):
+            self._close_clause()  # "Its edges are sharp, bevel them" asks for one thing twice.
+        elif len(steps) == 1 or LAST_MADE in values or [LAST_MADE] in values:
+            self._steps.extend(steps)
+        else:
+            self._steps.append({"tool": "run_batch", "args": {"steps": steps}})
+        self._last_plan = steps
 
     def _close_clause(self) -> None:
         self._offer, self._attempts, self._is_partly_done = None, [], False
@@ -111,8 +123,9 @@ class Planner:
 
     def _give_up(self, reason: str) -> None:
         assert self._offer
-        self._not_done.append(f'"{self._offer.reading.text[:200]}"' + f" ({reason.rstrip('.')})" * bool(reason))
-        self._setting.subject = []  # A later "it" would mean what was never made.
+        why = f" ({reason.rstrip('.')})" * bool(reason) + ", so I stopped there" * bool(self._clauses)
+        self.failure = f'I could not do that: "{self._offer.reading.text[:200]}"{why}. {_ADVICE}'
+        self._clauses.clear()
         self._close_clause()
 
     def _with_real_names(self, step: Json) -> Json:
@@ -134,7 +147,10 @@ class Planner:
             return
         if changes := describe_changes(report.get("changes", {})):
             self._done.append(changes)
-            self._follow(step, report)
+            is_batch, result = step["tool"] == "run_batch", report.get("result") or {}
+            parts = zip(step["args"]["steps"], result["steps"], strict=False) if is_batch else [(step, result)]
+            subjects = [self._follow(part["args"], outcome or {}, report["changes"]) for part, outcome in parts]
+            self._setting.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
         elif any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools):
             self._facts.append(report.get("result"))
         else:
@@ -143,24 +159,24 @@ class Planner:
         if not self._steps:
             self._close_clause()
 
-    def _follow(self, step: Json, report: Json) -> None:
-        """Keeps up with the names in the scene, and with what "it" means."""
-        setting, arguments, result = self._setting, step["args"], report.get("result") or {}
-        new_names = result.get("renamed", {})
-        gone = set(report["changes"].get("removed", ())) - set(new_names)
+    def _follow(self, arguments: Json, result: Json, changes: Json) -> list[str]:
+        """Keeps up with the names in the scene, and returns what "it" now means."""
+        setting, new_names = self._setting, result.get("renamed", {})
+        gone = set(changes.get("removed", ())) - set(new_names)
         setting.names = {word: new_names.get(name, name) for word, name in setting.names.items() if name not in gone}
         setting.selected = [new_names.get(name, name) for name in setting.selected if name not in gone]
         subject = arguments.get("object_names") or [arguments.get("object_name")]
-        if (made := str(result.get("name"))) in report["changes"].get("added", ()):
+        if (made := str(result.get("name"))) in changes.get("added", ()):
             subject = [made]
             setting.names[str(arguments.get("type", made)).lower()] = made
-        setting.subject = [new_names.get(name, name) for name in subject if name and name not in gone]
-        setting.names |= {name.lower(): name for name in setting.subject}
+        subject = [new_names.get(name, name) for name in subject if name and name not in gone]
+        setting.names |= {name.lower(): name for name in subject}
+        return subject
 
     async def _closing_words(self, on_delta: OnDelta) -> str:
         """Axiom says what was done, since such a model's summaries are not to be trusted."""
         words = ""
-        if self._facts or not (self._done or self._not_done):
+        if self._facts or not (self._done or self.failure):
             facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
             question = Message("user", self._prompt.text, context=f"Facts: {facts}")
             reply = await self._model.answer(read_prompt("plan_answer.md"), [question], on_delta)

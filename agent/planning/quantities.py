@@ -11,6 +11,7 @@ _UNITS_WORDS = {"zero": 0, "one": 1} | {word: n for n, word in enumerate(f"{_COU
 _NUMBER_WORDS = _UNITS_WORDS | {word: 10 * n for n, word in enumerate(_TENS.split(), 2)} | {"dozen": 12}
 FACTORS = {"twice": 2, "double": 2, "doubled": 2, "triple": 3, "half": 0.5, "halve": 0.5}
 _METRES = {"mm": 0.001, "millimet": 0.001, "cm": 0.01, "centimet": 0.01, "inch": 0.0254, "feet": 0.3048, "%": 0.01}
+_LENGTHS = ("location", "size", "radius", "height", "width", "dimensions", "distance", "thickness", "lens", "_mm")
 
 _SIGN = r"(?:[-+\u2212]|minus\s|negative\s)?"
 _DIGITS = rf"{_SIGN}(?:\d{{1,9}}(?:\.\d{{1,9}})?|\.\d{{1,9}})"
@@ -27,11 +28,16 @@ class Quantity:
     value: float
     # What makes metres of it, or a fraction of a percentage. None where no unit is given.
     factor: float | None = None
+    is_length: bool = False
 
     @classmethod
     def read(cls, value: str, unit: str | None) -> "Quantity":
         known = (factor for start, factor in _METRES.items() if (unit or "").lower().startswith(start))
-        return cls(_value(value.lower()), next(known, 1) if unit else None)
+        return cls(_value(value.lower()), next(known, 1) if unit else None, unit not in (None, "%"))
+
+    def suits(self, name: str) -> bool:
+        """A length is no count, angle or factor."""
+        return not self.is_length or name.endswith(_LENGTHS)
 
     def for_argument(self, name: str) -> float:
         if self.factor is None:

@@ -1,16 +1,19 @@
 """What a clause spells out: objects, shapes, colours, numbers and names. It says nothing of what to do with them."""
 
+import functools
 import re
-from collections.abc import Container, Mapping
+import tomllib
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core.home import PACKAGE_ROOT
 from ...rst_search.ranking import words as stems
 from .quantities import FACTORS, NUMBER, TRIPLE, Quantity, color_at, read_triple
 
-# The kinds of token. The first seven stand for a value, so that clauses compare by their form.
-OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, NOT, WORD = (
-    "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME NOT WORD".split()  # noqa: SIM905
+# The kinds of token. The first eight stand for a value, so that clauses compare by their form.
+OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, FILE, NOT, WORD = (
+    "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME FILE NOT WORD".split()  # noqa: SIM905
 )
 
 
@@ -43,6 +46,10 @@ class Token:
     @property
     def word(self) -> str:
         return self.text.lower().replace("\u2019", "'")
+
+    @property
+    def is_pronoun(self) -> bool:
+        return self.word in _BACKWARD | {"that", "new"}
 
 
 @dataclass
@@ -77,6 +84,13 @@ class Reading:
     def objects(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.values(OBJECT) for name in names))
 
+    @property
+    def listed_objects(self) -> list[str]:
+        """All of its objects if they come as one list, as in "the Crate and the Barrel", and otherwise none."""
+        places = [position for position, token in enumerate(self.tokens) if token.kind == OBJECT]
+        between = self.tokens[places[0] : places[-1]] if places else []
+        return self.objects if all(token.kind == OBJECT or token.word in ("and", "the") for token in between) else []
+
     def spells(self, value: str) -> bool:
         """In any form of its words: "bouncing" spells BOUNCE."""
         wanted = " ".join(stems(value))
@@ -91,18 +105,45 @@ def readings(text: str, setting: Setting, technical: Container[str]) -> list[Rea
     return found[:1] if found[0] == found[1] else found
 
 
+@functools.cache
+def _english_by_word() -> dict[str, str]:
+    table = tomllib.loads((PACKAGE_ROOT / "data/value_words.toml").read_text(encoding="utf-8"))
+    return {word.strip().lower(): english for english, words in table.items() for word in words.split(",")}
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+
+
+def _any_of_words(words: list[str]) -> str:
+    """Latin ones only as whole words. Chinese and Japanese have no spaces."""
+    latin, others = [word for word in words if word.isascii()], [word for word in words if not word.isascii()]
+    return rf"{_any_of(others)}|(?<![a-z])(?:{_any_of(latin)})(?![a-z])"
+
+
+def _with_english_values(text: str, setting: Setting) -> str:
+    """The scene's names and what is in quotes stay as they are."""
+    english = {word: meaning for word, meaning in _english_by_word().items() if word not in setting.names}
+
+    def replacement(found: re.Match[str]) -> str:
+        return f" {english[word]} " if (word := found[0].lower()) in english else found[0]
+
+    pattern = rf'"[^"]*"|\u300c[^\u300d]{{0,200}}|{_any_of_words([*english, *setting.names])}'
+    return re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+
+
 class _Reader:
     def __init__(self, text: str, setting: Setting, technical: Container[str], bare_is_object: bool) -> None:
         self._setting, self._technical, self._bare_is_object = setting, technical, bare_is_object
-        names = "|".join(map(re.escape, sorted(setting.names, key=len, reverse=True))) or "(?!)"
+        names = _any_of(setting.names)
         pattern = (
             rf"""(?<![a-z0-9])(?:(?P<known>@?["'\u201c]?(?:{names})(?![a-z0-9_]|\.\d)["\u201d]?(?:['\u2019]s?)?)"""
             rf"""|["'\u201c\u300c](?P<quoted>[^"'\u201d\u300d]{{1,200}})["'\u201d\u300d](?![a-z])"""
             rf"|(?P<shape>{_SHAPE})(?:e?s|['\u2019]s)?(?![a-z0-9_])|(?P<triple>{TRIPLE})|(?P<axis>[-+]?[xyz])(?![a-z]))"
             rf"|(?P<path>(?:[a-z]:|~)?[\\/]\S*\.[a-z]\w*)|(?<![a-wyz#]){NUMBER}"
-            r"|#[0-9a-f]{6}|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?|\u00b0"
+            r"|3d\b|#[0-9a-f]{6}|[xyz](?=\d)|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?|\u00b0"
         )
-        self._matches = list(re.finditer(pattern, text, re.IGNORECASE))
+        self._matches = list(re.finditer(pattern, _with_english_values(text, setting), re.IGNORECASE))
         self._words = [match[0].lower().replace("\u2019", "'") for match in self._matches]
         self.tokens: list[Token] = []
         self._position = 0
@@ -115,8 +156,8 @@ class _Reader:
 
     def _next(self, match: re.Match[str]) -> Token:
         text, word = match[0], self._words[self._position]
-        if match["quoted"] or match["path"]:
-            return Token(NAME, text, match["quoted"] or match["path"])
+        if given := match["quoted"] or match["path"]:
+            return Token(FILE if re.search(r"[\\/].*\.\w+$", given) else NAME, text, given)
         if self._follows_naming(word):
             return self._name(text.strip("\"'"))
         if match["known"] or match["shape"]:
@@ -143,9 +184,15 @@ class _Reader:
             return Token(NOT, text)
         if (meant := self._referent(word)) is not None:
             return Token(OBJECT, text, meant)
-        if self.tokens and text[0].isupper() and len(text) > 1 and not any(s in self._technical for s in stems(word)):
-            return self._name(text) if stems(word) and "'" not in word else Token(WORD, text)
-        return Token(WORD, text)
+        return self._name(text) if self._looks_like_a_name(text) else Token(WORD, text)
+
+    def _looks_like_a_name(self, text: str) -> bool:
+        """It has a capital, though it starts no sentence."""
+        match, said = self._matches[self._position], stems(text)
+        if not self.tokens or "." in match.string[self._matches[self._position - 1].end() : match.start()]:
+            return False
+        is_plain = not said or len(text) == 1 or "'" in self._words[self._position]
+        return text[0].isupper() and not is_plain and not any(stem in self._technical for stem in said)
 
     def _is_owned(self) -> bool:
         """ "Its origin" and "the origin of" are no point."""
@@ -161,6 +208,8 @@ class _Reader:
         )
         if word in _SELECTING or (word in ("this", "these") and is_alone):
             return None if following in _SELECTING else self._setting.selected
+        if word == "it" and "so" in self._words[: self._position][-1:]:
+            return None
         if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens):
             return self._setting.subject
         return None
@@ -208,7 +257,9 @@ class _Reader:
         shape = re.fullmatch(rf"({_SHAPE})(?:e?s)?", called)
         kind = re.sub("^UV[- ]?", "", re.sub("^ICO[- ]?", "ICO_", shape[1].upper())) if shape else ""
         name = names.get(called) or names.get(kind.lower())
-        is_bare_object = name and not self._determiner() and (self._bare_is_object or text[0] == "@")
+        follows = self.tokens[-1].word if self.tokens else ""
+        is_no_kind = text.lower().rstrip("s") != called.rstrip("s") or follows in ("of", "on", "to", "from", "at")
+        is_bare_object = name and not self._determiner() and (self._bare_is_object or is_no_kind)
         if self._determiner() in DEFINITE or is_bare_object or not (shape or text.islower()):
             return Token(OBJECT, text, [name] if name else [])
         return Token(SHAPE, text, kind) if shape else Token(WORD, text)

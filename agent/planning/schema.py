@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.report import Json
 from .examples import LAST_MADE, Example
-from .reading import AMOUNT, AXIS, COLOR, NAME, POINT, SHAPE, Reading
+from .reading import AMOUNT, AXIS, COLOR, FILE, NAME, POINT, SHAPE, Reading
 
 _MAX_OPEN_STEPS = 12
 # The arguments that take a value of each kind even where the example had none.
@@ -55,37 +55,51 @@ class Fit:
             self._labelled |= dict(self._labelled_amounts(known))
         filled = [self._arguments(given, known) for _, given, known in steps]
         for arguments, (_, _, known) in zip(filled, steps, strict=True):
-            arguments |= dict(self._extras(known, arguments))
-        self.schema = _row([_step(tool, _record(args)) for (tool, _, _), args in zip(steps, filled, strict=True)])
+            arguments |= dict(self._extras(known))
+        self.steps = [_step(tool, _record(args)) for (tool, _, _), args in zip(steps, filled, strict=True)]
 
     @property
-    def ignored(self) -> int:
-        """How many of the clause's values no such plan has a place for."""
-        kinds = [kind for kind in (COLOR, POINT, NAME, SHAPE) if self._reading.values(kind) and kind not in self._used]
-        objects = bool(self._reading.objects) and "objects" not in self._used
-        return len(kinds) + objects + max(0, len(self._reading.values(AMOUNT)) - self._amounts_used)
+    def drops_a_value(self) -> bool:
+        """Whether the clause has a number, a colour, an axis or a point that these plans have no place for."""
+        amounts = {amount.value for amount in self._reading.values(AMOUNT)}
+        is_short = len(amounts) > max(self._amounts_used, len(self._shown.values(AMOUNT)))
+        lacks_axis = self._reading.values(AXIS) and not (AXIS in self._used or self._shown.values(AXIS))
+        return bool(is_short or lacks_axis) or any(
+            self._reading.values(kind) and kind not in self._used for kind in (COLOR, POINT, FILE)
+        )
+
+    @property
+    def ignored_words(self) -> int:
+        """How many kinds of name they have no place for. Such a word may be a mere aside."""
+        kinds = [kind for kind in (NAME, SHAPE) if self._reading.values(kind) and kind not in self._used]
+        places = len(self._shown.objects) if "objects" in self._used else 0
+        return len(kinds) + (len(self._reading.objects) > places and not (places and self._reading.listed_objects))
 
     def _labelled_amounts(self, known: Json) -> Iterator[tuple[str, Any]]:
         """A number beside an argument's own name: "radius 2", "radius of 2", "a 2 m radius"."""
         tokens = [token for token in self._reading.tokens if token.word not in ("of", "to", "is", "in", "be", "should")]
+        numeric = [name for name, schema in known.items() if _takes_number(schema)]
+        labels = {name: name for name in numeric} | ({"r": "radius"} if "radius" in numeric else {})
         taken: set[int] = set()
         for offset in (1, -1):
             for position, token in enumerate(tokens):
                 pair = {position, beside := position + offset}
                 is_free = 0 <= beside < len(tokens) and tokens[beside].kind == AMOUNT and not pair & taken
-                if is_free and _takes_number(known.get(token.word, {})):
+                if is_free and token.word in labels:
                     taken |= pair
-                    yield token.word, tokens[beside].value
+                    yield labels[token.word], tokens[beside].value
 
     def _arguments(self, given: Json, known: Json) -> Json:
-        return {name: self._like(name, value, known[name]) for name, value in given.items()}
+        # A `value` is in the units of its `property`.
+        meaning = {"value": str(given.get("property")).rpartition(".")[2]}
+        return {name: self._like(meaning.get(name, name), value, known[name]) for name, value in given.items()}
 
-    def _extras(self, known: Json, arguments: Json) -> Iterator[tuple[str, Json]]:
+    def _extras(self, known: Json) -> Iterator[tuple[str, Json]]:
         for kind, name in _HOMES.items():
             is_new = kind != NAME or "object_name" not in known
             if is_new and name in known and kind not in self._used and self._reading.values(kind):
                 yield name, self._of_kind(kind)
-        for name in [name for name in self._labelled if name in known and name not in arguments]:
+        for name in [name for name in self._labelled if name in known and name not in self._used]:
             yield name, _choices(self._amounts(name))
 
     def _of_kind(self, kind: str) -> Json:
@@ -95,9 +109,11 @@ class Fit:
     def _amounts(self, name: str) -> list[float]:
         self._amounts_used += 1
         if name in self._labelled:
+            self._used.add(name)
             return [self._labelled[name].for_argument(name)]
         labelled = [id(amount) for amount in self._labelled.values()]
-        return [amount.for_argument(name) for amount in self._reading.values(AMOUNT) if id(amount) not in labelled]
+        free = [amount for amount in self._reading.values(AMOUNT) if id(amount) not in labelled]
+        return [amount.for_argument(name) for amount in free if amount.suits(name)]
 
     def _is_amount(self, name: str, value: Any) -> bool:
         shown = (abs(amount.for_argument(name)) for amount in self._shown.values(AMOUNT))
@@ -106,7 +122,7 @@ class Fit:
     def _like(self, name: str, value: Any, schema: Json) -> Json:
         if names_objects(name) and value not in (LAST_MADE, [LAST_MADE]):
             return self._named(value)
-        for kind in (COLOR, POINT, NAME, SHAPE):
+        for kind in (COLOR, POINT, NAME, FILE, SHAPE):
             if value in self._shown.values(kind):
                 return self._of_kind(kind)
         if self._is_amount(name, value) or name in self._labelled:
@@ -132,8 +148,10 @@ class Fit:
         return _choices([objects] * bool(objects) if is_all else [[name] for name in objects])
 
     def _along_an_axis(self, name: str, vector: list[Any]) -> Json | None:
-        if len(vector) != 3 or vector.count(0) != 2 or not self._is_amount(name, length := sum(vector)):
+        rest = 1 if name == "scale" else 0
+        if len(vector) != 3 or vector.count(rest) != 2 or not self._is_amount(name, length := sum(vector) - 2 * rest):
             return None
+        self._used.add(AXIS)
         if self._shown.values(AXIS):
             ways = self._reading.values(AXIS)
             sign = -1 if self._reading.spells("negative") or self._reading.spells("minus") else 1
@@ -142,11 +160,12 @@ class Fit:
             ways = [way for way in ways if all(way[0] == axis for axis, _ in self._reading.values(AXIS))]
         amounts = self._amounts(name)
         return _choices(
-            [[amount * way * sign * (i == axis) or 0 for i in range(3)] for amount in amounts for axis, way in ways]
+            [[amount * way * sign if i == axis else rest for i in range(3)] for amount in amounts for axis, way in ways]
         )
 
     def _word(self, value: str, schema: Json) -> Json:
         if value in ("X", "Y", "Z") and self._shown.values(AXIS):
+            self._used.add(AXIS)
             return _choices(["XYZ"[axis] for axis, _ in self._reading.values(AXIS)])
         if value in schema.get("enum", ()) and "CUBE" in schema["enum"] and self._reading.values(SHAPE):
             return self._of_kind(SHAPE)
@@ -157,6 +176,11 @@ class Fit:
 
 def _takes_number(schema: Json) -> bool:
     return any(choice.get("type") in ("number", "integer") for choice in schema.get("anyOf", [schema]))
+
+
+def fixed_plans(fits: list[Fit]) -> Json:
+    """The steps of each, one after another."""
+    return _row([step for fit in fits for step in fit.steps])
 
 
 def open_plans(tools: list[Json], objects: list[str]) -> Json:

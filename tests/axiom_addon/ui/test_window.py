@@ -183,7 +183,7 @@ def test_the_model_sees_the_real_viewport_and_an_editor(window, server):
     assert Image.open(editor).width == pytest.approx(window.get(f"{outliner}.width"), abs=2)
     assert len(Image.open(editor).getcolors(10**6)) > 100
     assert "OUTLINER" in server.last_report()["hints"][0]
-    assert window.get("bpy.data.images.keys()") in ([], ["Render Result"])
+    assert set(window.get("bpy.data.images.keys()")) <= {"Render Result", "Viewer Node"}  # Blender's own.
 
 
 def test_a_question_is_answered_in_the_panel(window, server):
