@@ -56,12 +56,13 @@ async def connect(endpoint: Endpoint) -> ServedModel:
     return model
 
 
-async def open_model(choice: Choice, user: User) -> ServedModel:
+async def open_model(choice: Choice, user: User, *, asks_for_download: bool = False) -> ServedModel:
     endpoint = await find_endpoint(choice)
     if endpoint.vendor.name == "ollama":
         server = OllamaServer(endpoint.address) if endpoint.address else await find_server(user, choice.online)
         # A server with an address is someone's own, where a name that it lacks is most likely a typing mistake.
-        name = await choose_model(server, choice.model, user, online=choice.online, may_pull=not endpoint.address)
+        may_pull = asks_for_download or not endpoint.address
+        name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
         endpoint = replace(endpoint, address=server.address, model=name)
     elif not endpoint.model:
         endpoint = replace(endpoint, model=await _only_model(endpoint))

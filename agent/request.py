@@ -37,7 +37,7 @@ class RequestRun:
 
     async def run(self, prompt: Prompt) -> None:
         if not prompt.text:
-            served = await open_model(prompt.choice, self)
+            served = await open_model(prompt.choice, self, asks_for_download=prompt.asks_for_download)
             self._send({"type": "context", "model": served.endpoint.model, "docs": []})
             self.progress("Waiting for the model")
             self.notice(await try_model(served))

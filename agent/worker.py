@@ -20,7 +20,7 @@ from ..mcp_endpoint.endpoint import Endpoint
 from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
-from . import checkup
+from . import checkup, local_models
 from .lookups import Lookups
 from .request import RequestRun
 
@@ -93,6 +93,8 @@ class Worker:
             "save_key": checkup.save_key,
             "list_models": checkup.list_models,
             "test": checkup.test,
+            "survey_ollama": local_models.survey_ollama,
+            "load_model": local_models.load_model,
         }
         try:
             self.send({"type": "answer", "id": number, "value": await services[what](**details)})

@@ -77,6 +77,8 @@ class Prompt:
     is_read_only: bool = False
     # The AIDS that `axiom eval` has switched off.
     without: list[str] = field(default_factory=list)
+    # The user has asked for this very model, so it may be pulled to a server of their own too.
+    asks_for_download: bool = False
     # Empty to only try the model.
     text: str = ""
     scene: Json = field(default_factory=dict)

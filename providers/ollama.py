@@ -24,6 +24,7 @@ from .vendors import VENDORS
 CONTEXT_TOKENS = 16_384
 # From about here, a model is expected to work values out rather than copy them from its examples.
 _LARGE_PARAMETERS = 3e9
+_LOADING_SECONDS = 600
 _MAX_PLAN_TOKENS = 1_000
 _MAX_ANSWER_TOKENS = 500
 
@@ -68,16 +69,27 @@ class OllamaServer:
         parts = [part async for part in self.stream(path, body, **options)]
         return parts[-1] if parts else {}
 
+    async def version(self) -> str | None:
+        return (await self._fetch("/api/version", timeout=2)).get("version")
+
     async def is_running(self) -> bool:
         try:
-            return "version" in await self._fetch("/api/version", timeout=2)
+            return await self.version() is not None
         except faults.ModelError:
             return False
 
-    async def installed_models(self) -> list[str]:
-        """Without Ollama's cloud models, which would send the scene away."""
+    async def installed_sizes(self) -> dict[str, int]:
+        """Each model's bytes. Without Ollama's cloud models, which would send the scene away."""
         models = (await self._fetch("/api/tags")).get("models") or []
-        return [model["name"] for model in models if not model.get("remote_host")]
+        return {model["name"]: model.get("size", 0) for model in models if not model.get("remote_host")}
+
+    async def installed_models(self) -> list[str]:
+        return list(await self.installed_sizes())
+
+    async def load(self, model: str, context_tokens: int) -> None:
+        """Into memory. A request with another context size would load it again."""
+        body = {"model": model, "stream": False, "options": {"num_ctx": context_tokens}}
+        await self._fetch("/api/generate", body, timeout=_LOADING_SECONDS)
 
     async def describe(self, model: str) -> ModelInfo:
         try:
@@ -117,6 +129,9 @@ class Model(ServedModel):
     def context_tokens(self) -> int:
         wanted = self.endpoint.context_tokens or CONTEXT_TOKENS
         return min(wanted, self.facts.context_tokens or wanted)
+
+    async def load(self) -> None:
+        await self._server.load(self.endpoint.model, self.context_tokens)
 
     def priced(self, usage: Usage) -> Usage:
         is_in_cloud = self.endpoint.model.endswith((":cloud", "-cloud"))

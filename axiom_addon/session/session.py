@@ -91,10 +91,12 @@ class Session:
         self._start(prompt, request, "Thinking")
         self._last_seen, self._notes = now, {}
 
-    def try_model(self, settings: Settings, *, online: bool) -> None:
+    def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
         self._require_idle()
-        self._start(self._prompt(settings, request := Request("panel"), online=online), request, "Connecting")
+        prompt = self._prompt(settings, request := Request("panel"), online=online)
+        prompt.asks_for_download = asks_for_download
+        self._start(prompt, request, "Connecting")
 
     def run_step(self, tool: str, arguments: Json, request: Request) -> None:
         """A step of the user's own, which no model hears of until the next request."""

@@ -59,7 +59,7 @@ class Chat:
         self.on_done: Callable[[], None] = lambda: None
         self.loaded_conversation: Conversation | None = None
         self._running: Exchange | None = None
-        self._needs_redraw = False
+        self._needs_redraw = self._is_downloading = False
 
     @property
     def is_busy(self) -> bool:
@@ -134,8 +134,12 @@ class Chat:
         self._started_session().run_step(tool, arguments, request := _request("button", load_settings()))
         self._begin(Exchange(title, is_direct=True), request)
 
-    def try_model(self) -> None:
-        self._started_session().try_model(load_settings(), online=bpy.app.online_access)
+    def try_model(self, to_download: str = "") -> None:
+        """A model `to_download` from Ollama's library becomes the choice only once it has answered."""
+        settings = load_settings()
+        settings.models |= {"ollama": to_download} if to_download else {}
+        self._started_session().try_model(settings, online=bpy.app.online_access, asks_for_download=bool(to_download))
+        self._is_downloading = bool(to_download)
         self._running = self.trial = Exchange("")
         _keep_ticking()
 
@@ -220,6 +224,8 @@ class Chat:
         self.problem = ""
         if exchange.status == "ok" and not exchange.is_direct:
             with self.reporting():
+                if exchange is self.trial and self._is_downloading:
+                    choose_ollama_model(exchange.model)
                 self.close_setup()
         elif not (self.draft or exchange.is_direct):
             self.draft, self.attachments = exchange.prompt, self.attachments or list(exchange.attachments)
@@ -230,6 +236,11 @@ class Chat:
 
 
 chat = Chat()
+
+
+def choose_ollama_model(name: str) -> None:
+    (settings := load_settings()).models["ollama"] = name
+    save_settings(settings)
 
 
 def _request(source: str, settings: Settings) -> "Request":

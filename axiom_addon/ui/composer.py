@@ -1,5 +1,6 @@
 """Writing a prompt. Its text lives in `chat`, so it is never undone, lost with a file, or saved in one."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -9,6 +10,7 @@ from ...core.settings import MODES
 from ...core.wire import MAX_PROMPT_CHARACTERS
 from .chat import chat
 from .commands import FINISHED, command, registered
+from .model_setup import model_setup
 from .pictures import icon_of
 from .preferences import current_settings, stored
 from .widgets import Pane, button, translated
@@ -66,10 +68,19 @@ def window_manager_properties() -> dict[str, Any]:
     }
 
 
+def _is_in_use() -> bool:
+    """Whether a field of the prompt has the pointer or the cursor. Its text reaches Python only when the edit ends."""
+    active = getattr(bpy.context, "property", None)
+    return bool(active and active[1].startswith(("axiom_prompt", "axiom_line_")))
+
+
 def draw_field(pane: Pane, *, takes_focus: bool = False) -> None:
     manager, layout = bpy.context.window_manager, pane.layout.column(align=True)
     lines, placeholder = chat.draft.split("\n"), translated(_PLACEHOLDER)
     layout.activate_init = takes_focus
+    if (takes_focus or _is_in_use()) and not chat.is_busy:
+        with suppress(AxiomError):  # The panel reports damaged settings.
+            model_setup.load_ahead()
     if hasattr(layout, "textbox") and not takes_focus:
         layout.textbox(manager, "axiom_prompt", initial_visible_lines=3, placeholder=placeholder)
         return

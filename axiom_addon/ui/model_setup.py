@@ -1,5 +1,6 @@
 """What is shown about the chosen provider. The worker finds it out, so the window never waits."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,8 @@ from ...providers.vendors import key_account
 from .chat import redraw
 
 _POLL_SECONDS = 0.05
+# Ollama unloads a model after five idle minutes.
+_RELOAD_SECONDS = 120
 
 
 class ModelSetup:
@@ -20,10 +23,13 @@ class ModelSetup:
         # Where the key comes from: empty if there is none, None until that is known.
         self.key_source: str | None = None
         self.models: list[str] = []
+        # What providers/local/survey.py says of Ollama, once that is known.
+        self.ollama: Json | None = None
         self.status = ""
         self.has_failed = False
         self._subject: tuple[Any, ...] | None = None
         self._awaited = 0
+        self._loaded: tuple[Choice, float] | None = None
 
     @property
     def is_waiting(self) -> bool:
@@ -43,7 +49,7 @@ class ModelSetup:
         if subject == self._subject:
             return
         self._subject = subject
-        self.key_source, self.models = None, []
+        self.key_source, self.models, self.ollama = None, [], None
         self.show("")
         if account := account_of(choice):
             self._ask("key_source", self._on_key_source, account=account)
@@ -69,7 +75,21 @@ class ModelSetup:
         def on_list(names: list[str]) -> None:
             self.models = names
 
-        self._ask("list_models", on_list, choice=vars(_choice()))
+        def on_survey(found: Json) -> None:
+            self.ollama, self.models = found, [model["name"] for model in found["models"]]
+
+        if (choice := _choice()).provider == "ollama":
+            self._ask("survey_ollama", on_survey, choice=vars(choice))
+        else:
+            self._ask("list_models", on_list, choice=vars(choice))
+
+    def load_ahead(self) -> None:
+        """A local model can take longer to load than a prompt takes to type."""
+        choice, now = _choice(), time.monotonic()
+        is_loaded = self._loaded and self._loaded[0] == choice and now - self._loaded[1] < _RELOAD_SECONDS
+        if choice.provider == "ollama" and not is_loaded:
+            self._loaded = (choice, now)
+            self._ask("load_model", lambda _: None, choice=vars(choice))
 
     def test(self) -> None:
         self.follow_choice()
@@ -101,10 +121,10 @@ class ModelSetup:
     def shut_down(self) -> None:
         if bpy.app.timers.is_registered(_poll):
             bpy.app.timers.unregister(_poll)
-        if self._subject:
+        if self._subject or self._loaded:
             from ..session.worker import worker
 
-            self._subject = None
+            self._subject = self._loaded = None
             worker.close()
 
 

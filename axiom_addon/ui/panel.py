@@ -94,6 +94,8 @@ def _draw_questions(pane: Pane) -> None:
             box.lines(as_lines(question.detail, is_code=True))
     elif progress := chat.session and chat.session.progress:
         pane.progress(*progress)
+        if chat.trial:
+            pane.buttons(button("stop", "Cancel", "X"))
 
 
 @registered

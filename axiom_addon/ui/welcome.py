@@ -9,6 +9,7 @@ from ...core.settings import Settings
 from .chat import chat
 from .commands import command
 from .exchange_view import draw_entry
+from .local_models import draw_ollama
 from .model_setup import model_setup
 from .widgets import Button, Pane, button, translated
 
@@ -28,6 +29,8 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         advice = "Your prompts and a summary of the scene go to this provider."
     pane.dimmed().say(advice)
     preferences.addons[PACKAGE_NAME].preferences.draw_choice(pane, is_compact=True)
+    if settings.provider == "ollama":
+        draw_ollama(pane, settings.models.get("ollama", ""))
     if model_setup.has_failed and not chat.trial:
         pane.text(model_setup.status, "ERROR")
         pane.online_switch(model_setup.status)
@@ -55,6 +58,8 @@ def toggle_setup() -> None:
         chat.close_setup()
     else:
         chat.shows_setup = True
+        if model_setup.ollama:  # It may have gained a model since.
+            model_setup.list_models()
 
 
 def suggestions(context: Any, mode: str) -> list[str]:

@@ -42,19 +42,34 @@ async def _named(server: OllamaServer, wanted: str, user: User, online: bool) ->
     return wanted
 
 
-async def _default(server: OllamaServer, installed: list[str], user: User, online: bool) -> str:
+async def installed_choice(server: OllamaServer, wanted: str) -> str | None:
+    """What `choose_model` comes to if nothing is downloaded."""
+    if wanted.startswith(hugging_face.PREFIX):
+        return hugging_face.imported_name(wanted.removeprefix(hugging_face.PREFIX))
+    return wanted or next(iter(await _best_first(server, await server.installed_models())), None)
+
+
+async def _best_first(server: OllamaServer, installed: list[str]) -> dict[str, bool]:
+    """The models that can chat, each with whether it calls tools."""
     for name in (DEFAULT_MODEL, library.pulled_name(DEFAULT_MODEL)):
         if name in installed:
-            return name
+            return {name: True}
     abilities = {name: (await server.describe(name)).capabilities for name in installed}
-    if with_tools := [name for name in installed if "tools" in abilities[name]]:
-        user.notice(f"Using {with_tools[0]}, which Ollama already has.")
-        return with_tools[0]
+    usable = {name: "tools" in able for name, able in abilities.items() if "tools" in able or "completion" in able}
+    tiny = hugging_face.imported_name(TINY_MODEL)
+    return dict(sorted(usable.items(), key=lambda entry: (not entry[1], entry[0] == tiny)))
+
+
+async def _default(server: OllamaServer, installed: list[str], user: User, online: bool) -> str:
+    usable = list(ranked := await _best_first(server, installed))
+    if any(ranked.values()):
+        if usable[0] not in (DEFAULT_MODEL, library.pulled_name(DEFAULT_MODEL)):
+            user.notice(f"Using {usable[0]}, which Ollama already has.")
+        return usable[0]
+    tiny = hugging_face.imported_name(TINY_MODEL)
     try:
         return await library.pull(server, DEFAULT_MODEL, user, online)
     except NotFetched as error:
-        tiny = hugging_face.imported_name(TINY_MODEL)
-        usable = sorted((name for name in installed if "completion" in abilities[name]), key=lambda name: name == tiny)
         if not usable and not online:
             raise
         user.notice(str(error))

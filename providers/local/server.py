@@ -23,6 +23,8 @@ _START_SECONDS = 60
 
 _keeper: subprocess.Popen[bytes] | None = None
 _private: OllamaServer | None = None
+# A request can come while the model is being loaded ahead of it.
+_starting = asyncio.Lock()
 
 
 def usual_address() -> str:
@@ -39,12 +41,21 @@ async def running_server(online: bool) -> OllamaServer | None:
     return usual if (online or is_loopback(usual.address)) and await usual.is_running() else None
 
 
+async def available_server(online: bool) -> OllamaServer | None:
+    """One that is running, or else Axiom's own if that is installed. It downloads nothing."""
+    async with _starting:
+        if server := await running_server(online):
+            return server
+        return await _start(program) if (program := installed_program()) else None
+
+
 async def find_server(user: User, online: bool) -> OllamaServer:
     if server := await running_server(online):
         return server
     program = installed_program() or await install_ollama(user, online)
     user.progress("Starting Ollama")
-    return await _start(program)
+    async with _starting:
+        return await running_server(online) or await _start(program)
 
 
 async def _start(program: Path) -> OllamaServer:

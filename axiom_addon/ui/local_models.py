@@ -1,0 +1,54 @@
+"""Ollama in the set-up card: where it runs, the models that it has, and one that suits this machine."""
+
+from ...core.report import Json
+from .chat import chat, choose_ollama_model
+from .commands import command
+from .model_setup import model_setup
+from .widgets import Button, Pane, button, translated
+
+_SHOWN_MODELS = 8
+_ABILITIES = {"calls_tools": "calls tools", "sees": "sees pictures", "thinks": "thinks first"}
+
+
+def draw_ollama(pane: Pane, chosen: str) -> None:
+    if not (found := model_setup.ollama):
+        return
+    pane.layout.separator(factor=0.5)
+    if not found["version"]:
+        pane.say("No Ollama was found. Axiom can set one up, or use one on another machine by its address.", "INFO")
+    elif found["host"]:
+        pane.say("Ollama {version} runs at {host}.", "CHECKMARK", version=found["version"], host=found["host"])
+    else:
+        pane.say("Ollama {version} runs on this computer.", "CHECKMARK", version=found["version"])
+    for model in found["models"][:_SHOWN_MODELS]:
+        _draw_model(pane.within(pane.layout.column(align=True)), model, chosen)
+    if (more := len(found["models"]) - _SHOWN_MODELS) > 0:
+        pane.dimmed().say("The Model field has {count} more.", count=more)
+    if (suggestion := found["suggestion"]) and not chat.is_busy:
+        box = pane.box()
+        if found["memory_gb"]:
+            box.say("For {memory} GB of memory: {name} ({size})", memory=found["memory_gb"], **suggestion)
+        else:
+            box.say("A good start: {name} ({size})", **suggestion)
+        box.buttons(button("download_model", "Download", "IMPORT", name=suggestion["name"]))
+
+
+def _draw_model(pane: Pane, model: Json, chosen: str) -> None:
+    is_chosen = chosen in (model["name"], model["name"].removesuffix(":latest"))
+    entry = Button("axiom.use_model", model["name"], "NONE", {"name": model["name"]})
+    pane.link(entry, mark="RADIOBUT_ON" if is_chosen else "RADIOBUT_OFF")
+    abilities = [words for ability, words in _ABILITIES.items() if model[ability]]
+    abilities += ["simple requests only"] * (not model["calls_tools"])
+    pane.dimmed().text(", ".join([model["size"], *map(translated, abilities)]), "BLANK1")
+
+
+@command("Use Model")
+def use_model(name: str) -> None:
+    """Use this model"""
+    choose_ollama_model(name)
+
+
+@command("Download")
+def download_model(name: str) -> None:
+    """Fetch this model from Ollama's library, and use it"""
+    chat.try_model(to_download=name)
