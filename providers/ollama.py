@@ -1,6 +1,7 @@
 """Ollama's native API. Its OpenAI-style one cannot set the context size, and cuts a long prompt silently."""
 
 import json
+from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ CONTEXT_TOKENS = 16_384
 # From about here, a model is expected to work values out rather than copy them from its examples.
 _LARGE_PARAMETERS = 3e9
 _LOADING_SECONDS = 600
+_REPEATS = 20
 _MAX_PLAN_TOKENS = 1_000
 _MAX_ANSWER_TOKENS = 500
 
@@ -169,9 +171,14 @@ class Model(ServedModel):
             **extra,
         }
         timeout = httpx2.Timeout(self.endpoint.patience, connect=CONNECT_SECONDS)
+        latest: deque[str] = deque(maxlen=_REPEATS)
         async with aclosing(self._server.stream("/api/chat", body, self.endpoint, timeout=timeout)) as parts:
             async for part in parts:
                 _add_to_reply(reply, part)
+                latest.append(((part.get("message") or {}).get("content") or "").strip())
+        # Ollama drops a reply that is stuck on one token, and gives no reason. That is no fault of the connection.
+        if isinstance(reply.fault, faults.Passing) and len(latest) == _REPEATS and len(set(latest)) == 1:
+            reply.fault = faults.too_long()
 
 
 def _add_to_reply(reply: StreamedReply, part: Json) -> None:

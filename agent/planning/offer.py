@@ -90,16 +90,30 @@ def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> I
             continue
         elif not reading.values(OBJECT) and set(terms(reading)) <= library().words_for(example.tools[0]):
             objects = setting.subject  # "Shade smooth" means it. "Make the sky blue" does not.
-        # A tool for one object is called for each of a list.
-        is_for_one = len(example.reading.objects) == 1 and "object_name" in example.steps[0]["args"]
-        is_list = is_for_one and len(objects) > 1 and (reading.listed_objects or not reading.objects)
         with suppress(NotSpeltOut):
-            fits = [
-                Fit(example, reading, each, tools) for each in ([[name] for name in objects] if is_list else [objects])
+            forms = [
+                [Fit(example, reading, each, tools) for each in plan] for plan in _castings(example, reading, objects)
             ]
-            if not fits[0].drops_a_value:
-                likeness *= _FOR_AN_IGNORED_WORD ** fits[0].ignored_words
-                yield _Candidate(likeness, example, reading, objects, fixed_plans(fits), destroys)
+            if not forms[0][0].drops_a_value:
+                likeness *= _FOR_AN_IGNORED_WORD ** forms[0][0].ignored_words
+                yield _Candidate(
+                    likeness, example, reading, objects, {"anyOf": list(map(fixed_plans, forms))}, destroys
+                )
+
+
+def _castings(example: Example, reading: Reading, objects: list[str]) -> list[list[list[str]]]:
+    """For each plan to choose from, the objects for each time that it goes through the example's steps."""
+    arguments, roles = example.steps[0]["args"], len(example.reading.objects)
+    if (
+        roles == 1
+        and "object_name" in arguments
+        and len(objects) > 1
+        and (reading.listed_objects or not reading.objects)
+    ):
+        return [[[name] for name in objects]]
+    if roles == len(objects) == 2 and len(arguments.get("object_names", ())) < 2:  # Which goes on which?
+        return [[objects], [objects[::-1]]]
+    return [[objects]]
 
 
 def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
@@ -126,7 +140,7 @@ def _declining(candidates: list[_Candidate]) -> list[Example]:
 def _is_order(reading: Reading) -> bool:
     """And not a remark or a question."""
     said = terms(reading)
-    if not said or said[0] in ("how", "what", "which"):
+    if not said or {"how", "what", "which"} & set(said):
         return False
     has_values = bool({AMOUNT, COLOR, POINT, SHAPE} & set(said))
     return has_values or not (said[0] == OBJECT or reading.tokens[0].word in _REMARKING)

@@ -152,7 +152,9 @@ class Planner:
             subjects = [self._follow(part["args"], outcome or {}, report["changes"]) for part, outcome in parts]
             self._setting.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
         elif any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools):
-            self._facts.append(report.get("result"))
+            # Of a ranking only its top, since a small model quotes whatever it is given.
+            result = report.get("result") or {}
+            self._facts.append(result["objects"] if "sort_by" in step["args"] else result)
         else:
             self._done.append(f"ran {step['tool']}")
         self._is_partly_done = True

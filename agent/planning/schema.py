@@ -120,7 +120,7 @@ class Fit:
         return type(value) in (int, float) and value != 0 and abs(value) in shown
 
     def _like(self, name: str, value: Any, schema: Json) -> Json:
-        if names_objects(name) and value not in (LAST_MADE, [LAST_MADE]):
+        if names_objects(name) and value not in (LAST_MADE, [LAST_MADE], []):
             return self._named(value)
         for kind in (COLOR, POINT, NAME, FILE, SHAPE):
             if value in self._shown.values(kind):
@@ -136,16 +136,15 @@ class Fit:
         return {"enum": [value]}
 
     def _named(self, value: str | list[str]) -> Json:
+        """Where the example has several objects, `objects` take their roles in order."""
         self._used.add("objects")
-        objects = self._objects
-        if len(self._shown.objects) > len(objects) and (
-            isinstance(value, str) or len(value) < len(self._shown.objects)
-        ):
-            raise NotSpeltOut
-        if isinstance(value, str):
-            return _choices(objects)
-        is_all = len(value) == len(self._shown.objects)
-        return _choices([objects] * bool(objects) if is_all else [[name] for name in objects])
+        shown, objects = self._shown.objects, self._objects
+        if isinstance(value, list) and len(value) == len(shown):
+            return _choices([objects] * bool(objects))
+        if len(shown) > 1:
+            roles = dict(zip(shown, objects, strict=False))
+            objects = [roles[value if isinstance(value, str) else value[0]]] if len(objects) == len(shown) else []
+        return _choices(objects if isinstance(value, str) else [[name] for name in objects])
 
     def _along_an_axis(self, name: str, vector: list[Any]) -> Json | None:
         rest = 1 if name == "scale" else 0

@@ -1,11 +1,10 @@
-"""Models that cannot call tools."""
+"""Models whose calls and code come as text."""
 
 import json
 
-import bpy
 import pytest
 from axiom.agent.fenced import fenced_code
-from axiom.agent.plan_schema import colors_in
+from axiom.agent.written_calls import written_calls
 from hypothesis import given
 from hypothesis import strategies as st
 from support.conversation import chat_with
@@ -13,11 +12,9 @@ from support.model_server import Reply, calling
 from support.steps import names
 
 CODE = "tools.create_object('CONE')"
+CALL = '{"name": "create_object", "arguments": {"type": "CONE", "size": 2}}'
+SCHEMAS = {"create_object": {"properties": {"type": {"type": "string"}}}}
 lines_without_fences = st.lists(st.text(st.characters(exclude_characters="`~\r\n<")), max_size=5)
-
-
-def plan(tool, **arguments):
-    return Reply(json.dumps({"steps": [{"tool": tool, "args": arguments}]}))
 
 
 @pytest.mark.parametrize("refuses_tools", [True, False])
@@ -35,29 +32,57 @@ def test_code_from_a_model_that_calls_tools_is_only_shown(scene, built_docs, ser
     assert "Cone" not in names()
 
 
-def test_on_ollama_the_reply_is_held_to_a_plan(scene, built_docs, server):
-    server.supports_tools = False
-    server.script = [plan("create_object", type="SPHERE", color="red", location=[0, 3, 0])]
-    chat = chat_with(server, "ollama")
-    assert chat.ask("Add a red sphere at 0, 3, 0")["status"] == "ok"
-    assert tuple(bpy.data.objects["Sphere"].location) == (0, 3, 0)
-    assert "added Sphere" in chat.text()
-    (request,) = server.requests
-    assert (request["truncate"], request["options"]["num_ctx"], "tools" in request) == (False, 16384, False)
-    assert '"color": {"enum": ["red"]}' in json.dumps(request["format"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<tool_call>\n{CALL}\n</tool_call>",
+        f"I will add it.\n```json\n{CALL}\n```",
+        f"<think>A cone, then.\n<tool_call>{CALL}</tool_call></think>",
+    ],
+)
+@pytest.mark.parametrize("provider", ["ollama", "compatible"])
+def test_a_call_in_the_text_is_run_and_goes_back_as_a_real_one(scene, built_docs, server, provider, text):
+    server.script = [Reply(text), Reply(f"I ran {CALL}")]
+    chat = chat_with(server, provider)
+    assert (chat.ask("add a cone")["status"], server.rejections) == ("ok", [])
+    assert (names(), "<think>" in chat.text()) == (["Camera", "Cone", "Cube", "Light"], False)
+    reply = server.requests[1]["messages"][-2]
+    assert (reply["tool_calls"][0]["function"]["name"], "CONE" in reply["content"]) == ("create_object", False)
 
 
-def test_a_plan_cannot_delete_what_the_request_does_not_name(scene, built_docs, server):
-    server.supports_tools = False
-    server.script = [plan("delete_objects", object_names=["Cube"])]
-    chat_with(server, "ollama").ask("delete the cube")
-    assert '"items": {"enum": ["Cube"]}' in json.dumps(server.requests[0]["format"])
+@pytest.mark.parametrize("text", [f"<think>Perhaps {CALL}. No.</think>Nothing to do.", f"```text\n{CALL}\n```"])
+def test_a_call_that_is_only_considered_or_shown_is_not_run(scene, built_docs, server, text):
+    server.script = [Reply(text)]
+    assert (chat_with(server).ask("a cone?")["status"], "Cone" in names()) == ("ok", False)
 
 
-def test_a_reply_that_is_no_plan_is_reported(scene, built_docs, server):
-    server.supports_tools = False
-    server.script = [Reply("Sure!")]
-    assert "was not a plan" in chat_with(server, "ollama").ask("add a cone")["message"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        CALL,
+        f"[TOOL_CALLS] [{CALL}]",
+        '[TOOL_CALLS]create_object[ARGS]{"type": "CONE", "size": 2}',
+        '<|python_tag|>{"name": "create_object", "parameters": {"type": "CONE", "size": 2}}',
+        '<function=create_object>{"type": "CONE", "size": 2}</function>',
+        "<function=create_object>\n<parameter=type>\nCONE\n</parameter><parameter=size>2</parameter></function>",
+        json.dumps({"name": "create_object", "arguments": '{"type": "CONE", "size": 2}'}),
+    ],
+)
+@given(before=lines_without_fences)
+def test_each_written_form_is_read(text, before):
+    (found,) = written_calls("\n".join([*before, text]), SCHEMAS)
+    assert (found.call.name, found.call.parsed()) == ("create_object", {"type": "CONE", "size": 2})
+
+
+@given(st.lists(st.sampled_from([CALL, CALL[:30], "<tool_call>", "</tool_call>", "<function=x>", '{"name":', "["])))
+def test_any_jumble_gives_only_known_tools(parts):
+    assert {found.call.name for found in written_calls("".join(parts), SCHEMAS)} <= {"create_object"}
+
+
+def test_a_local_model_is_told_of_the_tools_that_suit_the_request(scene, built_docs, server):
+    server.script = [Reply("Done.")]
+    chat_with(server, "ollama").ask("bevel the cube")
+    assert "- add_modifier(object_name, type" in server.seen[0].texts[-1]
 
 
 @given(lines_without_fences, lines_without_fences, st.sampled_from(["```", "~~~", "````"]), st.sampled_from("\n\r"))
@@ -74,7 +99,3 @@ def test_a_fence_that_is_never_closed_is_not_run(text):
 @pytest.mark.parametrize("reply", [f"```text\n{CODE}\n```", f"<think>\n```python\n{CODE}\n```\n</think>No."])
 def test_code_that_is_shown_or_thought_is_not_run(reply):
     assert fenced_code(reply) == ""
-
-
-def test_colours_are_read_from_the_request():
-    assert colors_in("a Dark Green cone and a #ff8800 ball, not bored") == ["darkgreen", "#ff8800"]

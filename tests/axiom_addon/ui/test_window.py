@@ -52,7 +52,12 @@ def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, f
     window.choose_model("ollama", "", "")
     window.press_in_viewport("g", "x", "2", "Return")
 
-    window.send("Add a red sphere at 0, 3, 0")
+    window.type_prompt("Add a red sphere ")
+    log = window.folder / "home/logs/ollama.log"
+    wait_until(lambda: log.exists() and "/api/generate" in log.read_text())  # The model loads while the user types.
+    window.xdotool("type", "--delay", 15, "at 0, 3, 0")
+    window.xdotool("key", "Return")
+    window.wait_for("ui.chat.exchanges")
 
     entries = finish(window, 300)
     assert window.get("bpy.data.objects['Sphere'].location[:]") == [0, 3, 0], entries

@@ -1,0 +1,91 @@
+import json
+import time
+
+import bpy
+import pytest
+from axiom.axiom_addon.session.worker import worker
+from axiom.axiom_addon.ui.chat import chat
+from axiom.axiom_addon.ui.model_setup import model_setup
+from axiom.core.settings import Settings, load_settings, save_settings
+from axiom.providers.local.survey import suited_model
+from support.commands import wait_until
+from support.network import LoopbackServer
+
+ABILITIES = {"tiny:latest": ["completion"], "embed:latest": ["embedding"], "able:8b": ["completion", "tools", "vision"]}
+
+
+class Ollama(LoopbackServer):
+    """With its library. A pull stays half done until `may_finish`."""
+
+    def __init__(self):
+        self.models, self.loads, self.may_finish = dict(ABILITIES), [], False
+
+    def handle(self, exchange):
+        body = json.loads(exchange.body or "{}")
+        if exchange.path == "/api/pull":
+            exchange.begin(200, "application/x-ndjson")
+            while not (self.may_finish or self.closing.is_set()):
+                exchange.wfile.write(b'{"digest": "a", "completed": 1000000000}\n')
+                time.sleep(0.02)
+            self.models[body["model"]] = ["completion", "tools"]
+            return exchange.wfile.write(b'{"status": "success"}\n')
+        if exchange.path == "/api/show" and body["model"] not in self.models:
+            return exchange.respond(404, b'{"error": "model not found"}')
+        self.loads += [body] * (exchange.path == "/api/generate")
+        answers = {
+            "/api/version": {"version": "0.24.0"},
+            "/api/tags": {"models": [{"name": name, "size": 4_900_000_000} for name in self.models]},
+            "/api/show": {"capabilities": self.models.get(body.get("model")), "model_info": {"a.context_length": 8192}},
+            "/api/chat": {"message": {"content": "OK"}, "done": True},
+        }
+        return exchange.respond(200, json.dumps(answers.get(exchange.path, {"layers": [{"size": 4e9}]})).encode())
+
+
+@pytest.fixture
+def ollama(panel, monkeypatch):
+    with Ollama() as running:
+        monkeypatch.setenv("AXIOM_OLLAMA_LIBRARY", running.address)
+        save_settings(Settings("ollama", addresses={"ollama": running.address}))
+        bpy.context.preferences.system.use_online_access = True
+        yield running
+        bpy.context.preferences.system.use_online_access = False
+
+
+def settle():
+    wait_until(lambda: worker.exchange(0.01) or not model_setup.is_waiting)
+
+
+def test_models_are_listed_with_size_and_abilities_and_one_is_loaded_ahead(ollama):
+    model_setup.follow_choice()
+    for _ in range(3):
+        model_setup.load_ahead()
+    settle()
+    assert model_setup.ollama["models"] == [
+        {"name": "able:8b", "size": "4.9 GB", "calls_tools": True, "sees": True, "thinks": False},
+        {"name": "tiny:latest", "size": "4.9 GB", "calls_tools": False, "sees": False, "thinks": False},
+    ]
+    bpy.ops.axiom.use_model(name="tiny:latest")
+    model_setup.load_ahead()
+    settle()
+    loaded = [(load["model"], load["options"]["num_ctx"]) for load in ollama.loads]
+    assert loaded == [("able:8b", 8192), ("tiny:latest", 8192)]
+
+
+def test_a_download_shows_progress_can_be_cancelled_and_is_chosen_only_when_done(ollama, panel):
+    bpy.ops.axiom.download_model(name="qwen3.5:9b")
+    wait_until(lambda: chat.session.tick(0.01) or chat.session.question)
+    assert chat.session.question.text == "Download the model qwen3.5:9b (4.0 GB)?"
+    chat.session.answer(True)
+    wait_until(lambda: chat.session.tick(0.01) or chat.session.progress == ("Downloading qwen3.5:9b", 0.25))
+    bpy.ops.axiom.stop()
+    assert (ollama.client_left.wait(30), load_settings().models) == (True, {})
+
+    ollama.may_finish = True
+    bpy.ops.axiom.download_model(name="qwen3.5:9b")
+    wait_until(lambda: chat.session.tick(0.01) or chat.session.answer(True) or not chat.is_busy)
+    assert load_settings().models["ollama"].endswith("qwen3.5:9b"), chat.trial
+
+
+def test_the_suggestion_grows_with_memory():
+    suggested = [suited_model(memory)[0].partition(":")[2] for memory in (3.8, 5.8, 7.6, 15.5, 31, 62)]
+    assert suggested == ["0.8b", "2b", "4b", "9b", "9b", "27b"]

@@ -1,0 +1,92 @@
+import json
+import os
+
+import pytest
+from axiom.core.scores import wilson_interval
+from hypothesis import given
+from hypothesis import strategies as st
+from support.commands import axiom, json_lines, red_share
+from support.model_server import Fault, Reply, calling
+
+OK, DONE = Reply("OK"), Reply("I did it, <b>perfectly</b>.")
+BALL = calling(
+    "execute_code", code="tools.delete_objects(['Cube']); tools.create_object('SPHERE', 'Ball', color='red')"
+)
+VIEWPORT_GREEN = calling("execute_code", code="bpy.data.materials['Material'].diffuse_color = (0, 1, 0, 1)")
+
+
+@pytest.fixture
+def evaluate(server, built_docs, tmp_path):
+    wordings = tmp_path / "my wordings é.toml"
+    wordings.write_bytes('\ufeffred_ball = ["a red ball", "赤い球"]\r\ncolor_cube = ["a green cube"]\r\n'.encode())
+
+    def run(*flags):
+        return axiom("eval", *server.flags(), "--wordings", wordings, "--output", tmp_path / "out", "--json", *flags)
+
+    return run
+
+
+def test_it_tells_ran_from_right_and_resumes_after_an_outage(evaluate, server, tmp_path):
+    server.script = [OK, BALL, DONE, calling("delete_objects", object_names=["Light"]), DONE, Fault("bad key")]
+    stopped = evaluate("--runs", 2)
+    assert (stopped.returncode, "goes on from here" in stopped.stderr) == (1, True), stopped.stderr
+
+    server.script = [OK, DONE, calling("execute_code", code="1 / 0"), DONE]
+    done = evaluate("--runs", 2, "--no-renders")
+
+    assert "2 of 4 runs are done" in done.stderr
+    results = json.loads((tmp_path / "out/results.json").read_bytes())
+    assert [(run["prompt"], run["ran"], run["right"], run["deleted_unasked"]) for run in results["runs"]] == [
+        ("a red ball", True, True, []),
+        ("a green cube", True, False, ["Light"]),
+        ("赤い球", False, False, []),
+        ("a green cube", False, False, []),
+    ]
+    total = json_lines(done)[-1]["all"]
+    assert (total["ran"]["count"], total["right"], total["unasked_deletions"], total["steps"]) == (
+        *(2, {"count": 1, "rate": 0.25, "interval": [0.0456, 0.6994]}, 1, 3),
+    )
+    assert red_share(tmp_path / "out" / results["runs"][0]["picture"]) > 0.02
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert ("renders/red_ball-1.png" in page, "&lt;b&gt;perfectly" in page, "<b>" in page) == (True, True, False)
+
+    server.script = [OK]
+    assert "holds runs with without ''" in evaluate("--raw").stderr
+
+
+def test_raw_code_gets_a_traceback_and_nothing_else(evaluate, server):
+    mistake = calling("execute_code", code="bpy.data.objects['Cube'].locaton = (1, 0, 0)")
+    server.script = [OK, mistake, calling("set_color", object_name="Cube", color="green"), VIEWPORT_GREEN, DONE]
+
+    (run, _) = json_lines(evaluate("--raw", "--tasks", "materials", "--runs", 1, "--no-renders"))
+
+    failure, refusal, success = map(json.loads, server.seen[-1].results)
+    assert (server.seen[-1].tools, "API passages" in str(server.seen[-1].texts)) == (["execute_code"], False)
+    assert ("AttributeError" in failure["traceback"], "hints" in failure) == (True, False)
+    assert ("no tool" in refusal["hints"][0], "findings" in success) == (True, False)
+    assert (run["ran"], run["right"], "not green" in run["fault"]) == (True, False, True)
+
+
+def test_a_run_ends_at_the_time_limit(evaluate, server):
+    server.script = [OK, Reply("Hm", ending="hang")]
+    (run, _) = json_lines(evaluate("--tasks", "red_ball", "--runs", 1, "--time-limit", 1, "--no-renders"))
+    assert (run["ran"], run["message"]) == (False, "Stopped at the time limit of 1 s.")
+
+
+def test_a_wrong_task_is_explained(evaluate):
+    assert "The nearest: red_ball" in evaluate("--tasks", "redball").stderr
+
+
+@given(st.integers(1, 10_000).flatmap(lambda count: st.tuples(st.integers(0, count), st.just(count))))
+def test_an_interval_holds_the_rate(trial):
+    low, high = wilson_interval(*trial)
+    assert 0 <= low <= trial[0] / trial[1] <= high <= 1
+
+
+@pytest.mark.downloads
+def test_the_tiny_model_gets_a_slice_of_the_suite_right_on_real_ollama(first_run, tmp_path):
+    tasks = "red_ball,add_cone_at,add_blue_sphere,move_to,rotate,delete_one,color_cube,shade_smooth,resolution,rename"
+    flags = ["--tasks", tasks, "--runs", 1, "--no-renders", "--output", tmp_path, "--json"]
+    done = axiom("eval", *flags, env=os.environ | {"AXIOM_HOME": str(first_run[0])})
+    total = json_lines(done)[-1]["all"]
+    assert (total["right"]["count"] >= 8, total["unasked_deletions"]) == (True, 0), done.stderr
