@@ -27,6 +27,10 @@ from .schema import names_objects
 
 _MAX_ATTEMPTS = 2
 _NO_STEPS = '{"steps": []}'
+_ANSWERED = (
+    Message("user", "Which is the biggest?", context='Facts: [[{"name": "Wall", "dimensions": [4.0, 0.2, 3.0]}]]'),
+    Message("assistant", "Wall. It is 4.0 m wide, 0.2 m deep and 3.0 m high."),
+)
 _ADVICE = "Name the object and one plain change, as in: move @Cube up 2 m. A larger model manages more."
 
 
@@ -181,7 +185,7 @@ class Planner:
         if self._facts or not (self._done or self.failure):
             facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
             question = Message("user", self._prompt.text, context=f"Facts: {facts}")
-            reply = await self._model.answer(read_prompt("plan_answer.md"), [question], on_delta)
+            reply = await self._model.answer(read_prompt("plan_answer.md"), [*_ANSWERED, question], on_delta)
             self._usage += reply.usage or Usage()
             words = reply.text
         remark = f"Done: {'; '.join(self._done)}." if self._done else "(Nothing in the scene was changed.)"
