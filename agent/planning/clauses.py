@@ -68,6 +68,7 @@ class _Part:
         likeness, example, reading = max(ranked, key=lambda entry: entry[0], default=(0.0, None, found[0]))
         self._likeness: float = likeness
         self.terms = terms(reading)
+        self._values = {COLOR, AMOUNT, POINT, NAME} & set(self.terms)
         self._is_clear = self._likeness >= _STANDS_ALONE
         self._step: Json = example.steps[-1] if example and example.steps else {"tool": "", "args": {}}
         self._names_object = any(token.kind == OBJECT and not token.is_pronoun for token in reading.tokens)
@@ -79,8 +80,7 @@ class _Part:
 
     def is_detail_of(self, maker: "_Part") -> bool:
         """As "radius 2" and "call it Moon" are, of "add a sphere"."""
-        values = {COLOR, AMOUNT, POINT, NAME} & set(self.terms)
-        if not values or self._names_object or self.makes_shape:
+        if not self._values or self._names_object or self.makes_shape:
             return False
         known = {term for term in self.terms if library().knows(term)} - PREPOSITIONS - {OBJECT}
         return known <= library().words_for("create_object")
@@ -104,7 +104,8 @@ class _Part:
             return True
         if OBJECT not in self.terms and not before._is_clear:
             return together > before._likeness
-        return together > max(before._likeness - _SLACK, self._likeness)
+        # With no value it is no detail, and must not be swallowed: "make it fly".
+        return bool(self._values) and together > max(before._likeness - _SLACK, self._likeness)
 
     def _refines(self, before: "_Part") -> bool:
         """As "give it 3 levels" does "add a subdivision surface": the same step, with more arguments."""

@@ -26,6 +26,7 @@ from .safeguards import objection
 from .schema import names_objects
 
 _MAX_ATTEMPTS = 2
+_MAX_MENDED = 2
 _NO_STEPS = '{"steps": []}'
 _ANSWERED = (
     Message("user", "Which is the biggest?", context='Facts: [[{"name": "Wall", "dimensions": [4.0, 0.2, 3.0]}]]'),
@@ -47,6 +48,8 @@ class Planner:
         self._attempts: list[Message] = []
         self._steps: deque[Json] = deque()
         self._running: Json | None = None
+        self._warnings: deque[str] = deque()
+        self._is_mending = False
         self._last_plan: list[Json] = []
         self._is_partly_done = False
         self._done: list[str] = []
@@ -59,10 +62,8 @@ class Planner:
         if self._running:
             self._note(self._running, json.loads(messages[-1].text))
             self._running = None
-        while not self._steps and (self._offer or self._clauses):
-            self._offer = self._offer or offer_for(
-                self._clauses.popleft(), self._setting, self._prompt.tools, plans_freely=self._model.is_large
-            )
+        while not self._steps and (self._offer or self._clauses or self._warnings):
+            self._offer = self._offer or self._next_offer()
             await self._plan(self._offer)
         if self._steps:
             self._running = step = self._with_real_names(self._steps.popleft())
@@ -71,6 +72,13 @@ class Planner:
             reply = Message("assistant", await self._closing_words(on_delta))
         usage, self._usage = self._usage, Usage()
         return replace(reply, usage=usage if usage.tokens else None)
+
+    def _next_offer(self) -> Offer:
+        """A warning about the last step comes before the next clause. Mending one never destroys anything."""
+        self._is_mending = bool(self._warnings)
+        text = (self._warnings or self._clauses).popleft()
+        offer = offer_for(text, self._setting, self._prompt.tools, plans_freely=self._model.is_large)
+        return replace(offer, doomed=[]) if self._is_mending else offer
 
     async def _ask(self, offer: Offer) -> Message:
         if not offer.has_plans:
@@ -127,6 +135,9 @@ class Planner:
 
     def _give_up(self, reason: str) -> None:
         assert self._offer
+        if self._is_mending:  # The artist is shown the warning.
+            self._close_clause()
+            return
         why = f" ({reason.rstrip('.')})" * bool(reason) + ", so I stopped there" * bool(self._clauses)
         self.failure = f'I could not do that: "{self._offer.reading.text[:200]}"{why}. {_ADVICE}'
         self._clauses.clear()
@@ -161,6 +172,10 @@ class Planner:
             self._facts.append(result["objects"] if "sort_by" in step["args"] else result)
         else:
             self._done.append(f"ran {step['tool']}")
+        # A small model would only do the step again.
+        if self._model.is_large and not (self._is_mending or self._steps):
+            warnings = [finding for finding in report.get("findings", ()) if finding["severity"] == "warning"]
+            self._warnings.extend(f"{found['subject']}: {found['message']}" for found in warnings[:_MAX_MENDED])
         self._is_partly_done = True
         if not self._steps:
             self._close_clause()

@@ -87,6 +87,14 @@ def test_a_failed_step_is_fed_back_once(chat, server):
     assert "is not a colour" in server.seen[-1].texts[-1]
 
 
+def test_a_large_model_is_given_a_warning_to_mend(chat, server):
+    server.parameters = 12e9
+    moved = plan("transform_object", object_name="Cube.001", location=[3, 0, 0])
+    server.script = [plan("create_object", type="CUBE"), moved]
+    done = chat.ask("add another cube")
+    assert (done["status"], done["warnings"], "Cube.001" in server.seen[-1].texts[-1]) == ("ok", [], True)
+
+
 def test_a_question_is_answered_from_a_measurement(chat, server):
     server.script = [plan("get_object", object_name="Cube"), Reply("Two metres", ending="length")]
     assert chat.ask("how tall is the cube?")["status"] == "ok"
@@ -103,6 +111,7 @@ def test_a_reply_that_is_no_plan_is_reported(chat, server):
     [
         ("Hi! Add a cone at 1, 2.5, 3 and a torus", ["Add a cone at 1, 2.5, 3", "a torus"]),
         ("new cone, radius 2. Delete Cube; call it Hat", ["new cone, radius 2. call it Hat", "Delete Cube"]),
+        ("add a red ball, then make it fly", ["add a red ball", "make it fly"]),
         ("make the cube and the old tree red", ["make the cube, the old tree red"]),
         ('1. write "salt, and pepper"\n2. hide the key', ['write "salt, and pepper"', "hide the key"]),
     ],

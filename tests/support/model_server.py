@@ -49,6 +49,7 @@ class ModelServer(LoopbackServer):
         self.script = []
         self.vendors = {provider: vendor() for provider, vendor in VENDORS.items()}
         self.supports_tools = self.can_see = True
+        self.parameters = 135_000_000
         # Accepted requests, as sent and as a Seen; why others were rejected; the provider and headers of all.
         self.requests, self.seen, self.rejections, self.headers = [], [], [], []
         self.request_at = self.text_at = 0
@@ -79,7 +80,8 @@ class ModelServer(LoopbackServer):
             return respond(vendor.error_body(404, "", f"model '{vendor.model_of(path, body)}' not found"), 404)
         if path == "/api/show":
             capabilities = ["completion", *["tools"] * self.supports_tools, *["vision"] * self.can_see]
-            return respond({"capabilities": capabilities, "model_info": {"llama.context_length": WINDOW}})
+            facts = {"llama.context_length": WINDOW, "general.parameter_count": self.parameters}
+            return respond({"capabilities": capabilities, "model_info": facts})
         try:
             reply = self.accept(vendor, body)
         except Rejection as rejection:
