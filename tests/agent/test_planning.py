@@ -1,4 +1,4 @@
-"""Plans from Ollama models that cannot call tools. tests/cli/test_eval.py has a real one."""
+"""Plans from Ollama models that cannot call tools. tests/providers/local/test_private_ollama.py has a real one."""
 
 import json
 

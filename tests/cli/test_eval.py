@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 from axiom.core.scores import wilson_interval
@@ -81,12 +80,3 @@ def test_a_wrong_task_is_explained(evaluate):
 def test_an_interval_holds_the_rate(trial):
     low, high = wilson_interval(*trial)
     assert 0 <= low <= trial[0] / trial[1] <= high <= 1
-
-
-@pytest.mark.downloads
-def test_the_tiny_model_gets_a_slice_of_the_suite_right_on_real_ollama(first_run, tmp_path):
-    tasks = "red_ball,add_cone_at,add_blue_sphere,move_to,rotate,delete_one,color_cube,shade_smooth,resolution,rename"
-    flags = ["--tasks", tasks, "--runs", 1, "--no-renders", "--output", tmp_path, "--json"]
-    done = axiom("eval", *flags, env=os.environ | {"AXIOM_HOME": str(first_run[0])})
-    total = json_lines(done)[-1]["all"]
-    assert (total["right"]["count"] >= 8, total["unasked_deletions"]) == (True, 0), done.stderr

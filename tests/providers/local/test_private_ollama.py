@@ -1,6 +1,7 @@
 """The embedded default, with a real Ollama and a real model. Ollama's library is played by a loopback server."""
 
 import json
+import os
 import re
 import shutil
 
@@ -9,7 +10,7 @@ import psutil
 import pytest
 from axiom.axiom_addon.session.worker import worker
 from axiom.providers.local.choice import DEFAULT_MODEL, TINY_MODEL
-from support.commands import axiom, red_share, wait_until
+from support.commands import axiom, json_lines, red_share, wait_until
 from support.conversation import Chat
 from support.network import LoopbackServer
 from support.steps import names
@@ -73,3 +74,11 @@ def test_the_default_model_is_pulled_after_asking(first_run, scene, own_home_wit
     worker.process.kill()
     wait_until(lambda: not running_from(own_home_with_docs))
     worker.close()
+
+
+def test_the_tiny_model_gets_a_slice_of_axiom_eval_right(first_run, tmp_path):
+    tasks = "red_ball,add_cone_at,add_blue_sphere,move_to,rotate,delete_one,color_cube,shade_smooth,resolution,rename"
+    flags = ["--tasks", tasks, "--runs", 1, "--no-renders", "--output", tmp_path, "--json"]
+    done = axiom("eval", *flags, env=os.environ | {"AXIOM_HOME": str(first_run[0])})
+    total = json_lines(done)[-1]["all"]
+    assert (total["right"]["count"] >= 8, total["unasked_deletions"]) == (True, 0), done.stderr
