@@ -10,6 +10,7 @@ from .reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, PREPOSITIONS, SHAP
 
 MAX_CLAUSES = 30
 MAX_CHARACTERS = 4_000
+_MAX_PIECES = 120
 # Likenesses to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
 _STANDS_ALONE = 0.55
 _SLACK = 0.15
@@ -40,9 +41,10 @@ def _pieces(request: str) -> list[tuple[int, int, bool]]:
 
 
 def clauses_of(request: str, setting: Setting) -> list[str]:
-    if len(request) > MAX_CHARACTERS:
-        raise AxiomError(f"A model that cannot call tools takes requests of up to {MAX_CHARACTERS:,} characters.")
-    pieces = [_Part(request[start:end].strip(), setting, is_sentence=first) for start, end, first in _pieces(request)]
+    if len(request) > MAX_CHARACTERS or len(spans := _pieces(request)) > _MAX_PIECES:
+        limits = f"{MAX_CHARACTERS:,} characters and {_MAX_PIECES} phrases"
+        raise AxiomError(f"A model that cannot call tools takes requests of up to {limits}.")
+    pieces = [_Part(request[start:end].strip(), setting, is_sentence=first) for start, end, first in spans]
     pieces = [piece for piece in pieces if piece.terms]  # Not "please" or "hi".
     if _QUESTION.search(request) and not any(piece.is_order for piece in pieces):
         return [request]

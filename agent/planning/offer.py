@@ -56,6 +56,8 @@ def offer_for(clause: str, setting: Setting, catalog: list[Json], *, plans_freel
     reading = rivals[0].reading if rivals else found[0]
     shown, forms = [rival.example for rival in rivals], [rival.form for rival in rivals if rival.form]
     objects = list(dict.fromkeys([*reading.objects, *(name for rival in rivals for name in rival.objects)]))
+    if plans_freely and not objects:  # It can tell that "the seat" is Chair.
+        objects = list(dict.fromkeys(setting.names.values()))
     if not rivals:
         # An able model plans all the same. A weak one copies the last examples that it saw, which decline.
         near = [candidate.example for candidate in candidates if candidate.form and not candidate.destroys]

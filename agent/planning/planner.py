@@ -7,6 +7,7 @@ last word.
 
 import json
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 
 from ...core.errors import AxiomError
@@ -86,7 +87,7 @@ class Planner:
         objects = [
             {key: item.get(key) for key in ("name", "location", "dimensions")}
             for item in self._prompt.scene["objects"]
-            if item["name"] in offer.objects
+            if item["name"] in offer.objects or self._model.is_large
         ]
         # The rules come first and never change, so the server can keep them read.
         system = read_prompt("plan.md").format(functions=signatures(offer.tools), objects=json.dumps(objects))
@@ -212,7 +213,9 @@ def _last_subject(history: list[Message], prompt: Prompt) -> list[str]:
     """What the last request's last step worked on."""
     for message in reversed(history[latest_request(history) :] if history else []):
         if message.answers:
-            changes, arguments = json.loads(message.text).get("changes", {}), message.answers.replayable()
+            changes, arguments = {}, message.answers.replayable()
+            with suppress(ValueError):  # A report that was shortened to fit is no longer JSON.
+                changes = json.loads(message.text).get("changes", {})
             names = [*changes.get("added", ()), arguments.get("object_name"), *changes.get("modified", ())]
             return [name for name in names if isinstance(name, str) and name in prompt.object_kinds][:1]
     return []

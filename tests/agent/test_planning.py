@@ -121,7 +121,7 @@ def test_clauses(request_, clauses):
 
 
 def test_a_request_past_the_limits_is_refused():
-    for request in ("Add a cone. " * 31, "x" * 4001):
+    for request in ("Add a cone. " * 31, "x" * 4001, "1, x, " * 100):
         with pytest.raises(AxiomError, match="takes"):
             clauses_of(request, setting())
 
