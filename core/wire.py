@@ -91,6 +91,7 @@ class Prompt:
     history: list[Json] = field(default_factory=list)
     # What the user has changed or undone since the last request.
     news: Json = field(default_factory=dict)
+    has_same_selection: bool = False
 
     def to_json(self) -> Json:
         return {**vars(self), "choice": vars(self.choice)}

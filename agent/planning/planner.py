@@ -41,7 +41,8 @@ class Planner:
 
     def __init__(self, model: OllamaModel, prompt: Prompt, history: list[Message]) -> None:
         self._model, self._prompt, self._setting = model, prompt, setting_of(prompt)
-        if not prompt.news and (worked_on := _last_subject(history, prompt)):
+        # "It" is what was last worked on, unless the artist has turned to something else.
+        if prompt.has_same_selection and not prompt.news and (worked_on := _last_subject(history, prompt)):
             self._setting.subject = worked_on
         self._clauses = deque(clauses_of(prompt.text, self._setting))
         # The clause in hand: its plans so far with their reports, and the steps that are left.

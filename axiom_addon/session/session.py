@@ -67,6 +67,7 @@ class Session:
     _pending: _PendingCall | None = None
     # The file as the model last knew it, and the steps that the user may since have undone.
     _last_seen: Snapshot | None = None
+    _last_selected: list[str] | None = None
     _habits: Counter[str] = field(default_factory=Counter)
     _notes: Json = field(default_factory=dict)
     _steps: deque[FinishedStep] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
@@ -87,6 +88,7 @@ class Session:
         prompt.text, prompt.scene, prompt.object_kinds, prompt.mentioned = text, scene, kinds, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
+        prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
         request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
         self._start(prompt, request, "Thinking")
         self._last_seen, self._notes = now, {}

@@ -60,6 +60,15 @@ def test_each_clause_is_a_step_and_it_means_what_was_just_made(chat, server):
     assert len({sent["messages"][0]["content"].partition("Tools:")[0] for sent in server.requests}) == 1
 
 
+def test_it_means_the_selection_once_the_artist_has_changed_that(chat, server):
+    server.script = [plan("create_object", type="CONE"), DECLINING]
+    chat.ask("add a cone")
+    bpy.data.objects["Cube"].select_set(False)
+    bpy.data.objects["Light"].select_set(True)
+    chat.ask("delete it")
+    assert '{"enum": [["Light"]]}' in json.dumps(server.requests[1]["format"])
+
+
 def test_the_model_decides_and_may_decline(chat, server):
     server.script = [DECLINING]
     done = chat.ask("Add a cone, then delete the cube")

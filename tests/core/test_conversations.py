@@ -4,7 +4,7 @@ from axiom.core.errors import AxiomError
 from axiom.core.transcript import Exchange
 
 pytestmark = pytest.mark.usefixtures("own_home")
-BLEND = "/work/scène.blend"
+BLEND = "/art/scène.blend"
 
 
 def say(conversation, prompt, pieces=("Done", ".")):
