@@ -82,7 +82,7 @@ def without_empty_fields(report: Json) -> Json:
 def summarize(report: Json) -> str:
     """One line: what changed, or why nothing did."""
     if report["status"] != "ok":
-        causes = (report["traceback"] or "").strip().splitlines()[-1:] or report["hints"] or [report["status"]]
+        causes = (report.get("traceback") or "").strip().splitlines()[-1:] or report.get("hints") or [report["status"]]
         return str(causes[0])
     return describe_changes(report["changes"])
 

@@ -69,7 +69,9 @@ class TooLong(ModelError):
 
 
 def is_outage(error: Exception) -> bool:
-    """Whether the service failed, and not the model at its task."""
+    """Whether the service or Axiom itself failed, and not the model at its task."""
+    if not isinstance(error, AxiomError):
+        return True
     return isinstance(error, ModelError) and not isinstance(error, TooLong | ContextOverflow | Refused)
 
 

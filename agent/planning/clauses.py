@@ -44,8 +44,11 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
     if len(request) > MAX_CHARACTERS or len(spans := _pieces(request)) > _MAX_PIECES:
         limits = f"{MAX_CHARACTERS:,} characters and {_MAX_PIECES} phrases"
         raise AxiomError(f"A model that cannot call tools takes requests of up to {limits}.")
-    pieces = [_Part(request[start:end].strip(), setting, is_sentence=first) for start, end, first in spans]
-    pieces = [piece for piece in pieces if piece.terms]  # Not "please" or "hi".
+    pieces = [
+        _Part(request[start:end].strip(), setting, is_sentence=first, is_label=request[end : end + 1] == ":")
+        for start, end, first in spans
+    ]
+    pieces = [piece for piece in pieces if not piece.is_padding]
     if _QUESTION.search(request) and not any(piece.is_order for piece in pieces):
         return [request]
     clauses: list[_Part] = []
@@ -63,7 +66,7 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
 
 
 class _Part:
-    def __init__(self, text: str, setting: Setting, *, is_sentence: bool = True) -> None:
+    def __init__(self, text: str, setting: Setting, *, is_sentence: bool = True, is_label: bool = False) -> None:
         self.text, self._setting, self._is_sentence = text, setting, is_sentence
         found = readings(text, setting, library().technical)
         ranked = [(*pair, reading) for reading in found for pair in library().ranked(reading)[:1]]
@@ -75,6 +78,10 @@ class _Part:
         self._step: Json = example.steps[-1] if example and example.steps else {"tool": "", "args": {}}
         self._names_object = any(token.kind == OBJECT and not token.is_pronoun for token in reading.tokens)
         self.makes_shape = SHAPE in self.terms or (self._is_clear and self._step["tool"] == "create_object")
+        self._is_label = is_label and len(self.terms) <= 2
+        # "Please", "hi", "two things:".
+        is_heading = is_label and not any(library().knows(term) and term not in (AMOUNT, "what") for term in self.terms)
+        self.is_padding = is_heading or not self.terms
         self.is_order = len(self.terms) > 1 and self.terms[0] in library().verbs
 
     def __add__(self, other: "_Part") -> "_Part":
@@ -90,6 +97,8 @@ class _Part:
     def continues(self, before: "_Part") -> bool:
         if NOT in self.terms + before.terms or (self.makes_shape and before.makes_shape):
             return False
+        if before._is_label:
+            return True
         if self.makes_shape:
             is_lead_in = not (before._is_clear or before._names_object or self._is_sentence)
             return is_lead_in or (before.is_detail_of(self) and OBJECT not in before.terms)
@@ -112,5 +121,5 @@ class _Part:
     def _refines(self, before: "_Part") -> bool:
         """As "give it 3 levels" does "add a subdivision surface": the same step, with more arguments."""
         mine, theirs = self._step["args"], before._step["args"]
-        is_same = self._step["tool"] == before._step["tool"] and mine.get("type") == theirs.get("type")
+        is_same = self._step["tool"] == before._step["tool"] and theirs.get("type") in (None, mine.get("type"))
         return is_same and theirs.keys() < mine.keys() and "type" in mine

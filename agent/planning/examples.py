@@ -28,7 +28,7 @@ _FOR_ANOTHER_VERB, _FOR_A_VAGUE_VERB = 0.5, 0.8
 _UNKNOWN_WEIGHT = 0.6
 _PADDING_WORDS = """could would will should just now also then next finally first after please pls thanks cheers hi hey
     oh ok okay so u quick quickly simply kindly ahead let lets we us like need have there here exactly bit one
-    more extra another default object scene new"""
+    more too once mind extra another default object scene new"""
 _PADDING = frozenset(stems(_PADDING_WORDS))
 _HEAD_START_TOOLS = 3
 _HEAD_START_EXAMPLES = 2
@@ -87,6 +87,8 @@ def terms(reading: Reading) -> list[str]:
     for token in reading.tokens:
         if token.kind != WORD:
             found.append(token.kind)
+        elif token.word == "what" and found:  # "On what is selected" asks nothing.
+            continue
         elif token.word in PREPOSITIONS | {"how", "what", "which", "\u00b0"}:
             found.append("degre" if token.word == "\u00b0" else token.word)
         else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ...core.report import Json
 from ...rst_search.tools import best_tools
 from .examples import Example, library, terms
-from .reading import AMOUNT, COLOR, OBJECT, POINT, SHAPE, Reading, Setting, readings
+from .reading import AMOUNT, COLOR, OBJECT, POINT, PREPOSITIONS, SHAPE, Reading, Setting, readings
 from .safeguards import destroyable, is_plain_removal
 from .schema import Fit, NotSpeltOut, fixed_plans, open_plans, plan_schema
 
@@ -18,7 +18,9 @@ _LIKE_ENOUGH, _LIKE_ENOUGH_BY_WORDS = 0.3, 0.45
 # Of the best likeness. Examples that are further off only mislead.
 _RIVAL = 0.85
 _FOR_AN_IGNORED_WORD = 0.8
-_REMARKING = ("i'm", "im", "i've", "we're", "the", "this", "that's", "is", "are", "why", "does", "same", "thanks", "hi")
+_MAX_STRAY_WORDS = 2
+_EVERYDAY_TOOLS = {"create_object", "set_color", "transform_object"}
+_NOT_ORDERING = ("the", "this", "is", "are", "why", "does", "same", "thanks", "hi")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Offer:
 
 
 def offer_for(clause: str, setting: Setting, catalog: list[Json], *, plans_freely: bool = False) -> Offer:
-    """A model that `plans_freely` is never held to the examples' forms."""
+    """A model that `plans_freely` is not held to the examples' forms. Left free, a small one makes wrong edits."""
     tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, setting, library().technical)
     candidates = [candidate for reading in found for candidate in _candidates(reading, setting, tools)]
     candidates.sort(key=lambda candidate: -candidate.likeness)
@@ -56,17 +58,13 @@ def offer_for(clause: str, setting: Setting, catalog: list[Json], *, plans_freel
     reading = rivals[0].reading if rivals else found[0]
     shown, forms = [rival.example for rival in rivals], [rival.form for rival in rivals if rival.form]
     objects = list(dict.fromkeys([*reading.objects, *(name for rival in rivals for name in rival.objects)]))
-    if plans_freely and not objects:  # It can tell that "the seat" is Chair.
-        objects = list(dict.fromkeys(setting.names.values()))
-    if not rivals:
-        # An able model plans all the same. A weak one copies the last examples that it saw, which decline.
-        near = [candidate.example for candidate in candidates if candidate.form and not candidate.destroys]
-        shown = near[:_SHOWN_EXAMPLES] if plans_freely else [*_declining(candidates), *near[:1]]
     names = {name for example in shown for name in example.tools}
-    if plans_freely or not rivals:
+    if plans_freely:
+        objects = objects or list(dict.fromkeys(setting.names.values()))  # It can tell that "the seat" is Chair.
+        shown = shown or [other.example for other in candidates if other.form and not other.destroys][:_SHOWN_EXAMPLES]
         harmless = [tool for tool in catalog if tool["effect"] in ("reads", "changes")]
+        names |= {name for example in shown for name in example.tools} | _EVERYDAY_TOOLS
         names |= {tool["name"] for tool in best_tools(clause, _FOUND_TOOLS, harmless)}
-        names |= {"create_object", "set_color", "transform_object"}
         forms.append(open_plans([tool for tool in harmless if tool["name"] in names], objects))
     return Offer(
         reading,
@@ -75,7 +73,7 @@ def offer_for(clause: str, setting: Setting, catalog: list[Json], *, plans_freel
         plan_schema(forms),
         objects,
         doomed=rivals[0].objects if rivals and rivals[0].destroys else [],
-        is_talk=rivals[0].example.is_talk if rivals else not _is_order(reading),
+        is_talk=_is_talk(reading, rivals[0].example) if rivals else not _is_order(reading),
         has_plans=bool(forms),
     )
 
@@ -85,9 +83,11 @@ def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> I
         if not example.steps:
             yield _Candidate(likeness, example, reading)
             continue
+        if _says_much_more(reading, example):
+            continue
         objects = reading.objects
         if destroys := any(tools[name]["effect"] == "destroys" for name in example.tools):
-            objects = destroyable(reading, example)
+            objects = destroyable(reading, example, setting)
         elif example.tools[0].startswith(("remove_", "apply_")) and not is_plain_removal(reading, example):
             continue
         elif not reading.values(OBJECT) and set(terms(reading)) <= library().words_for(example.tools[0]):
@@ -101,6 +101,13 @@ def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> I
                 yield _Candidate(
                     likeness, example, reading, objects, {"anyOf": list(map(fixed_plans, forms))}, destroys
                 )
+
+
+def _says_much_more(reading: Reading, example: Example) -> bool:
+    """ "Bore a round hole along Z, 0.5 m wide" has the values of a move, and is none."""
+    said = set(terms(reading)) - PREPOSITIONS
+    stray = said.difference(*map(library().words_for, example.tools))
+    return len(stray) > max(_MAX_STRAY_WORDS, len(said) - len(stray))
 
 
 def _castings(example: Example, reading: Reading, objects: list[str]) -> list[list[list[str]]]:
@@ -124,8 +131,7 @@ def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
         return []
     best = candidates[0]
     has_values = any(term.isupper() for term in terms(best.reading))
-    is_remark = best.reading.tokens[0].word in _REMARKING[:4] and not has_values
-    if is_remark or best.likeness < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
+    if best.reading.is_remark or best.likeness < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
         return []
     near = [
         other for other in candidates[1:] if other.likeness >= _RIVAL * best.likeness and other.reading is best.reading
@@ -133,16 +139,16 @@ def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
     return [best, *(other for other in near if best.form and not (other.destroys or best.destroys))][:_SHOWN_EXAMPLES]
 
 
-def _declining(candidates: list[_Candidate]) -> list[Example]:
-    declining = [example for example in library().examples if not (example.steps or example.is_talk)]
-    nearest = [candidate.example for candidate in candidates if candidate.example in declining]
-    return [*nearest, *(example for example in declining if example not in nearest)][:2]
+def _is_talk(reading: Reading, nearest: Example) -> bool:
+    """ "Remove it" is an order, even where its nearest usable example is "How do I remove the Rock?"."""
+    first = terms(reading)[0]
+    return nearest.is_talk and (first not in library().verbs or first == terms(nearest.reading)[0])
 
 
 def _is_order(reading: Reading) -> bool:
     """And not a remark or a question."""
     said = terms(reading)
-    if not said or {"how", "what", "which"} & set(said):
+    if not said or reading.is_remark or {"how", "what", "which"} & set(said):
         return False
     has_values = bool({AMOUNT, COLOR, POINT, SHAPE} & set(said))
-    return has_values or not (said[0] == OBJECT or reading.tokens[0].word in _REMARKING)
+    return has_values or not (said[0] == OBJECT or reading.tokens[0].word in _NOT_ORDERING)

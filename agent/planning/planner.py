@@ -42,8 +42,8 @@ class Planner:
     def __init__(self, model: OllamaModel, prompt: Prompt, history: list[Message]) -> None:
         self._model, self._prompt, self._setting = model, prompt, setting_of(prompt)
         # "It" is what was last worked on, unless the artist has turned to something else.
-        if prompt.has_same_selection and not prompt.news and (worked_on := _last_subject(history, prompt)):
-            self._setting.subject = worked_on
+        if prompt.has_same_selection and not prompt.news and (last := _last_subject(history, prompt)):
+            self._setting.subject, self._setting.is_subject_certain = [last[0]], last[1]
         self._clauses = deque(clauses_of(prompt.text, self._setting))
         # The clause in hand: its plans so far with their reports, and the steps that are left.
         self._offer: Offer | None = None
@@ -116,6 +116,7 @@ class Planner:
             self._queue(steps)
         elif offer.is_talk:
             self._setting.subject = offer.reading.objects or self._setting.subject
+            self._setting.is_subject_certain = offer.reading.speaks_of_one_thing
             self._close_clause()
         else:
             self._give_up("")
@@ -155,6 +156,7 @@ class Planner:
         return step | {"args": step["args"] | real}
 
     def _note(self, step: Json, report: Json) -> None:
+        self._setting.is_subject_certain = step["tool"] == "create_object"
         if report["status"] != "ok":
             self._attempts.append(Message("user", json.dumps(report, ensure_ascii=False)))
             self._steps.clear()
@@ -210,16 +212,17 @@ class Planner:
         return words + remark
 
 
-def _last_subject(history: list[Message], prompt: Prompt) -> list[str]:
-    """What the last request's last step worked on."""
+def _last_subject(history: list[Message], prompt: Prompt) -> tuple[str, bool] | None:
+    """What the last request's last step worked on, and whether it made that."""
     for message in reversed(history[latest_request(history) :] if history else []):
         if message.answers:
             changes, arguments = {}, message.answers.replayable()
             with suppress(ValueError):  # A report that was shortened to fit is no longer JSON.
                 changes = json.loads(message.text).get("changes", {})
             names = [*changes.get("added", ()), arguments.get("object_name"), *changes.get("modified", ())]
-            return [name for name in names if isinstance(name, str) and name in prompt.object_kinds][:1]
-    return []
+            known = (name for name in names if isinstance(name, str) and name in prompt.object_kinds)
+            return next(((name, name in changes.get("added", ())) for name in known), None)
+    return None
 
 
 def _steps_of(plan: str) -> list[Json]:

@@ -32,6 +32,8 @@ _NAMING = _set(
     "named called name call rename renamed naming calling label labelled labeled titled says saying reads reading"
 )
 _BEFORE_A_NAME = _set("to as is be should must will of it")
+_STATING = _set("is are has have looks seems")
+_REMARKING = _set("i'm im i've we're that's")
 _SHAPE = r"(?:(?:uv|ico)[- ]?)?sphere|cube|cylinder|cone|torus|plane|grid|monkey|empty"
 _MAX_ADJECTIVES = 3
 
@@ -61,6 +63,8 @@ class Setting:
     selected: list[str] = field(default_factory=list)
     # What "it" means.
     subject: list[str] = field(default_factory=list)
+    # After "bevel the Crate", "remove it" may as well mean the bevel.
+    is_subject_certain: bool = True
 
     @classmethod
     def of(cls, kinds: Mapping[str, str], selected: list[str]) -> "Setting":
@@ -83,6 +87,23 @@ class Reading:
     @property
     def objects(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.values(OBJECT) for name in names))
+
+    @property
+    def is_remark(self) -> bool:
+        """As "the Crate has a bevel" and "I'm making a boat" are."""
+        tokens = [token for token in self.tokens if token.word not in DEFINITE | {"just"}]
+        first, second, third = [*(token.word for token in tokens), "", "", ""][:3]
+        if tokens and tokens[0].kind == OBJECT:
+            return second in _STATING and third != "to"
+        has_values = any(token.kind != WORD for token in tokens)
+        return not has_values and (first in _REMARKING or (first.endswith("ing") and len(first) > len("bring")))
+
+    @property
+    def speaks_of_one_thing(self) -> bool:
+        """So that a later "it" can only mean its object."""
+        words = {token.word for token in self.tokens}
+        has_part = words & {*(PREPOSITIONS - {"in"}), "a", "an", "some", "has", "have"} or any("'s" in w for w in words)
+        return len(self.values(OBJECT)) == 1 and not has_part
 
     @property
     def listed_objects(self) -> list[str]:
@@ -154,6 +175,9 @@ class _Reader:
     def _ahead(self, count: int = 1) -> list[str]:
         return self._words[self._position + 1 : self._position + 1 + count]
 
+    def _is_before_digit(self) -> bool:
+        return "".join(self._ahead())[:1].isdigit()
+
     def _next(self, match: re.Match[str]) -> Token:
         text, word = match[0], self._words[self._position]
         if given := match["quoted"] or match["path"]:
@@ -164,9 +188,9 @@ class _Reader:
             return self._object_or_kind(match)
         if match["triple"] or (word == "origin" and not self._is_owned()):
             return Token(POINT, text, read_triple(text) if match["triple"] else [0, 0, 0])
-        if match["axis"] and not (
-            self.tokens and self.tokens[-1].kind == AMOUNT and "".join(self._ahead())[:1].isdigit()
-        ):
+        if word == "x" and self._matches[self._position - 1].end() == match.start() and not self._is_before_digit():
+            return Token(WORD, "times")
+        if match["axis"] and not (self.tokens and self.tokens[-1].kind == AMOUNT and self._is_before_digit()):
             return Token(AXIS, text, ("xyz".index(word[-1]), -1 if word[0] == "-" else 1))
         if match["value"] and (word != "one" or self._words[: self._position][-1:] in (["of"], ["by"], ["radius"])):
             return Token(AMOUNT, text, Quantity.read(match["value"], match["unit"]))
@@ -210,7 +234,7 @@ class _Reader:
             return None if following in _SELECTING else self._setting.selected
         if word == "it" and "so" in self._words[: self._position][-1:]:
             return None
-        if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens):
+        if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens and not self._is_indefinite()):
             return self._setting.subject
         return None
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from ...core.report import Json
 from .examples import LAST_MADE, Example, library, terms
-from .reading import DEFINITE, NOT, OBJECT, PREPOSITIONS, SHAPE, Reading, Token
+from .reading import DEFINITE, NOT, OBJECT, PREPOSITIONS, SHAPE, Reading, Setting, Token
 from .schema import names_objects
 
 _MAX_ADJECTIVES = 3
 _QUESTION_WORDS = ("how", "what", "why", "which", "when", "should", "did", "does", "is", "was")
 
 
-def destroyable(reading: Reading, example: Example) -> list[str]:
+def destroyable(reading: Reading, example: Example, setting: Setting) -> list[str]:
     """The objects that may go the way of the example's.
 
     The clause must have all of the example's words, and none that such examples lack, but for adjectives. So "remove
@@ -25,6 +25,8 @@ def destroyable(reading: Reading, example: Example) -> list[str]:
     if any(
         token.kind == OBJECT and (not token.value or token.word.endswith(("'s", "its", "their"))) for token in tokens
     ):
+        return []
+    if any(token.kind == OBJECT and token.is_pronoun for token in tokens) and not setting.is_subject_certain:
         return []
     first = next(position for position, token in enumerate(tokens) if token.kind == OBJECT)
     lead = terms(Reading("", _without_adjectives(tokens[:first])))

@@ -183,7 +183,7 @@ def fixed_plans(fits: list[Fit]) -> Json:
 
 
 def open_plans(tools: list[Json], objects: list[str]) -> Json:
-    """Any steps of these tools, on these objects. It is for a clause that no example is like."""
+    """Any steps of these tools, on these objects."""
     names = {"enum": [*objects, LAST_MADE]}
     steps = []
     for tool in tools:

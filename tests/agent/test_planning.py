@@ -69,6 +69,17 @@ def test_it_means_the_selection_once_the_artist_has_changed_that(chat, server):
     assert '{"enum": [["Light"]]}' in json.dumps(server.requests[1]["format"])
 
 
+@pytest.mark.parametrize(
+    "prompts",
+    [["The cube has a bevel. Remove it."], ["the cube's material is ugly, delete it"], ["bevel the cube", "remove it"]],
+)
+def test_an_it_that_may_mean_something_else_is_not_deleted(chat, server, prompts):
+    server.script = [plan("add_modifier", object_name="Cube", type="BEVEL")][: len(prompts) - 1]
+    server.script += [plan("delete_objects", object_names=["Cube"])]
+    endings = [chat.ask(prompt) for prompt in prompts]
+    assert ("could not do that" in endings[-1]["message"], "Cube" in names()) == (True, True)
+
+
 def test_the_model_decides_and_may_decline(chat, server):
     server.script = [DECLINING]
     done = chat.ask("Add a cone, then delete the cube")
@@ -82,7 +93,7 @@ def test_the_model_decides_and_may_decline(chat, server):
         ("delete the cube", plan("delete_objects", object_names=["Cube", "Light"])),
         ("add a cone", plan("delete_objects", object_names=["Cube"])),
         ("make the cube red", plan("set_color", object_name="Light", color="red")),
-        ("make the cube nicer", plan("execute_code", code="bpy.data.objects.remove(bpy.data.objects['Cube'])")),
+        ("make the cube blue", plan("execute_code", code="bpy.data.objects.remove(bpy.data.objects['Cube'])")),
     ],
 )
 def test_a_plan_that_ignores_its_schema_touches_nothing_unasked(chat, server, prompt, reply):
@@ -94,6 +105,9 @@ def test_a_failed_step_is_fed_back_once(chat, server):
     server.script = [plan("set_color", object_name="Cube", color=color) for color in ("rad", "red")]
     assert chat.ask("make the cube red")["status"] == "ok"
     assert "is not a colour" in server.seen[-1].texts[-1]
+
+    server.script = [plan("set_color", object_name="Cube", color="rad")] * 2
+    assert "did not work: 'rad' is not a colour" in chat.ask("make the cube blue")["message"]
 
 
 def test_a_large_model_is_given_a_warning_to_mend(chat, server):
