@@ -50,9 +50,9 @@ def save_scene(path: Path) -> None:
         raise AxiomError(f"Blender cannot save {path}: {_cause(error)}") from None
 
 
-def render_preview(path: Path, pixels: int = 640, samples: int = 24) -> None:
-    """A small render through the scene's camera."""
-    details = {"view": "PREVIEW", "pixels": pixels, "samples": samples}
+def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str = "PREVIEW") -> None:
+    """A small render, by default through the scene's camera."""
+    details = {"view": view, "pixels": pixels, "samples": samples}
     try:
         Job(
             "looking.renders", details, lambda _, folder: shutil.move(folder / "picture.png", path), _PREVIEW_SECONDS

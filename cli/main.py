@@ -59,7 +59,7 @@ def _add_eval_options(command: argparse.ArgumentParser) -> None:
     add("--wordings", type=_path, metavar="TOML", help="ask in your own words")
     add("--time-limit", type=_positive, default=300, metavar="SECONDS", help="for each run")
     add("--output", type=_path, metavar="FOLDER", help="where the results go; it resumes from those that are there")
-    add("--no-renders", action="store_true", help="leave the pictures out, which saves about a second a run")
+    add("--no-renders", action="store_true", help="leave the pictures out, which saves a few seconds a run")
     for aid in AIDS:
         add(f"--no-{aid}", action="store_true", help=f"give the model no {aid}")
     add("--raw", action="store_true", help="all four: the model writes bpy, and gets only tracebacks")

@@ -96,6 +96,12 @@ def first_run(isolated, tmp_path_factory):
     return home, axiom("chat", "Add a red sphere at 0, 3, 0", "--yes", *outputs, env=environment)
 
 
+@pytest.fixture(scope="session")
+def window_cache(tmp_path_factory):
+    """Windows share their wheels and the API reference, which is slow to write with no GPU."""
+    return tmp_path_factory.mktemp("window cache")
+
+
 @pytest.fixture
 def new_worker():
     """A worker takes its environment and its home when it starts."""

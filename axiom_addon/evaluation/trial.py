@@ -16,8 +16,8 @@ from ..headless import render_preview
 from ..session.session import Session
 from .task import Task
 
-_PICTURE_PIXELS = 256
-_PICTURE_SAMPLES = 12
+_PICTURE_PIXELS = 384
+_PICTURE_SAMPLES = 8
 _KEPT_ANSWER_CHARACTERS = 4_000
 
 
@@ -39,7 +39,7 @@ class Examiner:
             if ending["is_outage"]:
                 raise AxiomError(f"{ending['message']} The same command goes on from here.")
             answer = "".join(event["text"] for event in events if event["type"] == "text")
-            picture = self._picture(f"renders/{task.name}-{number}.png")  # Before the judge, who may change the scene.
+            picture = self._picture(task, number)  # Before the judge, who may change the scene.
             verdict = task.verdict(start, answer, Path(scratch))
         steps = [{key: event[key] for key in ("tool", "args", "status")} for event in events if event["type"] == "step"]
         has_worked = task.group == "question" or any(step["status"] == "ok" for step in steps)
@@ -77,10 +77,12 @@ class Examiner:
             session.stop(f"Stopped at the time limit of {self.time_limit:g} s.")
         return events
 
-    def _picture(self, name: str) -> str | None:
+    def _picture(self, task: Task, number: int) -> str | None:
+        """The scene's own camera would crop what was built, so it is used only where it or the light is the task."""
+        name, view = f"renders/{task.name}-{number}.png", "PREVIEW" if task.domain == "render" else "FOUR_VIEWS"
         if self.folder:
             with suppress(AxiomError):  # A model can leave a scene that does not render.
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                render_preview(self.folder / name, _PICTURE_PIXELS, _PICTURE_SAMPLES)
+                render_preview(self.folder / name, _PICTURE_PIXELS, _PICTURE_SAMPLES, view)
                 return name
         return None

@@ -28,8 +28,8 @@ def missing_for_windows():
 
 
 class Window:
-    def __init__(self, folder, size=(WIDTH, HEIGHT), **variables):
-        self.size = size
+    def __init__(self, folder, size=(WIDTH, HEIGHT), cache=None, **variables):
+        self.size, self.cache = size, cache
         self.variables = variables
         self.folder = folder
         self.log = folder / "blender.log"
@@ -38,6 +38,9 @@ class Window:
         startup = self.folder / "profile/scripts/startup"
         startup.mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("remote_control.py"), startup)
+        if self.cache:
+            (home := Path(self.variables["AXIOM_HOME"])).mkdir()
+            (home / "cache").symlink_to(self.cache, target_is_directory=True)
         screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "{}x{}x24".format(*self.size)]
         self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.environment = os.environ | {

@@ -16,8 +16,8 @@ def enter(window, widget, text):
     window.xdotool("key", "Return")
 
 
-def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(tmp_path, server):
-    with Window(tmp_path, AXIOM_HOME=str(tmp_path / "home")) as window:
+def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(tmp_path, server, window_cache):
+    with Window(tmp_path, cache=window_cache, AXIOM_HOME=str(tmp_path / "home")) as window:
         assert "Choose a model" in window.shown()
         window.click("provider")
         window.xdotool("key", "2")  # The menu's second entry.

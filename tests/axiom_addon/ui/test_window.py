@@ -20,9 +20,9 @@ KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from 
 
 
 @pytest.fixture(scope="module")
-def opened(tmp_path_factory):
+def opened(tmp_path_factory, window_cache):
     folder = tmp_path_factory.mktemp("window")
-    with Window(folder, AXIOM_HOME=str(folder / "home")) as running:
+    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as running:
         yield running
 
 
@@ -48,7 +48,10 @@ def start_hanging_reply(window, server):
 
 
 def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, first_run):
-    shutil.copytree(first_run[0] / "ollama", window.folder / "home/ollama", symlinks=True)
+    # In one go, since the panel starts an Ollama as soon as it finds one.
+    shutil.copytree(first_run[0] / "ollama", window.folder / "ollama", symlinks=True).rename(
+        window.folder / "home/ollama"
+    )
     window.choose_model("ollama", "", "")
     window.press_in_viewport("g", "x", "2", "Return")
 
