@@ -9,6 +9,7 @@ from axiom.axiom_addon.execution import transaction
 from axiom.axiom_addon.findings import inspection, step
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
+from axiom.core.home import folder
 from axiom.core.lesson_format import knowledge_folder
 from hypothesis import HealthCheck, settings
 from support.commands import axiom
@@ -97,9 +98,11 @@ def first_run(isolated, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def window_cache(tmp_path_factory):
+def window_cache(isolated, tmp_path_factory):
     """Windows share their wheels and the API reference, which is slow to write with no GPU."""
-    return tmp_path_factory.mktemp("window cache")
+    cache = tmp_path_factory.mktemp("window cache")
+    (cache / "wheels").symlink_to(folder("cache", "wheels"), target_is_directory=True)
+    return cache
 
 
 @pytest.fixture

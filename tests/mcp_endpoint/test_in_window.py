@@ -31,9 +31,6 @@ IS_SERVING = f"sys.modules['{PACKAGE}'].is_server_running()"
 @pytest.fixture(scope="module")
 def window(tmp_path_factory, window_cache):
     folder = tmp_path_factory.mktemp("clients")
-    (folder / "home/cache").mkdir(parents=True)
-    (wheels := Path(os.environ["AXIOM_HOME"], "cache/wheels")).mkdir(parents=True, exist_ok=True)
-    (folder / "home/cache/wheels").symlink_to(wheels)
     with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as opened:
         opened.port, opened.bridge_port = closed_port(), closed_port()
         opened.do(f"""
