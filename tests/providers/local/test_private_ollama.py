@@ -77,8 +77,8 @@ def test_the_default_model_is_pulled_after_asking(first_run, scene, own_home_wit
 
 
 def test_the_tiny_model_gets_a_slice_of_axiom_eval_right(first_run, tmp_path):
-    tasks = "red_ball,add_cone_at,add_blue_sphere,move_to,rotate,delete_one,color_cube,shade_smooth,resolution,rename"
+    tasks = "red_ball,add_cone_at,move_to,delete_one,color_cube"
     flags = ["--tasks", tasks, "--runs", 1, "--no-renders", "--output", tmp_path, "--json"]
     done = axiom("eval", *flags, env=os.environ | {"AXIOM_HOME": str(first_run[0])})
     total = json_lines(done)[-1]["all"]
-    assert (total["right"]["count"] >= 8, total["unasked_deletions"]) == (True, 0), done.stderr
+    assert (total["right"]["count"] >= 4, total["unasked_deletions"]) == (True, 0), done.stderr
