@@ -54,7 +54,7 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
     clauses: list[_Part] = []
     for piece in pieces:
         makers = [position for position, clause in enumerate(clauses) if clause.makes_shape]
-        if makers and piece.is_detail_of(clauses[makers[-1]]):
+        if makers and piece.is_detail():
             clauses[makers[-1]] += piece
         elif clauses and piece.continues(clauses[-1]):
             clauses[-1] += piece
@@ -87,7 +87,7 @@ class _Part:
     def __add__(self, other: "_Part") -> "_Part":
         return _Part(f"{self.text}{'.' if other._is_sentence else ','} {other.text}", self._setting)
 
-    def is_detail_of(self, maker: "_Part") -> bool:
+    def is_detail(self) -> bool:
         """As "radius 2" and "call it Moon" are, of "add a sphere"."""
         if not self._values or self._names_object or self.makes_shape:
             return False
@@ -101,7 +101,7 @@ class _Part:
             return True
         if self.makes_shape:
             is_lead_in = not (before._is_clear or before._names_object or self._is_sentence)
-            return is_lead_in or (before.is_detail_of(self) and OBJECT not in before.terms)
+            return is_lead_in or (before.is_detail() and OBJECT not in before.terms)
         if self._is_sentence and self._names_object:
             return False
         together = (before + self)._likeness

@@ -107,20 +107,24 @@ class Library:
             Example(readings(text, setting, self.technical)[0], _steps(calls), calls == "talk")
             for text, calls in content["examples"].items()
         ]
-        self._keys = self._key_terms()
+        said = [set(terms(example.reading)) for example in self.examples]
+        self._keys = self._key_terms(said)
         self.verbs = {term for example in self.examples if (term := terms(example.reading)[0]).islower()}
         self.verbs -= PREPOSITIONS | {"how", "what", "which"}
         self._actions_by_verb = {
-            verb: {example.action for example in self.examples if example.steps and verb in terms(example.reading)}
+            verb: {
+                example.action
+                for example, found in zip(self.examples, said, strict=True)
+                if example.steps and verb in found
+            }
             for verb in self.verbs
         }
         counts = Counter(feature for example in self.examples for feature in self._features(example.reading))
         self._rarity = {feature: math.log(1 + len(self.examples) / count) for feature, count in counts.items()}
         self._vectors = [self._vector(example.reading) for example in self.examples]
 
-    def _key_terms(self) -> list[set[str]]:
+    def _key_terms(self, said: list[set[str]]) -> list[set[str]]:
         """For each example, the terms that most often go with its action: "metallic", and not "make"."""
-        said = [set(terms(example.reading)) for example in self.examples]
         anywhere = Counter(term for found in said for term in found)
         actions = [example.action for example in self.examples]
         together = Counter((term, action) for found, action in zip(said, actions, strict=True) for term in found)

@@ -35,7 +35,7 @@ _BEFORE_A_NAME = _set("to as is be should must will of it")
 _STATING = _set("is are has have looks seems")
 _REMARKING = _set("i'm im i've we're that's")
 _SHAPE = r"(?:(?:uv|ico)[- ]?)?sphere|cube|cylinder|cone|torus|plane|grid|monkey|empty"
-_MAX_ADJECTIVES = 3
+MAX_ADJECTIVES = 3
 
 
 @dataclass(frozen=True)
@@ -260,15 +260,15 @@ class _Reader:
             self._position += 1
         return Token(NAME, text, text)
 
-    def _determiner(self, reach: int = _MAX_ADJECTIVES + 1) -> str:
+    def _determiner(self, reach: int = MAX_ADJECTIVES + 1) -> str:
         for token in reversed(self.tokens[-reach:]):
             if token.word in DEFINITE | _INDEFINITE:
                 return token.word
-            if reach <= _MAX_ADJECTIVES + 1 and (token.word in PREPOSITIONS or token.kind == OBJECT):
+            if reach <= MAX_ADJECTIVES + 1 and (token.word in PREPOSITIONS or token.kind == OBJECT):
                 break
         return "a" if self.tokens and self.tokens[-1].word == "new" else ""
 
-    def _is_indefinite(self, reach: int = _MAX_ADJECTIVES + 1) -> bool:
+    def _is_indefinite(self, reach: int = MAX_ADJECTIVES + 1) -> bool:
         return self._determiner(reach) in _INDEFINITE
 
     def _object_or_kind(self, match: re.Match[str]) -> Token:

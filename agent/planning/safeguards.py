@@ -5,10 +5,9 @@ from collections.abc import Mapping
 
 from ...core.report import Json
 from .examples import LAST_MADE, Example, library, terms
-from .reading import DEFINITE, NOT, OBJECT, PREPOSITIONS, SHAPE, Reading, Setting, Token
+from .reading import DEFINITE, MAX_ADJECTIVES, NOT, OBJECT, PREPOSITIONS, SHAPE, Reading, Setting, Token
 from .schema import names_objects
 
-_MAX_ADJECTIVES = 3
 _QUESTION_WORDS = ("how", "what", "why", "which", "when", "should", "did", "does", "is", "was")
 
 
@@ -49,7 +48,7 @@ def is_plain_removal(reading: Reading, example: Example) -> bool:
 
 def _without_adjectives(lead: list[Token]) -> list[Token]:
     """Without "the old". In "the top of", those are no adjectives."""
-    for position in range(len(lead) - 1, max(-1, len(lead) - 2 - _MAX_ADJECTIVES), -1):
+    for position in range(len(lead) - 1, max(-1, len(lead) - 2 - MAX_ADJECTIVES), -1):
         if lead[position].word in PREPOSITIONS:
             break
         if lead[position].word in DEFINITE:
