@@ -1,7 +1,6 @@
 """A real Blender window on a virtual screen, opened by `axiom open` with a clean profile."""
 
 import json
-import os
 import shutil
 import subprocess
 import textwrap
@@ -9,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from axiom.cli.application import find_blender
+from axiom.cli.application import blender_environment, find_blender
 from axiom.core.errors import AxiomError
 from PIL import ImageChops, ImageGrab
 
@@ -43,7 +42,7 @@ class Window:
             (home / "cache").symlink_to(self.cache, target_is_directory=True)
         screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "{}x{}x24".format(*self.size)]
         self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-        self.environment = os.environ | {
+        self.environment = blender_environment() | {
             **self.variables,
             "DISPLAY": f":{self.screen.stdout.readline().strip()}",
             "WAYLAND_DISPLAY": "",
