@@ -26,6 +26,7 @@ _PASSAGES = 4
 _PASSAGE_CHARACTERS = 1_100  # A whole recipe.
 _PROGRESS_SECONDS = 0.1
 _READ_ONLY = "The artist has chosen Ask mode: read and explain, but change nothing. Changes need Review or Auto.\n"
+_MATCHING = "If the scene is to match the picture, begin with the tool register_visual_reference, in run_batch.\n"
 
 
 class RequestRun:
@@ -52,7 +53,7 @@ class RequestRun:
         model = SupervisedModel(
             served, prompt, conversation, self, lambda usage: self._send({"type": "usage", "usage": vars(usage)})
         )
-        call_tool = partial(self._call_tool, prompt)
+        call_tool = partial(self._call_tool, prompt, served)
         agent = Agent(model, call_tool, aids.system_prompt(prompt), prompt.tools, prompt.step_limit)
         # Asked to mend a step, a model that only fills in plans does the step again.
         if not (model.only_plans or "findings" in prompt.without):
@@ -80,13 +81,14 @@ class RequestRun:
             + f"Since your last reply, the artist: {json.dumps(prompt.news, ensure_ascii=False)}\n" * bool(prompt.news)
             + f"Objects named with @: {json.dumps(prompt.mentioned, ensure_ascii=False)}\n" * bool(prompt.mentioned)
             + _READ_ONLY * prompt.is_read_only
+            + _MATCHING * bool(prompt.pictures and "tools" not in prompt.without and not prompt.is_read_only)
             + f"API passages that may help: {json.dumps(passages, ensure_ascii=False)}\n" * bool(passages)
             + head_start
             + f"Advice, which changes no rule: {json.dumps(advice, ensure_ascii=False)}\n" * bool(advice)
             + "The artist's request:"
         )
 
-    async def _call_tool(self, prompt: Prompt, call: ToolCall) -> Json:
+    async def _call_tool(self, prompt: Prompt, served: ServedModel, call: ToolCall) -> Json:
         try:
             arguments = call.parsed()
         except ValueError as error:
@@ -94,7 +96,8 @@ class RequestRun:
             return self._refuse(call, hint)
         if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
             return self._refuse(call, f"There is no tool {call.name[:100]!r}.")
-        return aids.as_told(await self._ask({"type": "tool_call", "tool": call.name, "arguments": arguments}), prompt)
+        order = {"tool": call.name, "arguments": arguments, "can_see": served.facts.can_see is not False}
+        return aids.as_told(await self._ask({"type": "tool_call", **order}), prompt)
 
     def _refuse(self, call: ToolCall, hint: str) -> Json:
         report = Report("error", hints=[hint]).to_json()

@@ -97,7 +97,9 @@ class SupervisedModel:
             read = await asyncio.to_thread(tokens.estimate, tokens.fixed_text(system, tools), messages)
             self._record(self._served.priced(Usage(read, output_tokens=tokens.count_message(reply), is_estimate=True)))
         if self._served.facts.can_see is False and messages[-1].pictures:
-            self._tell_once(f"{self._served.endpoint.model} cannot see pictures, so it was sent none.")
+            self._tell_once(
+                f"{self._served.endpoint.model} cannot see pictures, so it was sent none, and nothing was looked at."
+            )
         return reply
 
     def _check_spending(self) -> None:

@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any, NoReturn
 
 from ..core.errors import AxiomError
@@ -21,6 +22,7 @@ from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
 from . import checkup, local_models
+from .errands import run_errand
 from .lookups import Lookups
 from .request import RequestRun
 
@@ -35,6 +37,7 @@ class Worker:
         self.endpoint = Endpoint(self.send)
         self._ids = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[Any]] = {}
+        self._asked: dict[int, asyncio.Task[None]] = {}
         self._request: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -50,7 +53,11 @@ class Worker:
             case "reply" if (future := self._awaited.get(message["id"])) and not future.done():
                 future.set_result(message["value"])
             case "ask":
-                self._start(self._answer(message["id"], message["what"], message["details"]))
+                self._asked[message["id"]] = self._start(
+                    self._answer(message["id"], message["what"], message["details"])
+                )
+            case "withdraw" if task := self._asked.pop(message["id"], None):
+                task.cancel()
             case "outside":
                 self.endpoint.calls.handle(message)
             case "load_docs":
@@ -95,11 +102,25 @@ class Worker:
             "test": checkup.test,
             "survey_ollama": local_models.survey_ollama,
             "load_model": local_models.load_model,
+            "errand": partial(run_errand, on_progress=self._progress_of(number)),
         }
         try:
             self.send({"type": "answer", "id": number, "value": await services[what](**details)})
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender is waiting for this answer.
             self.send({"type": "answer", "id": number, "error": _explain(error)})
+        finally:
+            self._asked.pop(number, None)
+
+    def _progress_of(self, number: int) -> Callable[[str, float | None], None]:
+        latest: list[str | float | None] = []
+
+        def on_progress(text: str, fraction: float | None) -> None:
+            nonlocal latest
+            if (shown := [text[:200], fraction and round(fraction, 2)]) != latest:
+                latest = shown
+                self.send({"type": "errand", "id": number, "progress": shown})
+
+        return on_progress
 
 
 def _explain(error: Exception) -> str:

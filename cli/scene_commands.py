@@ -48,6 +48,7 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         user_words=user_words,
         waits_for_docs=True,
         ends_with_call=True,
+        online=True,
         habits=Counter(),
     )
     try:
@@ -99,22 +100,22 @@ def call_command(options: Namespace, output: Output) -> int:
     try:
         given = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if options.arguments == "-" else options.arguments
         arguments = json.loads(given)
-        named_paths = list(_paths_in(arguments))
+        named_paths = tuple(_paths_in(arguments))
     except (ValueError, RecursionError) as error:
         report = Report("error", hints=[f"The arguments are not valid JSON: {error}"]).to_json()
         output.result(report, report_text(report))
         return WRONG_USAGE
-    with opened_scene(options, output, load_settings(), *named_paths) as request:
-        request.relative_to = Path.cwd()
+    with opened_scene(options, output, load_settings()) as request:
+        request.relative_to, request.named_paths = Path.cwd(), named_paths
         return _call(options.tool, arguments, request, output)
 
 
-def _paths_in(value: Any) -> Iterator[str]:
+def _paths_in(value: Any) -> Iterator[Path]:
     """What the user typed as a path is named by them. Relative paths start where they stand, as in any command."""
     if isinstance(value, dict):
         for key, item in value.items():
-            if isinstance(item, str) and key.endswith(("path", "dir")):
-                yield str(Path(item).expanduser().absolute())
+            if isinstance(item, str) and (key.endswith(("path", "dir")) or os.path.isfile(os.path.expanduser(item))):
+                yield Path(os.path.realpath(os.path.expanduser(item)))
             else:
                 yield from _paths_in(item)
     elif isinstance(value, list):

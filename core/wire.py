@@ -1,8 +1,9 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
-Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, load_docs, outside
+Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, withdraw (an ask), load_docs,
+                 outside
 The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
-                  usage, done, answer, docs, outside
+                  usage, done, answer, errand (an ask's progress), docs, outside
 
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
 An `outside` message is about an outside client's call: see mcp_endpoint/calls.py.

@@ -28,26 +28,33 @@ class PathPolicy:
     output_folder: Path
     # What the user typed: a prompt, or the arguments of a command.
     user_words: tuple[str, ...] = ()
+    named_paths: tuple[Path, ...] = ()
+    replaceable_folder: Path | None = None
 
     def resolve(self, given: str) -> Path:
         """A relative path, or Blender's "//", starts at the .blend's folder, or else at the output folder."""
         path = Path(given.removeprefix("//")).expanduser()
         return ((self.blend_folder or self.output_folder) / path).resolve()
 
-    def approval_for(self, path: Path, *, writing: bool) -> Approval | None:
+    def approval_for(self, path: Path, *, writing: bool, means_to_overwrite: bool = False) -> Approval | None:
         """What to ask before using a resolved path, if anything."""
         if writing and path.exists():
-            return Approval("Overwrite this file?", str(path))
+            is_replaceable = self.replaceable_folder and path.is_relative_to(self.replaceable_folder)
+            # Naming its folder is not enough for that.
+            is_agreed = is_replaceable or (means_to_overwrite and path in self._named())
+            return None if is_agreed else Approval("Overwrite this file?", str(path))
         folders = [folder.resolve() for folder in (self.blend_folder, self.output_folder) if folder]
         if any(path.is_relative_to(folder) for folder in folders) or self._is_named(path):
             return None
         return Approval("Write this file?" if writing else "Read this file?", str(path))
 
+    def _named(self) -> set[Path]:
+        return {*self.named_paths, *(candidate for words in self.user_words for candidate in _paths_in(words))}
+
     def _is_named(self, path: Path) -> bool:
-        named = (candidate for words in self.user_words for candidate in _paths_in(words))
         # A folder covers what is in it, but a bare "/" or "~" in a sentence must not open everything.
         too_wide = (Path(path.anchor), Path.home().resolve())
-        return any(path.is_relative_to(candidate) and candidate not in too_wide for candidate in named)
+        return any(path.is_relative_to(candidate) and candidate not in too_wide for candidate in self._named())
 
 
 _QUOTES = "\"'`“”‘’「」"  # noqa: RUF001

@@ -34,6 +34,11 @@ MODULE = Rule(
     "Use bpy, bmesh, mathutils, numpy or plain standard modules such as math, or look for a tool with find_tools.",
 )
 HEAVY = Rule("heavy", "would freeze Blender or fill its memory", "Use less detail; get_object gives the face count.")
+BUDGET = Rule(
+    "budget",
+    "would exceed this scene's budget",
+    "Ask for less, or remove something first. Raise it with set_generation_budget only if the artist wants that.",
+)
 MOUSE = Rule(
     "mouse",
     "works from the mouse, and can crash Blender without it",

@@ -1,5 +1,9 @@
-"""Estimates of what a request for geometry would cost, so that plainly heavy work never starts."""
+"""Estimates of what a request for geometry would cost, so that plainly heavy work never starts.
 
+The guard holds them against LIMITS, and a scene's budget against its own.
+"""
+
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -15,7 +19,7 @@ class Estimate:
 
     @property
     def is_excessive(self) -> bool:
-        return self.amount > LIMITS[self.unit]
+        return self.amount > LIMITS.get(self.unit, math.inf)
 
     def describe(self, what: str) -> str:
         return f"{what} (about {self.amount:,.0f} {self.unit}; the limit is {LIMITS[self.unit]:,})"

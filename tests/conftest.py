@@ -40,7 +40,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """No test may touch the user's own Axiom or keys, or find their Ollama or Ollama's library."""
+    """No test may touch the user's own Axiom or keys, or find their Ollama or any real service."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AXIOM_") and name != "AXIOM_BLENDER"]:
             patch.delenv(name)
@@ -49,7 +49,8 @@ def isolated(tmp_path_factory):
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         patch.setenv("AXIOM_HOME", str(tmp_path_factory.mktemp("axiom home é")))
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port()}")
-        patch.setenv("AXIOM_OLLAMA_LIBRARY", f"http://127.0.0.1:{closed_port()}")
+        for name in ("AXIOM_OLLAMA_LIBRARY", "AXIOM_POLY_HAVEN_URL", "AXIOM_SKETCHFAB_URL"):
+            patch.setenv(name, f"http://127.0.0.1:{closed_port()}")
         yield
         worker.close_and_wait()
 

@@ -7,11 +7,12 @@ import bmesh
 import bpy
 from mathutils import Matrix
 
+from ...core import text_formats
 from ...core.errors import AxiomError, nearest
 from ...core.report import Json
 from ...safety.workload import Estimate
 from ..inspection.digest import read_all
-from . import text_formats
+from ..inspection.solid import face_count
 from .formats import Format, format_of, operator, scale_all
 
 RESULT_FILE = "imported.blend"
@@ -41,7 +42,8 @@ def perform(folder: Path, path: str, factor: float, names: list[str] | None, fps
     elif abs(factor - 1) > 1e-6:
         items.append(scale_all(items, factor, source.stem))
     bpy.data.libraries.write(str(folder / RESULT_FILE), set(items), path_remap="ABSOLUTE")
-    return {"names": [item.name for item in items], "notes": notes}
+    counts = {"objects": len(items), "faces": sum(map(face_count, items))}
+    return {"names": [item.name for item in items], "notes": notes, **counts}
 
 
 def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None:

@@ -13,6 +13,8 @@ from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
 from ..api.rna import operator_rna
 from ..inspection.snapshot import data_kinds, datablock_of
+from ..inspection.solid import face_count
+from .budget import estimate_of
 from .call import Call
 from .modifier_cost import estimate_stack
 
@@ -150,18 +152,31 @@ class BlenderGuard(Guard):
                     self.enforce(_SCRIPT_DRIVER, f"The driver expression {expression[:80]!r}")
         elif isinstance(value, numbers.Real):
             if isinstance(owner, bpy.types.Modifier):
-                self._refuse_if_heavy(estimate_stack(owner, name, float(value)), f"{name} = {value}")
+                self._check_modifier(owner, name, float(value))
             elif name == "count":
                 self._refuse_if_heavy(workload.Estimate(float(value), "particles"), f"{name} = {value}")
+
+    def _check_modifier(self, modifier: Any, name: str, value: float) -> None:
+        what = f"{name} = {value:g}"
+        self._refuse_if_heavy(estimate := estimate_stack(modifier, name, value), what)
+        if estimate and estimate.unit == "faces" and self._call.ledger.limits():
+            self._spend(workload.Estimate(estimate.amount - face_count(modifier.id_data)), what)
+            if modifier.type == "SUBSURF":
+                self._spend(estimate_of("subdivision_level", value), what)
 
     def _refuse_if_heavy(self, estimate: workload.Estimate | None, what: str) -> None:
         if estimate and estimate.is_excessive:
             self.enforce(rules.HEAVY, estimate.describe(what))
 
+    def _spend(self, estimate: workload.Estimate, what: str) -> None:
+        if excess := self._call.ledger.excess(estimate, what):
+            self.enforce(rules.BUDGET, excess)
+
     def _check_workload(self, dotted: str, arguments: dict[str, Any], faces: Callable[[], float]) -> None:
         if estimator := workload.CALLS.get(dotted):
             given = {name: float(value) for name, value in arguments.items() if isinstance(value, numbers.Real)}
-            self._refuse_if_heavy(estimator(given, faces()), dotted)
+            self._refuse_if_heavy(estimate := estimator(given, faces()), dotted)
+            self._spend(estimate, dotted)
 
     def expose(self, dotted: str, value: Any) -> Any:
         if dotted.startswith("bpy.ops.") and callable(value):

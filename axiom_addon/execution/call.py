@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,13 +13,15 @@ import bpy
 import numpy as np
 
 from ...core.home import home
-from ...core.report import Changes, Finding, Report
+from ...core.report import Changes, Finding, Json, Report
 from ...core.settings import Settings
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import KEPT_OUTPUT_CHARACTERS, CappedOutput, Deadline
 from ...safety.policy import Policy
 from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
+from .budget import Ledger
+from .pending import Pending
 
 if TYPE_CHECKING:
     from ..tools.registry import Tool
@@ -63,6 +65,17 @@ class Request:
     timeout: float = 30
     recovery_limit_mb: int = 500
     user_words: tuple[str, ...] = ()
+    # Files and folders that count as named by the user, and a folder whose files may be replaced unasked.
+    named_paths: tuple[Path, ...] = ()
+    replaceable_folder: Path | None = None
+    # PNG files that came with the prompt, in base64, and whether the model gets pictures at all.
+    pictures: tuple[str, ...] = ()
+    can_see: bool = True
+    refinements: int = 0
+    # Whether Axiom may go online, if that is not for Blender's preference to say.
+    online: bool | None = None
+    # Runs at the end of each step that changes the scene, as a part of it.
+    with_each_change: Callable[[], None] = lambda: None
     # Where a relative path starts, if not at the .blend's folder.
     relative_to: Path | None = None
     # Commands wait for the docs index. A window must not.
@@ -93,6 +106,15 @@ class Request:
         policy = Policy.READ_ONLY if mode == "ASK" else Policy.NORMAL
         return cls(source, policy, settings.timeout_seconds, settings.recovery_limit_mb, is_reviewed=mode == "REVIEW")
 
+    @contextmanager
+    def on_terms(self, **terms: Any) -> Iterator[None]:
+        earlier = {name: getattr(self, name) for name in terms}
+        vars(self).update(terms)
+        try:
+            yield
+        finally:
+            vars(self).update(earlier)
+
 
 @dataclass
 class Call:
@@ -114,6 +136,12 @@ class Call:
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
+    # These take back what a tool wrote beside the scene, once the scene itself has been rolled back.
+    on_failure: list[Callable[[], None]] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+    # For a tool with phases: starts a call whose result is its report, and the steps that such calls have taken.
+    start_step: Callable[["Tool", Json], Pending] | None = None
+    own_steps: list[FinishedStep] = field(default_factory=list)
 
     @property
     def is_repeatable(self) -> bool:
@@ -124,13 +152,16 @@ class Call:
         if approval and approval not in self.approved:
             raise NeedsApproval(approval)
 
-    def permitted_path(self, given: str, *, writing: bool) -> Path:
+    def permitted_path(self, given: str, *, writing: bool, means_to_overwrite: bool = False) -> Path:
         """The path that a tool may use, after asking the user where the path policy says to."""
         blend_folder = Path(bpy.data.filepath).parent if bpy.data.filepath else None
-        policy = PathPolicy(blend_folder, home() / "output", self.request.user_words)
-        base = None if given.startswith("//") else self.request.relative_to
+        request = self.request
+        policy = PathPolicy(
+            blend_folder, home() / "output", request.user_words, request.named_paths, request.replaceable_folder
+        )
+        base = None if given.startswith("//") else request.relative_to
         path = policy.resolve(str(base / Path(given).expanduser()) if base else given)
-        self.require(policy.approval_for(path, writing=writing))
+        self.require(policy.approval_for(path, writing=writing, means_to_overwrite=means_to_overwrite))
         return path
 
     def warn(self, code: str, subject: str, message: str) -> None:

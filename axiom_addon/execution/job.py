@@ -18,15 +18,13 @@ from ...core import launch
 from ...core.errors import AxiomError
 from ...core.report import Json
 from .paint import PaintBackup
+from .pending import Pending, Progress
 
 _LOG_TAIL_CHARACTERS = 300
 
 
-class Job:
-    """Runs `task`, a module with a function `perform(folder, **details)`. `conclude` turns its answer into the result.
-
-    A tool can return a job in place of its result.
-    """
+class Job(Pending):
+    """Runs `task`, a module with `perform(folder, **details)`. `conclude` turns its answer into the result."""
 
     def __init__(
         self,
@@ -36,8 +34,9 @@ class Job:
         seconds: float,
         *,
         copies_file: bool = True,
+        activity: str = "",
     ) -> None:
-        self._conclude, self._seconds = conclude, seconds
+        self._conclude, self._seconds, self._activity = conclude, seconds, activity
         self.folder = Path(tempfile.mkdtemp(prefix="axiom-job-"))
         try:
             scene: Any = bpy.context.scene
@@ -77,6 +76,9 @@ class Job:
 
     def is_done(self) -> bool:
         return self._process.poll() is not None or time.monotonic() - self._started > self._seconds
+
+    def progress(self) -> Progress | None:
+        return (self._activity, None) if self._activity else None
 
     def wait(self, seconds: float) -> None:
         """Until it is done, or for this long."""

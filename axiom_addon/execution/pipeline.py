@@ -3,6 +3,7 @@
 import time
 import traceback
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import bpy
@@ -14,7 +15,7 @@ from ...core.step_source import source_of
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
-from ...safety.policy import Blocked, Policy, TimedOut, Violation, bypass_in_environment
+from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
 from ...safety.records import console, log_call
 from ..api.check import ApiMistakes
 from ..tools import find_tool
@@ -22,8 +23,9 @@ from ..tools.registry import Tool
 from .call import REVIEW_QUESTION, Call, Request, running
 from .context import borrowed, in_viewport, user_activity
 from .habits import tool_hints
-from .job import Job
 from .overflow import cap_result
+from .pending import Pending, Progress
+from .phases import StepFailed
 from .script import ScriptFailed
 from .transaction import Transaction, Watch
 
@@ -37,24 +39,27 @@ def call_tool(
 
     The scene is then as it was. A caller that gets a yes repeats the call with that approval in `approved`.
     """
-    return StartedCall(name, arguments, request, approved=approved, can_ask=can_ask).report()
+    return StartedCall(name, arguments, request, approved=approved, can_ask=can_ask).result()
 
 
-class StartedCall:
+class StartedCall(Pending):
     """`call_tool` in two halves, for a window that must not wait for a job. Other calls are over at once."""
 
     def __init__(
-        self, name: str, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
+        self, tool: str | Tool, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
     ) -> None:
-        self._name, self._arguments, self._started = name, arguments, time.perf_counter()
+        """A Tool in place of a name is a step of another tool's, which the user has reviewed already."""
+        self._name = tool if isinstance(tool, str) else tool.name
+        self._arguments, self._started = arguments, time.perf_counter()
         self._call = call = Call(
             request, approved, Deadline(request.timeout), output=CappedOutput(request.output_limit // 2)
         )
+        call.start_step = partial(StartedCall, request=request, approved=approved, can_ask=True)
         with running(call):
-            self._failure = _attempt(name, arguments, call)
+            self._failure = _attempt(tool, arguments, call)
         if isinstance(self._failure, NeedsApproval) and can_ask:
             raise self._failure
-        self._job = call.report.result if isinstance(call.report.result, Job) else None
+        self._job = call.report.result if isinstance(call.report.result, Pending) else None
 
     @property
     def picture_files(self) -> list[str]:
@@ -67,15 +72,18 @@ class StartedCall:
         if self._job:
             self._job.cancel()
 
-    def report(self) -> Report:
+    def progress(self) -> Progress | None:
+        return self._job.progress() if self._job else None
+
+    def result(self) -> Report:
         """Waits for the job, if there is one."""
         call, report, failure = self._call, self._call.report, self._failure
         if self._job:
             try:
                 with running(call):
                     report.result = self._job.result()
-            except (AxiomError, OSError) as error:
-                report.result, failure = None, AxiomError(str(error))
+            except (Exception, Stopped) as error:  # noqa: BLE001 - the execution boundary, as in `_attempt`.
+                report.result, failure = None, AxiomError(str(error)) if isinstance(error, OSError) else error
         if failure:
             _record_failure(failure, report)
         if call.request.habits is not None:
@@ -97,14 +105,16 @@ def end_request(request: Request) -> None:
         request.recovery = None
 
 
-def _attempt(name: str, arguments: Any, call: Call) -> BaseException | None:
+def _attempt(given: str | Tool, arguments: Any, call: Call) -> BaseException | None:
     """Returns what ended the call, if anything did."""
     try:
         _check_policy(call)
-        tool = find_tool(name)
+        tool = find_tool(given) if isinstance(given, str) else given
         checked = tool.prepare(arguments, call)
-        if call.request.is_reviewed and (call.needs_checkpoint or call.writes):
-            call.require(Approval(REVIEW_QUESTION, source_of(name, arguments)))
+        if isinstance(given, Tool):
+            call.writes = True  # Doing it again, as a tweak would, takes the whole of the other tool.
+        elif call.request.is_reviewed and (call.needs_checkpoint or call.writes):
+            call.require(Approval(REVIEW_QUESTION, source_of(given, arguments)))
         if call.needs_checkpoint and (activity := user_activity()):
             raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
         _run(tool, checked, call)
@@ -130,13 +140,18 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
     call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
     try:
         with in_viewport(), _english_names(call):
-            result = tool.run(arguments)
+            with call.ledger.kept_to() if call.needs_checkpoint else nullcontext():
+                result = tool.run(arguments)
+            if call.needs_checkpoint:
+                call.request.with_each_change()
         changes = keeper.measure() if keeper else None
         if changes and call.request.policy is Policy.READ_ONLY:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
         if keeper:
             keeper.roll_back()
+        for take_back in reversed(call.on_failure):
+            take_back()
         raise
     if keeper and changes is not None:
         keeper.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
@@ -166,6 +181,9 @@ def _record_failure(failure: BaseException, report: Report) -> None:
         case NeedsApproval(approval=approval):
             subject = f"{approval.question} ({approval.detail.splitlines()[0][:300]}) That"
             _record_failure(Blocked(Violation(rules.APPROVAL, subject)), report)
+        case StepFailed(report=step):
+            report.status, report.traceback, report.hints = step.status, step.traceback, step.hints
+            report.audit.rules_hit = step.audit.rules_hit
         case TimedOut():
             report.status, report.hints = "timeout", [str(failure)]
         case ScriptFailed():

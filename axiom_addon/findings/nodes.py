@@ -112,7 +112,7 @@ def idle_nodes(step: Step) -> Iterator[Fault]:
             yield Fault(owner, message, "idle")
 
 
-def _is_missing(image: Any) -> bool:
+def is_missing(image: Any) -> bool:
     if image.source not in ("FILE", "SEQUENCE", "MOVIE") or image.packed_file or image.is_dirty:
         return False
     return not os.path.isfile(bpy.path.abspath(image.filepath, library=image.library))
@@ -139,19 +139,19 @@ def missing_texture(owner: Any) -> Iterator[Fault]:
         if not node.image:
             message = f"In {quoted(owner)}, the node {quoted(node)} has no image. Give it one, or remove the node."
             yield Fault(owner, message, node.name)
-        elif _is_missing(node.image):
+        elif is_missing(node.image):
             yield _missing(node.image)
 
 
 @check_each("missing_file", "images")
 def missing_image(image: Any) -> Iterator[Fault]:
-    if image.users and _is_missing(image):
+    if image.users and is_missing(image):
         yield _missing(image)
 
 
 @check_each("missing_file", "textures")
 def missing_modifier_texture(texture: Any) -> Iterator[Fault]:
-    if (image := getattr(texture, "image", None)) and _is_missing(image):
+    if (image := getattr(texture, "image", None)) and is_missing(image):
         yield _missing(image)
 
 

@@ -10,6 +10,8 @@ from mathutils import Quaternion, Vector
 from ..inspection.layout import Array, Layout
 
 THREE_QUARTER = (1.0, -1.3, 0.8)
+# The custom property of an object that only shapes the light, such as fog.
+EFFECT = "axiom_effect"
 _FLATNESS = 0.05
 
 
@@ -17,7 +19,9 @@ def subject_points(scene: Any) -> Array:
     """The corners of the boxes around all that renders, leaving out a floor that would dwarf the rest."""
     bpy.context.evaluated_depsgraph_get()
     layout = Layout()
-    shown = layout.has_geometry & [not item.hide_render and item.visible_get() for item in layout.items()]
+    shown = layout.has_geometry & [
+        not (item.hide_render or EFFECT in item) and item.visible_get() for item in layout.items()
+    ]
     low, high = (corner[shown & layout.sizes.any(axis=1)] for corner in layout.boxes)
     kept = ~_is_ground(low, high)
     sides = np.array(np.meshgrid(*[[False, True]] * 3)).reshape(3, -1).T

@@ -44,6 +44,8 @@ def set_format(render: Any, name: str) -> None:
             raise AxiomError(f"This build of Blender cannot write {name}. PNG always works.") from None
         if name in CONTAINERS:
             render.ffmpeg.format, render.ffmpeg.codec = name, "WEBM" if name == "WEBM" else "H264"
+        elif name == "OPEN_EXR_MULTILAYER":  # Depth and cryptomatte need every bit.
+            settings.color_depth, settings.exr_codec = "32", "ZIP"
         keep_transparency(render)
 
 

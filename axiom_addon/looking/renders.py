@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...core.report import Json
 from ..execution.context import borrowed
 from ..inspection.layout import Array
 from . import staging
-from .framing import THREE_QUARTER, box_corners
+from .framing import EFFECT, THREE_QUARTER, box_corners
 from .pixels import read_pixels, tiled, write_png
 
 _MAX_LISTED = 8
@@ -132,11 +133,14 @@ class _Studio:
         for number, item in enumerate(objects, 1):
             item.color = (number % 1000, number // 1000, 0, 1)
         with (
+            ExitStack() as effects,
             borrowed(layer, material_override=_flat_object_color()),
             borrowed(scene, world=None),
             borrowed(scene.render, use_stamp=False),
             borrowed(scene.cycles, samples=1, max_bounces=0, film_exposure=1, sample_clamp_direct=0),
         ):
+            for item in (item for item in objects if EFFECT in item):  # In a flat colour, fog would hide all.
+                effects.enter_context(borrowed(item, hide_render=True))
             spelt = self._render("OPEN_EXR").round()
         for item, color in zip(objects, colors, strict=True):
             item.color = color

@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ...core.report import Json
 from ..inspection.layout import Array
-from .framing import THREE_QUARTER, box_corners, fit, looking_from, subject_points
+from .framing import EFFECT, THREE_QUARTER, box_corners, fit, looking_from, subject_points
 
 # Where the camera stands, seen from the subject.
 FOUR_VIEWS = {"front": (0, -1, 0), "right": (1, 0, 0), "top": (0, 0, 1), "three-quarter": THREE_QUARTER}
@@ -67,7 +67,7 @@ def add_sun(scene: Any, strength: float = 1) -> Any:
 def use_studio_light(scene: Any) -> None:
     """Even light that follows the camera, so that every side shows its true colour."""
     for item in scene.objects:
-        if item.type == "LIGHT":
+        if item.type == "LIGHT" or EFFECT in item:
             item.hide_render = True
     sun = add_sun(scene, 2.4)
     sun.parent, sun.rotation_euler = scene.camera, (-0.5, -0.45, 0)

@@ -99,7 +99,9 @@ class WaitingRoom:
                 continue
             if visit.started:
                 if visit.started.is_done():
-                    self._finish(visit, visit.started.report().to_json())
+                    self._finish(visit, visit.started.result().to_json())
+                elif progress := visit.started.progress():
+                    self._tell(visit, progress[0] + (f" ({progress[1]:.0%})" if progress[1] else ""), is_started=True)
             elif time.time() > visit.call.expires_at:
                 cause = "The user did not answer" if visit.question else f"Blender was busy for {WAIT_SECONDS} s"
                 self._finish(visit, failure(f"{cause}, so this was not run, and never will be.", "timeout"))
@@ -137,7 +139,7 @@ class WaitingRoom:
             self._keep_recovery(request)
             visit.started = started
             if started.is_done():
-                self._finish(visit, started.report().to_json())
+                self._finish(visit, started.result().to_json())
             elif visit.number not in self._visits:
                 started.cancel()
 

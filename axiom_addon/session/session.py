@@ -90,6 +90,7 @@ class Session:
         prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
         prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
         request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
+        request.pictures = tuple(pictures)
         self._start(prompt, request, "Thinking")
         self._last_seen, self._notes = now, {}
 
@@ -197,6 +198,8 @@ class Session:
         if kind == "progress":
             self.progress = (message["text"], message["fraction"])
         elif kind == "tool_call":
+            assert self.request
+            self.request.can_see = message["can_see"]
             self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "review":
@@ -221,9 +224,10 @@ class Session:
             self._ask_user(pending, need.approval)
             return
         if not pending.started.is_done():
+            self.progress = pending.started.progress() or self.progress
             return
         self._pending = None
-        report = pending.started.report().to_json()
+        report = pending.started.result().to_json()
         files = {"picture_files": pending.started.picture_files} if pending.started.picture_files else {}
         self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report, **files})
         if pending.id is not None:

@@ -167,15 +167,21 @@ class Worker:
             *lines, self._incoming = self._incoming.split(b"\n")
             for message in map(json.loads, lines):
                 if message["type"] == "answer":
-                    self._on_answer.pop(message["id"])(message)
+                    if on_answer := self._on_answer.pop(message["id"], None):  # Unless it was withdrawn.
+                        on_answer(message)
                 else:
                     self.handlers.get(message["type"], self.inbox.append)(message)
 
-    def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> None:
+    def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> int:
         """A later `exchange` calls `on_answer`, with a `value` or an `error`."""
         self.start()
         self._on_answer[number := next(self._ids)] = on_answer
         self.tell({"type": "ask", "id": number, "what": what, "details": details})
+        return number
+
+    def withdraw(self, number: int) -> None:
+        if self._on_answer.pop(number, None):
+            self.tell({"type": "withdraw", "id": number})
 
     def ask(self, what: str, *, patience: float = 30, **details: Any) -> Any:
         """Blocks until the worker answers. Other messages stay in the inbox."""

@@ -1,9 +1,10 @@
 """The one registry. A typed function is a tool: its signature gives the schema, its docstring the description."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from ...core.errors import AxiomError, nearest
@@ -11,8 +12,10 @@ from ...core.report import Json
 from ...core.serving import TOOL_PREFIX
 from ...safety import rules
 from ...safety.policy import Blocked, Policy, Violation
+from ...safety.workload import Estimate
 from ..execution.call import Call, current_call
-from ..execution.job import Job
+from ..execution.pending import Pending
+from ..execution.phases import Phases, Waiting, own_step
 from .schema import check_object, object_schema
 
 # "writes" leaves the scene alone and changes something else, such as a file.
@@ -34,6 +37,17 @@ class Tool:
     def name(self) -> str:
         return self.function.__name__
 
+    @property
+    def changes_scene(self) -> bool:
+        return self.effect in ("changes", "destroys")
+
+    @property
+    def has_phases(self) -> bool:
+        return inspect.isgeneratorfunction(self.function)
+
+    def takes(self, argument: str) -> bool:
+        return argument in self._parameters[0]
+
     @cached_property
     def _parameters(self) -> tuple[dict[str, Any], frozenset[str]]:
         annotations = get_type_hints(self.function, include_extras=True)
@@ -52,16 +66,19 @@ class Tool:
             "core": self.is_core,
         }
 
+    def checked(self, arguments: Any) -> dict[str, Any]:
+        return check_object(arguments, *self._parameters, self.name)
+
     def prepare(self, arguments: Any, call: Call) -> dict[str, Any]:
         """Checks all that can be checked without running, and returns the arguments as their annotated types."""
-        checked = check_object(arguments, *self._parameters, self.name)
+        checked = self.checked(arguments)
         if self.preflight:
             self.preflight(call, **checked)
         elif self.effect != "reads":
             if call.request.policy is Policy.READ_ONLY:
                 raise Blocked(Violation(rules.READ_ONLY, self.name))
-            call.needs_checkpoint |= self.effect != "writes"
-            call.writes |= self.effect == "writes"
+            call.needs_checkpoint |= self.changes_scene and not self.has_phases
+            call.writes |= self.effect == "writes" or self.has_phases
         return checked
 
     def call_within_step(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -71,25 +88,57 @@ class Tool:
             raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
         return self.run_to_end(self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
 
+    def cost(self, arguments: dict[str, Any]) -> list[Estimate] | None:
+        """What the call would add to the scene or take to render, as far as that can be known."""
+        if not (estimator := COSTS.get(self.name)):
+            return [] if self.effect == "reads" else None
+        given = inspect.signature(self.function).bind(**arguments)
+        given.apply_defaults()
+        return estimator(**given.arguments)
+
     def run(self, arguments: dict[str, Any]) -> Any:
-        _notes.append([])
-        try:
+        if (ledger := current_call().ledger).limits():
+            for estimate in self.cost(arguments) or ():
+                ledger.spend(estimate, self.name)
+        notes: list[str] = []
+        with _noting(notes):
             result = self.function(**arguments)
-        finally:
-            notes = dict.fromkeys(_notes.pop())
-        if notes and isinstance(result, dict):
-            more = f" And {len(notes) - _MAX_NOTES} more notes." * (len(notes) > _MAX_NOTES)
-            return result | {"note": " ".join(list(notes)[:_MAX_NOTES]) + more}
-        return result
+        if self.has_phases:
+            return Phases(result, partial(_noting, notes), partial(_with_notes, notes))
+        return _with_notes(notes, result)
 
     def run_to_end(self, arguments: dict[str, Any]) -> Any:
         result = self.run(arguments)
-        return result.result() if isinstance(result, Job) else result
+        return result.result() if isinstance(result, Pending) else result
 
 
 TOOLS: dict[str, Tool] = {}
+# By a tool's name, a function of its arguments. budget/costs.py fills it.
+COSTS: dict[str, Callable[..., list[Estimate] | None]] = {}
 # A list for each tool that is running, since one can run another.
 _notes: list[list[str]] = []
+
+
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    _notes.append(notes)
+    try:
+        yield
+    finally:
+        _notes.pop()
+
+
+def _with_notes(notes: list[str], result: Any) -> Any:
+    if not (notes and isinstance(result, dict)):
+        return result
+    distinct = list(dict.fromkeys(filter(None, (result.get("note"), *notes))))
+    more = f" And {len(distinct) - _MAX_NOTES} more notes." * (len(distinct) > _MAX_NOTES)
+    return result | {"note": " ".join(distinct[:_MAX_NOTES]) + more}
+
+
+def changing(change: Callable[[], Any]) -> Waiting[Any]:
+    """How a tool with phases changes the scene: `result = yield from changing(function)`."""
+    return own_step(Tool(change, "changes", is_core=False, preflight=None), {})
 
 
 def note(sentence: str) -> None:

@@ -12,8 +12,8 @@ from ...safety.intent import can_reach_blender, continues_in_current_mode, only_
 from ...safety.policy import Policy, Rule
 from ..api.check import ApiMistakes
 from ..execution.call import Call, current_call
-from ..execution.job import Job
 from ..execution.learning import learning_from
+from ..execution.pending import Pending, Progress
 from ..execution.script import check_script, run_script
 from .registry import TOOLS, find_tool, tool
 
@@ -68,6 +68,8 @@ def _prepare_steps(call: Call, steps: list[Step]) -> None:
                 raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
             prepared.append((entry, entry.prepare(step.get("args", {}), call)))
     call.batch = prepared
+    # Alone, such a tool takes steps of its own. Among others, it has to be a part of theirs.
+    call.needs_checkpoint |= len(steps) > 1 and any(entry.changes_scene for entry, _ in prepared if entry.has_phases)
 
 
 @contextmanager
@@ -84,10 +86,10 @@ def _naming_step(number: int, name: str) -> Iterator[None]:
         raise
 
 
-class _LoneJob(Job):
+class _LoneJob(Pending):
     """A batch of one job. Models reach most tools through a batch, and a window must not freeze while it waits."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Pending) -> None:
         self._job = job
 
     def is_done(self) -> bool:
@@ -99,9 +101,12 @@ class _LoneJob(Job):
     def cancel(self) -> None:
         self._job.cancel()
 
+    def progress(self) -> Progress | None:
+        return self._job.progress()
+
 
 @tool("destroys", core=True, preflight=_prepare_steps)
-def run_batch(steps: list[Step]) -> Json | Job:
+def run_batch(steps: list[Step]) -> Json | Pending:
     """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
     call = current_call()
     results = []
@@ -109,7 +114,7 @@ def run_batch(steps: list[Step]) -> Json | Job:
         with _naming_step(number, entry.name):
             call.deadline.check()
             results.append(entry.run_to_end(arguments) if len(steps) > 1 else entry.run(arguments))
-    if isinstance(results[0], Job):
+    if isinstance(results[0], Pending):
         return _LoneJob(results[0])
     if len(results) <= MAX_BATCH_RESULTS:
         return {"steps": results}

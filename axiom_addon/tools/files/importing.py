@@ -1,5 +1,7 @@
 """Bringing in models from other files."""
 
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +12,18 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...exchange.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
 from ...exchange.reading import RESULT_FILE
+from ...execution.budget import estimate_of
 from ...execution.call import current_call
 from ...execution.job import Job
+from ...execution.phases import Waiting
+from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.solid import face_count
 from ...inspection.space import evaluate, extent, metres_per_unit
 from ..arguments import Vector3
 from ..editing import bounds, in_units, usable_collection
 from ..moving import move
-from ..registry import note, tool
+from ..registry import changing, note, tool
 from .paths import PathArgument, file_to_read
 
 _MAX_BYTES = 2**30
@@ -49,29 +54,53 @@ def import_file(
     unit: Annotated[Unit | None, "what 1 in the file means; default MM for STL, and M for OBJ and PLY"] = None,
     object_names: Annotated[list[str] | None, "of a .blend: only these, with their children"] = None,
     location: Annotated[Vector3, "where the file's origin goes, in metres"] = (0, 0, 0),
-) -> Json:
+) -> Waiting[Json]:
     """Load a 3D model from a file into the scene: glTF, GLB, OBJ, STL, PLY, FBX or USD, or append objects from another
     .blend. It arrives at its real size, and the reply gives the new objects' names and dimensions."""
-    entry, scene = format_of(path), bpy.context.scene
+    entry = format_of(path)
     if object_names and entry.name != "Blender":
         raise AxiomError("object_names chooses from a .blend file only. Other formats are imported whole.")
     source = file_to_read(path, _MAX_BYTES)
+    current_call().ledger.spend(estimate_of("import_mb", source.stat().st_size / 1e6), source.name)
     unit = unit or entry.usual_unit
-    details = {"path": str(source), "factor": METRES_IN[unit or "M"] / metres_per_unit(), "names": object_names}
-    details["fps"] = scene.render.fps  # type: ignore[union-attr]
-    seconds = max(current_call().request.timeout, _LEAST_SECONDS)
-    try:
-        items = Job("exchange.reading", details, _append, seconds, copies_file=False).result()
-    except AxiomError as error:
-        cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
-        raise AxiomError(f"{source.name} cannot be imported as {entry.name}. {cause}") from None
-    for item in (item for item in items if any(location) and not item.parent):
-        move(item, Matrix.Translation(in_units(location)))
-    evaluate()
-    measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
+    result = yield from imported(source, METRES_IN[unit or "M"], location, names=object_names)
     if entry.usual_unit:
         note(f"{entry.name} files state no unit, so this was read as {unit}. If the size is wrong, give another unit.")
-    return {"objects": some_names(items), "count": len(items), **measured}
+    return result
+
+
+def imported(
+    source: Path, metres: float, location: Vector3, *, names: list[str] | None = None, asset: Json | None = None
+) -> Waiting[Json]:
+    """`metres` is what 1 in the file means, and `asset` is where it came from."""
+    scene: Any = bpy.context.scene
+    details = {"path": str(source), "factor": metres / metres_per_unit(), "names": names, "fps": scene.render.fps}
+    seconds = max(current_call().request.timeout, _LEAST_SECONDS)
+    with tempfile.TemporaryDirectory(prefix="axiom-import-") as kept:
+
+        def keep(answer: Json, folder: Path) -> Json:
+            shutil.move(folder / RESULT_FILE, kept)
+            return answer
+
+        try:
+            answer = yield Job("exchange.reading", details, keep, seconds, copies_file=False)
+        except AxiomError as error:
+            cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
+            raise AxiomError(f"{source.name} cannot be imported as {format_of(source.name).name}. {cause}") from None
+
+        def add_imported_objects() -> Json:
+            for name in ("objects", "faces"):
+                current_call().ledger.spend(estimate_of(name, answer[name]), source.name)
+            items = _append(answer, Path(kept))
+            for item in (item for item in items if any(location) and not item.parent):
+                move(item, Matrix.Translation(in_units(location)))
+            evaluate()
+            measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
+            credit = {"credit": give_credit(items, asset)} if asset else {}
+            return {"objects": some_names(items), "count": len(items), **measured, **credit}
+
+        result: Json = yield from changing(add_imported_objects)
+        return result
 
 
 def _append(answer: Json, folder: Path) -> list[Any]:

@@ -8,22 +8,20 @@ import numpy as np
 from ....core.colors import parse_color, to_hex
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ....safety.workload import Estimate
 from ...inspection.digest import read_all
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, world_matrix
-from ..arguments import Axis, Color, find_object_to_change, refuse_if_heavy
+from ..arguments import Axis, Color, find_object_to_change
 from ..editing import own_data
-from ..files.paths import file_to_read
 from ..registry import note, tool
 from ..schema import Between
+from .images import find_image, has_transparency, in_color_space
 from .shader import feed, principled, surface_colors, unlink
 from .slots import own_materials, surfaces
 from .surface import describe_surface
 
 Role = Literal["BASE_COLOR", "ROUGHNESS", "METALLIC", "NORMAL", "BUMP", "ALPHA", "EMISSION"]
 _INPUTS = {"BASE_COLOR": "Base Color", "BUMP": "Normal", "EMISSION": "Emission Color"}
-_MAX_IMAGE_BYTES = 2**30
 _GRID_PIXELS = 1024
 
 
@@ -54,7 +52,7 @@ def assign_image_texture(
             socket = feed(socket, "ShaderNodeBump", inputs={"Distance": 0.005 / metres_per_unit()}).inputs["Height"]
         elif role == "EMISSION":
             shader.inputs["Emission Strength"].default_value = shader.inputs["Emission Strength"].default_value or 1
-        output = "Alpha" if role == "ALPHA" and image.depth in (32, 128) else "Color"
+        output = "Alpha" if role == "ALPHA" and has_transparency(image) else "Color"
         texture = feed(socket, "ShaderNodeTexImage", output, image=image, projection="BOX" if lacks_uvs else "FLAT")
         material.node_tree.nodes.active = texture  # The one that Solid shading shows.
         if lacks_uvs or tiling != 1:
@@ -64,31 +62,11 @@ def assign_image_texture(
 
 
 def _image(given: str, *, is_color: bool) -> Any:
-    images: Any = bpy.data.images
-    if given in ("UV_GRID", "COLOR_GRID"):
-        image = images.new(given, _GRID_PIXELS, _GRID_PIXELS)
-        image.generated_type = given
-    elif not (image := images.get(given)):
-        path = file_to_read(given, _MAX_IMAGE_BYTES)
-        try:
-            image = images.load(str(path), check_existing=True)
-        except RuntimeError:
-            raise AxiomError(f"Blender cannot read {path}.") from None
-    if not all(image.size):
-        raise AxiomError(f"{given[-200:]} is damaged, missing, or of a kind that Blender cannot read.")
-    refuse_if_heavy(Estimate(image.size[0] * image.size[1], "pixels"), f"The image {image.name}")
-    if image.colorspace_settings.is_data == is_color:
-        if image.is_dirty:
-            raise AxiomError(f"{image.name!r} needs another colour space, which would lose its unsaved paint.")
-        is_in_use = image.library or any(node.image == image for node in _image_nodes())
-        image = image.copy() if is_in_use else image  # The colour space is the image's, so others would change.
-        image.colorspace_settings.name = "sRGB" if is_color else "Non-Color"
-    return image
-
-
-def _image_nodes() -> list[Any]:
-    trees = [*bpy.data.node_groups, *(owner.node_tree for owner in (*bpy.data.materials, *bpy.data.worlds))]
-    return [node for tree in trees if tree for node in tree.nodes if hasattr(node, "image")]
+    if given not in ("UV_GRID", "COLOR_GRID"):
+        return in_color_space(find_image(given), is_color=is_color)
+    image: Any = bpy.data.images.new(given, _GRID_PIXELS, _GRID_PIXELS)
+    image.generated_type = given
+    return in_color_space(image, is_color=is_color)
 
 
 @tool("changes")

@@ -42,7 +42,7 @@ def add_modifier(
     twist, bend and taper (SIMPLE_DEFORM: deform_method, deform_axis, angle). Lengths are world metres whatever the
     object's scale, axes are the object's own, and other objects are given by name. Deforming moves only the
     vertices that exist, so subdivide first."""
-    item, kind = find_object_to_change(object_name), _modifier_type(type)
+    item, kind = find_object_to_change(object_name), modifier_type(type)
     require_workable(item)
     if index is not None and index > len(item.modifiers):
         raise AxiomError(f"index must be from 0 to {len(item.modifiers)}, the number of modifiers on {item.name!r}.")
@@ -65,7 +65,7 @@ def add_modifier(
     return measured(item) | {"modifier": modifier.name, "settings": values, "modifiers": item.modifiers.keys()}
 
 
-def _modifier_type(word: str) -> str:
+def modifier_type(word: str) -> str:
     kinds: Any = bpy.types.Modifier.bl_rna.properties["type"]
     # Grease Pencil's modifiers repeat the labels of others, and come later in the list.
     names = {kind.name.upper().replace(" ", "_"): kind.identifier for kind in list(kinds.enum_items)[::-1]}

@@ -8,6 +8,7 @@ import bmesh
 from mathutils import Matrix
 
 from ....core.errors import AxiomError
+from ....safety.workload import subdivided
 
 # Each is as wide as Blender's own default, 2 m, unless it is told otherwise.
 DEFAULT_WIDTH = 2.0
@@ -38,6 +39,32 @@ def fill_mesh(mesh: Any, kind: str, segments: int, width: float, dimensions: lis
         shape.free()
 
 
+def primitive_faces(kind: str, segments: int) -> float:
+    return {
+        "CUBE": 6,
+        "SPHERE": segments * _rings(segments),
+        "ICO_SPHERE": subdivided(20, _ico_levels(segments) - 1),
+        "CYLINDER": segments + 2,
+        "CONE": segments + 1,
+        "PLANE": 1,
+        "GRID": segments**2,
+        "MONKEY": 500,
+        "TORUS": segments * _torus_sides(segments),
+    }.get(kind, 0)
+
+
+def _rings(segments: int) -> int:
+    return max(3, segments // 2)
+
+
+def _ico_levels(segments: int) -> int:
+    return max(1, round(math.log2(segments / 4)))
+
+
+def _torus_sides(segments: int) -> int:
+    return max(4, segments // 8 * 4)  # A multiple of 4 puts a vertex at the very top.
+
+
 def _build(shape: Any, kind: str, segments: int, radius: float, height: float | None) -> None:
     ops: Any = bmesh.ops
     match kind:
@@ -46,8 +73,7 @@ def _build(shape: Any, kind: str, segments: int, radius: float, height: float | 
         case "SPHERE":
             _build_sphere(shape, segments, radius)
         case "ICO_SPHERE":
-            levels = max(1, round(math.log2(segments / 4)))
-            ops.create_icosphere(shape, subdivisions=levels, radius=radius, calc_uvs=True)
+            ops.create_icosphere(shape, subdivisions=_ico_levels(segments), radius=radius, calc_uvs=True)
         case "CYLINDER" | "CONE":
             top = radius if kind == "CYLINDER" else 0
             ops.create_cone(
@@ -67,7 +93,7 @@ def _build(shape: Any, kind: str, segments: int, radius: float, height: float | 
 
 def _build_sphere(shape: Any, segments: int, radius: float) -> None:
     """Blender's own takes ten seconds at 400 segments."""
-    rings = max(3, segments // 2)
+    rings = _rings(segments)
     angles = [math.pi * ring / rings for ring in range(1, rings)]
     _revolve(
         shape, segments, [(0, -radius), *((radius * math.sin(a), -radius * math.cos(a)) for a in angles), (0, radius)]
@@ -75,7 +101,7 @@ def _build_sphere(shape: Any, segments: int, radius: float) -> None:
 
 
 def _build_torus(shape: Any, segments: int, ring: float, tube: float) -> None:
-    sides = max(4, segments // 8 * 4)  # A multiple of 4 puts a vertex at the very top.
+    sides = _torus_sides(segments)
     angles = [math.tau * (side % sides) / sides for side in range(sides + 1)]
     _revolve(shape, segments, [(ring + tube * math.cos(angle), tube * math.sin(angle)) for angle in angles])
 

@@ -1,5 +1,6 @@
 """What cameras and lights share: finding their subject, and standing somewhere to point at it."""
 
+import math
 from typing import Annotated, Any
 
 import bpy
@@ -81,3 +82,9 @@ def place(item: Any, location: Any, turn: Any) -> None:
     item.matrix_basis = parent_space(item).inverted_safe() @ Matrix.LocRotScale(location, turn, None)
     if item.constraints or any(path.startswith(("location", "rotation")) for path in animated_paths(item)):
         note(f"{item.name} has keyframes, drivers or constraints, which may move it away again.")
+
+
+def around(front: Any, turn: float, rise: float) -> Any:
+    """The direction that is `turn` degrees round from `front`, and `rise` degrees above the horizon."""
+    bearing, elevation = math.atan2(front.y, front.x) + math.radians(turn), math.radians(rise)
+    return Vector((math.cos(bearing), math.sin(bearing), math.tan(elevation))).normalized()

@@ -11,6 +11,7 @@ from ....core.errors import AxiomError
 from ....safety.approval import Approval, NeedsApproval
 from ...execution.call import current_call
 from ...looking.output import CONTAINERS, SUFFIXES, format_of
+from ..files.paths import resolved
 
 _ALL_SUFFIXES = SUFFIXES | {name: (suffix,) for name, suffix in CONTAINERS.items()}
 _DEFAULT_FOLDER = "//renders/"
@@ -18,13 +19,16 @@ _MAX_NAME_BYTES = 255
 
 
 def find_destinations(
-    given: str | None, frames: list[int], render: Any, busy: Collection[Path]
+    given: str | None, frames: list[int], render: Any, busy: Collection[Path], wanted_format: str = ""
 ) -> tuple[str, list[Path]]:
     """The format, and a file for each frame or else one video. A folder gets a name that is not yet in use."""
     given = (given or "").strip() or _DEFAULT_FOLDER
     try:
-        is_folder = given.endswith(("/", os.sep)) or _resolved(given).is_dir()
-        file_format = _format("" if is_folder else Path(given).suffix, render, is_still=len(frames) == 1)
+        is_folder = given.endswith(("/", os.sep)) or resolved(given).is_dir()
+        ending = "" if is_folder else Path(given).suffix
+        file_format = _format(ending, wanted_format or format_of(render), is_still=len(frames) == 1)
+        if wanted_format not in ("", file_format):
+            raise AxiomError(f"output_path must end in {SUFFIXES[wanted_format][0]}, not in {ending}.")
         suffix = _ALL_SUFFIXES[file_format][0]
         if is_folder:
             stems = (f"render-{number}" if number > 1 else "render" for number in itertools.count(1))
@@ -32,7 +36,7 @@ def find_destinations(
             names = next(names for names in options if not any(_is_taken(name, busy) for name in names))
         else:
             names = _spellings(given if Path(given).suffix else given + suffix, frames, file_format)
-        targets = [_resolved(name) for name in names]
+        targets = [resolved(name) for name in names]
         _check_writable(targets, busy)
         _ask_once(names)
     except (OSError, RuntimeError) as error:  # A name that is too long, a loop of links, an unknown ~user.
@@ -40,8 +44,7 @@ def find_destinations(
     return file_format, targets
 
 
-def _format(suffix: str, render: Any, *, is_still: bool) -> str:
-    present = format_of(render)
+def _format(suffix: str, present: str, *, is_still: bool) -> str:
     if not suffix:
         return present if present in (SUFFIXES if is_still else _ALL_SUFFIXES) else "PNG"
     if not (fitting := [name for name, suffixes in _ALL_SUFFIXES.items() if suffix.lower() in suffixes]):
@@ -64,16 +67,8 @@ def _spellings(given: str, frames: list[int], file_format: str) -> list[str]:
     return [f"{folder}{''.join(before)}{frame:0{len(digits)}d}{after}" for frame in frames]
 
 
-def _resolved(name: str) -> Path:
-    """Where it leads, without asking yet."""
-    try:
-        return current_call().permitted_path(name, writing=True)
-    except NeedsApproval as need:
-        return Path(need.approval.detail)
-
-
 def _is_taken(name: str, busy: Collection[Path]) -> bool:
-    return (path := _resolved(name)) in busy or path.exists()
+    return (path := resolved(name)) in busy or path.exists()
 
 
 def _check_writable(targets: list[Path], busy: Collection[Path]) -> None:

@@ -16,6 +16,7 @@ from ....safety.workload import Estimate
 from ...execution.call import current_call
 from ...execution.context import flush_edit_mode
 from ...execution.job import Job
+from ...execution.pending import Pending, Progress
 from ...looking.output import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path
 from ..animation.timeline import SceneFrame
 from ..arguments import refuse_if_heavy, unknown
@@ -84,6 +85,10 @@ class _Render(Job):
         with suppress(OSError):  # There is none until the first sample.
             self._frames_done = json.loads((self.folder / PROGRESS_FILE).read_bytes())
 
+    def progress(self) -> Progress:
+        self._read_progress()
+        return "Rendering", round(self._frames_done / self._frame_count, 2)
+
     def status(self) -> Json:
         if self.is_running():
             self._read_progress()
@@ -105,7 +110,7 @@ class _Render(Job):
         }
 
 
-class _Watch(Job):
+class _Watch(Pending):
     """Waits a while for a render, with no process of its own. Giving up on it leaves the render running."""
 
     def __init__(self, render: _Render, seconds: float) -> None:
@@ -121,6 +126,9 @@ class _Watch(Job):
 
     def cancel(self) -> None:
         self._until = time.monotonic()
+
+    def progress(self) -> Progress:
+        return self._render.progress()
 
 
 _renders: dict[str, _Render] = {}
@@ -156,14 +164,21 @@ def start_render(
     """Render the final picture, an image sequence or a video through the scene's camera, and save it to a file. It
     runs in the background on a copy of the scene as it is now, so Blender stays usable, and returns a job_id for
     monitor_render and cancel_render. For a quick check of the scene, use look instead."""
+    render = begin_render(output_path, frames_of(animation, frame, frame_start, frame_end))
+    return render if current_call().request.ends_with_call else render.status()
+
+
+def begin_render(output_path: str | None, frames: list[int], *, is_multilayer: bool = False) -> _Render:
     scene: Any = bpy.context.scene
-    call, frames, running = current_call(), _frames(scene, animation, frame, frame_start, frame_end), _running()
+    call, running = current_call(), _running()
     if len(running) >= MAX_RUNNING:
         names = " and ".join(render.name for render in running)
         raise AxiomError(f"{names} are still running, which is the limit. Use monitor_render or cancel_render first.")
     _check_scene(scene)
     busy = {target for render in running for target in render.targets}
-    file_format, targets = find_destinations(output_path, frames, scene.render, busy)
+    file_format, targets = find_destinations(
+        output_path, frames, scene.render, busy, "OPEN_EXR_MULTILAYER" * is_multilayer
+    )
     if file_format in CONTAINERS:
         if any(side % 2 for side in picture_size(scene.render)):
             raise AxiomError("A video needs an even width and height. Change them with set_render_settings.")
@@ -179,10 +194,11 @@ def start_render(
         bpy.app.timers.register(_reap, first_interval=_REAPING_SECONDS, persistent=True)
     if call.needs_checkpoint:
         call.beyond_undo.add(f"the file {targets[0]}")
-    return render if call.request.ends_with_call else render.status()
+    return render
 
 
-def _frames(scene: Any, animation: bool, frame: int | None, first: int | None, last: int | None) -> list[int]:
+def frames_of(animation: bool, frame: int | None, first: int | None, last: int | None) -> list[int]:
+    scene: Any = bpy.context.scene
     if not animation and first is None and last is None:
         return [scene.frame_current if frame is None else frame]
     if frame is not None:

@@ -15,7 +15,7 @@ from ..arguments import Color, Vector3, to_change
 from ..editing import in_units, new_object, own_data
 from ..registry import note, tool
 from ..schema import Between
-from .aiming import Subjects, aim, find_target, points_of, sphere_around, with_size
+from .aiming import Subjects, aim, around, find_target, points_of, sphere_around, with_size
 
 # What falls on the subject, as a sun's strength. White that faces it then comes out just short of white.
 _IRRADIANCE = 3.0
@@ -48,7 +48,7 @@ def create_light(
     rgb = parse_color(color)[:3]
     target, points = find_target(look_at, target_object_name)
     radius = sphere_around(points)[1]
-    position = in_units(location) if location else target + _around(Vector((0, -1, 0)), 35, 50) * _RADII_AWAY * radius
+    position = in_units(location) if location else target + around(Vector((0, -1, 0)), 35, 50) * _RADII_AWAY * radius
     name = (name or "").strip() or type.title()
     data: Any = bpy.data.lights.new(name, type)
     light = new_object(name, data)
@@ -98,7 +98,7 @@ def setup_three_point_lighting(
     looks = {"Key": (1, key_color), "Fill": (fill_ratio, fill_color), "Rim": (rim_ratio, rim_color)}
     for role, (turn, rise, width) in _RIG.items():
         light, (share, color) = _rig_light(role, earlier.get(role)), looks[role]
-        aim(light, centre + _around(front, side * turn, rise) * _RADII_AWAY * radius, centre)
+        aim(light, centre + around(front, side * turn, rise) * _RADII_AWAY * radius, centre)
         light.data.energy = _energy("AREA", _RADII_AWAY * radius, _IRRADIANCE * brightness * share)
         light.data.color = parse_color(color)[:3]
         _set_width(light.data, width * radius)
@@ -132,11 +132,6 @@ def _towards_camera(scene: Any) -> Any:
     turn = world_matrix(scene.camera).to_quaternion()
     backwards = turn @ Vector((0, 0, 1))
     return backwards if backwards.xy.length > 1e-3 else turn @ Vector((0, -1, 0))
-
-
-def _around(front: Any, turn: float, rise: float) -> Any:
-    bearing, elevation = math.atan2(front.y, front.x) + math.radians(turn), math.radians(rise)
-    return Vector((math.cos(bearing), math.sin(bearing), math.tan(elevation))).normalized()
 
 
 def _energy(kind: str, distance: float, irradiance: float) -> float:

@@ -4,7 +4,7 @@ import struct
 import bpy
 import numpy as np
 import pytest
-from axiom.axiom_addon.exchange import text_formats
+from axiom.core import text_formats
 from axiom.core.errors import AxiomError
 from hypothesis import given
 from hypothesis import strategies as st

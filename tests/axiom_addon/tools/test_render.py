@@ -205,7 +205,7 @@ def test_cancelling_keeps_the_files_that_were_there(tmp_path, window):
         assert time.monotonic() < deadline
     assert not waiting.is_done()
     assert done("cancel_render")["files_written"] >= 1
-    assert waiting.report().result["steps"][0]["status"] == "cancelled"
+    assert waiting.result().result["steps"][0]["status"] == "cancelled"
     assert [(tmp_path / f"{frame}.png").read_text() for frame in (1, 2)] == ["earlier"] * 2
     assert read_pixels(tmp_path / "3.png").shape[:2] == (32, 32)
     assert not list(tmp_path.glob(".*"))

@@ -2,9 +2,10 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.errors import AxiomError
+from .errors import AxiomError
 
 _NUMBER = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _BAD_OBJ_VERTEX = re.compile(rb"^v[ \t](?![ \t]*%b(?:[ \t]+%b){2,}[ \t]*(?:#|$)).*" % (_NUMBER, _NUMBER), re.M | re.I)
@@ -28,12 +29,28 @@ def _refuse_first(pattern: re.Pattern[bytes], text: bytes, expected: str) -> Non
         raise AxiomError(f"Line {line} is {shown!r}, and should hold {expected}.")
 
 
+def _obj_text(path: Path) -> bytes:
+    return _lines_of(path).replace(b"\\\n", b" ")
+
+
+def _libraries(path: Path, text: bytes) -> list[Path]:
+    named = [name.decode(errors="replace").strip('"') for name in re.findall(rb"^mtllib[ \t]+(.+)", text, re.M)]
+    return [path.parent / name.replace("\\", "/") for name in dict.fromkeys(named)]
+
+
+def files_named_by_obj(path: Path) -> Iterator[tuple[Path, Path]]:
+    """Each file that `clean_obj` would have Blender read, after the file that names it."""
+    for library in _libraries(path, _obj_text(path)) or [path.with_suffix(".mtl")]:
+        yield path, library
+        for line in _TEXTURE.finditer(_lines_of(library) if library.is_file() else b""):
+            yield library, _texture_path(library, line)
+
+
 def clean_obj(path: Path, folder: Path, notes: list[str]) -> Path:
-    text = _lines_of(path).replace(b"\\\n", b" ")
+    text = _obj_text(path)
     _refuse_first(_BAD_OBJ_VERTEX, text, "three numbers with decimal points")
     _refuse_first(_BAD_OBJ_FACE, text, "three or more vertex numbers, counted from 1")
-    named = [name.decode(errors="replace").strip('"') for name in re.findall(rb"^mtllib[ \t]+(.+)", text, re.M)]
-    libraries = [path.parent / name.replace("\\", "/") for name in dict.fromkeys(named)]
+    libraries = _libraries(path, text)
     if missing := [library.name for library in libraries if not library.is_file()]:
         notes.append(f"Its material file {missing[0][:100]} is missing, so its materials are plain.")
     materials = [_with_whole_paths(library) for library in libraries or [path.with_suffix(".mtl")] if library.is_file()]
@@ -43,14 +60,15 @@ def clean_obj(path: Path, folder: Path, notes: list[str]) -> Path:
     return copy
 
 
-def _with_whole_paths(library: Path) -> bytes:
-    def whole(line: re.Match[bytes]) -> bytes:
-        given = line[2].decode(errors="replace").strip('"').replace("\\", "/")
-        # Exporters write paths from their own machines, while the pictures travel beside the model.
-        places = [library.parent / given, library.parent / Path(given).name]
-        return line[1] + bytes(next((place for place in places if place.is_file()), places[0]))
+def _texture_path(library: Path, line: re.Match[bytes]) -> Path:
+    given = line[2].decode(errors="replace").strip('"').replace("\\", "/")
+    # Exporters write paths from their own machines, while the pictures travel beside the model.
+    places = [library.parent / given, library.parent / Path(given).name]
+    return next((place for place in places if place.is_file()), places[0])
 
-    return _TEXTURE.sub(whole, _lines_of(library))
+
+def _with_whole_paths(library: Path) -> bytes:
+    return _TEXTURE.sub(lambda line: line[1] + bytes(_texture_path(library, line)), _lines_of(library))
 
 
 def count_obj_faces(path: Path) -> int:

@@ -1,0 +1,1 @@
+"""Finding, fetching and checking asset packages. Nothing here imports bpy."""

@@ -1,0 +1,32 @@
+"""Searching a list of assets that is all at hand."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ..core.errors import AxiomError
+from ..core.report import Json
+
+
+def _plain(text: str) -> str:
+    """Without case or accents."""
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter)
+    )
+
+
+def page_of_matches(entries: Iterable[tuple[Json, Iterable[str]]], query: str, limit: int, cursor: str | None) -> Json:
+    """Each entry is an asset and its other words. Those with more of the query's words come first."""
+    if cursor and not re.fullmatch("[0-9]{1,9}", cursor):
+        raise AxiomError("cursor must be the next_cursor of an earlier search with the same source and query.")
+    wanted = [word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", _plain(query))]
+    scored = []
+    for asset, other_words in entries:
+        name, others = _plain(asset["name"]), _plain(" ".join(other_words))
+        score = (sum(word in name or word in others for word in wanted), sum(word in name for word in wanted))
+        if score[0] or not wanted:
+            scored.append((score, asset))
+    scored.sort(key=lambda entry: entry[0], reverse=True)
+    end = (start := int(cursor or 0)) + limit
+    page = [asset for _, asset in scored[start:end]]
+    return {"assets": page, "total": len(scored), "next_cursor": str(end) if end < len(scored) else None}

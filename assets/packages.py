@@ -1,0 +1,122 @@
+"""A package is a folder that holds a model, a texture set or an HDRI, with all that it needs."""
+
+import hashlib
+import json
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
+
+from ..core.errors import AxiomError
+from ..core.report import Json
+from ..core.text_formats import files_named_by_obj
+from ..core.texture_sets import find_sets, recognise
+
+MANIFEST = "axiom-asset.json"
+FORMAT_VERSION = 1
+MAX_FILES = 20_000
+MODEL_SUFFIXES = (".glb", ".gltf", ".obj")
+HDRI_SUFFIXES = (".hdr", ".exr")
+UNKNOWN = "unknown"
+_GLB_HEADER = struct.Struct("<4sIII4s")
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Without hidden ones, such as those that macOS adds to an archive."""
+    files: list[Path] = []
+    for count, (parent, folders, names) in enumerate(os.walk(folder)):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += (Path(parent, name) for name in names if not name.startswith("."))
+        if len(files) + count > MAX_FILES:
+            raise AxiomError(f"{folder} holds over {MAX_FILES:,} files. Name a folder inside it.")
+    return sorted(files)
+
+
+def inside(root: Path, name: str, named_by: str, start: Path | None = None) -> Path:
+    """Where a relative name leads from `start`, on any system, unless that is out of the package."""
+    if "\0" not in name and ":" not in name and not PureWindowsPath(name).anchor:
+        path = Path(os.path.realpath((start or root) / name.replace("\\", "/")))
+        if path.is_relative_to(os.path.realpath(root)):
+            return path
+    shown = name.partition("?")[0][:120]  # A link's query may be a signature.
+    raise AxiomError(f"{named_by} points outside its package, to {shown!r}, so it was refused.")
+
+
+def _gltf_uris(model: Path) -> Iterator[str]:
+    try:
+        with model.open("rb") as file:
+            header = file.read(_GLB_HEADER.size)
+            # Blender too goes by the content, whatever the name says.
+            text = file.read(_GLB_HEADER.unpack(header)[3]) if header.startswith(b"glTF") else header + file.read()
+        content = json.loads(text)
+        uris = [entry["uri"] for kind in ("buffers", "images") for entry in content.get(kind, ()) if "uri" in entry]
+        yield from (unquote(uri) for uri in uris if not uri.startswith("data:"))
+    except (ValueError, TypeError, AttributeError, RecursionError, struct.error):
+        raise AxiomError(f"{model.name} is damaged, or is no glTF file.") from None
+
+
+def files_of_model(model: Path, root: Path) -> list[Path]:
+    """Itself, and the files that it needs."""
+    needed = [inside(root, str(model.relative_to(root)), model.name)]
+    if model.suffix.lower() == ".obj":
+        for owner, path in files_named_by_obj(model):
+            # An absolute path that leads nowhere is from its author's machine, and is never read.
+            if path.exists() or ".." in path.parts:
+                needed.append(inside(root, os.path.relpath(path, root), owner.name))
+        return list(filter(Path.is_file, dict.fromkeys(needed)))
+    for uri in _gltf_uris(model):
+        needed.append(path := inside(root, uri, model.name, model.parent))
+        if not path.is_file():
+            raise AxiomError(f"{model.name} needs {uri[:120]!r}, which is not in its package.")
+    return list(dict.fromkeys(needed))
+
+
+def contents(files: list[Path]) -> list[tuple[str, Path, str]]:
+    """Each asset among them: its type, its file or folder, and its name. A model's textures are a part of it."""
+    models = [path for path in files if path.suffix.lower() in MODEL_SUFFIXES]
+    with_models = {model.parent for model in models}
+    rest = [path for path in files if with_models.isdisjoint(path.parents[:2])]
+    sets = [entry for entry in find_sets(rest) if len(entry.files) > 1 or entry.files[0].role == "base_color"]
+    mapped = {file.path for entry in sets for file in entry.files}
+    skies = [path for path in rest if path.suffix.lower() in HDRI_SUFFIXES and path not in mapped]
+    return [
+        *(("MODEL", path, path.stem) for path in models),
+        *(("TEXTURE", entry.files[0].path.parent, entry.name) for entry in sets),
+        *(("HDRI", path, path.stem) for path in skies if recognise(path).role not in ("normal", "height")),
+    ]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_manifest(root: Path, asset: Json) -> None:
+    files = {path.relative_to(root).as_posix(): sha256_of(path) for path in list_files(root) if path != root / MANIFEST}
+    content = {"version": FORMAT_VERSION, **asset, "files": files}
+    (root / MANIFEST).write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def verified_manifest(root: Path) -> Json | None:
+    """What is known of the package's origin, once its files have matched their checksums."""
+    if not (root / MANIFEST).is_file():
+        return None
+    try:
+        manifest: Json = json.loads((root / MANIFEST).read_bytes())
+        if manifest.pop("version") != FORMAT_VERSION:
+            raise AxiomError(f"{root / MANIFEST} was written by a newer Axiom. Upgrade Axiom.")
+        for name, checksum in manifest.pop("files").items():
+            if not (path := inside(root, name, MANIFEST)).is_file() or sha256_of(path) != checksum:
+                raise AxiomError(f"{name} in {root} is missing or fails its checksum. Download the asset again.")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise AxiomError(f"{root / MANIFEST} is damaged. Download the asset again, or delete that file.") from None
+    return manifest
+
+
+def local_asset(name: str) -> Json:
+    return {"source": "Local file", "name": name, "author": UNKNOWN, "license": UNKNOWN, "url": ""}
+
+
+def too_large(what: str, size: float, limit: float) -> AxiomError:
+    return AxiomError(f"{what} is at least {size / 1e6:,.2f} MB, and max_download_mb is {limit / 1e6:g}.")

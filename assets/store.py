@@ -1,0 +1,87 @@
+"""The folder of downloaded and unpacked packages. Each appears there whole and checked, or not at all."""
+
+import asyncio
+import shutil
+import stat
+import time
+import zipfile
+import zlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from ..core.errors import AxiomError
+from ..core.home import folder, scratch_name
+from ..core.report import Json
+from . import packages
+
+OnProgress = Callable[[str, float | None], None]
+CHUNK_BYTES = 2**18
+_ABANDONED_SECONDS = 24 * 3_600
+
+
+def package_folder(name: str) -> Path:
+    """Not in the cache, which is safe to delete: scenes go on using these files."""
+    return folder("output", "assets") / name
+
+
+async def stored(target: Path) -> Json | None:
+    """A package that has been damaged counts as absent."""
+    try:
+        return await asyncio.to_thread(packages.verified_manifest, target)
+    except AxiomError:
+        return None
+
+
+@asynccontextmanager
+async def building(target: Path, asset: Json) -> AsyncIterator[Path]:
+    for left in target.parent.glob(".*"):  # By a worker that was killed.
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(left)
+    (scratch := scratch_name(target)).mkdir()
+    try:
+        yield scratch
+        await asyncio.to_thread(_check, scratch, asset)
+        if not await stored(target):  # Otherwise another Blender was quicker, and may be using its copy.
+            shutil.rmtree(target, ignore_errors=True)
+            scratch.rename(target)
+    except OSError as error:
+        raise AxiomError(f"The asset cannot be stored in {target.parent}: {error.strerror}.") from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check(root: Path, asset: Json) -> None:
+    if not (found := packages.contents(packages.list_files(root))):
+        raise AxiomError(f"{asset['name']} holds no glTF or OBJ model, texture set or HDRI.")
+    for model in (path for kind, path, _ in found if kind == "MODEL"):
+        packages.files_of_model(model, root)
+    packages.write_manifest(root, asset)
+
+
+async def unpack(archive: Path, root: Path, limit: float, on_progress: OnProgress) -> None:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            if len(members := opened.infolist()) > packages.MAX_FILES:
+                raise AxiomError(f"The archive has {len(members):,} files, and the limit is {packages.MAX_FILES:,}.")
+            # zipfile never gives more of a member than the size that it states.
+            if (total := sum(member.file_size for member in members)) > limit:
+                raise packages.too_large("Unpacked, the archive", total, limit)
+            places = [packages.inside(root, member.filename, "The archive") for member in members]
+            if link := next((member for member in members if stat.S_ISLNK(member.external_attr >> 16)), None):
+                raise AxiomError(f"{link.filename[:120]!r} in the archive is a link, so the archive was refused.")
+            done = 0
+            for member, place in zip(members, places, strict=True):
+                if member.filename.endswith(("/", "\\")):
+                    continue
+                place.parent.mkdir(parents=True, exist_ok=True)
+                with opened.open(member) as source, place.open("wb") as file:
+                    while chunk := source.read(CHUNK_BYTES):
+                        done += file.write(chunk)
+                        on_progress("Unpacking", done / total)
+                        await asyncio.sleep(0)  # Where it can be cancelled.
+    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
+        raise AxiomError(f"The archive is damaged, or fails its checksum: {error}") from None
+    except (RuntimeError, NotImplementedError):
+        raise AxiomError("The archive has a password or an unusual compression. Unpack it yourself.") from None

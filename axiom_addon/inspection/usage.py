@@ -1,0 +1,48 @@
+"""How much the scene holds of each thing that a budget limits."""
+
+from typing import Any
+
+import bpy
+
+from .snapshot import RENDER_IMAGES
+from .solid import face_count
+
+
+def used_images() -> list[Any]:
+    return [image for image in bpy.data.images if image.users > image.use_fake_user and image.type not in RENDER_IMAGES]
+
+
+def texture_mb(image: Any) -> float:
+    """Decoded, as a render holds it."""
+    return float(image.size[0] * image.size[1] * (16 if image.is_float else 4) / 1e6)
+
+
+def subdivision_level(item: Any) -> int:
+    """Modifiers in a row multiply the faces, so their levels add up."""
+    dividing = [modifier for modifier in item.modifiers if modifier.type in ("SUBSURF", "MULTIRES")]
+    return sum(max(modifier.levels, modifier.render_levels) for modifier in dividing)
+
+
+def _instances() -> int:
+    graph: Any = bpy.context.evaluated_depsgraph_get()
+    # A curve or a text counts its own surface as an instance.
+    return sum(copy.is_instance and copy.parent.type in ("MESH", "EMPTY") for copy in graph.object_instances)
+
+
+def measure_usage(name: str) -> float | None:
+    """None for what is spent on one call and not held, such as a render's samples."""
+    scene: Any = bpy.context.scene
+    match name:
+        case "objects":
+            return len(scene.objects)
+        case "faces":
+            return sum(map(face_count, scene.objects))
+        case "instances":
+            return _instances()
+        case "subdivision_level":
+            return max(map(subdivision_level, scene.objects), default=0)
+        case "texture_size":
+            return max((max(image.size) for image in used_images()), default=0)
+        case "texture_mb":
+            return round(sum(map(texture_mb, used_images())), 3)
+    return None

@@ -1,0 +1,127 @@
+"""Ready-made models, textures and HDRIs. The worker fetches and checks them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ...core.settings import load_settings
+from ...core.wire import Choice
+from ..execution.budget import estimate_of
+from ..execution.call import current_call
+from ..execution.phases import Waiting
+from ..inspection.credits import give_credit
+from ..session.errand import Errand
+from .arguments import Vector3
+from .cinematic.worlds import load_hdri
+from .files.importing import imported
+from .files.paths import PathArgument, place_to_read
+from .pbr.mapping import TextureSize
+from .pbr.materials import create_pbr_material_from_textures
+from .pbr.sets import Convention
+from .registry import changing, note, tool
+from .schema import Between, check
+
+Source = Literal["POLYHAVEN", "POLY_HAVEN", "SKETCHFAB", "LOCAL"]
+AssetId = Annotated[str, "from search_assets"]
+Limit = Annotated[float, "also bounds what it depends on, and its unpacked size", Between(0.001, 20_000)]
+_USUAL_LIMIT_MB = 500
+_MAX_QUERY_CHARACTERS = 200
+
+
+def _reach(source: str) -> Json:
+    allowed = current_call().request.online
+    choice = Choice.of(load_settings(), online=bpy.app.online_access if allowed is None else allowed)
+    return {"source": source.replace("_", ""), "choice": vars(choice)}
+
+
+@tool("reads")
+def search_assets(
+    query: Annotated[str, "in English; empty lists all"] = "",
+    source: Source = "POLYHAVEN",
+    asset_type: Literal["MODEL", "TEXTURE", "HDRI"] | None = None,
+    library_dir: Annotated[str | None, "a folder on this computer, for the source LOCAL"] = None,
+    limit: Annotated[int, Between(1, 24)] = 8,
+    cursor: Annotated[str | None, "next_cursor of the page before"] = None,
+) -> Errand:
+    """Find ready-made models, PBR textures and HDRIs, with their authors and licences: on Poly Haven (free, CC0), on
+    Sketchfab (models), or in a local library folder. Then use download_asset, or for a local one import_asset_package
+    with its asset_id as the path. Tell the artist the source of what you show them."""
+    if len(query) > _MAX_QUERY_CHARACTERS:
+        raise AxiomError(f"The query has {len(query):,} characters, and the limit is {_MAX_QUERY_CHARACTERS}.")
+    if source == "LOCAL" and not library_dir:
+        raise AxiomError("The source LOCAL needs library_dir, the folder to look in.")
+    library = place_to_read(library_dir) if library_dir else None
+    if library and not library.is_dir():
+        raise AxiomError(f"{library} is no folder.")
+    terms = {"query": query, "asset_type": asset_type, "limit": limit, "cursor": cursor, "library": str(library)}
+    return Errand("search_assets", **_reach("LOCAL" if library else source), **terms)
+
+
+@tool("reads")
+def get_asset_info(asset_id: AssetId, source: Source = "POLYHAVEN") -> Waiting[Json]:
+    """Read one asset's author, licence, and resolutions with their download sizes, before downloading it."""
+    if source != "LOCAL":
+        return dict((yield Errand("describe_asset", **_reach(source), asset_id=asset_id)))
+    package = yield Errand("open_package", path=str(place_to_read(asset_id)), item=None, limit=_USUAL_LIMIT_MB * 1e6)
+    return {**package["asset"], "type": package["type"], "path": package["path"], "mb": round(package["mb"], 2)}
+
+
+@tool("writes")
+def download_asset(
+    asset_id: AssetId,
+    source: Literal["POLYHAVEN", "POLY_HAVEN", "SKETCHFAB"] = "POLYHAVEN",
+    resolution: Annotated[Literal["1k", "2k", "4k", "8k", "16k"], "of Poly Haven's textures"] = "1k",
+    max_download_mb: Limit = _USUAL_LIMIT_MB,
+) -> Errand:
+    """Download an asset and verify it, or find it in the cache. It does not change the scene: give the `path` that it
+    returns to import_asset_package. Sketchfab needs the artist's token in the preferences. Call it alone."""
+    limit = max_download_mb * 1e6
+    return Errand("download_asset", **_reach(source), asset_id=asset_id, resolution=resolution, limit=limit)
+
+
+@tool("changes")
+def import_asset_package(
+    path: Annotated[PathArgument, "from download_asset, or a local folder, .zip, glTF, OBJ or HDRI"],
+    object_name: Annotated[str | None, "for a texture set: the object to put it on"] = None,
+    item: Annotated[str | None, "which, if the package holds several assets"] = None,
+    location: Annotated[Vector3, "for a model: where its origin goes, in metres"] = (0, 0, 0),
+    source_unit_meters: Annotated[float | None, "what 1 in a model means: 0.01 for cm", Between(1e-6, 1e6)] = None,
+    texture_size_m: Annotated[TextureSize, "default: the size that the asset states, or else the UV map"] = None,
+    normal_convention: Convention = None,
+    max_download_mb: Limit = _USUAL_LIMIT_MB,
+) -> Waiting[Json]:
+    """Bring a downloaded or local asset into the scene, with its source, author and licence: a glTF or OBJ model as
+    objects, a PBR texture set as a material, or an HDRI as the world. A package that points outside itself, is too
+    large or fails its checksum is refused."""
+    call = current_call()
+    package = yield Errand("open_package", path=str(place_to_read(path)), item=item, limit=max_download_mb * 1e6)
+    asset, kind, main = package["asset"], package["type"], package["path"]
+    call.ledger.spend(estimate_of("import_mb", package["mb"]), package["item"])
+    if kind == "MODEL":
+        if source_unit_meters is None and main.lower().endswith(".obj"):
+            note("OBJ files state no unit, so this was read as metres. If the size is wrong, give source_unit_meters.")
+        return {"type": kind} | (yield from imported(Path(main), source_unit_meters or 1, location, asset=asset))
+
+    def add_asset() -> Json:
+        scene: Any = bpy.context.scene
+        if kind == "HDRI":
+            return load_hdri(main) | {"credit": give_credit([scene.world], asset)}
+        made = create_pbr_material_from_textures(
+            material_name=asset["name"],
+            object_name=object_name,
+            texture_dir=main,
+            set_name=package["item"].rpartition("/")[2],
+            normal_convention=normal_convention,
+            texture_size_m=texture_size_m or _stated_size(asset),
+        )
+        return made | {"credit": give_credit([bpy.data.materials[made["material"]]], asset)}
+
+    with call.request.on_terms(named_paths=(*call.request.named_paths, Path(main))):
+        return {"type": kind, **(yield from changing(add_asset))}
+
+
+def _stated_size(asset: Json) -> float | None:
+    return check(asset["texture_size_m"], TextureSize, "The asset's size") if asset.get("texture_size_m") else None

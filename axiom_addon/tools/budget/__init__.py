@@ -1,0 +1,1 @@
+"""Limits on what may be generated, and what a call would cost."""

@@ -1,0 +1,46 @@
+"""Where a file's weight is."""
+
+import heapq
+from collections import defaultdict
+from typing import Annotated, Any
+
+import bpy
+
+from ....core.report import Json
+from ...findings.nodes import is_missing
+from ...inspection.credits import credits_in_file
+from ...inspection.description import some_names
+from ...inspection.solid import face_count
+from ...inspection.usage import subdivision_level, texture_mb, used_images
+from ..registry import tool
+from ..schema import Between
+from .limits import get_scene_budget
+
+_KINDS_THAT_PILE_UP = ("meshes", "materials", "images", "node_groups", "actions", "worlds")
+
+
+@tool("reads")
+def audit_scene_resources(limit: Annotated[int, "entries in each list", Between(1, 100)] = 5) -> Json:
+    """Find out why a file is heavy or slow: the objects with the most faces, the largest textures, images that are
+    missing or loaded twice, unused data, and the source and licence of each asset. It changes nothing."""
+    budget = get_scene_budget()
+    scene: Any = bpy.context.scene
+    faces, images = {item: face_count(item) for item in scene.objects}, used_images()
+    by_file = defaultdict(list)
+    for image in (image for image in images if image.source == "FILE" and not image.packed_file):
+        by_file[bpy.path.abspath(image.filepath, library=image.library)].append(image.name)
+    unused = {kind: [item for item in getattr(bpy.data, kind) if not item.users] for kind in _KINDS_THAT_PILE_UP}
+    return budget | {
+        "heaviest_objects": [
+            {"name": item.name, "faces": faces[item], "subdivision_level": subdivision_level(item)}
+            for item in heapq.nlargest(limit, filter(faces.get, faces), faces.__getitem__)
+        ],
+        "largest_textures": [
+            {"name": image.name, "pixels": list(image.size), "mb": round(texture_mb(image), 3)}
+            for image in heapq.nlargest(limit, images, texture_mb)
+        ],
+        "missing_images": some_names(list(filter(is_missing, images)), limit),
+        "images_loaded_twice": [names for names in by_file.values() if len(names) > 1][:limit],
+        "unused": {kind: some_names(items, limit) for kind, items in unused.items() if items},
+        "assets": credits_in_file(),
+    }

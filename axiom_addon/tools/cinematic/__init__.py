@@ -1,0 +1,1 @@
+"""Shots, skies, atmosphere, the grade, and passes for compositing."""

@@ -1,0 +1,66 @@
+"""Writing shader nodes as expressions. Each value is a socket, or a constant."""
+
+from typing import Any
+
+from .arranging import place_new
+
+
+class Graph:
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
+        self._new: list[Any] = []
+
+    def node(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
+        self._new.append(node := self.tree.nodes.new(kind))
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for name, value in (inputs or {}).items():
+            self.put(node.inputs[name], value)
+        return node
+
+    def put(self, socket: Any, value: Any) -> None:
+        if hasattr(value, "is_output"):
+            self.tree.links.new(value, socket)
+        elif value is not None:
+            socket.default_value = value
+
+    def math(self, operation: str, *values: Any, clamp: bool = False) -> Any:
+        return self.node("ShaderNodeMath", dict(enumerate(values)), operation=operation, use_clamp=clamp).outputs[0]
+
+    def vector(self, operation: str, *values: Any) -> Any:
+        inputs = {0: values[0], 3: values[1]} if operation == "SCALE" else dict(enumerate(values))
+        node = self.node("ShaderNodeVectorMath", inputs, operation=operation)
+        return node.outputs[1 if operation in ("DOT_PRODUCT", "LENGTH") else 0]
+
+    def split(self, vector: Any) -> list[Any]:
+        return list(self.node("ShaderNodeSeparateXYZ", {0: vector}).outputs)
+
+    def join(self, *parts: Any) -> Any:
+        return self.node("ShaderNodeCombineXYZ", dict(enumerate(parts))).outputs[0]
+
+    def ramp(self, value: Any, given: tuple[float, float], wanted: tuple[Any, Any] = (0, 1)) -> Any:
+        """From one range to another, and no further."""
+        return self.node("ShaderNodeMapRange", dict(enumerate((value, *given, *wanted)))).outputs[0]
+
+    def mix(self, share: Any, first: Any, second: Any) -> Any:
+        return self.node("ShaderNodeMix", {0: share, 2: first, 3: second}, data_type="FLOAT").outputs[0]
+
+    def mix_colors(self, share: Any, first: Any, second: Any, blend: str = "MIX") -> Any:
+        inputs = {0: share, 6: first, 7: second}
+        return self.node("ShaderNodeMix", inputs, data_type="RGBA", blend_type=blend).outputs[2]
+
+    def noise(self, position: Any, size: float, detail: float = 2) -> Any:
+        return self.node("ShaderNodeTexNoise", {"Vector": position, "Scale": 1 / size, "Detail": detail}).outputs[0]
+
+    def tidy(self) -> None:
+        """Places the new nodes, and leaves the others where the artist has them."""
+        for node in self._new:
+            node.hide = node.type in ("MATH", "VECT_MATH", "SEPXYZ", "COMBXYZ", "VECT_TRANSFORM")
+        place_new(self.tree, self._new)
+
+
+def present(socket: Any) -> Any:
+    """What an input gets now, for a Graph to build on."""
+    if socket.is_linked:
+        return socket.links[0].from_socket
+    return None if socket.hide_value else socket.default_value if socket.type == "VALUE" else socket.default_value[:]

@@ -1,0 +1,1 @@
+"""Physical materials: texture sets, fine detail, and baking."""
