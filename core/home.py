@@ -39,12 +39,12 @@ def scratch_name(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
 
 
-def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
+def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_name(path)
     scratch.touch(0o600 if private else 0o666)
-    with scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
+    with scratch.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())  # Or a power cut could leave the new name on an empty file.
     scratch.replace(path)

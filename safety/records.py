@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from ..core.home import folder
 from ..core.report import Json
+from .credentials import without_credentials
 from .limits import capped
 
 LOG_FORMAT_VERSION = 1
@@ -30,7 +31,7 @@ def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "source": source,
             "tool": tool[:100],
-            "arguments": capped(json.dumps(arguments, ensure_ascii=False, default=str)),
+            "arguments": without_credentials(capped(json.dumps(arguments, ensure_ascii=False, default=str))),
             **{key: report[key] for key in ("status", "rolled_back", "changes", "audit")},
         }
         if report["audit"]["undo_step"]:

@@ -21,10 +21,10 @@ from ...safety.policy import Policy
 from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
 from .budget import Ledger
-from .pending import Pending
 
 if TYPE_CHECKING:
     from ..tools.registry import Tool
+    from .pipeline import StartedCall
     from .recovery import RecoveryCopy
 
 REVIEW_QUESTION = "Run this step?"
@@ -140,7 +140,7 @@ class Call:
     on_failure: list[Callable[[], None]] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
     # For a tool with phases: starts a call whose result is its report, and the steps that such calls have taken.
-    start_step: Callable[["Tool", Json], Pending] | None = None
+    start_step: Callable[["Tool", Json], "StartedCall"] | None = None
     own_steps: list[FinishedStep] = field(default_factory=list)
 
     @property

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ...core.errors import AxiomError
 from ...core.report import Json, Report, summarize
 from ..inspection.changes import compare
+from ..inspection.pictures import MAX_PICTURES
 from .call import current_call, running
 from .context import in_viewport, user_activity
 from .pending import Pending, Progress
@@ -16,6 +17,8 @@ from .pending import Pending, Progress
 if TYPE_CHECKING:
     from ..tools.registry import Tool
 
+# Each holds two snapshots of the file, and Blender's history is 32 steps long unless the user has changed that.
+_KEPT_STEPS = 64
 Result = TypeVar("Result")
 Waiting = Generator[Pending, Any, Result]
 
@@ -123,11 +126,16 @@ def own_step(entry: "Tool", arguments: Json) -> Waiting[Any]:
     yield _UntilIdle()
     steps, report = call.request.steps, call.report
     taken = len(steps)
-    done: Report = yield call.start_step(entry, arguments)
+    done: Report = yield (started := call.start_step(entry, arguments))
     call.blender_seconds += done.audit.blender_ms / 1000
     report.findings, report.audit.recovery_copy = done.findings, done.audit.recovery_copy or report.audit.recovery_copy
+    report.pictures = [*report.pictures, *done.pictures][-MAX_PICTURES:]
+    call.picture_files = [*call.picture_files, *started.picture_files][-MAX_PICTURES:]
     if len(steps) > taken:
         call.own_steps += steps[taken:]
+        if len(call.own_steps) > _KEPT_STEPS:
+            forgotten = call.own_steps.pop(1)
+            steps[:] = [step for step in steps if step is not forgotten]
         first, report.audit.undo_step = call.own_steps[0], done.audit.undo_step
         report.changes = compare(first.before, steps[-1].after) if len(call.own_steps) > 1 else done.changes
     if done.status != "ok":

@@ -1,8 +1,10 @@
 """Turns any piece of Blender data into a value that is equal exactly when the data is."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -71,6 +73,17 @@ class _Plan:
 
 
 _plans: dict[tuple[type, int], _Plan] = {}
+_identities: list[Callable[[Any], Any]] = [attrgetter("session_uid")]
+
+
+@contextmanager
+def datablocks_known_by(identity: Callable[[Any], Any]) -> Iterator[None]:
+    """What stands for another datablock in a digest. The usual one lasts only until the file is closed."""
+    _identities.append(identity)
+    try:
+        yield
+    finally:
+        _identities.pop()
 
 
 def _lineage(rna: Any) -> list[str]:
@@ -148,7 +161,7 @@ def custom_properties(struct: Any) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, bpy.types.ID):
-        return value.session_uid
+        return _identities[-1](value)
     if hasattr(value, "to_dict"):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -187,7 +200,7 @@ def _digest(struct: Any, seen: set[Any]) -> Any:
     if struct is None:
         return None
     if isinstance(struct, bpy.types.ID) and not struct.is_embedded_data:
-        return struct.session_uid
+        return _identities[-1](struct)
     if (identity := (type(struct), struct.as_pointer())) in seen and identity[1]:
         return True
     seen.add(identity)

@@ -130,7 +130,7 @@ class Snapshot:
         elif isinstance(item, bpy.types.Mesh):
             self.details[uid] = mesh_fields(item, with_weights=uid in self._weighted_meshes)
         elif isinstance(item, bpy.types.Object):
-            self.details[uid] = fields(item, _SKIPPED_IN_OBJECT_DETAIL) | _physics(item)
+            self.details[uid] = fields(item, _SKIPPED_IN_OBJECT_DETAIL) | physics_fields(item)
         else:
             self.details[uid] = fields(item)
 
@@ -166,7 +166,7 @@ def _hidden_objects(layer: Any) -> frozenset[int]:
     return frozenset(item.session_uid for item in doubtful if item and item.hide_get())
 
 
-def _physics(item: Any) -> dict[str, Any]:
+def physics_fields(item: Any) -> dict[str, Any]:
     # Blender makes these two on demand, so an unused one counts as absent.
     field = item.field and item.field.type != "NONE" and fields(item.field)
     collision = item.collision and item.collision.use and fields(item.collision)

@@ -70,7 +70,7 @@ def perform(
 ) -> Json:
     """`replaced` are the targets that the user has allowed to be overwritten."""
     scene: Any = bpy.context.scene
-    _remove_other_outputs(scene)
+    remove_other_outputs(scene)
     set_format(scene.render, file_format)
     if devices:
         _use_devices(devices)
@@ -97,7 +97,7 @@ def file_output_nodes() -> list[Any]:
     return [node for tree in trees if tree for node in tree.nodes if node.type == "OUTPUT_FILE"]
 
 
-def _remove_other_outputs(scene: Any) -> None:
+def remove_other_outputs(scene: Any) -> None:
     """These write to paths that nobody has approved."""
     for node in file_output_nodes():
         node.id_data.nodes.remove(node)

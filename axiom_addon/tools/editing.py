@@ -149,16 +149,16 @@ def world_solid(item: Any, frame: Any = None) -> Solid:
         return Solid(item, matrix)
 
 
-def world_points(item: Any) -> Array:
+def world_points(item: Any, frame: Any = None) -> Array:
     """An object with no surface gives its origin."""
-    solid = world_solid(item)
+    solid = world_solid(item, frame)
     points: Array = solid.points if len(solid.points) else solid.low[None]
     return points
 
 
-def bounds(items: Iterable[Any]) -> tuple[Any, Any]:
+def bounds(items: Iterable[Any], frame: Any = None) -> tuple[Any, Any]:
     """The lowest and highest corner of them all, in the scene's units. Empties count only if there is nothing else."""
     listed = list(items)
-    clouds = [world_points(item) for item in [item for item in listed if item.type in WITH_SURFACE] or listed]
+    clouds = [world_points(item, frame) for item in [item for item in listed if item.type in WITH_SURFACE] or listed]
     lows, highs = [cloud.min(axis=0) for cloud in clouds], [cloud.max(axis=0) for cloud in clouds]
     return Vector(np.min(lows, axis=0)), Vector(np.max(highs, axis=0))

@@ -1,0 +1,88 @@
+"""Finding a project, and holding it while a tool works on it."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from ....core.errors import AxiomError
+from ....core.home import write_atomically
+from ....core.project import PLAN_FILE, Project
+from ....core.records import file_in, locked
+from ...execution.call import Request, current_call
+from ...inspection.project_mark import Mark
+
+ProjectDir = Annotated[str | None, "default: the project that the scene belongs to"]
+
+# A stage may use the project that is running it. Another request must wait.
+_holders: dict[Path, Request] = {}
+_open: dict[Path, Project] = {}
+
+
+def scenes_own_folder() -> Path | None:
+    if mark := Mark.of_scene():
+        for folder in mark.likely_folders():
+            with suppress(AxiomError):
+                if (_open.get(folder) or Project.read(folder)).id == mark.id:
+                    return folder
+    return None
+
+
+def permitted_folder(given: str, *, writing: bool) -> Path:
+    """Asked about by its plan, which a new project writes and an existing one is known by."""
+    plan = given if Path(given).name == PLAN_FILE else f"{given.rstrip('/') or '.'}/{PLAN_FILE}"
+    try:
+        return current_call().permitted_path(plan, writing=writing).parent
+    except (OSError, RuntimeError) as error:
+        raise AxiomError(f"Cannot use {given[:200]}: {getattr(error, 'strerror', error)}.") from None
+
+
+def project_folder(given: str | None) -> Path:
+    """The scene's own project needs no approval."""
+    call, own = current_call(), scenes_own_folder()
+    if given is not None:
+        with call.request.on_terms(named_paths=(*call.request.named_paths, *filter(None, [own]))):
+            return permitted_folder(given, writing=False)
+    if not own:
+        raise AxiomError("This scene belongs to no project that can be found. Give project_dir.")
+    return own
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    request = current_call().request
+    if _holders.get(folder) is request:
+        yield
+        return
+    with locked(folder):
+        _holders[folder] = request
+        try:
+            yield
+        finally:
+            del _holders[folder]
+            _open.pop(folder, None)
+
+
+@contextmanager
+def held_project(given: str | None) -> Iterator[Project]:
+    if not ((folder := project_folder(given)) / PLAN_FILE).exists():
+        Project.read(folder)  # For its message, before a lock is left in a folder that is no project.
+    with holding(folder):
+        if folder not in _open:
+            _open[folder] = Project.read(folder)
+        yield _open[folder]
+
+
+def keep_for_rollback(folder: Path, *names: str) -> None:
+    """If the step that changes these files is rolled back, they go back too, the last one first."""
+    for name in names if (call := current_call()).before else ():
+        path = file_in(folder, name)
+        call.on_failure.append(functools.partial(_put_back, path, path.read_bytes() if path.exists() else None))
+
+
+def _put_back(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_atomically(path, content)

@@ -1,0 +1,143 @@
+"""Running stages so that a crash at any moment loses only the stage that was under way.
+
+A stage is noted as started, runs, the scene is saved, and it is noted as done. The scene's mark counts its stages, so
+a crash between the last two leaves a scene that is ahead of the notes, and the notes follow it.
+"""
+
+from collections import deque
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from ....core.capping import cut_to
+from ....core.errors import AxiomError
+from ....core.project import LATEST_FILE, MAX_STAGES, OUTPUT_FOLDER, PLAN_FILE, PROGRESS_FILE, Progress, Project
+from ....core.report import Finding, Json
+from ....safety.approval import NeedsApproval
+from ....safety.credentials import without_credentials
+from ....safety.policy import Stopped
+from ...execution.call import current_call
+from ...execution.phases import Pause, Waiting, own_step
+from ...execution.timeline import standing_warnings
+from ...inspection.fingerprint import fingerprint
+from ...inspection.project_mark import Mark
+from ..arguments import unknown
+from ..registry import changing, note, tool
+from ..schema import Between
+from .access import ProjectDir, held_project, keep_for_rollback
+from .checkpoints import keep_latest
+from .grants import granted
+from .planning import describe_progress
+from .scene_files import mark_scene, restore_scene, save_scene
+from .steps import tool_of
+
+_LISTED_RESULTS = 12
+_RESULT_BYTES = 1_200
+_ERROR_CHARACTERS = 1_000
+_WAY_ON = "Name it in retry_stage_ids to try again, or change it with replace_stage_ids of add_generation_stages."
+
+
+@tool("changes")
+def run_generation_project(
+    project_dir: ProjectDir = None,
+    max_stages: Annotated[int | None, "default: all that are left", Between(1, MAX_STAGES)] = None,
+    retry_stage_ids: Annotated[list[str] | None, "failed or interrupted stages to try again"] = None,
+    confirm_scene: Annotated[
+        bool, "load the project's scene over an outdated one, or take an unrelated scene as the project's"
+    ] = False,
+) -> Waiting[Json]:
+    """Run or resume a project's stages in order, saving the scene after each. A finished stage is never repeated. It
+    stops at a failed or interrupted stage until that is named in retry_stage_ids, and refuses a scene that is not the
+    project's. Call it alone: then each stage is an undo step, and Blender stays usable."""
+    with held_project(project_dir) as project:
+        retried, ids = set(retry_stage_ids or ()), [stage["id"] for stage in project.stages]
+        if strangers := retried.difference(ids):
+            raise unknown("stage", min(strangers), ids)
+        keep_for_rollback(project.folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
+        yield from _settle_scene(project, is_confirmed=confirm_scene)
+        call, first = current_call(), project.progress.done
+        results: deque[Json] = deque(maxlen=_LISTED_RESULTS)
+        for index in range(first, min(first + (max_stages or MAX_STAGES), len(ids))):
+            if ids[index] == project.progress.started and ids[index] not in retried:
+                raise AxiomError(_why_stopped(project))
+            if index > first:
+                yield Pause((f"Stage {index + 1} of {len(ids)}: {ids[index]}", index / len(ids)))
+            result = yield from _run_stage(project, index)
+            results.append({"id": ids[index], "result": cut_to(result, _RESULT_BYTES)})
+        if len(call.own_steps) > 1:
+            call.report.findings = [Finding(**warning) for warning in standing_warnings(call.own_steps)]
+        return {"ran": project.progress.done - first, **describe_progress(project), "last_results": list(results)}
+
+
+def _why_stopped(project: Project) -> str:
+    progress = project.progress
+    cause = f"failed: {progress.error}" if progress.error else "was interrupted. Any file that it wrote may be there."
+    return f"The project stands at stage {progress.started!r}, which {cause} {_WAY_ON}"
+
+
+def _settle_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
+    """Afterwards the open scene is the one that the next stage builds on, if there is a next stage."""
+    mark, progress = Mark.of_scene(), project.progress
+    is_own = bool(mark and mark.id == project.id)
+    if mark and mark.fits(project) and mark.stages >= progress.in_scene:
+        _follow_scene(project, mark.stages)
+        return
+    is_start = not mark and fingerprint() == project.start
+    if is_start and not progress.in_scene:
+        return
+    if is_own or is_start:
+        problem = "The open scene lacks stages that the project has finished, as after a crash or an undo."
+        offer = "load the project's saved scene in its place; one undo brings this one back"
+    else:
+        problem = f"The open scene is not that of the project {project.name!r}."
+        offer = "go on in this scene all the same, without the finished stages"
+    advice = f"Open {project.folder / LATEST_FILE}, or give confirm_scene to {offer}."
+    if not is_confirmed:
+        if progress.done < len(project.stages):
+            raise AxiomError(f"{problem} {advice}")
+        note(f"{problem} {advice}")
+    elif is_own or is_start:
+        _follow_scene(project, (yield from changing(lambda: restore_scene(project, LATEST_FILE))))
+        note("The project's saved scene was loaded.")
+    elif progress.done < len(project.stages):
+        keep_latest(project, "Before another scene was taken")
+        yield from changing(lambda: mark_scene(project, progress.in_scene))
+        save_scene(project, LATEST_FILE)
+
+
+def _follow_scene(project: Project, stages: int) -> None:
+    if stages != project.progress.in_scene:
+        save_scene(project, LATEST_FILE)
+        project.write_progress(Progress(stages, stages))
+
+
+def _run_stage(project: Project, index: int) -> Waiting[Any]:
+    stage, earlier, request = project.stages[index], project.progress, current_call().request
+    terms = {
+        "relative_to": project.folder,
+        "named_paths": (*request.named_paths, project.folder, *granted(project)),
+        "replaceable_folder": project.folder / OUTPUT_FOLDER,
+        "ends_with_call": True,  # A render has to be finished before its stage is.
+        "with_each_change": partial(mark_scene, project, index + 1),
+    }
+    project.write_progress(started := replace(earlier, started=stage["id"], error=""))
+    try:
+        entry = tool_of(stage["op"])
+        known = {"seed": project.seed_of(stage), "project_dir": str(project.folder)}
+        with request.on_terms(**terms):
+            result = yield from own_step(entry, {k: v for k, v in known.items() if entry.takes(k)} | stage["params"])
+    except (NeedsApproval, GeneratorExit) as stop:  # A question, or the Stop button: the stage has left nothing.
+        project.write_progress(earlier)
+        stop.add_note(f"Stage {stage['id']!r} is waiting. The stages before it are done.")
+        raise
+    except (Exception, Stopped) as failure:
+        error = without_credentials(str(failure)[:_ERROR_CHARACTERS]) or type(failure).__name__
+        project.write_progress(replace(started, error=error))
+        if not current_call().before:
+            failure.add_note(f"Stage {stage['id']!r} failed, and the {index} before it are done. {_WAY_ON}")
+        raise
+    is_in_scene = bool((mark := Mark.of_scene()) and (mark.id, mark.stages) == (project.id, index + 1))
+    if is_in_scene:
+        save_scene(project, LATEST_FILE)
+    project.write_progress(Progress(index + 1, index + 1 if is_in_scene else earlier.in_scene))
+    return result

@@ -1,0 +1,134 @@
+"""The project's copies of the scene: writing one whole or not at all, and bringing one back as an undoable step."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....core.home import scratch_name
+from ....core.project import Project
+from ....core.records import file_in, writing_to
+from ...execution.call import current_call
+from ...execution.context import borrowed, window_manager
+from ...inspection.project_mark import Mark
+from ...inspection.snapshot import RENDER_IMAGES, data_kinds
+from ..arguments import to_change
+from ..registry import note
+
+
+def save_scene(project: Project, name: str) -> Path:
+    target = file_in(project.folder, name)
+    with writing_to(target), _scratch_beside(target) as scratch:
+        with current_call().blender_time(), _with_portable_images(project.folder, target.parent), _keeping_unused():
+            bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=False, check_existing=False)
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+        scratch.replace(target)
+    return target
+
+
+@contextmanager
+def _scratch_beside(target: Path) -> Iterator[Path]:
+    """Under the project's lock, any earlier one is what a crash left."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in target.parent.glob(".*.blend.*"):
+        leftover.unlink()
+    scratch = Path(f"{scratch_name(target)}.blend")
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def _keeping_unused() -> Iterator[None]:
+    """Blender saves nothing that has no user, but a later stage may be the one that uses it."""
+    with ExitStack() as stack:
+        for data in (*bpy.data.materials, *bpy.data.node_groups, *bpy.data.images):
+            if not (data.users or data.library or _is_render(data)):
+                stack.enter_context(borrowed(data, use_fake_user=True))
+        yield
+
+
+def _is_render(data: Any) -> bool:
+    return isinstance(data, bpy.types.Image) and data.type in RENDER_IMAGES
+
+
+def _image_files() -> list[tuple[Any, Path]]:
+    images: Any = bpy.data.images
+    local = (image for image in images if image.filepath and not image.library)
+    return [(image, Path(os.path.normpath(bpy.path.abspath(image.filepath)))) for image in local]
+
+
+@contextmanager
+def _with_portable_images(folder: Path, destination: Path) -> Iterator[None]:
+    """Those in the project get relative paths. Blender rebases such paths only from a file that has a place."""
+    start = Path(bpy.data.filepath).parent if bpy.data.filepath else destination
+    with ExitStack() as stack:
+        for image, path in _image_files():
+            if path.is_relative_to(folder):
+                with suppress(ValueError):  # On another drive.
+                    stack.enter_context(borrowed(image, filepath_raw=f"//{os.path.relpath(path, start)}"))
+        yield
+
+
+def mark_scene(project: Project, stages: int) -> None:
+    """Images in a project that has moved follow it."""
+    if (earlier := Mark.of_scene()) and earlier.id == project.id and Path(earlier.folder) != project.folder:
+        for image, path in _image_files():
+            if path.is_relative_to(earlier.folder) and (
+                (moved := project.folder / path.relative_to(earlier.folder)).exists()
+            ):
+                to_change(image).filepath = str(moved)
+    to_change(bpy.context.scene)
+    Mark(project.id, str(project.folder), stages, project.key_after(stages)).put_on_scene()
+
+
+def restore_scene(project: Project, name: str) -> int:
+    """Returns its count of stages. Opening it would end the undo history and change the path, so it is appended."""
+    if not (source := file_in(project.folder, name)).is_file():
+        raise AxiomError(f"{source} is missing, so the scene cannot be restored from it.")
+    leaving: Any = bpy.context.scene
+    # The window has to show a scene all the while.
+    bpy.data.batch_remove([data for data in _all_data() if data != leaving])
+    leaving.name = scratch_name(source).name
+    with writing_to(source), _scratch_beside(source) as scratch:
+        shutil.copyfile(source, scratch)  # Blender appends nothing from the file that is open.
+        scenes = _append_all(scratch, source)
+    marks = {scene: mark for scene in scenes if (mark := Mark.of_scene(scene)) and mark.id == project.id}
+    own = max(marks, key=lambda scene: marks[scene].stages, default=scenes[0])
+    for window in window_manager().windows:
+        window.scene = own
+    bpy.data.scenes.remove(leaving)
+    count = marks[own].stages if marks else 0
+    if marks and not marks[own].fits(project):
+        note("Stages have been replaced since this scene was saved, and it holds what the earlier ones did.")
+        count = max(0, min(count, project.progress.in_scene))
+    mark_scene(project, count)
+    return count
+
+
+def _all_data() -> list[Any]:
+    found = (data for kind in data_kinds() for data in getattr(bpy.data, kind))
+    return [data for data in found if not _is_render(data)]
+
+
+def _append_all(path: Path, shown: Path) -> list[Any]:
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path)) as (stored, taken):
+            for kind in data_kinds():
+                if hasattr(stored, kind):
+                    setattr(taken, kind, list(getattr(stored, kind)))
+    except OSError:
+        raise AxiomError(f"Blender cannot read {shown}. It is damaged, or from a newer Blender.") from None
+    bpy.data.batch_remove([library for library in libraries if Path(library.filepath).name == path.name])
+    bpy.data.batch_remove([image for image in taken.images if _is_render(image)])
+    if not taken.scenes:
+        raise AxiomError(f"{shown} holds no scene.")
+    return list(taken.scenes)

@@ -1,0 +1,67 @@
+"""Where a scene's reviews are kept, and showing a picture to the model."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import bpy
+
+from ....assets.packages import sha256_of
+from ....core.errors import AxiomError
+from ....core.home import home
+from ....core.project import Project
+from ....core.records import file_in
+from ....core.report import Json
+from ....core.reviews import REVIEW_FILE, Reviews
+from ...execution.call import current_call
+from ...execution.phases import Waiting
+from ...inspection.pictures import MAX_PICTURES
+from ...session.errand import Errand
+from ..projects.access import holding, keep_for_rollback, project_folder, scenes_own_folder
+
+ReviewDir = Annotated[str | None, "default: the scene's project, if it has one; none is needed"]
+NOTHING_SEEN = "This model cannot see pictures, so nothing was looked at. Tell the artist that, and claim no likeness."
+_THIS_BLENDER = uuid.uuid4().hex
+
+
+def review_folder(project_dir: str | None) -> Path:
+    """A scene with no project gets a folder by its file, or while it is unsaved, by its identity in this Blender."""
+    if project_dir is not None:
+        return Project.read(project_folder(project_dir)).folder
+    scene: Any = bpy.context.scene
+    identity = bpy.data.filepath or f"{_THIS_BLENDER} {scene.session_uid}"
+    name = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+    return scenes_own_folder() or (home() / "output/reviews" / name).resolve()
+
+
+@contextmanager
+def changed_reviews(folder: Path) -> Iterator[Reviews]:
+    with holding(folder):
+        yield (reviews := Reviews.read(folder))
+        keep_for_rollback(folder, REVIEW_FILE)
+        reviews.write()
+
+
+def verified_file(folder: Path, image: Json) -> Path:
+    path = file_in(folder, image["file"])
+    if not path.is_file():
+        raise AxiomError(f"The picture {image['id']} is missing: {path}.")
+    if sha256_of(path) != image["sha256"]:
+        raise AxiomError(f"The picture {image['id']} has been changed since it was registered, so it was not used.")
+    return path
+
+
+def shown(path: Path) -> Waiting[Json]:
+    """Checks a picture, and attaches it for a model that can see."""
+    call = current_call()
+    picture = yield Errand("show_picture", path=str(path))
+    encoded = picture.pop("png")
+    if call.request.can_see:
+        if len(call.report.pictures) >= MAX_PICTURES:
+            raise AxiomError(f"One step can show up to {MAX_PICTURES} pictures.")
+        call.report.pictures.append(encoded)
+        call.picture_files.append(str(path))
+    return dict(picture)

@@ -1,0 +1,87 @@
+"""The renders that a review is of."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from ....assets.packages import sha256_of
+from ....core.errors import AxiomError
+from ....core.records import file_in, now, writing_to
+from ....core.report import Json
+from ....core.reviews import Reviews
+from ...execution.call import current_call
+from ...execution.context import flush_edit_mode
+from ...execution.job import Job
+from ...execution.phases import Waiting
+from ...inspection.fingerprint import fingerprint
+from ...inspection.pictures import MAX_PICTURES
+from ...inspection.space import evaluate
+from ...looking.framing import box_corners
+from ...session.errand import Errand
+from ..registry import note, tool
+from ..render.aiming import points_of, with_size
+from ..schema import Between
+from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
+
+MAX_CLOSE_UPS = 6
+_RENDER_SECONDS = 900
+
+
+@tool("writes")
+def create_render_review_bundle(
+    object_names: Annotated[list[str] | None, "each gets a close-up; up to 6"] = None,
+    resolution: Annotated[int, "of the longer side", Between(32, 2048)] = 640,
+    samples: Annotated[int, Between(1, 1024)] = 16,
+    project_dir: ReviewDir = None,
+) -> Waiting[Json]:
+    """Render the camera's view and close-ups of named objects, to critique them or check them against the references.
+    It shows the pictures, and changes nothing in the scene. Go on with record_visual_review. Call it alone."""
+    folder, names = review_folder(project_dir), list(dict.fromkeys(object_names or ()))
+    if len(names) > MAX_CLOSE_UPS:
+        raise AxiomError(f"That is {len(names)} close-ups, and the limit is {MAX_CLOSE_UPS}.")
+    flush_edit_mode()
+    evaluate()
+    boxes = [box_corners(with_size(points_of([name]), [name])).tolist() for name in names]
+    labels, rendered = ["overall", *(f"close-up of {name}" for name in names)], fingerprint()
+    Reviews.read(folder)  # A damaged record is found before the wait.
+
+    def store(answer: Json, job_folder: Path) -> tuple[Json, Reviews]:
+        with changed_reviews(folder) as reviews:
+            _add_bundle(reviews, job_folder, labels, rendered)
+        return answer, reviews
+
+    details = {"resolution": resolution, "samples": samples, "close_ups": boxes}
+    answer, reviews = yield Job("looking.review", details, store, _RENDER_SECONDS, activity="Rendering for the review")
+    bundle, call = reviews.bundles[-1], current_call()
+    room = MAX_PICTURES - len(call.report.pictures) - len(labels)
+    references = reviews.references[::-1][: max(0, room)]
+    described = []
+    for image in (*bundle["images"], *references):
+        yield from shown(path := verified_file(folder, image))
+        figures = yield Errand("measure_picture", path=str(path))
+        described.append({"image_id": image["id"], "label": image["label"], "path": str(path), **figures})
+    if not answer["has_camera"]:
+        note("The scene has no camera, so the overall view is from one that takes in everything.")
+    note(f"Rendered in Cycles with {samples} samples{'' if answer['is_denoised'] else ', so its noise is no fault'}.")
+    found: Json = {
+        "bundle_id": bundle["id"],
+        "images": described[: len(labels)],
+        "references": described[len(labels) :],
+    }
+    if not call.request.can_see:
+        note(NOTHING_SEEN)
+        return found | {"looked_at": False}
+    return found | {"next": "Look at the pictures, which come in this order, and then call record_visual_review."}
+
+
+def _add_bundle(reviews: Reviews, job_folder: Path, labels: list[str], rendered: str) -> None:
+    numbers = (int(bundle["id"][1:]) for bundle in reviews.bundles if bundle["id"][1:].isdecimal())
+    key, images = f"r{max(numbers, default=0) + 1}", []
+    for number, label in enumerate(labels):
+        name = f"{key}-close-{number}" if number else f"{key}-overall"
+        with writing_to(target := file_in(reviews.folder, file := f"review/{name}.png")):
+            target.parent.mkdir(exist_ok=True)
+            shutil.copyfile(job_folder / f"{number}.png", target)
+        images.append({"id": name, "file": file, "sha256": sha256_of(target), "label": label})
+    seen = {"scene": rendered, "references": reviews.reference_ids(), "images": images}
+    reviews.bundles.append({"id": key, "time": now(), **seen, "verdict": "", "summary": "", "findings": []})
