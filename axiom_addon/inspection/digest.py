@@ -42,6 +42,7 @@ _IGNORED_BY_TYPE = {
     # Reading these loads the image's file.
     "Image": ("resolution", "file_format", "tiles", "use_half_precision"),
     # Reading these starts the GPU's drivers, or prints a warning.
+    "CompositorNodeImage": ("layer", "view"),
     "CyclesRenderSettings": ("denoiser", "preview_denoiser"),
     "ImageFormatSettings": ("linear_colorspace_settings",),
     "FFmpegSettings": ("ffmpeg_preset",),

@@ -33,6 +33,7 @@ def fingerprint() -> str:
     with datablocks_known_by(name_of):
         for data in reached:  # It grows on the way.
             found = _fields_of(data, with_weights=data in has_weights)
+            found["custom properties"] = _plain_properties(data)
             if isinstance(data, bpy.types.Scene | bpy.types.Collection):
                 found["members"] = sorted(map(name_of, getattr(data, "collection", data).objects))
             digests.append(_hashed(found))
@@ -51,13 +52,13 @@ def _fields_of(data: Any, *, with_weights: bool) -> dict[str, Any]:
     found = fields(data, _UNSEEN)
     if isinstance(data, bpy.types.Object):
         return found | physics_fields(data)
-    if isinstance(data, bpy.types.Scene):  # Axiom's own notes, such as the project's mark, are in no picture.
-        found["custom properties"] = [repr(data[key]) for key in sorted(data.keys()) if _is_users_value(data, key)]
     return found | {"pixels": _content(data)} if isinstance(data, bpy.types.Image) else found
 
 
-def _is_users_value(scene: Any, key: str) -> bool:
-    return not key.startswith("axiom_") and isinstance(scene[key], int | float | str)
+def _plain_properties(data: Any) -> list[Any]:
+    """Drivers and materials can read these. Groups are add-ons' own notes, such as the project's mark."""
+    values = {key: value.to_list() if hasattr(value, "to_list") else value for key, value in data.items()}
+    return sorted((key, repr(value)) for key, value in values.items() if not hasattr(value, "to_dict"))
 
 
 def _content(image: Any) -> int | None:

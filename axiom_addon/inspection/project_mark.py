@@ -1,12 +1,14 @@
 """The custom property that makes a scene a project's. Undo and saving carry it along with the scene."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...core.project import FORMAT_VERSION, PLAN_FILE, Project
+from ...core.errors import AxiomError
+from ...core.project import FORMAT_VERSION, Project
 
 _PROPERTY = "axiom_project"
 # How far up from a .blend its project may be: checkpoints are one folder down.
@@ -37,7 +39,11 @@ class Mark:
         scene: Any = bpy.context.scene
         scene[_PROPERTY] = {"version": FORMAT_VERSION, **vars(self)}
 
-    def likely_folders(self) -> list[Path]:
-        """A project that was copied or moved took the .blend in it along."""
+    def find_project(self) -> Project | None:
+        """A project that was copied or moved took the .blend in it along, so that one's comes first."""
         nearby = Path(bpy.data.filepath).parents[:_LEVELS_SEARCHED] if bpy.data.filepath else ()
-        return [folder.resolve() for folder in (*nearby, Path(self.folder)) if (folder / PLAN_FILE).is_file()]
+        for folder in (*nearby, Path(self.folder)):
+            with suppress(AxiomError, OSError, ValueError):
+                if (project := Project.read(folder.resolve())).id == self.id:
+                    return project
+        return None

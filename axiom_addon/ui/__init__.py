@@ -6,22 +6,35 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME, PACKAGE_ROOT
-from . import clients, commands, composer, conversations, folders, panel, pictures, preferences, step_commands, tweaking
+from . import (
+    clients,
+    commands,
+    composer,
+    conversations,
+    folders,
+    panel,
+    pictures,
+    preferences,
+    production,
+    step_commands,
+    tweaking,
+)
 from .chat import chat
 from .model_setup import model_setup
 
 __all__ = ["panel", "register", "unregister"]
 
 _CLASSES = (*preferences.CLASSES, *folders.CLASSES, *commands.CLASSES)
-_HANDLERS = {
-    "load_pre": conversations.before_opening,
-    "load_post": conversations.after_opening,
-    "save_pre": conversations.before_saving,
-    "save_post": conversations.after_saving,
-    "depsgraph_update_post": tweaking.on_scene_change,
-    "undo_post": tweaking.on_undo_or_redo,
-    "redo_post": tweaking.on_undo_or_redo,
-}
+_HANDLERS = (
+    ("load_pre", conversations.before_opening),
+    ("load_post", conversations.after_opening),
+    ("save_pre", conversations.before_saving),
+    ("save_post", conversations.after_saving),
+    ("depsgraph_update_post", tweaking.on_scene_change),
+    ("undo_post", tweaking.on_undo_or_redo),
+    ("redo_post", tweaking.on_undo_or_redo),
+    *((name, production.on_change) for name in ("load_post", "depsgraph_update_post", "undo_post", "redo_post")),
+)
 _TEXT_HEADER: Any = bpy.types.TEXT_HT_header
 _shortcuts: list[tuple[Any, Any]] = []
 
@@ -56,7 +69,7 @@ def register() -> None:
         bpy.utils.register_class(entry)
     for name, definition in _properties().items():
         setattr(bpy.types.WindowManager, name, definition)
-    for name, handler in _HANDLERS.items():
+    for name, handler in _HANDLERS:
         getattr(bpy.app.handlers, name).append(handler)
     _TEXT_HEADER.prepend(step_commands.draw_in_text_header)
     bpy.app.translations.register(PACKAGE_NAME, _translations())
@@ -70,13 +83,14 @@ def unregister() -> None:
     clients.unregister()
     tweaking.tweaking.shut_down()
     model_setup.shut_down()
+    production.shut_down()
     pictures.forget_previews()
     while _shortcuts:
         keymap, shortcut = _shortcuts.pop()
         keymap.keymap_items.remove(shortcut)
     bpy.app.translations.unregister(PACKAGE_NAME)
     _TEXT_HEADER.remove(step_commands.draw_in_text_header)
-    for name, handler in _HANDLERS.items():
+    for name, handler in _HANDLERS:
         getattr(bpy.app.handlers, name).remove(handler)
     for name in _properties():
         delattr(bpy.types.WindowManager, name)

@@ -14,6 +14,7 @@ from ...providers.vendors import key_account
 from .chat import redraw
 
 _POLL_SECONDS = 0.05
+_SKETCHFAB = "sketchfab"
 # Ollama unloads a model after five idle minutes.
 _RELOAD_SECONDS = 120
 
@@ -22,6 +23,8 @@ class ModelSetup:
     def __init__(self) -> None:
         # Where the key comes from: empty if there is none, None until that is known.
         self.key_source: str | None = None
+        # The same for Sketchfab's token.
+        self.token_source: str | None = None
         self.models: list[str] = []
         # What providers/local/survey.py says of Ollama, once that is known.
         self.ollama: Json | None = None
@@ -65,6 +68,17 @@ class ModelSetup:
         if account := account_of(_choice()):
             self.show("")
             self._ask("save_key", self._on_key_source, account=account, secret=secret)
+
+    def follow_token(self) -> None:
+        if self.token_source is None:
+            self.token_source = ""
+            self._ask("key_source", self._on_token_source, account=_SKETCHFAB)
+
+    def save_token(self, secret: str) -> None:
+        self._ask("save_key", self._on_token_source, account=_SKETCHFAB, secret=secret)
+
+    def _on_token_source(self, source: str) -> None:
+        self.token_source = source
 
     def _on_key_source(self, source: str) -> None:
         self.key_source = source

@@ -15,6 +15,7 @@ from .composer import draw_composer
 from .exchange_view import draw_exchange, fold
 from .kept_buttons import draw_kept_buttons, kept
 from .operators import CATEGORY
+from .production import draw_credits, draw_project, overview
 from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
 from .widgets import Button, Pane, as_lines, button, translated
 
@@ -141,6 +142,32 @@ class AXIOM_PT_clients(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
 
     def draw(self, context: Any) -> None:
         draw_clients(Pane.of(self.layout), context.window_manager)
+
+
+@registered
+class AXIOM_PT_project(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Project"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool((found := overview()).project or found.problem)
+
+    def draw(self, context: Any) -> None:
+        draw_project(Pane.of(self.layout))
+
+
+@registered
+class AXIOM_PT_assets(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Assets"
+    bl_order = 2
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(overview().credits)
+
+    def draw(self, context: Any) -> None:
+        draw_credits(Pane.of(self.layout))
 
 
 @command("Turn the Page")

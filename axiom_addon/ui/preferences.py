@@ -9,6 +9,7 @@ from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.wire import Choice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
+from .commands import command
 from .folders import draw_folders
 from .model_setup import account_of, model_setup
 from .widgets import ICON_WIDTH, Pane, translated
@@ -83,6 +84,13 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         description="Saved in the system keychain, never in Blender's files. An environment variable comes first",
         get=lambda _: "",
         set=_save_key,
+        options={"SKIP_SAVE"},
+    )
+    sketchfab_token: bpy.props.StringProperty(
+        name="Sketchfab Token",
+        description="The API token from your Sketchfab settings, for downloads. It is saved like a key",
+        get=lambda _: "",
+        set=lambda _, text: model_setup.save_token(text) if text.strip() else None,
         options={"SKIP_SAVE"},
     )
     model: bpy.props.StringProperty(
@@ -173,7 +181,18 @@ class AxiomPreferences(bpy.types.AddonPreferences):
             header.label(text=title)
             for name in names if body else ():
                 body.prop(self, name)
+        self._draw_assets(layout)
         draw_folders(layout)
+
+    def _draw_assets(self, layout: Any) -> None:
+        header, body = layout.panel("axiom_assets", default_closed=True)
+        header.label(text="Assets")
+        if body:
+            model_setup.follow_token()
+            row, source = body.row(align=True), model_setup.token_source
+            row.prop(self, "sketchfab_token", placeholder=f"From {source}" if source else "Paste your token")
+            if source:
+                row.operator("axiom.forget_token", text="", icon="X")
 
     def draw_choice(self, pane: Pane, *, is_compact: bool = False) -> None:
         """The provider, with its key, model and address. A sidebar has no room for labels beside the fields."""
@@ -234,6 +253,12 @@ class AXIOM_OT_forget_key(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         model_setup.save_key("")
         return {"FINISHED"}
+
+
+@command("Forget Token")
+def forget_token() -> None:
+    """Delete the saved Sketchfab token. One in an environment variable stays"""
+    model_setup.save_token("")
 
 
 class AXIOM_OT_list_models(bpy.types.Operator):

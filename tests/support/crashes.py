@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import bpy
 
@@ -27,7 +28,7 @@ def stages(count):
 def run_and_kill(folder, seconds, *, opens_latest):
     """Returns whether it was still at work."""
     command = [sys.executable, "-m", "support.crashes", str(folder), "open" if opens_latest else "confirm"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
         assert "ready\n" in child.stdout
         time.sleep(seconds)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -21,12 +21,8 @@ _open: dict[Path, Project] = {}
 
 
 def scenes_own_folder() -> Path | None:
-    if mark := Mark.of_scene():
-        for folder in mark.likely_folders():
-            with suppress(AxiomError):
-                if (_open.get(folder) or Project.read(folder)).id == mark.id:
-                    return folder
-    return None
+    project = mark.find_project() if (mark := Mark.of_scene()) else None
+    return project.folder if project else None
 
 
 def permitted_folder(given: str, *, writing: bool) -> Path:

@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 from collections import Counter
 
@@ -59,7 +60,9 @@ def test_a_model_that_keeps_writing_raw_code_is_told_of_the_tool(scene):
 
 # The others start a process or use files, and have tests of their own for bad input.
 IN_SCENE = ("scene", "modeling", "materials", "nodes", "animation", "rigging", "render", "uv", "printing")
-FUZZED = [tool for tool in catalog() if tool["domain"] in IN_SCENE and tool["name"] != "start_render"]
+IN_SCENE += ("pbr", "cinematic", "budget", "projects")
+APART = re.compile("start_render|bake_texture|_exr|_generation_(project|stages)|_checkpoint")
+FUZZED = [tool for tool in catalog() if tool["domain"] in IN_SCENE and not APART.search(tool["name"])]
 ODD_NAMES = ["Cube", "Linked", "hidden", "disabled", "excluded", "Flat", "Blank", "Rig", "Group", "Light", "Text", ""]
 NUMBERS = st.sampled_from([0, 1, 2, 3, -1, 0.5, 1e-9, 1e9])
 ANYTHING = st.none() | st.booleans() | st.floats() | st.text(max_size=3) | st.lists(NUMBERS, max_size=4)

@@ -1,3 +1,4 @@
+import os
 import random
 
 import bpy
@@ -6,7 +7,8 @@ from support.crashes import resume, run_and_kill, stages
 from support.fingerprint import fingerprint
 from support.steps import succeed
 
-KILLS = 50
+# Each starts a Blender, so CI does fewer than the 50 of docs/projects.md.
+KILLS = int(os.environ.get("PROJECT_KILLS", "8"))
 STAGES = 60
 # About three stages, so that the kills fall all over the project.
 LONGEST_LIFE_SECONDS = 0.12

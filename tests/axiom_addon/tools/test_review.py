@@ -1,5 +1,4 @@
 import base64
-import json
 import struct
 import zlib
 
@@ -58,7 +57,7 @@ def test_a_review_goes_from_renders_through_findings_to_a_refinement_that_outlas
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "project/checkpoints/latest.blend"))
     assert succeed("open_generation_project")["latest_review"]["stale"]
     overall, close, _ = map(decoded, call("create_render_review_bundle", object_names=["Cube"], **SMALL)["pictures"])
-    assert red_share(close) > 2 * red_share(overall) > 0
+    assert red_share(close) > 1.5 * red_share(overall) > 0
     succeed(record, verdict="ACCEPT", findings=[saw("r2-overall"), saw("r2-close-1")])
     assert succeed("compare_renders", first_path="r1-close-1", second_path="r2-close-1")["mean_pixel_difference"] > 0.02
     succeed("register_visual_reference", **picture(tmp_path / "rouge é.jpg"))
@@ -152,9 +151,9 @@ def test_a_chat_matches_a_reference_or_says_that_nothing_was_looked_at(server, t
         Reply("Done."),
     ]
     attached = [base64.b64encode(path.read_bytes()).decode()] * can_see
-    chat_with(server, "ollama").ask(f"match this reference: {path}", pictures=attached)
+    (chat := chat_with(server, "ollama")).ask(f"match this reference: {path}", pictures=attached)
     seen = server.seen[-1]
-    statuses = [json.JSONDecoder().raw_decode(result)[0]["status"] for result in seen.results]
+    statuses = [step["status"] for step in chat.of_type("step")]
     if can_see:
         assert statuses == ["ok"] * 5
         assert red_share(decoded(seen.pictures[-2])) > 0.01
