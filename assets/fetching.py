@@ -52,8 +52,8 @@ async def download(
 ) -> Json:
     site = _SOURCES[source]
     parts = (source.lower(), site.service.checked_id(asset_id), *[resolution] * site.HAS_RESOLUTIONS)
-    target = store.package_folder("-".join(parts))
-    if not (asset := (cached := await store.stored(target))):
+    target, cached = await store.find("-".join(parts))
+    if not (asset := cached):
         with _reaching(source, choice, asset_id):
             asset = await site.describe(asset_id, on_progress)
             async with store.building(target, asset) as scratch:

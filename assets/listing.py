@@ -8,7 +8,7 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Without case or accents."""
     return "".join(
         letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter)
@@ -19,10 +19,10 @@ def page_of_matches(entries: Iterable[tuple[Json, Iterable[str]]], query: str, l
     """Each entry is an asset and its other words. Those with more of the query's words come first."""
     if cursor and not re.fullmatch("[0-9]{1,9}", cursor):
         raise AxiomError("cursor must be the next_cursor of an earlier search with the same source and query.")
-    wanted = [word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", _plain(query))]
+    wanted = [word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", plain(query))]
     scored = []
     for asset, other_words in entries:
-        name, others = _plain(asset["name"]), _plain(" ".join(other_words))
+        name, others = plain(asset["name"]), plain(" ".join(other_words))
         score = (sum(word in name or word in others for word in wanted), sum(word in name for word in wanted))
         if score[0] or not wanted:
             scored.append((score, asset))

@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from ..core.errors import AxiomError
 from ..core.report import Json
-from ..core.text_formats import files_named_by_obj
+from ..core.text_formats import files_named_by_obj, is_embedded
 from ..core.texture_sets import find_sets, recognise
 
 MANIFEST = "axiom-asset.json"
@@ -19,6 +19,7 @@ MAX_FILES = 20_000
 MODEL_SUFFIXES = (".glb", ".gltf", ".obj")
 HDRI_SUFFIXES = (".hdr", ".exr")
 UNKNOWN = "unknown"
+_FOLDERS_OF_A_MODEL = ("textures", "texture", "tex", "maps", "images", "materials")
 _GLB_HEADER = struct.Struct("<4sIII4s")
 
 
@@ -51,7 +52,7 @@ def _gltf_uris(model: Path) -> Iterator[str]:
             text = file.read(_GLB_HEADER.unpack(header)[3]) if header.startswith(b"glTF") else header + file.read()
         content = json.loads(text)
         uris = [entry["uri"] for kind in ("buffers", "images") for entry in content.get(kind, ()) if "uri" in entry]
-        yield from (unquote(uri) for uri in uris if not uri.startswith("data:"))
+        yield from (unquote(uri) for uri in uris if not is_embedded(uri))
     except (ValueError, TypeError, AttributeError, RecursionError, struct.error):
         raise AxiomError(f"{model.name} is damaged, or is no glTF file.") from None
 
@@ -62,13 +63,13 @@ def files_of_model(model: Path, root: Path) -> list[Path]:
     if model.suffix.lower() == ".obj":
         for owner, path in files_named_by_obj(model):
             # An absolute path that leads nowhere is from its author's machine, and is never read.
-            if path.exists() or ".." in path.parts:
+            if os.path.exists(path) or ".." in path.parts:
                 needed.append(inside(root, os.path.relpath(path, root), owner.name))
-        return list(filter(Path.is_file, dict.fromkeys(needed)))
+        return list(filter(os.path.isfile, dict.fromkeys(needed)))
     for uri in _gltf_uris(model):
         needed.append(path := inside(root, uri, model.name, model.parent))
-        if not path.is_file():
-            raise AxiomError(f"{model.name} needs {uri[:120]!r}, which is not in its package.")
+        if not os.path.isfile(path):
+            raise AxiomError(f"{model.name} needs {uri.partition('?')[0][:120]!r}, which is not in its package.")
     return list(dict.fromkeys(needed))
 
 
@@ -76,7 +77,12 @@ def contents(files: list[Path]) -> list[tuple[str, Path, str]]:
     """Each asset among them: its type, its file or folder, and its name. A model's textures are a part of it."""
     models = [path for path in files if path.suffix.lower() in MODEL_SUFFIXES]
     with_models = {model.parent for model in models}
-    rest = [path for path in files if with_models.isdisjoint(path.parents[:2])]
+    with_models |= {
+        path.parent
+        for path in files
+        if path.parent.name.lower() in _FOLDERS_OF_A_MODEL and path.parent.parent in with_models
+    }
+    rest = [path for path in files if path.parent not in with_models or path.suffix.lower() == ".hdr"]
     sets = [entry for entry in find_sets(rest) if len(entry.files) > 1 or entry.files[0].role == "base_color"]
     mapped = {file.path for entry in sets for file in entry.files}
     skies = [path for path in rest if path.suffix.lower() in HDRI_SUFFIXES and path not in mapped]
@@ -98,17 +104,25 @@ def write_manifest(root: Path, asset: Json) -> None:
     (root / MANIFEST).write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def verified_manifest(root: Path) -> Json | None:
-    """What is known of the package's origin, once its files have matched their checksums."""
+def verified_manifest(root: Path, covering: Iterable[Path] = ()) -> Json | None:
+    """What is known of the package's origin, once its files have matched their checksums.
+
+    None too if one of `covering` was put there later, and so has another origin.
+    """
     if not (root / MANIFEST).is_file():
         return None
     try:
         manifest: Json = json.loads((root / MANIFEST).read_bytes())
         if manifest.pop("version") != FORMAT_VERSION:
             raise AxiomError(f"{root / MANIFEST} was written by a newer Axiom. Upgrade Axiom.")
-        for name, checksum in manifest.pop("files").items():
-            if not (path := inside(root, name, MANIFEST)).is_file() or sha256_of(path) != checksum:
-                raise AxiomError(f"{name} in {root} is missing or fails its checksum. Download the asset again.")
+        checksums = {inside(root, name, MANIFEST): checksum for name, checksum in manifest.pop("files").items()}
+        if not checksums.keys() >= set(covering):
+            return None
+        for path, checksum in checksums.items():
+            if not os.path.isfile(path) or sha256_of(path) != checksum:
+                raise AxiomError(f"{path} is missing or fails its checksum. Download the asset again.")
+        if not all(isinstance(manifest[field], str) for field in local_asset("")):
+            raise TypeError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise AxiomError(f"{root / MANIFEST} is damaged. Download the asset again, or delete that file.") from None
     return manifest
@@ -119,4 +133,4 @@ def local_asset(name: str) -> Json:
 
 
 def too_large(what: str, size: float, limit: float) -> AxiomError:
-    return AxiomError(f"{what} is at least {size / 1e6:,.2f} MB, and max_download_mb is {limit / 1e6:g}.")
+    return AxiomError(f"{what} is at least {round(size / 1e6, 3):,g} MB, and max_download_mb is {limit / 1e6:g}.")

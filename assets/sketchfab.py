@@ -12,6 +12,8 @@ from .web import Refused, RemoteFile, Service
 
 service = Service("Sketchfab", "AXIOM_SKETCHFAB_URL", "https://api.sketchfab.com")
 HAS_RESOLUTIONS = False
+_MAX_LINKS = 2
+_EXPIRED_STATUSES = (400, 403, 410)
 _TOKEN_ADVICE = "Copy it from your Sketchfab settings into Axiom's preferences under Assets, or set SKETCHFAB_API_KEY."
 
 
@@ -75,10 +77,15 @@ async def fetch(asset: Json, resolution: str, root: Path, limit: float, on_progr
     if not asset["is_downloadable"]:
         raise AxiomError(f"The author of {asset['name']} does not offer it for download.")
     archive, activity = root / ".archive.zip", f"Downloading {asset['name']} from {service.name}"
-    link = await _fresh_link(asset, limit, on_progress)
-    try:
-        await service.download({archive: link}, activity, on_progress)
-    except Refused:  # It has expired.
-        await service.download({archive: await _fresh_link(asset, limit, on_progress)}, activity, on_progress)
+    for _ in range(_MAX_LINKS):
+        link = await _fresh_link(asset, limit, on_progress)
+        try:
+            await service.download({archive: link}, activity, on_progress)
+            break
+        except Refused as refusal:
+            if refusal.status not in _EXPIRED_STATUSES:
+                raise
+    else:
+        raise AxiomError(f"Sketchfab's link to {asset['name']} expired or was refused. Try again later.")
     await unpack(archive, root, limit, on_progress)
     archive.unlink()

@@ -18,19 +18,25 @@ from . import packages
 OnProgress = Callable[[str, float | None], None]
 CHUNK_BYTES = 2**18
 _ABANDONED_SECONDS = 24 * 3_600
+_UTF8_FLAG = 0x800
+# zipfile unpacks the other kinds with no bound on its memory.
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_UNUSUAL = "The archive has a password or an unusual compression. Unpack it yourself, and give its folder."
 
 
-def package_folder(name: str) -> Path:
-    """Not in the cache, which is safe to delete: scenes go on using these files."""
-    return folder("output", "assets") / name
+async def find(name: str) -> tuple[Path, Json | None]:
+    """The folder of the package, and its manifest if it is stored already.
 
-
-async def stored(target: Path) -> Json | None:
-    """A package that has been damaged counts as absent."""
-    try:
-        return await asyncio.to_thread(packages.verified_manifest, target)
-    except AxiomError:
-        return None
+    Not in the cache folder, which is safe to delete: scenes go on using these files. For the same reason a package
+    that has changed is left alone, since the artist may have painted on it, and the next number is taken.
+    """
+    target, number = folder("output", "assets") / name, 1
+    while target.exists():
+        with suppress(AxiomError, OSError):
+            if asset := await asyncio.to_thread(packages.verified_manifest, target):
+                return target, asset
+        target = target.with_name(f"{name}.{(number := number + 1)}")
+    return target, None
 
 
 @asynccontextmanager
@@ -43,8 +49,7 @@ async def building(target: Path, asset: Json) -> AsyncIterator[Path]:
     try:
         yield scratch
         await asyncio.to_thread(_check, scratch, asset)
-        if not await stored(target):  # Otherwise another Blender was quicker, and may be using its copy.
-            shutil.rmtree(target, ignore_errors=True)
+        if not target.exists():  # Otherwise another Blender was quicker, and may be using its copy.
             scratch.rename(target)
     except OSError as error:
         raise AxiomError(f"The asset cannot be stored in {target.parent}: {error.strerror}.") from None
@@ -60,6 +65,13 @@ def _check(root: Path, asset: Json) -> None:
     packages.write_manifest(root, asset)
 
 
+def _name_of(member: zipfile.ZipInfo) -> str:
+    with suppress(UnicodeError):
+        if not member.flag_bits & _UTF8_FLAG:  # macOS writes UTF-8 without saying so.
+            return member.filename.encode("cp437").decode()
+    return member.filename
+
+
 async def unpack(archive: Path, root: Path, limit: float, on_progress: OnProgress) -> None:
     try:
         with zipfile.ZipFile(archive) as opened:
@@ -68,7 +80,9 @@ async def unpack(archive: Path, root: Path, limit: float, on_progress: OnProgres
             # zipfile never gives more of a member than the size that it states.
             if (total := sum(member.file_size for member in members)) > limit:
                 raise packages.too_large("Unpacked, the archive", total, limit)
-            places = [packages.inside(root, member.filename, "The archive") for member in members]
+            places = [packages.inside(root, _name_of(member), "The archive") for member in members]
+            if any(member.compress_type not in _COMPRESSIONS for member in members):
+                raise AxiomError(_UNUSUAL)
             if link := next((member for member in members if stat.S_ISLNK(member.external_attr >> 16)), None):
                 raise AxiomError(f"{link.filename[:120]!r} in the archive is a link, so the archive was refused.")
             done = 0
@@ -81,7 +95,7 @@ async def unpack(archive: Path, root: Path, limit: float, on_progress: OnProgres
                         done += file.write(chunk)
                         on_progress("Unpacking", done / total)
                         await asyncio.sleep(0)  # Where it can be cancelled.
-    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
-        raise AxiomError(f"The archive is damaged, or fails its checksum: {error}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        raise AxiomError(f"The archive is damaged, or fails its checksum: {str(error)[:200]}") from None
     except (RuntimeError, NotImplementedError):
-        raise AxiomError("The archive has a password or an unusual compression. Unpack it yourself.") from None
+        raise AxiomError(_UNUSUAL) from None

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import math
 import os
 import re
 import time
@@ -60,6 +61,7 @@ class Service:
 
     async def get(self, path: str, on_progress: OnProgress, query: Json | None = None, token: str = "") -> Any:
         start = max(self._next_request_at, time.monotonic())
+        self._refuse_long_wait(start - time.monotonic())
         self._next_request_at = start + _REQUEST_GAP_SECONDS
         await asyncio.sleep(start - time.monotonic())
         body = bytearray()
@@ -133,13 +135,18 @@ class Service:
     def _check_link(self, url: str) -> None:
         """An answer must not send Axiom to a program on this computer, or onto a line that others can change."""
         is_own = urlsplit(url)[:2] == urlsplit(self.address)[:2]
-        if not is_own and (not url.startswith("https://") or is_loopback(url)):
+        # A mirror on this computer may keep its files on another port.
+        is_beside = is_loopback(self.address) and is_loopback(url) and url.startswith(("http://", "https://"))
+        if not (is_own or is_beside) and (not url.startswith("https://") or is_loopback(url)):
             raise AxiomError(f"{self.name} gave a link that is not a secure, public one, so it was not followed.")
+
+    def _refuse_long_wait(self, seconds: float) -> None:
+        if seconds > _MAX_WAIT_SECONDS:
+            raise AxiomError(f"{self.name}'s rate limit is reached. Try again in {math.ceil(seconds / 60)} minutes.")
 
     async def _wait(self, asked: str, attempt: int, on_progress: OnProgress) -> None:
         seconds = int(asked) if re.fullmatch("[0-9]{1,9}", asked) else 2**attempt
-        if seconds > _MAX_WAIT_SECONDS:
-            raise AxiomError(f"{self.name}'s rate limit is reached. Try again in {seconds // 60 + 1} minutes.")
-        self._next_request_at = time.monotonic() + seconds
+        self._next_request_at = time.monotonic() + seconds  # A model that tries again at once must wait too.
+        self._refuse_long_wait(seconds)
         on_progress(f"{self.name} is busy; waiting {seconds} s", None)
         await asyncio.sleep(seconds)

@@ -27,6 +27,7 @@ from .schema import Between, check
 Source = Literal["POLYHAVEN", "POLY_HAVEN", "SKETCHFAB", "LOCAL"]
 AssetId = Annotated[str, "from search_assets"]
 Limit = Annotated[float, "also bounds what it depends on, and its unpacked size", Between(0.001, 20_000)]
+Item = Annotated[str | None, "which, if a local package holds several assets"]
 _USUAL_LIMIT_MB = 500
 _MAX_QUERY_CHARACTERS = 200
 
@@ -48,7 +49,7 @@ def search_assets(
 ) -> Errand:
     """Find ready-made models, PBR textures and HDRIs, with their authors and licences: on Poly Haven (free, CC0), on
     Sketchfab (models), or in a local library folder. Then use download_asset, or for a local one import_asset_package
-    with its asset_id as the path. Tell the artist the source of what you show them."""
+    with its asset_id as the path, and its item if it has one. Tell the artist the source of what you show them."""
     if len(query) > _MAX_QUERY_CHARACTERS:
         raise AxiomError(f"The query has {len(query):,} characters, and the limit is {_MAX_QUERY_CHARACTERS}.")
     if source == "LOCAL" and not library_dir:
@@ -61,11 +62,11 @@ def search_assets(
 
 
 @tool("reads")
-def get_asset_info(asset_id: AssetId, source: Source = "POLYHAVEN") -> Waiting[Json]:
+def get_asset_info(asset_id: AssetId, source: Source = "POLYHAVEN", item: Item = None) -> Waiting[Json]:
     """Read one asset's author, licence, and resolutions with their download sizes, before downloading it."""
-    if source != "LOCAL":
+    if source != "LOCAL" and not Path(asset_id).is_absolute():
         return dict((yield Errand("describe_asset", **_reach(source), asset_id=asset_id)))
-    package = yield Errand("open_package", path=str(place_to_read(asset_id)), item=None, limit=_USUAL_LIMIT_MB * 1e6)
+    package = yield Errand("open_package", path=str(place_to_read(asset_id)), item=item, limit=_USUAL_LIMIT_MB * 1e6)
     return {**package["asset"], "type": package["type"], "path": package["path"], "mb": round(package["mb"], 2)}
 
 
@@ -86,7 +87,7 @@ def download_asset(
 def import_asset_package(
     path: Annotated[PathArgument, "from download_asset, or a local folder, .zip, glTF, OBJ or HDRI"],
     object_name: Annotated[str | None, "for a texture set: the object to put it on"] = None,
-    item: Annotated[str | None, "which, if the package holds several assets"] = None,
+    item: Item = None,
     location: Annotated[Vector3, "for a model: where its origin goes, in metres"] = (0, 0, 0),
     source_unit_meters: Annotated[float | None, "what 1 in a model means: 0.01 for cm", Between(1e-6, 1e6)] = None,
     texture_size_m: Annotated[TextureSize, "default: the size that the asset states, or else the UV map"] = None,
@@ -100,6 +101,12 @@ def import_asset_package(
     package = yield Errand("open_package", path=str(place_to_read(path)), item=item, limit=max_download_mb * 1e6)
     asset, kind, main = package["asset"], package["type"], package["path"]
     call.ledger.spend(estimate_of("import_mb", package["mb"]), package["item"])
+    for_kinds = {
+        "MODEL": {"location": any(location), "source_unit_meters": source_unit_meters},
+        "TEXTURE": {"object_name": object_name, "texture_size_m": texture_size_m},
+    }
+    if unused := [name for other, given in for_kinds.items() for name in given if other != kind and given[name]]:
+        note(f"This asset is of the type {kind}, which has no use for {' or '.join(unused)}.")
     if kind == "MODEL":
         if source_unit_meters is None and main.lower().endswith(".obj"):
             note("OBJ files state no unit, so this was read as metres. If the size is wrong, give source_unit_meters.")

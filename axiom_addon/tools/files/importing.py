@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....core.text_formats import clean_gltf
 from ...exchange.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
 from ...exchange.reading import RESULT_FILE
 from ...execution.budget import estimate_of
@@ -74,7 +75,7 @@ def imported(
 ) -> Waiting[Json]:
     """`metres` is what 1 in the file means, and `asset` is where it came from."""
     scene: Any = bpy.context.scene
-    details = {"path": str(source), "factor": metres / metres_per_unit(), "names": names, "fps": scene.render.fps}
+    details = {"factor": metres / metres_per_unit(), "names": names, "fps": scene.render.fps}
     seconds = max(current_call().request.timeout, _LEAST_SECONDS)
     with tempfile.TemporaryDirectory(prefix="axiom-import-") as kept:
 
@@ -83,7 +84,9 @@ def imported(
             return answer
 
         try:
-            answer = yield Job("exchange.reading", details, keep, seconds, copies_file=False)
+            details["path"] = str(clean_gltf(source, Path(kept)) if source.suffix.lower() == ".gltf" else source)
+            activity = f"Importing {source.name}"
+            answer = yield Job("exchange.reading", details, keep, seconds, copies_file=False, activity=activity)
         except AxiomError as error:
             cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
             raise AxiomError(f"{source.name} cannot be imported as {format_of(source.name).name}. {cause}") from None
@@ -96,7 +99,9 @@ def imported(
                 move(item, Matrix.Translation(in_units(location)))
             evaluate()
             measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
-            credit = {"credit": give_credit(items, asset)} if asset else {}
+            # Materials too, since they outlast an object that is joined to another.
+            materials = {slot.material for item in items for slot in item.material_slots if slot.material}
+            credit = {"credit": give_credit([*items, *materials], asset)} if asset else {}
             return {"objects": some_names(items), "count": len(items), **measured, **credit}
 
         result: Json = yield from changing(add_imported_objects)
