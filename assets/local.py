@@ -49,7 +49,8 @@ async def _unpacked(archive: Path, limit: float, on_progress: store.OnProgress) 
     if not cached:
         async with store.building(target, asset := packages.local_asset(archive.stem)) as scratch:
             await store.unpack(archive, scratch, limit, on_progress)
-            asset |= await asyncio.to_thread(packages.verified_manifest, scratch) or {}
+            manifest = await asyncio.to_thread(packages.verified_manifest, scratch)
+            asset |= manifest or {}
     return target
 
 
@@ -74,7 +75,13 @@ def _describe(given: Path, item: str | None, limit: float) -> Json:
     if kind == "MODEL":
         needed = packages.files_of_model(path, root)
     megabytes = _size_within(needed, limit, name) / 1e6
-    return {"asset": asset or packages.local_asset(name), "type": kind, "path": str(path), "item": name, "mb": megabytes}
+    return {
+        "asset": asset or packages.local_asset(name),
+        "type": kind,
+        "path": str(path),
+        "item": name,
+        "mb": megabytes,
+    }
 
 
 def _maps_of(name: str, folder: Path, files: list[Path]) -> list[Path]:

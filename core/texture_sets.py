@@ -11,15 +11,16 @@ from .errors import AxiomError
 
 # Of several files of one map, the first of these is taken.
 IMAGE_SUFFIXES = (".png", ".exr", ".tif", ".tiff", ".tga", ".bmp", ".jpg", ".jpeg", ".webp")
+_NORMAL = "(nor|nrm|norm|normal|normals)( map)?"
 # A role, what its name says of the convention or layout, and its words. A space stands for any separator or none.
 _ROLES = (
     ("packed_map", "ORM", "orm|arm|occlusion roughness metallic"),
     ("packed_map", "RMA", "rma"),
     ("packed_map", "MRA", "mra|mrao"),
     ("packed_map", "", "metallic smoothness|metallic roughness|rough ao|mask map|packed"),
-    ("normal", "OPENGL", "(nor|nrm|norm|normal|normals)( map)? (open gl|ogl|gl)"),
-    ("normal", "DIRECTX", "(nor|nrm|norm|normal|normals)( map)? (direct x|dx)"),
-    ("normal", "", "(nor|nrm|norm|normal|normals)( map)?"),
+    ("normal", "OPENGL", f"{_NORMAL} (open gl|ogl|gl)|open gl {_NORMAL}"),
+    ("normal", "DIRECTX", f"{_NORMAL} (direct x|dx)|direct x {_NORMAL}"),
+    ("normal", "", _NORMAL),
     ("", "", "spec|specular( level| color)?|translucent|translucency|preview|thumb|thumbnail|curvature|thickness|id"),
     ("emission", "", "(emission|emissive)( color)?|emit"),
     ("base_color", "", "base colou?r|colou?r|col|diffuse|diff|albedo( transparency)?"),
@@ -50,7 +51,7 @@ class TextureFile:
     mark: str = ""
     set_name: str = ""
     resolution: str = ""
-    is_tile: bool = False
+    tile: str = ""
 
 
 def recognise(path: Path) -> TextureFile:
@@ -60,7 +61,7 @@ def recognise(path: Path) -> TextureFile:
     if not found:
         return TextureFile(path)
     match, role, mark = min(found, key=lambda entry: entry[0].start())
-    return TextureFile(path, role, mark, stem[: match.start()], match["resolution"] or "", bool(match["tile"]))
+    return TextureFile(path, role, mark, stem[: match.start()], match["resolution"] or "", match["tile"] or "")
 
 
 @dataclass
@@ -88,6 +89,7 @@ def find_sets(paths: Iterable[Path]) -> list[TextureSet]:
     files = [file for file in map(recognise, pictures) if file.role]
     # A preview is named as its set is, and "rusty_metal" would pass for a map of the set "rusty".
     set_names = {file.set_name.casefold() for file in files}
+    set_names |= {re.sub(rf"{_RESOLUTION}{_SEPARATOR}(jpg|png)$", "", name) for name in set_names}
     groups: dict[tuple[Path, str], list[TextureFile]] = defaultdict(list)
     for file in files:
         if unicodedata.normalize("NFC", file.path.stem).casefold() not in set_names:
@@ -114,6 +116,6 @@ def choose_set(sets: list[TextureSet], wanted: str | None, where: Path) -> Textu
     if len(fitting := fitting or [entry for entry in sets if part in entry.name.casefold()]) != 1:
         names = ", ".join(repr(entry.name) for entry in (fitting or sets)[:20])
         raise AxiomError(f"Which texture set in {where} is meant? Give set_name, one of: {names}.")
-    if any(file.is_tile for file in fitting[0].files):
+    if len({file.tile for file in fitting[0].files if file.tile}) > 1:
         raise AxiomError(f"{fitting[0].name!r} is split into UDIM tiles, which this cannot join.")
     return fitting[0]

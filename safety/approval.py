@@ -1,5 +1,6 @@
 """Things that only the user may allow, and the paths that tools may use without asking."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,7 +65,9 @@ _MAX_WORDS_IN_PATH = 8
 def _paths_in(text: str) -> set[Path]:
     """Every absolute path that `text` may spell. A path can hold spaces, so each possible end is tried."""
     paths = set()
-    for phrase in text.translate(dict.fromkeys(map(ord, _QUOTES), "\n")).splitlines():
+    # An apostrophe between two letters may be a quote, or part of a name such as "Anna's textures".
+    quotes = (f"[{_QUOTES}]", rf"(?!\b['’]\b)[{_QUOTES}]")  # noqa: RUF001
+    for phrase in {phrase for quote in quotes for phrase in re.sub(quote, "\n", text).splitlines()}:
         words = phrase.split(" ")
         for start, first in enumerate(words):
             if not (first.startswith("~/") or Path(first).is_absolute()):

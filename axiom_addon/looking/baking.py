@@ -14,17 +14,32 @@ RESULT_FILE = "baked"
 _COLORS = ("BASE_COLOR", "DIFFUSE", "EMIT", "COMBINED")
 # Cycles has no pass for these: its diffuse colour is black on metal. They are shown as light instead.
 _SHADER_INPUTS = {"BASE_COLOR": "Base Color", "METALLIC": "Metallic"}
+_SAMPLED_POINTS = 50_000
+_HEADROOM = 1.2
+# A share of its size, for sources that lie right on it.
+_LEAST_EXTRUSION = 0.01
 
 
 def perform(
-    folder: Path, target: str, sources: list[str], kind: str, side: int, samples: int, suffix: str, options: Json
+    folder: Path,
+    target: str,
+    sources: list[str],
+    extrusion: float | None,
+    kind: str,
+    side: int,
+    samples: int,
+    suffix: str,
+    options: Json,
 ) -> Json:
-    """`options` are those of Blender's operator."""
+    """`options` are those of Blender's operator. With no `extrusion`, the rays start just past the sources."""
     scene: Any = bpy.context.scene
     scene.render.engine, scene.cycles.device, scene.cycles.samples = "CYCLES", "CPU", samples
     scene.cycles.use_denoising = False
     item, others = bpy.data.objects[target], [bpy.data.objects[name] for name in sources]
     _select([item, *others], options.get("cage_object"))
+    stands_out = _furthest_out(item, others) if others else 0
+    if extrusion is None:
+        extrusion = stands_out * _HEADROOM + max(item.dimensions[:]) * _LEAST_EXTRUSION
     is_color = kind in _COLORS
     # 8 bits would band a normal map, and clip light.
     is_deep = kind == "NORMAL" or suffix == ".exr"
@@ -46,6 +61,7 @@ def perform(
         normal_space="TANGENT",
         normal_r="POS_X",
         normal_b="POS_Z",
+        cage_extrusion=extrusion / (item.matrix_world.median_scale or 1),  # It is in the object's own coordinates.
         **passes,
         **options,
     )
@@ -57,7 +73,22 @@ def perform(
     image.pixels.foreach_set(values)
     image.file_format = FORMATS[suffix]
     image.save(filepath=str(folder / RESULT_FILE))
-    return measured
+    return measured | {"stands_out": stands_out}
+
+
+def _furthest_out(item: Any, sources: list[Any]) -> float:
+    """How far the sources rise above its surface, judged by a sample of their points."""
+    graph = bpy.context.evaluated_depsgraph_get()
+    surface, matrix = item.evaluated_get(graph), item.matrix_world
+    furthest = 0.0
+    for source in sources:
+        points, into_item = source.evaluated_get(graph).to_mesh().vertices, matrix.inverted_safe() @ source.matrix_world
+        for number in range(0, len(points), len(points) * len(sources) // _SAMPLED_POINTS + 1):
+            is_found, nearest, normal, _ = surface.closest_point_on_mesh(local := into_item @ points[number].co)
+            if is_found:
+                height = normal * max((local - nearest).dot(normal), 0)
+                furthest = max(furthest, (matrix.to_3x3() @ height).length)
+    return furthest
 
 
 def _select(items: list[Any], cage: str | None) -> None:

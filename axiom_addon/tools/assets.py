@@ -101,7 +101,7 @@ def import_asset_package(
     package = yield Errand("open_package", path=str(place_to_read(path)), item=item, limit=max_download_mb * 1e6)
     asset, kind, main = package["asset"], package["type"], package["path"]
     call.ledger.spend(estimate_of("import_mb", package["mb"]), package["item"])
-    for_kinds = {
+    for_kinds: dict[str, Json] = {
         "MODEL": {"location": any(location), "source_unit_meters": source_unit_meters},
         "TEXTURE": {"object_name": object_name, "texture_size_m": texture_size_m},
     }

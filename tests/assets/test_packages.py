@@ -92,7 +92,9 @@ def test_accents_in_an_archive_that_does_not_say_utf8(tmp_path):
 
 @pytest.mark.parametrize("form", [gltf, glb])
 @pytest.mark.parametrize("role", ["buffer", "image"])
-@pytest.mark.parametrize("uri", ["../a.png", "%2E%2E/a.png", "..\\a.png", "{}", "file://{}", "data:/../../a.png", "link"])
+@pytest.mark.parametrize(
+    "uri", ["../a.png", "%2E%2E/a.png", "..\\a.png", "{}", "file://{}", "data:/../../a.png", "link"]
+)
 def test_a_gltf_cannot_point_outside(tmp_path, form, role, uri):
     (outside := tmp_path / "a.png").write_bytes(picture("blue"))
     root = write_files(tmp_path / "boat", model_files() | {"scene.gltf": form(**{role: uri.format(outside)})})

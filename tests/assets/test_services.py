@@ -71,7 +71,11 @@ def names_in(asset):
 def test_poly_haven_is_listed_once_and_paged_here(run, sites):
     first = run(search("POLYHAVEN", limit=2))
     second = run(search("POLYHAVEN", limit=2, cursor=first["next_cursor"]))
-    assert [asset["asset_id"] for asset in first["assets"] + second["assets"]] == ["red_brick", "toy_boat", "dawn_field"]
+    assert [asset["asset_id"] for asset in first["assets"] + second["assets"]] == [
+        "red_brick",
+        "toy_boat",
+        "dawn_field",
+    ]
     assert (second["next_cursor"], "Poly Haven" in first["credit"]) == (None, True)
     (brick,) = run(search("POLYHAVEN", "WALLS"))["assets"]
     assert (brick["author"], brick["license"], brick["texture_size_m"]) == ("Zoë Ek", "CC0", 1.5)

@@ -49,7 +49,11 @@ def model_files(name="scene.gltf", texture="textures/red paint.png"):
 
 
 def obj_files(texture_line="map_Kd red.png"):
-    return {"sail.obj": OBJ.encode(), "my paint.mtl": f"newmtl Paint\n{texture_line}\n".encode(), "red.png": picture("red")}
+    return {
+        "sail.obj": OBJ.encode(),
+        "my paint.mtl": f"newmtl Paint\n{texture_line}\n".encode(),
+        "red.png": picture("red"),
+    }
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):

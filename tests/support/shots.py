@@ -68,6 +68,7 @@ def shoot(size=(32, 32), samples=4, *, alpha=False):
     """Linear rows from the top down. With no size, the scene's own."""
     scene = bpy.context.scene
     render, scene.cycles.samples = scene.render, samples
+    scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 32  # It is quicker.
     if size:
         render.resolution_x, render.resolution_y = size
     with tempfile.TemporaryDirectory() as folder:

@@ -28,6 +28,9 @@ from ..schema import Between
 _FOG_RADII = 6
 # Where a gobo hangs, as a share of the way to its target. Further from the lamp, its shadow is sharper.
 _GOBO_SHARE = 0.3
+# Which rays count as its lamp's, with room for the artist to soften that lamp.
+_RADII_OF_A_LAMP = 3
+_LEAST_SPREAD = math.radians(4)
 
 
 def _effect(kind: str, name: str, shape: str) -> tuple[Any, Graph, Any]:
@@ -120,8 +123,11 @@ def add_gobo(
     item.visible_camera = item.visible_diffuse = item.visible_glossy = False
     item.visible_transmission = item.visible_volume_scatter = False
     blocking = graph.node("ShaderNodeBsdfDiffuse", {"Color": (0, 0, 0, 1)}).outputs[0]
+    spread = math.atan(_RADII_OF_A_LAMP * light.data.shadow_soft_size / distance) + _LEAST_SPREAD
     shaders = (
-        _opening(graph, pattern, path, repeats, seed),
+        graph.math(
+            "MAXIMUM", _opening(graph, pattern, path, repeats, seed), _is_other_light(graph, distance / width, spread)
+        ),
         blocking,
         graph.node("ShaderNodeBsdfTransparent").outputs[0],
     )
@@ -131,6 +137,15 @@ def add_gobo(
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")
     return {"light": light.name, "gobo": item.name, "pattern": "IMAGE" if path else pattern}
+
+
+def _is_other_light(graph: Graph, lamp_height: float, spread: float) -> Any:
+    """1 for a ray that does not point at its lamp, so that the mask casts no shadow in any other light."""
+    local = graph.vector("SUBTRACT", graph.node("ShaderNodeTexCoord").outputs["Object"], (0, 0, lamp_height))
+    turn = graph.node("ShaderNodeVectorTransform", {0: local}, convert_from="OBJECT", convert_to="WORLD")
+    ray = graph.node("ShaderNodeNewGeometry").outputs["Incoming"]
+    alignment = graph.vector("DOT_PRODUCT", graph.vector("NORMALIZE", turn.outputs[0]), ray)
+    return graph.math("LESS_THAN", graph.math("ABSOLUTE", alignment), math.cos(spread))
 
 
 def _opening(graph: Graph, pattern: str, path: str | None, repeats: int, seed: int) -> Any:

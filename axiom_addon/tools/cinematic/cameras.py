@@ -134,9 +134,12 @@ def configure_depth_of_field(
         raise AxiomError("Give only one of focus_object_name and focus_distance_m.")
     camera = find_object_to_change(scene.camera.name if camera_object_name is None else camera_object_name, "CAMERA")
     dof = own_data(camera).dof
-    if enabled and not (dof.use_dof or dof.focus_object) and focus_object_name is None and focus_distance_m is None:
+    is_new = (
+        not (dof.use_dof or dof.focus_object) and dof.focus_distance == dof.bl_rna.properties["focus_distance"].default
+    )
+    if enabled and is_new and focus_object_name is None and focus_distance_m is None:
         raise AxiomError("What is to be sharp? Give focus_object_name or focus_distance_m.")
-    if f_stop is not None or (enabled and not dof.use_dof):
+    if f_stop is not None or (enabled and is_new):
         _set_aperture(camera, f_stop or 2.8)
     dof.use_dof = enabled
     if focus_object_name is not None:

@@ -19,6 +19,7 @@ _NAME = "Cinematic Look"
 _OWN = "axiom_look"
 _MIDDLE_GREY = 0.18
 _VIGNETTE_PIXELS = 128
+_PAST_THE_RIM = 1.04
 Amount = Annotated[float, Between(0, 1)]
 
 
@@ -50,7 +51,7 @@ def setup_cinematic_compositor(
     if bloom:
         picture = _bloom(graph, picture, bloom)
     if chromatic_aberration:
-        picture = _node(graph, "CompositorNodeLensdist", picture, Dispersion=chromatic_aberration / 20)
+        picture = _fringes(graph, picture, chromatic_aberration)
     if contrast != 1:  # A power, about middle grey. Blender's own contrast is made for display values.
         picture = _node(graph, "ShaderNodeGamma" if _IS_5 else "CompositorNodeGamma", picture, Gamma=contrast)
     gain = _MIDDLE_GREY ** (1 - contrast) / (max(rgba[:3]) or 1)
@@ -111,15 +112,24 @@ def _multiply(graph: Graph, picture: Any, factor: Any, share: float = 1) -> Any:
 
 def _bloom(graph: Graph, picture: Any, amount: float) -> Any:
     glare = graph.node("CompositorNodeGlare", {0: picture})
+    # Each is the kind that gives a wide, soft glow of a like strength in its versions.
     if _IS_5:
-        glare.inputs["Type"].default_value = "Fog Glow"
+        glare.inputs["Type"].default_value = "Bloom"
     else:
-        glare.glare_type = "FOG_GLOW"
+        glare.glare_type = "BLOOM" if "Strength" in glare.inputs else "FOG_GLOW"
     if "Strength" in glare.inputs:
         glare.inputs["Strength"].default_value = amount
     else:  # From -1, the picture alone, to 0, where all of the glow is added.
         glare.mix = amount - 1
     return glare.outputs[0]
+
+
+def _fringes(graph: Graph, picture: Any, amount: float) -> Any:
+    fringed = _node(graph, "CompositorNodeLensdist", picture, Dispersion=amount / 20)
+    if _IS_5:
+        return fringed
+    alpha = graph.node("CompositorNodeSeparateColor", {0: picture}).outputs["Alpha"]  # That node makes all opaque.
+    return graph.node("CompositorNodeSetAlpha", {0: fringed, 1: alpha}, mode="REPLACE_ALPHA").outputs[0]
 
 
 def _vignette(graph: Graph) -> Any:
@@ -136,6 +146,7 @@ def _vignette(graph: Graph) -> Any:
     if _IS_5:
         scale.inputs["Type"].default_value = "Render Size"
         scale.inputs["Extension X"].default_value = scale.inputs["Extension Y"].default_value = "Extend"
-    else:
-        scale.space = "RENDER_SIZE"
-    return scale.outputs[0]
+        return scale.outputs[0]
+    scale.space = "RENDER_SIZE"
+    # Its rim fades to black there, so that is pushed out of the picture.
+    return _node(graph, "CompositorNodeScale", scale.outputs[0], X=_PAST_THE_RIM, Y=_PAST_THE_RIM)

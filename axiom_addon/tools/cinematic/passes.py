@@ -72,6 +72,8 @@ def configure_render_passes(
         render.motion_blur_shutter = shutter
     if causes := [cause for name in passes or () if (cause := _why_missing(name, render))]:
         raise AxiomError(f"{'; '.join(causes)}. Leave that out, or change the engine with set_render_settings.")
+    if both := [name for name in passes or () if _switch(name) in map(_switch, passes_off or ())]:
+        raise AxiomError(f"{both[0]} is in both passes and passes_off.")
     for names, is_on in ((passes_off, False), (passes, True)):
         for name in names or ():
             setattr(layer, _switch(name), is_on)
@@ -92,7 +94,8 @@ def _add_aov(layer: Any, wanted: Aov) -> None:
         raise AxiomError(f"An AOV's name needs 1 to {_MAX_AOV_NAME_BYTES} bytes, and no full stop.")
     aov = layer.aovs.get(name) or layer.aovs.add()
     aov.name, aov.type = name, wanted.get("type", "COLOR" if "color" in wanted else "VALUE")
-    if not aov.is_valid:
+    # Blender notices a clash only with the passes that are on.
+    if not aov.is_valid or name.upper().replace(" ", "_") in (*get_args(Pass), "COMBINED"):
         raise AxiomError(f"{name!r} is the name of one of Blender's own passes. Give the AOV another.")
     if not wanted.get("object_names"):
         note(f"{name} stays black until a material has an AOV Output node of that name. object_names adds one.")

@@ -22,8 +22,8 @@ from ..schema import Between
 Strength = Annotated[float, Between(0, 1_000)]
 _OWN = "axiom_world"
 _SUN = "axiom_sky_sun"
-# The sky is in physical units, and this brings daylight to a normal exposure.
-_SKY_EXPOSURE = 0.1
+# The sky is in physical units, and this brings daylight to a normal exposure. Blender 5's sky is brighter.
+_SKY_EXPOSURE = 0.06 if bpy.app.version >= (5, 0, 0) else 0.1
 _SUN_STRENGTH = 4
 # How much of red, green and blue the air takes from a sun that is straight overhead.
 _AIR_DEPTHS = (0.04, 0.09, 0.2)

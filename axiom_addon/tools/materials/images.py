@@ -1,5 +1,6 @@
 """Loading an image in the colour space that its role needs."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,12 @@ def _usable(image: Any, shown: str) -> Any:
     return image
 
 
-def in_color_space(image: Any, *, is_color: bool) -> Any:
-    """The image, or a copy of it if others use it in another space."""
+def in_color_space(image: Any, *, is_color: bool, taken: Collection[Any] = ()) -> Any:
+    """The image, or a copy of it if others use it in another space. Those `taken` are about to be used."""
     if image.colorspace_settings.is_data == is_color:
         if image.is_dirty:
             raise AxiomError(f"{image.name!r} needs another colour space, which would lose its unsaved paint.")
-        is_in_use = image.library or any(node.image == image for node in _image_nodes())
+        is_in_use = image.library or image in taken or any(node.image == image for node in _image_nodes())
         image = image.copy() if is_in_use else image
         is_linear = image.filepath.lower().endswith((".exr", ".hdr"))
         image.colorspace_settings.name = ("Linear Rec.709" if is_linear else "sRGB") if is_color else "Non-Color"

@@ -13,7 +13,7 @@ from ....core.report import Json
 from ...execution.context import flush_edit_mode
 from ...execution.job import Job
 from ...inspection.solid import WITH_SURFACE, face_count
-from ...inspection.space import world_matrix
+from ...inspection.space import metres_per_unit
 from ...looking.baking import FORMATS, RESULT_FILE
 from ..arguments import find_object
 from ..editing import bounds, in_units
@@ -24,7 +24,6 @@ from .materials import require_uvs
 
 Distance = Annotated[float | None, Between(0, 1_000)]
 _LONGEST_SECONDS = 6 * 3_600
-_USUAL_EXTRUSION = 0.05
 _LEAST_VARIATION = 0.002
 
 
@@ -38,7 +37,7 @@ def bake_texture(
     samples: Annotated[int, Between(1, 4_096)] = 16,
     margin: Annotated[int, "pixels around each UV island", Between(0, 256)] = 8,
     cage_object_name: Annotated[str | None, "an inflated copy of the mesh, from which the rays start"] = None,
-    cage_extrusion_m: Annotated[Distance, "instead: how far out they start; default 5% of its size"] = None,
+    cage_extrusion_m: Annotated[Distance, "instead: how far out they start; default: past the sources"] = None,
     max_ray_distance_m: Distance = None,
     normal_convention: Literal["OPENGL", "DIRECTX"] = "OPENGL",
     overwrite: bool = False,
@@ -53,7 +52,10 @@ def bake_texture(
     if item in sources:
         raise AxiomError(f"{item.name!r} cannot be its own source. Leave source_object_names out to bake its material.")
     options = {"margin": margin, "normal_g": "NEG_Y" if normal_convention == "DIRECTX" else "POS_Y"}
-    options |= _rays(item, bool(sources), cage_object_name, cage_extrusion_m, max_ray_distance_m)
+    _check_rays(item, sources, cage_object_name, cage_extrusion_m)
+    options |= {"use_cage": bool(sources), "cage_object": cage_object_name or ""}
+    options["max_ray_distance"] = in_units(max_ray_distance_m or 0)
+    unit = metres_per_unit()
     mark = {"OPENGL": "_gl", "DIRECTX": "_dx"}[normal_convention] * (bake_type == "NORMAL")
     given = output_path or f"//textures/{bpy.path.clean_name(item.name)}_{bake_type.lower()}{mark}.png"
     if (suffix := Path(given).suffix.lower()) not in FORMATS:
@@ -68,34 +70,35 @@ def bake_texture(
             raise AxiomError(f"{path} appeared while baking, and was not overwritten. Bake to another path.")
         Path(shutil.move(folder / RESULT_FILE, scratch_name(path))).replace(path)
         _reload(path)
+        stands_out = measured.pop("stands_out") * unit
         result = {"path": str(path), "bake_type": bake_type, "pixels": [resolution] * 2, **measured}
         if bake_type == "NORMAL" and measured["variation"] < _LEAST_VARIATION:
             result["note"] = "The map is flat. If it should not be, check that the sources lie within the rays' reach."
+        if cage_extrusion_m is not None and stands_out > cage_extrusion_m:
+            result["note"] = f"The sources stand out {stands_out:.4g} m, and what is past cage_extrusion_m was missed."
         return result | ({"normal_convention": normal_convention} if mark else {})
 
-    details = {"target": item.name, "sources": [source.name for source in sources], "kind": bake_type}
+    details: Json = {"target": item.name, "sources": [source.name for source in sources], "kind": bake_type}
+    details["extrusion"] = None if cage_extrusion_m is None else in_units(cage_extrusion_m)
     order = details | {"side": resolution, "samples": samples, "suffix": suffix, "options": options}
     return Job("looking.baking", order, deliver, _LONGEST_SECONDS, activity=f"Baking {item.name}")
 
 
-def _rays(item: Any, has_sources: bool, cage: str | None, extrusion: float | None, reach: float | None) -> Json:
-    if not has_sources:
+def _check_rays(item: Any, sources: list[Any], cage: str | None, extrusion: float | None) -> None:
+    if not sources:
         if cage is not None or extrusion is not None:
             raise AxiomError("A cage is for baking from other objects. Give source_object_names too.")
-        return {"use_cage": False}
+        return
     if cage is not None and face_count(find_object(cage, "MESH")) != face_count(item):
         raise AxiomError(f"The cage {cage!r} must have the same faces as {item.name!r}. Make it from a copy.")
-    low, high = bounds([item])
-    distance = max(high - low) * _USUAL_EXTRUSION if extrusion is None else in_units(extrusion)
-    # Blender takes this one in the object's own coordinates.
-    scale = world_matrix(item).median_scale or 1
-    rays = {"cage_extrusion": distance / scale, "max_ray_distance": in_units(reach or 0)}
-    return rays | {"use_cage": True, "cage_object": cage or ""}
+    (low, high), (their_low, their_high) = bounds([item]), bounds(sources)
+    gap = max(*(their_low - high), *(low - their_high))
+    if cage is None and gap > max(max(high - low) / 2, in_units(extrusion or 0)):
+        raise AxiomError(f"{item.name!r} and its sources stand apart. Move them to the same place to bake.")
 
 
 def _reload(path: Path) -> None:
     for image in bpy.data.images:
-        if not (image.packed_file or image.is_dirty) and os.path.realpath(bpy.path.abspath(image.filepath)) == str(
-            path
-        ):
+        is_shown = os.path.realpath(bpy.path.abspath(image.filepath)) == str(path)
+        if is_shown and not (image.packed_file or image.is_dirty):
             image.reload()

@@ -67,11 +67,17 @@ def create_pbr_material_from_textures(
         require_uvs(items, ", or give texture_size_m to lay the texture in the world")
     elif not texture_size_m:
         raise AxiomError("The coordinate_space WORLD needs texture_size_m: how many metres does one tile cover?")
+    elif tiling != 1:
+        raise AxiomError(
+            "tiling is for the coordinate_space UV. In the WORLD, texture_size_m says how often it repeats."
+        )
     material: Any = bpy.data.materials.new((material_name or "").strip() or object_name or "Material")
     shader = principled(material)
     graph = Graph(material.node_tree)
     layout = InWorld(graph, texture_size_m, is_box=projection != "FLAT") if texture_size_m else OnUvMap(graph, tiling)
-    images = {role: in_color_space(open_image(path), is_color=role in COLOR_ROLES) for role, path in maps.files.items()}
+    images: dict[str, Any] = {}
+    for role, path in maps.files.items():
+        images[role] = in_color_space(open_image(path), is_color=role in COLOR_ROLES, taken=images.values())
     values = _values(graph, layout, maps, images)
     if "normal" in images:
         graph.put(shader.inputs["Normal"], layout.normal(images["normal"], maps.convention, normal_strength))

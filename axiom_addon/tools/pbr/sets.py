@@ -9,7 +9,7 @@ import bpy
 from ....assets.packages import list_files
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ....core.texture_sets import TextureFile, choose_set, find_sets, recognise
+from ....core.texture_sets import IMAGE_SUFFIXES, TextureFile, choose_set, find_sets, recognise
 from ..files.paths import file_to_read, place_to_read
 from ..materials.images import MAX_IMAGE_BYTES
 from ..registry import note, tool
@@ -93,8 +93,14 @@ def _in_folder(given: str | None, set_name: str | None, convention: str | None) 
     if not (folder := place_to_read(given)).is_dir():
         raise AxiomError(f"{folder} is no folder. import_asset_package takes an archive.")
     files = list_files(folder)
-    sets = find_sets(path for path in files if path.parent == folder) or find_sets(files)
-    return choose_set(sets, set_name, folder).maps(convention)
+    sets = find_sets(files)
+    at_the_top = [entry for entry in sets if entry.files[0].path.parent == folder]
+    fitting = [entry for entry in at_the_top if (set_name or "").casefold() in entry.name.casefold()]
+    chosen = choose_set(fitting or sets, set_name, folder)
+    beside = (path for path in files if path.parent == chosen.files[0].path.parent)
+    if unknown := [path.name for path in beside if path.suffix.lower() in IMAGE_SUFFIXES and not recognise(path).role]:
+        note(f"These were left out, since their names give no role in a material: {', '.join(unknown[:5])}.")
+    return chosen.maps(convention)
 
 
 def _channels(layout: str | Json) -> dict[str, int]:

@@ -95,7 +95,7 @@ def test_the_sky_is_brightest_where_its_sun_lamp_stands(azimuth, towards):
     assert others[1] == pytest.approx(others[2], rel=0.1)
 
 
-def test_daylight_is_well_exposed_and_evening_is_warm(record_property):
+def test_daylight_is_well_exposed_and_evening_is_warm():
     empty_stage()
     matte("PLANE", "Floor", size=4)
     view_from((0, 0, 5), width=2)
@@ -104,7 +104,6 @@ def test_daylight_is_well_exposed_and_evening_is_warm(record_property):
         done("setup_sky", sun_elevation=elevation)
         grounds.append(shoot((8, 8), 8).mean(axis=(0, 1)))
     noon, evening, dusk = grounds
-    record_property("grounds", grounds)
     assert noon.min() > 0.8 and noon.max() < 1.5
     assert noon.mean() > evening.mean() > dusk.mean() > 0
     assert bpy.data.lights["Sun"].energy == 0

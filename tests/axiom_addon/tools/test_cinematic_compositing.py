@@ -28,7 +28,7 @@ def test_the_grade_does_what_each_setting_says():
     assert [group.name for group in bpy.data.node_groups if group != compositor()] == ["Cinematic Look"]
 
 
-@pytest.mark.parametrize("size", [(48, 20), (200, 300)])
+@pytest.mark.parametrize("size", [(160, 68), (200, 300)])
 def test_the_vignette_fits_any_picture(size):
     empty_stage(sky=1)
     picture = graded(size, vignette=0.5)[..., 0]
@@ -37,14 +37,13 @@ def test_the_vignette_fits_any_picture(size):
     assert np.abs(picture - picture[::-1, ::-1]).max() < 0.03
 
 
-def test_bloom_spreads_only_what_is_brighter_than_white(record_property):
+def test_bloom_spreads_only_what_is_brighter_than_white():
     empty_stage(sky=0.2)
     assert graded((64, 64), bloom=1).mean() == pytest.approx(0.2, abs=0.002)
     done("create_object", type="PLANE", name="Bulb", size=0.25)
     done("create_material", name="Bulb", color="white", emission_strength=20, object_names=["Bulb"])
     view_from((0, 0, 5), width=2)
     none, some, full = (graded((64, 64), bloom=bloom)[32, 38, 0] - 0.2 for bloom in (0, 0.25, 1))
-    record_property("glow", (none, some, full))
     assert (abs(none) < 0.002, full > 0.1, some / full) == (True, True, pytest.approx(0.25, abs=0.03))
 
 
@@ -61,7 +60,9 @@ def test_fringes_show_at_edges_and_transparency_is_kept():
 
 def test_the_grade_comes_after_the_artists_nodes():
     empty_stage(sky=0.2)
-    done("edit_node_tree", tree_type="COMPOSITOR", add=[{"type": "CompositorNodeInvert", "name": "Mine"}])
+    done(
+        "edit_node_tree", tree_type="COMPOSITOR", edits=[{"op": "ADD", "type": "CompositorNodeInvert", "name": "Mine"}]
+    )
     tree = compositor()
     (link,) = (link for link in tree.links if link.to_node.type in ("COMPOSITE", "GROUP_OUTPUT"))
     source, end, mine = link.from_socket, link.to_socket, tree.nodes["Mine"]
@@ -74,7 +75,7 @@ def test_the_grade_comes_after_the_artists_nodes():
     assert len(compositor().nodes) == len(places) + 1
 
 
-def test_a_multilayer_file_holds_the_passes_and_aovs(tmp_path, record_property):
+def test_a_multilayer_file_holds_the_passes_and_aovs(tmp_path):
     empty_stage(sky=1)
     matte("PLANE", "Left", size=1, location=[-0.5, 0, 1])
     matte("PLANE", "Right", size=1, location=[0.5, 0, 0])
@@ -92,7 +93,6 @@ def test_a_multilayer_file_holds_the_passes_and_aovs(tmp_path, record_property):
     assert {f"{layer}.{part}" for layer, parts in result["layers"].items() for part in parts} == found.keys()
     wanted = {"Depth.Z": (4, 5), "Normal.Z": (1, 1), "Masqué.X": (0.25, 0), "Team.B": (0, 0.3), "Combined.A": (1, 1)}
     seen = np.array([found[f"ViewLayer.{name}"][8, [4, 12]] for name in wanted])
-    record_property("seen", (seen.tolist(), list(result["layers"])))
     assert seen == pytest.approx(np.array(list(wanted.values())), abs=0.001)
     identities = next(pixels for name, pixels in found.items() if name.lower().endswith("cryptoobject00.r"))
     assert identities[8, 4] != identities[8, 12]

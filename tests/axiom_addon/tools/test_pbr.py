@@ -39,7 +39,7 @@ def hill(green=1):
 
 
 @pytest.mark.parametrize("placing", [{}, {"texture_size_m": 2}], ids=["UV", "WORLD"])
-def test_directx_and_opengl_maps_of_one_hill_shade_alike(tmp_path, placing, record_property):
+def test_directx_and_opengl_maps_of_one_hill_shade_alike(tmp_path, placing):
     floor()
     bpy.data.objects["Floor"].location = (1, 1, 0)
     view_from((1, 1, 5), width=2, target=(1, 1, 0))
@@ -51,7 +51,6 @@ def test_directx_and_opengl_maps_of_one_hill_shade_alike(tmp_path, placing, reco
         pictures.append(shoot()[..., 0])
     opengl, directx, wrong = pictures
     alike, unlike = np.abs(opengl - directx).mean(), np.abs(opengl - wrong).mean()
-    record_property("differences", (alike, unlike))
     assert alike < 0.003 and unlike > 0.15
     assert opengl[:16].mean() > opengl[16:].mean() + 0.15  # The slopes that face the sun.
     assert opengl[:, 16:].mean() > opengl[:, :16].mean() + 0.07
@@ -79,7 +78,7 @@ def test_a_world_texture_is_upright_and_raised_on_every_wall(tmp_path, side):
         ("a.png", {"R": "metallic", "G": "Occlusion", "A": "smoothness"}, (0.8, 0.6, 0, 0.8)),
     ],
 )
-def test_packed_channels_land_in_their_roles(tmp_path, name, layout, stored, record_property):
+def test_packed_channels_land_in_their_roles(tmp_path, name, layout, stored):
     floor()
     white = save_map(tmp_path / "white.png", (1, 1, 1))
     build(tmp_path, base_color=white, packed_map=save_map(tmp_path / name, stored), packed_layout=layout)
@@ -87,19 +86,17 @@ def test_packed_channels_land_in_their_roles(tmp_path, name, layout, stored, rec
     for socket in ("Base Color", "Roughness", "Metallic"):
         show_input("Floor", socket)
         seen.append(shoot((4, 4), 1).mean())
-    record_property("roles", seen)
     assert seen == pytest.approx([0.6, 0.2, 0.8], abs=0.005)
 
 
 @pytest.mark.parametrize(("unit", "scale"), [(1, 1), (0.01, 1), (0.01, 3)])
-def test_a_world_texture_keeps_its_size(tmp_path, unit, scale, record_property):
+def test_a_world_texture_keeps_its_size(tmp_path, unit, scale):
     floor(unit)
     bpy.data.objects["Floor"].scale *= scale
     stripes = save_map(tmp_path / "stripes.png", [[0] * 16 + [1] * 16] * 32)
     build(tmp_path, base_color=stripes, texture_size_m=0.5)
     show_input("Floor", "Base Color")
     row = shoot((64, 4))[2, :, 0] > 0.5
-    record_property("tile_m", np.diff(np.flatnonzero(row[1:] & ~row[:-1])).mean() / 32)
     assert row.tolist() == ([False] * 8 + [True] * 8) * 4
 
 

@@ -35,25 +35,23 @@ def slopes(picture):
 PYRAMID = np.array([(1, 0, 2), (-1, 0, 2), (0, 1, 2), (0, -1, 2)]) / 5**0.5
 
 
-def test_a_baked_normal_map_holds_the_detailed_mesh(tmp_path, record_property):
+def test_a_baked_normal_map_holds_the_detailed_mesh(tmp_path):
     pyramid_over_plane(1)
     before = fingerprint()
     result = bake(path := tmp_path / "relief é.png", source_object_names=["High"])
     picture = np.array(Image.open(path)) / 255
-    record_property("error", np.abs(slopes(picture) - PYRAMID).max())
     assert slopes(picture) == pytest.approx(PYRAMID, abs=0.01)
     assert picture[15, 17, :3] * 2 - 1 == pytest.approx(PYRAMID[0], abs=0.01)  # The tip is within reach unasked.
     assert (fingerprint() == before, result["normal_convention"], "note" in result) == (True, "OPENGL", False)
     assert "overwrite" in refused("bake_texture", object_name="Low", output_path=str(path), named_paths=[path])
 
 
-def test_rays_start_as_far_out_as_asked_and_directx_flips_green(tmp_path, record_property):
+def test_rays_start_as_far_out_as_asked_and_directx_flips_green(tmp_path):
     pyramid_over_plane(0.01)
     (path := tmp_path / "relief.exr").write_bytes(b"old")
     rays = {"source_object_names": ["High"], "cage_extrusion_m": 0.25}
     result = bake(path, normal_convention="DIRECTX", overwrite=True, **rays)
     picture = next(iter(OpenEXR.File(str(path)).channels().values())).pixels
-    record_property("error", np.abs(slopes(picture) - PYRAMID * (1, -1, 1)).max())
     assert slopes(picture) == pytest.approx(PYRAMID * (1, -1, 1), abs=0.01)
     reached = picture[16, 16:, 0] > 0.6
     assert reached.tolist() == [False] * 8 + [True] * 8  # Only the half that is below 0.25 m.
