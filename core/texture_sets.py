@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,14 +54,19 @@ class TextureFile:
     tile: str = ""
 
 
-def recognise(path: Path) -> TextureFile:
-    """The role is what the name ends in: "metal_plate_diff" is a colour."""
+def _readings(path: Path) -> list[TextureFile]:
+    """The role is what the name ends in: "metal_plate_diff" is a colour. The longest ending comes first."""
     stem = unicodedata.normalize("NFC", path.stem).strip()
-    found = [(match, role, mark) for role, mark, pattern in _PATTERNS if (match := pattern.search(stem))]
-    if not found:
-        return TextureFile(path)
-    match, role, mark = min(found, key=lambda entry: entry[0].start())
-    return TextureFile(path, role, mark, stem[: match.start()], match["resolution"] or "", match["tile"] or "")
+    found = [
+        TextureFile(path, role, mark, stem[: match.start()], match["resolution"] or "", match["tile"] or "")
+        for role, mark, pattern in _PATTERNS
+        if (match := pattern.search(stem))
+    ]
+    return sorted(found, key=lambda file: len(file.set_name)) or [TextureFile(path)]
+
+
+def recognise(path: Path) -> TextureFile:
+    return _readings(path)[0]
 
 
 @dataclass
@@ -86,7 +91,11 @@ class TextureSet:
 
 def find_sets(paths: Iterable[Path]) -> list[TextureSet]:
     pictures = (path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES)
-    files = [file for file in map(recognise, pictures) if file.role]
+    readings = list(map(_readings, pictures))
+    # "wall_rough_ao" is a packed map of the set "wall", unless its neighbours are of the set "wall_rough".
+    votes = Counter((first.path.parent, first.set_name.casefold()) for first, *_ in readings)
+    likeliest = (max(each, key=lambda file: votes[file.path.parent, file.set_name.casefold()]) for each in readings)
+    files = [file for file in likeliest if file.role]
     # A preview is named as its set is, and "rusty_metal" would pass for a map of the set "rusty".
     set_names = {file.set_name.casefold() for file in files}
     set_names |= {re.sub(rf"{_RESOLUTION}{_SEPARATOR}(jpg|png)$", "", name) for name in set_names}

@@ -33,6 +33,7 @@ def _new_world(name: str) -> tuple[Graph, Any]:
     """In place of the scene's, which is kept if it may be the artist's work. Returns its surface's socket too."""
     scene = to_change(bpy.context.scene)
     earlier, scene.world = scene.world, None
+    mist = {name: getattr(earlier.mist_settings, name) for name in ("start", "depth", "falloff")} if earlier else {}
     if earlier and not (earlier.library or earlier.users):
         if earlier.get(_OWN) == len(earlier.node_tree.nodes if earlier.node_tree else ()):
             bpy.data.worlds.remove(earlier)
@@ -41,6 +42,8 @@ def _new_world(name: str) -> tuple[Graph, Any]:
             note(f"The earlier world is kept as {earlier.name!r}.")
     world: Any = bpy.data.worlds.new(name)
     scene.world = world
+    for setting, value in mist.items():  # They belong to the mist pass, not to the look.
+        setattr(world.mist_settings, setting, value)
     if not uses_nodes(world):
         world.use_nodes = True
     output = active_output(world)

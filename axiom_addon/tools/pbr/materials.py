@@ -113,8 +113,11 @@ def displacement(graph: Graph, height: Any, metres: float, midlevel: float = 0.5
 
 def _values(graph: Graph, layout: InWorld | OnUvMap, maps: Maps, images: dict[str, Any]) -> dict[str, Any]:
     """A socket for each role but the normal."""
+    is_alpha = "opacity" in images and (
+        maps.files["opacity"] == maps.files.get("base_color") or has_transparency(images["opacity"])
+    )
     values = {
-        role: layout.sample(image, "Alpha" if role == "opacity" and has_transparency(image) else "Color")
+        role: layout.sample(image, "Alpha" if role == "opacity" and is_alpha else "Color")
         for role, image in images.items()
         if role not in ("normal", "packed_map")
     }

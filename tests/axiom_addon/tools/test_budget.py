@@ -8,7 +8,7 @@ pytestmark = pytest.mark.usefixtures("scene")
 GROWTH = {
     "faces": ("create_object", {"type": "SPHERE", "segments": 16}),
     "objects": ("duplicate_object", {"object_name": "Cube", "count": 5}),
-    "instances": ("scatter_instances", {"surface_object_name": "Cube", "instance_object_name": "Cube", "count": 40}),
+    "instances": ("scatter_instances", {"surface_object_name": "Cube", "object_names": ["Tree"], "count": 40}),
     "subdivision_level": ("add_modifier", {"object_name": "Cube", "type": "SUBSURF", "settings": {"levels": 3}}),
 }
 
@@ -26,7 +26,6 @@ def test_an_estimate_is_what_the_step_costs_and_one_more_is_refused(limited):
     name, arguments = GROWTH[limited]
     if limited == "instances":
         succeed("create_object", type="CONE", name="Tree", location=[5, 0, 0])
-        arguments = arguments | {"instance_object_name": "Tree"}
     total = usage()[limited] + estimate(name, arguments)["cost"][limited]
     succeed("set_generation_budget", **{f"max_{limited}": total - 1})
     assert estimate(name, arguments)["fits"] is False

@@ -3,7 +3,7 @@ import numpy as np
 import OpenEXR
 import pytest
 from support.shots import empty_stage, matte, shoot, view_from
-from support.steps import done, refused
+from support.steps import done, refused, succeed
 
 pytestmark = pytest.mark.usefixtures("scene")
 NEUTRAL = {"bloom": 0, "vignette": 0, "contrast": 1}
@@ -60,7 +60,7 @@ def test_fringes_show_at_edges_and_transparency_is_kept():
 
 def test_the_grade_comes_after_the_artists_nodes():
     empty_stage(sky=0.2)
-    done(
+    succeed(
         "edit_node_tree", tree_type="COMPOSITOR", edits=[{"op": "ADD", "type": "CompositorNodeInvert", "name": "Mine"}]
     )
     tree = compositor()
