@@ -87,7 +87,8 @@ def contents(files: list[Path]) -> list[tuple[str, Path, str]]:
     mapped = {file.path for entry in sets for file in entry.files}
     skies = [path for path in rest if path.suffix.lower() in HDRI_SUFFIXES and path not in mapped]
     return [
-        *(("MODEL", path, path.stem) for path in models),
+        # Sketchfab calls every model "scene".
+        *(("MODEL", path, path.parent.name if path.stem == "scene" else path.stem) for path in models),
         *(("TEXTURE", entry.files[0].path.parent, entry.name) for entry in sets),
         *(("HDRI", path, path.stem) for path in skies if recognise(path).role not in ("normal", "height")),
     ]

@@ -165,9 +165,8 @@ def _draw_review(pane: Pane, review: Json, is_stale: bool | None) -> None:
 
 
 def _credit_line(credit: Json) -> str:
-    return ", ".join(
-        filter(None, (credit["source"], credit["author"], translated("licence: {name}", name=credit["license"])))
-    )
+    author = credit["author"] if credit["author"] != "unknown" else ""
+    return ", ".join(filter(None, (credit["source"], author, translated("licence: {name}", name=credit["license"]))))
 
 
 def draw_credits(pane: Pane) -> None:

@@ -4,7 +4,8 @@ import types
 
 import bpy
 
-_WIDGETS = ("operator", "prop", "menu", "textbox", "label")
+_WIDGETS = ("operator", "prop", "menu", "textbox", "label", "progress")
+_PANELS = ("chat", "buttons", "earlier", "clients", "project", "assets")
 # For each panel's drawing function, its widgets as (operator or property, text).
 drawn = {}
 wanted = None
@@ -45,7 +46,7 @@ def _watched(plain, key):
 
 
 def install():
-    for panel in (getattr(bpy.types, f"AXIOM_PT_{name}") for name in ("chat", "buttons", "earlier", "clients")):
+    for panel in (getattr(bpy.types, f"AXIOM_PT_{name}") for name in _PANELS):
         for name in {"draw", "draw_header_preset"} & set(vars(panel)):
             setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))
 

@@ -5,6 +5,7 @@ import shutil
 import psutil
 import pytest
 from PIL import Image
+from support.asset_files import model_files, write_files
 from support.commands import decoded, red_share, wait_until
 from support.model_server import MODEL, Reply, calling
 from support.network import closed_port
@@ -34,6 +35,10 @@ def window(opened, server):
     opened.wait_for("not ui.chat.docs_progress", 300)  # Widgets are found by the pixels that change.
     opened.choose_model("compatible", MODEL, server.address_for("compatible"))
     return opened
+
+
+def batch(tool, **arguments):
+    return calling("run_batch", steps=[{"tool": tool, "args": arguments}])
 
 
 def finish(window, seconds=60):
@@ -320,3 +325,30 @@ def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
     assert "Axiom was disabled" in window.entries()[1][1]
     assert (window.get("bpy.context.window_manager.axiom_prompt"), window.names()) == ("add a cone", FACTORY)
     assert "Traceback" not in window.log.read_text()
+
+
+def test_a_project_is_run_reviewed_and_restored_from_the_panel(window, server):
+    library = write_files(window.folder / "boat", model_files())
+    stages = [
+        {"id": "boat", "op": "import_asset_package", "params": {"path": str(library), "location": [3, 0, 0]}},
+        {"id": "mast", "op": "set_color", "params": {"object_name": "Mast", "color": "red"}},
+    ]
+    server.script = [
+        batch("create_generation_project", project_dir=str(window.folder / "harbour")),
+        batch("create_checkpoint", name="Empty"),
+        batch("add_generation_stages", stages=stages),
+        Reply("Planned."),
+    ]
+    window.send(f"plan it in {window.folder}")
+    finish(window)
+    window.do("ui.chat.start_afresh()")  # So that the project's panel is on the screen.
+    wait_until(lambda: "0 of 2 stages" in window.shown(), explain=window.shown)
+    window.click("Run Stages")
+    wait_until(lambda: "no object named 'Mast'" in window.shown() and "licence: unknown" in window.shown())
+    assert window.names() == [*FACTORY, "Sail"]
+    window.do("ui.chat.start_afresh()")
+    window.click("axiom.restore_checkpoint")
+    wait_until(lambda: "0 of 2 stages" in window.shown())
+    assert window.names() == FACTORY
+    window.press_in_viewport("ctrl+z")
+    assert window.names() == [*FACTORY, "Sail"]
