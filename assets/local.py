@@ -10,8 +10,6 @@ from ..core.texture_sets import choose_set, find_sets
 from . import packages, store
 from .listing import page_of_matches, plain
 
-_MAX_DEPTH_IN_PACKAGE = 3
-
 
 def search(library: Path, query: str, asset_type: str | None, limit: int, cursor: str | None) -> Json:
     files = packages.list_files(library)
@@ -54,12 +52,6 @@ async def _unpacked(archive: Path, limit: float, on_progress: store.OnProgress) 
     return target
 
 
-def _package_around(folder: Path) -> Path | None:
-    """The nearest folder with a manifest."""
-    around = (folder, *folder.parents[:_MAX_DEPTH_IN_PACKAGE])
-    return next((parent for parent in around if os.path.isfile(parent / packages.MANIFEST)), None)
-
-
 def _describe(given: Path, item: str | None, limit: float) -> Json:
     root = given if given.is_dir() else given.parent
     files = packages.list_files(root) if given.is_dir() else [given]
@@ -69,7 +61,7 @@ def _describe(given: Path, item: str | None, limit: float) -> Json:
     own = _maps_of(name, path, files) if kind == "TEXTURE" else [path]
     needed = [packages.inside(root, os.path.relpath(file, root), file.name) for file in own]
     _size_within(needed, limit, name)  # A model is read whole, to find what else it needs.
-    package = _package_around(own[0].parent)
+    package = packages.package_around(own[0].parent)
     if (asset := package and packages.verified_manifest(package, covering=needed)) and package in root.parents:
         root = package
     if kind == "MODEL":

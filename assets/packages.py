@@ -20,6 +20,7 @@ MODEL_SUFFIXES = (".glb", ".gltf", ".obj")
 HDRI_SUFFIXES = (".hdr", ".exr")
 UNKNOWN = "unknown"
 _FOLDERS_OF_A_MODEL = ("textures", "texture", "tex", "maps", "images", "materials")
+_MAX_DEPTH_IN_PACKAGE = 3
 _GLB_HEADER = struct.Struct("<4sIII4s")
 
 
@@ -105,28 +106,46 @@ def write_manifest(root: Path, asset: Json) -> None:
     (root / MANIFEST).write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def verified_manifest(root: Path, covering: Iterable[Path] = ()) -> Json | None:
-    """What is known of the package's origin, once its files have matched their checksums.
-
-    None too if one of `covering` was put there later, and so has another origin.
-    """
-    if not (root / MANIFEST).is_file():
-        return None
+def _read_manifest(root: Path) -> tuple[Json, dict[Path, str]]:
+    """What is known of the package's origin, and its files' checksums."""
     try:
         manifest: Json = json.loads((root / MANIFEST).read_bytes())
         if manifest.pop("version") != FORMAT_VERSION:
             raise AxiomError(f"{root / MANIFEST} was written by a newer Axiom. Upgrade Axiom.")
         checksums = {inside(root, name, MANIFEST): checksum for name, checksum in manifest.pop("files").items()}
-        if not checksums.keys() >= set(covering):
-            return None
-        for path, checksum in checksums.items():
-            if not os.path.isfile(path) or sha256_of(path) != checksum:
-                raise AxiomError(f"{path} is missing or fails its checksum. Download the asset again.")
         if not all(isinstance(manifest[field], str) for field in local_asset("")):
             raise TypeError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise AxiomError(f"{root / MANIFEST} is damaged. Download the asset again, or delete that file.") from None
+    return manifest, checksums
+
+
+def verified_manifest(root: Path, covering: Iterable[Path] = ()) -> Json | None:
+    """The package's origin, once its files have matched their checksums.
+
+    None too if one of `covering` was put there later, and so has another origin.
+    """
+    if not (root / MANIFEST).is_file():
+        return None
+    manifest, checksums = _read_manifest(root)
+    if not checksums.keys() >= set(covering):
+        return None
+    for path, checksum in checksums.items():
+        if not os.path.isfile(path) or sha256_of(path) != checksum:
+            raise AxiomError(f"{path} is missing or fails its checksum. Download the asset again.")
     return manifest
+
+
+def package_around(folder: Path) -> Path | None:
+    """The nearest folder with a manifest."""
+    around = (folder, *folder.parents[:_MAX_DEPTH_IN_PACKAGE])
+    return next((parent for parent in around if os.path.isfile(parent / MANIFEST)), None)
+
+
+def origin_of(file: Path, name: str) -> Json:
+    """For a file that is used by itself. It is not verified, which would hold up Blender's window."""
+    manifest, checksums = _read_manifest(root) if (root := package_around(file.parent)) else ({}, {})
+    return manifest if file in checksums else local_asset(name)
 
 
 def local_asset(name: str) -> Json:

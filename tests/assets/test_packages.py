@@ -45,12 +45,22 @@ def test_every_asset_that_a_library_lists_can_be_opened(tmp_path):
     }
     library = write_files(tmp_path / "ma bibliothèque", files)
     found = local.search(library, "", None, 24, None)["assets"]
-    assert sorted(asset["name"] for asset in found) == ["brick", "crépi", "dawn", "dusk 2k", "packed", "sail", "scene"]
+    assert sorted(asset["name"] for asset in found) == [
+        "Bâteau à voile",
+        "brick",
+        "crépi",
+        "dawn",
+        "dusk 2k",
+        "packed",
+        "sail",
+    ]
     for asset in found:
         package = opened(asset["asset_id"], asset.get("item"))
         assert package["type"] == asset["type"].replace("ARCHIVE", "MODEL")
         assert package["asset"]["license"] == asset["license"] == "unknown"
-    assert [asset["name"] for asset in local.search(library, "BATEAU", "MODEL", 8, None)["assets"]] == ["scene"]
+    assert [asset["name"] for asset in local.search(library, "BATEAU", "MODEL", 8, None)["assets"]] == [
+        "Bâteau à voile"
+    ]
     assert opened(library, "crepi")["mb"] == 2 * len(picture("gray")) / 1e6
 
 

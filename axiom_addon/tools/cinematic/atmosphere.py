@@ -25,7 +25,9 @@ from ..render.aiming import points_of, sphere_around
 from ..render.lights import create_light
 from ..schema import Between
 
-_FOG_RADII = 6
+# Half the fog's width, in distances from the subject's centre to its rim or to the camera.
+_FOG_REACH = 1.5
+_GOBO_DEGREES = 65
 # Where a gobo hangs, as a share of the way to its target. Further from the lamp, its shadow is sharper.
 _GOBO_SHARE = 0.3
 # Which rays count as its lamp's, with room for the artist to soften that lamp.
@@ -67,7 +69,9 @@ def add_fog(
     ] = None,
     color: Color = "white",
     anisotropy: Annotated[float, "above 0 it glows around lights that face the camera", Between(-0.95, 0.95)] = 0.3,
-    location: Annotated[Vector3 | None, "of its box's centre; default: around the scene's objects"] = None,
+    location: Annotated[
+        Vector3 | None, "of its box's centre; default: around the scene's objects and the camera"
+    ] = None,
     dimensions: Annotated[Vector3 | None, "of its box, in metres; a low one makes ground mist"] = None,
 ) -> Json:
     """Fill the air with fog, mist or haze, in which light beams show as god rays. It is a box of volume, since fog in
@@ -77,7 +81,9 @@ def add_fog(
     rgba = parse_color(color)
     _remove(_effects("fog"))
     centre, radius = sphere_around(points_of(None))
-    size: Any = in_units(dimensions) if dimensions else Vector([2 * _FOG_RADII * radius] * 3)
+    scene: Any = bpy.context.scene
+    to_camera = (world_matrix(scene.camera).translation - centre).length if scene.camera else 4 * radius
+    size: Any = in_units(dimensions) if dimensions else Vector([2 * _FOG_REACH * max(radius, to_camera)] * 3)
     per_unit = 0.5 / max(size) if density is None else density * metres_per_unit()
     item, graph, output = _effect("fog", "Fog", "CUBE")
     item.location, item.scale = centre if location is None else in_units(location), size
@@ -95,7 +101,7 @@ def add_fog(
 def add_gobo(
     pattern: Literal["BLINDS", "WINDOW", "LEAVES"] = "BLINDS",
     path: Annotated[PathArgument | None, "instead of a pattern: an image whose white lets light through"] = None,
-    light_object_name: Annotated[str | None, "a SPOT light; default: a new one"] = None,
+    light_object_name: Annotated[str | None, "a SPOT light from create_light; default: a new one"] = None,
     target_object_name: Annotated[str | None, "what the pattern falls on; default: the scene's objects"] = None,
     repeats: Annotated[int, "slats, panes or leaves across the beam", Between(1, 200)] = 10,
     rotation: Annotated[float, "degrees"] = 0,
@@ -104,8 +110,10 @@ def add_gobo(
 ) -> Json:
     """Cast patterned light and shadow, as through window blinds, window panes or foliage (a gobo or cookie). It hangs
     a mask that the camera does not see in front of a spot light, in place of that light's earlier one."""
+    made = None
     if light_object_name is None:
-        light_object_name = create_light("SPOT", "Gobo Light", target_object_name=target_object_name)["name"]
+        made = create_light("SPOT", "Gobo Light", target_object_name=target_object_name, spot_angle=_GOBO_DEGREES)
+        light_object_name = made["name"]
     light = find_object_to_change(light_object_name, "LIGHT")
     if light.data.type != "SPOT" or light.data.spot_size > math.radians(160):
         raise AxiomError(
@@ -136,7 +144,9 @@ def add_gobo(
     if not light.data.use_shadow:
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")
-    return {"light": light.name, "gobo": item.name, "pattern": "IMAGE" if path else pattern}
+    return {"light": light.name, "gobo": item.name, "pattern": "IMAGE" if path else pattern} | (
+        {"new_light": made} if made else {}
+    )
 
 
 def _is_other_light(graph: Graph, lamp_height: float, spread: float) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import bpy
 import numpy as np
 
-from ....core.colors import parse_color
+from ....core.colors import parse_color, to_hex
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ..arguments import Color, to_change
@@ -69,7 +69,8 @@ def setup_cinematic_compositor(
     if not scene.render.use_compositing:
         scene.render.use_compositing = True
         note("Compositing was off for renders, and was switched on.")
-    return {"node_group": group.name, "nodes_in_compositor": len(tree.nodes)}
+    look = {"bloom": bloom, "vignette": vignette, "contrast": contrast, "saturation": saturation, "tint": to_hex(rgba)}
+    return {"node_group": group.name, "nodes_in_compositor": len(tree.nodes), **look}
 
 
 def _insert(graph: Graph, group: Any, earlier: Any) -> None:

@@ -1,12 +1,16 @@
 """What surrounds the scene and lights it."""
 
 import math
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import bpy
 from mathutils import Vector
 
+from ....assets.packages import origin_of
 from ....core.report import Json
+from ...inspection.credits import give_credit
 from ...inspection.shading import active_output, uses_nodes
 from ...inspection.space import rounded
 from ...looking.framing import looking_from
@@ -93,6 +97,9 @@ def load_hdri(
     if (sun := _sky_sun()) and not sun.hide_render:
         to_change(sun).hide_render = sun.hide_viewport = True
         note(f"{sun.name} belonged to the earlier sky, and was switched off.")
+    if image.filepath:
+        file = Path(os.path.realpath(bpy.path.abspath(image.filepath, library=image.library)))
+        give_credit([to_change(bpy.context.scene).world], origin_of(file, file.stem))
     measured = {"strength": strength, "background_strength": seen, "rotation": rotation}
     return {"world": _finish(graph), "image": image.name, "pixels": list(image.size), **measured}
 

@@ -4,8 +4,11 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
+from ....assets.packages import origin_of
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....core.texture_sets import recognise
+from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.shading import active_output
 from ...inspection.space import metres_per_unit
@@ -89,6 +92,9 @@ def create_pbr_material_from_textures(
         if node.type == "TEX_IMAGE" and node.image == images.get("base_color"):
             graph.tree.nodes.active = node  # The one that Solid shading shows.
     cover(items, material)
+    give_credit(
+        [material], origin_of(first := next(iter(maps.files.values())), recognise(first).set_name or first.stem)
+    )
     if not items:
         material.use_fake_user = True  # Otherwise saving would drop it.
         note("It is on no object yet. assign_material puts it on one.")

@@ -54,13 +54,17 @@ def create_checkpoint(name: str = "Checkpoint", project_dir: ProjectDir = None) 
             raise AxiomError(f"The project has {MAX_CHECKPOINTS:,} checkpoints, which is the limit.")
         stages = mark.stages if mark else 0
         done = progress.done if stages == progress.in_scene else stages
+        if done < len(project.stages) and project.stages[done]["op"] == "create_checkpoint":
+            done += project.stages[done]["id"] == progress.started  # So that a rebuild does not make it again.
         record = add_checkpoint(project, checked_name(name, "A name"), done)
         return record | {"path": str(project.folder / record["file"])}
 
 
 @tool("destroys")
 def rollback_checkpoint(
-    checkpoint: Annotated[str, "its id or name, or latest for the scene after the last finished stage"],
+    checkpoint: Annotated[
+        str, "its id or name (the newest of that name), or latest for the scene after the last finished stage"
+    ],
     confirm_restore: Annotated[bool, "must be true: it replaces everything in the open file"] = False,
     project_dir: ProjectDir = None,
 ) -> Json:
@@ -82,7 +86,7 @@ def rollback_checkpoint(
             later = project.stages[stages : max(stages, record["stages_done"])]
             done = stages + len(list(takewhile(lambda stage: not _changes_scene(stage), later)))
             project.write_progress(Progress(done, stages))
-        return {"restored": record["name"], **describe_progress(project)}
+        return {"restored": record["name"], "file": record["file"], **describe_progress(project)}
 
 
 def _changes_scene(stage: Json) -> bool:

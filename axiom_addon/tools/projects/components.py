@@ -11,7 +11,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
 from ...inspection.solid import WITH_SURFACE
-from ...inspection.space import extent, metres_per_unit, placement, rounded, world_matrix
+from ...inspection.space import evaluate, extent, metres_per_unit, placement, rounded, world_matrix
 from ..arguments import Color, Vector3, find_object, to_change, unknown, with_descendants
 from ..budget.costs import cost_of_copies
 from ..copying import copy_family
@@ -36,6 +36,7 @@ _BOX_ANCHORS = {
     "back": (0.5, 1, 0.5),
 }
 Anchor = Annotated[str, "bottom, top, center, left, right, front, back, origin, or one that was registered"]
+AnchorPlace = Annotated[Vector3, "where its anchor goes, in metres; with a target, from the target's anchor"]
 
 
 def _checked_id(given: str, what: str) -> str:
@@ -123,11 +124,7 @@ def _anchors_of(item: Any) -> Any:
 def instantiate_component(
     component_id: str,
     instance_id: Annotated[str, "the new object's name, which no object may have yet"],
-    location: Annotated[Vector3, "where its anchor goes, in metres; with a target, from the target's anchor"] = (
-        0,
-        0,
-        0,
-    ),
+    location: AnchorPlace = (0, 0, 0),
     anchor: Anchor = "bottom",
     target_object_name: Annotated[str | None, "an object or an instance to snap to"] = None,
     target_anchor: Anchor = "top",
@@ -135,7 +132,8 @@ def instantiate_component(
     color: Annotated[Color | None, "for this one alone"] = None,
 ) -> Json:
     """Place a copy of a registered component, snapped by an anchor to a point or to another object's anchor. It shares
-    the component's mesh, so it costs little, and it can have a colour of its own."""
+    the component's mesh, so it costs little, and it can have a colour of its own. Finish the component's material
+    first: a later change is to one object only."""
     if not (component := _components().get(component_id)):
         raise unknown("component", component_id, _components().keys())
     if not (source := component.get("object")):
@@ -155,6 +153,10 @@ def instantiate_component(
     item.name, item.parent, item[_INSTANCE] = name, None, component_id
     item.matrix_basis = Matrix.LocRotScale(point - turn.to_matrix() @ own, turn, world_matrix(source).to_scale())
     family = with_descendants([item])
+    if anchor.lower() in ("bottom", "top") and anchor not in component["anchors"] and any(rotation[:2]):
+        evaluate()  # Tilted, it is to stand on what is its lowest point now.
+        low, high = bounds(family)
+        item.location += point - low - (high - low) * Vector(_BOX_ANCHORS[anchor.lower()])
     if source.hide_render:  # A kit is often kept out of sight.
         for part in family:
             part.hide_render = part.hide_viewport = False

@@ -78,7 +78,8 @@ def add_generation_stages(
     stages: list[Stage],
     project_dir: ProjectDir = None,
     replace_stage_ids: Annotated[
-        list[str] | None, "unfinished stages to drop; a new stage with the same id takes that place"
+        list[str] | None,
+        "unfinished stages to drop; a new one with the same id takes that place, behind those listed before it",
     ] = None,
 ) -> Json:
     """Plan stages at the end of a project, from large forms to fine detail. Each is one catalog tool with its
@@ -89,18 +90,23 @@ def add_generation_stages(
             raise AxiomError("Give at least one stage.")
         if (total := len(project.stages) - len(dropped) + len(stages)) > MAX_STAGES:
             raise AxiomError(f"That would make {total:,} stages, and the limit is {MAX_STAGES:,}.")
-        plan = {stage["id"]: None if stage["id"] in dropped else stage for stage in project.stages}
+        taken = {stage["id"] for stage in project.stages} - dropped
         outside: set[Path] = set()
+        in_place_of: dict[str, list[Json]] = {key: [] for key in dropped}
+        unplaced: list[Json] = []
         for number, given in enumerate(stages, 1):
             with naming(f"Stage {number}"):
                 stage = storable({"id": "", "detail_level": "macro", "op": "", "params": {}, **given})
-                if plan.get(checked_name(stage["id"], "An id")):
+                if checked_name(stage["id"], "An id") in taken:
                     raise AxiomError(f"The id {stage['id']!r} is taken. To change that stage, see replace_stage_ids.")
-                outside |= _make_portable(stage, project.folder)
-                plan[stage["id"]] = stage
+                outside |= make_portable(stage, project.folder)
+            taken.add(stage["id"])
+            unplaced.append(stage)
+            if stage["id"] in dropped:
+                in_place_of[stage["id"]], unplaced = unplaced, []
         grant(project, outside)
         keep_for_rollback(project.folder, PLAN_FILE, PROGRESS_FILE)
-        project.stages = list(filter(None, plan.values()))
+        project.stages = [new for old in project.stages for new in in_place_of.get(old["id"], [old])] + unplaced
         project.write_plan()
         if project.progress.started in dropped:
             project.write_progress(replace(project.progress, started="", error=""))
@@ -117,7 +123,7 @@ def _unfinished(project: Project, ids: list[str]) -> set[str]:
     return set(ids)
 
 
-def _make_portable(stage: Json, folder: Path) -> set[Path]:
+def make_portable(stage: Json, folder: Path) -> set[Path]:
     """Paths in the project become relative. Returns the others, which the user has allowed."""
     outside, is_writing = set(), find_tool(stage["op"]).effect == "writes"
     for key, path in paths_in(stage["params"]).items():

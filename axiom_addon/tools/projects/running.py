@@ -57,16 +57,22 @@ def run_generation_project(
         yield from _settle_scene(project, is_confirmed=confirm_scene)
         call, first = current_call(), project.progress.done
         results: deque[Json] = deque(maxlen=_LISTED_RESULTS)
+        notes: dict[str, str] = {}
         for index in range(first, min(first + (max_stages or MAX_STAGES), len(ids))):
             if ids[index] == project.progress.started and ids[index] not in retried:
                 raise AxiomError(_why_stopped(project))
             if index > first:
                 yield Pause((f"Stage {index + 1} of {len(ids)}: {ids[index]}", index / len(ids)))
             result = yield from _run_stage(project, index)
+            if isinstance(result, dict) and "note" in result:
+                notes[ids[index]] = result["note"]
             results.append({"id": ids[index], "result": cut_to(result, _RESULT_BYTES)})
         if len(call.own_steps) > 1:
             call.report.findings = [Finding(**warning) for warning in standing_warnings(call.own_steps)]
-        return {"ran": project.progress.done - first, **describe_progress(project), "last_results": list(results)}
+        listed = {entry["id"] for entry in results}
+        earlier = [{"id": key, "note": text} for key, text in notes.items() if key not in listed][:_LISTED_RESULTS]
+        found = {"ran": project.progress.done - first, **describe_progress(project), "last_results": list(results)}
+        return found | ({"earlier_notes": earlier} if earlier else {})
 
 
 def _why_stopped(project: Project) -> str:
@@ -86,7 +92,8 @@ def _settle_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
     if is_start and not progress.in_scene:
         return
     if is_own or is_start:
-        problem = "The open scene lacks stages that the project has finished, as after a crash or an undo."
+        cause = "as after a crash or an undo" if is_own else "since it is like the one that the project began with"
+        problem = f"The open scene lacks stages that the project has finished, {cause}."
         offer = "load the project's saved scene in its place; one undo brings this one back"
     else:
         problem = f"The open scene is not that of the project {project.name!r}."

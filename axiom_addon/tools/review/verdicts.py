@@ -1,19 +1,15 @@
 """What was seen in a bundle, and the changes that answer it."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from ....core.errors import AxiomError
-from ....core.project import LATEST_FILE, PLAN_FILE
 from ....core.report import Json
 from ....core.reviews import Reviews
 from ....safety.credentials import without_credentials
 from ...execution.call import current_call
 from ...inspection.fingerprint import fingerprint
-from ...inspection.project_mark import Mark
 from ..arguments import unknown
-from ..projects.access import held_project, keep_for_rollback
-from ..projects.scene_files import save_scene
+from ..projects.afterthoughts import joining_the_plan
 from ..projects.steps import naming, tool_of
 from ..registry import tool
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, verified_file
@@ -103,7 +99,7 @@ def execute_review_refinements(
     project_dir: ReviewDir = None,
 ) -> Json:
     """Fix the problems that a recorded visual review found, as one step: each change names the finding that it answers.
-    Then render and review again. One request gets up to 3 rounds."""
+    In a project they become stages. Then render and review again. One request gets up to 3 rounds."""
     request = current_call().request
     if request.refinements >= MAX_ROUNDS:
         raise AxiomError(f"That was {MAX_ROUNDS} rounds, the limit for one request. Tell the artist what is still off.")
@@ -112,17 +108,23 @@ def execute_review_refinements(
     bundle = _fresh_bundle(Reviews.read(folder := review_folder(project_dir)), bundle_id)
     if not (findings := {finding["id"]: finding for finding in bundle["findings"]}):
         raise AxiomError(f"{bundle['id']} has no review yet. Look at it, and call record_visual_review.")
-    results = []
+    planned: list[Json] = []
     for number, step in enumerate(steps, 1):
         with naming(f"Step {number}"):
             if step["finding_id"] not in findings:
                 raise unknown("finding", step["finding_id"], findings)
             if not (entry := tool_of(step["op"])).changes_scene:
                 raise AxiomError(f"{entry.name} does not change the scene, so it refines nothing.")
-            results.append(
-                {"finding_id": step["finding_id"], "result": entry.call_within_step(**step.get("params", {}))}
-            )
-    _keep_in_project(folder)
+            # Stated, or a rebuild would give it the project's.
+            params = ({"seed": 0} if entry.takes("seed") else {}) | step.get("params", {})
+            entry.checked(params)
+            planned.append({"op": entry.name, "params": params})
+    results = []
+    with joining_the_plan(folder, f"refine {bundle['id']}", planned):
+        for number, (step, work) in enumerate(zip(steps, planned, strict=True), 1):
+            with naming(f"Step {number}"):
+                result = tool_of(work["op"]).call_within_step(**work["params"])
+            results.append({"finding_id": step["finding_id"], "result": result})
     request.refinements += 1
     answered = {step["finding_id"] for step in steps}
     return {
@@ -133,12 +135,3 @@ def execute_review_refinements(
         "rounds_left": MAX_ROUNDS - request.refinements,
         "next": "The review is stale now. create_render_review_bundle shows whether this helped.",
     }
-
-
-def _keep_in_project(folder: Path) -> None:
-    """Or a crash would lose the refinements, which are no stages."""
-    if (folder / PLAN_FILE).exists() and (mark := Mark.of_scene()):
-        with held_project(str(folder)) as project:
-            if mark.fits(project) and mark.stages >= project.progress.in_scene:
-                keep_for_rollback(folder, LATEST_FILE)
-                save_scene(project, LATEST_FILE)

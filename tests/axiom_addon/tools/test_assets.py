@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 
 import bpy
 import pytest
@@ -61,6 +62,12 @@ def test_a_texture_lies_at_its_stated_size_and_an_hdri_lights_the_scene(sites):
     view_from((0, 0, 5), width=4)
     picture = shoot((8, 8), 1)
     assert [*picture[4, 4], *picture[0, 0]] == pytest.approx([1, 0, 0, 1, 1, 1], abs=0.02)
+
+
+def test_a_downloaded_file_keeps_its_credit_when_another_tool_loads_it(sites):
+    package = Path(succeed("download_asset", asset_id="dawn_field", **online())["path"])
+    succeed("load_hdri", path=str(next(package.glob("*.hdr"))))
+    assert [asset["author"] for asset in succeed("audit_scene_resources")["assets"]] == ["Zoë Ek"]
 
 
 def test_nothing_is_sent_while_online_access_is_off(sites):

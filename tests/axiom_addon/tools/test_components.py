@@ -45,6 +45,12 @@ def test_instances_share_the_mesh_snap_by_anchors_and_keep_their_own_colours(cra
     assert "Three" not in names()
 
 
+def test_a_tilted_instance_stands_on_its_lowest_point(crate):
+    place("Tilted", location=[0, 0, 1], rotation=[25, 10, 60])
+    item, unit = bpy.data.objects["Tilted"], bpy.context.scene.unit_settings.scale_length
+    assert min((item.matrix_world @ vertex.co).z for vertex in item.data.vertices) * unit == pytest.approx(1, abs=1e-4)
+
+
 def test_a_wrong_size_or_a_taken_id_is_refused(crate):
     place("One")
     stated = {"component_id": "box", "object_name": "Crate", "dimensions_m": [6, 4, 2]}

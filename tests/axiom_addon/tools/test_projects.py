@@ -75,6 +75,12 @@ def test_a_failed_stage_stops_it_until_it_is_named_or_replaced(folder):
     assert bpy.data.objects["Box"].color[:3] == (1, 0, 0)
 
 
+def test_new_stages_keep_their_order_around_one_that_replaces_another(folder):
+    plan(*THREE)
+    plan(block("before"), block("B"), block("last"), replace_stage_ids=["A", "B"])
+    assert [stage["id"] for stage in succeed("open_generation_project")["stages"]] == ["before", "B", "C", "last"]
+
+
 def test_a_scene_stays_its_projects_through_saving_and_moving(folder, tmp_path):
     Image.new("RGB", (2, 2), "red").save(folder / "red é.png")
     params = {"material_name": "Red", "object_name": "Cube", "base_color": str(folder / "red é.png")}
@@ -130,7 +136,7 @@ def test_a_rollback_needs_confirming_keeps_the_path_and_is_one_undo(folder, tmp_
     late = fingerprint()
     assert "confirm_restore" in refused("rollback_checkpoint", checkpoint="blockout")
     assert "'blockout'" in refused("rollback_checkpoint", checkpoint="blokout", confirm_restore=True)
-    assert succeed("rollback_checkpoint", checkpoint="blockout", confirm_restore=True)["stages_done"] == 1
+    assert succeed("rollback_checkpoint", checkpoint="blockout", confirm_restore=True)["stages_done"] == 2
     assert (fingerprint(), scene_key(), bpy.data.filepath) == (early, key, str(path))
     undo()
     assert fingerprint() == late
