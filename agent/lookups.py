@@ -32,16 +32,19 @@ class Lookups:
 
     def load(self, sources: Sources) -> asyncio.Task[Index] | None:
         """Starts loading the full index, if there is a reference. It looks at the user's folders again now and then."""
-        subject = (sources.reference, sources.docs_folders)
-        is_due = bool(sources.docs_folders) and time.monotonic() - self._listed_at > _RELIST_SECONDS
-        has_failed = self._loading and self._loading.done() and self._loading.exception()
-        if sources.reference and (
-            subject != self._subject or has_failed or (is_due and self._loading and self._loading.done())
-        ):
-            earlier = self._loading.result() if self._loading and subject == self._subject and not has_failed else None
-            self._subject, self._listed_at = subject, time.monotonic()
-            self._loading = asyncio.create_task(self._load(sources, earlier))
-        return self._loading if sources.reference else None
+        if not sources.reference:
+            return None
+        subject, earlier = (sources.reference, sources.docs_folders), None
+        if (loading := self._loading) and subject == self._subject:
+            if not loading.done():
+                return loading
+            earlier = None if loading.exception() else loading.result()
+            is_due = sources.docs_folders and time.monotonic() - self._listed_at > _RELIST_SECONDS
+            if earlier and not is_due:
+                return loading
+        self._subject, self._listed_at = subject, time.monotonic()
+        self._loading = asyncio.create_task(self._load(sources, earlier))
+        return self._loading
 
     async def _load(self, sources: Sources, earlier: Index | None) -> Index:
         loop, reference = asyncio.get_running_loop(), Path(sources.reference or "")
