@@ -13,7 +13,15 @@ from .lesson_format import fenced
 from .step_source import source_of
 from .transcript import Entry, Exchange
 
-_TOOL_FILES = ("__init__.py", "core/*.py", "safety/*.py", "axiom_addon/**/*.py", "data/*.json", "data/*.toml")
+_TOOL_FILES = (
+    "__init__.py",
+    "core/*.py",
+    "safety/*.py",
+    "assets/*.py",
+    "axiom_addon/**/*.py",
+    "data/*.json",
+    "data/*.toml",
+)
 _SCRIPT = '''\
 """Exported from Axiom. Run it in Blender, from the scene that the conversation started with. No guard applies."""
 

@@ -64,6 +64,7 @@ def test_the_exported_script_builds_the_scene_without_axiom(panel, tmp_path):
         "print(json.dumps(sorted(bpy.data.objects.keys())), flush=True); os._exit(0)"
     )
     done = subprocess.run([sys.executable, "-c", runner, tmp_path / "my export.py"], capture_output=True, text=True)
-    assert json.loads(done.stdout.splitlines()[-1]) == names(), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1]) == names()
     document = (tmp_path / "my export.md").read_text(encoding="utf-8")
     assert all(part in document for part in ("> a fence", "ZeroDivisionError", "POST_COUNT = 3", "Done."))
