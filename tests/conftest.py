@@ -6,6 +6,7 @@ import bpy
 import pytest
 from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
+from axiom.axiom_addon.execution.context import forget_freed_scene
 from axiom.axiom_addon.findings import inspection, step
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
@@ -66,6 +67,7 @@ def unhurried_checks(monkeypatch):
 def scene():
     """The factory scene, with an empty undo history."""
     bpy.ops.wm.read_factory_settings()
+    forget_freed_scene()
     transaction._last_recorded = None
     shutil.rmtree(knowledge_folder() / "errors", ignore_errors=True)  # One test's repairs are no hints in another.
 

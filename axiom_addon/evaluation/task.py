@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import bpy
 
+from ..execution.context import forget_freed_scene
 from ..inspection.shading import describe_material
 from ..inspection.solid import face_count
 from ..inspection.space import evaluate, rounded
@@ -65,6 +66,7 @@ class Task:
 
     def prepare(self) -> Start:
         bpy.ops.wm.read_homefile(use_factory_startup=True)
+        forget_freed_scene()
         if self.setup:
             self.setup()
         evaluate()

@@ -56,10 +56,14 @@ def in_area(window: Any, area: Any) -> Iterator[None]:
         members |= {"area": area, "region": next(region for region in area.regions if region.type == "WINDOW")}
     context: Any = bpy.context
     with _safe_beside_threads(context.temp_override(**members)):
-        # Blender 4.2 takes the scene whose tool settings were read last for the owner of `context.window`, and
-        # writes to it even after undo has freed it. Reading them again makes that the present scene.
-        _ = context.tool_settings
+        forget_freed_scene()
         yield
+
+
+def forget_freed_scene() -> None:
+    """Blender 4.2 takes the scene whose tool settings were read last for the owner of `context.window`, and writes to
+    it even once it is freed, as glTF's import and export do. Reading them again makes that the present scene."""
+    _ = bpy.context.tool_settings
 
 
 def _safe_beside_threads(override: Any) -> Any:

@@ -14,7 +14,7 @@ from ....core.home import scratch_name
 from ....core.project import Project
 from ....core.records import file_in, writing_to
 from ...execution.call import current_call
-from ...execution.context import borrowed, window_manager
+from ...execution.context import borrowed, forget_freed_scene, window_manager
 from ...inspection.project_mark import Mark
 from ...inspection.snapshot import RENDER_IMAGES, data_kinds
 from ..arguments import to_change
@@ -105,6 +105,7 @@ def restore_scene(project: Project, name: str) -> int:
     for window in window_manager().windows:
         window.scene = own
     bpy.data.scenes.remove(leaving)
+    forget_freed_scene()
     count = marks[own].stages if marks else 0
     if marks and not marks[own].fits(project):
         note("Stages have been replaced since this scene was saved, and it holds what the earlier ones did.")

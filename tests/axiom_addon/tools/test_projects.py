@@ -152,6 +152,13 @@ def test_a_damaged_checkpoint_costs_nothing(folder, damage):
     assert files_in(folder) == stored
 
 
+def test_a_script_goes_on_safely_after_restoring_freed_its_scene(folder):
+    succeed("create_checkpoint", name="one")
+    restore = "tools.rollback_checkpoint(checkpoint='one', confirm_restore=True)"
+    is_sound = "bpy.context.window.id_data in (bpy.context.scene, bpy.context.window_manager)"
+    assert run(f"{restore}; result = {is_sound}")["result"] is True
+
+
 def test_a_script_that_fails_takes_back_the_projects_files_too(folder, tmp_path):
     stored = files_in(folder)
     work = f"tools.add_generation_stages({THREE}); tools.run_generation_project(); tools.create_checkpoint()"
