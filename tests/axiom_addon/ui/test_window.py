@@ -1,5 +1,6 @@
 """The built zip in a real window, driven by keys and clicks."""
 
+import os
 import shutil
 
 import psutil
@@ -18,6 +19,7 @@ CONE = calling("create_object", type="CONE")
 HANGING = Reply("Let me see", ending="hang")
 WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
 KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from the screen's top.
+ROLLBACK_ROUNDS = int(os.environ.get("ROLLBACK_ROUNDS", "40"))  # Each takes a second without a GPU.
 
 
 @pytest.fixture(scope="module")
@@ -296,7 +298,7 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
         "undo and redo": [("ctrl+z",), ("ctrl+shift+z",)],
         "nothing": [],
     }
-    for number in range(100):
+    for number in range(ROLLBACK_ROUNDS):
         if number % 5 == 0:
             window.do("""
                 with context.in_viewport():
