@@ -22,6 +22,18 @@ from .downloads import NotFetched, require_consent, require_online
 
 PREFIX = "hf:"
 _UPLOAD_BYTES = 2**22
+# What Ollama's converter reads. Repositories also hold training logs as JSON, which mirrors may leave out.
+_WEIGHTS_AND_SETTINGS = (
+    ".safetensors",
+    "config.json",
+    "index.json",
+    "tokenizer.json",
+    "tokenizer.model",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.json",
+    "modules.json",
+)
 
 
 def imported_name(repository: str) -> str:
@@ -34,7 +46,7 @@ def choose_files(names: list[str]) -> list[str]:
     """The safetensors weights with their settings, or else one GGUF file of a middling size."""
     top_level = [name for name in names if "/" not in name and "\\" not in name]
     if any(name.endswith(".safetensors") for name in top_level):
-        return [name for name in top_level if name.endswith((".safetensors", ".json", "tokenizer.model"))]
+        return [name for name in top_level if name.endswith(_WEIGHTS_AND_SETTINGS)]
     whole = [name for name in top_level if name.endswith(".gguf") and not re.search(r"mmproj|-of-\d+", name)]
     return sorted(whole, key=lambda name: "q4_k_m" not in name.lower())[:1]
 
@@ -61,10 +73,17 @@ async def _from_hub(repository: str, work: Callable[[], Any]) -> Any:
     try:
         return await asyncio.to_thread(work)
     except (OSError, ValueError, httpx2.HTTPError) as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        is_refused = status in (401, 403, 404)
-        cause = "there is no such public model" if is_refused else " ".join(str(error).split())[:200]
-        raise NotFetched(f"The model {repository} could not be fetched from Hugging Face: {cause}.") from None
+        raise NotFetched(f"The model {repository} could not be fetched from Hugging Face: {_cause(error)}.") from None
+
+
+def _cause(error: Exception) -> str:
+    response = getattr(error, "response", None)
+    if response is None or response.status_code not in (401, 403, 404):
+        return " ".join(str(error).split())[:200]
+    if "/api/models/" in response.url.path:
+        return "there is no such public model"
+    fault = "is missing" if response.status_code == 404 else "needs permission"
+    return f"its file {response.url.path.rpartition('/')[2]} {fault}"
 
 
 def _file_sizes(repository: str) -> dict[str, int]:
