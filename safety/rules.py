@@ -146,7 +146,9 @@ MEMBERS: dict[str, Rule | None] = {
     **_each(PERSISTENCE, "WindowManager.", "popup_menu popup_menu_pie popover invoke_popup invoke_props_dialog"),
     **_each(PREFERENCES, "Window.", "event_simulate"),
     **_each(FILES, "", "Image.save Image.save_render Image.unpack Sound.unpack VectorFont.unpack Library.reload"),
-    **_each(FILES, "", "BlendDataLibraries.load BlendDataLibraries.write BlendData.temp_data"),
+    **_each(FILES, "", "BlendDataLibraries.load BlendDataLibraries.write"),
+    # In Blender 4 it corrupts memory, so no approval of files lifts this.
+    **_each(INTERNALS, "", "BlendData.temp_data"),
     **_each(DYNAMIC_CODE, "", "Text.as_module"),
 }
 

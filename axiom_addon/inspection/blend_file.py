@@ -1,11 +1,9 @@
 """What a .blend file holds, read without opening it or taking anything from it."""
 
 from pathlib import Path
-from typing import Any
-
-import bpy
 
 from ...core.errors import AxiomError
+from .scratch import scratch_data
 from .snapshot import data_kinds
 
 
@@ -14,9 +12,8 @@ def names_in(path: Path) -> dict[str, list[str]]:
     if not path.is_file():
         raise AxiomError(f"There is no file {path}.")
     try:
-        data: Any = bpy.data
         # Looking inside from the open file would leave a library behind in it.
-        with data.temp_data() as scratch, scratch.libraries.load(str(path)) as (source, _):
+        with scratch_data() as scratch, scratch.libraries.load(str(path)) as (source, _):
             return {kind: sorted(names) for kind in data_kinds() if (names := getattr(source, kind, None))}
     except (OSError, RuntimeError, ValueError) as error:
         raise AxiomError(f"Blender cannot read {path} as a .blend file: {error}") from None

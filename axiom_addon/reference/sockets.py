@@ -5,6 +5,8 @@ from typing import Any
 
 import bpy
 
+from ..inspection.scratch import scratch_data
+
 _TREES = {"Shader": "ShaderNodeTree", "Compositor": "CompositorNodeTree", "Texture": "TextureNodeTree"}
 
 
@@ -12,18 +14,7 @@ def describe_sockets(node_type: str) -> list[str]:
     if bpy.app.version < (5, 0) and node_type in ("CompositorNodeRLayers", "CompositorNodeCryptomatteV2"):
         return []  # These can be made only in a real scene's tree.
     tree_type = next((tree for family, tree in _TREES.items() if node_type.startswith(family)), "GeometryNodeTree")
-    data: Any = bpy.data
-    fonts = set(data.fonts)
-    try:
-        return _read_scratch_node(data, tree_type, node_type)
-    finally:
-        for font in set(data.fonts) - fonts:  # String to Curves loads its font into the open file all the same.
-            data.fonts.remove(font)
-
-
-def _read_scratch_node(data: Any, tree_type: str, node_type: str) -> list[str]:
-    # Apart from the open file, so that neither undo nor the user ever sees it.
-    with data.temp_data() as scratch, suppress(RuntimeError):
+    with scratch_data() as scratch, suppress(RuntimeError):
         node = scratch.node_groups.new("Scratch", tree_type).nodes.new(node_type)
         return [*_side("Inputs", node.inputs, with_defaults=True), *_side("Outputs", node.outputs, with_defaults=False)]
     return []

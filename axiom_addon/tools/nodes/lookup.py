@@ -141,6 +141,11 @@ def unknown_socket(node: Any, side: str, key: SocketKey) -> AxiomError:
     )
 
 
+def is_deprecated(prop: Any) -> bool:
+    """Blender 4.5 says so only in the description."""
+    return bool(getattr(prop, "is_deprecated", False) or "(Deprecated" in prop.description)
+
+
 def own_properties(node: Any) -> dict[str, Any]:
     """What this type of node can be given, beyond what all nodes have."""
     common = bpy.types.Node.bl_rna.properties
@@ -148,6 +153,6 @@ def own_properties(node: Any) -> dict[str, Any]:
         prop.identifier: prop
         for prop in node.bl_rna.properties
         if prop.identifier not in common
-        and not (prop.is_readonly or getattr(prop, "is_deprecated", False))
+        and not (prop.is_readonly or is_deprecated(prop))
         and not prop.identifier.startswith("active_")
     }

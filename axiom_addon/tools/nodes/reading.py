@@ -1,14 +1,13 @@
 """What a node tree holds, and which nodes it could hold."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any
 
 import bpy
 
 from ....core.errors import nearest
 from ....core.report import Json
+from ...inspection.scratch import scratch_data
 from ...inspection.shading import is_working
 from ..registry import note, tool
 from ..schema import Between
@@ -92,7 +91,8 @@ def list_node_types(
     their input and output sockets and their options. Use it to find what to ADD with edit_node_tree. The sockets are
     those of the node's default mode."""
     words = [word for word in map(folded, query[:200].split()) if word and word not in ("node", "nodes")]
-    with _scratch_tree(TREE_CLASSES[tree_type]) as tree:
+    with scratch_data() as scratch:
+        tree = scratch.node_groups.new("Scratch", TREE_CLASSES[tree_type])
         found: dict[str, Json] = {}
         for name in _ranked_types(words):
             node = try_new_node(tree, name)
@@ -108,19 +108,6 @@ def list_node_types(
         similar = nearest(query[:100], (rna.name for rna in node_classes().values()))
         note(f"Nothing fits in this kind of tree. The nearest names in any kind: {', '.join(similar) or 'none'}.")
     return {"count": len(found), "types": list(found.values())[:limit]}
-
-
-@contextmanager
-def _scratch_tree(tree_class: str) -> Iterator[Any]:
-    """Apart from the open file, so that neither undo nor the user ever sees it."""
-    data: Any = bpy.data
-    fonts = set(data.fonts)
-    try:
-        with data.temp_data() as scratch:
-            yield scratch.node_groups.new("Scratch", tree_class)
-    finally:
-        for font in set(data.fonts) - fonts:  # String to Curves loads its font into the open file all the same.
-            data.fonts.remove(font)
 
 
 def _ranked_types(words: list[str]) -> list[str]:

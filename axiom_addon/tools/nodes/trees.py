@@ -97,9 +97,20 @@ def target_to_change(tree_type: str, tree_name: str | None, object_name: str | N
         note(f"{target.owner.name} has several users, and it changed for all of them.")
     to_change(target.owner)
     if not target.is_in_use:
+        is_new = target.tree is None
         target.owner.use_nodes = True
+        if is_new and tree_type == "COMPOSITOR":
+            _drop_viewer(target.tree)
         note(f"Nodes were switched on for {target.owner.name}.")
     return target
+
+
+def _drop_viewer(tree: Any) -> None:
+    """Blender 4.5 starts a compositor with a Viewer behind a reroute. Without them, one call suits every version."""
+    for node in [node for node in tree.nodes if node.type in ("VIEWER", "REROUTE")]:
+        tree.nodes.remove(node)
+    nodes = {node.type: node for node in tree.nodes}
+    tree.links.new(nodes["R_LAYERS"].outputs[0], nodes["COMPOSITE"].inputs[0])
 
 
 def _start(tree_type: str) -> Target:

@@ -13,7 +13,7 @@ from ..properties import Property, find_property
 from ..registry import note
 from ..schema import Between, check
 from .barred import refuse_barred_node
-from .lookup import folded, keyed, matching_sockets, own_properties, socket_type, unknown_socket
+from .lookup import folded, is_deprecated, keyed, matching_sockets, own_properties, socket_type, unknown_socket
 
 # These nodes keep their value on their output.
 _CONSTANTS = ("VALUE", "RGB")
@@ -31,10 +31,14 @@ def set_values(node: Any, properties: dict[str, Any], inputs: dict[str, Any]) ->
     refuse_barred_node(node)
     results, for_sockets = {}, {}
     for key, value in properties.items():
-        if re.split(r"[.\[]", str(key))[0] in node.bl_rna.properties:
-            results[key] = _set_property(node, key, value)
-        else:
+        prop = node.bl_rna.properties.get(re.split(r"[.\[]", str(key))[0])
+        # Blender 4.5 has both, and some of its old properties are connected to nothing.
+        if prop is None or (is_deprecated(prop) and matching_sockets(node.inputs, key)):
             for_sockets[key] = value
+            continue
+        results[key] = _set_property(node, key, value)
+        if is_deprecated(prop):
+            note(f"{key} of {node.name!r} is deprecated, and Blender may ignore it: {prop.description}")
     # Properties go first, since they decide which sockets there are.
     for key, value in (for_sockets | inputs).items():
         is_socket = any(folded(str(key)) == folded(socket.name) for socket in node.inputs)

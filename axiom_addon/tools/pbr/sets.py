@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import bpy
-
 from ....assets.packages import list_files
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....core.texture_sets import IMAGE_SUFFIXES, TextureFile, choose_set, find_sets, recognise
+from ...inspection.scratch import scratch_data
 from ..files.paths import file_to_read, place_to_read
 from ..materials.images import MAX_IMAGE_BYTES
 from ..registry import note, tool
@@ -175,8 +174,7 @@ def validate_texture_set(
 
 def _examine(path: Path) -> tuple[tuple[int, int], list[float]]:
     """Its size and mean stored values, read apart from the open file."""
-    data: Any = bpy.data
-    with data.temp_data() as scratch:
+    with scratch_data() as scratch:
         try:
             image = scratch.images.load(str(path))
         except RuntimeError:
