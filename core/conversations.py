@@ -142,7 +142,8 @@ class Conversation:
         if self.path and self._is_own and self._is_as_left():
             exchange = changed or self.exchanges[-1]
             number = next(n for n in reversed(range(len(self.exchanges))) if self.exchanges[n] is exchange)
-            kept = _shared(self._saved_entries, exchange.entries), _shared(self._saved_history, self.history)
+            kept_entries = 0 if changed else _shared(self._saved_entries, exchange.entries)
+            kept = kept_entries, _shared(self._saved_history, self.history)
             self._is_own = False  # If this write fails, the next starts a whole new file.
             with self.path.open("ab") as file:
                 self._size += file.write(self._record([number], *kept).encode("ascii"))

@@ -85,7 +85,7 @@ def as_script(exchanges: Sequence[Exchange]) -> str:
     parts, uses_tools = [], False
     for exchange in (exchange for exchange in exchanges if exchange.changing_steps and not exchange.is_reverted):
         parts += [f"    # {line}\n" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
-        for step in exchange.changing_steps:
+        for step in (step for step in exchange.changing_steps if not step.get("is_undone")):
             source = source_of(step["tool"], step["args"])
             uses_tools |= bool(re.search(r"\btools\b", source))
             is_plain = "'''" not in source and "\r" not in source

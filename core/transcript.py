@@ -21,7 +21,7 @@ _FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
 class Entry:
     kind: Kind
     text: str
-    # For a step: its report, with `tool`, `args`, `subjects`, `docs` and `picture_files`.
+    # For a step: its report, with `tool`, `args`, `subjects`, `docs`, `picture_files`, `mark` and `is_undone`.
     step: Json | None = None
 
 

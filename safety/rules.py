@@ -50,6 +50,11 @@ BYPASS = Rule(
     "needs a switch that only the user can set",
     f"It is Allow Privileged Scripts in Axiom's preferences, or {BYPASS_VARIABLE}=1.",
 )
+NEWER_EDIT = Rule(
+    "newer_edit",
+    "was edited by the artist meanwhile, so this step was held back",
+    "Look at what they changed, and send the step again in a form that keeps it.",
+)
 APPROVAL = Rule("approval", "needs the user's approval, which was not given", "Go on without it, and tell the user.")
 
 

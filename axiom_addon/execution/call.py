@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,20 +12,25 @@ from typing import TYPE_CHECKING, Any
 import bpy
 import numpy as np
 
+from ...core.errors import AxiomError
 from ...core.home import home
 from ...core.report import Changes, Finding, Json, Report
-from ...core.settings import Settings
+from ...core.settings import MODES, Settings, load_settings
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import KEPT_OUTPUT_CHARACTERS, CappedOutput, Deadline
 from ...safety.policy import Policy
 from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
 from .budget import Ledger
+from .late_stop import LateStop
+from .selection import Selection
 
 if TYPE_CHECKING:
     from ..tools.registry import Tool
+    from .artist_edits import ArtistEdits
     from .pipeline import StartedCall
     from .recovery import RecoveryCopy
+    from .transaction import Transaction
 
 REVIEW_QUESTION = "Run this step?"
 MODEL_RESULT_BYTES = 24_000
@@ -42,6 +47,10 @@ class FinishedStep:
     frame_after: int
     # Whether undo takes all of it back, and doing it again would need no approval.
     is_repeatable: bool
+    # The request's, as the step found it.
+    selection: Selection | None
+    # Empty unless the request marks its steps.
+    mark: str
 
     def restore_random_state(self) -> None:
         random.setstate(self.random_state[0])
@@ -97,14 +106,46 @@ class Request:
     is_trial: bool = False
     # The aids that it has switched off: see core/wire.py.
     without: tuple[str, ...] = ()
+    # The panel's mode when it was sent, if that binds it.
+    mode: str | None = None
+    # What "this" means to it, if that is not whatever is selected when a call runs.
+    selection: Selection | None = None
+    # While a model works beside the artist.
+    artist_edits: "ArtistEdits | None" = None
+    # For the panel, which has a Stop button and shows which steps are undone.
+    late_stop: LateStop | None = None
+    marks_steps: bool = False
     recovery: "RecoveryCopy | None" = None
     steps: list[FinishedStep] = field(default_factory=list)
 
     @classmethod
     def from_settings(cls, source: str, settings: Settings, *, obeys_mode: bool = True) -> "Request":
-        mode = settings.mode if obeys_mode else "AUTO"
-        policy = Policy.READ_ONLY if mode == "ASK" else Policy.NORMAL
-        return cls(source, policy, settings.timeout_seconds, settings.recovery_limit_mb, is_reviewed=mode == "REVIEW")
+        request = cls(source, Policy.NORMAL, settings.timeout_seconds, settings.recovery_limit_mb)
+        if obeys_mode:
+            request.mode = settings.mode
+            request._take_terms_of(settings.mode)
+        return request
+
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self.late_stop and self.late_stop.is_pressed)
+
+    def follow_mode(self) -> bool:
+        """Takes the stricter of its own mode and the panel's present one. Returns whether its terms changed."""
+        terms = (self.policy, self.is_reviewed)
+        if self.mode:
+            with suppress(AxiomError):  # The panel reports damaged settings.
+                self._take_terms_of(min(self.mode, load_settings().mode, key=MODES.index))
+        return terms != (self.policy, self.is_reviewed)
+
+    def release(self) -> None:
+        """At its end. A tweak goes on with it as the user's own act, which no mode or unseen edit holds back."""
+        if self.mode:
+            self._take_terms_of("AUTO")
+        self.mode = self.artist_edits = self.late_stop = None
+
+    def _take_terms_of(self, mode: str) -> None:
+        self.policy, self.is_reviewed = Policy.READ_ONLY if mode == "ASK" else Policy.NORMAL, mode == "REVIEW"
 
     @contextmanager
     def on_terms(self, **terms: Any) -> Iterator[None]:
@@ -124,6 +165,8 @@ class Call:
     report: Report = field(default_factory=Report)
     output: CappedOutput = field(default_factory=CappedOutput)
     before: Snapshot | None = None
+    # From its commit until it is too late to stop it.
+    transaction: "Transaction | None" = None
     blender_seconds: float = 0.0
     # What the tool's preparation found out.
     needs_checkpoint: bool = False
@@ -147,6 +190,10 @@ class Call:
     def is_repeatable(self) -> bool:
         lasts = self.writes or self.beyond_undo or any(found.code == "not_undoable" for found in self.report.findings)
         return not lasts and all(approval.question == REVIEW_QUESTION for approval in self.approved)
+
+    @property
+    def was_reviewed(self) -> bool:
+        return any(approval.question == REVIEW_QUESTION for approval in self.approved)
 
     def require(self, approval: Approval | None) -> None:
         if approval and approval not in self.approved:
@@ -177,6 +224,10 @@ class Call:
 
 
 _running: list[Call] = []
+
+
+def is_call_running() -> bool:
+    return bool(_running)
 
 
 def current_call() -> Call:

@@ -107,7 +107,7 @@ class Mode:
 
     @classmethod
     def current(cls) -> "Mode":
-        objects = _layer_objects()
+        objects = layer_objects()
         if not objects.active or objects.active.mode == "OBJECT":
             return cls()
         name = objects.active.mode
@@ -115,27 +115,27 @@ class Mode:
 
     def enter(self) -> None:
         """Returns to this mode, unless its object is gone or hidden."""
-        objects = _layer_objects()
+        objects = layer_objects()
         members = [] if self.name == "OBJECT" else [o for o in objects if o and o.session_uid in self.objects]
         active = next((o for o in members if o.session_uid == self.active and o.visible_get()), None)
         if active is None:
             return
         # Blender takes every selected object into the mode, so the selection is lent to it.
         selected = list(objects.selected)
-        _select_only(members)
+        select_only(members)
         objects.active = active
         with suppress(RuntimeError, TypeError):  # The step may have changed the object's type.
             bpy.ops.object.mode_set(mode=self.name)  # type: ignore[arg-type]
-        _select_only(selected)
+        select_only(selected)
 
 
-def _layer_objects() -> Any:
+def layer_objects() -> Any:
     layer: Any = bpy.context.view_layer
     return layer.objects
 
 
-def _select_only(wanted: list[Any]) -> None:
-    for item in set(_layer_objects().selected) - set(wanted):
+def select_only(wanted: list[Any]) -> None:
+    for item in set(layer_objects().selected) - set(wanted):
         item.select_set(False)
     for item in wanted:
         item.select_set(True)
@@ -143,7 +143,7 @@ def _select_only(wanted: list[Any]) -> None:
 
 def enter_object_mode() -> None:
     """Takes every object out of its mode. A script can leave one in Edit Mode and then make another active."""
-    objects = _layer_objects()
+    objects = layer_objects()
     active = objects.active
     in_modes = [item for item in objects if item and item.mode not in ("OBJECT", "POSE") and item != active]
     for item in (active, *in_modes):

@@ -12,6 +12,7 @@ from ..inspection.changes import compare
 from ..inspection.pictures import MAX_PICTURES
 from .call import current_call, running
 from .context import in_viewport, user_activity
+from .late_stop import StoppedByUser
 from .pending import Pending, Progress
 
 if TYPE_CHECKING:
@@ -140,5 +141,5 @@ def own_step(entry: "Tool", arguments: Json) -> Waiting[Any]:
         report.changes = compare(first.before, steps[-1].after) if len(call.own_steps) > 1 else done.changes
     if done.status != "ok":
         report.rolled_back = done.rolled_back and not call.own_steps
-        raise StepFailed(done)
+        raise StoppedByUser if call.request.is_stopped else StepFailed(done)
     return done.result

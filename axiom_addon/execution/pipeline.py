@@ -10,7 +10,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
-from ...core.report import Finding, Report, describe_changes
+from ...core.report import Finding, Json, Report, describe_changes
 from ...core.step_source import source_of
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
@@ -23,13 +23,20 @@ from ..tools.registry import Tool
 from .call import REVIEW_QUESTION, Call, Request, running
 from .context import borrowed, in_viewport, user_activity
 from .habits import tool_hints
+from .late_stop import StoppedByUser
 from .overflow import cap_result
 from .pending import Pending, Progress
 from .phases import StepFailed
 from .script import ScriptFailed
+from .selection import SelectionSwap
 from .transaction import Transaction, Watch
 
 _NOTHING_CHANGED = "No change to the scene was found. If one was meant, check the names and conditions that were used."
+_SELECTION_KEPT = (
+    "The artist has selected something else since sending the request, and keeps that. "
+    "Only this request's later steps get the selection that this one made."
+)
+_NOT_TAKEN_BACK = "The stopped step had finished. It was kept, because undoing it would also undo your later edits."
 
 
 def call_tool(
@@ -48,9 +55,10 @@ class StartedCall(Pending):
     def __init__(
         self, tool: str | Tool, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
     ) -> None:
-        """A Tool in place of a name is a step of another tool's, which the user has reviewed already."""
+        """A Tool in place of a name is a step of another tool's, which needs no review of its own."""
         self._name = tool if isinstance(tool, str) else tool.name
         self._arguments, self._started = arguments, time.perf_counter()
+        self._earlier_steps = len(request.steps)
         self._call = call = Call(
             request, approved, Deadline(request.timeout), output=CappedOutput(request.output_limit // 2)
         )
@@ -60,12 +68,27 @@ class StartedCall(Pending):
         if isinstance(self._failure, NeedsApproval) and can_ask:
             raise self._failure
         self._job = call.report.result if isinstance(call.report.result, Pending) else None
+        self._ended = None if self._job else time.perf_counter()
+        if request.late_stop:
+            request.late_stop.expect()
 
     @property
     def picture_files(self) -> list[str]:
         return self._call.picture_files
 
+    @property
+    def has_job(self) -> bool:
+        return self._job is not None
+
+    def for_panel(self) -> Json:
+        """What the panel needs beside the report: the pictures' files, and the mark of the call's first undo step."""
+        steps = self._call.request.steps[self._earlier_steps :]
+        extras = {"picture_files": self.picture_files, "mark": steps and steps[0].mark}
+        return {name: value for name, value in extras.items() if value}
+
     def is_done(self) -> bool:
+        if (late_stop := self._call.request.late_stop) and late_stop.can_arrive:
+            return False
         return not self._job or self._job.is_done()
 
     def cancel(self) -> None:
@@ -84,6 +107,10 @@ class StartedCall(Pending):
                     report.result = self._job.result()
             except (Exception, Stopped) as error:  # noqa: BLE001 - the execution boundary, as in `_attempt`.
                 report.result, failure = None, AxiomError(str(error)) if isinstance(error, OSError) else error
+        elif call.request.is_stopped and call.transaction:
+            with running(call):
+                failure = _take_back(call.transaction, call)
+        call.transaction = None
         if failure:
             _record_failure(failure, report)
         if call.request.habits is not None:
@@ -91,7 +118,7 @@ class StartedCall(Pending):
         cap_result(report, call.request.result_limit)
         report.stdout = call.output.getvalue()
         report.audit.policy = call.request.policy.value
-        report.audit.elapsed_ms = round((time.perf_counter() - self._started) * 1000)
+        report.audit.elapsed_ms = round(((self._ended or time.perf_counter()) - self._started) * 1000)
         report.audit.blender_ms = round(call.blender_seconds * 1000)
         console.write("stdout", report.stdout)
         if failure:
@@ -108,13 +135,16 @@ def end_request(request: Request) -> None:
 def _attempt(given: str | Tool, arguments: Any, call: Call) -> BaseException | None:
     """Returns what ended the call, if anything did."""
     try:
+        if call.request.is_stopped:
+            raise StoppedByUser
+        call.request.follow_mode()
         _check_policy(call)
         tool = find_tool(given) if isinstance(given, str) else given
         checked = tool.prepare(arguments, call)
-        if isinstance(given, Tool):
-            call.writes = True  # Doing it again, as a tweak would, takes the whole of the other tool.
-        elif call.request.is_reviewed and (call.needs_checkpoint or call.writes):
-            call.require(Approval(REVIEW_QUESTION, source_of(given, arguments)))
+        is_part = isinstance(given, Tool)
+        call.writes |= is_part  # Doing it again, as a tweak would, takes the whole of the other tool.
+        if call.request.is_reviewed and (call.needs_checkpoint or call.writes) and not (is_part and call.was_reviewed):
+            call.require(Approval(REVIEW_QUESTION, source_of(tool.name, arguments)))
         if call.needs_checkpoint and (activity := user_activity()):
             raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
         _run(tool, checked, call)
@@ -134,32 +164,53 @@ def _check_policy(call: Call) -> None:
 
 def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
     keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.scripts else None
+    swap = SelectionSwap(call.request.selection)
     if keeper:
         with in_viewport():
             keeper.begin()
-    call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
     try:
+        swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
+        call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
         with in_viewport(), _english_names(call):
             with call.ledger.kept_to() if call.needs_checkpoint else nullcontext():
                 result = tool.run(arguments)
             if call.needs_checkpoint:
                 call.request.with_each_change()
+        swap.swap_out()
         changes = keeper.measure() if keeper else None
         if changes and call.request.policy is Policy.READ_ONLY:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
+        if not call.needs_checkpoint:  # A rollback restores the artist's selection with all else.
+            swap.swap_out()
         if keeper:
             keeper.roll_back()
-        for take_back in reversed(call.on_failure):
-            take_back()
+        _clean_up(call)
         raise
     if keeper and changes is not None:
         keeper.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
         # A script that only reads says so by what it returns or prints.
         is_silent = result is None and not call.output.getvalue()
-        if not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
+        if swap.hides_a_change and not changes:
+            call.report.findings.append(Finding("selection_kept", "info", "Selection", _SELECTION_KEPT))
+        elif not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
-    call.report.result = result
+    call.report.result, call.request.selection = result, swap.for_next_call()
+
+
+def _clean_up(call: Call) -> None:
+    for take_back in reversed(call.on_failure):
+        take_back()
+
+
+def _take_back(transaction: Transaction, call: Call) -> AxiomError | None:
+    """For a step during which Stop was pressed."""
+    if not transaction.take_back():
+        call.warn("not_undoable", "Scene", _NOT_TAKEN_BACK)
+        return None
+    _clean_up(call)
+    call.report.result = None
+    return StoppedByUser()
 
 
 def _english_names(call: Call) -> AbstractContextManager[None]:

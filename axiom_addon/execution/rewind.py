@@ -1,6 +1,7 @@
-"""Returning to an earlier moment through Blender's undo history, to revert a request or to redo a step."""
+"""Returning to an earlier moment through Blender's undo history, to revert or restore a request, or to tweak a step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import bpy
 
 from ...core.report import Changes
 from ...core.step_source import EDITED_CODE_MARK
+from ..inspection import step_marks
 from ..inspection.changes import SELECTION, compare
 from ..inspection.snapshot import OBJECT_OUTLINE, Snapshot
 from . import undo
@@ -66,39 +68,68 @@ def is_still_open(earlier: Snapshot) -> bool:
     return any(scene.session_uid in earlier.outlines["scenes"] for scene in bpy.data.scenes)
 
 
-def rewind_to(target: Snapshot, at_least: int = 0) -> bool:
+def rewind_to(target: Snapshot) -> bool:
     """Undoes until the scene is as in `target`. If the history does not reach that far, nothing changes.
 
-    Redo then brings back what was undone. `at_least` is for a step that changed only what playback also does.
+    Redo then brings back what was undone.
     """
     if not is_still_open(target):
         return False
-    with in_viewport():
-        mode, texts = (
-            Mode.current(),
-            {text.name: (text.as_string(), text[EDITED_CODE_MARK]) for text in _edited_texts()},
-        )
-        editors = [(space, space.text.name) for space in _text_editors() if space.text and space.text.name in texts]
-        enter_object_mode()
-    with undo.switched_on():
+    with _moving_through_history():
         undo.push(undo.CHECKPOINT)  # So that there is a way back, whatever had not been pushed.
         steps, is_there = 0, False
-        while not is_there and undo.step_back():
+        while not is_there and _step(undo.step_back):
             steps += 1
-            with in_viewport():
-                enter_object_mode()
-            is_there = steps > at_least and not edits_since(target)
+            is_there = step_marks.standing() == target.step_marks and not edits_since(target)
         if not is_there:
             for _ in range(steps):
                 undo.step_forward()
             undo.drop_checkpoint()
+    return is_there
+
+
+def redo(wanted: Sequence[FinishedStep], among: Iterable[FinishedStep], *, to_the_end: bool) -> None:
+    """Redoes as many of the `wanted` steps as the history still has, or all of it `to_the_end`.
+
+    Redo discards edits that nothing has pushed, so the scene must be as one of the steps `among` found it.
+    """
+    marks = step_marks.standing()
+    starts = [step.before for step in among if step.before.step_marks == marks]
+    if not undo.can_step_forward() or all(edits_since(start) for start in starts):
+        return
+    with _moving_through_history():
+        steps = 0
+        while (to_the_end or not step_marks.holds(wanted[-1].mark)) and _step(undo.step_forward):
+            steps += 1
+        if not any(step.mark in step_marks.standing() - marks for step in wanted):
+            for _ in range(steps):
+                undo.step_back()
+
+
+def _step(move: Callable[[], bool]) -> bool:
+    has_moved = move()
+    with in_viewport():
+        enter_object_mode()
+    return has_moved
+
+
+@contextmanager
+def _moving_through_history() -> Iterator[None]:
+    """Keeps the artist's mode, and the code that they are editing."""
+    with in_viewport():
+        mode = Mode.current()
+        texts = {text.name: (text.as_string(), text[EDITED_CODE_MARK]) for text in _edited_texts()}
+        editors = [(space, space.text.name) for space in _text_editors() if space.text and space.text.name in texts]
+        enter_object_mode()
+    with undo.switched_on():
+        yield
     for name, (content, mark) in texts.items():
         keep_edited_text(name, content, mark)
     for space, name in editors:
         space.text = bpy.data.texts[name]
     with in_viewport():
+        enter_object_mode()
         mode.enter()
-    return is_there
 
 
 def _text_editors() -> list[Any]:

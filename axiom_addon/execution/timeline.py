@@ -50,14 +50,22 @@ def standing_warnings(steps: Sequence["FinishedStep"]) -> list[Json]:
     return [vars(finding) for finding in abridged(standing.values())]
 
 
+def renamed(before: Snapshot, after: Snapshot) -> dict[int, tuple[str, str]]:
+    """The old and the new name of each datablock that has another."""
+    return {
+        uid: (outline[0], now[0])
+        for kind, outlines in before.outlines.items()
+        for uid, outline in outlines.items()
+        if (now := after.outlines[kind].get(uid)) and now[0] != outline[0]
+    }
+
+
 def _labels(changes: Changes) -> set[str]:
     return {*changes.added, *changes.removed, *changes.modified}
 
 
 def news(last_seen: Snapshot, now: Snapshot, steps: Sequence["FinishedStep"]) -> Json:
     """What the user has done since `last_seen`. `steps` are Axiom's, oldest first."""
-    if not is_same_file(last_seen, now):
-        return {"opened_a_file": True}
     changes = compare(last_seen, now)
     changes.modified.pop(SELECTION, None)  # The summary gives the selection.
     if not changes:
@@ -68,7 +76,8 @@ def news(last_seen: Snapshot, now: Snapshot, steps: Sequence["FinishedStep"]) ->
     listed = {key: value for key, value in changes.to_json().items() if value and key not in ("modified", "more")}
     if details := listed.pop("details", None):
         listed["modified"] = details
-    found: Json = cut_to({"undid_your_steps": undone, **listed} if undone else listed, _MAX_NEWS_BYTES)
+    parts = {"undid_your_steps": undone, "renamed": dict(renamed(last_seen, now).values()), **listed}
+    found: Json = cut_to({key: value for key, value in parts.items() if value}, _MAX_NEWS_BYTES)
     return found
 
 

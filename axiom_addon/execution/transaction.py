@@ -16,6 +16,7 @@ from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
 from ..findings.inspection import Inspection
 from ..findings.step import Baseline
+from ..inspection import step_marks
 from ..inspection.changes import changed_columns, compare, modified_aspects
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
@@ -24,6 +25,7 @@ from .call import Call, FinishedStep
 from .context import Mode, enter_object_mode, flush_edit_mode, in_viewport
 from .paint import PaintBackup
 from .recovery import RecoveryCopy
+from .rewind import edits_since, rewind_to
 from .surroundings import Surroundings
 
 # In other modes a push would store only the mesh or the stroke, not the file.
@@ -35,6 +37,15 @@ _MAX_RELOADS = 2
 
 # The scene as Axiom last left it at the top of the history.
 _last_recorded: Snapshot | None = None
+
+
+def _look(call: Call, like: Snapshot | None) -> Snapshot:
+    """The file as a step finds it."""
+    edits = call.request.artist_edits
+    now = Snapshot(like, edits.known if edits else None)
+    if edits:
+        edits.catch_up(now)
+    return now
 
 
 class Watch:
@@ -49,7 +60,7 @@ class Watch:
             with self.call.blender_time():
                 flush_edit_mode()
                 evaluate()
-            self.before = Snapshot()
+            self.before = _look(self.call, like=None)
 
     def measure(self) -> Changes:
         return compare(self.before, Snapshot(like=self.before)) if self.before else Changes()
@@ -71,6 +82,7 @@ class Transaction:
     def __init__(self, call: Call) -> None:
         self.call = call
         self._after: Snapshot | None = None
+        self._finished: FinishedStep | None = None
 
     def begin(self) -> None:
         call = self.call
@@ -86,7 +98,7 @@ class Transaction:
                 enter_object_mode()
             evaluate()
         self.paint = PaintBackup()
-        self.before = call.before = Snapshot(like=_last_recorded)
+        self.before = call.before = _look(call, like=_last_recorded)
         self._baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
@@ -173,13 +185,15 @@ class Transaction:
                 evaluate()
             self._after = Snapshot(like=self.before)
             aspects = modified_aspects(self.before, self._after)
+        if edits := self.call.request.artist_edits:
+            edits.protect(self.before, self._after)
         self._inspection = Inspection(self._baseline, self._after, aspects, self.call.scripts)
         return self._with_paint(compare(self.before, self._after, aspects))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
-        report = self.call.report
-        report.changes = changes
+        report, request = self.call.report, self.call.request
+        report.changes, self.call.transaction = changes, self if request.late_stop else None
         if changes:  # Before the return to the user's mode, in which meshes cannot be read.
             with in_viewport():
                 report.findings += self._inspection.findings()
@@ -188,6 +202,7 @@ class Transaction:
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
         is_step = bool(changes) or not self.before.is_complete
         drops_checkpoint = self.is_repeat if is_step else self._is_checkpoint_useless()
+        mark = step_marks.add(self.before.step_marks) if is_step and request.marks_steps else ""
         with self.call.blender_time():
             with undo.switched_on():
                 if drops_checkpoint:
@@ -198,10 +213,19 @@ class Transaction:
         if is_step:
             report.audit.undo_step = step_name
             scene: Any = bpy.context.scene
-            finished = FinishedStep(
-                step_name, changes, self._inspection, self._random_state, scene.frame_current, self.call.is_repeatable
+            self._finished = FinishedStep(
+                step_name,
+                changes,
+                self._inspection,
+                self._random_state,
+                scene.frame_current,
+                self.call.is_repeatable,
+                request.selection,
+                mark,
             )
-            self.call.request.steps.append(finished)
+            request.steps.append(self._finished)
+            if request.artist_edits:
+                request.artist_edits.note_step(self._finished)
             timeline.note_step(self.before, self._inspection.after)
             self._keep_recovery_copy()
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
@@ -232,6 +256,30 @@ class Transaction:
         for name in self.paint.partly_covered:
             self.call.warn("not_compared", f"Image: {name}", "Only the first tile's unsaved paint was protected.")
         self._report_beyond_undo()
+
+    def take_back(self) -> bool:
+        """A rollback after the commit. Returns False, and changes nothing, if that would undo later edits too."""
+        global _last_recorded
+        call, step = self.call, self._finished
+        if step:
+            if edits_since(step.after) or not rewind_to(self.before):
+                return False
+            with undo.switched_on():  # This puts the step out of Redo's reach.
+                undo.push(undo.CHECKPOINT)
+                undo.drop_checkpoint()
+            call.request.steps.pop()
+            if call.request.artist_edits:
+                call.request.artist_edits.forget_step(step)
+        call.beyond_undo -= self.surroundings.changed()
+        remaining, _last_recorded = self._repair(), None
+        self._return_to(self.mode)
+        report = call.report
+        report.changes, report.findings, report.audit.undo_step = Changes(), [], None
+        report.rolled_back = not remaining
+        if remaining:
+            self._report_remaining(remaining)
+        self._report_beyond_undo()
+        return True
 
     def _is_checkpoint_useless(self) -> bool:
         # With Undo Steps at 0, a checkpoint left behind would give Ctrl+Z something stale to return to.

@@ -51,7 +51,14 @@ def push(name: str) -> None:
 
 
 def can_step_back() -> bool:
-    operator: Any = bpy.ops.ed.undo
+    return _can(bpy.ops.ed.undo)
+
+
+def can_step_forward() -> bool:
+    return _can(bpy.ops.ed.redo)
+
+
+def _can(operator: Any) -> bool:
     with in_viewport():
         return bool(operator.poll())
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.report import Changes
-from .snapshot import MESH_OUTLINE, OBJECT_COLUMNS, OBJECT_OUTLINE, Snapshot, rows_that_differ
+from .snapshot import OBJECT_COLUMNS, OBJECT_OUTLINE, Snapshot, outline_names, rows_that_differ
 
 SELECTION = "Selection"
 
-_OUTLINES = {"objects": OBJECT_OUTLINE, "meshes": MESH_OUTLINE}
 _ASPECT_NAMES = {
     "animation_data": "animation",
     "face sizes": "geometry",
@@ -92,7 +91,7 @@ def _label(kind: str, outline: tuple[Any, ...]) -> str:
 def modified_aspects(before: Snapshot, after: Snapshot) -> dict[int, set[str]]:
     aspects: dict[int, set[str]] = defaultdict(set)
     for kind, old in before.outlines.items():
-        names, new = _OUTLINES.get(kind, ("name", "custom properties")), after.outlines[kind]
+        names, new = outline_names(kind), after.outlines[kind]
         for uid, outline in old.items() if old != new else ():
             if (now := new.get(uid, outline)) != outline:
                 aspects[uid].update(_aspect(name) for name, a, b in zip(names, outline, now, strict=True) if a != b)

@@ -11,6 +11,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from . import step_marks
+
 NUMPY_TYPES = {"BOOLEAN": "?", "INT": "i4", "FLOAT": "f4", "ENUM": "i4"}
 
 # Interface state, values derived from others, and data that has a reader of its own.
@@ -155,9 +157,8 @@ def custom_properties(struct: Any) -> str:
     except TypeError:  # This version keeps none on this type.
         return ""
     # Blender 4 lists add-ons' own properties here too, and only once they have been read.
-    return (
-        repr([(key, _plain(value)) for key, value in items if key not in struct.bl_rna.properties]) if items else "[]"
-    )
+    own = [item for item in items if item[0] not in struct.bl_rna.properties and item[0] != step_marks.PROPERTY]
+    return repr([(key, _plain(value)) for key, value in own])
 
 
 def _plain(value: Any) -> Any:

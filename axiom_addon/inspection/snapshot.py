@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from . import step_marks
 from .digest import checksum, custom_properties, fields, read_all
 from .mesh_digest import mesh_fields
 
@@ -56,6 +57,10 @@ def data_kinds() -> tuple[str, ...]:
     )
 
 
+def outline_names(kind: str) -> tuple[str, ...]:
+    return {"objects": OBJECT_OUTLINE, "meshes": MESH_OUTLINE}.get(kind, ("name", "custom properties"))
+
+
 def session_uids(items: Any) -> list[int]:
     """Identities that survive renaming and undo, which Python references do not."""
     uids: list[int] = read_all(items, "session_uid", "i4").ravel().tolist()
@@ -70,8 +75,10 @@ def datablock_of(struct: Any) -> Any:
 
 
 class Snapshot:
-    def __init__(self, like: "Snapshot | None" = None) -> None:
-        """`like` is an earlier snapshot: what it has in detail, this one has too."""
+    def __init__(self, like: "Snapshot | None" = None, and_like: "Snapshot | None" = None) -> None:
+        """Both are earlier snapshots: what they have in detail, this one has too."""
+        detailed = {uid for earlier in (like, and_like) if earlier for uid in earlier.details}
+        self.step_marks = step_marks.standing()
         self.outlines: dict[str, dict[int, tuple[Any, ...]]] = {}
         self.details: dict[int, dict[str, Any]] = {}
         self.is_complete = True
@@ -88,9 +95,9 @@ class Snapshot:
                 self.outlines[kind] = dict(zip(uids, map(outline, items), strict=True))
             in_full = len(uids) <= ALWAYS_DETAILED
             self.is_complete &= in_full
-            if in_full or (like and not like.details.keys().isdisjoint(uids)):
+            if in_full or not detailed.isdisjoint(uids):
                 for uid, item in zip(uids, items, strict=True):
-                    if in_full or (like and uid in like.details):
+                    if in_full or uid in detailed:
                         self._read_detail(item)
 
     def _read_objects(self) -> None:

@@ -15,19 +15,22 @@ from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
 from ..execution import timeline
-from ..execution.call import MODEL_RESULT_BYTES, FinishedStep, Request
-from ..execution.context import in_viewport, user_activity
+from ..execution.artist_edits import ArtistEdits
+from ..execution.call import MODEL_RESULT_BYTES, Request
+from ..execution.context import in_viewport, layer_objects, user_activity
 from ..execution.pipeline import StartedCall, end_request
-from ..inspection.snapshot import Snapshot
+from ..execution.selection import Selection
 from ..inspection.summary import describe_scene
 from ..tools import catalog
 from .docs import docs
 from .mentions import describe_mentions, kinds_for
+from .news import merged, rename_hint, with_placements
 from .worker import worker
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.02
-_REMEMBERED_STEPS = 20
+_ASK_MODE = "Ask. Read and explain, but change nothing."
+_OTHER_MODE = "Changes are allowed again."
 _request_numbers = itertools.count(1)
 
 
@@ -49,6 +52,8 @@ class _PendingCall:
     approved: frozenset[Approval] = frozenset()
     can_ask: bool = True
     started: StartedCall | None = None
+    # Whether it read the whole scene, and so found the artist's edits.
+    has_seen_scene: bool = False
 
 
 @dataclass
@@ -65,12 +70,13 @@ class Session:
     usage: Usage = field(default_factory=Usage)
     _number: int = 0
     _pending: _PendingCall | None = None
-    # The file as the model last knew it, and the steps that the user may since have undone.
-    _last_seen: Snapshot | None = None
+    # The user's own steps that follow the pending one.
+    _queued: deque[_PendingCall] = field(default_factory=deque)
+    _artist_edits: ArtistEdits = field(default_factory=ArtistEdits)
+    _told_policy: Policy = Policy.NORMAL
     _last_selected: list[str] | None = None
     _habits: Counter[str] = field(default_factory=Counter)
     _notes: Json = field(default_factory=dict)
-    _steps: deque[FinishedStep] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_STEPS))
 
     def send(
         self, text: str, settings: Settings, request: Request, *, online: bool, pictures: Sequence[str] = ()
@@ -83,16 +89,19 @@ class Session:
         docs.prepare()
         with in_viewport():
             scene, kinds, mentioned = describe_scene(), kinds_for(text), describe_mentions(text)
-            now = timeline.snapshot_now(like=self._last_seen)
+            request.selection, edits = Selection.current(), self._artist_edits
+            edits.catch_up()
+            assert edits.known
+            edits.known.touch_objects(layer_objects().selected)  # In a large file, these are the likeliest edited.
         prompt = self._prompt(settings, request, online=online)
         prompt.text, prompt.scene, prompt.object_kinds, prompt.mentioned = text, scene, kinds, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
-        prompt.news = self._notes | (timeline.news(self._last_seen, now, self._steps) if self._last_seen else {})
+        prompt.news = self._notes | merged(edits.take_news())
         prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
         request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
         request.pictures = tuple(pictures)
         self._start(prompt, request, "Thinking")
-        self._last_seen, self._notes = now, {}
+        request.artist_edits, self._told_policy, self._notes = edits, request.policy, {}
 
     def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
@@ -101,17 +110,20 @@ class Session:
         prompt.asks_for_download = asks_for_download
         self._start(prompt, request, "Connecting")
 
-    def run_step(self, tool: str, arguments: Json, request: Request) -> None:
-        """A step of the user's own, which no model hears of until the next request."""
+    def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request) -> None:
+        """Steps of the user's own, which no model hears of until the next request. The first that fails ends them."""
         self._require_idle()
         self.request, self.request_usage, self._number = request, Usage(), 0
-        self._pending, self.progress = _PendingCall(None, tool, arguments), ("Running", None)
+        self._queued = deque(_PendingCall(None, tool, arguments) for tool, arguments in steps)
+        self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
         """The user has redone the request's last step, and the model should know with what."""
-        if self._steps and request.source == "panel":
-            self._steps[-1] = request.steps[-1]
-            self._last_seen, self._notes = request.steps[-1].after, {"redid_your_last_step_with": values}
+        edits = self._artist_edits
+        if edits.steps and request.source == "panel":
+            edits.forget_step(edits.steps[-1])
+            edits.note_step(request.steps[-1])
+            self._notes = {"redid_your_last_step_with": values}
 
     def _require_idle(self) -> None:
         if self.request:
@@ -144,12 +156,18 @@ class Session:
             worker.tell({"type": "stop"})
             self._finish("stopped", reason)
 
+    def press_stop(self) -> None:
+        """The user's Stop, which also takes back a step that was running when it was pressed."""
+        if (late_stop := self.request and self.request.late_stop) and (late_stop.can_arrive or late_stop.is_pressed):
+            late_stop.is_pressed = True
+        else:
+            self.stop()
+
     def switch_to(self, history: list[Json], usage: Usage) -> None:
         """Goes on with another conversation. `history` is then kept up to date in place."""
         self.stop()
         self.history, self._number, self.usage = history, 0, usage
-        self._last_seen, self._notes = None, {}
-        self._steps.clear()
+        self._artist_edits, self._notes = ArtistEdits(), {}
 
     def answer(self, yes: bool) -> None:
         if question := self.question:
@@ -158,6 +176,8 @@ class Session:
 
     def tick(self, wait: float = 0) -> None:
         """Does a few milliseconds of work, or runs one step."""
+        if self.request and self._pending and self.question and self.request.follow_mode():
+            self.question = None  # The call starts again, and meets the new mode.
         if self._pending and not self.question:
             self._run_pending(self._pending)
             if self._pending and self._pending.started:
@@ -184,6 +204,8 @@ class Session:
             return
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
             self.history.append(message["message"])
+            if message["message"]["role"] == "assistant":
+                self._artist_edits.note_reply()
         elif kind == "history":
             self.history[:] = message["messages"]
         elif kind == "usage":
@@ -212,28 +234,58 @@ class Session:
             self.emit({key: value for key, value in message.items() if key != "request"})
 
     def _run_pending(self, pending: _PendingCall) -> None:
-        assert self.request
-        if not pending.started and (activity := user_activity()):
-            self.progress = (f"Waiting until you finish: {activity}", None)
+        request = self.request
+        assert request
+        if request.late_stop:
+            request.late_stop.count_turn()
+        if (not pending.started or request.is_stopped) and (reason := _reason_to_wait(request)):
+            self.progress = (reason, None)
             return
-        try:
-            pending.started = pending.started or StartedCall(
-                pending.tool, pending.arguments, self.request, approved=pending.approved, can_ask=pending.can_ask
-            )
-        except NeedsApproval as need:
-            self._ask_user(pending, need.approval)
-            return
-        if not pending.started.is_done():
+        if not pending.started:
+            known = self._artist_edits.known
+            try:
+                pending.started = StartedCall(
+                    pending.tool, pending.arguments, request, approved=pending.approved, can_ask=pending.can_ask
+                )
+            except NeedsApproval as need:
+                self._ask_user(pending, need.approval)
+                return
+            pending.has_seen_scene = self._artist_edits.known is not known and not pending.started.has_job
+        if pending.started.is_done():
+            self._pending = None
+            self._end_call(pending, pending.started, request)
+        elif request.late_stop and request.late_stop.is_pressed and not request.late_stop.can_arrive:
+            self.stop()
+        else:
             self.progress = pending.started.progress() or self.progress
-            return
-        self._pending = None
-        report = pending.started.result().to_json()
-        files = {"picture_files": pending.started.picture_files} if pending.started.picture_files else {}
-        self.emit({"type": "step", "tool": pending.tool, "args": pending.arguments, **report, **files})
-        if pending.id is not None:
-            self._reply(pending.id, report)
-        elif self.request:
+
+    def _end_call(self, call: _PendingCall, started: StartedCall, request: Request) -> None:
+        report = started.result().to_json()
+        if request.artist_edits and not call.has_seen_scene:
+            with in_viewport():
+                request.artist_edits.catch_up()
+        if report["status"] == "error" and (hint := rename_hint(self._artist_edits.renamed, call.arguments)):
+            report["hints"] = [hint]  # The others would guess at a misspelling.
+        self.emit({"type": "step", "tool": call.tool, "args": call.arguments, **report, **started.for_panel()})
+        if request.is_stopped:
+            if call.id is not None and report["rolled_back"]:
+                self._notes = {"stopped_your_last_step": "It was taken back."}
+            self.stop()
+        elif call.id is not None:
+            self._reply(call.id, report | self._news_for(request))
+        elif report["status"] == "ok" and self._queued:
+            self._pending = self._queued.popleft()
+        else:
             self._finish("ok" if report["status"] == "ok" else "error", "")
+
+    def _news_for(self, request: Request) -> Json:
+        """What the artist has done since the model was last told, to go with a report."""
+        with in_viewport():
+            news = with_placements(merged(self._artist_edits.take_news()))
+        if request.policy is not self._told_policy:
+            self._told_policy = request.policy
+            news["chose_the_mode"] = _ASK_MODE if request.policy is Policy.READ_ONLY else _OTHER_MODE
+        return {"meanwhile_the_artist": news} if news else {}
 
     def _ask_user(self, pending: _PendingCall, approval: Approval) -> None:
         def on_answer(yes: bool) -> None:
@@ -258,8 +310,14 @@ class Session:
         finally:
             self.request = self.question = self.progress = self._pending = None
         end_request(request)
-        if self._number and request.steps:  # A step of the user's own is news to the model.
-            self._steps += request.steps
-            self._last_seen = request.steps[-1].after
+        request.release()
         ending = {"status": status, "message": message, "is_outage": is_outage}
         self.emit({"type": "done", **ending, "usage": usage, "warnings": warnings})
+
+
+def _reason_to_wait(request: Request) -> str | None:
+    if activity := user_activity():
+        return f"Waiting until you finish: {activity}"
+    if not request.is_stopped and (place := request.selection and request.selection.place_left()):
+        return f"Waiting until you return to {place}"
+    return None

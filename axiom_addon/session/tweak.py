@@ -41,19 +41,20 @@ class Tweak:
             raise AxiomError("The scene has changed since that step, so it can no longer be adjusted.")
         step, frame = self.request.steps[-1], _scene().frame_current
         is_scrubbed = frame != step.frame_after
-        if not rewind_to(step.before, at_least=1):
+        if not rewind_to(step.before):
             raise AxiomError("Blender's undo history no longer reaches that step, so it cannot be adjusted.")
         self.request.steps.pop()
         problem = ""
         for attempt in ((tool, arguments), (self.tool, self.arguments)):
             step.restore_random_state()  # A scatter keeps its layout while its count is adjusted.
+            self.request.selection = step.selection
             name, given = self.expand(*attempt)
             report = call_tool(name, given, self.request).to_json()
             if report["audit"]["undo_step"]:
                 self.tool, self.arguments = attempt
                 if is_scrubbed:
                     _scene().frame_set(frame)
-                return {"tool": name, "args": given, **report}, problem
+                return {"tool": name, "args": given, **report, "mark": self.request.steps[-1].mark}, problem
             cause = summarize(report) if report["status"] != "ok" else "It would change nothing."
             problem = problem or f"That did not work, so the step is as it was. {cause}"
         return None, f"The step could not be done again, so it is undone. {cause}"

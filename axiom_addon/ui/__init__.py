@@ -18,6 +18,7 @@ from . import (
     production,
     step_commands,
     tweaking,
+    undone,
 )
 from .chat import chat
 from .model_setup import model_setup
@@ -33,6 +34,7 @@ _HANDLERS = (
     ("depsgraph_update_post", tweaking.on_scene_change),
     ("undo_post", tweaking.on_undo_or_redo),
     ("redo_post", tweaking.on_undo_or_redo),
+    *((name, undone.on_undo_or_redo) for name in ("undo_pre", "undo_post", "redo_post")),
     *((name, production.on_change) for name in ("load_post", "depsgraph_update_post", "undo_post", "redo_post")),
 )
 _TEXT_HEADER: Any = bpy.types.TEXT_HT_header
@@ -55,13 +57,15 @@ def _translations() -> dict[str, Any]:
     }
 
 
-def _add_shortcut() -> None:
+def _add_shortcuts() -> None:
     manager: Any = bpy.context.window_manager
     if configuration := manager.keyconfigs.addon:
         keymap = configuration.keymaps.new(name="3D View", space_type="VIEW_3D")
         shortcut = keymap.keymap_items.new("wm.call_panel", "A", "PRESS", ctrl=True, shift=True)
         shortcut.properties.name, shortcut.properties.keep_open = "AXIOM_PT_quick_prompt", False
         _shortcuts.append((keymap, shortcut))
+        keymap = configuration.keymaps.new(name="Window")
+        _shortcuts.append((keymap, keymap.keymap_items.new("axiom.stop_step", "ESC", "PRESS")))
 
 
 def register() -> None:
@@ -73,7 +77,8 @@ def register() -> None:
         getattr(bpy.app.handlers, name).append(handler)
     _TEXT_HEADER.prepend(step_commands.draw_in_text_header)
     bpy.app.translations.register(PACKAGE_NAME, _translations())
-    _add_shortcut()
+    _add_shortcuts()
+    chat.bring_back_unsent()
     clients.register()
     chat.on_done = tweaking.tweaking.offer
 

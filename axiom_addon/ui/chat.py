@@ -12,13 +12,16 @@ import bpy
 
 from ...core.conversations import Conversation, stored_for
 from ...core.errors import AxiomError
+from ...core.prompt_store import Draft
 from ...core.report import Json
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.transcript import Exchange
 from ...core.usage import Usage
+from .drafts import PromptField
 
 if TYPE_CHECKING:
     from ..execution.call import Request
+    from ..execution.selection import Selection
     from ..session.session import Session
 
 _TICK_INTERVAL = 0.02
@@ -34,15 +37,11 @@ class Confirmation:
     choices: dict[str, Callable[[], None]]
 
 
-class Chat:
+class Chat(PromptField):
     def __init__(self) -> None:
-        self.draft = ""
-        # PNG files that go with the draft.
-        self.attachments: list[str] = []
+        super().__init__()
         # The exchange that the draft is to replace.
         self.editing: Exchange | None = None
-        # Why the last thing that the user tried was not done.
-        self.problem = ""
         self.confirmation: Confirmation | None = None
         self.session: Session | None = None
         self.docs_progress: tuple[str, float] | None = None
@@ -51,6 +50,13 @@ class Chat:
         self.unfolded: set[str] = set()
         # By their exchanges' numbers.
         self.requests: dict[int, Request] = {}
+        # The selection when the last prompt was sent, and when its request ended.
+        self.selection_at_send: Selection | None = None
+        self.selection_at_end: Selection | None = None
+        # Restoring this also redoes whatever was reverted with it.
+        self.last_reverted: Exchange | None = None
+        # Of the steps that the file has held since it was opened.
+        self.seen_marks: frozenset[str] = frozenset()
         # A trial of the model, which is no part of the conversation.
         self.trial: Exchange | None = None
         # None until the settings have been asked.
@@ -92,7 +98,7 @@ class Chat:
     def switch_to(self, conversation: Conversation) -> None:
         self.stop()
         self.loaded_conversation, self.usage = conversation, conversation.usage
-        self.editing = self.confirmation = None
+        self.editing = self.confirmation = self.selection_at_send = None
         self.unfolded, self.requests = set(), {}
         if self.session:
             self.session.switch_to(conversation.history, self.usage)
@@ -102,7 +108,8 @@ class Chat:
         self.problem = ""
 
     def follow_opened_file(self) -> None:
-        self.requests, self.confirmation = {}, None
+        self.requests, self.seen_marks = {}, frozenset()
+        self.confirmation = self.selection_at_send = None
         if self.loaded_conversation and not (bpy.data.filepath and bpy.data.filepath == self.loaded_conversation.blend):
             self.loaded_conversation = None
 
@@ -117,7 +124,6 @@ class Chat:
         """Sends the draft."""
         with self.reporting():
             self.send_prompt(self.draft.strip(), self.attachments)
-            self.draft, self.attachments, self.editing = "", [], None
 
     def send_prompt(self, text: str, attachments: list[str]) -> None:
         settings = load_settings()
@@ -127,11 +133,17 @@ class Chat:
             raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
         pictures = [base64.b64encode(Path(path).read_bytes()).decode() for path in attachments]
         self._started_session().send(text, settings, request, online=bpy.app.online_access, pictures=pictures)
+        self.selection_at_send = request.selection
         self._begin(Exchange(text, attachments=list(attachments)), request)
+        self.note_sent(Draft(text, tuple(attachments)))
 
     def run_step(self, title: str, tool: str, arguments: Json) -> None:
-        """With no model. The user asked for this very step, so the mode does not apply."""
-        self._started_session().run_step(tool, arguments, request := _request("button", load_settings()))
+        self.run_steps(title, [(tool, arguments)])
+
+    def run_steps(self, title: str, steps: list[tuple[str, Json]], selection: "Selection | None" = None) -> None:
+        """With no model. The user asked for these very steps, so the mode does not apply."""
+        (request := _request("button", load_settings())).selection = selection
+        self._started_session().run_steps(steps, request)
         self._begin(Exchange(title, is_direct=True), request)
 
     def try_model(self, to_download: str = "") -> None:
@@ -147,7 +159,7 @@ class Chat:
         self.requests[len(self.exchanges)] = request
         self.exchanges.append(exchange)
         self._running, self.problem = exchange, ""
-        self.confirmation = self.trial = self.editing = None
+        self.confirmation = self.trial = self.editing = self.last_reverted = None
         self.save()
         _keep_ticking()
 
@@ -221,14 +233,18 @@ class Chat:
             self.save()
 
     def _end(self, exchange: Exchange) -> None:
+        from ..execution.selection import Selection
+
         self.problem = ""
         if exchange.status == "ok" and not exchange.is_direct:
             with self.reporting():
                 if exchange is self.trial and self._is_downloading:
                     choose_ollama_model(exchange.model)
                 self.close_setup()
-        elif not (self.draft or exchange.is_direct):
-            self.draft, self.attachments = exchange.prompt, self.attachments or list(exchange.attachments)
+        elif not (self.content or exchange.is_direct):
+            self.offer(Draft(exchange.prompt, tuple(exchange.attachments)))
+        if not exchange.is_direct:
+            self.selection_at_end = Selection.current()
         changing = [entry for entry in self.requests.items() if entry[1].steps]
         self.requests = dict(changing[-_REVERTIBLE_REQUESTS:])
         if exchange is not self.trial:
@@ -245,13 +261,17 @@ def choose_ollama_model(name: str) -> None:
 
 def _request(source: str, settings: Settings) -> "Request":
     from ..execution.call import Request
+    from ..execution.late_stop import LateStop
 
-    return Request.from_settings(source, settings, obeys_mode=source == "panel")
+    request = Request.from_settings(source, settings, obeys_mode=source == "panel")
+    request.late_stop, request.marks_steps = LateStop(), True
+    return request
 
 
 def _keep_ticking() -> None:
     if not bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.register(_tick, persistent=True)
+        # Not at once: the panel must show Stop before a step holds the window still.
+        bpy.app.timers.register(_tick, first_interval=_TICK_INTERVAL, persistent=True)
 
 
 def _tick() -> float | None:

@@ -1,4 +1,4 @@
-"""Writing a prompt. Its text lives in `chat`, so it is never undone, lost with a file, or saved in one."""
+"""Writing a prompt. Its text lives in `chat` and in Axiom's folder, so it is never undone or lost with a file."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
+from ...core.prompt_store import Draft, sent_prompts, unsent_drafts
 from ...core.settings import MODES
 from ...core.wire import MAX_PROMPT_CHARACTERS
 from .chat import chat
@@ -13,12 +14,12 @@ from .commands import FINISHED, command, registered
 from .model_setup import model_setup
 from .pictures import icon_of
 from .preferences import current_settings, stored
-from .widgets import Pane, button, translated
+from .widgets import Button, Pane, button, translated
 
 # Before `textbox`, each line of the prompt has a field of its own.
 _LINE_FIELDS = 8
 _PREVIEW_ROWS = 8
-_RECALLED = 15
+_RECALLED, _RECALLED_DRAFTS = 30, 20
 _MENU_WIDTH = 400
 _MODES = {
     "ASK": ("Ask", "The model reads and explains, and changes nothing"),
@@ -26,10 +27,8 @@ _MODES = {
     "AUTO": ("Auto", "Steps run at once, and each can be undone"),
 }
 _PLACEHOLDER = "Ask Axiom"
-
-
-def _set_draft(_: Any, text: str) -> None:
-    chat.draft = text
+# What the menu of earlier prompts last showed.
+_recalled: list[Draft] = []
 
 
 def _on_edit_ended(_: Any, context: Any) -> None:
@@ -37,6 +36,12 @@ def _on_edit_ended(_: Any, context: Any) -> None:
     if not bpy.app.background:
         operators: Any = bpy.ops
         operators.axiom.send("INVOKE_DEFAULT", only_on_enter=True)
+
+
+def _take_quick_prompt(_: Any, text: str) -> None:
+    if text.strip():
+        operators: Any = bpy.ops
+        operators.axiom.send_quick_prompt("INVOKE_DEFAULT", text=text)
 
 
 def _text_property(get: Any, set_: Any) -> Any:
@@ -50,14 +55,18 @@ def _line_property(number: int) -> Any:
     def set_line(_: Any, text: str) -> None:
         lines = chat.draft.split("\n")
         lines[number : number + 1] = [text] if text else []
-        chat.draft = "\n".join(lines)
+        chat.write("\n".join(lines))
 
     return _text_property(lambda _: "".join(chat.draft.split("\n")[number : number + 1]), set_line)
 
 
 def window_manager_properties() -> dict[str, Any]:
     return {
-        "axiom_prompt": _text_property(lambda _: chat.draft, _set_draft),
+        "axiom_prompt": _text_property(lambda _: chat.draft, lambda _, text: chat.write(text)),
+        # Always empty, since Blender selects what a pop-up's field holds, and the first key would replace it.
+        "axiom_quick_prompt": bpy.props.StringProperty(
+            name="Prompt", get=lambda _: "", set=_take_quick_prompt, options={"SKIP_SAVE"}
+        ),
         **{f"axiom_line_{number}": _line_property(number) for number in range(_LINE_FIELDS)},
         "axiom_mode": bpy.props.EnumProperty(
             name="Mode",
@@ -74,14 +83,18 @@ def _is_in_use() -> bool:
     return bool(active and active[1].startswith(("axiom_prompt", "axiom_line_")))
 
 
-def draw_field(pane: Pane, *, takes_focus: bool = False) -> None:
-    manager, layout = bpy.context.window_manager, pane.layout.column(align=True)
-    lines, placeholder = chat.draft.split("\n"), translated(_PLACEHOLDER)
-    layout.activate_init = takes_focus
-    if (takes_focus or _is_in_use()) and not chat.is_busy:
+def _load_model_ahead() -> None:
+    if not chat.is_busy:
         with suppress(AxiomError):  # The panel reports damaged settings.
             model_setup.load_ahead()
-    if hasattr(layout, "textbox") and not takes_focus:
+
+
+def _draw_field(pane: Pane) -> None:
+    manager, layout = bpy.context.window_manager, pane.layout.column(align=True)
+    lines, placeholder = chat.draft.split("\n"), translated(_PLACEHOLDER)
+    if _is_in_use():
+        _load_model_ahead()
+    if hasattr(layout, "textbox"):
         layout.textbox(manager, "axiom_prompt", initial_visible_lines=3, placeholder=placeholder)
         return
     for number in range(min(len(lines), _LINE_FIELDS)):
@@ -91,7 +104,7 @@ def draw_field(pane: Pane, *, takes_focus: bool = False) -> None:
 
 
 def draw_composer(pane: Pane) -> None:
-    draw_field(pane)
+    _draw_field(pane)
     if chat.attachments:
         row = pane.layout.grid_flow(row_major=True, columns=4, align=True)
         for number, path in enumerate(chat.attachments):
@@ -111,19 +124,19 @@ def draw_composer(pane: Pane) -> None:
 
 
 def _append(text: str) -> None:
-    chat.draft += " " * bool(chat.draft[-1:].strip()) + text
+    chat.write(f"{chat.draft} {text}" if chat.draft[-1:].strip() else chat.draft + text)
 
 
 @command("Use Prompt")
 def use_prompt(text: str) -> None:
     """Put this in the prompt field"""
-    chat.draft = text
+    chat.offer(Draft(text))
 
 
 @command("Use Prompt")
 def recall(number: int) -> None:
     """Put this in the prompt field"""
-    chat.draft = chat.exchanges[number].prompt
+    chat.offer(_recalled[number])
 
 
 @command("Paste")
@@ -181,19 +194,21 @@ class AXIOM_MT_add(bpy.types.Menu):
 
 @registered
 class AXIOM_MT_recall(bpy.types.Menu):
-    """Bring back an earlier prompt"""
+    """Bring back an earlier prompt, or a draft that was not sent"""
 
     bl_label = "Earlier Prompts"
 
     def draw(self, context: Any) -> None:
         pane = Pane.of(self.layout, _MENU_WIDTH)
-        numbers: dict[str, int] = {}
-        for number, exchange in reversed(list(enumerate(chat.exchanges))):
-            if not exchange.is_direct and len(numbers) < _RECALLED:
-                numbers.setdefault(exchange.prompt, number)
-        for prompt, number in numbers.items():
-            pane.layout.operator("axiom.recall", text=pane.elided(prompt), translate=False).number = number
-        if not numbers:
+        unsent = [draft for draft in unsent_drafts.newest(_RECALLED_DRAFTS) if draft.text != chat.draft]
+        # This conversation's come first, but leave room for those of others.
+        own = [Draft(e.prompt, tuple(e.attachments)) for e in chat.exchanges[-_RECALLED:][::-1] if not e.is_direct]
+        sent = dict.fromkeys([*own[: _RECALLED // 2], *sent_prompts.newest(_RECALLED)])
+        _recalled[:] = [*unsent, *list(sent)[:_RECALLED]]
+        for number, draft in enumerate(_recalled):
+            icon = "GREASEPENCIL" if number < len(unsent) else "RECOVER_LAST"
+            Button("axiom.recall", pane.elided(draft.text), icon, {"number": number}).draw(pane.layout)
+        if not _recalled:
             pane.layout.label(text="No prompts yet")
 
 
@@ -207,4 +222,6 @@ class AXIOM_PT_quick_prompt(bpy.types.Panel):
     def draw(self, context: Any) -> None:
         pane = Pane.of(self.layout, self.bl_ui_units_x * 20 - 20)
         pane.say(_PLACEHOLDER)
-        draw_field(pane, takes_focus=True)
+        _load_model_ahead()
+        pane.layout.activate_init = True
+        pane.layout.prop(context.window_manager, "axiom_quick_prompt", text="", placeholder=translated(_PLACEHOLDER))

@@ -9,6 +9,7 @@ import bpy
 from ...core.conversations import Conversation, copy_all, stored_for
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, write_atomically
+from ...core.prompt_store import sent_prompts
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .tweaking import tweaking
@@ -73,6 +74,8 @@ def delete_conversation() -> None:
 
     def delete() -> None:
         chat.stop()
+        for exchange in chat.exchanges:
+            sent_prompts.remove(exchange.prompt)
         chat.conversation.delete()
         chat.start_afresh()
 

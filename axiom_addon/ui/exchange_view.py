@@ -12,7 +12,9 @@ from ...core.step_source import source_of
 from ...core.transcript import Entry, Exchange, headlines
 from .chat import chat
 from .pictures import draw_picture
+from .reverting import can_restore
 from .tweaking import tweaking
+from .undone import is_in_scene, standing_steps
 from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
 from .wrapping import ELLIPSIS
 
@@ -48,15 +50,16 @@ def draw_exchange(pane: Pane, number: int) -> None:
         for path in exchange.attachments:
             draw_picture(pane, path)
     pane.layout.separator(factor=0.5)
+    is_gone = bool(exchange.changing_steps) and not standing_steps(exchange)
     hidden = _hidden_count(exchange)
     if hidden and fold(pane, f"{number}/earlier", translated("{count} earlier", count=hidden)):
         hidden = 0
     for place, entry in enumerate(exchange.entries):
-        if place >= hidden or tweaking.is_offered_for(entry):
+        if (place >= hidden or tweaking.is_offered_for(entry)) and not (is_gone and entry.kind == "warning"):
             is_streaming = not exchange.status and entry is exchange.entries[-1]
-            draw_entry(pane, entry, f"{number}/{place}", is_streaming=is_streaming)
+            draw_entry(pane.dimmed() if is_gone else pane, entry, f"{number}/{place}", is_streaming=is_streaming)
     if exchange.status:
-        _draw_ending(pane, exchange, number)
+        _draw_ending(pane, exchange, number, is_gone=is_gone)
 
 
 def _hidden_count(exchange: Exchange) -> int:
@@ -64,13 +67,15 @@ def _hidden_count(exchange: Exchange) -> int:
     return count if count > 1 else 0
 
 
-def _draw_ending(pane: Pane, exchange: Exchange, number: int) -> None:
-    if exchange.is_reverted:
-        pane.dimmed().say("Reverted", "LOOP_BACK")
+def _draw_ending(pane: Pane, exchange: Exchange, number: int, *, is_gone: bool) -> None:
+    if is_gone:
+        pane.dimmed().say("Reverted" if exchange.is_reverted else "Not saved in this file", "LOOP_BACK")
     if exchange.usage.tokens and number < len(chat.exchanges) - 1:
         pane.dimmed().text(f"{exchange.model}: {exchange.usage.describe()}")
     buttons = []
-    if exchange.changing_steps and not exchange.is_reverted:
+    if can_restore(number):
+        buttons.append(button("restore_request", "Restore Request", "LOOP_FORWARDS", number=number))
+    if exchange.changing_steps and not is_gone:
         buttons.append(button("revert_request", "Revert Request", "LOOP_BACK", number=number))
     if number == len(chat.exchanges) - 1 and not exchange.is_direct:
         buttons += [button("retry", "", "FILE_REFRESH"), button("edit_request", "", "GREASEPENCIL")]
@@ -114,7 +119,10 @@ def _tail(lines: list[Line]) -> list[Line]:
 def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
     has_warning = any(finding["severity"] == "warning" for finding in step["findings"])
     icon = "CANCEL" if entry.kind == "failed_step" else "ERROR" if has_warning else "CHECKMARK"
-    title = whole = next(shorter := headlines(step, translated))
+    shorter = headlines(step, translated)
+    if not is_in_scene(step):
+        icon, shorter = "LOOP_BACK", (translated("Undone: {step}", step=form) for form in shorter)
+    title = whole = next(shorter)
     while not pane.fits(title, MARKED_LINK_MARGINS) and (form := next(shorter, None)):
         title = form
     is_open = fold(pane, key, title, icon, tooltip=whole[:600])

@@ -4,12 +4,14 @@ from typing import Any
 
 import bpy
 
+from ...core.prompt_store import Draft
 from . import reverting
 from .chat import chat, redraw, sidebars
 from .commands import FINISHED, command, registered, soon
 
 CATEGORY = "Axiom"
 _MAX_TRIES_TO_SHOW = 50
+_ENTER_KEYS = ("RET", "NUMPAD_ENTER")
 
 
 def reveal_sidebar() -> None:
@@ -29,34 +31,79 @@ class AXIOM_OT_send(bpy.types.Operator):
     only_on_enter: bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
-        if self.only_on_enter and event.type not in ("RET", "NUMPAD_ENTER"):
+        if self.only_on_enter and event.type not in _ENTER_KEYS:
             return {"CANCELLED"}
         if self.only_on_enter and event.shift:
             add_line()
             return FINISHED
-        reveal_sidebar()  # It may have been sent from the pop-up, and the reply must be seen.
         return self.execute(context)
 
     def execute(self, context: Any) -> set[Any]:
         if chat.editing and chat.draft.strip():
-            number = len(chat.exchanges) - 1
-            soon(lambda: reverting.revert(number, then=chat.send))
+            reverting.send_again(chat.send)
         else:
             chat.send()
+        return FINISHED
+
+
+@registered
+class AXIOM_OT_send_quick_prompt(bpy.types.Operator):
+    """Send what was typed in the pop-up. The sidebar's draft stays as it is"""
+
+    bl_idname = "axiom.send_quick_prompt"
+    bl_label = "Send"
+    bl_options = {"INTERNAL"}
+
+    text: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        is_enter = event.type in _ENTER_KEYS
+        if is_enter:
+            reveal_sidebar()  # The reply must be seen.
+        with chat.reporting():
+            if is_enter and not event.shift:
+                chat.send_prompt(self.text.strip(), [])
+                return FINISHED
+        if is_enter and event.shift:  # More lines are to follow, in the sidebar.
+            chat.offer(Draft())
+            chat.write(f"{self.text}\n")
+        else:
+            chat.keep(Draft(self.text))
         return FINISHED
 
 
 @command("Add a Line")
 def add_line() -> None:
     """Add a line to the prompt. Shift+Enter does that too"""
-    chat.draft = chat.draft.rstrip("\n") + "\n" * bool(chat.draft.strip())
+    if chat.draft.strip():
+        chat.write(chat.draft.rstrip("\n") + "\n")
     redraw()
 
 
 @command("Stop")
 def stop() -> None:
-    """Stop this request. Finished steps stay, and each can be undone"""
-    chat.stop()
+    """Stop this request. A running step is taken back. Finished steps stay, and each can be undone"""
+    if chat.session:
+        chat.session.press_stop()
+
+
+@registered
+class AXIOM_OT_stop_step(bpy.types.Operator):
+    """Stop the request, and take back the step that is running"""
+
+    bl_idname = "axiom.stop_step"
+    bl_label = "Stop Axiom's Step"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        """Esc means many things in Blender, so it is Axiom's only while a step holds the window still."""
+        request = chat.session and chat.session.request
+        return bool(request and request.late_stop and request.late_stop.can_arrive)
+
+    def execute(self, context: Any) -> set[Any]:
+        stop()
+        return FINISHED
 
 
 @command("Answer")

@@ -1,4 +1,4 @@
-"""Taking a whole request back, also to send it again."""
+"""Taking a whole request back, to send it again or to restore it later."""
 
 import shutil
 import subprocess
@@ -9,9 +9,12 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
+from ...core.prompt_store import Draft
 from ...core.report import describe_changes
+from ...core.transcript import Exchange
 from .chat import Confirmation, chat
 from .commands import command, soon
+from .undone import is_in_scene, standing_steps
 from .widgets import translated
 
 
@@ -19,25 +22,71 @@ def revert(number: int, then: Callable[[], None] | None = None, *, is_confirmed:
     """Takes back the exchange of that number, and so all after it. It may only get as far as asking the user."""
     from ..execution import rewind
 
-    if chat.is_busy:
-        raise AxiomError("Axiom is still working. Wait for it, or press Stop.")
+    _require_idle()
     exchange, request = chat.exchanges[number], chat.requests.get(number)
-    if exchange.changing_steps and not exchange.is_reverted:
+    if standing_steps(exchange):
         if not (request and request.steps and rewind.is_still_open(request.steps[0].before)):
             return _offer_recovery_copy(number, then)
-        if rewind.edits_since(request.steps[0].before):  # Otherwise Ctrl+Z has already done it.
-            if not is_confirmed and (edits := rewind.edits_beside(request.steps)):
-                warning = "Reverting also takes back what changed since: {edits}. Redo brings it all back."
-                choices = {"Revert Anyway": lambda: revert(number, then, is_confirmed=True), **_without_revert(then)}
-                chat.confirmation = Confirmation(translated(warning, edits=describe_changes(edits.to_json())), choices)
-                return None
-            if not rewind.rewind_to(request.steps[0].before):
-                return _offer_recovery_copy(number, then)
-        for later in chat.exchanges[number:]:
-            if later.changing_steps and not later.is_reverted:
-                later.is_reverted = True
-                chat.save(later)
+        if not is_confirmed and (edits := rewind.edits_beside(request.steps)):
+            warning = "Reverting also takes back what changed since: {edits}. Restore Request brings it all back."
+            choices = {"Revert Anyway": lambda: revert(number, then, is_confirmed=True), **_without_revert(then)}
+            chat.confirmation = Confirmation(translated(warning, edits=describe_changes(edits.to_json())), choices)
+            return None
+        if not rewind.rewind_to(request.steps[0].before):
+            return _offer_recovery_copy(number, then)
+        chat.last_reverted = exchange
     return then() if then else None
+
+
+def can_restore(number: int) -> bool:
+    exchange = chat.exchanges[number]
+    if number not in chat.requests or len(standing_steps(exchange)) == len(exchange.changing_steps):
+        return False
+    title = _title_of_replay(exchange)
+    return not any(later.prompt == title and standing_steps(later) for later in chat.exchanges[number + 1 :])
+
+
+def restore(number: int) -> None:
+    """Redoes the request's undone steps. Those that a later edit has put out of Redo's reach run again."""
+    from ..execution import rewind
+
+    _require_idle()
+    exchange, request = chat.exchanges[number], chat.requests[number]
+    known = [step for other in chat.requests.values() for step in other.steps]
+    rewind.redo(request.steps, known, to_the_end=chat.last_reverted is exchange)
+    chat.last_reverted = None
+    if missing := [step for step in exchange.changing_steps if not is_in_scene(step, exchange)]:
+        first = next(step for step in request.steps if step.mark == missing[0]["mark"])
+        first.restore_random_state()
+        chat.run_steps(_title_of_replay(exchange), [(step["tool"], step["args"]) for step in missing], first.selection)
+
+
+def _title_of_replay(exchange: Exchange) -> str:
+    return translated("Restore: {prompt}", prompt=exchange.prompt)
+
+
+def send_again(send: Callable[[], None]) -> None:
+    """Takes the last request back first. "This" means what it did then, unless the artist has since chosen another."""
+    from ..execution.selection import Selection
+
+    number, now = len(chat.exchanges) - 1, Selection.current()
+    choices = [chat.selection_at_send]
+    if now != chat.selection_at_end:
+        choices.insert(0, now)
+
+    def then() -> None:
+        # What the request itself made is gone by now.
+        wanted = next((choice for choice in choices if choice and choice.has_objects_here()), None)
+        if wanted and wanted != Selection.current():
+            wanted.apply()
+        send()
+
+    soon(lambda: revert(number, then))
+
+
+def _require_idle() -> None:
+    if chat.is_busy:
+        raise AxiomError("Axiom is still working. Wait for it, or press Stop.")
 
 
 def _without_revert(then: Callable[[], None] | None) -> dict[str, Callable[[], None]]:
@@ -69,17 +118,17 @@ def revert_request(number: int) -> None:
     soon(lambda: revert(number))
 
 
+@command("Restore Request")
+def restore_request(number: int) -> None:
+    """Bring back every step of this request"""
+    soon(lambda: restore(number))
+
+
 @command("Retry")
 def retry() -> None:
     """Take this request back, and send it again"""
-    number, exchange = len(chat.exchanges) - 1, chat.exchanges[-1]
-
-    def send() -> None:
-        chat.send_prompt(exchange.prompt, exchange.attachments)
-        if chat.draft == exchange.prompt:  # A failure had put it back there.
-            chat.draft, chat.attachments, chat.editing = "", [], None
-
-    soon(lambda: revert(number, then=send))
+    exchange = chat.exchanges[-1]
+    send_again(lambda: chat.send_prompt(exchange.prompt, exchange.attachments))
 
 
 @command("Edit")
@@ -87,4 +136,6 @@ def edit_request(cancel: bool) -> None:
     """Edit this prompt. Sending it takes the request back first"""
     chat.editing = None if cancel else chat.exchanges[-1]
     if chat.editing:
-        chat.draft, chat.attachments = chat.editing.prompt, list(chat.editing.attachments)
+        chat.offer(Draft(chat.editing.prompt, tuple(chat.editing.attachments)))
+    else:
+        chat.withdraw_offer()

@@ -72,7 +72,6 @@ class Tweaking:
             return
         self.withdraw()
         if request.steps[-1].is_repeatable and request.steps[-1].name == steps[-1]["audit"]["undo_step"]:
-            request.is_reviewed = False
             self.tweak = Tweak(request, *(template or (steps[-1]["tool"], steps[-1]["args"])))
             self.entry = next(entry for entry in chat.exchanges[number].entries if entry.step is steps[-1])
             self._number, self.is_current = number, True
@@ -162,6 +161,7 @@ class Tweaking:
                 exchange.entries[place] = Entry("notice", chat.problem)
                 self.withdraw()
             exchange.set_warnings(standing_warnings(tweak.request.steps))
+            exchange.is_reverted = False  # It was for a moment, while its step was undone.
         chat.save(exchange)
 
     def key(self) -> str:

@@ -46,6 +46,19 @@ def user_adds(name, *, push=True):
         bpy.ops.ed.undo_push(message=f"User adds {name}")
 
 
+def user_selects(*wanted):
+    """As a click does, which pushes an undo step. The first becomes active."""
+    for item in bpy.context.view_layer.objects:
+        item.select_set(item.name in wanted)
+    bpy.context.view_layer.objects.active = bpy.data.objects[wanted[0]] if wanted else None
+    bpy.ops.ed.undo_push(message="Select")
+
+
+def selection():
+    objects = bpy.context.view_layer.objects
+    return sorted(objects.selected.keys()), objects.active and objects.active.name
+
+
 def undo():
     return bpy.ops.ed.undo.poll() and bool(bpy.ops.ed.undo())
 

@@ -17,6 +17,7 @@ from ....safety.approval import NeedsApproval
 from ....safety.credentials import without_credentials
 from ....safety.policy import Stopped
 from ...execution.call import current_call
+from ...execution.late_stop import StoppedByUser
 from ...execution.phases import Pause, Waiting, own_step
 from ...execution.timeline import standing_warnings
 from ...inspection.fingerprint import fingerprint
@@ -133,7 +134,7 @@ def _run_stage(project: Project, index: int) -> Waiting[Any]:
         known = {"seed": project.seed_of(stage), "project_dir": str(project.folder)}
         with request.on_terms(**terms):
             result = yield from own_step(entry, {k: v for k, v in known.items() if entry.takes(k)} | stage["params"])
-    except (NeedsApproval, GeneratorExit) as stop:  # A question, or the Stop button: the stage has left nothing.
+    except (NeedsApproval, GeneratorExit, StoppedByUser) as stop:  # A question, or Stop: the stage has left nothing.
         project.write_progress(earlier)
         stop.add_note(f"Stage {stage['id']!r} is waiting. The stages before it are done.")
         raise

@@ -1,6 +1,10 @@
+import os
+import shutil
+
 import bpy
 import pytest
 from axiom.axiom_addon import ui
+from axiom.axiom_addon.session.worker import worker
 from axiom.axiom_addon.ui.chat import chat
 from axiom.core.settings import Settings, save_settings
 from support.commands import wait_until
@@ -26,19 +30,41 @@ class Panel:
         wait_until(is_done)
         return chat.exchanges[-1]
 
-    def ask(self, prompt, *replies, answer=None):
+    def tick_until(self, condition):
+        wait_until(lambda: condition() or chat.session.tick(0.01) or condition())
+
+    def send(self, prompt, *replies):
+        """No step runs until the session ticks, so what a test does next happens while the model thinks."""
         self.server.script = [*replies, Reply("Done.")]
         chat.draft = prompt
         chat.send()
         assert not chat.problem
+
+    def ask(self, prompt, *replies, answer=None):
+        self.send(prompt, *replies)
         return self.finish(answer)
 
 
+@pytest.fixture(scope="module")
+def module_home(built_docs, tmp_path_factory):
+    """A module's tests share one home, and so one worker, which takes seconds to start."""
+    home = tmp_path_factory.mktemp("home")
+    shutil.copytree(built_docs, home / "cache/api" / os.path.basename(built_docs))
+    worker.close()
+    yield home
+    worker.close()
+
+
 @pytest.fixture
-def panel(scene, own_home_with_docs, new_worker, server):
+def panel(scene, module_home, server, monkeypatch):
+    monkeypatch.setenv("AXIOM_HOME", str(module_home))
+    for stored in ("actions", "conversations", "knowledge", "projects", "prompts"):
+        shutil.rmtree(module_home / stored, ignore_errors=True)
     save_settings(Settings("compatible", {"compatible": MODEL}, {"compatible": server.address_for("compatible")}))
     bpy.ops.ed.undo_push(message="Original")
     chat.__init__()
     ui.register()
     yield Panel(server)
+    chat.stop()
+    chat.session = None  # Otherwise disabling ends the worker.
     ui.unregister()

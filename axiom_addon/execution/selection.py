@@ -1,0 +1,118 @@
+"""A request works on the selection as it was at Send, while the artist goes on selecting other things."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..inspection.snapshot import session_uids
+from .context import Mode, enter_object_mode, in_viewport, layer_objects, select_only
+from .elements import Selected, read_selected, select
+
+_MODES_WITH_ELEMENTS = ("EDIT", "POSE", "EDIT_GPENCIL")
+
+
+def _current_layer() -> tuple[int, str]:
+    context: Any = bpy.context
+    return context.scene.session_uid, context.view_layer.name
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Objects are known by their `session_uid`, which outlasts renaming and undo."""
+
+    layer: tuple[int, str]
+    objects: frozenset[int]
+    active: int | None
+    mode: Mode
+    # Whether Edit Mode selects vertices, edges and faces.
+    select_mode: tuple[bool, ...]
+    elements: dict[int, dict[str, Selected]]
+
+    @classmethod
+    def current(cls, also_inside: Iterable[int] = ()) -> "Selection":
+        """With the elements of the objects that are being edited or posed, and of `also_inside`."""
+        with in_viewport():
+            objects, mode, settings = layer_objects(), Mode.current(), _tool_settings()
+            inside = {*also_inside, *(mode.objects if mode.name in _MODES_WITH_ELEMENTS else ())}
+            return cls(
+                _current_layer(),
+                frozenset(session_uids(objects.selected)),
+                objects.active and objects.active.session_uid,
+                mode,
+                tuple(settings.mesh_select_mode),
+                {uid: read_selected(item) for uid, item in _found(inside).items()},
+            )
+
+    def apply(self, *, enters_mode: bool = True) -> None:
+        """Makes this the selection, as far as its objects are still there."""
+        with in_viewport():
+            enter_object_mode()
+            select_only(list(_found(self.objects).values()))
+            layer_objects().active = _found({self.active}).get(self.active)
+            _tool_settings().mesh_select_mode = self.select_mode
+            self._select_elements(of_meshes=True)
+            self.mode.enter()  # Edit bones exist only in their mode.
+            self._select_elements(of_meshes=False)
+            if not enters_mode:
+                enter_object_mode()
+
+    def _select_elements(self, *, of_meshes: bool) -> None:
+        for uid, item in _found(set(self.elements)).items():
+            if (item.type == "MESH") == of_meshes:
+                select(item, self.elements[uid])
+
+    def has_objects_here(self) -> bool:
+        with in_viewport():
+            return bool(_found(self.objects | self.mode.objects))
+
+    def place_left(self) -> str | None:
+        """The scene and view layer that it belongs to, if the artist has gone to another."""
+        with in_viewport():
+            if self.layer == _current_layer():
+                return None
+        uid, layer = self.layer
+        scenes: Any = bpy.data.scenes
+        return next((f"{s.name}, {layer}" for s in scenes if s.session_uid == uid and layer in s.view_layers), None)
+
+
+def _tool_settings() -> Any:
+    return bpy.context.tool_settings
+
+
+def _found(uids: frozenset[int] | set[Any]) -> dict[Any, Any]:
+    return {item.session_uid: item for item in layer_objects() if item and item.session_uid in uids} if uids else {}
+
+
+class SelectionSwap:
+    """Puts the request's selection in place of the artist's for one call, if the two have come apart."""
+
+    def __init__(self, of_request: Selection | None) -> None:
+        self._of_request = of_request
+        self._of_artist = of_request and Selection.current(also_inside=of_request.elements)
+        self._is_needed = self._of_artist != of_request
+        self._is_swapped = False
+        # Whether the call selected something, which the artist then does not get to see.
+        self.hides_a_change = False
+
+    def swap_in(self, *, enters_mode: bool) -> None:
+        if self._of_request and self._is_needed:
+            self._is_swapped = True
+            self._of_request.apply(enters_mode=enters_mode)
+
+    def swap_out(self) -> None:
+        if not (self._is_swapped and self._of_request and self._of_artist):
+            return
+        self._is_swapped = False
+        with in_viewport():
+            if Mode.current().name == "OBJECT":  # As a step does for an artist who has stayed put.
+                self._of_request.mode.enter()
+        earlier, self._of_request = self._of_request, Selection.current()
+        self.hides_a_change = earlier != self._of_request
+        if self._of_artist.layer == self._of_request.layer:  # Otherwise the step itself went to another scene.
+            self._of_artist.apply()
+
+    def for_next_call(self) -> Selection | None:
+        """The request's selection, as this call left it."""
+        return self._of_request if self._is_needed or not self._of_request else Selection.current()
