@@ -105,8 +105,12 @@ class Window:
     def entries(self):
         return self.get("[[e.kind, e.text] for exchange in ui.chat.exchanges[-1:] for e in exchange.entries]")
 
-    def xdotool(self, *arguments):
+    def send_input(self, *arguments):
+        """Does not wait for Blender, which may be standing still."""
         subprocess.run(["xdotool", *map(str, arguments)], env=self.environment, check=True)
+
+    def xdotool(self, *arguments):
+        self.send_input(*arguments)
         for _ in range(2):  # Each answer takes a turn of Blender's event loop.
             self.do("")
 
