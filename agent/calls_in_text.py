@@ -1,75 +1,71 @@
-"""For servers that may not read a model's tool calls: Axiom finds them, or a script, in the reply's text."""
+"""For servers that may not read a model's tool calls: Axiom finds them, or a script to run, in the reply's text."""
 
 import json
 from dataclasses import replace
 from typing import Literal
 
+from ..core.markdown import blocks
 from ..core.report import Json
 from ..prompts import read_prompt
 from ..providers.faults import ToolsUnsupported
-from ..providers.messages import Message, Model, OnDelta, ToolCall
-from .fenced import fenced_code
+from ..providers.messages import Message, OnDelta, ToolCall
+from ..providers.served import ServedModel
 from .signatures import signatures
-from .written_calls import closing_calls, without, written_calls
+from .written_calls import closing_calls, code_to_run
 
 _OPENING, _CLOSING = "<think>", "</think>"
+_NO_TOOLS = "You cannot call tools here."
+_PERHAPS_NO_TOOLS = "If you were given tools, call them, and ignore this paragraph. It is for a model that got none."
 
 
 class CallsInText:
     """Offers tools first. Some servers refuse them; others drop them silently, or pass a call on as text."""
 
-    def __init__(self, model: Model, catalog: list[Json]) -> None:
+    def __init__(self, model: ServedModel, catalog: list[Json]) -> None:
         self._model, self._schemas = model, {tool["name"]: tool["schema"] for tool in catalog}
-        self._refuses_tools = self._server_reads_calls = False
-        # A closing summary often quotes what was run.
-        self._already_run: set[str] = set()
+        self._refuses_tools = False
+        # Ollama says whether a model takes tools. With other servers, only a call shows that the tools arrived.
+        self._may_drop_tools = model.endpoint.vendor.name != "ollama"
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         reply = await self._ask(system, messages, tools, folder := _ThoughtFolder(on_delta))
         folder.flush()
-        thought, closing, words = reply.text.rpartition(_CLOSING)
-        if closing or words.lstrip().startswith(_OPENING):
-            thought, words = (thought, words) if closing else (words, "")
-            reply.reasoning += thought.replace(_OPENING, "").strip()
-            reply.text = words.strip()
-        self._server_reads_calls |= bool(reply.calls)
-        reply.calls = reply.calls or self._take_calls(reply)
-        # A model that does call tools means its code to be read, not run.
-        calls_tools = reply.calls or (not self._refuses_tools and any(message.native_calls for message in messages))
-        code = "" if calls_tools else fenced_code(reply.text)
-        if code.strip() and code not in self._already_run:
-            self._already_run.add(code)
+        _move_thought(reply)
+        if not (reply.calls or self._refuses_tools):
+            # They leave the text, so that the history shows them in the form that the model was trained on.
+            reply.text, reply.calls = closing_calls(reply.text, self._schemas)
+            if not (reply.calls or reply.text.strip()):  # Some models forget to end their thought first.
+                reply.calls = closing_calls(reply.reasoning, self._schemas)[1]
+        has_called = any(message.native_calls for message in (*messages, reply) if message.author == reply.author)
+        if (self._refuses_tools or (self._may_drop_tools and not has_called)) and (code := code_to_run(reply.text)):
             reply.calls.append(ToolCall("execute_code", json.dumps({"code": code}), is_native=False))
         return reply
 
     async def _ask(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
+        form = read_prompt("fenced.md").strip()
         if not self._refuses_tools:
+            # It stays after the first call, since a changed system prompt would cost the server its cache.
+            fallback = f"\n\n{_PERHAPS_NO_TOOLS} {form}" if self._may_drop_tools else ""
             try:
-                return await self._model.reply(system, messages, tools, on_delta)
+                return await self._model.reply(system + fallback, messages, tools, on_delta)
             except ToolsUnsupported:
                 self._refuses_tools = True
-        usable = signatures([tool for tool in tools if tool["name"] not in ("execute_code", "run_batch")], "tools.")
-        system += "\n\n" + read_prompt("fenced.md").format(
-            functions=f", and these functions:\n{usable}" if usable else "."
-        )
+        system += f"\n\n{_NO_TOOLS} {form}"
+        if usable := [tool for tool in tools if tool["name"] not in ("execute_code", "run_batch")]:
+            system += f"\n\nThe script also has these functions:\n{signatures(usable, 'tools.')}"
         return await self._model.reply(system, list(map(_without_native_calls, messages)), [], on_delta)
 
-    def _take_calls(self, reply: Message) -> list[ToolCall]:
-        """They leave the text, so that the history shows them in the form that the model was trained on."""
-        said = written_calls(reply.text, self._schemas)
-        found = [
-            written
-            for written in said or closing_calls(reply.reasoning, written_calls(reply.reasoning, self._schemas))
-            if written.is_tagged or not (self._server_reads_calls or _spelt(written.call) in self._already_run)
-        ]
-        if found and said and not self._refuses_tools:
-            reply.text = without(reply.text, found)
-        self._already_run |= {_spelt(written.call) for written in found}
-        return [replace(written.call, is_native=not self._refuses_tools) for written in found]
 
-
-def _spelt(call: ToolCall) -> str:
-    return call.name + call.arguments
+def _move_thought(reply: Message) -> None:
+    """From the text to the reasoning. A server's template may have written the opening tag."""
+    text = reply.text
+    unquoted = (block for block in blocks(text) if not (block.is_code and block.is_closed))
+    end = max((text.rfind(_CLOSING, block.start, block.end) for block in unquoted), default=-1)
+    if end < 0 and text.lstrip().startswith(_OPENING):
+        end = (text + _CLOSING).index(_CLOSING)
+    if end >= 0:
+        reply.reasoning += text[:end].replace(_OPENING, "").strip()
+        reply.text = text[end + len(_CLOSING) :].strip()
 
 
 class _ThoughtFolder:

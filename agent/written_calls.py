@@ -1,47 +1,82 @@
-"""Tool calls that a model wrote out in its reply, in the forms that open models are trained on."""
+"""What a reply's text asks Axiom to do: a fence marked `run`, or calls in the tags that open models are trained on.
+
+All other code, and any call that is quoted or only thought about, is there to be read.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+from ..core.markdown import PYTHON_NAMES, Block, blocks
 from ..core.report import Json
 from ..providers.messages import ToolCall
 
-_MAX_CALLS = 100
-# Qwen's and Llama's XML, Mistral's markers, and the JSON object that most others write.
-_START = re.compile(
-    r'<function=(?P<xml>\w+)>|\[TOOL_CALLS\]\s*(?P<marked>\w+)\[ARGS\]|\{\s*"(?:name|tool|arguments|parameters)"\s*:'
+_MAX_TRIES = 100
+# A tag opens a line, or follows a sentence with no space. Four spaces before a line make it an example in Markdown.
+_OPENING = re.compile(r"(?:^ {0,3}|(?<=[.!?\u3002]))(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)", re.M)
+_RUN_MARGIN = re.compile(r" {0,3}[`~]")
+_TAGS = ("<tool_call>", "</tool_call>", "</function>", "[TOOL_CALLS]", "<|python_tag|>")
+_WRAPPING = re.compile(
+    r"(?:<tool_call>(?:\s*```(?:json)?)?|(?:```\s*)?</tool_call>|\[TOOL_CALLS\]|<\|\w+\|>|[\s\[\],;])*"
 )
+# Qwen's and Llama's XML, Mistral's marker, and the JSON object that most others write.
+_CALL = re.compile(r"<function=(?P<xml>\w+)>|(?P<marked>\w+)\[ARGS\]|\{")
 _NAME = re.compile(r'\{\s*"name"\s*:\s*"(\w+)"')
-_TAG = re.compile(r"</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>")
-_WRAPPING = re.compile(rf"(?:{_TAG.pattern}|```(?:json)?|[\s\[\],;])*")
-_SHOWN = re.compile(r"```text\b.*?(?:```|$)", re.DOTALL)
+_THOUGHT_TAG = re.compile(r"[<\[](?P<closes>/?)(?:think|thinking|thought|reasoning)[>\]]", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class WrittenCall:
-    call: ToolCall
-    start: int
-    end: int
-    # A bare object may be a mere illustration.
-    is_tagged: bool
+def _spoken(text: str) -> list[Block]:
+    """The blocks that are no part of a thought."""
+    spoken: list[Block] = []
+    is_thinking = False
+    for block in blocks(text):
+        start = block.start
+        for tag in () if block.is_code else _THOUGHT_TAG.finditer(text, block.start, block.end):
+            is_thinking, start = not tag["closes"], tag.end()
+            if tag["closes"]:  # A server's template may have written the opening tag.
+                spoken.clear()
+        if not is_thinking:
+            spoken.append(block if start == block.start else Block(text[start : block.end], start, block.end))
+    return spoken
 
 
-def written_calls(text: str, schemas: Mapping[str, Json]) -> list[WrittenCall]:
-    """Only of the tools in `schemas`, and not from a ```text block."""
-    text = _SHOWN.sub(lambda block: " " * len(block[0]), text)
-    found, position = [], 0
-    for _ in range(_MAX_CALLS):
-        if not (start := _START.search(text, position)):
-            break
-        is_tagged = bool(start["xml"] or start["marked"] or _TAG.search(text, position, start.start()))
+def code_to_run(text: str) -> str:
+    """The code of all closed fences that are marked `run`."""
+    return "\n".join(
+        block.text
+        for block in _spoken(text)
+        if block.is_closed and set(block.info) - PYTHON_NAMES == {"run"} and _RUN_MARGIN.match(text, block.start)
+    )
+
+
+def closing_calls(text: str, schemas: Mapping[str, Json]) -> tuple[str, list[ToolCall]]:
+    """The words, and the tagged calls after them, of the tools in `schemas`.
+
+    A model that calls a tool stops to wait for the result. If it talks on, it was quoting.
+    """
+    prose = (block for block in _spoken(text) if not block.is_code)
+    openings = (tag for block in prose for tag in _OPENING.finditer(text, block.start, block.end))
+    for opening in islice(openings, _MAX_TRIES):
+        words = text[: opening.start()].rstrip()
+        if not words.endswith(_TAGS) and (calls := _calls_to_end(text, opening.start(), schemas)):
+            return words, calls
+    return text, []
+
+
+def _calls_to_end(text: str, position: int, schemas: Mapping[str, Json]) -> list[ToolCall]:
+    calls = []
+    while (wrapping := _WRAPPING.match(text, position)) and wrapping.end() < len(text):
+        if not (start := _CALL.match(text, wrapping.end())):
+            return []
         name, arguments, position = _read(text, start, schemas)
-        if name in schemas and (arguments is not None):
-            found.append(WrittenCall(ToolCall(name, arguments), start.start(), position, is_tagged))
-    return found
+        if arguments is None:
+            return []
+        if name in schemas:
+            calls.append(ToolCall(name, arguments))
+    return calls
 
 
 def _read(text: str, start: re.Match[str], schemas: Mapping[str, Json]) -> tuple[str, str | None, int]:
@@ -74,21 +109,3 @@ def _parameters(body: str, schema: Json) -> Iterator[tuple[str, Any]]:
             with suppress(ValueError, RecursionError):
                 value = json.loads(value.lower() if value in ("True", "False") else value)
         yield name, value
-
-
-def closing_calls(text: str, found: list[WrittenCall]) -> list[WrittenCall]:
-    """Those with which the text ends. Earlier in a thought, a call is only being considered."""
-    end, first = len(text), len(found)
-    while first and _WRAPPING.fullmatch(text, found[first - 1].end, end):
-        first -= 1
-        end = found[first].start
-    return found[first:]
-
-
-def without(text: str, found: list[WrittenCall]) -> str:
-    edges = [0, *(edge for written in found for edge in (written.start, written.end)), len(text)]
-    parts = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    prose = (
-        re.sub(rf"{_TAG.pattern}|```(?:json)?", "", part).strip() for part in parts if not _WRAPPING.fullmatch(part)
-    )
-    return "\n".join(prose)

@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import AxiomError
 from .home import home, write_atomically
+from .markdown import unfenced
 from .report import Json
 from .step_source import with_literals
 
@@ -73,7 +74,7 @@ def _object_literals(source: str) -> list[ast.Constant]:
 
 def _object_arguments(tool: str, arguments: Json) -> Iterator[tuple[str, Any]]:
     if tool == "execute_code":
-        yield from (("code", node.value) for node in _object_literals(arguments["code"]))
+        yield from (("code", node.value) for node in _object_literals(unfenced(arguments["code"])))
     elif tool == "run_batch":
         for step in arguments["steps"]:
             yield from _object_arguments(step["tool"], step.get("args") or {})
@@ -89,10 +90,9 @@ def subjects_of(tool: str, arguments: Json, existing: Container[str]) -> list[st
 
 def _renamed(tool: str, arguments: Json, names: dict[str, str]) -> Json:
     if tool == "execute_code":
-        changes = [
-            (node, names[str(node.value)]) for node in _object_literals(arguments["code"]) if node.value in names
-        ]
-        return arguments | {"code": with_literals(arguments["code"], changes)}
+        code = unfenced(arguments["code"])
+        changes = [(node, names[str(node.value)]) for node in _object_literals(code) if node.value in names]
+        return arguments | {"code": with_literals(code, changes)}
     if tool == "run_batch":
         steps = arguments["steps"]
         return {"steps": [step | {"args": _renamed(step["tool"], step.get("args") or {}, names)} for step in steps]}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from .colors import parse_color, to_hex
 from .errors import AxiomError
+from .markdown import unfenced
 from .report import Json
 from .step_source import with_literals
 
@@ -110,7 +111,7 @@ def _in_script(source: str, path: tuple[str | int, ...]) -> Iterator[Field]:
 
 def _in_call(tool: str, arguments: Json, schemas: dict[str, Json], path: tuple[str | int, ...]) -> Iterator[Field]:
     if tool == "execute_code":
-        yield from _in_script(arguments["code"], (*path, "code"))
+        yield from _in_script(unfenced(arguments["code"]), (*path, "code"))
     elif tool == "run_batch":
         for number, step in enumerate(arguments["steps"]):
             given = step.get("args") or {}
@@ -138,7 +139,8 @@ def with_values(arguments: Json, values: dict[tuple[str | int, ...], Any]) -> Js
         if route[-1:] == ["code"]:
             for key in route[:-1]:
                 holder = holder[key]
-            holder["code"] = with_literals(holder["code"], [(_constants(holder["code"])[str(last)], value)])
+            code = unfenced(holder["code"])
+            holder["code"] = with_literals(code, [(_constants(code)[str(last)], value)])
         else:
             for key in route:
                 holder = holder[key]

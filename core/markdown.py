@@ -1,14 +1,18 @@
-"""A model's Markdown as plain lines, since Blender's labels have one weight and one font.
+"""A model's Markdown: its code fences, and its prose as plain lines, since Blender's labels have one weight and font.
 
 It goes a line at a time, so that a reply can be shown while it streams, with its last construct still open.
 """
 
 import functools
 import re
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*[\w+-]*\s*")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_FENCE = re.compile(r"\s*+(?P<marks>`{3,}+|~{3,}+)(?P<info>[^`~]*)")
+PYTHON_NAMES = frozenset(("python", "python3", "py", "bpy"))
 _HEADING = re.compile(r"\s{0,3}#{1,6}\s+(.*)")
 _ITEM = re.compile(r"(\s*)([-*+]|\d{1,3}[.)])\s+(.*)")
 _RULE_OR_TABLE_RULE = re.compile(r"[\s|:]*[-*_]{3}[-*_\s|:]*")
@@ -30,6 +34,62 @@ class Line:
     text: str = ""
     # A list item's bullet or number, with its indentation. Wrapped lines start after it.
     marker: str = ""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A code fence, or the prose between two. `start` and `end` are its place in the whole text, marks and all."""
+
+    text: str
+    start: int
+    end: int
+    is_code: bool = False
+    # The words after the opening marks, in lower case.
+    info: tuple[str, ...] = ()
+    is_closed: bool = True
+
+    @property
+    def is_python(self) -> bool:
+        if self.info:
+            return self.info[0] in (*PYTHON_NAMES, "run")
+        return self.is_code and bool(re.search(r"\b(bpy|tools)\.\w", self.text))
+
+
+def blocks(markdown: str) -> Iterator[Block]:
+    """Models quote a fence within one of the same length. So unlike in CommonMark, one with a language nests."""
+    open_marks: list[str] = []
+    start = body = 0
+    info: tuple[str, ...] = ()
+    for line in _LINE.finditer(markdown):
+        if not (fence := _FENCE.fullmatch(line[0])):
+            continue
+        marks, words = fence["marks"], tuple(fence["info"].lower().split())
+        if not open_marks:
+            if start < line.start():
+                yield Block(markdown[start : line.start()], start, line.start())
+            open_marks, info, start, body = [marks], words, line.start(), line.end()
+        elif marks.startswith(open_marks[-1]) and words:
+            open_marks.append(marks)
+        elif marks.startswith(open_marks[-1]):
+            open_marks.pop()
+            if not open_marks:
+                yield Block(_dedented(markdown[body : line.start()]), start, line.end(), is_code=True, info=info)
+                start = line.end()
+    if open_marks:
+        yield Block(_dedented(markdown[body:]), start, len(markdown), is_code=True, info=info, is_closed=False)
+    elif start < len(markdown):
+        yield Block(markdown[start:], start, len(markdown))
+
+
+def _dedented(code: str) -> str:
+    return textwrap.dedent(code.replace("\r\n", "\n")).strip("\n")
+
+
+def unfenced(code: str) -> str:
+    """A script without the fence that may be around the whole of it."""
+    first, _, rest = code.strip().partition("\n")
+    opening = _FENCE.fullmatch(first)
+    return _dedented(rest.rstrip(opening["marks"][0])) if opening else code
 
 
 def _without_marks(text: str) -> str:
@@ -61,17 +121,17 @@ def _prose(line: str) -> Line | None:
     return Line("text", _without_marks(line.strip().lstrip("> ")))
 
 
-def plain_lines(markdown: str) -> list[Line]:
+def lines_of(block: Block) -> list[Line]:
+    written = block.text.expandtabs(4).splitlines()
+    if block.is_code:
+        return [Line("code", line) for line in written]
     lines: list[Line] = []
-    opening, margin = "", 0
-    for line in markdown.expandtabs(4).splitlines():
-        fence = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
-        if fence and not opening:
-            opening, margin = fence[1], len(line) - len(line.lstrip())
-        elif fence and line.strip().startswith(opening) and line.strip() == fence[1]:
-            opening = ""
-        elif opening:
-            lines.append(Line("code", line.removeprefix(" " * margin)))
-        elif (prose := _prose(line)) and (prose.kind != "gap" or (lines and lines[-1].kind != "gap")):
-            lines.append(prose)
+    for line in filter(None, map(_prose, written)):
+        if line.kind != "gap" or ((lines or block.start) and lines[-1:] != [line]):
+            lines.append(line)
+    return lines
+
+
+def plain_lines(markdown: str) -> list[Line]:
+    lines = [line for block in blocks(markdown) for line in lines_of(block)]
     return lines[:-1] if lines and lines[-1].kind == "gap" else lines

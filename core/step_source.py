@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from .markdown import unfenced
+
 # On a text that holds a step's code for editing. Such a text belongs to the conversation, not to the scene.
 EDITED_CODE_MARK = "axiom_step"
 _ARGUMENT_NAME = re.compile(r"[a-z_][a-z0-9_]*")
@@ -15,7 +17,7 @@ def source_of(tool: str, arguments: Any) -> str:
     """A script that does the same. A model chose the names, so they are written as code only if they are plain."""
     arguments = arguments if isinstance(arguments, dict) else {}
     if tool == "execute_code":
-        return str(arguments.get("code", "")).strip("\n")
+        return unfenced(str(arguments.get("code", ""))).strip("\n")
     steps = arguments.get("steps")
     if tool == "run_batch" and isinstance(steps, list) and all(isinstance(step, dict) for step in steps):
         return "\n".join(source_of(str(step.get("tool")), step.get("args")) for step in steps)

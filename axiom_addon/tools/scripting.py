@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from ...core.errors import AxiomError
+from ...core.markdown import unfenced
 from ...core.report import Json
 from ...safety import rules
 from ...safety.approval import Approval
@@ -26,6 +27,7 @@ def _lifted(needs_files: bool, call: Call) -> frozenset[Rule]:
 
 
 def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
+    code = unfenced(code)
     if not code.strip():
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
@@ -44,7 +46,7 @@ def execute_code(code: str, needs_files: Annotated[bool, "ask the user to let th
     """Run Python in Blender, for what no tool does. It starts in Object Mode with a fresh namespace that has `bpy`
     and `tools` (every tool as a function: tools.set_color("Cube", "red")). Assign to `result` or print to get values
     back. If it fails, all that it did is undone. No files, network, processes or preferences."""
-    call = current_call()
+    call, code = current_call(), unfenced(code)
     lifted = _lifted(needs_files, call)
     if lifted:
         call.beyond_undo.add("any file that it wrote")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ...core.markdown import Line, plain_lines
+from ...core.markdown import Block, Line, blocks, lines_of, plain_lines
 from ...core.report import Json
 from ...core.step_source import source_of
 from ...core.transcript import Entry, Exchange, headlines
@@ -20,6 +20,7 @@ from .wrapping import ELLIPSIS
 
 # A sidebar cannot be scrolled for the user, so these keep the newest reply near its top.
 _SHOWN_ENTRIES, _PROMPT_ROWS, _FOLDED_ROWS, _UNFOLDED_ROWS = 5, 3, 30, 600
+_LEAST_CODE_ROWS = 3
 _STREAMING_CHARACTERS = 700
 _SHOWN_OBJECTS = 12
 _ICONS = {"notice": "INFO", "warning": "ERROR", "error": "CANCEL", "info": "INFO"}
@@ -34,8 +35,12 @@ def fold(pane: Pane, key: str, text: str, icon: str = "", *, tooltip: str = "") 
 
 
 def _draw_long(pane: Pane, key: str, lines: Iterable[Line], icon: str = "", rows: int = _FOLDED_ROWS) -> None:
+    has_more = pane.lines(lines, _UNFOLDED_ROWS if key in chat.unfolded else rows, icon)
+    _draw_show_all(pane, key, has_more=has_more)
+
+
+def _draw_show_all(pane: Pane, key: str, *, has_more: bool) -> None:
     is_open = key in chat.unfolded
-    has_more = pane.lines(lines, _UNFOLDED_ROWS if is_open else rows, icon)
     if has_more and is_open:
         pane.dimmed().say("The rest is too long to show. Copy it, or export the conversation.")
     if has_more or is_open:
@@ -97,10 +102,34 @@ def draw_entry(pane: Pane, entry: Entry, key: str, *, is_streaming: bool = False
     elif entry.kind == "reply" and is_streaming:
         pane.lines(_tail(plain_lines(entry.text)))
     elif entry.kind == "reply":
-        _draw_long(pane, f"{key}/all", plain_lines(entry.text))
+        _draw_reply(pane, entry.text, key)
     else:
         pane.text(translated(entry.text), _ICONS[entry.kind], alert=entry.kind == "error", limit=_FOLDED_ROWS)
         pane.online_switch(entry.text)
+
+
+def _draw_reply(pane: Pane, text: str, key: str) -> None:
+    """Past the fold, each block of code still shows its start and its buttons."""
+    room = _UNFOLDED_ROWS if f"{key}/all" in chat.unfolded else _FOLDED_ROWS
+    has_more = False
+    for number, block in enumerate(blocks(text.rstrip())):
+        lines = lines_of(block)
+        limit = max(room, _LEAST_CODE_ROWS) if block.is_code else room
+        is_cut = pane.lines(lines, limit)
+        room -= pane.row_count(lines, room)
+        has_more |= is_cut
+        if block.is_code and is_cut:
+            pane.dimmed().say("{count} lines in all", count=len(lines))
+        if block.is_code and lines:
+            _draw_code_buttons(pane, block, f"{key}/{number}")
+    _draw_show_all(pane, f"{key}/all", has_more=has_more)
+
+
+def _draw_code_buttons(pane: Pane, block: Block, key: str) -> None:
+    buttons = [button("copy", "Copy", "COPYDOWN", key=key), button("edit_code", "Open in Text Editor", "TEXT", key=key)]
+    if block.is_python and block.is_closed:  # A reply that was stopped holds half a script.
+        buttons.insert(0, button("run_code", "Run", "PLAY", key=key))
+    pane.buttons(*buttons)
 
 
 def _tail(lines: list[Line]) -> list[Line]:

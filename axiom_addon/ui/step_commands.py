@@ -1,16 +1,18 @@
-"""What can be done with a step that has been unfolded."""
+"""What can be done with a step that has been unfolded, and with the code in a reply."""
 
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
+from ...core.markdown import blocks
 from ...core.step_source import EDITED_CODE_MARK, source_of
 from ...core.transcript import Entry
 from ..outside.endpoint import endpoint
 from .chat import chat
 from .commands import command, soon
 from .tweaking import tweaking
+from .widgets import translated
 
 OUTSIDE = "outside"
 _TEXT_NAME = "Axiom step {}.py"
@@ -27,7 +29,12 @@ def entry_at(key: str) -> Entry:
     return chat.exchanges[exchange].entries[entry]
 
 
-def _code_of(entry: Entry) -> str:
+def _code_at(key: str) -> str:
+    """`key` is an entry's, or that and the number of a block in the reply, as in 3/1/2."""
+    if key.count("/") == 2:
+        reply, _, number = key.rpartition("/")
+        return list(blocks(entry_at(reply).text))[int(number)].text
+    entry = entry_at(key)
     return source_of(entry.step["tool"], entry.step["args"]) if entry.step else entry.text
 
 
@@ -52,7 +59,15 @@ def select_object(name: str) -> None:
 @command("Copy")
 def copy(key: str) -> None:
     """Copy to the clipboard"""
-    bpy.data.window_managers[0].clipboard = _code_of(entry_at(key))
+    bpy.data.window_managers[0].clipboard = _code_at(key)
+
+
+@command("Run")
+def run_code(key: str) -> None:
+    """Run this code through the guard, as one undo step"""
+    arguments = {"code": _code_at(key)}
+    chat.unfolded.add(key.partition("/")[0])  # The reply moves under Earlier, and its next block may be wanted too.
+    soon(lambda: chat.run_step(translated("Code from a reply"), "execute_code", arguments))
 
 
 @command("Edit Code")
@@ -62,7 +77,7 @@ def edit_code(key: str) -> None:
     from ..execution.rewind import keep_edited_text
     from ..inspection.screen import largest_area
 
-    code, name = _code_of(entry_at(key)), _TEXT_NAME.format(key.replace("/", "-"))
+    code, name = _code_at(key), _TEXT_NAME.format(key.replace("/", "-"))
     known: Any = bpy.data.texts.get(name)
     # A text that holds the user's edits is never written over.
     text = known if known and known.as_string() == code else keep_edited_text(name, code, key, is_new=True)

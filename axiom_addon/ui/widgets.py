@@ -90,16 +90,18 @@ class Pane:
         for number, row in enumerate(wrap_paragraph(text, self.width - len(hanging) * space, self.font_size)):
             yield (hanging if number else first) + row
 
+    def _all_rows(self, lines: Iterable[Line]) -> Iterator[tuple[str, str]]:
+        boxed = self.within(self.layout, _BOX_MARGINS)
+        return ((line.kind, row) for line in lines for row in (boxed if line.kind == "code" else self)._rows(line))
+
+    def row_count(self, lines: Iterable[Line], limit: int) -> int:
+        return sum(1 for _ in islice(self._all_rows(lines), limit))
+
     def lines(self, lines: Iterable[Line], limit: int | None = None, icon: str = "", alert: bool = False) -> bool:
         """Draws up to `limit` rows, and returns whether there were more."""
         column = self.layout.column(align=True)
         column.alert = alert
-        prose = self.within(column, ICON_WIDTH * bool(icon))
-        rows = (
-            (line.kind, row)
-            for line in lines
-            for row in (prose.within(column, _BOX_MARGINS) if line.kind == "code" else prose)._rows(line)
-        )
+        rows = self.within(column, ICON_WIDTH * bool(icon))._all_rows(lines)
         target, was_code = None, False
         for number, (kind, row) in enumerate(islice(rows, limit)):
             if target is None or was_code != (kind == "code"):

@@ -3,7 +3,7 @@
 import pytest
 from axiom.core.actions import Action, subjects_of
 from axiom.core.fields import fields_of, with_values
-from axiom.core.markdown import plain_lines
+from axiom.core.markdown import blocks, plain_lines, unfenced
 from axiom.core.names import mentions
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,6 +28,21 @@ def test_markdown_reads_cleanly(markdown, expected):
 def test_markdown_outside_fences_loses_no_letter(markdown):
     shown = "".join(line.text for line in plain_lines(markdown))
     assert [c for c in shown if c.isalpha()] == [c for c in markdown if c.isalpha()]
+
+
+@given(st.lists(st.sampled_from(["```", "````", "~~~", "python", "x", " ", "\n", "\r\n"]), max_size=30).map("".join))
+def test_the_blocks_make_up_the_whole_text(markdown):
+    assert "".join(markdown[block.start : block.end] for block in blocks(markdown)) == markdown
+
+
+@given(
+    st.lists(st.sampled_from(["x = 1", "if x:\n    y = '```'", 's = """\n```\n"""']), min_size=1).map("\n".join),
+    st.sampled_from(
+        ["{}", "```python\n{}\n```", "\n```\n{}\n```\n", "~~~py\r\n{}\r\n~~~", "```run\n{}```", "```py\n{}"]
+    ),
+)
+def test_only_a_fence_around_the_whole_script_is_taken_off(code, form):
+    assert unfenced(form.format(code)) == code
 
 
 def fields(code):
