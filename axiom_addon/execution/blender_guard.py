@@ -3,6 +3,7 @@
 import functools
 import numbers
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 import bpy
@@ -16,6 +17,7 @@ from ..inspection.snapshot import data_kinds, datablock_of
 from ..inspection.solid import face_count
 from .budget import estimate_of
 from .call import Call
+from .mesh_watch import WATCHED_READS
 from .modifier_cost import estimate_stack
 
 _PATH_NAMES = ("filepath", "filename", "directory", "files", "dirpath")
@@ -99,7 +101,7 @@ def _rule_for_setting(rna: Any, name: str) -> Rule | None:
 class BlenderGuard(Guard):
     def __init__(self, call: Call, lifted: frozenset[Rule]) -> None:
         super().__init__(call.deadline, lifted)
-        self._call = call
+        self._call, self.meshes = call, call.meshes
         self._is_read_only = call.request.policy is Policy.READ_ONLY
         self._touches = call.before.touch if call.before and not call.before.is_complete else None
         self._checked: set[tuple[Any, ...]] = set()
@@ -107,6 +109,10 @@ class BlenderGuard(Guard):
 
     def rule_for_name(self, dotted: str) -> Rule | None:
         return rule_for_name(dotted, self._call.request.policy)
+
+    def reading(self, owner: Any, name: str) -> Any:
+        owner = Guard.reading(self, owner, name)
+        return self.meshes.reading(owner, name) if name in WATCHED_READS else owner
 
     def _check_once(self, find_rule: Callable[[Any, str], Rule | None], rna: Any, name: str) -> None:
         if (key := (find_rule, rna, name)) not in self._checked:
@@ -138,6 +144,7 @@ class BlenderGuard(Guard):
         if self._is_read_only:
             self.enforce(rules.READ_ONLY, f"Setting {rna.identifier}.{name}")
         self._check_once(_rule_for_setting, rna, name)
+        self.meshes.writing(owner, name)
         if isinstance(owner, bpy.types.Modifier | bpy.types.ParticleSettings | bpy.types.Driver):
             return _CheckedSetter(owner, self._check_value)
         if isinstance(datablock_of(owner), _OUTSIDE_UNDO):
@@ -160,6 +167,7 @@ class BlenderGuard(Guard):
         what = f"{name} = {value:g}"
         self._refuse_if_heavy(estimate := estimate_stack(modifier, name, value), what)
         if estimate and estimate.unit == "faces" and self._call.ledger.limits():
+            self.meshes.before_evaluation()
             self._spend(workload.Estimate(estimate.amount - face_count(modifier.id_data)), what)
             if modifier.type == "SUBSURF":
                 self._spend(estimate_of("subdivision_level", value), what)
@@ -199,6 +207,7 @@ class BlenderGuard(Guard):
                 self.enforce(rules.DYNAMIC_CODE, f"{dotted}(settings=...)")
             if dotted == "bpy.ops.render.render" and _render_writes_files(kwargs):
                 self.enforce(rules.FILES, "This render")
+            self.meshes.before_evaluation()
             self._check_workload(dotted, kwargs, functools.partial(_faces_in_reach, dotted))
             if self._call.before:
                 self._call.before.touch_objects(_objects_in_reach())
@@ -215,6 +224,19 @@ class BlenderGuard(Guard):
             if (expression := driver.expression) in lines and driver.type == "SCRIPTED":
                 rule = None if driver.is_simple_expression else _SCRIPT_DRIVER
                 self.enforce(rule, f"The driver expression {expression[:80]!r}", lines[expression])
+
+
+class PrivilegedGuard(BlenderGuard):
+    """Refuses nothing but an invalid mesh, which no one means to make. Its script has the real `bpy`."""
+
+    def reading(self, owner: Any, name: str) -> Any:
+        if type(owner) is ModuleType and owner.__name__.startswith("bpy.ops."):
+            self.meshes.before_evaluation()
+        return self.meshes.reading(owner, name) if name in WATCHED_READS else owner
+
+    def writing(self, owner: Any, name: str) -> Any:
+        self.meshes.writing(owner, name)
+        return owner
 
 
 class _CheckedSetter:

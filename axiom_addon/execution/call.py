@@ -24,6 +24,7 @@ from ..inspection.snapshot import Snapshot
 from .budget import Ledger
 from .late_stop import LateStop
 from .selection import Selection
+from .mesh_watch import MeshWatch
 
 if TYPE_CHECKING:
     from ..tools.registry import Tool
@@ -182,6 +183,7 @@ class Call:
     # These take back what a tool wrote beside the scene, once the scene itself has been rolled back.
     on_failure: list[Callable[[], None]] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
+    meshes: MeshWatch = field(default_factory=MeshWatch)
     # For a tool with phases: starts a call whose result is its report, and the steps that such calls have taken.
     start_step: Callable[["Tool", Json], "StartedCall"] | None = None
     own_steps: list[FinishedStep] = field(default_factory=list)

@@ -172,7 +172,10 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
         call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
         with in_viewport(), _english_names(call):
-            with call.ledger.kept_to() if call.needs_checkpoint else nullcontext():
+            with (
+                call.ledger.kept_to() if call.needs_checkpoint else nullcontext(),
+                call.meshes.around_step() if call.needs_checkpoint else nullcontext(),
+            ):
                 result = tool.run(arguments)
             if call.needs_checkpoint:
                 call.request.with_each_change()

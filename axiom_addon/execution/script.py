@@ -24,8 +24,9 @@ from ...safety.policy import Blocked, Policy, Rule, Stopped, TimedOut, Violation
 from ..api.check import ApiMistakes, find_mistakes
 from ..api.failure import Failure
 from ..api.hints import hints_for
-from .blender_guard import BlenderGuard, rule_for_name
+from .blender_guard import BlenderGuard, PrivilegedGuard, rule_for_name
 from .call import Call
+from .mesh_watch import ITEM_HOOK, InvalidMesh, watch_item_assignments
 from .results import as_json
 
 _MAX_TRACEBACK_FRAMES = 12
@@ -73,9 +74,10 @@ def check_script(
 def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[str, Callable[..., Any]]) -> Any:
     """Returns the script's variable `result`."""
     is_privileged = call.request.policy is Policy.PRIVILEGED
-    guard = BlenderGuard(call, lifted)
-    code = compile_guarded(_parse(source), guard, watch_attributes=not is_privileged)
+    guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted)
+    code = compile_guarded(watch_item_assignments(_parse(source)), guard)
     namespace = _namespace(guard, tools, is_privileged)
+    namespace["__builtins__"][ITEM_HOOK] = call.meshes.assigning_item
     if call.request.prefills_result:
         namespace["result"] = {}
     try:
@@ -86,6 +88,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
         ):
             try:
                 exec(code, namespace)
+                call.meshes.require_valid()
                 if call.request.needs_json_result:
                     json.dumps(namespace.get("result"))
                 result = as_json(namespace.get("result"))
@@ -102,12 +105,14 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
 
 def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> BaseException:
     if isinstance(error, SystemExit) and not guard.stopped:
-        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if _is_script(frame.f_code.co_filename)]
-        return Blocked(Violation(rules.SESSION, "SystemExit", lines[-1]))
+        return Blocked(Violation(rules.SESSION, "SystemExit", _script_lines(error)[-1]))
     if guard.stopped:
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
             call.report.traceback = _format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
+    if isinstance(error, InvalidMesh):
+        lines = _script_lines(error)
+        return AxiomError(f"Line {lines[-1]}: {error}") if lines else AxiomError(str(error))
     failed = ScriptFailed(type(error).__name__)
     # Reading a script's own objects runs its code, which can raise anything, and that must not hide its error.
     with suppress(BaseException):
@@ -117,10 +122,15 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
     return guard.stopped if isinstance(guard.stopped, TimedOut) else failed
 
 
-def _namespace(guard: Guard, tools: Mapping[str, Callable[..., Any]], is_privileged: bool) -> dict[str, Any]:
+def _script_lines(error: BaseException) -> list[int]:
+    return [line for frame, line in traceback.walk_tb(error.__traceback__) if _is_script(frame.f_code.co_filename)]
+
+
+def _namespace(guard: BlenderGuard, tools: Mapping[str, Callable[..., Any]], is_privileged: bool) -> dict[str, Any]:
     def for_script(function: Callable[..., Any]) -> Callable[..., Any]:
         def call_tool(*args: Any, **kwargs: Any) -> Any:
             guard.tick()
+            guard.meshes.before_evaluation()
             try:
                 return function(*args, **kwargs)
             except Stopped as stop:  # A tool's refusal is as final as the guard's own.

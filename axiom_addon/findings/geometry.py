@@ -11,6 +11,7 @@ import numpy as np
 
 from ..inspection.animation import animated_paths, moves_by_itself
 from ..inspection.layout import Array
+from ..inspection.mesh_faults import is_readable
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import WITH_SURFACE, Solid, evaluated
 from ..inspection.topology import Topology
@@ -61,7 +62,7 @@ def empty_mesh(step: Step) -> Iterator[Fault]:
 
 @remembered("meshes")
 def _normals_fault(mesh: Any) -> str:
-    if not 1 < len(mesh.polygons) <= MAX_CHECKED_FACES or mesh.is_editmode:
+    if not 1 < len(mesh.polygons) <= MAX_CHECKED_FACES or mesh.is_editmode or not is_readable(mesh):
         return ""
     topology = Topology(mesh)
     if topology.clashing_edges:

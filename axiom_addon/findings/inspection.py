@@ -22,7 +22,7 @@ Identity = tuple[str, int, Hashable]
 
 def run_checks(step: Step, seconds: float, codes: Iterable[str] | None = None) -> dict[Identity, Finding]:
     found: dict[Identity, Finding] = {}
-    unfinished = []
+    unfinished, broken = [], []
     wanted = [(code, function) for code, function in CHECKS if codes is None or code in codes]
     ends_at = time.perf_counter() + seconds
     for code, function in wanted:
@@ -34,14 +34,17 @@ def run_checks(step: Step, seconds: float, codes: Iterable[str] | None = None) -
                 found.setdefault((code, fault.subject.session_uid, fault.key), finding)
         except OutOfTime:
             unfinished.append(code)
-        except Exception:  # noqa: BLE001 - the execution boundary: a check that breaks must not cost the step.
+        except Exception as error:  # noqa: BLE001 - the execution boundary: a check that breaks must not cost the step.
             traceback.print_exc()
-            unfinished.append(f"{code} (the check failed)")
-    gaps = [f"These checks did not finish in {seconds:g} s: {', '.join(dict.fromkeys(unfinished))}."] * bool(unfinished)
+            broken.append(f"The check {code} failed with {type(error).__name__}; Blender's console has the details.")
+    gaps = []
+    if unfinished:
+        gaps.append(f"These checks did not finish in {seconds:g} s: {', '.join(dict.fromkeys(unfinished))}.")
     if step.not_compared:
         gaps.append(f"Not compared with how they were: {', '.join(sorted(step.not_compared)[:_MAX_NAMED])}.")
     if gaps:
-        message = " ".join([*gaps, "find_problems checks the objects that you name, with more time."])
+        gaps.append("find_problems checks the objects that you name, with more time.")
+    if message := " ".join([*dict.fromkeys(broken), *gaps]):
         found["unchecked", 0, None] = Finding("unchecked", "info", "Scene", message)
     return found
 

@@ -12,6 +12,7 @@ from mathutils.bvhtree import BVHTree
 
 from .digest import read_all
 from .layout import Array, box_gaps
+from .mesh_faults import is_readable
 
 WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "META", "FONT")
 _MAX_TRIED_VERTICES = 400
@@ -28,6 +29,8 @@ def positions(mesh: Any) -> Array:
 
 
 def triangles(mesh: Any) -> Array:
+    if not is_readable(mesh):
+        return np.empty((0, 3), "i4")
     # Through the corners, which Blender can copy in one go.
     corners = read_all(mesh.loop_triangles, "loops", "u4", 3)
     if not len(corners):

@@ -5,21 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .digest import read_all
 from .layout import Array
+from .mesh_faults import integers
 from .solid import positions, triangles
 
 
 class Topology:
     def __init__(self, mesh: Any) -> None:
         self._mesh = mesh
-        self.edges = self._integers(".edge_verts", 2)
-        self._corner_edges = self._integers(".corner_edge").ravel()
+        self.edges = integers(mesh, ".edge_verts", 2)
+        self._corner_edges = integers(mesh, ".corner_edge").ravel()
         self.faces_at_edge = np.bincount(self._corner_edges, minlength=len(self.edges))
-
-    def _integers(self, name: str, length: int = 1) -> Array:
-        attribute = self._mesh.attributes.get(name)
-        return read_all(attribute.data, "value", "i4", length) if attribute else np.empty((0, length), "i4")
 
     @property
     def is_closed(self) -> bool:
@@ -28,7 +24,7 @@ class Topology:
     @cached_property
     def clashing_edges(self) -> int:
         """Edges whose two faces point opposite ways. Faces that agree run along their edge in opposite directions."""
-        runs_forward = self.edges[self._corner_edges, 0] == self._integers(".corner_vert").ravel()
+        runs_forward = self.edges[self._corner_edges, 0] == integers(self._mesh, ".corner_vert").ravel()
         forward = np.bincount(self._corner_edges, runs_forward, len(self.edges))
         return int(((self.faces_at_edge == 2) & (forward != 1)).sum())
 

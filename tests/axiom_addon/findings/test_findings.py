@@ -144,6 +144,8 @@ def test_a_check_that_breaks_does_not_cost_the_step(monkeypatch):
     monkeypatch.setattr(inspection, "CHECKS", [("broken", lambda step: 1 / 0), *registry.CHECKS])
     report = run(TABLE % -1.6)
     assert (report["status"], codes(report)) == ("ok", ["detached_part", "unchecked"])
+    message = report["findings"][-1]["message"]
+    assert message == "The check broken failed with ZeroDivisionError; Blender's console has the details."
 
 
 def test_find_problems_finds_old_faults_in_the_file_or_in_named_objects():
