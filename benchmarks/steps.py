@@ -16,6 +16,8 @@ REPEATS = 7
 SCRIPTS = {
     "change": "bpy.data.objects['Cube'].location.x += 1",
     "rollback": "bpy.data.objects['Cube'].location.x += 1; 1 / 0",
+    # The active mesh is checked before its indices are written, and after.
+    "indices": "bpy.data.objects['Cube'].location.x += 1; bpy.context.object.data.loops[0].vertex_index += 0",
 }
 
 

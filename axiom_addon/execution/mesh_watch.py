@@ -22,7 +22,7 @@ from ..inspection.snapshot import session_uids
 
 # What the members of a mesh, and of its parts, need of it.
 _NEEDS = {
-    **dict.fromkeys(("update", "uv_layers", "vertices"), Soundness.FACE_STARTS),
+    **dict.fromkeys(("update", "uv_layers", "vertices", "edge_keys"), Soundness.FACE_STARTS),
     **dict.fromkeys(("normal", "area", "center", "vertex_normals", "polygon_normals"), Soundness.VERTICES),
     **dict.fromkeys(
         ("calc_loop_triangles", "loop_triangles", "loop_triangle_polygons", "flip", "flip_normals", "is_loose"),
@@ -32,7 +32,7 @@ _NEEDS = {
         (
             *("copy", "corner_normals", "normals_domain", "calc_tangents", "calc_smooth_groups", "split_faces"),
             *("set_sharp_from_angle", "normals_split_custom_set", "normals_split_custom_set_from_vertices"),
-            "unit_test_compare",
+            *("unit_test_compare", "asset_generate_preview"),
         ),
         Soundness.VALID,
     ),
@@ -42,6 +42,7 @@ _EVALUATING = frozenset(
     (
         *("update", "evaluated_depsgraph_get", "frame_set", "ray_cast", "closest_point_on_mesh", "statistics"),
         *("to_mesh", "new_from_object", "evaluated_geometry", "camera_fit_coords", "crazyspace_eval"),
+        "asset_generate_preview",
     )
 )
 _CONVERTING = frozenset(("from_mesh", "from_object", "FromObject", "mesh_to_bmesh", "object_load_bmesh"))
@@ -83,7 +84,7 @@ class _Marked:
 
 
 class MeshWatch:
-    """For one call. Both tables are by the mesh's session_uid."""
+    """For one call. It knows a mesh by its session_uid."""
 
     def __init__(self) -> None:
         self._marked: dict[int, _Marked] = {}

@@ -151,6 +151,15 @@ def test_a_mesh_that_was_already_faulty_blocks_nothing(faces):
     assert not bpy.data.meshes["Old"].validate()
 
 
+def test_a_tool_that_brings_in_an_invalid_mesh_fails(tmp_path):
+    add_faulty(FROM_ONE)
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "old.blend")), copy=True)
+    bpy.data.batch_remove([bpy.data.objects["Old"], bpy.data.meshes["Old"]])
+    report = call("import_file", path=path, object_names=["Old"], named_paths=[path])
+    assert (report["status"], "Old" in names()) == ("error", False)
+    assert "face 1 uses vertex 5" in report["hints"][0]
+
+
 def test_only_the_faults_that_a_step_adds_count():
     add_faulty([(0, 1, 2), (0, 3, 4, 3)])
     assert run("m = bpy.data.meshes['Old']; m.copy(); m.loops[0].vertex_index = 0")["status"] == "ok"
