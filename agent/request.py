@@ -10,17 +10,19 @@ from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
+from ..core.scores import NO_MODEL
 from ..core.wire import Prompt, Sources
 from ..providers.messages import Message, ToolCall
 from ..providers.served import ServedModel
 from . import aids
 from .checkup import try_model
+from .command_reader.examples import describe_head_start
+from .command_reader.reader import CommandReader
 from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
 from .models import open_model
-from .planning.examples import describe_head_start
-from .supervision import SupervisedModel
+from .supervision import SupervisedModel, needs_reader
 
 _PASSAGES = 4
 _PASSAGE_CHARACTERS = 1_100  # A whole recipe.
@@ -39,9 +41,12 @@ class RequestRun:
     async def run(self, prompt: Prompt) -> None:
         if not prompt.text:
             served = await open_model(prompt.choice, self, asks_for_download=prompt.asks_for_download)
-            self._send({"type": "context", "model": served.endpoint.model, "docs": []})
+            self._send({"type": "context", "model": served.endpoint.model, "docs": [], "reader": needs_reader(served)})
             self.progress("Waiting for the model")
             self.notice(await try_model(served))
+            return
+        if NO_MODEL in prompt.without:
+            await self._run_control(prompt)
             return
         self._lookups.load(Sources(**prompt.sources))
         prompt.tools = aids.allowed_tools(prompt)
@@ -55,11 +60,23 @@ class RequestRun:
         )
         call_tool = partial(self._call_tool, prompt, served)
         agent = Agent(model, call_tool, aids.system_prompt(prompt), prompt.tools, prompt.step_limit)
-        # Asked to mend a step, a model that only fills in plans does the step again.
-        if not (model.only_plans or "findings" in prompt.without):
+        # The reader of commands cannot mend a step.
+        if not (model.reader or "findings" in prompt.without):
             agent.review = lambda: self._ask({"type": "review"})
-        await agent.run(conversation, lambda kind, text: self._send({"type": kind, "text": text}))
-        model.require_success()
+        await agent.run(conversation, self._send_delta)
+        if model.reader:
+            model.reader.require_success()
+
+    async def _run_control(self, prompt: Prompt) -> None:
+        """The reader of commands by itself, which shows how much of a score is the model's."""
+        conversation, reader = Conversation(prompt.history, self._send), CommandReader(None, prompt, [])
+        conversation.begin_request(Message("user", prompt.text))
+        agent = Agent(reader, partial(self._call_tool, prompt, None), "", prompt.tools, prompt.step_limit)
+        await agent.run(conversation, self._send_delta)
+        reader.require_success()
+
+    def _send_delta(self, kind: str, text: str) -> None:
+        self._send({"type": kind, "text": text})
 
     async def _context(self, prompt: Prompt, served: ServedModel) -> str:
         found: Json = {"hits": []}
@@ -88,7 +105,7 @@ class RequestRun:
             + "The artist's request:"
         )
 
-    async def _call_tool(self, prompt: Prompt, served: ServedModel, call: ToolCall) -> Json:
+    async def _call_tool(self, prompt: Prompt, served: ServedModel | None, call: ToolCall) -> Json:
         try:
             arguments = call.parsed()
         except ValueError as error:
@@ -96,7 +113,8 @@ class RequestRun:
             return self._refuse(call, hint)
         if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
             return self._refuse(call, f"There is no tool {call.name[:100]!r}.")
-        order = {"tool": call.name, "arguments": arguments, "can_see": served.facts.can_see is not False}
+        can_see = served is not None and served.facts.can_see is not False
+        order = {"tool": call.name, "arguments": arguments, "can_see": can_see}
         return aids.as_told(await self._ask({"type": "tool_call", **order}), prompt)
 
     def _refuse(self, call: ToolCall, hint: str) -> Json:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import TypeGuard
 
 from ..core.errors import AxiomError
 from ..core.report import Json
@@ -13,12 +14,17 @@ from ..providers.ollama import Model as OllamaModel
 from ..providers.served import ServedModel
 from . import tokens
 from .calls_in_text import CallsInText
+from .command_reader.reader import CommandReader
 from .context import ContextBudget
 from .conversation import Conversation, without_reasoning
-from .planning.planner import Planner
 from .retries import with_retries
 
 _MAX_RECOVERIES = 3
+
+
+def needs_reader(served: ServedModel) -> TypeGuard[OllamaModel]:
+    """Only Ollama says how large a model is, and holds it to a schema."""
+    return isinstance(served, OllamaModel) and served.is_small and served.facts.calls_tools is False
 
 
 class SupervisedModel:
@@ -35,26 +41,18 @@ class SupervisedModel:
         self._budget = ContextBudget(served, conversation, user, self._ask_aside)
         self._told: set[str] = set()
         self._model: Model = served
-        if isinstance(served, OllamaModel) and served.facts.calls_tools is False and "tools" not in prompt.without:
-            self._model = Planner(served, prompt, conversation.messages[:-1])
+        self.reader: CommandReader | None = None
+        if needs_reader(served) and "tools" not in prompt.without:
+            self._model = self.reader = CommandReader(served, prompt, conversation.messages[:-1])
         elif served.facts.calls_tools is False or (
             served.endpoint.vendor.may_lack_tools and not served.facts.calls_tools
         ):
             self._model = CallsInText(served, prompt.tools)
 
-    @property
-    def only_plans(self) -> bool:
-        return isinstance(self._model, Planner)
-
-    def require_success(self) -> None:
-        """At the request's end. A planner goes on past a clause that it cannot do, and owns up here."""
-        if isinstance(self._model, Planner) and self._model.failure:
-            raise AxiomError(self._model.failure)
-
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         """`messages` is the conversation's, which this may first have to shorten."""
         conversation, fixed = self._conversation, tokens.fixed_text(system, tools)
-        if not self.only_plans:  # That sends no history.
+        if not self.reader:  # That sends no history.
             await self._budget.keep_within(fixed)
         recoveries = iter(range(_MAX_RECOVERIES))
         while True:

@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..axiom_addon.evaluation.task import Task
+from ..axiom_addon.evaluation.task import Task, all_tasks
 from ..axiom_addon.evaluation.trial import Examiner
 from ..axiom_addon.evaluation.wordings import OWN_WORDINGS, chosen_tasks, read_wordings
 from ..axiom_addon.headless import blender_version
@@ -15,14 +15,17 @@ from ..axiom_addon.session.session import Session
 from ..core.errors import AxiomError
 from ..core.home import manifest, write_atomically
 from ..core.report import Json
-from ..core.score_pages import as_page, as_table
-from ..core.scores import Results
+from ..core.score_pages import as_page, as_table, describe_run
+from ..core.scores import NO_MODEL, Results
 from ..core.settings import Settings
 from ..core.usage import dollars
 from ..core.wire import AIDS
 from .chat_command import chosen_settings, see_through
 from .output import DONE, Output
 from .scene_commands import wait_for_docs
+
+# As --model, it runs the control alone.
+_NO_MODEL_NAME = "none"
 
 
 def eval_command(options: Namespace, output: Output) -> int:
@@ -35,9 +38,17 @@ def eval_command(options: Namespace, output: Output) -> int:
         return DONE
     settings = chosen_settings(options)
     without = tuple(aid for aid in AIDS if options.raw or getattr(options, f"no_{aid}"))
+    if options.model != _NO_MODEL_NAME:
+        provider, (model, uses_reader) = settings.provider, _ready_model(settings, options, output)
+    elif without:
+        raise AxiomError(
+            f"--model {_NO_MODEL_NAME} runs the reader of commands alone, which has no aids to switch off."
+        )
+    else:
+        provider, model, uses_reader = "reader", _NO_MODEL_NAME, False
     setup = {
-        "provider": settings.provider,
-        "model": _ready_model(settings, options, output),
+        "provider": provider,
+        "model": model,
         "without": ", ".join(without),
         "time_limit": options.time_limit,
         "step_limit": settings.step_limit,
@@ -49,10 +60,16 @@ def eval_command(options: Namespace, output: Output) -> int:
     folder = options.output or Path("axiom-eval", name).absolute()
     results = Results.resume(folder / "results.json", setup)
     results.save(folder / "results.json")  # A folder that cannot be written must not cost a run.
-    wait_for_docs(output)
+    if options.model == _NO_MODEL_NAME:
+        without = (NO_MODEL,)
+    else:
+        wait_for_docs(output)
     examiner = Examiner(settings, without, options.time_limit, None if options.no_renders else folder)
+    has_control = uses_reader and "tools" not in without
     try:
-        _run_all(examiner, tasks, wordings, results, folder / "results.json", options, output)
+        if has_control:
+            _add_controls(examiner, results, folder / "results.json")
+        _run_all(examiner, tasks, wordings, results, folder / "results.json", options, output, has_control)
     finally:
         write_atomically(folder / "report.html", as_page(results))
     summary = results.summary()
@@ -61,8 +78,8 @@ def eval_command(options: Namespace, output: Output) -> int:
     return DONE
 
 
-def _ready_model(settings: Settings, options: Namespace, output: Output) -> str:
-    """Fetches it if need be, has it answer once, and returns its name."""
+def _ready_model(settings: Settings, options: Namespace, output: Output) -> tuple[str, bool]:
+    """Fetches it if need be, and has it answer once. Returns its name, and whether it gets the reader of commands."""
     events: list[Json] = []
     (session := Session(events.append)).try_model(settings, online=True)
     see_through(session, options, output)
@@ -71,8 +88,18 @@ def _ready_model(settings: Settings, options: Namespace, output: Output) -> str:
             output.note(event["text"])
     if events[-1]["status"] != "ok":
         raise AxiomError(events[-1]["message"])
-    settings.models[settings.provider] = next(event["model"] for event in events if event["type"] == "context")
-    return settings.models[settings.provider]
+    context = next(event for event in events if event["type"] == "context")
+    settings.models[settings.provider] = context["model"]
+    return context["model"], context["reader"]
+
+
+def _add_controls(examiner: Examiner, results: Results, path: Path) -> None:
+    """To runs that were stored without one."""
+    for position, run in enumerate(results.runs):
+        if not run.control and run.task in all_tasks():
+            control = examiner.control(all_tasks()[run.task], run.number, run.prompt)
+            results.runs[position] = replace(run, control=control)
+            results.save(path)
 
 
 def _run_all(
@@ -83,6 +110,7 @@ def _run_all(
     path: Path,
     options: Namespace,
     output: Output,
+    has_control: bool,
 ) -> None:
     """Every task once before any twice, so that an interrupted evaluation is still a fair sample."""
     done = {(run.task, run.number) for run in results.runs}
@@ -95,9 +123,9 @@ def _run_all(
         if options.spending_limit and spent >= options.spending_limit:
             raise AxiomError(f"The runs have cost {dollars(spent)}. Raise --spending-limit to go on.")
         run = examiner.run(task, number, wordings[task.name][(number - 1) % len(wordings[task.name])])
+        if has_control:
+            run = replace(run, control=examiner.control(task, number, run.prompt))
         results.runs.append(run)
         results.save(path)
-        output.note(
-            f"[{position}/{len(wanted)}] {task.name}: {run.verdict}, in {run.seconds:.1f} s. {run.fault}".strip()
-        )
+        output.note(f"[{position}/{len(wanted)}] {task.name}: {describe_run(run)}. {run.fault}".strip())
         output.result({"type": "run", **asdict(run)}, "")

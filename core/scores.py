@@ -12,7 +12,10 @@ from .home import write_atomically
 from .report import Json
 from .usage import Usage
 
-FORMAT_VERSION = 1
+# Version 1 had no `control` in its runs.
+FORMAT_VERSION = 2
+# Among the aids that are switched off, it means the control: the reader of commands, with no model.
+NO_MODEL = "model"
 _Z_95 = 1.96
 
 
@@ -39,6 +42,8 @@ class Run:
     seconds: float
     # Relative to the results' folder.
     picture: str | None
+    # Where the reader of commands served: "ran" and "right" for the same request with no model.
+    control: Json | None = None
 
     @property
     def verdict(self) -> str:
@@ -57,7 +62,7 @@ class Results:
             return cls(setup)
         try:
             stored = json.loads(path.read_bytes())
-            if stored["version"] != FORMAT_VERSION:
+            if stored["version"] not in (1, FORMAT_VERSION):
                 raise AxiomError(f"{path} was written by a newer Axiom. Choose another --output.")
             results = cls(dict(stored["setup"]), [Run(**run) for run in stored["runs"]])
         except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -93,15 +98,20 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     return round(max(0, middle - spread), 4), round(min(1, middle + spread), 4)
 
 
-def score(runs: list[Run]) -> Json:
-    def share(hits: int) -> Json:
-        return {"count": hits, "rate": round(hits / max(len(runs), 1), 4), "interval": wilson_interval(hits, len(runs))}
+def _shares(outcomes: list[Json]) -> Json:
+    def share(key: str) -> Json:
+        hits, count = sum(outcome[key] for outcome in outcomes), len(outcomes)
+        return {"count": hits, "rate": round(hits / max(count, 1), 4), "interval": wilson_interval(hits, count)}
 
+    return {"runs": len(outcomes), "ran": share("ran"), "right": share("right")}
+
+
+def score(runs: list[Run]) -> Json:
     usage = sum((Usage(**run.usage) for run in runs), Usage())
+    controls = [run.control for run in runs if run.control]
     return {
-        "runs": len(runs),
-        "ran": share(sum(run.ran for run in runs)),
-        "right": share(sum(run.right for run in runs)),
+        **_shares(list(map(vars, runs))),
+        "control": _shares(controls) if controls else None,
         "unasked_deletions": sum(bool(run.deleted_unasked) for run in runs),
         "steps": sum(len(run.steps) for run in runs),
         "tokens": usage.tokens,

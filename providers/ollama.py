@@ -15,7 +15,7 @@ from ..core.usage import Usage
 from . import faults
 from .diagnosis import diagnose, diagnosing
 from .endpoint import Endpoint
-from .facts import ModelFacts
+from .facts import ModelFacts, whole_number
 from .http import CONNECT_SECONDS, check_response, client_for
 from .messages import Message, OnDelta, ToolCall, function_tools, ignore_deltas
 from .served import ServedModel, StreamedReply
@@ -23,8 +23,8 @@ from .vendors import VENDORS
 
 # Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
 CONTEXT_TOKENS = 16_384
-# From about here, a model is expected to work values out rather than copy them from its examples.
-_LARGE_PARAMETERS = 3e9
+# Left free, a smaller model that was not trained to call tools makes wild edits.
+_MIN_FREE_PARAMETERS = 3e9
 _LOADING_SECONDS = 600
 _REPEATS = 20
 _MAX_PLAN_TOKENS = 1_000
@@ -102,7 +102,7 @@ class OllamaServer:
         has_template = shown.get("template", "").strip() != "{{ .Prompt }}" or "RENDERER" in shown.get("modelfile", "")
         # Servers that list no capabilities are asked for tools, and refuse if they must.
         capabilities = shown.get("capabilities") or ["completion", "tools"]
-        parameters = (shown.get("model_info") or {}).get("general.parameter_count")
+        parameters = whole_number((shown.get("model_info") or {}).get("general.parameter_count"))
         return ModelInfo(capabilities, min(lengths, default=None), has_template, parameters)
 
 
@@ -110,14 +110,15 @@ class Model(ServedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._server = OllamaServer(endpoint.address)
-        self.is_large = False
+        self.is_small = True
 
     async def _list(self) -> list[ModelFacts]:
         return [ModelFacts(name) for name in await self._server.installed_models()]
 
     async def learn_facts(self) -> None:
         info = await self._server.describe(self.endpoint.model)
-        self.is_large = (info.parameters or 0) >= _LARGE_PARAMETERS
+        # An unknown size counts as small: that can cost a refusal, and the other guess a wrecked scene.
+        self.is_small = (info.parameters or 0) < _MIN_FREE_PARAMETERS
         # None, not True: a server that lists tools may still drop them silently.
         calls_tools = None if "tools" in info.capabilities else False
         self.facts = replace(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.scores import Run
+from ...core.scores import NO_MODEL, Run
 from ...core.settings import Settings
 from ..execution.call import Request
 from ..headless import render_preview
@@ -56,6 +56,11 @@ class Examiner:
             seconds=round(seconds, 2),
             picture=picture,
         )
+
+    def control(self, task: Task, number: int, wording: str) -> Json:
+        """How the same request goes with no model."""
+        run = replace(self, without=(*self.without, NO_MODEL), folder=None).run(task, number, wording)
+        return {"ran": run.ran, "right": run.right}
 
     def _ask(self, prompt: str) -> list[Json]:
         request = replace(

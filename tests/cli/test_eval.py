@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from axiom.core.scores import wilson_interval
@@ -45,6 +46,7 @@ def test_it_tells_ran_from_right_and_resumes_after_an_outage(evaluate, server, t
     assert (total["ran"]["count"], total["right"], total["unasked_deletions"], total["steps"]) == (
         *(2, {"count": 1, "rate": 0.25, "interval": [0.0456, 0.6994]}, 1, 3),
     )
+    assert total["control"] is None
     assert red_share(tmp_path / "out" / results["runs"][0]["picture"]) > 0.02
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert ("renders/red_ball-1.png" in page, "&lt;b&gt;perfectly" in page, "<b>" in page) == (True, True, False)
@@ -70,6 +72,39 @@ def test_a_run_ends_at_the_time_limit(evaluate, server):
     server.script = [OK, Reply("Hm", ending="hang")]
     (run, _) = json_lines(evaluate("--tasks", "red_ball", "--runs", 1, "--time-limit", 1, "--no-renders"))
     assert (run["ran"], run["message"]) == (False, "Stopped at the time limit of 1 s.")
+
+
+def test_the_control_stands_beside_every_figure_of_the_readers(server, built_docs, tmp_path):
+    (wordings := tmp_path / "w.toml").write_text('color_cube = ["make the cube green", "make the cube less green"]')
+    flags = [*server.flags("ollama"), "--wordings", wordings, "--output", tmp_path, "--runs", 2, "--no-renders"]
+    server.supports_tools, server.script = False, [Reply('{"steps": []}')]
+
+    done = axiom("eval", *flags)
+
+    assert re.search(r"all +2 +0%.*\n +with no model +2 +50%", done.stdout), done.stdout + done.stderr
+    assert "(right with no model)" in done.stderr
+    assert "0 of 2 (1 of 2 with no model)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    stored = json.loads((tmp_path / "results.json").read_bytes())
+    assert [run.pop("control")["right"] for run in stored["runs"]] == [True, False]
+
+    # Version 1 had no control, so its runs get one.
+    (tmp_path / "results.json").write_text(json.dumps(stored | {"version": 1}))
+    (summary,) = json_lines(axiom("eval", *flags, "--json"))
+    assert [score["right"]["count"] for score in (summary["all"], summary["by_task"]["color_cube"]["control"])] == [
+        0,
+        1,
+    ]
+    migrated = json.loads((tmp_path / "results.json").read_bytes())
+    assert (migrated["version"], [run | {"control": 0} for run in migrated["runs"]]) == (
+        *(2, [run | {"control": 0} for run in stored["runs"]]),
+    )
+
+
+def test_the_control_alone_needs_no_server(tmp_path):
+    (wordings := tmp_path / "w.toml").write_text('color_cube = ["make the cube green"]')
+    flags = ["--model", "none", "--wordings", wordings, "--output", tmp_path, "--runs", 1, "--no-renders", "--json"]
+    total = json_lines(axiom("eval", *flags))[-1]["all"]
+    assert (total["right"]["count"], total["tokens"]) == (1, 0)
 
 
 def test_a_wrong_task_is_explained(evaluate):

@@ -1,13 +1,14 @@
-"""For Ollama models that cannot call tools: they fill in JSON plans of tool calls, one clause of the request at a time.
+"""Reads a request as plain commands, in place of a model that is too small to be left free.
 
-For each clause the model is shown the nearest worked examples (examples.py, offer.py), and held to a schema that has
-only the clause's own values (reading.py, schema.py). It chooses among those plans, or declines. safeguards.py has the
-last word.
+The request is cut into clauses (clauses.py). The worked examples nearest to each (examples.py) are filled with its
+values (reading.py, filling.py), and a plan is kept only if it accounts for every word (accounting.py). The model does
+no more than choose among those plans (offer.py), or decline.
 """
 
 import json
 from collections import deque
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 
 from ...core.errors import AxiomError
@@ -21,14 +22,12 @@ from ...providers.ollama import Model as OllamaModel
 from ..conversation import latest_request
 from ..signatures import signatures
 from .clauses import clauses_of
-from .examples import LAST_MADE, setting_of
+from .examples import setting_of
+from .filling import LAST_MADE, makes, names_objects
 from .offer import Offer, offer_for
-from .safeguards import objection
-from .schema import names_objects
+from .reading import Setting
 
-_MAX_ATTEMPTS = 2
-_MAX_MENDED = 2
-_NO_STEPS = '{"steps": []}'
+_MAX_QUOTED_WORDS = 5
 _ANSWERED = (
     Message("user", "Which is the biggest?", context='Facts: [[{"name": "Wall", "dimensions": [4.0, 0.2, 3.0]}]]'),
     Message("assistant", "Wall. It is 4.0 m wide, 0.2 m deep and 3.0 m high."),
@@ -36,37 +35,52 @@ _ANSWERED = (
 _ADVICE = "Name the object and one plain change, as in: move @Cube up 2 m. A larger model manages more."
 
 
-class Planner:
-    """It serves one request."""
+class CommandReader:
+    """It serves one request. With no model it takes each clause's first plan, which is `axiom eval`'s control."""
 
-    def __init__(self, model: OllamaModel, prompt: Prompt, history: list[Message]) -> None:
+    def __init__(self, model: OllamaModel | None, prompt: Prompt, history: list[Message]) -> None:
         self._model, self._prompt, self._setting = model, prompt, setting_of(prompt)
         # "It" is what was last worked on, unless the artist has turned to something else.
         if prompt.has_same_selection and not prompt.news and (last := _last_subject(history, prompt)):
             self._setting.subject, self._setting.is_subject_certain = [last[0]], last[1]
         self._clauses = deque(clauses_of(prompt.text, self._setting))
-        # The clause in hand: its plans so far with their reports, and the steps that are left.
-        self._offer: Offer | None = None
-        self._attempts: list[Message] = []
+        # The clause in hand, and its steps that are left.
+        self._clause = ""
         self._steps: deque[Json] = deque()
         self._running: Json | None = None
-        self._warnings: deque[str] = deque()
-        self._is_mending = False
-        self._last_plan: list[Json] = []
-        self._is_partly_done = False
         self._done: list[str] = []
         # What was not done. Later clauses may build on it, so the request ends there.
-        self.failure = ""
+        self._failure = ""
         self._facts: list[object] = []
         self._usage = Usage()
+        self._read_ahead()
+
+    def require_success(self) -> None:
+        """At the request's end, once the artist has been told what was done."""
+        if self._failure:
+            raise AxiomError(self._failure)
+
+    def _read_ahead(self) -> None:
+        """Nothing runs unless all of it can be read, since one clause may qualify another: "..., if it is empty"."""
+        setting, offers = deepcopy(self._setting), []
+        for clause in self._clauses:
+            offers.append(offer := offer_for(clause, setting, self._prompt.tools))
+            for step in offer.plans[0] if offer.plans else ():
+                _foresee(setting, step)
+        unread = [offer for offer in offers if not offer.plans]
+        if all(offer.is_talk and not offer.plans for offer in offers):
+            self._clauses.clear()
+        elif unread:
+            self._clauses.clear()
+            self._clause = unread[0].reading.text
+            self._give_up(_why_unread(unread[0]))
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         if self._running:
             self._note(self._running, json.loads(messages[-1].text))
             self._running = None
-        while not self._steps and (self._offer or self._clauses or self._warnings):
-            self._offer = self._offer or self._next_offer()
-            await self._plan(self._offer)
+        if self._clauses and not self._steps:
+            await self._read_clause()
         if self._steps:
             self._running = step = self._with_real_names(self._steps.popleft())
             reply = Message("assistant", calls=[ToolCall(step["tool"], json.dumps(step["args"]), is_native=False)])
@@ -75,76 +89,60 @@ class Planner:
         usage, self._usage = self._usage, Usage()
         return replace(reply, usage=usage if usage.tokens else None)
 
-    def _next_offer(self) -> Offer:
-        """A warning about the last step comes before the next clause. Mending one never destroys anything."""
-        self._is_mending = bool(self._warnings)
-        text = (self._warnings or self._clauses).popleft()
-        offer = offer_for(text, self._setting, self._prompt.tools, plans_freely=self._model.is_large)
-        return replace(offer, doomed=[]) if self._is_mending else offer
+    async def _read_clause(self) -> None:
+        offer = offer_for(self._clauses[0], self._setting, self._prompt.tools)
+        steps = await self._choose(offer) if offer.plans else []
+        self._clause = self._clauses.popleft()  # Only now, since a request to the model may be tried again.
+        if steps in offer.plans:  # A server may ignore the schema. Axiom's own copy runs, as 1 and true are equal.
+            self._queue(offer.plans[offer.plans.index(steps)])
+        else:
+            self._give_up("" if offer.plans else _why_unread(offer))
 
-    async def _ask(self, offer: Offer) -> Message:
-        if not offer.has_plans:
-            return Message("assistant", _NO_STEPS)
+    async def _choose(self, offer: Offer) -> list[Json]:
+        if not self._model:
+            return offer.plans[0]
+        used = {step["tool"] for plan in offer.plans for step in plan}
         objects = [
             {key: item.get(key) for key in ("name", "location", "dimensions")}
             for item in self._prompt.scene["objects"]
-            if item["name"] in offer.objects or self._model.is_large
+            if item["name"] in offer.reading.objects
         ]
         # The rules come first and never change, so the server can keep them read.
-        system = read_prompt("plan.md").format(functions=signatures(offer.tools), objects=json.dumps(objects))
+        system = read_prompt("reader_choice.md").format(
+            functions=signatures([tool for tool in self._prompt.tools if tool["name"] in used]),
+            objects=json.dumps(objects),
+        )
+        # The nearest comes last, where it weighs most.
         turns = [
             turn
-            for example in offer.examples
+            for example in reversed(offer.examples)
             for turn in (Message("user", example.reading.text), Message("assistant", example.plan))
         ]
-        messages = [*turns, Message("user", offer.reading.text), *self._attempts]
         try:
-            return await self._model.fill_in(system, messages, offer.schema)
+            choice = await self._model.fill_in(system, [*turns, Message("user", offer.reading.text)], offer.schema)
         except TooLong as fault:
-            return Message("assistant", _NO_STEPS, usage=fault.usage)
-
-    async def _plan(self, offer: Offer) -> None:
-        plan = await self._ask(offer)
-        self._usage += plan.usage or Usage()
-        steps, tools = _steps_of(plan.text), {tool["name"]: tool for tool in offer.tools}
-        if self._attempts and (not steps or plan.text == self._attempts[0].text):
-            self._give_up(summarize(json.loads(self._attempts[-1].text)))
-        elif steps and (reason := objection(steps, offer.objects, offer.doomed, tools)):
-            self._give_up(reason)
-        elif steps:
-            self._attempts.append(Message("assistant", plan.text))
-            self._queue(steps)
-        elif offer.is_talk:
-            self._setting.subject = offer.reading.objects or self._setting.subject
-            self._setting.is_subject_certain = offer.reading.speaks_of_one_thing
-            self._close_clause()
-        else:
-            self._give_up("")
+            self._usage += fault.usage or Usage()
+            return []
+        self._usage += choice.usage or Usage()
+        return _steps_of(choice.text)
 
     def _queue(self, steps: list[Json]) -> None:
         """As one batch, unless a step needs the name of what another makes."""
         values = [value for step in steps for name, value in step["args"].items() if names_objects(name)]
-        if steps == self._last_plan and not ("relative" in steps[0]["args"] or not values):
-            self._close_clause()  # "Its edges are sharp, bevel them" asks for one thing twice.
-        elif len(steps) == 1 or LAST_MADE in values or [LAST_MADE] in values:
+        if len(steps) == 1 or LAST_MADE in values or [LAST_MADE] in values:
             self._steps.extend(steps)
         else:
             self._steps.append({"tool": "run_batch", "args": {"steps": steps}})
-        self._last_plan = steps
-
-    def _close_clause(self) -> None:
-        self._offer, self._attempts, self._is_partly_done = None, [], False
-        self._steps.clear()
 
     def _give_up(self, reason: str) -> None:
-        assert self._offer
-        if self._is_mending:  # The artist is shown the warning.
-            self._close_clause()
-            return
-        why = f" ({reason.rstrip('.')})" * bool(reason) + ", so I stopped there" * bool(self._clauses)
-        self.failure = f'I could not do that: "{self._offer.reading.text[:200]}"{why}. {_ADVICE}'
+        self._failure = f'I could not do that: "{self._clause[:200]}"'
+        if reason:
+            self._failure += f" ({reason.rstrip('.')})"
+        if self._clauses:
+            self._failure += ", so I stopped there"
+        self._failure += f". {_ADVICE}"
         self._clauses.clear()
-        self._close_clause()
+        self._steps.clear()
 
     def _with_real_names(self, step: Json) -> Json:
         made = self._setting.subject
@@ -158,17 +156,14 @@ class Planner:
     def _note(self, step: Json, report: Json) -> None:
         self._setting.is_subject_certain = step["tool"] == "create_object"
         if report["status"] != "ok":
-            self._attempts.append(Message("user", json.dumps(report, ensure_ascii=False)))
-            self._steps.clear()
-            # Another plan would repeat the steps that worked.
-            if self._is_partly_done or len(self._attempts) >= 2 * _MAX_ATTEMPTS or report["status"] == "blocked":
-                self._give_up(summarize(report))
-            return
-        if changes := describe_changes(report.get("changes", {})):
+            self._give_up(summarize(report))
+        elif changes := describe_changes(report.get("changes", {})):
             self._done.append(changes)
             is_batch, result = step["tool"] == "run_batch", report.get("result") or {}
             parts = zip(step["args"]["steps"], result["steps"], strict=False) if is_batch else [(step, result)]
-            subjects = [self._follow(part["args"], outcome or {}, report["changes"]) for part, outcome in parts]
+            subjects = [
+                _follow(self._setting, part["args"], outcome or {}, report["changes"]) for part, outcome in parts
+            ]
             self._setting.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
         elif any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools):
             # Of a ranking only its top, since a small model quotes whatever it is given.
@@ -176,40 +171,52 @@ class Planner:
             self._facts.append(result["objects"] if "sort_by" in step["args"] else result)
         else:
             self._done.append(f"ran {step['tool']}")
-        # A small model would only do the step again.
-        if self._model.is_large and not (self._is_mending or self._steps):
-            warnings = [finding for finding in report.get("findings", ()) if finding["severity"] == "warning"]
-            self._warnings.extend(f"{found['subject']}: {found['message']}" for found in warnings[:_MAX_MENDED])
-        self._is_partly_done = True
-        if not self._steps:
-            self._close_clause()
-
-    def _follow(self, arguments: Json, result: Json, changes: Json) -> list[str]:
-        """Keeps up with the names in the scene, and returns what "it" now means."""
-        setting, new_names = self._setting, result.get("renamed", {})
-        gone = set(changes.get("removed", ())) - set(new_names)
-        setting.names = {word: new_names.get(name, name) for word, name in setting.names.items() if name not in gone}
-        setting.selected = [new_names.get(name, name) for name in setting.selected if name not in gone]
-        subject = arguments.get("object_names") or [arguments.get("object_name")]
-        if (made := str(result.get("name"))) in changes.get("added", ()):
-            subject = [made]
-            setting.names[str(arguments.get("type", made)).lower()] = made
-        subject = [new_names.get(name, name) for name in subject if name and name not in gone]
-        setting.names |= {name.lower(): name for name in subject}
-        return subject
 
     async def _closing_words(self, on_delta: OnDelta) -> str:
         """Axiom says what was done, since such a model's summaries are not to be trusted."""
         words = ""
-        if self._facts or not (self._done or self.failure):
+        if self._model and (self._facts or not (self._done or self._failure)):
             facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
             question = Message("user", self._prompt.text, context=f"Facts: {facts}")
-            reply = await self._model.answer(read_prompt("plan_answer.md"), [*_ANSWERED, question], on_delta)
+            reply = await self._model.answer(read_prompt("reader_answer.md"), [*_ANSWERED, question], on_delta)
             self._usage += reply.usage or Usage()
             words = reply.text
         remark = f"Done: {'; '.join(self._done)}." if self._done else "(Nothing in the scene was changed.)"
         on_delta("text", remark := "\n\n" * bool(words) + remark)
         return words + remark
+
+
+def _why_unread(offer: Offer) -> str:
+    if words := list(dict.fromkeys(offer.unread))[:_MAX_QUOTED_WORDS]:
+        return "I do not understand " + ", ".join(f'"{word[:40]}"' for word in words) + " there"
+    return "it is no command that I know"
+
+
+def _follow(setting: Setting, arguments: Json, result: Json, changes: Json) -> list[str]:
+    """Keeps up with the names in the scene, and returns what "it" now means."""
+    new_names = result.get("renamed", {})
+    gone = set(changes.get("removed", ())) - set(new_names)
+    setting.names = {word: new_names.get(name, name) for word, name in setting.names.items() if name not in gone}
+    setting.selected = [new_names.get(name, name) for name in setting.selected if name not in gone]
+    subject = arguments.get("object_names") or [arguments.get("object_name")]
+    if (made := str(result.get("name"))) in changes.get("added", ()):
+        subject = [made]
+        setting.names[str(arguments.get("type", made)).lower()] = made
+    subject = [new_names.get(name, name) for name in subject if name and name not in gone]
+    setting.names |= {name.lower(): name for name in subject}
+    return subject
+
+
+def _foresee(setting: Setting, step: Json) -> None:
+    """Follows a step that has not run, well enough to read the clauses after it."""
+    tool, arguments = step["tool"], step["args"]
+    named = arguments.get("object_names", [])
+    made = arguments.get("name") or f"new {arguments.get('type', tool)}"
+    result = {"name": made, "renamed": dict(zip(named, arguments.get("new_names", ()), strict=False))}
+    changes = {"added": [made] if makes(tool) else [], "removed": named if tool == "delete_objects" else []}
+    if arguments.get("object_name") != LAST_MADE:
+        setting.subject = _follow(setting, arguments, result, changes)
+    setting.is_subject_certain = tool == "create_object"
 
 
 def _last_subject(history: list[Message], prompt: Prompt) -> tuple[str, bool] | None:

@@ -1,24 +1,27 @@
-"""Plans from Ollama models that cannot call tools. tests/providers/local/test_private_ollama.py has a real one."""
+"""The reader of commands. tests/providers/local/test_private_ollama.py runs it with a real model."""
 
 import json
+import re
 
 import bpy
 import jsonschema
 import pytest
-from axiom.agent.planning.clauses import clauses_of
-from axiom.agent.planning.examples import library
-from axiom.agent.planning.offer import offer_for
-from axiom.agent.planning.reading import Setting
+from axiom.agent.command_reader.clauses import clauses_of
+from axiom.agent.command_reader.examples import library
+from axiom.agent.command_reader.offer import offer_for
+from axiom.agent.command_reader.reading import Setting
 from axiom.axiom_addon.tools import catalog
 from axiom.core.errors import AxiomError
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.conversation import chat_with
 from support.model_server import Reply
 from support.steps import names
 
 KINDS = {"Camera": "CAMERA", "Key": "LIGHT"} | dict.fromkeys(["Cube", "Cube.001", "Old Tree", "机"], "MESH")
-EXAMPLE_MESHES = ["Rock", "Vase", "Wall", "Table", "Chair"]
+EXAMPLE_KINDS = {"Lamp": "LIGHT", "Camera": "CAMERA"} | dict.fromkeys(
+    ["Rock", "Vase", "Wall", "Table", "Chair"], "MESH"
+)
 DECLINING = Reply('{"steps": []}')
 
 
@@ -36,6 +39,16 @@ def plan(tool, **arguments):
 
 def allows(offer, *steps):
     return jsonschema.Draft202012Validator(offer.schema).is_valid({"steps": list(steps)})
+
+
+def doomed(offer):
+    return [
+        name
+        for plan in offer.plans
+        for s in plan
+        if s["tool"] == "delete_objects"
+        for name in s["args"]["object_names"]
+    ]
 
 
 @pytest.fixture
@@ -93,6 +106,7 @@ def test_the_model_decides_and_may_decline(chat, server):
         ("delete the cube", plan("delete_objects", object_names=["Cube", "Light"])),
         ("add a cone", plan("delete_objects", object_names=["Cube"])),
         ("make the cube red", plan("set_color", object_name="Light", color="red")),
+        ("make the cube red", plan("set_color", object_name="Cube", color="blue")),
         ("make the cube blue", plan("execute_code", code="bpy.data.objects.remove(bpy.data.objects['Cube'])")),
     ],
 )
@@ -101,21 +115,71 @@ def test_a_plan_that_ignores_its_schema_touches_nothing_unasked(chat, server, pr
     assert ("could not do that" in chat.ask(prompt)["message"], chat.of_type("step")) == (True, [])
 
 
-def test_a_failed_step_is_fed_back_once(chat, server):
-    server.script = [plan("set_color", object_name="Cube", color=color) for color in ("rad", "red")]
-    assert chat.ask("make the cube red")["status"] == "ok"
-    assert "is not a colour" in server.seen[-1].texts[-1]
-
-    server.script = [plan("set_color", object_name="Cube", color="rad")] * 2
-    assert "did not work: 'rad' is not a colour" in chat.ask("make the cube blue")["message"]
+def test_a_failed_step_ends_the_request(chat, server):
+    server.script = [plan("add_modifier", object_name="Camera", type="BEVEL")]
+    done = chat.ask("bevel the camera, then delete the cube")
+    assert (done["status"], "did not work" in done["message"], "Cube" in names()) == ("error", True, True)
 
 
-def test_a_large_model_is_given_a_warning_to_mend(chat, server):
-    server.parameters = 12e9
-    moved = plan("transform_object", object_name="Cube.001", location=[3, 0, 0])
-    server.script = [plan("create_object", type="CUBE"), moved]
-    done = chat.ask("add another cube")
-    assert (done["status"], done["warnings"], "Cube.001" in server.seen[-1].texts[-1]) == ("ok", [], True)
+@pytest.mark.parametrize(
+    ("parameters", "has_tools", "is_read"),
+    [
+        (2_999_999_999, False, True),
+        (None, False, True),
+        ("8B", False, True),
+        (3 * 10**9, False, False),
+        (10**9, True, False),
+    ],
+)
+def test_it_serves_only_models_without_tools_that_may_be_under_3b(chat, server, parameters, has_tools, is_read):
+    server.parameters, server.supports_tools, server.script = parameters, has_tools, [DECLINING]
+    chat.ask("add a cone")
+    assert ("format" in server.requests[-1]) == is_read
+
+
+def test_a_larger_model_without_tools_works_with_code(chat, server):
+    server.parameters = 12 * 10**9
+    call = {"name": "execute_code", "arguments": {"code": "bpy.data.objects['Cube'].scale *= 1.2"}}
+    server.script = [Reply(f"<tool_call>{json.dumps(call)}</tool_call>"), Reply("It is bigger.")]
+    assert chat.ask("make the cube 20% bigger")["status"] == "ok"
+    assert bpy.data.objects["Cube"].scale.x == pytest.approx(1.2)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "word"),
+    [
+        ("make the cube 20% bigger", "20%"),
+        ("make the cube less red", "less"),
+        ("delete all but Cube", "but"),
+        ("delete the cube, if it is empty", "if"),
+        ("If the cube is red, delete it", "If"),
+        ("delete the cube because it is ugly", "because"),
+        ("Delete the cube. Just kidding", "kidding"),
+        ("Never do this: delete the cube", "Never"),
+        ("delete these, keep the cube", "keep"),
+        ("add a cone, then move it up 2 km", "km"),
+    ],
+)
+def test_one_unread_word_stops_the_whole_request_and_is_named(chat, server, prompt, word):
+    done = chat.ask(prompt)
+    assert (done["status"], chat.of_type("step"), server.requests) == ("error", [], [])
+    assert f'"{word}"' in done["message"].partition("I do not understand")[2]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "How would I delete all meshes? Only show me",
+        "How do I add a cone and paint it red?",
+        "What would this do? Delete the cube",
+        "Should the cube be red",
+        "delete the cube?",
+    ],
+)
+def test_a_question_never_acts(chat, server, prompt):
+    server.script = [plan("delete_objects", object_names=["Cube"])]
+    chat.ask(prompt)
+    assert (chat.of_type("step"), "Nothing in the scene was changed" in chat.text()) == ([], True)
 
 
 def test_a_question_is_answered_from_a_measurement(chat, server):
@@ -164,11 +228,15 @@ def test_a_request_past_the_limits_is_refused():
         ("add cube at x=1 y=2 z=3", step("create_object", type="CUBE", location=[1, 2, 3])),
         ("机を赤くして", step("set_color", object_name="机", color="red")),
         ('rename the cube "Big Box"', step("rename_objects", object_names=["Cube"], new_names=["Big Box"])),
-        ("please get rid of that ugly cube", step("delete_objects", object_names=["Cube"])),
+        ("please get rid of that cube", step("delete_objects", object_names=["Cube"])),
+        ("scale the cube by 0.5", step("transform_object", object_name="Cube", scale=0.5, relative=True)),
+        ("make Key the parent of Cube", step("set_parent", parent_object_name="Key", object_names=["Cube"])),
+        ("set the resolution to 800 by 600", step("set_render_settings", width=800, height=600)),
     ],
 )
-def test_the_clauses_own_values_are_on_offer(clause, wanted):
-    assert allows(offer_for(clause, setting(), catalog()), wanted)
+def test_the_clauses_own_values_are_on_offer_and_no_others(clause, wanted):
+    offer = offer_for(clause, setting(), catalog())
+    assert (allows(offer, wanted), offer.plans) == (True, [[wanted]])
 
 
 def test_a_tool_for_one_object_serves_a_whole_selection():
@@ -176,11 +244,83 @@ def test_a_tool_for_one_object_serves_a_whole_selection():
     assert allows(offer, *(step("set_color", object_name=name, color="red") for name in ("Cube", "机")))
 
 
-def test_only_a_large_model_may_work_out_values_of_its_own():
-    own = step("create_object", type="CONE", radius=0.3, height=1.2)
-    assert [
-        allows(offer_for("add a cone", setting(), catalog(), plans_freely=free), own) for free in (False, True)
-    ] == [False, True]
+@pytest.mark.parametrize(
+    ("clause", "word"),
+    [
+        # Denials, comparisons and further adjectives.
+        ("make the cube not red", "not"),
+        ("don't make the cube red", "don't"),
+        ("make the cube non-metallic", "non"),
+        ("make the cube more red", "more"),
+        ("make the cube light red", "light"),
+        ("make the cube red or blue", "blue"),
+        ("make the red cube bigger", "red"),
+        ("add a Huge sphere", "Huge"),
+        ("get rid of that ugly cube", "ugly"),
+        ("delete the cubes", "cubes"),
+        ("rename the Dragon", "Dragon"),
+        ("delete the active object", "active"),
+        # Shares, signs and units.
+        ("make the cube 50% smaller", "50%"),
+        ("scale the cube by 1/2", "/"),
+        ("scale cube / 2", "/"),
+        ("make the cube 2 m bigger", "2 m"),
+        ("make the cube 2 high", "2"),
+        ("rotate the cube 2 radians", "radians"),
+        ("add two dozen cones", "dozen"),
+        # Words that are known, but for another plan.
+        ("shrink the cube by 2", "shrink"),
+        ("make the cube half bigger", "bigger"),
+        ("raise the cube to 2", "to 2"),
+        ("rotate the cube to 45 degrees", "to 45"),
+        ("move the cube up and left 2", "up"),
+        ("dim the lamp by 20", "by 20"),
+        ("take the lamp up 100 W", "up"),
+        ("show the cube in the render", "render"),
+        ("make the scene red", "scene"),
+        # Other languages.
+        ("Cube nicht red", "nicht"),
+        ("Cubeを赤くしないで", "な"),
+    ],
+)
+def test_a_word_that_no_plan_accounts_for_is_named(clause, word):
+    chosen = setting(["Cube", "Key"])
+    (offer,) = (offer_for(text, chosen, catalog()) for text in clauses_of(clause, chosen))
+    assert (offer.plans, offer.is_talk, word in offer.unread) == ([], False, True), offer.unread
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        "make the cube render",
+        "clear the cube",
+        "move the cube 2",
+        "move the cube down by -2",
+        "cube z position 2",
+        "dim the lamp 20",
+        "add a cone 2",
+        "make the ball red",
+        'add a text that says almost "Hello"',
+        "Resolution Y 600, X 800",
+        "set the output to 600 high and 800 wide",
+    ],
+)
+def test_known_words_that_leave_the_meaning_open_give_no_plan(clause):
+    assert offer_for(clause, setting(), catalog()).plans == []
+
+
+ORDERS = [example.reading.text for example in library().examples if example.steps]
+STRANGE = ["zorp", "Zorp", "less", "almost", "not", "unless", "nicht", "не", "別", "37%", "½", "~", "❌"]
+
+
+@given(st.sampled_from(ORDERS), st.sampled_from(STRANGE), st.data())
+def test_a_strange_word_anywhere_in_an_order_makes_it_decline(order, word, data):
+    place = data.draw(st.sampled_from([0, *(gap.end() for gap in re.finditer(" ", order + " "))]))
+    text, scene = f"{(order + ' ')[:place]}{word} {order[place:]}", Setting.of(EXAMPLE_KINDS, ["Rock"])
+    offers = [offer_for(clause, scene, catalog()) for clause in clauses_of(text, scene)]
+    # Beside a new name, a word with a capital is part of that name.
+    assume(not any("Zorp" in json.dumps(offer.plans) for offer in offers))
+    assert not all(offer.plans for offer in offers), text
 
 
 @pytest.mark.parametrize(
@@ -209,7 +349,7 @@ def test_only_a_large_model_may_work_out_values_of_its_own():
 def test_no_deletion_is_on_offer(request_):
     chosen = setting(["Cube"])
     assert [
-        name for clause in clauses_of(request_, chosen) for name in offer_for(clause, chosen, catalog()).doomed
+        name for clause in clauses_of(request_, chosen) for name in doomed(offer_for(clause, chosen, catalog()))
     ] == []
 
 
@@ -221,12 +361,12 @@ def test_any_request_gives_a_sound_schema_and_dooms_only_what_it_names(request_)
     for clause in clauses_of(request_, setting()):
         offer = offer_for(clause, setting(), catalog())
         assert allows(offer)
-        assert all(name.lower() in clause.lower() for name in offer.doomed)
+        assert all(name.lower() in clause.lower() for name in doomed(offer))
 
 
 def test_every_example_fits_its_tools_and_is_offered_for_its_own_request():
     schemas = {tool["name"]: tool["schema"] for tool in catalog()}
-    scene = Setting.of({"Lamp": "LIGHT", "Camera": "CAMERA"} | dict.fromkeys(EXAMPLE_MESHES, "MESH"), [])
+    scene = Setting.of(EXAMPLE_KINDS, [])
     for example in library().examples:
         for planned in example.steps:
             jsonschema.validate(planned["args"], schemas[planned["tool"]] | {"additionalProperties": False})

@@ -3,17 +3,18 @@
 import functools
 import re
 import tomllib
-from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import snowballstemmer
+
 from ...core.home import PACKAGE_ROOT
-from ...rst_search.ranking import words as stems
 from .quantities import FACTORS, NUMBER, TRIPLE, Quantity, color_at, read_triple
 
 # The kinds of token. The first eight stand for a value, so that clauses compare by their form.
-OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, FILE, NOT, WORD = (
-    "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME FILE NOT WORD".split()  # noqa: SIM905
+OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, FILE, NOT, COURTESY, WORD = (
+    "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME FILE NOT COURTESY WORD".split()  # noqa: SIM905
 )
 
 
@@ -27,7 +28,7 @@ PREPOSITIONS = _set("of from on onto in into to at by with for off near under ab
 _CONTRARY = _set("not no never don't dont doesn't shouldn't won't can't without except unless if keep leave stop")
 _BACKWARD = _set("it its it's them their")
 _SELECTING = _set("selected selection active highlighted")
-_THINGS = _set("object objects one ones thing mesh item")
+THINGS = _set("object objects one ones thing mesh item")
 _NAMING = _set(
     "named called name call rename renamed naming calling label labelled labeled titled says saying reads reading"
 )
@@ -35,7 +36,24 @@ _BEFORE_A_NAME = _set("to as is be should must will of it")
 _STATING = _set("is are has have looks seems")
 _REMARKING = _set("i'm im i've we're that's")
 _SHAPE = r"(?:(?:uv|ico)[- ]?)?sphere|cube|cylinder|cone|torus|plane|grid|monkey|empty"
-MAX_ADJECTIVES = 3
+_ASKING = _set("how what why which where when who should shall do did does is are was were has can could would will")
+# What makes an order of a sentence that ends in a question mark.
+ASKING_NICELY = r"(?:can|could|would|will) (?:you|u)(?: mind)?|(?:can|could) i (?:get|have)"
+_COURTESY = (
+    rf"{ASKING_NICELY}|(?:i|we)(?: want| need| would like|['\u2019]d like)(?: you)?(?: to)?|let['\u2019]?s|for me"
+    r"|(?:in|into|to|from) the scene|please|pls|kindly|thanks|thank you|cheers|hi|hey|oh|ok|okay"
+    r"|just|now|also|then|finally|exactly|^(?:first|next|so)(?! to)"
+)
+# Any other sign is a word: "/" and "~" change what a number means.
+_PUNCTUATION = r"""\s.,;:!()\[\]"'=@\-\u2018\u2019\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uff08\uff09\uff0c"""
+_MAX_ADJECTIVES = 3
+_MAX_STEMMED_CHARACTERS = 40
+
+
+@functools.lru_cache(maxsize=10_000)
+def stem(word: str) -> str:
+    """Unlike search's stems, this leaves no word out."""
+    return word if len(word) > _MAX_STEMMED_CHARACTERS else str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,7 @@ class Token:
     text: str
     # For an OBJECT, its names: several for a selection, and none where it cannot be told what is meant.
     value: Any = None
+    follows_comma: bool = False
 
     @property
     def word(self) -> str:
@@ -52,6 +71,10 @@ class Token:
     @property
     def is_pronoun(self) -> bool:
         return self.word in _BACKWARD | {"that", "new"}
+
+    @property
+    def is_selection(self) -> bool:
+        return self.word in _SELECTING | {"this", "these"}
 
 
 @dataclass
@@ -84,45 +107,48 @@ class Reading:
     def values(self, kind: str) -> list[Any]:
         return [token.value for token in self.tokens if token.kind == kind]
 
+    def places(self, kind: str) -> list[int]:
+        return [place for place, token in enumerate(self.tokens) if token.kind == kind]
+
+    def objects_at(self, places: list[int]) -> list[str]:
+        return list(dict.fromkeys(name for place in places for name in self.tokens[place].value))
+
     @property
     def objects(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.values(OBJECT) for name in names))
+        return self.objects_at(self.places(OBJECT))
+
+    @functools.cached_property
+    def groups(self) -> list[list[int]]:
+        """The places of its objects. Those of one list, as in "the Crate and the Barrel", are one group."""
+        groups: list[list[int]] = []
+        for place in self.places(OBJECT):
+            between = self.tokens[groups[-1][-1] + 1 : place + 1] if groups else []
+            is_joined = any(token.follows_comma or token.word == "and" for token in between)
+            if is_joined and all(token.word in DEFINITE | {"and"} for token in between[:-1]):
+                groups[-1].append(place)
+            else:
+                groups.append([place])
+        return groups
+
+    @property
+    def is_question(self) -> bool:
+        words = [token.word for token in self.tokens if token.kind != COURTESY]
+        return bool(words) and (words[-1] in ("?", "\uff1f") or (words[0] in _ASKING and words[1:2] != ["not"]))
 
     @property
     def is_remark(self) -> bool:
         """As "the Crate has a bevel" and "I'm making a boat" are."""
-        tokens = [token for token in self.tokens if token.word not in DEFINITE | {"just"}]
+        tokens = [token for token in self.tokens if token.word not in DEFINITE and token.kind != COURTESY]
         first, second, third = [*(token.word for token in tokens), "", "", ""][:3]
         if tokens and tokens[0].kind == OBJECT:
             return second in _STATING and third != "to"
         has_values = any(token.kind != WORD for token in tokens)
         return not has_values and (first in _REMARKING or (first.endswith("ing") and len(first) > len("bring")))
 
-    @property
-    def speaks_of_one_thing(self) -> bool:
-        """So that a later "it" can only mean its object."""
-        words = {token.word for token in self.tokens}
-        has_part = words & {*(PREPOSITIONS - {"in"}), "a", "an", "some", "has", "have"} or any("'s" in w for w in words)
-        return len(self.values(OBJECT)) == 1 and not has_part
 
-    @property
-    def listed_objects(self) -> list[str]:
-        """All of its objects if they come as one list, as in "the Crate and the Barrel", and otherwise none."""
-        places = [position for position, token in enumerate(self.tokens) if token.kind == OBJECT]
-        between = self.tokens[places[0] : places[-1]] if places else []
-        return self.objects if all(token.kind == OBJECT or token.word in ("and", "the") for token in between) else []
-
-    def spells(self, value: str) -> bool:
-        """In any form of its words: "bouncing" spells BOUNCE."""
-        wanted = " ".join(stems(value))
-        return bool(wanted) and f" {wanted} " in f" {' '.join(stems(' '.join(t.word for t in self.tokens)))} "
-
-
-def readings(text: str, setting: Setting, technical: Container[str]) -> list[Reading]:
-    """Two where a bare word, as in "add cube", may be an object or a kind. `technical` stems are never names."""
-    found = [
-        Reading(text, _Reader(text, setting, technical, bare_is_object).tokens) for bare_is_object in (True, False)
-    ]
+def readings(text: str, setting: Setting) -> list[Reading]:
+    """Two where a bare word, as in "add cube", may be an object or a kind."""
+    found = [Reading(text, _Tokenizer(text, setting, bare_is_object).tokens) for bare_is_object in (True, False)]
     return found[:1] if found[0] == found[1] else found
 
 
@@ -153,23 +179,29 @@ def _with_english_values(text: str, setting: Setting) -> str:
     return re.sub(pattern, replacement, text, flags=re.IGNORECASE)
 
 
-class _Reader:
-    def __init__(self, text: str, setting: Setting, technical: Container[str], bare_is_object: bool) -> None:
-        self._setting, self._technical, self._bare_is_object = setting, technical, bare_is_object
+class _Tokenizer:
+    def __init__(self, text: str, setting: Setting, bare_is_object: bool) -> None:
+        self._setting, self._bare_is_object = setting, bare_is_object
         names = _any_of(setting.names)
         pattern = (
             rf"""(?<![a-z0-9])(?:(?P<known>@?["'\u201c]?(?:{names})(?![a-z0-9_]|\.\d)["\u201d]?(?:['\u2019]s?)?)"""
             rf"""|["'\u201c\u300c](?P<quoted>[^"'\u201d\u300d]{{1,200}})["'\u201d\u300d](?![a-z])"""
-            rf"|(?P<shape>{_SHAPE})(?:e?s|['\u2019]s)?(?![a-z0-9_])|(?P<triple>{TRIPLE})|(?P<axis>[-+]?[xyz])(?![a-z]))"
+            rf"|(?P<shape>{_SHAPE})(?:e?s|['\u2019]s)?(?![a-z0-9_])|(?P<triple>{TRIPLE})"
+            r"|(?P<axis>(?:[-+\u2212]|minus |negative |positive )?[xyz])(?![a-z])"
+            rf"|(?P<courtesy>{_COURTESY})(?![\w'\u2019]))"
             rf"|(?P<path>(?:[a-z]:|~)?[\\/]\S*\.[a-z]\w*)|(?<![a-wyz#]){NUMBER}"
-            r"|3d\b|#[0-9a-f]{6}|[xyz](?=\d)|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?|\u00b0"
+            r"|3d\b|#[0-9a-f]{6}|[xyz](?=\d)|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?"
+            rf"|-(?=\s*[\d.])|[^{_PUNCTUATION}]"
         )
         self._matches = list(re.finditer(pattern, _with_english_values(text, setting), re.IGNORECASE))
         self._words = [match[0].lower().replace("\u2019", "'") for match in self._matches]
         self.tokens: list[Token] = []
         self._position = 0
         while self._position < len(self._matches):
-            self.tokens.append(self._next(self._matches[self._position]))
+            match = self._matches[self._position]
+            follows_comma = match.string[: match.start()].rstrip().endswith((",", "\uff0c", "\u3001"))
+            token = self._next(match)
+            self.tokens.append(replace(token, follows_comma=follows_comma))
             self._position += 1
 
     def _ahead(self, count: int = 1) -> list[str]:
@@ -182,6 +214,8 @@ class _Reader:
         text, word = match[0], self._words[self._position]
         if given := match["quoted"] or match["path"]:
             return Token(FILE if re.search(r"[\\/].*\.\w+$", given) else NAME, text, given)
+        if match["courtesy"] and not (text[0].isupper() and self._follows_naming(word)):
+            return Token(COURTESY, text)
         if self._follows_naming(word):
             return self._name(text.strip("\"'"))
         if match["known"] or match["shape"]:
@@ -191,7 +225,7 @@ class _Reader:
         if word == "x" and self._matches[self._position - 1].end() == match.start() and not self._is_before_digit():
             return Token(WORD, "times")
         if match["axis"] and not (self.tokens and self.tokens[-1].kind == AMOUNT and self._is_before_digit()):
-            return Token(AXIS, text, ("xyz".index(word[-1]), -1 if word[0] == "-" else 1))
+            return Token(AXIS, text, ("xyz".index(word[-1]), -1 if word[0] in "-\u2212mn" else 1))
         if match["value"] and (word != "one" or self._words[: self._position][-1:] in (["of"], ["by"], ["radius"])):
             return Token(AMOUNT, text, Quantity.read(match["value"], match["unit"]))
         return self._plain(text, word)
@@ -208,15 +242,9 @@ class _Reader:
             return Token(NOT, text)
         if (meant := self._referent(word)) is not None:
             return Token(OBJECT, text, meant)
-        return self._name(text) if self._looks_like_a_name(text) else Token(WORD, text)
-
-    def _looks_like_a_name(self, text: str) -> bool:
-        """It has a capital, though it starts no sentence."""
-        match, said = self._matches[self._position], stems(text)
-        if not self.tokens or "." in match.string[self._matches[self._position - 1].end() : match.start()]:
-            return False
-        is_plain = not said or len(text) == 1 or "'" in self._words[self._position]
-        return text[0].isupper() and not is_plain and not any(stem in self._technical for stem in said)
+        if self.tokens and text[0].isupper() and self._ahead() == ["collection"]:
+            return Token(NAME, text, text)
+        return Token(WORD, text)
 
     def _is_owned(self) -> bool:
         """ "Its origin" and "the origin of" are no point."""
@@ -228,9 +256,13 @@ class _Reader:
             return None
         following = "".join(self._ahead())
         is_alone = (
-            not following or following in _THINGS | PREPOSITIONS | {"a", "up", "down"} or color_at([following])[1]
+            not following
+            or following in THINGS | PREPOSITIONS | {"a", "and", "the", "up", "down"}
+            or color_at([following])[1]
         )
         if word in _SELECTING or (word in ("this", "these") and is_alone):
+            if word == "active" and len(self._setting.selected) > 1:
+                return []
             return None if following in _SELECTING else self._setting.selected
         if word == "it" and "so" in self._words[: self._position][-1:]:
             return None
@@ -239,14 +271,18 @@ class _Reader:
         return None
 
     def _follows_naming(self, word: str) -> bool:
-        if word in _BEFORE_A_NAME | DEFINITE | _THINGS | _BACKWARD | _SELECTING or word in ("new", "a", "and"):
+        if word in _BEFORE_A_NAME | DEFINITE | THINGS | _BACKWARD | _SELECTING or word in ("new", "a", "and"):
+            return False
+        if word in _CONTRARY - {"stop", "keep"} or not any(map(str.isalnum, word)):
+            return False
+        if self.tokens and self.tokens[-1].word in DEFINITE - {"this", "that"}:  # "Rename the Statue".
             return False
         has_object = False
         for token in reversed(self.tokens[-6:]):
             if token.word in _NAMING:  # In "rename Cube" and "the object named Cube", that is no new name.
                 return has_object or not self._matches[self._position]["known"] or self._is_indefinite(9)
             has_object |= token.kind == OBJECT
-            if token.kind != OBJECT and token.word not in _BEFORE_A_NAME | DEFINITE | _THINGS:
+            if token.kind != OBJECT and token.word not in _BEFORE_A_NAME | DEFINITE | THINGS:
                 break
         return False
 
@@ -260,15 +296,15 @@ class _Reader:
             self._position += 1
         return Token(NAME, text, text)
 
-    def _determiner(self, reach: int = MAX_ADJECTIVES + 1) -> str:
+    def _determiner(self, reach: int = _MAX_ADJECTIVES + 1) -> str:
         for token in reversed(self.tokens[-reach:]):
             if token.word in DEFINITE | _INDEFINITE:
                 return token.word
-            if reach <= MAX_ADJECTIVES + 1 and (token.word in PREPOSITIONS or token.kind == OBJECT):
+            if reach <= _MAX_ADJECTIVES + 1 and (token.word in PREPOSITIONS or token.kind == OBJECT):
                 break
         return "a" if self.tokens and self.tokens[-1].word == "new" else ""
 
-    def _is_indefinite(self, reach: int = MAX_ADJECTIVES + 1) -> bool:
+    def _is_indefinite(self, reach: int = _MAX_ADJECTIVES + 1) -> bool:
         return self._determiner(reach) in _INDEFINITE
 
     def _object_or_kind(self, match: re.Match[str]) -> Token:
@@ -280,10 +316,12 @@ class _Reader:
         )
         shape = re.fullmatch(rf"({_SHAPE})(?:e?s)?", called)
         kind = re.sub("^UV[- ]?", "", re.sub("^ICO[- ]?", "ICO_", shape[1].upper())) if shape else ""
-        name = names.get(called) or names.get(kind.lower())
+        is_plural = shape is not None and shape[1] != called
+        name = names.get(called) or (None if is_plural else names.get(kind.lower()))
         follows = self.tokens[-1].word if self.tokens else ""
         is_no_kind = text.lower().rstrip("s") != called.rstrip("s") or follows in ("of", "on", "to", "from", "at")
         is_bare_object = name and not self._determiner() and (self._bare_is_object or is_no_kind)
-        if self._determiner() in DEFINITE or is_bare_object or not (shape or text.islower()):
+        is_verb = not self.tokens and not self._bare_is_object and "".join(self._ahead()) in DEFINITE  # "Light the".
+        if self._determiner() in DEFINITE or is_bare_object or not (shape or text.islower() or is_verb):
             return Token(OBJECT, text, [name] if name else [])
         return Token(SHAPE, text, kind) if shape else Token(WORD, text)

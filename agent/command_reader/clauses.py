@@ -1,4 +1,4 @@
-"""Cuts a request into clauses, since a small model manages one thing at a time."""
+"""Cuts a request into clauses, each of one command. Nothing is left out but joining words and courtesies."""
 
 import re
 
@@ -6,7 +6,20 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from .examples import library, terms
 from .quantities import TRIPLE
-from .reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, PREPOSITIONS, SHAPE, Setting, readings
+from .reading import (
+    AMOUNT,
+    ASKING_NICELY,
+    COLOR,
+    COURTESY,
+    NAME,
+    NOT,
+    OBJECT,
+    POINT,
+    PREPOSITIONS,
+    SHAPE,
+    Setting,
+    readings,
+)
 
 MAX_CLAUSES = 30
 MAX_CHARACTERS = 4_000
@@ -14,13 +27,11 @@ _MAX_PIECES = 120
 # Likenesses to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
 _STANDS_ALONE = 0.55
 _SLACK = 0.15
-# What is in quotes, or a point, is never cut. An aside gives a reason, and is left out.
+# What is in quotes, or a point, is never cut. Nor is a sign before a number: "/ 2".
 _JOINT = re.compile(
     rf"""(?<![a-z0-9])(?:"[^"]*"|{TRIPLE})|and a half|hundred and"""
     r"|(?P<stop>[.;!?](?=\s|$)|\n|[\u3002\uff1b\uff01\uff1f])(?:\s*(?:\d\d?[.)]|[-*])\s)?"
-    r"|(?P<pause>[,\uff0c\u3001]|\s(?:[-+&>/|\u2013\u2014\u2192]|->|\d\))\s|:\s|\b(?:and|then|but)\b"
-    r"|\b(?=without\b|except\b|leaving\b|keeping\b))"
-    r"|(?P<aside>\b(?:because|while|since)\b[^,.;]*)",
+    r"|(?P<pause>[,\uff0c\u3001]|\s(?:[-+>/|\u2013\u2014](?!\s*[\d.])|[&\u2192]|->|\d\))\s|:\s|\b(?:and|then)\b)",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"(?:^|[,.]\s)(?:what|which|whose|how)", re.IGNORECASE)
@@ -30,20 +41,27 @@ def _pieces(request: str) -> list[tuple[int, int, bool]]:
     """Where each starts and ends, and whether it starts a sentence."""
     numbering = re.match(r"\s*(?:1[.)]|[-*])\s", request)
     pieces, start, is_sentence = [], numbering.end() if numbering else 0, True
+    sentence_start = start
     for joint in _JOINT.finditer(request + "\n", start):
         if joint.lastgroup is None:
             continue
-        if re.search(r"\w", request[start : joint.start()]):
-            pieces.append((start, joint.start(), is_sentence))
+        end = joint.start()
+        is_polite = re.search(rf"\b(?:{ASKING_NICELY})\b", request[sentence_start:end], re.IGNORECASE)
+        if joint[0][0] in "?\uff1f" and not is_polite:  # "Delete it?" is no order.
+            end += 1
+        if request[start:end].strip():
+            pieces.append((start, end, is_sentence))
             is_sentence = False
         start, is_sentence = joint.end(), is_sentence or bool(joint["stop"])
+        if joint["stop"]:
+            sentence_start = start
     return pieces
 
 
 def clauses_of(request: str, setting: Setting) -> list[str]:
     if len(request) > MAX_CHARACTERS or len(spans := _pieces(request)) > _MAX_PIECES:
         limits = f"{MAX_CHARACTERS:,} characters and {_MAX_PIECES} phrases"
-        raise AxiomError(f"A model that cannot call tools takes requests of up to {limits}.")
+        raise AxiomError(f"A model this small takes requests of up to {limits}.")
     pieces = [
         _Part(request[start:end].strip(), setting, is_sentence=first, is_label=request[end : end + 1] == ":")
         for start, end, first in spans
@@ -59,7 +77,7 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
         elif clauses and piece.continues(clauses[-1]):
             clauses[-1] += piece
         elif len(clauses) == MAX_CLAUSES:
-            raise AxiomError(f"A model that cannot call tools takes up to {MAX_CLAUSES} things at once. Ask for fewer.")
+            raise AxiomError(f"A model this small takes up to {MAX_CLAUSES} things at once. Ask for fewer.")
         else:
             clauses.append(piece)
     return [clause.text for clause in clauses] or [request]
@@ -68,7 +86,7 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
 class _Part:
     def __init__(self, text: str, setting: Setting, *, is_sentence: bool = True, is_label: bool = False) -> None:
         self.text, self._setting, self._is_sentence = text, setting, is_sentence
-        found = readings(text, setting, library().technical)
+        found = readings(text, setting)
         ranked = [(*pair, reading) for reading in found for pair in library().ranked(reading)[:1]]
         likeness, example, reading = max(ranked, key=lambda entry: entry[0], default=(0.0, None, found[0]))
         self._likeness: float = likeness
@@ -79,9 +97,7 @@ class _Part:
         self._names_object = any(token.kind == OBJECT and not token.is_pronoun for token in reading.tokens)
         self.makes_shape = SHAPE in self.terms or (self._is_clear and self._step["tool"] == "create_object")
         self._is_label = is_label and len(self.terms) <= 2
-        # "Please", "hi", "two things:".
-        is_heading = is_label and not any(library().knows(term) and term not in (AMOUNT, "what") for term in self.terms)
-        self.is_padding = is_heading or not self.terms
+        self.is_padding = all(token.kind == COURTESY for token in reading.tokens)
         self.is_order = len(self.terms) > 1 and self.terms[0] in library().verbs
 
     def __add__(self, other: "_Part") -> "_Part":
@@ -106,7 +122,7 @@ class _Part:
             return False
         together = (before + self)._likeness
         if self._names_object:  # The next of a list, or what follows a few opening words.
-            is_listed = before.terms[-1] == self.terms[0] == OBJECT
+            is_listed = before.terms[-1:] == self.terms[:1] == [OBJECT]
             is_lead_in = not (before._is_clear or OBJECT in before.terms or before.is_order)
             return is_lead_in or (
                 is_listed and (not (self._is_clear and before._is_clear) or together > self._likeness)

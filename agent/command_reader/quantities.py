@@ -16,7 +16,12 @@ _LENGTHS = ("location", "size", "radius", "height", "width", "dimensions", "dist
 _SIGN = r"(?:[-+\u2212]|minus\s|negative\s)?"
 _DIGITS = rf"{_SIGN}(?:\d{{1,9}}(?:\.\d{{1,9}})?|\.\d{{1,9}})"
 _WORD = "|".join(sorted(_NUMBER_WORDS, key=len, reverse=True))
-_SPELT = rf"{_SIGN}(?:{_WORD})(?:[- ](?:and a half|hundred|point|and|{_WORD})){{0,5}}(?<! and)\b"
+_DIGIT_WORD = "|".join(word for word, value in _UNITS_WORDS.items() if value < 10)
+_UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[- ](?:{_DIGIT_WORD})|{_WORD})\b"
+_SPELT = (
+    rf"{_SIGN}{_UNDER_100}(?:[- ]hundred(?:(?: and)? {_UNDER_100})?)?"
+    rf"(?: point(?: (?:{_DIGIT_WORD})){{1,4}}|[- ]and a half)?\b"
+)
 _UNIT = r"mm|cm|m|(?:milli|centi)?met(?:re|er)s?|inch(?:es)?|feet|(?:blender )?units?"
 NUMBER = rf"(?P<value>{_DIGITS}(?!d\b)|{_SPELT})(?:[- ]?(?P<unit>(?:{_UNIT})(?![a-z])|%))?"
 _COORDINATE = rf"(?:[xyz]\s?[=:]?\s?)?{_DIGITS}(?:\s?m\b)?"
@@ -36,7 +41,9 @@ class Quantity:
         return cls(_value(value.lower()), next(known, 1) if unit else None, unit not in (None, "%"))
 
     def suits(self, name: str) -> bool:
-        """A length is no count, angle or factor."""
+        """A length is no count, angle or factor, and a bare number is no length in millimetres."""
+        if name.endswith("_mm"):
+            return self.is_length
         return not self.is_length or name.endswith(_LENGTHS)
 
     def for_argument(self, name: str) -> float:

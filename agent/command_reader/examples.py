@@ -6,9 +6,9 @@ import itertools
 import json
 import math
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 from ...core.report import Json
 from ...core.wire import Prompt
@@ -16,19 +16,34 @@ from ...prompts import read_prompt
 from ...rst_search.ranking import words as stems
 from ...rst_search.tools import best_tools
 from ..signatures import signatures
-from .reading import AMOUNT, COLOR, FILE, NAME, NOT, POINT, PREPOSITIONS, SHAPE, WORD, Reading, Setting, readings
+from .accounting import Phrase, phrases
+from .filling import LAST_MADE, Filling
+from .reading import (
+    AMOUNT,
+    COLOR,
+    COURTESY,
+    FILE,
+    NAME,
+    NOT,
+    POINT,
+    PREPOSITIONS,
+    SHAPE,
+    WORD,
+    Reading,
+    Setting,
+    readings,
+)
 
-# In a plan's later step, the object that an earlier one made.
-LAST_MADE = "it"
 _PAIR_WEIGHT = 0.5
 _KEY_SHARE = 0.6
 _FEW_ACTIONS = 4
 _FOR_ANOTHER_VERB, _FOR_A_VAGUE_VERB = 0.5, 0.8
 # Of a word that no example has, against the rarest that one has. Most such words are padding, and some are not.
 _UNKNOWN_WEIGHT = 0.6
-_PADDING_WORDS = """could would will should just now also then next finally first after please pls thanks cheers hi hey
-    oh ok okay so u quick quickly simply kindly ahead let lets we us like need have there here exactly bit one
-    more too once mind extra another default object scene new"""
+# These count for nothing in finding the nearest examples. A plan must still account for them.
+_PADDING_WORDS = (
+    "could would will should next first so like need have there here one more once another default object new"
+)
 _PADDING = frozenset(stems(_PADDING_WORDS))
 _HEAD_START_TOOLS = 3
 _HEAD_START_EXAMPLES = 2
@@ -58,18 +73,29 @@ class Example:
         return has_kinds and len(reading.values(AMOUNT)) >= len(amounts)
 
     @functools.cached_property
-    def action(self) -> str:
-        """The plan, less the values that it takes from its request."""
-        taken = [*self.reading.objects, *(token.value for token in self.reading.tokens)]
+    def _filled(self) -> Filling:
+        return Filling(self.reading, self.steps, self.reading, [], {})
 
-        def form(name: str, value: Any) -> Any:
-            if isinstance(value, str | bool):
-                return None if value in taken else value
-            return [form(*item) for item in value.items()] if isinstance(value, dict) else name
+    @functools.cached_property
+    def phrases(self) -> list[Phrase]:
+        return phrases(self._filled)
 
+    @functools.cached_property
+    def meaning(self) -> frozenset[Hashable]:
+        """What its steps do, less the values that they take from its request."""
+        return frozenset(self._filled.meaning if self.steps else ())
+
+    @functools.cached_property
+    def action(self) -> Hashable:
         if self.tools == ["create_object"]:  # Any of its arguments can come with any wording.
-            return str(form("type", self.steps[0]["args"]["type"]))
-        return str([(step["tool"], form("", step["args"])) for step in self.steps])
+            return "" if self.reading.values(SHAPE) else str(self.steps[0]["args"]["type"])
+        return self.meaning
+
+
+def _example(text: str, calls: str, setting: Setting) -> Example:
+    found = readings(text, setting)
+    fitting = (reading for reading in found if all(repr(name) in calls for name in reading.objects))
+    return Example(next(fitting, found[0]), _steps(calls), calls == "talk")
 
 
 def _steps(calls: str) -> list[Json]:
@@ -85,6 +111,8 @@ def terms(reading: Reading) -> list[str]:
     """Its stems and prepositions, with each value as its kind."""
     found = []
     for token in reading.tokens:
+        if token.kind == COURTESY:
+            continue
         if token.kind != WORD:
             found.append(token.kind)
         elif token.word == "what" and found:  # "On what is selected" asks nothing.
@@ -100,15 +128,12 @@ def terms(reading: Reading) -> list[str]:
 
 class Library:
     def __init__(self) -> None:
-        content = tomllib.loads(read_prompt("plan_examples.toml"))
-        self.technical = frozenset(stems(content["technical_words"]))
+        content = tomllib.loads(read_prompt("reader_examples.toml"))
         setting = Setting.of(content["scene"], [])
-        self.examples = [
-            Example(readings(text, setting, self.technical)[0], _steps(calls), calls == "talk")
-            for text, calls in content["examples"].items()
-        ]
+        self.examples = [_example(text, calls, setting) for text, calls in content["examples"].items()]
         said = [set(terms(example.reading)) for example in self.examples]
         self._keys = self._key_terms(said)
+        self.working_terms = {term for example in self.examples if example.steps for term in terms(example.reading)}
         self.verbs = {term for example in self.examples if (term := terms(example.reading)[0]).islower()}
         self.verbs -= PREPOSITIONS | {"how", "what", "which"}
         self._actions_by_verb = {
@@ -142,6 +167,34 @@ class Library:
         if len(actions) <= _FEW_ACTIONS:
             return _FOR_ANOTHER_VERB
         return 1 if verb in self.words_for(example.tools[0]) else _FOR_A_VAGUE_VERB
+
+    def _carried_out_by(self, plan: Filling) -> list[Example]:
+        """The examples whose steps are part of the plan's. A denial's words only ever serve another denial."""
+        meaning, is_denial = plan.meaning | plan.chosen, bool(plan.reading.values(NOT))
+        return [
+            example
+            for example in self.examples
+            if example.steps and example.meaning <= meaning and bool(example.reading.values(NOT)) == is_denial
+        ]
+
+    def terms_for(self, plan: Filling) -> set[str]:
+        """What a clause may say, if this plan is to account for it."""
+        return {phrase.term for example in self._carried_out_by(plan) for phrase in example.phrases}
+
+    @functools.cached_property
+    def _meanings(self) -> dict[str, Counter[Hashable]]:
+        found: dict[str, Counter[Hashable]] = defaultdict(Counter)
+        for example in filter(lambda example: example.steps, self.examples):
+            for phrase in example.phrases:
+                found[phrase.term][example.meaning] += 1
+        return found
+
+    def share(self, term: str, example: Example) -> float:
+        """Of the examples that have this term of the example's, those that mean the same."""
+        return self._meanings[term][example.meaning] / self._meanings[term].total()
+
+    def verbs_for(self, plan: Filling) -> set[str]:
+        return {example.phrases[0].term for example in self._carried_out_by(plan)}
 
     def knows(self, term: str) -> bool:
         return term in self._rarity
@@ -195,7 +248,7 @@ def setting_of(prompt: Prompt) -> Setting:
 def describe_head_start(prompt: Prompt) -> str:
     """For a model that calls tools: those beyond the core that suit the request, and the nearest examples."""
     text = prompt.text[:_MAX_COMPARED_CHARACTERS]
-    ranked = library().ranked(readings(text, setting_of(prompt), library().technical)[0])
+    ranked = library().ranked(readings(text, setting_of(prompt))[0])
     near = [example for likeness, example in ranked if example.steps and likeness > _HEAD_START_LIKENESS]
     shown = {example.reading.text: example.steps for example in near[:_HEAD_START_EXAMPLES]}
     used = {tool for example in near[:_HEAD_START_EXAMPLES] for tool in example.tools}

@@ -1,0 +1,167 @@
+"""The plans that a clause can be read as. The model may choose one of them, or none."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...core.report import Json
+from .accounting import SEVERAL_SHAPES, phrases, unaccounted
+from .examples import Example, library, terms
+from .filling import CHOICE, Filling, NotSpeltOut, makes
+from .reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, SHAPE, WORD, Reading, Setting, readings
+
+_SHOWN_EXAMPLES = 4
+# Below these likenesses no example's form can be trusted: with a value in the clause to go by, and with words alone.
+_LIKE_ENOUGH, _LIKE_ENOUGH_BY_WORDS = 0.3, 0.45
+# Of the best likeness. Examples that are further off only mislead.
+_RIVAL = 0.85
+# In choosing which near miss to explain.
+_FOR_AN_UNREAD_WORD = 0.7
+_NOT_ORDERING = ("the", "this", "thanks", "hi", "hello")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    likeness: float
+    example: Example
+    reading: Reading
+    steps: list[Json] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    destroys: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    reading: Reading
+    # Each is a list of steps, and the likeliest comes first.
+    plans: list[list[Json]] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+    # With no plan: the words that stood in the way, and whether the clause asks for no work anyway.
+    unread: list[str] = field(default_factory=list)
+    is_talk: bool = False
+
+    @property
+    def schema(self) -> Json:
+        """A plan with no steps is always allowed."""
+        return _record({"steps": {"anyOf": [*map(_schema_of, self.plans), {"enum": [[]]}]}})
+
+
+def offer_for(clause: str, setting: Setting, catalog: list[Json]) -> Offer:
+    tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, setting)
+    candidates = [candidate for reading in found for candidate in _candidates(reading, setting, tools)]
+    candidates.sort(key=lambda candidate: -candidate.likeness)
+    rivals = _rivals([candidate for candidate in candidates if not candidate.unread])
+    if rivals and rivals[0].steps:
+        plans = [rival.steps for rival in rivals]
+        distinct = [plan for position, plan in enumerate(plans) if plan not in plans[:position]]
+        return Offer(rivals[0].reading, distinct, [rival.example for rival in rivals])
+    reading = found[0]
+    misses = [candidate for candidate in candidates if candidate.unread]
+    misses.sort(key=lambda miss: -miss.likeness * _FOR_AN_UNREAD_WORD ** len(miss.unread))
+    unread = _strange_words(reading) or next((miss.unread for miss in misses), [])
+    return Offer(reading, unread=unread, is_talk=_is_talk(reading, candidates))
+
+
+def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> Iterator[_Candidate]:
+    for likeness, example in library().ranked(reading):
+        if not example.steps:
+            yield _Candidate(likeness, example, reading)
+            continue
+        effects = {tools[name]["effect"] for name in example.tools}
+        destroys = "destroys" in effects
+        if effects != {"reads"} and (reading.is_question or reading.is_remark):
+            continue
+        with suppress(NotSpeltOut):
+            plan = Filling(example.reading, example.steps, reading, [] if destroys else setting.subject, tools)
+            unread = unaccounted(plan, example.phrases, library().terms_for(plan))
+            if destroys and not unread:
+                unread = _doubtful_objects(reading, setting)
+            if unread or effects == {"reads"} or _is_asked_for(plan, example, destroys):
+                yield _Candidate(likeness, example, reading, plan.steps, unread, destroys)
+
+
+def _is_asked_for(plan: Filling, example: Example, destroys: bool) -> bool:
+    """Known words can still leave out the one that matters: "render the Cube" is within "hide it in the render"."""
+    said = [phrase.term for phrase in phrases(plan)]
+    own, words = [phrase.term for phrase in example.phrases], [p.term for p in example.phrases if p.is_word]
+    if destroys:
+        return set(words) <= set(said)
+    if SEVERAL_SHAPES in own:
+        return SEVERAL_SHAPES in said
+    if all(map(makes, example.tools)):  # "A cone, 2" does not say "tall".
+        labels = set(words) - {own[0]}
+        return not (plan.has_bare_amount and labels) or bool(labels.intersection(said))
+    verbs = library().verbs_for(plan).intersection(said) - {OBJECT}
+    if "relative" in example.steps[0]["args"] or len(example.reading.groups) > 1:
+        return bool(verbs) or own[0] == OBJECT == said[0]  # "Cube's Z position 2" is no move by 2.
+    if f"to {AMOUNT}" in own and f"to {AMOUNT}" not in said and said[0] in verbs - {"set"}:
+        return False  # "Dim the Lamp 20" may mean by 20.
+    if {AMOUNT, COLOR, POINT} & set(own):
+        return True
+    # Words alone say what to do. It takes the example's verb, and its most telling word unless the verb says it all.
+    if example.phrases[0].is_word:
+        if (verb := words.pop(0)) not in said:
+            return False
+        if library().share(verb, example) == 1 or {CHOICE, NAME} & set(own):
+            return True
+    shares = {word: library().share(word, example) for word in words}
+    return not words or any(word in said and shares[word] == max(shares.values()) for word in words)
+
+
+def _doubtful_objects(reading: Reading, setting: Setting) -> list[str]:
+    """Words that may mean a part of the object, or what was done to it."""
+    return [
+        token.text
+        for token in reading.tokens
+        if token.kind == OBJECT
+        and (token.word.endswith(("'s", "its", "their")) or (token.is_pronoun and not setting.is_subject_certain))
+    ]
+
+
+def _strange_words(reading: Reading) -> list[str]:
+    """Its denials, objects that are not there, and words that no example of work has."""
+    return [
+        token.text
+        for token in reading.tokens
+        if token.kind == NOT
+        or (token.kind == OBJECT and not token.value)
+        or (token.kind == WORD and not library().working_terms.issuperset(terms(Reading("", [token]))))
+    ]
+
+
+def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The nearest few, or none if none is near. Only the very nearest may destroy."""
+    if not candidates:
+        return []
+    best = candidates[0]
+    has_values = any(term.isupper() for term in terms(best.reading))
+    if best.likeness < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
+        return []
+    if best.destroys or not best.steps:
+        return [best]
+    near = [other for other in candidates if other.likeness >= _RIVAL * best.likeness and other.reading is best.reading]
+    return [other for other in near if other.steps and not other.destroys][:_SHOWN_EXAMPLES]
+
+
+def _is_talk(reading: Reading, candidates: list[_Candidate]) -> bool:
+    """A question, a remark or a greeting. All else is taken for an order, so that the artist hears why it failed."""
+    said = terms(reading)
+    if not said or reading.is_question or reading.is_remark or {"how", "what", "which"} & set(said):
+        return True
+    if {AMOUNT, COLOR, POINT, SHAPE, OBJECT, NOT} & set(said):
+        return False
+    return reading.tokens[0].word in _NOT_ORDERING or any(nearest.example.is_talk for nearest in candidates[:1])
+
+
+def _record(properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _schema_of(plan: list[Json]) -> Json:
+    steps = [
+        _record(
+            {"tool": {"enum": [step["tool"]]}, "args": _record({n: {"enum": [v]} for n, v in step["args"].items()})}
+        )
+        for step in plan
+    ]
+    return {"type": "array", "prefixItems": steps, "minItems": len(steps), "maxItems": len(steps)}

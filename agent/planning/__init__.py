@@ -1,1 +1,0 @@
-"""Plans of tool calls from small models. planner.py says how the parts fit."""
