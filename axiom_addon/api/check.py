@@ -203,7 +203,6 @@ def faults_of_value(value: ast.expr, prop: Any, subject: str) -> Faults:
                 remedy = remedies.for_enum(text, valid, remedies.labels_of(prop))
                 choices = f" It takes: {remedies.listed(valid)}." * is_complete
                 yield value, f"{subject} cannot be {text!r}", (remedy + choices).strip()
-        case ast.Tuple(elts=items) | ast.List(elts=items) if getattr(prop, "array_length", 0):
-            is_flat = not prop.array_dimensions[1] and not any(isinstance(item, ast.Starred) for item in items)
-            if is_flat and len(items) != prop.array_length and prop.array_length <= 4:
-                yield value, f"{subject} takes {prop.array_length} values, not {len(items)}", remedies.for_value(prop)
+        case ast.Tuple(elts=items) | ast.List(elts=items) if 0 < (length := types.fixed_length(prop)) <= 4:
+            if len(items) != length and not any(isinstance(item, ast.Starred) for item in items):
+                yield value, f"{subject} takes {length} values, not {len(items)}", remedies.for_value(prop)

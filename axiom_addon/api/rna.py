@@ -66,6 +66,19 @@ def inputs_of(function: Any) -> list[Any]:
     return [parameter for parameter in function.parameters if not parameter.is_output]
 
 
+def fixed_length(prop: Any) -> int:
+    """How many values a flat array must be given, or 0 if that is not certain.
+
+    RNA does not say which arrays vary in length. Such a parameter states 1, and such a property 0 or its greatest.
+    """
+    if not getattr(prop, "is_array", False) or prop.array_dimensions[1] or prop.array_length == 1:
+        return 0
+    # A vector node has as many values as its dimensions say, and so have some vector sockets.
+    return (
+        0 if prop.identifier in ("vector", "default_value") and "COLOR" not in prop.subtype else int(prop.array_length)
+    )
+
+
 def signature(function: Any) -> str:
     names = (item.identifier + "=..." * (not item.is_required) for item in inputs_of(function))
     return f"{function.identifier}({', '.join(names)})"
@@ -88,8 +101,8 @@ def describe_type(prop: Any) -> str:
     else:
         text = {"BOOLEAN": "bool", "STRING": "str"}.get(prop.type, prop.type.lower())
         if getattr(prop, "is_array", False):
-            text += f"[{prop.array_length or ''}]"
-            if 0 < prop.array_length <= 4 and not prop.is_readonly:
+            text += f"[{prop.array_length if prop.array_length > 1 else ''}]"
+            if 1 < prop.array_length <= 4 and not prop.is_readonly:
                 text += f", default ({', '.join(f'{value:g}' for value in prop.default_array)})"
         elif prop.type != "STRING" and not prop.is_readonly:
             text += f", default {prop.default:g}" if prop.type == "FLOAT" else f", default {prop.default}"
