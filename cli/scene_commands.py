@@ -16,6 +16,7 @@ from typing import Any
 from ..axiom_addon import headless
 from ..axiom_addon.api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
+from ..axiom_addon.execution.memory import CallerMemory
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
 from ..axiom_addon.outside.endpoint import endpoint
@@ -50,6 +51,7 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         ends_with_call=True,
         online=True,
         habits=Counter(),
+        memory=CallerMemory(retry_key=f"commands in {Path.cwd()} on {options.blend}"),
     )
     try:
         yield request

@@ -1,25 +1,22 @@
 """Counts scripts' errors by fingerprint, and remembers the repairs that worked. Each has a file of its own."""
 
-import difflib
 import hashlib
 import json
 import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from .home import write_atomically
 from .lesson_format import as_markdown, fenced, knowledge_folder
+from .repairs import Failure, lines_of, repair_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DRAFT_AFTER = 3
 MAX_RECORDS = 2_000
 _REPAIR_WITHIN_SECONDS = 1_800
-_MAX_COMPARED_LINES = 1_000
-_MAX_REPAIR_LINES = 8
 _MAX_TEXT = 300
-# Below this, the next script is other work and no repair.
-_MIN_LIKENESS = 0.5
+_VERSION_1_REPAIR = re.compile(r"^A repair that worked:\n\n(`{3,})diff\n.*?^\1$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass
@@ -30,6 +27,8 @@ class Record:
     count: int = 0
     failing: str = ""
     repair: str = ""
+    # Version 1 took any later script for a repair. What it stored is kept here, and never offered.
+    unconfirmed_repair: str = ""
     version: int = FORMAT_VERSION
 
 
@@ -37,8 +36,8 @@ def _folder() -> Path:
     return knowledge_folder() / "errors"
 
 
-def _last_failure() -> Path:
-    return _folder() / "last-failure"
+def _last_failure(retry_key: str) -> Path:
+    return _folder() / f"{hashlib.sha256(ascii(retry_key).encode()).hexdigest()[:12]}.failure"
 
 
 def fingerprint(error: str, blender: str) -> str:
@@ -52,6 +51,8 @@ def _read(name: str) -> Record | None:
         record = Record(**json.loads((_folder() / f"{name}.json").read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
+    if record.version == 1:
+        record = replace(record, repair="", unconfirmed_repair=record.repair, version=FORMAT_VERSION)
     return record if isinstance(record.count, int) and record.fingerprint == name else None
 
 
@@ -74,13 +75,18 @@ def _write_draft(record: Record) -> None:
 
 
 def _repair_text(record: Record) -> str:
-    return f"\nA repair that worked:\n\n{fenced(record.repair, 'diff')}\n" if record.repair else ""
+    return f"\nA retry that worked:\n\n{fenced(record.repair, 'diff')}\n" if record.repair else ""
 
 
-def note_failure(errors: list[tuple[int, str]], script: str, blender: str) -> list[Record]:
-    """`errors` are each a line's number and what went wrong there."""
+def without_unconfirmed_repair(draft: str) -> str:
+    """The file is the user's to edit, so what version 1 added to it stays there."""
+    return _VERSION_1_REPAIR.sub("", draft).strip()
+
+
+def note_failure(errors: list[Failure], script: str, blender: str, retry_key: str) -> list[Record]:
     lines, noted = script.splitlines(), {}
-    for line, error in errors:
+    for failure in errors:
+        line, error = failure.line, failure.error
         if (name := fingerprint(error, blender)) not in noted:
             record = _read(name) or Record(name, error[:_MAX_TEXT], blender)
             record.count += 1
@@ -88,13 +94,12 @@ def note_failure(errors: list[tuple[int, str]], script: str, blender: str) -> li
             _write(record)
             if record.count == DRAFT_AFTER and not _draft(record).exists():  # Once, so a deleted draft stays deleted.
                 _write_draft(record)
-            noted[name] = (line, record)
-    last = {
-        "time": time.time(),
-        "lines": lines[:_MAX_COMPARED_LINES],
-        "errors": {name: line for name, (line, _) in noted.items()},
-    }
-    write_atomically(_last_failure(), json.dumps(last))
+            noted[name] = (failure, record)
+    for path in _folder().glob("*.failure"):
+        if _has_expired(path):
+            path.unlink(missing_ok=True)
+    last = {"lines": lines_of(script), "errors": {name: asdict(failure) for name, (failure, _) in noted.items()}}
+    write_atomically(_last_failure(retry_key), json.dumps(last))
     if any(record.count == 1 for _, record in noted.values()):
         _forget_oldest()
     return [record for _, record in noted.values()]
@@ -106,29 +111,19 @@ def _forget_oldest() -> None:
             path.unlink(missing_ok=True)
 
 
-def note_success(script: str) -> None:
-    """A script that works, and is the last one that failed with the failing line changed, is its repair."""
-    if not _last_failure().exists():
+def _has_expired(failure: Path) -> bool:
+    return time.time() - failure.stat().st_mtime > _REPAIR_WITHIN_SECONDS
+
+
+def note_success(script: str, retry_key: str) -> None:
+    """Learns from a script that works, if it is this caller's last failed one, mended."""
+    if not (path := _last_failure(retry_key)).exists() or _has_expired(path):
         return
-    last = json.loads(_last_failure().read_bytes())
-    old, new = (
-        [line.strip()[:_MAX_TEXT] for line in lines[:_MAX_COMPARED_LINES]]
-        for lines in (last["lines"], script.splitlines())
-    )
-    old_words, new_words = (re.findall(r"\w+", " ".join(lines)) for lines in (old, new))
-    if (
-        time.time() - last["time"] > _REPAIR_WITHIN_SECONDS
-        or difflib.SequenceMatcher(None, old_words, new_words).quick_ratio() < _MIN_LIKENESS
-    ):
-        return
-    _last_failure().unlink()
-    edits = [edit[1:] for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
-    for name, line in last["errors"].items():
-        # The edit at the failing line, or else the nearest above it, such as a change of mode.
-        start, end, new_start, new_end = next((edit for edit in reversed(edits) if edit[0] < line), (0, 0, 0, 0))
-        repair = [*(f"- {text}" for text in old[start:end]), *(f"+ {text}" for text in new[new_start:new_end])]
-        if 0 < len(repair) <= _MAX_REPAIR_LINES and (record := _read(name)):
-            is_first, record.repair = not record.repair, "\n".join(repair)
+    last = json.loads(path.read_bytes())
+    for name, failure in last["errors"].items():
+        if (repair := repair_of(Failure(**failure), last["lines"], lines_of(script))) and (record := _read(name)):
+            path.unlink(missing_ok=True)
+            is_first, record.repair = not record.repair, repair
             _write(record)
             if is_first and _draft(record).exists():  # Appended, since the user may have edited it.
                 with _draft(record).open("a", encoding="utf-8") as draft:

@@ -53,6 +53,8 @@ def parse_lesson(name: str, text: str) -> Lesson:
     heading = re.match(r"#+ +(.+)", body)
     title = fields.get("title") if isinstance(fields.get("title"), str) else heading and heading[1]
     kind = next((kind for folder, kind in _KINDS.items() if folder in name.split("/")[1:-1]), "lesson")
+    if kind == "draft":
+        body = error_journal.without_unconfirmed_repair(body)
     plain_tags = " ".join(tag for tag in (tags if isinstance(tags, list) else [tags]) if isinstance(tag, str))
     return Lesson(name, kind, (title or Path(name).stem)[:200], plain_tags, body, warning)
 

@@ -19,12 +19,10 @@ KEPT_LOGS = 3
 CONSOLE_LINES = 2_000
 MAX_CONSOLE_LINE = 500
 
-# The log's entries for this Blender's latest calls that changed the scene.
-recent_calls: deque[Json] = deque(maxlen=50)
 
-
-def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
-    """Appends to audit.jsonl. A full disk or a locked file never fails the call."""
+def log_call(source: str, tool: str, arguments: object, report: Json) -> Json | None:
+    """Appends to audit.jsonl, and returns the entry. A full disk or a locked file never fails the call."""
+    entry = None
     with contextlib.suppress(OSError, ValueError, RecursionError):
         entry = {
             "version": LOG_FORMAT_VERSION,
@@ -34,8 +32,6 @@ def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
             "arguments": without_credentials(capped(json.dumps(arguments, ensure_ascii=False, default=str))),
             **{key: report[key] for key in ("status", "rolled_back", "changes", "audit")},
         }
-        if report["audit"]["undo_step"]:
-            recent_calls.append(entry)
         logs = [folder("logs") / f"audit{f'.{age}' if age else ''}.jsonl" for age in range(KEPT_LOGS + 1)]
         if logs[0].exists() and logs[0].stat().st_size > MAX_LOG_BYTES:
             for older, newer in itertools.pairwise(reversed(logs)):
@@ -43,6 +39,7 @@ def log_call(source: str, tool: str, arguments: object, report: Json) -> None:
                     newer.replace(older)
         with logs[0].open("a", encoding="ascii") as log:
             log.write(json.dumps(entry) + "\n")
+    return entry
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,3 @@ class Console:
         self.lines.extend(
             ConsoleLine(next(self._numbers), now, stream, line[:MAX_CONSOLE_LINE]) for line in text.splitlines()
         )
-
-
-console = Console()

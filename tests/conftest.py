@@ -7,12 +7,14 @@ import pytest
 from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
 from axiom.axiom_addon.execution.context import forget_freed_scene
+from axiom.axiom_addon.execution.memory import CallerMemory
 from axiom.axiom_addon.findings import inspection, step
 from axiom.axiom_addon.session.docs import docs
 from axiom.axiom_addon.session.worker import worker
 from axiom.core.home import folder
 from axiom.core.lesson_format import knowledge_folder
 from hypothesis import HealthCheck, settings
+from support import steps
 from support.commands import axiom
 from support.model_server import ModelServer
 from support.network import closed_port
@@ -61,6 +63,11 @@ def unhurried_checks(monkeypatch):
     """No test may depend on how busy the machine is."""
     monkeypatch.setattr(inspection, "STEP_SECONDS", 60)
     monkeypatch.setattr(step, "BASELINE_SECONDS", 60)
+
+
+@pytest.fixture(autouse=True)
+def new_caller():
+    steps.memory = CallerMemory()
 
 
 @pytest.fixture

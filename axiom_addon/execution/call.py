@@ -23,8 +23,9 @@ from ..findings.inspection import Inspection
 from ..inspection.snapshot import Snapshot
 from .budget import Ledger
 from .late_stop import LateStop
-from .selection import Selection
+from .memory import CallerMemory
 from .mesh_watch import MeshWatch
+from .selection import Selection
 
 if TYPE_CHECKING:
     from ..tools.registry import Tool
@@ -116,6 +117,8 @@ class Request:
     # For the panel, which has a Stop button and shows which steps are undone.
     late_stop: LateStop | None = None
     marks_steps: bool = False
+    # Shared by all the requests of one caller.
+    memory: CallerMemory = field(default_factory=CallerMemory)
     recovery: "RecoveryCopy | None" = None
     steps: list[FinishedStep] = field(default_factory=list)
 

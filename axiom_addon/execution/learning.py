@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 import bpy
 
 from ...core import error_journal
+from ...core.repairs import Failure
 from ..api.check import ApiMistakes
 from .call import current_call
 from .script import ScriptFailed
@@ -17,21 +18,23 @@ _JOURNAL_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)
 @contextmanager
 def learning_from(script: str, *, is_run: bool) -> Iterator[None]:
     """Around a script's check, and around its run."""
-    if current_call().request.is_trial:
+    request = current_call().request
+    if request.is_trial:
         yield
         return
     try:
         yield
     except (ApiMistakes, ScriptFailed) as failure:
         if isinstance(failure, ApiMistakes):
-            errors = [(mistake.line, mistake.fault) for mistake in failure.mistakes]
+            errors = [Failure(mistake.line, mistake.fault, mistake.remedy) for mistake in failure.mistakes]
         else:
-            errors = [(failure.line, str(failure).strip().rpartition("\n")[2])]
+            errors = [Failure(failure.line, str(failure).strip().rpartition("\n")[2], " ".join(failure.hints))]
         with suppress(*_JOURNAL_ERRORS):
-            for record in error_journal.note_failure(errors, script, ".".join(map(str, bpy.app.version[:2]))):
+            blender = ".".join(map(str, bpy.app.version[:2]))
+            for record in error_journal.note_failure(errors, script, blender, request.memory.retry_key):
                 if record.repair:
                     failure.hints.append(f"A repair that worked for this error before:\n{record.repair}")
         raise
     if is_run:
         with suppress(*_JOURNAL_ERRORS):
-            error_journal.note_success(script)
+            error_journal.note_success(script, request.memory.retry_key)

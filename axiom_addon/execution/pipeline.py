@@ -16,7 +16,7 @@ from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
-from ...safety.records import console, log_call
+from ...safety.records import log_call
 from ..api.check import ApiMistakes
 from ..tools import find_tool
 from ..tools.registry import Tool
@@ -115,15 +115,18 @@ class StartedCall(Pending):
             _record_failure(failure, report)
         if call.request.habits is not None:
             report.hints = [*report.hints, *tool_hints(call.scripts, call.request.habits)]
-        cap_result(report, call.request.result_limit)
+        memory = call.request.memory
+        cap_result(report, call.request.result_limit, memory)
         report.stdout = call.output.getvalue()
         report.audit.policy = call.request.policy.value
         report.audit.elapsed_ms = round(((self._ended or time.perf_counter()) - self._started) * 1000)
         report.audit.blender_ms = round(call.blender_seconds * 1000)
-        console.write("stdout", report.stdout)
+        memory.console.write("stdout", report.stdout)
         if failure:
-            console.write("stderr", report.traceback or "\n".join(report.hints))
-        log_call(call.request.source, self._name, self._arguments, report.to_json())
+            memory.console.write("stderr", report.traceback or "\n".join(report.hints))
+        entry = log_call(call.request.source, self._name, self._arguments, report.to_json())
+        if entry and report.audit.undo_step:
+            memory.changing_calls.append(entry)
         return report
 
 

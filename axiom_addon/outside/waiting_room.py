@@ -5,7 +5,7 @@ client's later calls, and one that waits for a second Blender holds up none.
 """
 
 import time
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
 from ..execution.call import MODEL_RESULT_BYTES, Request
 from ..execution.context import user_activity
+from ..execution.memory import CallerMemory
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.recovery import RecoveryCopy
 from ..session.docs import docs
@@ -35,6 +36,8 @@ _APPROVAL_SECONDS = 600
 # Outside calls come in no requests, so those of a few minutes share a recovery copy.
 _RECOVERY_SECONDS = 300
 _PROGRAM_LIMIT = 2**20
+# Clients leave without a word, so the one that has been silent the longest is forgotten.
+_REMEMBERED_CLIENTS = 32
 
 
 @dataclass
@@ -64,7 +67,7 @@ class WaitingRoom:
         self.records: deque[Record] = deque(maxlen=_SHOWN_CALLS)
         self._endpoint = endpoint
         self._visits: dict[int, Visit] = {}
-        self._habits: Counter[str] = Counter()
+        self._memories: dict[tuple[bool, str], CallerMemory] = {}
         self._recovery: tuple[RecoveryCopy | None, str, float] = (None, "", 0)
         worker.handlers["outside"] = self._handle
 
@@ -149,6 +152,7 @@ class WaitingRoom:
         recovery, path, made_at = self._recovery
         is_recent = path == bpy.data.filepath and time.monotonic() < made_at + _RECOVERY_SECONDS
         is_model = call.protocol == "mcp"
+        memory = self._memory_of((is_model, call.client_key))
         return replace(
             terms,
             source=f"{'mcp' if is_model else 'bridge'}: {call.client_name}",
@@ -157,10 +161,17 @@ class WaitingRoom:
             output_limit=terms.output_limit if is_model else _PROGRAM_LIMIT,
             prefills_result=call.protocol.startswith("lab"),
             needs_json_result=call.protocol == "lab_strict",
-            habits=self._habits if is_model else None,
+            habits=memory.habits if is_model else None,
+            memory=memory,
             recovery=recovery if is_recent else None,
             steps=[],
         )
+
+    def _memory_of(self, client: tuple[bool, str]) -> CallerMemory:
+        self._memories[client] = self._memories.pop(client, None) or CallerMemory()
+        if len(self._memories) > _REMEMBERED_CLIENTS:
+            del self._memories[next(iter(self._memories))]
+        return self._memories[client]
 
     def _keep_recovery(self, request: Request) -> None:
         end_request(request)

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +18,7 @@ from ..execution import timeline
 from ..execution.artist_edits import ArtistEdits
 from ..execution.call import MODEL_RESULT_BYTES, Request
 from ..execution.context import in_viewport, layer_objects, user_activity
+from ..execution.memory import CallerMemory
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.selection import Selection
 from ..inspection.summary import describe_scene
@@ -75,7 +76,7 @@ class Session:
     _artist_edits: ArtistEdits = field(default_factory=ArtistEdits)
     _told_policy: Policy = Policy.NORMAL
     _last_selected: list[str] | None = None
-    _habits: Counter[str] = field(default_factory=Counter)
+    _memory: CallerMemory = field(default_factory=CallerMemory)
     _notes: Json = field(default_factory=dict)
 
     def send(
@@ -98,7 +99,7 @@ class Session:
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | merged(edits.take_news())
         prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
-        request.result_limit, request.habits = MODEL_RESULT_BYTES, self._habits
+        request.result_limit, request.memory, request.habits = MODEL_RESULT_BYTES, self._memory, self._memory.habits
         request.pictures = tuple(pictures)
         self._start(prompt, request, "Thinking")
         request.artist_edits, self._told_policy, self._notes = edits, request.policy, {}
@@ -113,6 +114,7 @@ class Session:
     def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request) -> None:
         """Steps of the user's own, which no model hears of until the next request. The first that fails ends them."""
         self._require_idle()
+        request.memory = self._memory
         self.request, self.request_usage, self._number = request, Usage(), 0
         self._queued = deque(_PendingCall(None, tool, arguments) for tool, arguments in steps)
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
@@ -168,6 +170,7 @@ class Session:
         self.stop()
         self.history, self._number, self.usage = history, 0, usage
         self._artist_edits, self._notes = ArtistEdits(), {}
+        self._memory = CallerMemory()
 
     def answer(self, yes: bool) -> None:
         if question := self.question:

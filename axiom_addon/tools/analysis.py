@@ -10,7 +10,6 @@ import numpy as np
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import MAX_LISTED_CHANGES, Changes, Json
-from ...safety.records import console
 from ..execution import timeline
 from ..execution.call import current_call
 from ..execution.context import flush_edit_mode
@@ -48,17 +47,19 @@ def get_scene_diff(
     offset: Offset = 0,
 ) -> Json:
     """List what has been added, removed and modified in the file since an earlier moment, by anyone."""
-    marks = timeline.marks
+    marks, own = timeline.marks, current_call().request.memory.diffs
     now = timeline.snapshot_now(like=marks.get("AFTER_LAST_STEP") or marks.get("START"))
+    if own and not timeline.is_same_file(own["LAST_DIFF"], now):
+        own.clear()
     if "START" not in marks or not timeline.is_same_file(marks["START"], now):
         marks.clear()
-        marks.update(START=now, LAST_DIFF=now)
+        marks["START"] = own["LAST_DIFF"] = now
         return {**Changes().to_json(), "note": "Axiom had not seen this file before. Later calls compare with now."}
-    changes = compare(marks.get(since, marks["START"]), now)
+    changes = compare((marks | own).get(since, marks["START"]), now)
     if not offset:  # Further pages belong to the same comparison.
-        marks["PREVIOUS_DIFF"], marks["LAST_DIFF"] = marks.get("LAST_DIFF", marks["START"]), now
+        own["PREVIOUS_DIFF"], own["LAST_DIFF"] = own.get("LAST_DIFF", marks["START"]), now
     elif since == "LAST_DIFF":
-        changes = compare(marks.get("PREVIOUS_DIFF", marks["START"]), now)
+        changes = compare(own.get("PREVIOUS_DIFF", marks["START"]), now)
     end = offset + MAX_LISTED_CHANGES
     page = Changes(
         changes.added[offset:end], changes.removed[offset:end], dict([*changes.modified.items()][offset:end])
@@ -161,7 +162,7 @@ def inspect_blend_file(
 @tool("reads")
 def get_cut_result(offset: Offset = 0) -> Json:
     """Read the whole of the last result that was too long and was cut, as JSON text, a page at a time."""
-    return page_of_last_cut(offset)
+    return page_of_last_cut(offset, current_call().request.memory)
 
 
 @tool("reads")
@@ -171,6 +172,7 @@ def get_console_log(
     last_seconds: Annotated[float | None, "only lines this recent"] = None,
 ) -> Json:
     """Read what earlier scripts printed, and their errors. Without `after` it gives the newest lines (the tail)."""
+    console = current_call().request.memory.console
     since = 0 if last_seconds is None else time.time() - last_seconds
     matching = [line for line in console.lines if line.time >= since and line.number > (after or 0)]
     page = matching[-limit:] if after is None else matching[:limit]
@@ -190,6 +192,7 @@ def get_console_log(
 @tool("writes")
 def clear_console_log() -> Json:
     """Empty the log that get_console_log reads."""
+    console = current_call().request.memory.console
     cleared = len(console.lines)
     console.lines.clear()
     return {"cleared": cleared}

@@ -9,7 +9,7 @@ from ...core.errors import AxiomError
 from ...core.lesson_format import fenced
 from ...core.settings import load_settings
 from ...safety.policy import Blocked, Policy
-from ...safety.records import recent_calls
+from ..execution.call import current_call
 from ..execution.script import check_script
 from ..inspection.summary import describe_scene
 from ..session.worker import worker
@@ -18,7 +18,6 @@ from .schema import Between
 
 Tags = Annotated[list[str] | None, "words to find it by"]
 Folder = Annotated[str, "user, or a writable team folder's name"]
-_MAX_SNAPSHOT_CALLS = 15
 _MAX_CALL_CHARACTERS = 800
 
 
@@ -60,9 +59,8 @@ def save_recipe(title: str, code: str, description: str = "", tags: Tags = None,
 @tool("writes")
 def capture_workflow_snapshot(title: str, notes: str = "", tags: Tags = None, folder: Folder = "user") -> Any:
     """Save how the scene was just built: the latest steps that changed it, with a summary of the scene as it stands."""
-    steps = [f"{call['tool']} {call['arguments']}"[:_MAX_CALL_CHARACTERS] for call in recent_calls][
-        -_MAX_SNAPSHOT_CALLS:
-    ]
+    calls = current_call().request.memory.changing_calls
+    steps = [f"{call['tool']} {call['arguments']}"[:_MAX_CALL_CHARACTERS] for call in calls]
     scene = json.dumps(describe_scene(), ensure_ascii=False)
     body = "\n\n".join((notes, "## Steps", fenced("\n".join(steps), "text"), "## Scene", fenced(scene, "json")))
     return _ask("save", subfolder="snapshots", title=title, body=body, tags=tags or [], folder=folder)

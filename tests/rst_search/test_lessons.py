@@ -1,10 +1,15 @@
+import json
+
 import bpy
 import pytest
+from axiom.axiom_addon.execution.memory import CallerMemory
+from axiom.core import error_journal
 from axiom.core.lesson_format import as_markdown
 from axiom.core.settings import Settings, save_settings
 from axiom.rst_search.lessons import parse_lesson
 from hypothesis import given
 from hypothesis import strategies as st
+from support.commands import axiom
 from support.conversation import chat_with
 from support.model_server import Reply, calling
 from support.steps import call, run, succeed
@@ -127,3 +132,80 @@ def test_what_is_written_is_read_back(title, body):
 @given(st.text("-:[]{}&*!#\n 'title", max_size=80))
 def test_any_header_is_survived(header):
     assert parse_lesson("user/a.md", f"---\n{header}\n---\nThe text.").body.endswith("The text.")
+
+
+CUBE = "bpy.data.objects['Cube']"
+SET_UP = f"cube = {CUBE}\ncube.color = (1, 0, 0, 1)\ncube.show_name = True\n"
+
+
+@pytest.mark.parametrize(
+    ("failing", "other"),
+    [
+        ("bpy.data.objects['Nope'].location.x = 1", f"bpy.data.objects.remove({CUBE})"),
+        ("bpy.data.objects['Nope']", f"bpy.data.objects.remove({CUBE})"),
+        ("bpy.data.objects.remove(bpy.data.objects['Nope'])", f"bpy.data.objects.remove({CUBE})"),
+        (f"{CUBE}.locaton.x = 1", f"{CUBE}.scale.x = 2"),
+        (f"{CUBE}.foo = True", f"{CUBE}.hide_render = True"),
+        ("bpy.ops.object.explode_all()", "bpy.ops.object.delete()"),
+        ("bpy.ops.mesh.primitive_cube_add(radius=2)", "bpy.ops.mesh.primitive_uv_sphere_add(radius=2)"),
+        ("print(bpy.data.objects[99])", "print(len(bpy.data.objects))"),
+        ("import bpy\nresult = missing", "import bpy\nresult = 1"),
+        ("print(1 / 0)", "print(1)"),
+        (SET_UP + "cube.foo()", SET_UP + "bpy.data.objects.remove(cube)"),
+        (SET_UP + "cube.foo()", SET_UP),
+    ],
+)
+def test_other_work_is_no_repair(scene, failing, other):
+    assert (run(failing)["status"], run(other)["status"]) == ("error", "ok")
+    assert [record.repair for record in error_journal.records()] == [""]
+
+
+@pytest.mark.parametrize(
+    ("failing", "retry"),
+    [
+        (f"{CUBE}.locaton.x = 1", f"{CUBE}.location.x = 1"),
+        (f"{CUBE}.location = (1, 2)", f"{CUBE}.location = (1, 2, 0)"),
+        ("bpy.data.objects['Cub'].location.x = 1", f"{CUBE}.location.x = 1"),
+        ("bpy.ops.object.shade_smoth()", "bpy.ops.object.shade_smooth()"),
+        ("bpy.context.scene.frame_set(7 / 2)", "bpy.context.scene.frame_set(int(7 / 2))"),
+        (f"{CUBE}.location.x = math.pi", f"import math\n{CUBE}.location.x = math.pi"),
+        (SET_UP + "cube.invisible = True", SET_UP + "cube.hide_render = True"),
+    ],
+)
+def test_a_retry_is_a_repair_only_from_the_same_caller(scene, failing, retry):
+    run(failing)
+    assert run(retry, memory=CallerMemory())["status"] == "ok"
+    assert not any(record.repair for record in error_journal.records())
+    run("[][0]", memory=CallerMemory())
+    run(retry)
+    (offered,) = [hint for hint in run(failing, memory=CallerMemory())["hints"] if "repair" in hint]
+    assert offered.splitlines()[-1].removeprefix("+ ") in retry.splitlines()
+
+
+def test_commands_in_one_folder_are_one_caller(own_home, tmp_path):
+    for keyword in ("radius", "size"):
+        axiom("run", "-", input=f"bpy.ops.mesh.primitive_cube_add({keyword}=2)", cwd=tmp_path)
+    assert error_journal.records()[0].repair.endswith("+ bpy.ops.mesh.primitive_cube_add(size=2)")
+
+
+def test_a_repair_of_version_1_is_kept_and_not_offered(knowledge):
+    run("1 / 0")
+    (path,) = knowledge.glob("errors/*.json")
+    repair = "- 1 / 0\n+ bpy.ops.object.delete()"
+    stored = {key: json.loads(path.read_text())[key] for key in ("fingerprint", "error", "blender", "failing")}
+    path.write_text(json.dumps(stored | {"count": 7, "repair": repair, "version": 1}))
+    (draft := knowledge / "drafts" / f"{path.stem}.md").parent.mkdir()
+    draft.write_text(text := f"Met 3 times.\n\nA repair that worked:\n\n```diff\n{repair}\n```\nMy own note.")
+
+    assert "delete" not in str(run("1 / 0")["hints"])
+    migrated = {"count": 8, "repair": "", "unconfirmed_repair": repair, "version": 2}
+    assert json.loads(path.read_text()) == stored | migrated
+    assert succeed("read_lesson", id=f"user/drafts/{draft.name}")["text"].split() == [
+        "Met",
+        "3",
+        "times.",
+        "My",
+        "own",
+        "note.",
+    ]
+    assert draft.read_text() == text

@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 from axiom.safety import records
+from support import steps
 from support.steps import call, run, succeed
 
 
@@ -41,7 +42,8 @@ def test_the_console_pages_tails_and_forgets(scene):
     first = succeed("get_console_log", limit=3, after=0)
     assert texts(after=first["next_after"]) == ["3", "4"]
 
-    records.console.lines[0] = replace(records.console.lines[0], time=0)
+    lines = steps.memory.console.lines
+    lines[0] = replace(lines[0], time=0)
     assert texts(last_seconds=3600) == ["1", "2", "3", "4"]
     run("1 / 0")
     assert texts(limit=1) == ["ZeroDivisionError: division by zero"]

@@ -4,14 +4,19 @@ import textwrap
 
 import bpy
 from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.memory import CallerMemory
 from axiom.axiom_addon.execution.pipeline import call_tool, end_request
 from axiom.safety.policy import Policy
 
 from .fingerprint import fingerprint
 
+# A test is one caller, however many requests it makes. conftest.py gives each its own.
+memory = CallerMemory()
+
 
 def call(tool, /, *, request=None, named_paths=(), **arguments):
-    made = request or Request("test", user_words=tuple(map(str, named_paths)), waits_for_docs=True, ends_with_call=True)
+    words = tuple(map(str, named_paths))
+    made = request or Request("test", user_words=words, waits_for_docs=True, ends_with_call=True, memory=memory)
     report = call_tool(tool, arguments, made).to_json()
     if not request:
         end_request(made)
@@ -25,7 +30,7 @@ def succeed(tool, /, **arguments):
 
 
 def run(code, policy="normal", **terms):
-    request = Request("test", Policy(policy), **terms)
+    request = Request("test", Policy(policy), **{"memory": memory, **terms})
     report = call("execute_code", request=request, code=textwrap.dedent(code))
     end_request(request)
     return report

@@ -31,7 +31,7 @@ _MAX_REMEMBERED = 20
 _MAX_LISTED = 5
 _LONGEST_SECONDS = 7 * 24 * 3_600
 _REAPING_SECONDS = 2.0
-JobId = Annotated[str | None, "from start_render; default: the latest render"]
+JobId = Annotated[str | None, "from start_render; default: your latest render"]
 
 
 class _Render(Job):
@@ -187,6 +187,7 @@ def begin_render(output_path: str | None, frames: list[int], *, is_multilayer: b
     flush_edit_mode()
     name = f"render-{int(next(reversed(_renders), 'render-0').rpartition('-')[2]) + 1}"
     _renders[name] = render = _Render(name, frames, targets, file_format, describe_settings(scene))
+    call.request.memory.renders.append(name)
     render.remarks += _remarks(scene, file_format)
     for old in [key for key, entry in _renders.items() if entry.state != "running"][:-_MAX_REMEMBERED]:
         del _renders[old]
@@ -234,9 +235,17 @@ def _remarks(scene: Any, file_format: str) -> list[str]:
 def _find(job_id: str | None) -> _Render:
     if not _renders:
         raise AxiomError("No render has been started since Blender opened. start_render starts one.")
-    if job_id is not None and job_id not in _renders:
-        raise unknown("render", job_id, _renders)
-    return _renders[job_id or next(reversed(_renders))]
+    if job_id is not None:
+        if job_id not in _renders:
+            raise unknown("render", job_id, _renders)
+        return _renders[job_id]
+    if not (own := _own_renders()):
+        raise AxiomError(f"You have started no render. For another caller's, give its job_id: {', '.join(_renders)}.")
+    return own[-1]
+
+
+def _own_renders() -> list[_Render]:
+    return [_renders[name] for name in current_call().request.memory.renders if name in _renders]
 
 
 @tool("reads")
@@ -255,7 +264,7 @@ def monitor_render(
 def cancel_render(job_id: JobId = None) -> Json:
     """Stop or abort a render from start_render. New frames that are already finished are kept, and files that it
     would have overwritten stay as they were."""
-    running = _running()
+    running = [render for render in _own_renders() if render.is_running()]
     render = running[-1] if running and job_id is None else _find(job_id)
     if render.state != "running":
         note(f"It was already {render.state}, so there was nothing to stop.")

@@ -13,6 +13,7 @@ from axiom.axiom_addon.tools.render import jobs
 from axiom.safety.approval import NeedsApproval
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
+from support import steps
 from support.commands import axiom, json_lines
 from support.steps import call, done, refused
 
@@ -46,7 +47,7 @@ def window(tmp_path, monkeypatch):
     """A request that does not wait, and may write in tmp_path. No render may leave anything behind."""
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    yield Request("test", user_words=(str(tmp_path),))
+    yield Request("test", user_words=(str(tmp_path),), memory=steps.memory)
     for render in jobs._renders.values():
         render.cancel()
         assert render._process.poll() is not None

@@ -1,0 +1,27 @@
+"""What Axiom remembers from one call to the next. Each conversation, outside client and command has its own."""
+
+import uuid
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from ...core.report import Json
+from ...safety.records import Console
+from ..inspection.snapshot import Snapshot
+
+_REMEMBERED_CHANGES = 15
+
+
+@dataclass
+class CallerMemory:
+    # A script is a retry only of one that failed under the same key. Commands share theirs, as each is a new process.
+    retry_key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    habits: Counter[str] = field(default_factory=Counter)
+    console: Console = field(default_factory=Console)
+    # The whole of the last result that was cut, as JSON text.
+    cut_result: str = ""
+    # The audit log's entries for the latest calls that changed the scene.
+    changing_calls: deque[Json] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_CHANGES))
+    # The file at the last call of get_scene_diff, and at the one before it.
+    diffs: dict[str, Snapshot] = field(default_factory=dict)
+    # The job_id of each render that it started.
+    renders: list[str] = field(default_factory=list)
