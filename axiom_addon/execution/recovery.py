@@ -1,19 +1,26 @@
 """A copy of the file from before each request that changes it, for when Blender crashes or undo runs out."""
 
-import contextlib
 import shutil
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import bpy
 
-from ...core.home import folder
+from ...core.errors import AxiomError
+from ...core.home import folder, home
 from ...core.report import Finding
+from ...core.rotation import Rotation
 
 KEPT_COPIES = 10
 _BYTES_PER_CORNER = 30  # With its share of vertices, edges and one UV map.
 _BYTES_PER_OBJECT = 2_000
+
+_rotation = Rotation("recovery", limit=KEPT_COPIES)
+# Those of requests that are still running, which stay however many others come meanwhile.
+_running: "WeakSet[RecoveryCopy]" = WeakSet()
 
 
 class RecoveryCopy:
@@ -24,7 +31,7 @@ class RecoveryCopy:
         self._skipped: str | None = None
         self._is_kept = False
         self._name = Path(bpy.data.filepath).stem or "untitled"
-        self._stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f")
+        self.stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f")
         if not is_wanted:
             return
         if (size_mb := _estimated_bytes() / 1e6) > limit_mb:
@@ -32,6 +39,9 @@ class RecoveryCopy:
                 f"the file is about {size_mb:,.1f} MB, and the limit in Axiom's preferences is {limit_mb} MB"
             )
             return
+        _running.add(self)
+        with suppress(AxiomError):  # If the folder cannot be written, saving says so.
+            _rotation.claim(_in_use())
         try:
             path = self.folder() / f"{self._name}.blend"
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, check_existing=False)
@@ -40,24 +50,33 @@ class RecoveryCopy:
             self._skipped = str(error).strip()
 
     def folder(self) -> Path:
-        return folder("recovery", self._stamp)
+        if not self.path and self._is_kept:  # It is about to hold rescued paint.
+            _rotation.keep(self.stamp, _in_use())
+        return folder("recovery", self.stamp)
 
     def keep(self) -> Finding | None:
         """Marks the copy as needed. The first time, this says why there is none, if so."""
         if self._is_kept:
             return None
         self._is_kept = True
-        with contextlib.suppress(OSError):
-            for old in sorted(folder("recovery").iterdir())[:-KEPT_COPIES]:
-                shutil.rmtree(old)
+        if self.path:  # Requests without a copy must not push out those that have one.
+            _rotation.keep(self.stamp, _in_use())
         if self._skipped:
             return Finding("no_recovery_copy", "info", self._name, f"No recovery copy was made: {self._skipped}.")
         return None
 
     def discard_if_unneeded(self) -> bool:
+        _running.discard(self)
         if self.path and not self._is_kept:
             shutil.rmtree(self.path.parent, ignore_errors=True)
         return not self._is_kept
+
+
+def _in_use() -> list[str]:
+    """With the open file, if it is a recovery copy itself."""
+    open_in = Path(bpy.data.filepath).resolve().parent
+    opened = [open_in.name] if open_in.parent == (home() / "recovery").resolve() else []
+    return [*(copy.stamp for copy in _running), *opened]
 
 
 def _estimated_bytes() -> int:

@@ -11,6 +11,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
+from ...core.rotation import Rotation
 
 MAX_PICTURES = 8
 KEPT_PICTURES = 100
@@ -18,12 +19,13 @@ MAX_FILE_BYTES = 32 * 2**20
 # Vendors shrink or refuse larger ones, and charge by the pixel.
 MAX_SIDE_PIXELS = 1024
 
+_rotation = Rotation("output", "look", limit=KEPT_PICTURES)
+
 
 def new_picture_path() -> Path:
-    pictures = folder("output", "look")
-    for old in sorted(pictures.glob("*.png"))[: 1 - KEPT_PICTURES]:
-        old.unlink(missing_ok=True)
-    return pictures / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.png"
+    path = folder("output", "look") / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.png"
+    _rotation.keep(path.name)
+    return path
 
 
 def read_pictures(paths: Sequence[Path]) -> list[str]:

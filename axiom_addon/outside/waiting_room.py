@@ -151,6 +151,8 @@ class WaitingRoom:
         terms = self._endpoint.terms or Request.from_settings("", load_settings())
         recovery, path, made_at = self._recovery
         is_recent = path == bpy.data.filepath and time.monotonic() < made_at + _RECOVERY_SECONDS
+        if recovery and recovery.path and not recovery.path.exists():
+            is_recent = False
         is_model = call.protocol == "mcp"
         memory = self._memory_of((is_model, call.client_key))
         return replace(
@@ -168,7 +170,7 @@ class WaitingRoom:
         )
 
     def _memory_of(self, client: tuple[bool, str]) -> CallerMemory:
-        self._memories[client] = self._memories.pop(client, None) or CallerMemory()
+        self._memories[client] = self._memories.pop(client, CallerMemory())
         if len(self._memories) > _REMEMBERED_CLIENTS:
             del self._memories[next(iter(self._memories))]
         return self._memories[client]
