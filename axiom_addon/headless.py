@@ -9,7 +9,9 @@ from typing import NoReturn
 import bpy
 
 from ..core.errors import AxiomError
+from ..core.rotation import release_claims
 from .execution.job import Job
+from .execution.newer_files import newer_blender_of
 from .session.worker import worker
 
 _PREVIEW_SECONDS = 3_600
@@ -28,7 +30,12 @@ def open_scene(blend: Path | None) -> None:
     try:
         bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False)
     except RuntimeError as error:
-        raise AxiomError(f"Blender cannot open {blend}: {_cause(error)}") from None
+        origin = (
+            f" It is from {newer}, and this is Blender {blender_version()}."
+            if (newer := newer_blender_of(blend))
+            else ""
+        )
+        raise AxiomError(f"Blender cannot open {blend}: {_cause(error).rstrip('.')}.{origin}") from None
 
 
 def check_writable(path: Path) -> None:
@@ -64,6 +71,7 @@ def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str =
 def leave(status: int) -> NoReturn:
     """Ends a process that has loaded the bpy module. Left to tear itself down, 4.2's often crashes."""
     worker.close_and_wait()
+    release_claims()
     # Blender falls back on the system's own temporary folder if it cannot make one.
     if (scratch := Path(bpy.app.tempdir)).name.startswith("blender_"):
         shutil.rmtree(scratch, ignore_errors=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..axiom_addon.execution import rewind
 from ..axiom_addon.execution.call import Request
+from ..axiom_addon.execution.newer_files import warnings_for_open_file
 from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.mentions import with_subjects
 from ..axiom_addon.session.session import Question, Session
@@ -64,6 +65,8 @@ def chat_command(options: Namespace, output: Output) -> int:
     settings = chosen_settings(options)
     pictures = read_pictures(options.image)
     with opened_scene(options, output, settings, options.prompt or "") as request:
+        for finding in warnings_for_open_file().values():
+            _ChatPrinter(output)({"type": "notice", "text": finding.message})
         wait_for_docs(output)
         if options.prompt is None:
             return _Dialogue(options, output, settings, request, pictures).run()

@@ -77,6 +77,9 @@ def make_parser() -> argparse.ArgumentParser:
         if scene:
             sub.add_argument("--blend", type=_path, metavar="IN", help="start from this file, not the factory scene")
             sub.add_argument("--save", type=_path, metavar="OUT", help="save the scene at the end, whatever the status")
+            sub.add_argument(
+                "--overwrite-newer", action="store_true", help="let --save replace a file from a newer Blender"
+            )
             sub.add_argument("--render", type=_path, metavar="PNG", help="render a preview at the end")
             sub.add_argument("--timeout", type=_positive, metavar="SECONDS", help="time limit for each step")
         if scene or policy:

@@ -18,7 +18,7 @@ from ..mcp_endpoint.link import OpenBlender
 from ..safety.policy import Policy
 from .output import DONE
 
-_HEADLESS_ONLY = ("blend", "save", "render", "timeout", "blender", "bridge_port", "allow_path")
+_HEADLESS_ONLY = ("blend", "save", "overwrite_newer", "render", "timeout", "blender", "bridge_port", "allow_path")
 _POLL_SECONDS = 0.02
 
 
@@ -64,7 +64,7 @@ def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
             own = OwnBlender(arguments, Path(folder))
             _serve(own.call, options.all_tools)
             return own.finish()
-    given = [name for name in _HEADLESS_ONLY if getattr(options, name) not in (None, [])]
+    given = [name for name in _HEADLESS_ONLY if getattr(options, name) not in (None, False, [])]
     if stray := given or ["policy privileged"] * (options.policy == Policy.PRIVILEGED):
         raise AxiomError(f"--{stray[0].replace('_', '-')} needs --headless. An open Blender has its own settings.")
     _serve(

@@ -52,7 +52,7 @@ class Output:
 
     def ask(self, question: str, detail: str = "") -> bool | None:
         """None when there is nobody to ask."""
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not sys.stdin or sys.stdin.closed or not sys.stdin.isatty():
             return None
         self.note("\n".join(filter(None, (detail, f"{question} [y/N]"))))
         return sys.stdin.readline().strip().lower() in ("y", "yes")

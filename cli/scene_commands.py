@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..axiom_addon import headless
 from ..axiom_addon.api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.memory import CallerMemory
+from ..axiom_addon.execution.newer_files import newer_blender_of, overwrite_approval, warnings_for_open_file
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
 from ..axiom_addon.outside.endpoint import endpoint
@@ -40,6 +42,9 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
     """Opens the scene, and saves and renders it afterwards whatever happened."""
     for target in filter(None, (options.save, options.render)):
         headless.check_writable(target)
+    if options.render and newer_blender_of(options.render):
+        raise AxiomError(f"{options.render} is a .blend file. --render takes the name of a picture.")
+    may_replace_newer = options.overwrite_newer or _ask_to_replace_newer(options.save, output)
     headless.open_scene(options.blend)
     request = Request(
         source=f"axiom {options.command}",
@@ -58,11 +63,31 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
     finally:
         end_request(request)
         if options.save:
-            headless.save_scene(options.save)
-            output.note(f"Saved {options.save}")
+            _save(options.save, output, may_replace_newer=may_replace_newer)
         if options.render:
             headless.render_preview(options.render)
             output.note(f"Rendered {options.render} (a quick preview in Cycles)")
+
+
+def _ask_to_replace_newer(target: Path | None, output: Output) -> bool:
+    """Whether the user said yes. A no ends the command before it has any work to lose."""
+    if not (target and (approval := overwrite_approval(target))):
+        return False
+    if not output.ask(approval.question, approval.detail):
+        raise AxiomError(
+            f"{target} is from {newer_blender_of(target)}, and this is Blender {headless.blender_version()}. Saving "
+            "over it would lose what this one does not know, so nothing was done. Save under another name, use a "
+            "newer Blender with --blender, or agree to the loss with --overwrite-newer."
+        )
+    return True
+
+
+def _save(target: Path, output: Output, *, may_replace_newer: bool) -> None:
+    if not may_replace_newer and (newer := newer_blender_of(target)):
+        headless.save_scene(beside := target.with_stem(f"{target.stem} {datetime.now():%Y-%m-%d %H-%M-%S}"))
+        raise AxiomError(f"{target} was saved by {newer} meanwhile, and stays as it is. This scene is in {beside}.")
+    headless.save_scene(target)
+    output.note(f"Saved {target}")
 
 
 def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
@@ -160,6 +185,8 @@ def mcp_command(options: Namespace, output: Output) -> int:
     """The Blender of `axiom mcp --headless`, which ends when its input closes."""
     named = [str(path) for path in (*options.allow_path, options.save, options.render) if path]
     with opened_scene(options, output, load_settings(), *named) as request:
+        for finding in warnings_for_open_file().values():
+            output.note(finding.message)
         endpoint.terms = replace(request, ends_with_call=False)
         endpoint.listen_now(Listening(options.port, options.bridge_port, str(options.host_in)))
         # A read of sys.stdin would hold its lock while the interpreter exits.

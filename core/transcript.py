@@ -76,12 +76,13 @@ class Exchange:
         return Entry("step" if step["status"] == "ok" else "failed_step", next(headlines(step)), step)
 
     def set_warnings(self, warnings: list[Json]) -> None:
-        """With those about undo, which no later step can mend."""
+        """With those about undo and newer files, which no later step can mend."""
         lasting = [
             finding
             for entry in self.entries
             for finding in (entry.step["findings"] if entry.step else ())
-            if finding["code"] in ("not_undoable", "rollback_incomplete") and finding["severity"] == "warning"
+            if finding["code"] in ("not_undoable", "rollback_incomplete", "newer_file")
+            and finding["severity"] == "warning"
         ]
         kept = [entry for entry in self.entries if entry.kind != "warning"]
         self.entries = [*kept, *(Entry("warning", finding["message"]) for finding in (*lasting, *warnings))]

@@ -74,9 +74,9 @@ def fixed_length(prop: Any) -> int:
     if not getattr(prop, "is_array", False) or prop.array_dimensions[1] or prop.array_length == 1:
         return 0
     # A vector node has as many values as its dimensions say, and so have some vector sockets.
-    return (
-        0 if prop.identifier in ("vector", "default_value") and "COLOR" not in prop.subtype else int(prop.array_length)
-    )
+    if prop.identifier in ("vector", "default_value") and "COLOR" not in prop.subtype:
+        return 0
+    return int(prop.array_length)
 
 
 def signature(function: Any) -> str:

@@ -25,6 +25,7 @@ from .budget import Ledger
 from .late_stop import LateStop
 from .memory import CallerMemory
 from .mesh_watch import MeshWatch
+from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .selection import Selection
 
 if TYPE_CHECKING:
@@ -93,6 +94,8 @@ class Request:
     waits_for_docs: bool = False
     # Whether Blender ends after the call, and so would take a render with it.
     ends_with_call: bool = False
+    # An exported script has none.
+    has_worker: bool = True
     # Whether the user approves each step that would change something.
     is_reviewed: bool = False
     # Bytes of JSON. A program can take far more than a model's context.
@@ -213,8 +216,21 @@ class Call:
         )
         base = None if given.startswith("//") else request.relative_to
         path = policy.resolve(str(base / Path(given).expanduser()) if base else given)
-        self.require(policy.approval_for(path, writing=writing, means_to_overwrite=means_to_overwrite))
+        usual = policy.approval_for(path, writing=writing, means_to_overwrite=means_to_overwrite)
+        self.require((overwrite_approval(path) if writing else None) or usual)
         return path
+
+    def warn_of_newer_files(self) -> None:
+        """Of the open file and its libraries, once for each caller."""
+        for path, finding in warnings_for_open_file().items():
+            if path not in self.request.memory.newer_files:
+                self.request.memory.newer_files.add(path)
+                self.report.findings.append(finding)
+
+    def warn_if_newer(self, path: Path) -> None:
+        """Of a file that this call reads."""
+        if newer := newer_blender_of(path):
+            self.report.findings.append(warning_for(path.name, newer))
 
     def warn(self, code: str, subject: str, message: str) -> None:
         self.report.findings.append(Finding(code, "warning", subject, message))

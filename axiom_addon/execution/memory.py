@@ -23,5 +23,7 @@ class CallerMemory:
     changing_calls: deque[Json] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_CHANGES))
     # The file at the last call of get_scene_diff, and at the one before it.
     diffs: dict[str, Snapshot] = field(default_factory=dict)
+    # The files from a newer Blender that it has been warned of.
+    newer_files: set[str] = field(default_factory=set)
     # The job_id of each render that it started.
     renders: list[str] = field(default_factory=list)

@@ -57,6 +57,7 @@ class StartedCall(Pending):
     ) -> None:
         """A Tool in place of a name is a step of another tool's, which needs no review of its own."""
         self._name = tool if isinstance(tool, str) else tool.name
+        self._is_own_step = isinstance(tool, Tool)
         self._arguments, self._started = arguments, time.perf_counter()
         self._earlier_steps = len(request.steps)
         self._call = call = Call(
@@ -113,6 +114,8 @@ class StartedCall(Pending):
         call.transaction = None
         if failure:
             _record_failure(failure, report)
+        if not self._is_own_step:
+            call.warn_of_newer_files()
         if call.request.habits is not None:
             report.hints = [*report.hints, *tool_hints(call.scripts, call.request.habits)]
         memory = call.request.memory

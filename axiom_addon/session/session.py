@@ -19,6 +19,7 @@ from ..execution.artist_edits import ArtistEdits
 from ..execution.call import MODEL_RESULT_BYTES, Request
 from ..execution.context import in_viewport, layer_objects, user_activity
 from ..execution.memory import CallerMemory
+from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.selection import Selection
 from ..inspection.summary import describe_scene
@@ -94,6 +95,8 @@ class Session:
             edits.catch_up()
             assert edits.known
             edits.known.touch_objects(layer_objects().selected)  # In a large file, these are the likeliest edited.
+        if newer := warnings_for_open_file():
+            scene["warnings"] = [finding.message for finding in newer.values()]
         prompt = self._prompt(settings, request, online=online)
         prompt.text, prompt.scene, prompt.object_kinds, prompt.mentioned = text, scene, kinds, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history

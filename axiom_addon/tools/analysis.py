@@ -13,11 +13,12 @@ from ...core.report import MAX_LISTED_CHANGES, Changes, Json
 from ..execution import timeline
 from ..execution.call import current_call
 from ..execution.context import flush_edit_mode
+from ..execution.job import Job
 from ..execution.overflow import page_of_last_cut
+from ..execution.phases import Waiting
 from ..findings.inspection import run_checks
 from ..findings.registry import CHECKS
 from ..findings.step import Step
-from ..inspection.blend_file import names_in
 from ..inspection.changes import compare
 from ..inspection.mesh_report import analyse_mesh
 from ..inspection.ranking import Ranking
@@ -31,6 +32,7 @@ from .schema import Between
 
 Offset = Annotated[int, Between(0, 10_000_000)]
 _MAX_PROBLEM_SECONDS = 5
+_LISTING_SECONDS = 120
 _NAMES_OF_EACH_KIND = 20
 
 
@@ -140,10 +142,15 @@ def inspect_blend_file(
     path: str,
     kind: Annotated[str | None, "list only these, such as objects or materials"] = None,
     offset: Offset = 0,
-) -> Json:
+) -> Waiting[Json]:
     """List the objects, materials, collections and other data in a .blend file on disk, without opening it."""
     target = current_call().permitted_path(path, writing=False)
-    names = names_in(target)
+    if not target.is_file():
+        raise AxiomError(f"There is no file {target}.")
+    current_call().warn_if_newer(target)
+    names = yield Job(
+        "exchange.listing", {"path": str(target)}, lambda found, _: found, _LISTING_SECONDS, copies_file=False
+    )
     result: Json = {
         "path": str(target),
         "bytes": target.stat().st_size,

@@ -200,12 +200,6 @@ def test_a_repair_of_version_1_is_kept_and_not_offered(knowledge):
     assert "delete" not in str(run("1 / 0")["hints"])
     migrated = {"count": 8, "repair": "", "unconfirmed_repair": repair, "version": 2}
     assert json.loads(path.read_text()) == stored | migrated
-    assert succeed("read_lesson", id=f"user/drafts/{draft.name}")["text"].split() == [
-        "Met",
-        "3",
-        "times.",
-        "My",
-        "own",
-        "note.",
-    ]
+    shown = succeed("read_lesson", id=f"user/drafts/{draft.name}")["text"]
+    assert " ".join(shown.split()) == "Met 3 times. My own note."
     assert draft.read_text() == text

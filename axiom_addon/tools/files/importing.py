@@ -62,9 +62,13 @@ def import_file(
     if object_names and entry.name != "Blender":
         raise AxiomError("object_names chooses from a .blend file only. Other formats are imported whole.")
     source = file_to_read(path, _MAX_BYTES)
-    current_call().ledger.spend(estimate_of("import_mb", source.stat().st_size / 1e6), source.name)
+    call = current_call()
+    call.ledger.spend(estimate_of("import_mb", source.stat().st_size / 1e6), source.name)
     unit = unit or entry.usual_unit
-    result = yield from imported(source, METRES_IN[unit or "M"], location, names=object_names)
+    try:
+        result = yield from imported(source, METRES_IN[unit or "M"], location, names=object_names)
+    finally:  # Afterwards, since the step that adds the objects replaces the findings.
+        call.warn_if_newer(source)
     if entry.usual_unit:
         note(f"{entry.name} files state no unit, so this was read as {unit}. If the size is wrong, give another unit.")
     return result

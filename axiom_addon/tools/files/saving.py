@@ -62,6 +62,7 @@ def open_file(path: PathArgument) -> Json:
         try:
             bpy.ops.wm.open_mainfile(filepath=str(source), load_ui=False, use_scripts=False)
         except RuntimeError as error:
+            current_call().warn_if_newer(source)
             raise AxiomError(f"Blender cannot open {source}: {str(error).removeprefix('Error: ').strip()}") from None
     return {"path": bpy.data.filepath, **result}
 

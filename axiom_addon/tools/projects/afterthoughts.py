@@ -15,7 +15,7 @@ from ..registry import note
 from .access import held_project, keep_for_rollback
 from .grants import grant
 from .planning import make_portable
-from .scene_files import mark_scene, save_scene
+from .scene_files import ask_to_replace_latest, mark_scene, save_scene
 from .steps import storable
 
 
@@ -33,6 +33,7 @@ def joining_the_plan(folder: Path, label: str, steps: list[Json]) -> Iterator[No
             return
         if len(project.stages) + len(steps) > MAX_STAGES:
             raise AxiomError(f"The project would have more than {MAX_STAGES:,} stages, which is the limit.")
+        ask_to_replace_latest(project)
         stages = [
             storable({"id": f"{label} {uuid.uuid4().hex[:6]}", "detail_level": "micro", **step}) for step in steps
         ]

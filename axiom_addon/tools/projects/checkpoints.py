@@ -15,7 +15,7 @@ from ..arguments import unknown
 from ..registry import TOOLS, note, tool
 from .access import ProjectDir, held_project, keep_for_rollback
 from .planning import describe_progress
-from .scene_files import restore_scene, save_scene
+from .scene_files import ask_to_replace_latest, restore_scene, save_scene
 from .steps import checked_name
 
 MAX_CHECKPOINTS = 1_000
@@ -77,6 +77,7 @@ def rollback_checkpoint(
             raise unknown("checkpoint", checkpoint, known)
         if not confirm_restore:
             raise AxiomError("This replaces everything in the open file. If that is wanted, give confirm_restore.")
+        ask_to_replace_latest(project)
         stages = restore_scene(project, record["file"])
         if record is not latest or stages != project.progress.in_scene:
             keep_latest(project, "Before a rollback")

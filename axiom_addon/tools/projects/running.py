@@ -29,7 +29,7 @@ from .access import ProjectDir, held_project, keep_for_rollback
 from .checkpoints import keep_latest
 from .grants import granted
 from .planning import describe_progress
-from .scene_files import mark_scene, restore_scene, save_scene
+from .scene_files import ask_to_replace_latest, mark_scene, restore_scene, save_scene
 from .steps import tool_of
 
 _LISTED_RESULTS = 12
@@ -54,6 +54,7 @@ def run_generation_project(
         retried, ids = set(retry_stage_ids or ()), [stage["id"] for stage in project.stages]
         if strangers := retried.difference(ids):
             raise unknown("stage", min(strangers), ids)
+        ask_to_replace_latest(project)
         keep_for_rollback(project.folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
         yield from _settle_scene(project, is_confirmed=confirm_scene)
         call, first = current_call(), project.progress.done

@@ -11,18 +11,25 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.home import scratch_name
-from ....core.project import Project
+from ....core.project import LATEST_FILE, Project
 from ....core.records import file_in, writing_to
 from ...execution.call import current_call
 from ...execution.context import borrowed, forget_freed_scene, window_manager
+from ...execution.newer_files import overwrite_approval
 from ...inspection.project_mark import Mark
 from ...inspection.snapshot import RENDER_IMAGES, data_kinds
 from ..arguments import to_change
 from ..registry import note
 
 
+def ask_to_replace_latest(project: Project) -> None:
+    """Before the work starts, since a no at its end would lose it."""
+    current_call().require(overwrite_approval(file_in(project.folder, LATEST_FILE)))
+
+
 def save_scene(project: Project, name: str) -> Path:
     target = file_in(project.folder, name)
+    current_call().require(overwrite_approval(target))
     with writing_to(target), _scratch_beside(target) as scratch:
         with current_call().blender_time(), _with_portable_images(project.folder, target.parent), _keeping_unused():
             bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=False, check_existing=False)
@@ -93,6 +100,7 @@ def restore_scene(project: Project, name: str) -> int:
     """Returns its count of stages. Opening it would end the undo history and change the path, so it is appended."""
     if not (source := file_in(project.folder, name)).is_file():
         raise AxiomError(f"{source} is missing, so the scene cannot be restored from it.")
+    current_call().warn_if_newer(source)
     leaving: Any = bpy.context.scene
     # The window has to show a scene all the while.
     bpy.data.batch_remove([data for data in _all_data() if data != leaving])

@@ -1,0 +1,105 @@
+"""Files from a newer Blender. This one drops what it does not know of them, so saving over one loses that for good."""
+
+import functools
+import gzip
+import importlib
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.report import Finding
+from ...safety.approval import Approval
+from .job import Job
+
+Version = tuple[int, ...]
+
+# Up to Blender 4.5 "BLENDER-v405", and from 5.0 "BLENDER17-01v0500".
+_HEADER = re.compile(rb"BLENDER(?:[-_][vV](\d{3})|\d\d-\d\dv(\d{4}))")
+_HEADER_BYTES = 17
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_OPENING_SECONDS = 120
+_UNKNOWN = "an unknown Blender"
+
+
+def newer_blender_of(path: Path) -> str | None:
+    """Such as "Blender 5.2". None for a file that is missing, no .blend, or no newer than this Blender."""
+    if not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+        if header.startswith(_GZIP):
+            with gzip.open(path) as unpacked:
+                header = unpacked.read(_HEADER_BYTES)
+        elif header.startswith(_ZSTANDARD):
+            header = _zstandard_header(path)
+    except ImportError:  # Linux distributions build Blender without that module.
+        return _ask_second_blender(path, path.stat().st_mtime_ns)
+    except (OSError, EOFError, zlib.error):
+        return _UNKNOWN
+    if found := _HEADER.match(header):
+        return _name_if_newer(divmod(int(found[1] or found[2]), 100))
+    return _UNKNOWN if header.startswith(b"BLENDER") else None
+
+
+def _zstandard_header(path: Path) -> bytes:
+    zstandard = importlib.import_module("zstandard")
+    try:
+        with zstandard.open(path) as file:
+            return bytes(file.read(_HEADER_BYTES))
+    except zstandard.ZstdError as error:
+        raise OSError(error) from None
+
+
+@functools.lru_cache(maxsize=8)
+def _ask_second_blender(path: Path, _changed_at: int) -> str | None:
+    """Not this one, which a newer file can crash."""
+    job = Job("execution.newer_files", {"path": str(path)}, lambda found, _: found, _OPENING_SECONDS, copies_file=False)
+    try:
+        return _name_if_newer(job.result())
+    except AxiomError:
+        return _UNKNOWN
+
+
+def perform(folder: Path, path: str) -> Version:
+    bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)
+    data: Any = bpy.data
+    return tuple(data.version)
+
+
+def _name_if_newer(version: Version) -> str | None:
+    major, minor = version[:2]
+    return f"Blender {major}.{minor}" if (major, minor) > bpy.app.version_file[:2] else None
+
+
+def _this_blender() -> str:
+    return "Blender {}.{}".format(*bpy.app.version)
+
+
+def overwrite_approval(path: Path) -> Approval | None:
+    if not (newer := newer_blender_of(path)):
+        return None
+    return Approval(f"Overwrite this file from {newer}? What {_this_blender()} does not know of it is lost.", str(path))
+
+
+def warning_for(name: str, newer: str) -> Finding:
+    message = (
+        f"{name} is from {newer}, and this is {_this_blender()}. What this one does not know, such as newer nodes, is "
+        "missing here and from anything saved here. Keep the original file."
+    )
+    return Finding("newer_file", "warning", name, message)
+
+
+def warnings_for_open_file() -> dict[str, Finding]:
+    """By path, with the files that it links or has appended from."""
+    data: Any = bpy.data
+    versions = {file.filepath: tuple(file.version) for file in (data, *data.libraries) if file.filepath}
+    return {
+        path: warning_for(bpy.path.basename(path), newer)
+        for path, version in versions.items()
+        if (newer := _name_if_newer(version))
+    }
