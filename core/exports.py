@@ -22,6 +22,18 @@ _TOOL_FILES = (
     "data/*.json",
     "data/*.toml",
 )
+_NOT_EXPORTED = {
+    "it works on a project's folder, which has moved on since": """create_generation_project add_generation_stages
+        run_generation_project open_generation_project create_checkpoint rollback_checkpoint create_render_review_bundle
+        record_visual_review register_visual_reference read_project_image execute_review_refinements""",
+    "it needs Axiom itself": """search_api_docs get_api_doc find_tools search_lessons read_lesson save_lesson
+        save_recipe capture_workflow_snapshot knowledge_stats search_assets get_asset_info download_asset
+        analyze_render_quality compare_renders""",
+    "it is about that conversation only": "get_cut_result monitor_render cancel_render look",
+    "it would close your file": "open_file new_file",
+}
+# The tools that an exported script cannot run, each with the sentence that says so.
+LEFT_OUT = {name: f"{name} is left out: {why}." for why, names in _NOT_EXPORTED.items() for name in names.split()}
 _SCRIPT = '''\
 """Exported from Axiom. Run it in Blender, from the scene that the conversation started with. No guard applies."""
 
@@ -42,7 +54,9 @@ TOOLS_SOURCE = """
 
 import base64, importlib, io, sys, tempfile, types, zipfile
 
-package = sys.modules.setdefault("axiom_exported", types.ModuleType("axiom_exported"))
+for name in [name for name in sys.modules if name.startswith("axiom_exported.")]:  # From an earlier run.
+    del sys.modules[name]
+package = sys.modules["axiom_exported"] = types.ModuleType("axiom_exported")
 package.folder = tempfile.TemporaryDirectory()
 package.__path__ = [package.folder.name]
 zipfile.ZipFile(io.BytesIO(base64.b64decode(TOOLS_SOURCE))).extractall(package.folder.name)
@@ -87,6 +101,10 @@ def as_script(exchanges: Sequence[Exchange]) -> str:
         parts += [f"    # {line}\n" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
         for step in (step for step in exchange.changing_steps if not step.get("is_undone")):
             source = source_of(step["tool"], step["args"])
+            named = dict.fromkeys(re.findall(r"\btools\.(\w+)\(", source))
+            parts += [f"    # {LEFT_OUT[name]}\n" for name in named if name in LEFT_OUT]
+            if step["tool"] in LEFT_OUT:
+                continue
             uses_tools |= bool(re.search(r"\btools\b", source))
             is_plain = "'''" not in source and "\r" not in source
             parts.append(f"    r'''\n{source}\n''',\n" if is_plain else f"    {source!r},\n")

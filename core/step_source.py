@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .markdown import unfenced
+from .serving import TOOL_PREFIX
 
 # On a text that holds a step's code for editing. Such a text belongs to the conversation, not to the scene.
 EDITED_CODE_MARK = "axiom_step"
@@ -16,6 +17,7 @@ _ONE_LINE = 88
 def source_of(tool: str, arguments: Any) -> str:
     """A script that does the same. A model chose the names, so they are written as code only if they are plain."""
     arguments = arguments if isinstance(arguments, dict) else {}
+    tool = tool.removeprefix(TOOL_PREFIX)
     if tool == "execute_code":
         return unfenced(str(arguments.get("code", ""))).strip("\n")
     steps = arguments.get("steps")

@@ -38,6 +38,17 @@ def _reach(source: str) -> Json:
     return {"source": source.replace("_", ""), "choice": vars(choice)}
 
 
+def _open_package(given: str, item: str | None, limit_mb: float) -> Waiting[Json]:
+    details: Json = {"path": str(place_to_read(given)), "item": item, "limit": limit_mb * 1e6}
+    if current_call().request.has_worker:
+        return dict((yield Errand("open_package", **details)))
+    import asyncio  # Late, since only an exported script needs these in Blender.
+
+    from ...assets.local import open_package
+
+    return asyncio.run(open_package(**details, on_progress=lambda *_: None))
+
+
 @tool("reads")
 def search_assets(
     query: Annotated[str, "in English; empty lists all"] = "",
@@ -66,7 +77,7 @@ def get_asset_info(asset_id: AssetId, source: Source = "POLYHAVEN", item: Item =
     """Read one asset's author, licence, and resolutions with their download sizes, before downloading it."""
     if source != "LOCAL" and not Path(asset_id).is_absolute():
         return dict((yield Errand("describe_asset", **_reach(source), asset_id=asset_id)))
-    package = yield Errand("open_package", path=str(place_to_read(asset_id)), item=item, limit=_USUAL_LIMIT_MB * 1e6)
+    package = yield from _open_package(asset_id, item, _USUAL_LIMIT_MB)
     return {**package["asset"], "type": package["type"], "path": package["path"], "mb": round(package["mb"], 2)}
 
 
@@ -98,7 +109,7 @@ def import_asset_package(
     objects, a PBR texture set as a material, or an HDRI as the world. A package that points outside itself, is too
     large or fails its checksum is refused."""
     call = current_call()
-    package = yield Errand("open_package", path=str(place_to_read(path)), item=item, limit=max_download_mb * 1e6)
+    package = yield from _open_package(path, item, max_download_mb)
     asset, kind, main = package["asset"], package["type"], package["path"]
     call.ledger.spend(estimate_of("import_mb", package["mb"]), package["item"])
     for_kinds: dict[str, Json] = {
