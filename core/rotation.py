@@ -34,14 +34,16 @@ class Rotation:
 
     def keep(self, name: str, in_use: Collection[str] = ()) -> None:
         """Notes this process's newest entry, and removes what nobody needs any longer."""
-        self._newest = [*(other for other in self._newest if other != name), name][-self._limit :]
+        own = [*(other for other in self._newest if other != name), name]
+        self._newest = own[-self._limit :]
         with suppress(OSError, AxiomError):  # Tidying up never fails a step.
             needed = self.claim(in_use)
             # Listed first: an entry is claimed before it is made, so the claims that are read next cover all of these.
             entries = sorted(home().joinpath(*self._parts).glob("[0-9]*"))
             needed |= self._claimed_by_others({entry.name for entry in entries})
-            # One fewer, since this process's newest joins them when it ends.
-            for entry in [entry for entry in entries if entry.name not in needed][: 1 - self._limit]:
+            ended = [entry.name for entry in entries if entry.name not in {*needed, *own}]
+            needed.update(ended[1 - self._limit :])  # One fewer, since this process's newest joins them when it ends.
+            for entry in (entry for entry in entries if entry.name not in needed):
                 if entry.is_dir():
                     shutil.rmtree(entry, ignore_errors=True)
                 else:
