@@ -30,12 +30,10 @@ def open_scene(blend: Path | None) -> None:
     try:
         bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False)
     except RuntimeError as error:
-        origin = (
-            f" It is from {newer}, and this is Blender {blender_version()}."
-            if (newer := newer_blender_of(blend))
-            else ""
-        )
-        raise AxiomError(f"Blender cannot open {blend}: {_cause(error).rstrip('.')}.{origin}") from None
+        message = f"Blender cannot open {blend}: {_cause(error).rstrip('.')}."
+        if newer := newer_blender_of(blend):
+            message += f" It is from {newer}, and this is Blender {blender_version()}."
+        raise AxiomError(message) from None
 
 
 def check_writable(path: Path) -> None:

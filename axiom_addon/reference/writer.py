@@ -16,7 +16,7 @@ from ...core.home import PACKAGE_NAME, home, scratch_name
 from .entries import sources
 
 # Raise this when the pages' content or form changes, so that cached ones are written again.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEPT_REFERENCES = 6
 _CHECKSUMS = "checksums.json"
 # A writer touches its lock as it goes, so one that is older was left by a Blender that crashed or hangs.

@@ -64,9 +64,10 @@ def test_a_copy_stays_while_its_request_runs_or_it_is_the_open_file(scene, own_h
 def test_the_last_copies_of_each_crash_stay_for_a_month(own_home):
     other_process("a", 3, "crash")
     other_process("b", KEPT_COPIES, "crash")
-    other_process("c", 3 * KEPT_COPIES)
+    for label in "cd":
+        other_process(label, KEPT_COPIES)
     assert (kept(own_home, "a"), kept(own_home, "b")) == (["000", "001", "002"], [f"00{n}" for n in range(3, 10)])
     for claims in own_home.glob("in-use/*"):
         os.utime(claims, (0, 0))
-    other_process("d", 1)
+    other_process("e", 1)
     assert (kept(own_home, "[ab]"), list(own_home.glob("in-use/*"))) == ([], [])
