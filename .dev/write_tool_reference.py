@@ -1,6 +1,6 @@
 """Writes docs/tool-reference.md and data/tool_catalog.json from the registry. Tests hold both to it.
 
-uv run -p 3.11 python .dev/write_tool_reference.py
+uv run -p 3.13 python .dev/write_tool_reference.py
 """
 
 import json

@@ -1,6 +1,6 @@
 """What the guard and the change list add to a step.
 
-uv run -p 3.11 python benchmarks/steps.py
+uv run -p 3.13 python benchmarks/steps.py
 """
 
 import os

@@ -10,7 +10,7 @@ from types import CodeType
 from .limits import SCRIPT_FILENAME, ScriptSyntaxError
 
 
-def compile_guarded(tree: ast.Module, guard: object, *, watch_attributes: bool = True) -> CodeType:
+def compile_guarded(tree: ast.Module, guard: object) -> CodeType:
     """Rewrites `tree` in place. The guard becomes a constant of the code, which a script cannot name or rebind."""
     placeholder = uuid.uuid4().hex
 
@@ -26,7 +26,7 @@ def compile_guarded(tree: ast.Module, guard: object, *, watch_attributes: bool =
     untouchable = _nodes_that_must_stay_plain(tree)
     for node in list(ast.walk(tree)):
         match node:
-            case ast.Attribute() if watch_attributes and node not in untouchable:
+            case ast.Attribute() if node not in untouchable:
                 name = ast.copy_location(ast.Constant(node.attr), node)
                 node.value = hook("reading" if isinstance(node.ctx, ast.Load) else "writing", node, node.value, name)
             case ast.While() | ast.For() | ast.AsyncFor() | ast.ExceptHandler():

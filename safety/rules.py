@@ -55,6 +55,11 @@ NEWER_EDIT = Rule(
     "was edited by the artist meanwhile, so this step was held back",
     "Look at what they changed, and send the step again in a form that keeps it.",
 )
+NEWER_FILE = Rule(
+    "newer_file",
+    "would replace a file from a newer Blender, and lose what this one does not know of it",
+    "Save under another name, or use the save_file tool, which asks the user.",
+)
 APPROVAL = Rule("approval", "needs the user's approval, which was not given", "Go on without it, and tell the user.")
 
 

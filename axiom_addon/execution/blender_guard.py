@@ -2,8 +2,10 @@
 
 import functools
 import numbers
+import os
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import bpy
@@ -19,11 +21,13 @@ from .budget import estimate_of
 from .call import Call
 from .mesh_watch import WATCHED_READS
 from .modifier_cost import estimate_stack
+from .newer_files import newer_blender_of
 
 _PATH_NAMES = ("filepath", "filename", "directory", "files", "dirpath")
 _PATH_SUBTYPES = ("FILE_PATH", "DIR_PATH", "FILE_NAME")
 _INTERFACE_CLASSES = ("Operator", "Panel", "Menu", "Header", "UIList", "AddonPreferences", "Macro", "RenderEngine")
 _PREFERENCE_TYPES = ("Preferences", "AddonPreferences", "KeyConfigurations", "KeyConfig")
+_SAVING_OPERATORS = ("bpy.ops.wm.save_mainfile", "bpy.ops.wm.save_as_mainfile")
 _OUTSIDE_UNDO = (bpy.types.Screen, bpy.types.WorkSpace, bpy.types.Brush)
 _SCRIPT_DRIVER = Rule(
     rules.PERSISTENCE.id,
@@ -112,7 +116,22 @@ class BlenderGuard(Guard):
 
     def reading(self, owner: Any, name: str) -> Any:
         owner = Guard.reading(self, owner, name)
+        if name == "write" and isinstance(owner, _COLLECTION):
+            return SimpleNamespace(write=self._guarded_library_writer(owner.write))
         return self.meshes.reading(owner, name) if name in WATCHED_READS else owner
+
+    def _guarded_library_writer(self, write: Callable[..., None]) -> Callable[..., None]:
+        def checked(filepath: Any, *args: Any, **kwargs: Any) -> None:
+            self._refuse_if_newer(filepath)
+            write(filepath, *args, **kwargs)
+
+        return checked
+
+    def _refuse_if_newer(self, filepath: Any) -> None:
+        """A yes to using files is no yes to replacing one from a newer Blender."""
+        path = Path(bpy.path.abspath(os.fsdecode(filepath)))
+        if newer_blender_of(path):
+            self.enforce(rules.NEWER_FILE, f"Saving to {path}")
 
     def _check_once(self, find_rule: Callable[[Any, str], Rule | None], rna: Any, name: str) -> None:
         if (key := (find_rule, rna, name)) not in self._checked:
@@ -207,6 +226,8 @@ class BlenderGuard(Guard):
                 self.enforce(rules.DYNAMIC_CODE, f"{dotted}(settings=...)")
             if dotted == "bpy.ops.render.render" and _render_writes_files(kwargs):
                 self.enforce(rules.FILES, "This render")
+            if dotted in _SAVING_OPERATORS:
+                self._refuse_if_newer(kwargs.get("filepath") or bpy.data.filepath)
             self.meshes.before_evaluation()
             self._check_workload(dotted, kwargs, functools.partial(_faces_in_reach, dotted))
             if self._call.before:

@@ -48,6 +48,8 @@ class Visit:
     approved: frozenset[Approval] = frozenset()
     can_ask: bool = not bpy.app.background
     state: str = ""
+    # The terms under which the question was asked.
+    request: Request | None = None
     started: StartedCall | None = None
 
     def answer(self, yes: bool) -> None:
@@ -100,6 +102,9 @@ class WaitingRoom:
         for visit in list(self._visits.values()):
             if visit.number not in self._visits:
                 continue
+            if visit.question and visit.request and visit.request.follow_mode():
+                visit.question = None  # The call starts again, and meets the new mode.
+                self._endpoint.on_change()
             if visit.started:
                 if visit.started.is_done():
                     self._finish(visit, visit.started.result().to_json())
@@ -129,7 +134,7 @@ class WaitingRoom:
             return
         call = visit.call
         try:
-            request = self._request_for(call)
+            visit.request = request = self._request_for(call)
             started = StartedCall(call.tool, call.arguments, request, approved=visit.approved, can_ask=visit.can_ask)
         except NeedsApproval as need:
             self._keep_recovery(request)
@@ -159,6 +164,8 @@ class WaitingRoom:
             terms,
             source=f"{'mcp' if is_model else 'bridge'}: {call.client_name}",
             policy=Policy.READ_ONLY if call.is_read_only else terms.policy,
+            mode="ASK" if call.is_read_only else terms.mode,
+            marks_steps=not bpy.app.background,
             result_limit=MODEL_RESULT_BYTES if is_model else _PROGRAM_LIMIT,
             output_limit=terms.output_limit if is_model else _PROGRAM_LIMIT,
             prefills_result=call.protocol.startswith("lab"),
@@ -190,7 +197,7 @@ class WaitingRoom:
         worker.tell({"type": "outside", "id": visit.number, "report": report})
         if not bpy.app.background:
             step = {"tool": visit.call.tool[:100], "args": visit.call.arguments, **report}
-            step["picture_files"] = visit.started.picture_files if visit.started else []
+            step |= visit.started.for_panel() if visit.started else {}
             entry = Exchange("").entry_for(with_subjects(step) if report["audit"]["undo_step"] else step)
             self.records.appendleft(
                 Record(self.records[0].number + 1 if self.records else 0, visit.call.client_name, entry)

@@ -7,6 +7,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.lesson_format import fenced
+from ...core.markdown import unfenced
 from ...core.settings import load_settings
 from ...safety.policy import Blocked, Policy
 from ..execution.call import current_call
@@ -46,7 +47,7 @@ def save_lesson(title: str, text: Annotated[str, "Markdown"], tags: Tags = None,
 @tool("writes")
 def save_recipe(title: str, code: str, description: str = "", tags: Tags = None, folder: Folder = "user") -> Any:
     """Save a script that has worked, to be found and reused later. It is checked as execute_code would, but not run."""
-    if not code.strip():
+    if not (code := unfenced(code)).strip():
         raise AxiomError("A recipe needs code.")
     try:
         check_script(code, Policy.NORMAL)

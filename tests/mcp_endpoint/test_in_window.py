@@ -140,8 +140,17 @@ async def test_the_panels_mode_and_approvals_bind_a_client(window):
         await asyncio.to_thread(window.place_of, "Allow")
         asking.cancel()
         await asyncio.to_thread(window.wait_for, "not any('Allow' in found for found in finder.widgets())")
+
+        asking = asyncio.create_task(report_of(client, "delete_objects", object_names=["Light"]))
+        await asyncio.to_thread(window.place_of, "Allow")
+        set_mode("ASK")
+        assert (await asking)["audit"]["rules_hit"] == ["read_only"]
+        assert "Allow" not in await asyncio.to_thread(window.shown)
         set_mode("AUTO")
     assert window.names() == ["Camera", "Light"]
+    window.press_in_viewport("ctrl+z")
+    assert "Undone: Removed Cube" in window.shown()
+    window.press_in_viewport("ctrl+shift+z")
 
 
 async def test_both_switches_and_a_client_outlast_a_restart(window):

@@ -1,6 +1,6 @@
 """Opt-in, and it costs a few cents. With the keys in their usual variables:
 
-AXIOM_LIVE_MODELS="anthropic=NAME,openai=NAME" uv run -p 3.11 pytest -m live
+AXIOM_LIVE_MODELS="anthropic=NAME,openai=NAME" uv run -p 3.13 pytest -m live
 """
 
 import os

@@ -27,7 +27,9 @@ class Watched:
                 self.widgets.append((str(arguments[-1]) if arguments else "", options.get("text", "")))
                 first = next((widget for widget in self.widgets if wanted in widget), None)
                 self.layout.alert = was_alert or first is self.widgets[-1]
-                if self.layout.alert and (name == "textbox" or "expand" in options):  # These can only be dimmed.
+                if self.layout.alert and (
+                    name in ("textbox", "menu") or "expand" in options
+                ):  # These can only be dimmed.
                     self.layout.enabled = False
             made = member(*arguments, **options)
             self.layout.alert = was_alert

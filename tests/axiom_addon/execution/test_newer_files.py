@@ -112,6 +112,26 @@ def test_a_tool_asks_by_version_even_where_it_may_replace_files(newer):
     assert not newer_blender_of(newer)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "bpy.ops.wm.save_as_mainfile(filepath={path!r})",
+        "bpy.ops.wm.save_mainfile(filepath={path!r})",
+        "bpy.data.libraries.write({path!r}, set(bpy.data.meshes))",
+    ],
+)
+def test_a_script_that_may_use_files_saves_anywhere_but_over_one(newer, code):
+    def save_to(path):
+        arguments, request = {"code": code.format(path=str(path)), "needs_files": True}, Request("test")
+        with pytest.raises(NeedsApproval) as need:
+            call_tool("execute_code", arguments, request, can_ask=True)
+        return call_tool("execute_code", arguments, request, approved=frozenset([need.value.approval]))
+
+    before = newer.read_bytes()
+    assert (save_to(newer).audit.rules_hit, newer.read_bytes() == before) == (["newer_file"], True)
+    assert (save_to(other := newer.with_name("other.blend")).status, other.exists()) == ("ok", True)
+
+
 def test_each_way_of_reading_one_warns(newer, monkeypatch):
     monkeypatch.setenv("AXIOM_ALLOW_OPENING_FILES", "1")
     with bpy.data.libraries.load(str(newer), link=True) as (_, wanted):

@@ -9,6 +9,7 @@ from axiom.axiom_addon.ui.chat import chat
 from axiom.core.settings import Settings, save_settings
 from support.commands import wait_until
 from support.model_server import MODEL, Reply
+from support.window import Window
 
 
 class Panel:
@@ -68,3 +69,20 @@ def panel(scene, module_home, server, monkeypatch):
     chat.stop()
     chat.session = None  # Otherwise disabling ends the worker.
     ui.unregister()
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory, window_cache):
+    folder = tmp_path_factory.mktemp("window")
+    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as running:
+        yield running
+
+
+@pytest.fixture
+def window(opened, server):
+    opened.do(
+        "ui.chat.start_afresh(); ui.chat.write(''); ui.chat.close_setup(); bpy.ops.wm.read_homefile(load_ui=False)"
+    )
+    opened.wait_for("not ui.chat.docs_progress", 300)  # Widgets are found by the pixels that change.
+    opened.choose_model("compatible", MODEL, server.address_for("compatible"))
+    return opened

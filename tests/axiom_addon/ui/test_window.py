@@ -10,7 +10,7 @@ from support.asset_files import model_files, write_files
 from support.commands import decoded, red_share, wait_until
 from support.model_server import MODEL, Reply, calling
 from support.network import closed_port
-from support.window import PACKAGE, Window
+from support.window import PACKAGE
 
 pytestmark = [pytest.mark.window, pytest.mark.downloads]
 
@@ -20,23 +20,6 @@ HANGING = Reply("Let me see", ending="hang")
 WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
 KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from the screen's top.
 ROLLBACK_ROUNDS = int(os.environ.get("ROLLBACK_ROUNDS", "40"))  # Each takes a second without a GPU.
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory, window_cache):
-    folder = tmp_path_factory.mktemp("window")
-    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as running:
-        yield running
-
-
-@pytest.fixture
-def window(opened, server):
-    opened.do(
-        "ui.chat.start_afresh(); ui.chat.draft = ''; ui.chat.close_setup(); bpy.ops.wm.read_homefile(load_ui=False)"
-    )
-    opened.wait_for("not ui.chat.docs_progress", 300)  # Widgets are found by the pixels that change.
-    opened.choose_model("compatible", MODEL, server.address_for("compatible"))
-    return opened
 
 
 def batch(tool, **arguments):

@@ -4,30 +4,12 @@ import threading
 
 import pytest
 from support.commands import wait_until
-from support.model_server import MODEL, Reply, calling
-from support.window import Window
+from support.model_server import Reply, calling
 
 pytestmark = [pytest.mark.window, pytest.mark.downloads]
 
 FACTORY = ["Camera", "Cube", "Light"]
 CONE, DONE = calling("create_object", type="CONE", location=[0, 3, 0]), Reply("Done.")
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory, window_cache):
-    folder = tmp_path_factory.mktemp("window")
-    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as running:
-        yield running
-
-
-@pytest.fixture
-def window(opened, server):
-    opened.do(
-        "ui.chat.start_afresh(); ui.chat.write(''); ui.chat.close_setup(); bpy.ops.wm.read_homefile(load_ui=False)"
-    )
-    opened.wait_for("not ui.chat.docs_progress", 300)
-    opened.choose_model("compatible", MODEL, server.address_for("compatible"))
-    return opened
 
 
 def thinking(server, *replies):
