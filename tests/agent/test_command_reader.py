@@ -139,8 +139,7 @@ def test_it_serves_only_models_without_tools_that_may_be_under_3b(chat, server, 
 
 def test_a_larger_model_without_tools_works_with_code(chat, server):
     server.parameters = 12 * 10**9
-    call = {"name": "execute_code", "arguments": {"code": "bpy.data.objects['Cube'].scale *= 1.2"}}
-    server.script = [Reply(f"<tool_call>{json.dumps(call)}</tool_call>"), Reply("It is bigger.")]
+    server.script = [Reply("```run\nbpy.data.objects['Cube'].scale *= 1.2\n```"), Reply("It is bigger.")]
     assert chat.ask("make the cube 20% bigger")["status"] == "ok"
     assert bpy.data.objects["Cube"].scale.x == pytest.approx(1.2)
 
