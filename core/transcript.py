@@ -104,6 +104,9 @@ class Exchange:
 
 def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str]:
     """A step in one line, such as: Added Top, 4 x Leg. Ever shorter forms follow, for a narrow panel."""
+    if step["status"] == "blocked" and "newer_edit" in step["audit"]["rules_hit"]:
+        yield translate("Held back to keep your edit")  # The report's own words are for the model.
+        return
     if step["status"] != "ok":
         causes = (summarize(step), translate(_FAILURES[step["status"]]))
         yield from (_capitalized(cause + translate(" (taken back)") * step["rolled_back"]) for cause in causes)

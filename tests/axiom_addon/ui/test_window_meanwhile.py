@@ -74,7 +74,7 @@ def test_a_move_by_the_artist_is_not_snapped_back(window, server):
     window.send("raise the cube")
     window.press_in_viewport("g", "x", "2", "Return")
     has_thought.set()
-    finish(window)
+    assert finish(window)[0] == ["failed_step", "Held back to keep your edit"]
     assert window.get("bpy.data.objects['Cube'].location[:]") == [2, 0, 0]
     assert server.last_report()["meanwhile_the_artist"]["now"][0]["location"] == [2, 0, 0]
 
