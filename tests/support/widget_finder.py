@@ -27,11 +27,13 @@ class Watched:
                 self.widgets.append((str(arguments[-1]) if arguments else "", options.get("text", "")))
                 first = next((widget for widget in self.widgets if wanted in widget), None)
                 self.layout.alert = was_alert or first is self.widgets[-1]
-                if self.layout.alert and (
-                    name in ("textbox", "menu") or "expand" in options
-                ):  # These can only be dimmed.
-                    self.layout.enabled = False
-            made = member(*arguments, **options)
+            if self.layout.alert and not was_alert and (name in ("textbox", "menu") or "expand" in options):
+                # These can only be dimmed, and so can only a whole layout.
+                dimmed = self.layout.row(align=True) if name == "menu" else self.layout
+                dimmed.enabled = False
+                made = getattr(dimmed, name)(*arguments, **options)
+            else:
+                made = member(*arguments, **options)
             self.layout.alert = was_alert
             return Watched(made, self.widgets) if isinstance(made, bpy.types.UILayout) else made
 

@@ -136,7 +136,9 @@ class Window:
 
     def place_of(self, widget):
         """`widget` is an operator's or a property's name, or the words on it."""
-        self.point_at(self.size[0] // 4, self.size[1] // 2)  # Away from all that lights up.
+        # It is found by the pixels that change, so nothing else may light up or move.
+        self.point_at(self.size[0] // 4, self.size[1] // 2)
+        self.wait_for("not ui.chat.docs_progress", 300)
         self.wait_for(f"any({widget!r} in found for found in finder.widgets())")
         x, width = self.get("[ui.sidebars()[0].x + bpy.data.window_managers[0].windows[0].x, ui.sidebars()[0].width]")
         boxes = []

@@ -83,6 +83,5 @@ def window(opened, server):
     opened.do(
         "ui.chat.start_afresh(); ui.chat.write(''); ui.chat.close_setup(); bpy.ops.wm.read_homefile(load_ui=False)"
     )
-    opened.wait_for("not ui.chat.docs_progress", 300)  # Widgets are found by the pixels that change.
     opened.choose_model("compatible", MODEL, server.address_for("compatible"))
     return opened

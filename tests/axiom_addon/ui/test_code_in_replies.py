@@ -30,11 +30,9 @@ def test_the_buttons_under_code(tmp_path, window_cache, server):
 
     with Window(tmp_path, (1280, 1000), window_cache, AXIOM_HOME=str(tmp_path / "home")) as window:
         window.do("ui.chat.close_setup()")
-        window.wait_for("not ui.chat.docs_progress", 300)
         window.choose_model("compatible", MODEL, server.address_for("compatible"))
 
         ask(f"Like this:\n\n```python\n{DELETE}\n```\n\nThen start Blender with:\n```sh\nblender -b\n```\nThat is all.")
-        window.wait_for("not ui.chat.docs_progress", 300)
         assert window.names() == FACTORY
         assert buttons() == ["Run", "Copy", "Open in Text Editor", "Copy", "Open in Text Editor"]
         window.screenshot(tmp_path / "short.png")

@@ -15,7 +15,7 @@ CONE, DONE = calling("create_object", type="CONE", location=[0, 3, 0]), Reply("D
 def thinking(server, *replies):
     """The model holds back its first reply until the event is set."""
     has_thought = threading.Event()
-    server.script = [lambda _: has_thought.wait(120) and replies[0], *replies[1:]]
+    server.script = [lambda _: has_thought.wait(400) and replies[0], *replies[1:]]
     return has_thought
 
 
