@@ -66,6 +66,7 @@ def _add_shortcuts() -> None:
         _shortcuts.append((keymap, shortcut))
         keymap = configuration.keymaps.new(name="Window")
         _shortcuts.append((keymap, keymap.keymap_items.new("axiom.stop_step", "ESC", "PRESS")))
+        _shortcuts.append((keymap, keymap.keymap_items.new("axiom.release_button", "INBETWEEN_MOUSEMOVE", "ANY")))
 
 
 def register() -> None:

@@ -98,12 +98,38 @@ class AXIOM_OT_stop_step(bpy.types.Operator):
     @classmethod
     def poll(cls, context: Any) -> bool:
         """Esc means many things in Blender, so it is Axiom's only while a step holds the window still."""
-        request = chat.session and chat.session.request
-        return bool(request and request.late_stop and request.late_stop.can_arrive)
+        return _step_has_held_window()
 
     def execute(self, context: Any) -> set[Any]:
         stop()
         return FINISHED
+
+
+@registered
+class AXIOM_OT_release_button(bpy.types.Operator):
+    """Let a click that was made during a step reach Stop"""
+
+    # Of all the pointer's moves during a step, buttons get only the last. If the pointer had rested on a button, that
+    # move only leaves it, and the click then hits nothing. Starting a modal operator makes Blender let go of it sooner.
+    bl_idname = "axiom.release_button"
+    bl_label = "Let a Click Reach Axiom's Stop"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return _step_has_held_window() and context.region in sidebars()
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[Any]:
+        return {"CANCELLED", "PASS_THROUGH"}
+
+
+def _step_has_held_window() -> bool:
+    request = chat.session and chat.session.request
+    return bool(request and request.late_stop and request.late_stop.can_arrive)
 
 
 @command("Answer")

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 BLENDER_NAMES = [name for name in rules.NAMES if name.startswith(("bpy.", "bpy_extras.")) and "axiom" not in name]
 # What some supported versions lack.
 VERSIONED = {"bpy.ops.pointcloud", "bpy.ops.gpencil"}
-if bpy.app.version >= (5, 0):
+if bpy.app.version >= (4, 5):
     VERSIONED.add("bpy.ops.anim.update_animated_transform_constraints")
 DENIED = [name for name, rule in rules.NAMES.items() if rule and "." in name and rules.rule_for_name(name)]
 
