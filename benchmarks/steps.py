@@ -9,8 +9,10 @@ import tempfile
 
 import bpy
 from axiom.axiom_addon import headless
+from axiom.axiom_addon.execution.artist_edits import ArtistEdits
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.selection import Selection
 
 REPEATS = 7
 SCRIPTS = {
@@ -39,8 +41,12 @@ SCENES = {
 }
 
 
-def measure(code: str) -> str:
-    request = Request("benchmark")
+def panel_request() -> Request:
+    """Keeps its selection, follows the artist's edits and marks its steps."""
+    return Request("benchmark", selection=Selection.current(), artist_edits=ArtistEdits(), marks_steps=True)
+
+
+def measure(code: str, request: Request) -> str:
     reports = [call_tool("execute_code", {"code": code}, request) for _ in range(REPEATS)]
     assert all(report.changes.modified or report.rolled_back for report in reports)
     own = statistics.median(report.audit.elapsed_ms - report.audit.blender_ms for report in reports)
@@ -53,7 +59,9 @@ def main() -> None:
         bpy.ops.wm.read_factory_settings()
         furnish()
         bpy.ops.ed.undo_push(message="Furnished")
-        print(f"{name:<28}", *(f"| {kind}: {measure(code)}" for kind, code in SCRIPTS.items()), flush=True)
+        times = {kind: measure(code, Request("benchmark")) for kind, code in SCRIPTS.items()}
+        times["panel"] = measure(SCRIPTS["change"], panel_request())
+        print(f"{name:<28}", *(f"| {kind}: {time}" for kind, time in times.items()), flush=True)
 
 
 if __name__ == "__main__":
