@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from . import undo_relink
 from .context import borrowed, in_viewport
 
 CHECKPOINT = "Before Axiom"
@@ -46,7 +47,7 @@ def switched_on() -> Iterator[None]:
 
 
 def push(name: str) -> None:
-    with in_viewport():
+    with in_viewport(), undo_relink.users_of_new_data_marked():
         bpy.ops.ed.undo_push(message=name)
 
 
@@ -90,5 +91,6 @@ def drop_checkpoint() -> None:
 
 
 def unregister() -> None:
+    undo_relink.unregister()
     if AXIOM_OT_drop_checkpoint.is_registered:
         bpy.utils.unregister_class(AXIOM_OT_drop_checkpoint)
