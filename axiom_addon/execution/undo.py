@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from . import undo_relink
+from . import undo_relink, undo_reload
 from .context import borrowed, in_viewport
 
 CHECKPOINT = "Before Axiom"
@@ -47,6 +47,7 @@ def switched_on() -> Iterator[None]:
 
 
 def push(name: str) -> None:
+    undo_reload.before_push()
     with in_viewport(), undo_relink.users_of_new_data_marked():
         bpy.ops.ed.undo_push(message=name)
 
@@ -92,5 +93,6 @@ def drop_checkpoint() -> None:
 
 def unregister() -> None:
     undo_relink.unregister()
+    undo_reload.unregister()
     if AXIOM_OT_drop_checkpoint.is_registered:
         bpy.utils.unregister_class(AXIOM_OT_drop_checkpoint)

@@ -1,48 +1,12 @@
-"""Steps that remove a datablock and make another in its place, which often gets the same memory address."""
+"""Undo after steps that free datablocks, whose memory Blender then uses again."""
 
 import bpy
 import pytest
 from support.fingerprint import fingerprint
+from support.replacing_scripts import SCRIPTS
 from support.steps import redo, run, undo
 
 ROUNDS = 6
-# Makes datablocks until one has the address of the removed one, since that is the allocator's choice.
-REPLACE = """
-address = old.as_pointer()
-kind.remove(old)
-made = [make()]
-while made[-1].as_pointer() != address and len(made) < 200:
-    made.append(make())
-new = made.pop()
-for spare in made:
-    kind.remove(spare)
-"""
-SCRIPTS = {
-    "material": f"""
-mesh, kind = bpy.data.meshes['Cube'], bpy.data.materials
-old, make = mesh.materials[0], lambda: kind.new(old_name + 'x')
-old_name = old.name
-{REPLACE}
-mesh.materials[0] = new""",
-    "object": f"""
-collection, kind = bpy.data.collections[0], bpy.data.objects
-old, make = collection.objects[-1], lambda: kind.new(old_name + 'x', None)
-old_name = old.name
-{REPLACE}
-collection.objects.link(new)""",
-    "parent": f"""
-child, kind = bpy.data.objects['Cube'], bpy.data.objects
-old, make = child.parent or kind['Light'], lambda: kind.new(old_name + 'x', None)
-old_name = old.name
-{REPLACE}
-child.parent = new""",
-    "world": f"""
-scene, kind = bpy.context.scene, bpy.data.worlds
-old, make = scene.world, lambda: kind.new(old_name + 'x')
-old_name = old.name
-{REPLACE}
-scene.world = new""",
-}
 
 
 def custom_properties():
@@ -93,3 +57,21 @@ def test_a_library_override_may_point_to_new_data(scene, tmp_path):
     assert override.constraints[0].target.name == "Aim"
     assert not custom_properties()
     assert not [change for change in override.override_library.properties if "axiom" in change.rna_path]
+
+
+@pytest.mark.parametrize(
+    ("script", "is_reloaded"),
+    [
+        ("bpy.data.objects.remove(bpy.data.objects['Light'])", True),
+        ("bpy.ops.mesh.primitive_cone_add()", False),
+        ("bpy.data.objects['Light'].location.x = 9", False),
+    ],
+)
+def test_with_no_window_only_a_removal_makes_undo_reload_the_file(scene, script, is_reloaded):
+    before, address = fingerprint(), bpy.data.objects["Camera"].as_pointer()
+
+    assert run(script + "\n1 / 0")["rolled_back"]
+
+    assert (bpy.data.objects["Camera"].as_pointer() != address) == is_reloaded
+    assert fingerprint() == before
+    assert bpy.context.preferences.edit.use_global_undo

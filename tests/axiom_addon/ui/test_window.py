@@ -301,6 +301,27 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
         assert window.get("fingerprint() == before"), f"Redo revived script {number}"
 
 
+def test_undo_and_redo_bring_back_what_a_step_replaced(window):
+    window.do(f"""
+        import importlib
+        from support.fingerprint import fingerprint
+        from support.replacing_scripts import SCRIPTS
+        pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
+        context = importlib.import_module('{PACKAGE}.axiom_addon.execution.context')
+        states = [fingerprint()]
+        for script in [script for script in SCRIPTS.values() for _ in range(5)]:
+            report = pipeline.call_tool('execute_code', {{'code': script}}, pipeline.Request('test'))
+            assert report.changes, report
+            states.append(fingerprint())
+        for move, expected in ((bpy.ops.ed.undo, states[-2::-1]), (bpy.ops.ed.redo, states[1:])):
+            for state in expected:
+                with context.in_viewport():
+                    move()
+                assert fingerprint() == state
+    """)
+    assert window.get("[item.name for item in bpy.data.user_map() if 'axiom_relink' in item]") == []
+
+
 def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
     start_hanging_reply(window, server)
     process = psutil.Process(window.get(f"{WORKER}.process.pid"))
