@@ -67,14 +67,13 @@ def test_locations_are_world_metres_under_any_parent_and_unit_scale():
 
 
 def test_full_turns_are_kept_in_every_rotation_mode():
-    tilted = add("Tilted", rotation_euler=(0.5, 0.2, 0))
-    for mode, parent in (("XYZ", None), ("ZXY", None), ("QUATERNION", None), ("AXIS_ANGLE", None), ("XYZ", tilted)):
-        item = add("Top", rotation_mode=mode, parent=parent)
+    add("Tilted", rotation_euler=(0.5, 0.2, 0))
+    for mode, parent in (("XYZ", ""), ("ZXY", ""), ("QUATERNION", ""), ("AXIS_ANGLE", ""), ("XYZ", "Tilted")):
+        item = add("Top", rotation_mode=mode, parent=bpy.data.objects.get(parent))
         name, turn = item.name, keys((1, [0, 0, 0]), (21, [0, 0, 720]))
         done("animate", object_name=name, property="rotation", keys=turn, interpolation="LINEAR")
         assert turned(range(1, 22), lambda f, name=name: at(f, name).matrix_world) == near(np.arange(21) * 36, 0.1)
         assert bpy.data.objects[name].rotation_mode == mode
-        tilted = bpy.data.objects["Tilted"]
 
 
 def test_a_bone_turns_in_degrees_and_moves_in_metres():
