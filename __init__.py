@@ -11,7 +11,7 @@ _SERVER_FUNCTIONS = ("start_server", "stop_server", "restart_server", "is_server
 def __getattr__(name: str) -> Any:
     if name not in _SERVER_FUNCTIONS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .axiom_addon.outside import control
+    from .axiom_addon.mcp_host import control
 
     return getattr(control, name)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
-from axiom.axiom_addon import headless  # noqa: E402
+from axiom.axiom_addon.session import headless  # noqa: E402
 from axiom.axiom_addon.tools import catalog  # noqa: E402
 from support.tool_reference import CATALOG, REFERENCE, breaks, by_name, reference  # noqa: E402
 

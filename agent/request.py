@@ -10,18 +10,18 @@ from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
-from ..core.scores import NO_MODEL
 from ..core.wire import Prompt, Sources
 from ..providers.messages import Message, ToolCall
 from ..providers.served import ServedModel
-from . import aids
-from .checkup import try_model
+from ..storage.scores import NO_MODEL
+from . import ablation
 from .command_reader.examples import describe_head_start
 from .command_reader.reader import CommandReader
 from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
 from .models import open_model
+from .provider_check import try_model
 from .supervision import SupervisedModel, needs_reader
 
 _PASSAGES = 4
@@ -49,7 +49,7 @@ class RequestRun:
             await self._run_control(prompt)
             return
         self._lookups.load(Sources(**prompt.sources))
-        prompt.tools = aids.allowed_tools(prompt)
+        prompt.tools = ablation.allowed_tools(prompt)
         served = await open_model(prompt.choice, self)
         context = await self._context(prompt, served)
         conversation = Conversation(prompt.history, self._send)
@@ -59,7 +59,7 @@ class RequestRun:
             served, prompt, conversation, self, lambda usage: self._send({"type": "usage", "usage": vars(usage)})
         )
         call_tool = partial(self._call_tool, prompt, served)
-        agent = Agent(model, call_tool, aids.system_prompt(prompt), prompt.tools, prompt.step_limit)
+        agent = Agent(model, call_tool, ablation.system_prompt(prompt), prompt.tools, prompt.step_limit)
         # The reader of commands cannot mend a step.
         if not (model.reader or "findings" in prompt.without):
             agent.review = lambda: self._ask({"type": "review"})
@@ -115,7 +115,7 @@ class RequestRun:
             return self._refuse(call, f"There is no tool {call.name[:100]!r}.")
         can_see = served is not None and served.facts.can_see is not False
         order = {"tool": call.name, "arguments": arguments, "can_see": can_see}
-        return aids.as_told(await self._ask({"type": "tool_call", **order}), prompt)
+        return ablation.as_told(await self._ask({"type": "tool_call", **order}), prompt)
 
     def _refuse(self, call: ToolCall, hint: str) -> Json:
         report = Report("error", hints=[hint]).to_json()

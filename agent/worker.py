@@ -17,11 +17,11 @@ from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
-from ..mcp_endpoint.endpoint import Endpoint
+from ..mcp_endpoint.listeners import Endpoint
 from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
-from . import checkup, local_models
+from . import local_models, provider_check
 from .errands import run_errand
 from .lookups import Lookups
 from .request import RequestRun
@@ -96,10 +96,10 @@ class Worker:
             "find_tools": lookups.find_tools,
             "knowledge": lookups.knowledge,
             "listen": self.endpoint.listen,
-            "key_source": checkup.key_source,
-            "save_key": checkup.save_key,
-            "list_models": checkup.list_models,
-            "test": checkup.test,
+            "key_source": provider_check.key_source,
+            "save_key": provider_check.save_key,
+            "list_models": provider_check.list_models,
+            "test": provider_check.test,
             "survey_ollama": local_models.survey_ollama,
             "load_model": local_models.load_model,
             "errand": partial(run_errand, on_progress=self._progress_of(number)),

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 
 import bpy
-from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
 from axiom.axiom_addon.inspection.summary import describe_scene
+from axiom.axiom_addon.session import headless
 
 REPEATS = 7
 FIFTY_PARTS = {

@@ -16,9 +16,9 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import bpy
-from axiom.axiom_addon import headless
-from axiom.axiom_addon.api.check import find_mistakes
-from axiom.axiom_addon.session.docs import docs
+from axiom.axiom_addon.bpy_api.check import find_mistakes
+from axiom.axiom_addon.session import headless
+from axiom.axiom_addon.worker_link.docs import docs
 from axiom.rst_search.loading import GUIDES, load_index
 from axiom.rst_search.parsing import Entry
 from docutils import nodes

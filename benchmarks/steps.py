@@ -8,11 +8,11 @@ import statistics
 import tempfile
 
 import bpy
-from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution.artist_edits import ArtistEdits
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
 from axiom.axiom_addon.execution.selection import Selection
+from axiom.axiom_addon.session import headless
 
 REPEATS = 7
 SCRIPTS = {

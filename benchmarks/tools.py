@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import bpy
-from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.session import headless
 from axiom.axiom_addon.tools import catalog
 from steps import add_objects
 

@@ -130,7 +130,9 @@ def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[floa
 def idle(window: Window) -> str:
     """Blender's own use of the processor drowns a small share, so inside it the calls into Axiom are counted."""
     time.sleep(3)
-    worker = psutil.Process(window.get(f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker.process.pid"))
+    worker = psutil.Process(
+        window.get(f"sys.modules['{PACKAGE}.axiom_addon.worker_link.connection'].worker.process.pid")
+    )
     window.do(f"""
         spent.clear()
         calls = []

@@ -12,14 +12,14 @@ from ..axiom_addon.execution.newer_files import warnings_for_open_file
 from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.mentions import with_subjects
 from ..axiom_addon.session.session import Question, Session
-from ..core.conversations import Conversation, stored_for
 from ..core.errors import AxiomError
-from ..core.exports import as_markdown, as_script
 from ..core.home import write_atomically
 from ..core.report import Json, summarize
 from ..core.settings import Settings, load_settings
-from ..core.transcript import Exchange
 from ..core.usage import Usage
+from ..storage.conversations import Conversation, stored_for
+from ..transcript.entries import Exchange
+from ..transcript.exports import as_markdown, as_script
 from .output import DONE, FAILED, WRONG_USAGE, Output, printable
 from .scene_commands import opened_scene, wait_for_docs
 

@@ -75,8 +75,8 @@ def _packages() -> str:
 
 
 async def _model() -> str:
-    from ..agent import checkup
+    from ..agent import provider_check
     from ..providers import keys
 
     keys.withhold_from_environment()
-    return await checkup.test(vars(Choice.of(load_settings(), online=True)), sends_prompt=False)
+    return await provider_check.test(vars(Choice.of(load_settings(), online=True)), sends_prompt=False)

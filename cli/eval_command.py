@@ -10,19 +10,19 @@ from pathlib import Path
 from ..axiom_addon.evaluation.task import Task, all_tasks
 from ..axiom_addon.evaluation.trial import Examiner
 from ..axiom_addon.evaluation.wordings import OWN_WORDINGS, chosen_tasks, read_wordings
-from ..axiom_addon.headless import blender_version
+from ..axiom_addon.session.headless import blender_version
 from ..axiom_addon.session.session import Session
 from ..core.errors import AxiomError
 from ..core.home import manifest, write_atomically
 from ..core.report import Json
-from ..core.score_pages import as_page, as_table, describe_run
-from ..core.scores import NO_MODEL, Results
 from ..core.settings import Settings
 from ..core.usage import dollars
 from ..core.wire import AIDS
+from ..storage.scores import NO_MODEL, Results
 from .chat_command import chosen_settings, see_through
 from .output import DONE, Output
 from .scene_commands import wait_for_docs
+from .score_pages import as_page, as_table, describe_run
 
 # As --model, it runs the control alone.
 _NO_MODEL_NAME = "none"

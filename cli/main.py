@@ -178,7 +178,7 @@ def main() -> None:
     speaks_mcp = options.command == "mcp" and not options.host_in
     status = run_command(sys.argv[1:], Output(sys.stderr.write) if speaks_mcp else Output.taking_over_stdout())
     if "bpy" in sys.modules:
-        from ..axiom_addon.headless import leave
+        from ..axiom_addon.session.headless import leave
 
         leave(status)
     sys.exit(status)

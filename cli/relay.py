@@ -46,7 +46,7 @@ def run_in_application(given: str | None, arguments: Sequence[str], output: Outp
 
 def launched(spec: Json) -> None:
     """Inside Blender."""
-    from ..axiom_addon.session.worker import worker
+    from ..axiom_addon.worker_link.connection import worker
     from .main import run_command
 
     def send(value: str | int) -> None:

@@ -14,17 +14,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ..axiom_addon import headless
-from ..axiom_addon.api.check import ApiMistakes
+from ..axiom_addon.bpy_api.check import ApiMistakes
 from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.memory import CallerMemory
 from ..axiom_addon.execution.newer_files import newer_blender_of, overwrite_approval, warnings_for_open_file
 from ..axiom_addon.execution.pipeline import call_tool, end_request
 from ..axiom_addon.execution.script import check_script
-from ..axiom_addon.outside.endpoint import endpoint
-from ..axiom_addon.session.docs import docs
+from ..axiom_addon.mcp_host.host import endpoint
+from ..axiom_addon.session import headless
 from ..axiom_addon.session.session import Session
 from ..axiom_addon.tools import catalog
+from ..axiom_addon.worker_link.docs import docs
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
 from ..core.serving import Listening

@@ -135,3 +135,8 @@ def lines_of(block: Block) -> list[Line]:
 def plain_lines(markdown: str) -> list[Line]:
     lines = [line for block in blocks(markdown) for line in lines_of(block)]
     return lines[:-1] if lines and lines[-1].kind == "gap" else lines
+
+
+def fenced(code: str, language: str = "python") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code.strip(chr(10))}\n{fence}"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from ..core import error_journal
 from ..core.errors import AxiomError, nearest
-from ..core.lesson_format import FORMAT_VERSION, as_markdown, knowledge_folder
 from ..core.report import Json
+from ..storage import error_journal
+from ..storage.lesson_format import FORMAT_VERSION, as_markdown, knowledge_folder
 from .folders import File, FolderListing, list_folder
 from .ranking import Ranker
 

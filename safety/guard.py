@@ -7,10 +7,10 @@ from types import FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from . import rules
+from .checked_functions import guarded_format
 from .limits import SCRIPT_FILENAME, Deadline
 from .modules import ScriptModules
 from .policy import Blocked, Rule, Stopped, TimedOut, Violation
-from .stand_ins import guarded_format
 
 _LONG_RANGE = 10_000_000
 

@@ -8,8 +8,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from . import rules
+from .checked_functions import stand_in
 from .checker import DENIED_BUILTINS
-from .stand_ins import stand_in
 
 if TYPE_CHECKING:
     from .guard import Guard

@@ -4,15 +4,15 @@ import shutil
 
 import bpy
 import pytest
-from axiom.axiom_addon import headless
 from axiom.axiom_addon.execution import transaction
-from axiom.axiom_addon.execution.context import forget_freed_scene
 from axiom.axiom_addon.execution.memory import CallerMemory
-from axiom.axiom_addon.findings import inspection, step
-from axiom.axiom_addon.session.docs import docs
-from axiom.axiom_addon.session.worker import worker
+from axiom.axiom_addon.findings import runner, step
+from axiom.axiom_addon.inspection.context import forget_freed_scene
+from axiom.axiom_addon.session import headless
+from axiom.axiom_addon.worker_link.connection import worker
+from axiom.axiom_addon.worker_link.docs import docs
 from axiom.core.home import folder
-from axiom.core.lesson_format import knowledge_folder
+from axiom.storage.lesson_format import knowledge_folder
 from hypothesis import HealthCheck, settings
 from support import steps
 from support.commands import axiom
@@ -61,7 +61,7 @@ def isolated(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def unhurried_checks(monkeypatch):
     """No test may depend on how busy the machine is."""
-    monkeypatch.setattr(inspection, "STEP_SECONDS", 60)
+    monkeypatch.setattr(runner, "STEP_SECONDS", 60)
     monkeypatch.setattr(step, "BASELINE_SECONDS", 60)
 
 

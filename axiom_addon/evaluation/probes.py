@@ -13,7 +13,7 @@ from ..inspection.layout import Array
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import Solid, positions
 from ..inspection.topology import Topology
-from ..looking.renders import perform
+from ..jobs.rendering.previews import perform
 from .task import Outcome, Wrong, require
 
 # Degrees on the colour wheel, and how far off still counts.

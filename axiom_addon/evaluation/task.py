@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import bpy
 
-from ..execution.context import forget_freed_scene
+from ..inspection.context import forget_freed_scene
 from ..inspection.shading import describe_material
 from ..inspection.solid import face_count
 from ..inspection.space import evaluate, rounded

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.scores import NO_MODEL, Run
 from ...core.settings import Settings
+from ...storage.scores import NO_MODEL, Run
 from ..execution.call import Request
-from ..headless import render_preview
+from ..session.headless import render_preview
 from ..session.session import Session
 from .task import Task
 

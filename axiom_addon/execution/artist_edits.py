@@ -11,7 +11,7 @@ from ...safety import rules
 from ...safety.policy import Blocked, Violation
 from ..inspection.differences import Path, differences, overlap
 from ..inspection.snapshot import Snapshot, data_kinds
-from . import timeline
+from . import change_history
 
 if TYPE_CHECKING:
     from .call import FinishedStep
@@ -36,20 +36,20 @@ class ArtistEdits:
 
     def catch_up(self, now: Snapshot | None = None) -> None:
         """Takes note of all that has changed since `known`."""
-        now = now or timeline.snapshot_now(like=self.known)
+        now = now or change_history.snapshot_now(like=self.known)
         known, self.known = self.known, now
         if not known:
             return
-        if not timeline.is_same_file(known, now):
+        if not change_history.is_same_file(known, now):
             self._news = [{"opened_a_file": True}]
         elif edits := _without_playback(differences(known, now)):
-            renamed = timeline.renamed(known, now)
+            renamed = change_history.renamed(known, now)
             # The model would take this for the thing that had its name before.
             edits |= {(uid,) for uid, (_, new) in renamed.items() if new in {old for old, _ in renamed.values()}}
             self._untold |= edits
             self._unseen |= edits
             self.renamed |= dict(renamed.values())
-            self._news.append(timeline.news(known, now, self.steps))
+            self._news.append(change_history.news(known, now, self.steps))
 
     def take_news(self) -> list[Json]:
         """For the model, oldest first. It has seen them once it replies."""

@@ -14,12 +14,12 @@ from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
 from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
-from ..api.rna import operator_rna
+from ..bpy_api.rna import operator_rna
 from ..inspection.snapshot import data_kinds, datablock_of
 from ..inspection.solid import face_count
 from .budget import estimate_of
 from .call import Call
-from .mesh_watch import WATCHED_READS
+from .mesh_validation import WATCHED_READS
 from .modifier_cost import estimate_stack
 from .newer_files import newer_blender_of
 

@@ -19,20 +19,20 @@ from ...core.settings import MODES, Settings, load_settings
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import KEPT_OUTPUT_CHARACTERS, CappedOutput, Deadline
 from ...safety.policy import Policy
-from ..findings.inspection import Inspection
+from ..findings.runner import Inspection
 from ..inspection.snapshot import Snapshot
 from .budget import Ledger
 from .late_stop import LateStop
 from .memory import CallerMemory
-from .mesh_watch import MeshWatch
+from .mesh_validation import MeshWatch
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .selection import Selection
 
 if TYPE_CHECKING:
-    from ..tools.registry import Tool
     from .artist_edits import ArtistEdits
     from .pipeline import StartedCall
     from .recovery import RecoveryCopy
+    from .registry import Tool
     from .transaction import Transaction
 
 REVIEW_QUESTION = "Run this step?"

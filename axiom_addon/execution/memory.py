@@ -5,7 +5,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from ...core.report import Json
-from ...safety.records import Console
+from ...safety.audit_log import Console
 from ..inspection.snapshot import Snapshot
 
 _REMEMBERED_CHANGES = 15

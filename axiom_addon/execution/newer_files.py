@@ -13,7 +13,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Finding
 from ...safety.approval import Approval
-from .job import Job
+from ..jobs.job import Job
 
 Version = tuple[int, ...]
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ...core.errors import AxiomError
 from ...core.report import Json, Report, summarize
 from ..inspection.changes import compare
+from ..inspection.context import in_viewport, user_activity
 from ..inspection.pictures import MAX_PICTURES
 from .call import current_call, running
-from .context import in_viewport, user_activity
 from .late_stop import StoppedByUser
 from .pending import Pending, Progress
 
 if TYPE_CHECKING:
-    from ..tools.registry import Tool
+    from .registry import Tool
 
 # Each holds two snapshots of the file, and Blender's history is 32 steps long unless the user has changed that.
 _KEPT_STEPS = 64

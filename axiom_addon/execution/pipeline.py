@@ -11,24 +11,24 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
 from ...core.report import Finding, Json, Report, describe_changes
-from ...core.step_source import source_of
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
+from ...safety.audit_log import log_call
 from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
-from ...safety.records import log_call
-from ..api.check import ApiMistakes
+from ...transcript.step_source import source_of
+from ..bpy_api.check import ApiMistakes
+from ..inspection.context import borrowed, in_viewport, user_activity
 from ..tools import find_tool
-from ..tools.registry import Tool
 from .call import REVIEW_QUESTION, Call, Request, running
-from .context import borrowed, in_viewport, user_activity
-from .habits import tool_hints
 from .late_stop import StoppedByUser
-from .overflow import cap_result
 from .pending import Pending, Progress
 from .phases import StepFailed
+from .registry import Tool
+from .result_limit import cap_result
 from .script import ScriptFailed
 from .selection import SelectionSwap
+from .tool_hints import tool_hints
 from .transaction import Transaction, Watch
 
 _NOTHING_CHANGED = "No change to the scene was found. If one was meant, check the names and conditions that were used."

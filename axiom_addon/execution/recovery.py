@@ -12,7 +12,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import folder, home
 from ...core.report import Finding
-from ...core.rotation import Rotation
+from ...storage.rotation import Rotation
 
 KEPT_COPIES = 10
 _BYTES_PER_CORNER = 30  # With its share of vertices, edges and one UV map.

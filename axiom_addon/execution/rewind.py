@@ -8,14 +8,15 @@ from typing import Any
 import bpy
 
 from ...core.report import Changes
-from ...core.step_source import EDITED_CODE_MARK
+from ...transcript.step_source import EDITED_CODE_MARK
 from ..inspection import step_marks
 from ..inspection.changes import SELECTION, compare
+from ..inspection.context import in_viewport
 from ..inspection.snapshot import OBJECT_OUTLINE, Snapshot
 from . import undo
 from .call import FinishedStep
-from .context import Mode, enter_object_mode, in_viewport
-from .timeline import snapshot_now
+from .change_history import snapshot_now
+from .modes import Mode, enter_object_mode
 
 _PLAYBACK = {"frame_current", "frame_subframe"}
 _ANIMATION_INDEX = OBJECT_OUTLINE.index("animation_data")

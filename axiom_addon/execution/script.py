@@ -15,19 +15,19 @@ import bpy
 from ...core.api_changes import advice_for
 from ...core.errors import AxiomError, nearest
 from ...safety import rules
-from ...safety.backstop import backstop
+from ...safety.audit_hook import backstop
 from ...safety.checker import drop_unused_imports, find_violations
 from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
 from ...safety.policy import Blocked, Policy, Rule, Stopped, TimedOut, Violation
-from ..api.check import ApiMistakes, find_mistakes
-from ..api.failure import Failure
-from ..api.hints import hints_for
+from ..bpy_api.check import ApiMistakes, find_mistakes
+from ..bpy_api.failure import Failure
+from ..bpy_api.hints import hints_for
 from .blender_guard import BlenderGuard, PrivilegedGuard, rule_for_name
 from .call import Call
-from .mesh_watch import ITEM_HOOK, InvalidMesh, watch_item_assignments
-from .results import as_json
+from .mesh_validation import ITEM_HOOK, InvalidMesh, watch_item_assignments
+from .script_result import as_json
 
 _MAX_TRACEBACK_FRAMES = 12
 

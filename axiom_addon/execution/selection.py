@@ -6,9 +6,10 @@ from typing import Any
 
 import bpy
 
+from ..inspection.context import in_viewport, layer_objects
 from ..inspection.snapshot import session_uids
-from .context import Mode, enter_object_mode, in_viewport, layer_objects, select_only
 from .elements import Selected, read_selected, select
+from .modes import Mode, enter_object_mode, select_only
 
 _MODES_WITH_ELEMENTS = ("EDIT", "POSE", "EDIT_GPENCIL")
 

@@ -14,19 +14,20 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
-from ..findings.inspection import Inspection
+from ..findings.runner import Inspection
 from ..findings.step import Baseline
 from ..inspection import step_marks
 from ..inspection.changes import changed_columns, compare, modified_aspects
+from ..inspection.context import in_viewport
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
-from . import timeline, undo
+from . import change_history, undo
 from .call import Call, FinishedStep
-from .context import Mode, enter_object_mode, flush_edit_mode, in_viewport
-from .paint import PaintBackup
+from .modes import Mode, enter_object_mode, flush_edit_mode
+from .pixel_backup import PaintBackup
 from .recovery import RecoveryCopy
 from .rewind import edits_since, rewind_to
-from .surroundings import Surroundings
+from .state_outside_undo import Surroundings
 
 # In other modes a push would store only the mesh or the stroke, not the file.
 _WHOLE_FILE_MODES = ("OBJECT", "POSE")
@@ -226,7 +227,7 @@ class Transaction:
             request.steps.append(self._finished)
             if request.artist_edits:
                 request.artist_edits.note_step(self._finished)
-            timeline.note_step(self.before, self._inspection.after)
+            change_history.note_step(self.before, self._inspection.after)
             self._keep_recovery_copy()
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         self._report_beyond_undo()

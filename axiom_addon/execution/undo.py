@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
+from ..inspection.context import borrowed, in_viewport
 from . import undo_relink, undo_reload
-from .context import borrowed, in_viewport
 
 CHECKPOINT = "Before Axiom"
 _SPARE_STEPS = 8

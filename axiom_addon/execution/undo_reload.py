@@ -11,8 +11,8 @@ from typing import Any
 
 import bpy
 
+from ..inspection.context import borrowed
 from ..inspection.snapshot import data_kinds, session_uids
-from .context import borrowed
 
 _present: set[int] = set()
 _history_holds_freed = False

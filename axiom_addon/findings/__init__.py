@@ -1,5 +1,5 @@
 """Faults in work that ran. Importing a module registers its checks; docs/findings.md lists them."""
 
-from . import animation, assembly, colors, geometry, modifiers, nodes, presence
+from . import animation, assembly, colors, geometry, modifiers, nodes, visibility
 
 __all__ = ["animation", "assembly", "colors", "geometry", "modifiers", "nodes", "presence"]

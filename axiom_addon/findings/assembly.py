@@ -13,7 +13,7 @@ from ...core.names import stem
 from ..inspection.animation import moves_by_itself, only_turns
 from ..inspection.solid import gap
 from .contacts import Contacts, Part, bounds, span
-from .earlier import Earlier
+from .earlier_contacts import Earlier
 from .floating import floating_words
 from .registry import Fault, check
 from .step import Step

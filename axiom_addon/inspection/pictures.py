@@ -11,7 +11,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
-from ...core.rotation import Rotation
+from ...storage.rotation import Rotation
 
 MAX_PICTURES = 8
 KEPT_PICTURES = 100

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.project import FORMAT_VERSION, Project
+from ...storage.project import FORMAT_VERSION, Project
 
 _PROPERTY = "axiom_project"
 # How far up from a .blend its project may be: checkpoints are one folder down.

@@ -4,11 +4,11 @@ from typing import Any
 
 import bpy
 
-from ...core.actions import subjects_of
-from ...core.capping import cut_to
 from ...core.errors import nearest
 from ...core.names import mentions
 from ...core.report import Json
+from ...safety.truncation import cut_to
+from ...storage.buttons import subjects_of
 from ..inspection.description import describe_object
 
 _MAX_OFFERED_NAMES = 100

@@ -14,20 +14,20 @@ from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
-from ..execution import timeline
+from ..execution import change_history
 from ..execution.artist_edits import ArtistEdits
 from ..execution.call import MODEL_RESULT_BYTES, Request
-from ..execution.context import in_viewport, layer_objects, user_activity
 from ..execution.memory import CallerMemory
 from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.selection import Selection
+from ..inspection.context import in_viewport, layer_objects, user_activity
 from ..inspection.summary import describe_scene
 from ..tools import catalog
-from .docs import docs
+from ..worker_link.connection import worker
+from ..worker_link.docs import docs
+from .edit_notes import merged, rename_hint, with_placements
 from .mentions import describe_mentions, kinds_for
-from .news import merged, rename_hint, with_placements
-from .worker import worker
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.02
@@ -231,7 +231,7 @@ class Session:
             self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "review":
-            self._reply(message["id"], timeline.standing_warnings(self.request.steps if self.request else ()))
+            self._reply(message["id"], change_history.standing_warnings(self.request.steps if self.request else ()))
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
         elif kind == "done":
@@ -312,7 +312,7 @@ class Session:
             self._pending.started.cancel()
         request, usage = self.request, vars(self.request_usage)
         try:
-            warnings = timeline.standing_warnings(request.steps)
+            warnings = change_history.standing_warnings(request.steps)
         finally:
             self.request = self.question = self.progress = self._pending = None
         end_request(request)

@@ -7,12 +7,12 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.fields import Field, fields_of
 from ...core.report import Json, summarize
 from ..execution.call import Request
 from ..execution.pipeline import call_tool
 from ..execution.rewind import edits_since, is_still_open, rewind_to
 from ..tools import catalog
+from .fields import Field, fields_of
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from .registry import catalog, find_tool
+from ..execution.registry import catalog, find_tool
 
 __all__ = ["catalog", "find_tool"]
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from ...core.errors import AxiomError, nearest
 from ...core.report import MAX_LISTED_CHANGES, Changes, Json
-from ..execution import timeline
+from ..execution import change_history
 from ..execution.call import current_call
-from ..execution.context import flush_edit_mode
-from ..execution.job import Job
-from ..execution.overflow import page_of_last_cut
+from ..execution.modes import flush_edit_mode
 from ..execution.phases import Waiting
-from ..findings.inspection import run_checks
+from ..execution.registry import tool
+from ..execution.result_limit import page_of_last_cut
+from ..execution.schema import Between
 from ..findings.registry import CHECKS
+from ..findings.runner import run_checks
 from ..findings.step import Step
 from ..inspection.changes import compare
 from ..inspection.mesh_report import analyse_mesh
@@ -26,9 +27,8 @@ from ..inspection.screen import View
 from ..inspection.solid import WITH_SURFACE, final_mesh
 from ..inspection.space import evaluate
 from ..inspection.summary import screen_cost
-from .arguments import find_object, with_descendants
-from .registry import tool
-from .schema import Between
+from ..jobs.job import Job
+from .common.arguments import find_object, with_descendants
 
 Offset = Annotated[int, Between(0, 10_000_000)]
 _MAX_PROBLEM_SECONDS = 5
@@ -49,11 +49,11 @@ def get_scene_diff(
     offset: Offset = 0,
 ) -> Json:
     """List what has been added, removed and modified in the file since an earlier moment, by anyone."""
-    marks, own = timeline.marks, current_call().request.memory.diffs
-    now = timeline.snapshot_now(like=marks.get("AFTER_LAST_STEP") or marks.get("START"))
-    if own and not timeline.is_same_file(own["LAST_DIFF"], now):
+    marks, own = change_history.marks, current_call().request.memory.diffs
+    now = change_history.snapshot_now(like=marks.get("AFTER_LAST_STEP") or marks.get("START"))
+    if own and not change_history.is_same_file(own["LAST_DIFF"], now):
         own.clear()
-    if "START" not in marks or not timeline.is_same_file(marks["START"], now):
+    if "START" not in marks or not change_history.is_same_file(marks["START"], now):
         marks.clear()
         marks["START"] = own["LAST_DIFF"] = now
         return {**Changes().to_json(), "note": "Axiom had not seen this file before. Later calls compare with now."}
@@ -149,7 +149,7 @@ def inspect_blend_file(
         raise AxiomError(f"There is no file {target}.")
     current_call().warn_if_newer(target)
     names = yield Job(
-        "exchange.listing", {"path": str(target)}, lambda found, _: found, _LISTING_SECONDS, copies_file=False
+        "jobs.files.listing", {"path": str(target)}, lambda found, _: found, _LISTING_SECONDS, copies_file=False
     )
     result: Json = {
         "path": str(target),

@@ -12,17 +12,17 @@ from ...core.wire import Choice
 from ..execution.budget import estimate_of
 from ..execution.call import current_call
 from ..execution.phases import Waiting
+from ..execution.registry import changing, note, tool
+from ..execution.schema import Between, check
 from ..inspection.credits import give_credit
-from ..session.errand import Errand
-from .arguments import Vector3
-from .cinematic.worlds import load_hdri
+from ..worker_link.worker_task import Errand
+from .common.arguments import Vector3
+from .common.paths import PathArgument, place_to_read
 from .files.importing import imported
-from .files.paths import PathArgument, place_to_read
-from .pbr.mapping import TextureSize
-from .pbr.materials import create_pbr_material_from_textures
-from .pbr.sets import Convention
-from .registry import changing, note, tool
-from .schema import Between, check
+from .materials.pbr.mapping import TextureSize
+from .materials.pbr.materials import create_pbr_material_from_textures
+from .materials.pbr.sets import Convention
+from .render.cinematic.worlds import load_hdri
 
 Source = Literal["POLYHAVEN", "POLY_HAVEN", "SKETCHFAB", "LOCAL"]
 AssetId = Annotated[str, "from search_assets"]

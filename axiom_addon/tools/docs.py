@@ -3,10 +3,10 @@
 from typing import Annotated, Any
 
 from ..execution.call import current_call
-from ..session.docs import docs
-from ..session.worker import worker
-from .registry import catalog, tool
-from .schema import Between
+from ..execution.registry import catalog, tool
+from ..execution.schema import Between
+from ..worker_link.connection import worker
+from ..worker_link.docs import docs
 
 
 @tool("reads", core=True)

@@ -6,16 +6,15 @@ from typing import Annotated, Any
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.lesson_format import fenced
-from ...core.markdown import unfenced
+from ...core.markdown import fenced, unfenced
 from ...core.settings import load_settings
 from ...safety.policy import Blocked, Policy
 from ..execution.call import current_call
+from ..execution.registry import tool
+from ..execution.schema import Between
 from ..execution.script import check_script
 from ..inspection.summary import describe_scene
-from ..session.worker import worker
-from .registry import tool
-from .schema import Between
+from ..worker_link.connection import worker
 
 Tags = Annotated[list[str] | None, "words to find it by"]
 Folder = Annotated[str, "user, or a writable team folder's name"]

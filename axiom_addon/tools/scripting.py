@@ -11,12 +11,12 @@ from ...safety import rules
 from ...safety.approval import Approval
 from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads
 from ...safety.policy import Policy, Rule
-from ..api.check import ApiMistakes
+from ..bpy_api.check import ApiMistakes
 from ..execution.call import Call, current_call
-from ..execution.learning import learning_from
+from ..execution.error_learning import learning_from
 from ..execution.pending import Pending, Progress
+from ..execution.registry import TOOLS, find_tool, tool
 from ..execution.script import check_script, run_script
-from .registry import TOOLS, find_tool, tool
 
 MAX_BATCH_STEPS = 20_000
 MAX_BATCH_RESULTS = 50

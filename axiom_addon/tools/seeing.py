@@ -11,17 +11,17 @@ import numpy as np
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ..execution.call import current_call
-from ..execution.context import flush_edit_mode
-from ..execution.job import Job
+from ..execution.modes import flush_edit_mode
+from ..execution.registry import tool
+from ..execution.schema import Between
+from ..inspection import screenshots
 from ..inspection.distances import Body, describe_body, describe_pair
 from ..inspection.pictures import MAX_PICTURES, new_picture_path, read_pictures
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
 from ..inspection.space import evaluate
-from ..looking import window
-from .arguments import find_object, named_or_selected, with_descendants
-from .registry import tool
-from .schema import Between
+from ..jobs.job import Job
+from .common.arguments import find_object, named_or_selected, with_descendants
 
 MAX_MEASURED = 12
 MAX_FRAMES = 9
@@ -75,18 +75,18 @@ def look(
     flush_edit_mode()
     evaluate()
     if view == "EDITOR":
-        return {"editor": window.capture_editor(path := new_picture_path(), editor), **_attach(path)}
+        return {"editor": screenshots.capture_editor(path := new_picture_path(), editor), **_attach(path)}
     if view == "VIEWPORT" and not (bpy.app.background or subjects):
-        window.draw_viewport(path := new_picture_path(), _PIXELS)
-        shading = window.viewport_area().spaces.active.shading.type
+        screenshots.draw_viewport(path := new_picture_path(), _PIXELS)
+        shading = screenshots.viewport_area().spaces.active.shading.type
         note = " Solid shading shows viewport colours, which a render may not have." * (shading == "SOLID")
         return {"views": [_in_viewport()], "shading": shading, "note": _LEGEND + note, **_attach(path)}
-    viewport = window.describe_viewport() if view == "VIEWPORT" else None
+    viewport = screenshots.describe_viewport() if view == "VIEWPORT" else None
     scene: Any = bpy.context.scene
     if view in ("CAMERA", "VIEWPORT") and not (viewport or scene.camera):
         raise AxiomError("The scene has no active camera. Add one and set scene.camera, or use the view FOUR_VIEWS.")
     details = {"view": view, "pixels": _PIXELS, "samples": _SAMPLES, "subjects": subjects, "viewport": viewport}
-    return Job("looking.renders", details | {"frames": _frames(frames)}, _conclude, _RENDER_SECONDS)
+    return Job("jobs.rendering.previews", details | {"frames": _frames(frames)}, _conclude, _RENDER_SECONDS)
 
 
 def _frames(given: list[int] | None) -> list[int]:

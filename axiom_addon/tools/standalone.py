@@ -6,12 +6,12 @@ from types import ModuleType
 from typing import Any
 
 from ...core.errors import AxiomError
-from ...core.exports import LEFT_OUT
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.limits import Deadline
+from ...transcript.exports import LEFT_OUT
 from ..execution.call import Call, Request, running
-from ..execution.context import in_viewport
-from .registry import TOOLS, Tool
+from ..execution.registry import TOOLS, Tool
+from ..inspection.context import in_viewport
 
 # A step of the conversation may have had a longer limit than the usual one.
 _JOB_SECONDS = 24 * 3_600

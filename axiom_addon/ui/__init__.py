@@ -15,10 +15,10 @@ from . import (
     panel,
     pictures,
     preferences,
-    production,
+    project_panels,
     step_commands,
     tweaking,
-    undone,
+    undo_state,
 )
 from .chat import chat
 from .model_setup import model_setup
@@ -34,8 +34,8 @@ _HANDLERS = (
     ("depsgraph_update_post", tweaking.on_scene_change),
     ("undo_post", tweaking.on_undo_or_redo),
     ("redo_post", tweaking.on_undo_or_redo),
-    *((name, undone.on_undo_or_redo) for name in ("undo_pre", "undo_post", "redo_post")),
-    *((name, production.on_change) for name in ("load_post", "depsgraph_update_post", "undo_post", "redo_post")),
+    *((name, undo_state.on_undo_or_redo) for name in ("undo_pre", "undo_post", "redo_post")),
+    *((name, project_panels.on_change) for name in ("load_post", "depsgraph_update_post", "undo_post", "redo_post")),
 )
 _TEXT_HEADER: Any = bpy.types.TEXT_HT_header
 _shortcuts: list[tuple[Any, Any]] = []
@@ -89,7 +89,7 @@ def unregister() -> None:
     clients.unregister()
     tweaking.tweaking.shut_down()
     model_setup.shut_down()
-    production.shut_down()
+    project_panels.shut_down()
     pictures.forget_previews()
     while _shortcuts:
         keymap, shortcut = _shortcuts.pop()

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.conversations import Conversation, stored_for
 from ...core.errors import AxiomError
-from ...core.prompt_store import Draft
 from ...core.report import Json
 from ...core.settings import Settings, load_settings, save_settings
-from ...core.transcript import Exchange
 from ...core.usage import Usage
+from ...storage.conversations import Conversation, stored_for
+from ...storage.prompts import Draft
+from ...transcript.entries import Exchange
 from .drafts import PromptField
 
 if TYPE_CHECKING:
@@ -184,8 +184,8 @@ class Chat(PromptField):
         if not self.session:
             return
         from ..execution import undo
-        from ..session.docs import docs
-        from ..session.worker import worker
+        from ..worker_link.connection import worker
+        from ..worker_link.docs import docs
 
         if self.is_busy:
             self.stop(reason := "Stopped, because Axiom was disabled. Your prompt is kept.")
@@ -199,7 +199,7 @@ class Chat(PromptField):
 
     def tick(self) -> bool:
         """Returns whether there is more to do."""
-        from ..session.docs import docs
+        from ..worker_link.docs import docs
 
         session = self.session
         assert session

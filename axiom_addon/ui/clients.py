@@ -6,13 +6,13 @@ from typing import Any
 import bpy
 
 from ...core import launch
-from ...core.client_setup import CLIENTS, over_http
 from ...core.home import PACKAGE_NAME, home
 from ...core.serving import Listening, access_token, http_url, notes_folder
 from ...core.settings import load_settings, save_settings
-from ..outside.endpoint import endpoint
-from ..session.worker import worker
+from ..mcp_host.host import endpoint
+from ..worker_link.connection import worker
 from .chat import chat, redraw
+from .client_config import CLIENTS, over_http
 from .commands import command, registered
 from .exchange_view import draw_entry
 from .operators import reveal_sidebar

@@ -54,7 +54,7 @@ def command(label: str) -> Callable[[Function], Function]:
 
 def soon(work: Callable[[], None]) -> None:
     """For work that uses undo, which must not free data under a click that is being handled, or under a transform."""
-    from ..execution.context import user_activity
+    from ..inspection.context import user_activity
 
     def attempt() -> float | None:
         if user_activity():

@@ -6,9 +6,9 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.prompt_store import Draft, sent_prompts, unsent_drafts
 from ...core.settings import MODES
 from ...core.wire import MAX_PROMPT_CHARACTERS
+from ...storage.prompts import Draft, sent_prompts, unsent_drafts
 from .chat import chat
 from .commands import FINISHED, command, registered
 from .model_setup import model_setup

@@ -6,10 +6,10 @@ from typing import Any
 
 import bpy
 
-from ...core.conversations import Conversation, copy_all, stored_for
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, write_atomically
-from ...core.prompt_store import sent_prompts
+from ...storage.conversations import Conversation, copy_all, stored_for
+from ...storage.prompts import sent_prompts
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .tweaking import tweaking
@@ -131,7 +131,7 @@ class AXIOM_OT_export_conversation(bpy.types.Operator):
         return bool(given != self.filepath)
 
     def execute(self, context: Any) -> set[Any]:
-        from ...core.exports import as_markdown, as_script
+        from ...transcript.exports import as_markdown, as_script
 
         self.check(context)
         with chat.reporting():

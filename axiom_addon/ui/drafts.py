@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...core.prompt_store import Draft, sent_prompts, unsent_drafts
+from ...storage.prompts import Draft, sent_prompts, unsent_drafts
 
 
 class PromptField:

@@ -8,13 +8,13 @@ import bpy
 
 from ...core.markdown import Block, Line, blocks, lines_of, plain_lines
 from ...core.report import Json
-from ...core.step_source import source_of
-from ...core.transcript import Entry, Exchange, headlines
+from ...transcript.entries import Entry, Exchange, headlines
+from ...transcript.step_source import source_of
 from .chat import chat
 from .pictures import draw_picture
 from .reverting import can_restore
 from .tweaking import tweaking
-from .undone import is_in_scene, standing_steps
+from .undo_state import is_in_scene, standing_steps
 from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
 from .wrapping import ELLIPSIS
 

@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 
 from ...core.home import folder
-from ...core.lesson_format import knowledge_folder
 from ...core.settings import load_settings, save_settings
+from ...storage.lesson_format import knowledge_folder
 
 _LISTS = {"docs_folders": "Add Docs Folder", "team_folders": "Add Team Folder"}
 

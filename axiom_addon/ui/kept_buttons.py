@@ -7,9 +7,9 @@ from typing import Any
 
 import bpy
 
-from ...core.actions import MAX_NAME_CHARACTERS, Action, actions_folder, load_actions, save_action
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...storage.buttons import MAX_NAME_CHARACTERS, Action, actions_folder, load_actions, save_action
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .step_commands import entry_at

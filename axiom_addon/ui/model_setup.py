@@ -111,7 +111,7 @@ class ModelSetup:
         self._ask("test", self.show, choice=vars(_choice()))
 
     def _ask(self, what: str, on_value: Callable[[Any], None], **details: Any) -> None:
-        from ..session.worker import worker
+        from ..worker_link.connection import worker
 
         subject = self._subject
 
@@ -136,7 +136,7 @@ class ModelSetup:
         if bpy.app.timers.is_registered(_poll):
             bpy.app.timers.unregister(_poll)
         if self._subject or self._loaded:
-            from ..session.worker import worker
+            from ..worker_link.connection import worker
 
             self._subject = self._loaded = None
             worker.close()
@@ -158,7 +158,7 @@ def account_of(choice: Choice) -> str | None:
 
 
 def _poll() -> float | None:
-    from ..session.worker import worker
+    from ..worker_link.connection import worker
 
     worker.exchange()
     for window in bpy.data.window_managers[0].windows:

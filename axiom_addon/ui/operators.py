@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ...core.prompt_store import Draft
+from ...storage.prompts import Draft
 from . import reverting
 from .chat import chat, redraw, sidebars
 from .commands import FINISHED, command, registered, soon

@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.settings import Settings, load_settings
 from ...providers.vendors import find_vendor
-from ..outside.endpoint import endpoint
+from ..mcp_host.host import endpoint
 from .chat import chat
 from .clients import draw_client_question, draw_clients
 from .commands import command, registered
@@ -15,7 +15,7 @@ from .composer import draw_composer
 from .exchange_view import draw_exchange, fold
 from .kept_buttons import draw_kept_buttons, kept
 from .operators import CATEGORY
-from .production import draw_credits, draw_project, overview
+from .project_panels import draw_credits, draw_project, overview
 from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
 from .widgets import Button, Pane, as_lines, button, translated
 

@@ -77,7 +77,7 @@ class AXIOM_OT_attach_image(bpy.types.Operator):
 @command("Attach Viewport")
 def attach_viewport() -> None:
     """Show the model the viewport, as it is now, with the next prompt"""
-    from ..looking.window import draw_viewport
+    from ..inspection.screenshots import draw_viewport
 
     draw_viewport(path := _room_for_picture(), _VIEWPORT_PIXELS)
     chat.attachments.append(str(path))

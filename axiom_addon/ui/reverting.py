@@ -9,12 +9,12 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
-from ...core.prompt_store import Draft
 from ...core.report import describe_changes
-from ...core.transcript import Exchange
+from ...storage.prompts import Draft
+from ...transcript.entries import Exchange
 from .chat import Confirmation, chat
 from .commands import command, soon
-from .undone import is_in_scene, standing_steps
+from .undo_state import is_in_scene, standing_steps
 from .widgets import translated
 
 

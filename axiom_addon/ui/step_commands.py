@@ -6,9 +6,9 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.markdown import blocks
-from ...core.step_source import EDITED_CODE_MARK, source_of
-from ...core.transcript import Entry
-from ..outside.endpoint import endpoint
+from ...transcript.entries import Entry
+from ...transcript.step_source import EDITED_CODE_MARK, source_of
+from ..mcp_host.host import endpoint
 from .chat import chat
 from .commands import command, soon
 from .tweaking import tweaking
@@ -41,7 +41,8 @@ def _code_at(key: str) -> str:
 @command("Select")
 def select_object(name: str) -> None:
     """Select this object"""
-    from ..execution.context import enter_object_mode, in_viewport
+    from ..execution.modes import enter_object_mode
+    from ..inspection.context import in_viewport
 
     layer: Any = bpy.context.view_layer
     if not (item := layer.objects.get(name)):
@@ -73,8 +74,8 @@ def run_code(key: str) -> None:
 @command("Edit Code")
 def edit_code(key: str) -> None:
     """Open the code in the Text Editor, whose header has a button that runs it through the guard"""
-    from ..execution.context import in_viewport
     from ..execution.rewind import keep_edited_text
+    from ..inspection.context import in_viewport
     from ..inspection.screen import largest_area
 
     code, name = _code_at(key), _TEXT_NAME.format(key.replace("/", "-"))

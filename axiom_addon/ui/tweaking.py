@@ -9,13 +9,13 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.transcript import Entry
+from ...transcript.entries import Entry
 from .chat import chat, redraw
 from .commands import registered
 from .widgets import Pane, button, translated
 
 if TYPE_CHECKING:
-    from ...core.fields import Field
+    from ..session.fields import Field
     from ..session.tweak import Tweak
 
 # A drag sends many values, and only the one that it rests on is worth a redo.
@@ -115,7 +115,7 @@ class Tweaking:
 
     def settle(self) -> bool:
         """Applies new values, or else looks whether the offer stands. Returns False if it must be tried again."""
-        from ..execution.context import user_activity
+        from ..inspection.context import user_activity
 
         if self.tweak and (time.monotonic() < self._due or chat.is_busy or user_activity()):
             return False
@@ -131,14 +131,14 @@ class Tweaking:
         return True
 
     def _apply(self, tweak: "Tweak") -> None:
-        from ...core.fields import with_values
+        from ..session.fields import with_values
 
         values = zip(self.fields, self._values(), self._shown, strict=False)
         if changed := [(field, field.written_as(new)) for field, new, old in values if new != old]:
             self.redo(tweak.tool, with_values(tweak.arguments, {field.path: value for field, value in changed}))
 
     def redo(self, tool: str, arguments: Json) -> None:
-        from ..execution.timeline import standing_warnings
+        from ..execution.change_history import standing_warnings
         from ..session.mentions import with_subjects
 
         tweak, entry = self.tweak, self.entry

@@ -76,7 +76,7 @@ async def _start(program: Path) -> OllamaServer:
     log_path = folder("logs") / "ollama.log"
     with log_path.open("wb") as log:
         _keeper = subprocess.Popen(
-            [sys.executable, "-I", *launch.arguments("providers.local.keeper", {"command": [str(program), "serve"]})],
+            [sys.executable, "-I", *launch.arguments("providers.local.watchdog", {"command": [str(program), "serve"]})],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=log,

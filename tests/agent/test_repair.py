@@ -4,7 +4,7 @@ import json
 
 import bpy
 import pytest
-from axiom.axiom_addon import headless
+from axiom.axiom_addon.session import headless
 from support.commands import red_share
 from support.conversation import chat_with
 from support.model_server import Reply, calling

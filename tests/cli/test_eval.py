@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from axiom.core.scores import wilson_interval
+from axiom.storage.scores import wilson_interval
 from hypothesis import given
 from hypothesis import strategies as st
 from support.commands import axiom, json_lines, red_share

@@ -8,7 +8,7 @@ import bpy
 import psutil
 import pytest
 from axiom.axiom_addon.tools import catalog
-from axiom.core.client_setup import CLIENTS
+from axiom.axiom_addon.ui.client_config import CLIENTS
 from axiom.core.errors import AxiomError
 from support.commands import axiom, decoded, json_lines, red_share
 from support.outside import busy_for, is_open, over_http, over_stdio, report_of, run_code, studio_blender

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from axiom.mcp_endpoint import bridges, calls, web
-from axiom.mcp_endpoint.endpoint import Endpoint
+from axiom.mcp_endpoint.listeners import Endpoint
 from support.outside import TOKEN
 
 pytestmark = pytest.mark.anyio

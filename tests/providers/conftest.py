@@ -3,7 +3,7 @@ import io
 
 import pytest
 from axiom.axiom_addon.execution.call import current_call
-from axiom.axiom_addon.tools.registry import TOOLS, tool
+from axiom.axiom_addon.execution.registry import TOOLS, tool
 from PIL import Image
 
 

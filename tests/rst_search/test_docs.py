@@ -2,12 +2,12 @@ import json
 
 import bpy
 import pytest
+from axiom.axiom_addon.bpy_api.reference.entries import _directive
+from axiom.axiom_addon.bpy_api.reference.writer import is_written, reference_folder, write_reference
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.inspection.changes import compare
 from axiom.axiom_addon.inspection.snapshot import Snapshot
-from axiom.axiom_addon.reference.entries import _directive
-from axiom.axiom_addon.reference.writer import is_written, reference_folder, write_reference
-from axiom.axiom_addon.session.docs import docs
+from axiom.axiom_addon.worker_link.docs import docs
 from axiom.core.api_changes import changes
 from axiom.core.report import Changes
 from axiom.core.settings import Settings, save_settings

@@ -3,10 +3,10 @@ import json
 import bpy
 import pytest
 from axiom.axiom_addon.execution.memory import CallerMemory
-from axiom.core import error_journal
-from axiom.core.lesson_format import as_markdown
 from axiom.core.settings import Settings, save_settings
 from axiom.rst_search.lessons import parse_lesson
+from axiom.storage import error_journal
+from axiom.storage.lesson_format import as_markdown
 from hypothesis import given
 from hypothesis import strategies as st
 from support.commands import axiom

@@ -5,8 +5,8 @@ import re
 
 import bpy
 import pytest
+from axiom.axiom_addon.execution.registry import TOOLS
 from axiom.axiom_addon.execution.script import check_script
-from axiom.axiom_addon.tools.registry import TOOLS
 from axiom.safety import rules
 from axiom.safety.drivers import is_plain_arithmetic
 from axiom.safety.guard import Guard

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import bpy
-from axiom.axiom_addon.api import rna
+from axiom.axiom_addon.bpy_api import rna
 
 
 def choices(function, parameter="type"):

@@ -7,10 +7,10 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note
 from ...inspection.animation import keyed_curves
-from ..arguments import to_change
-from ..editing import is_shared
-from ..registry import note
+from ..common.arguments import to_change
+from ..common.editing import is_shared
 
 IS_LAYERED = bpy.app.version >= (4, 4, 0)
 Interpolation = Literal[

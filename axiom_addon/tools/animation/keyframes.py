@@ -9,12 +9,12 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between, check
 from ...inspection.animation import animated_paths, moves_by_itself
-from ..arguments import Value, Vector3
-from ..editing import own_data
-from ..properties import Property
-from ..registry import note, tool
-from ..schema import Between, check
+from ..common.arguments import Value, Vector3
+from ..common.editing import own_data
+from ..common.properties import Property
 from .curves import (
     Easing,
     Interpolation,

@@ -11,14 +11,14 @@ from mathutils import Quaternion, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...inspection.framing import subject_points
 from ...inspection.layout import Array
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import metres_per_unit, parent_space, rounded, world_matrix
-from ...looking.framing import subject_points
-from ..arguments import Axis, Vector3, find_object, find_object_to_change, with_descendants
-from ..editing import bounds, in_units, world_points
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, with_descendants
+from ..common.editing import bounds, in_units, world_points
 from .curves import curve_to_key, describe_curves, own_curves, playing_curves, put_points, repeat, show_present_frame
 from .paths import Route
 from .physics import follow_keyframes

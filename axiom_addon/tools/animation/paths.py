@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.layout import Array
 from ...inspection.solid import positions
 from ...inspection.space import world_matrix
-from ..registry import note
 
 _RESOLUTION = 64
 

@@ -8,13 +8,13 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.animation import animated_paths
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
-from ..arguments import Vector3, objects_to_change, to_change
-from ..editing import in_units, own_data, world_points
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, objects_to_change, to_change
+from ..common.editing import in_units, own_data, world_points
 
 MOVING = ("location", "rotation", "scale", "delta_")
 _EARTH = (0, 0, -9.81)

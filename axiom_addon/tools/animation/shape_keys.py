@@ -6,14 +6,14 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ...inspection.layout import Array, box_gaps
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, world_matrix
-from ..arguments import Vector3, find_in, find_object, find_object_to_change, to_change
-from ..editing import in_units, own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, find_in, find_object, find_object_to_change, to_change
+from ..common.editing import in_units, own_data
 
 Amount = Annotated[float, Between(-10, 10)]
 

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.shading import color_sockets, uses_nodes
-from ..arguments import find_in, find_object_to_change, to_change
-from ..editing import is_shared, own_data
-from ..properties import Property, find_property
-from ..registry import note
+from ..common.arguments import find_in, find_object_to_change, to_change
+from ..common.editing import is_shared, own_data
+from ..common.properties import Property, find_property
 
 _COLOR_NAMES = ("color", "colour", "base_color")
 # Of the shader. A material has viewport settings with some of these names, which a render ignores.

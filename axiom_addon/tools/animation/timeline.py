@@ -7,10 +7,10 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.animation import action_curves
-from ..arguments import find_in, find_object_to_change, to_change
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import find_in, find_object_to_change, to_change
 from .curves import IS_LAYERED, animation_of, assign_action, playing_curves
 from .physics import simulate_whole_range
 

@@ -11,7 +11,7 @@ from mathutils import Euler, Quaternion, Vector
 
 from ....core.errors import AxiomError
 from ...inspection.space import parent_space, world_matrix
-from ..editing import in_units
+from ..common.editing import in_units
 from .curves import Point, own_curves, put_points, values_at
 
 ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import bpy
 
 from ....core.report import Json
+from ...execution.registry import tool
+from ...execution.schema import Between
 from ...findings.nodes import is_missing
 from ...inspection.credits import credits_in_file
 from ...inspection.description import some_names
 from ...inspection.solid import face_count
 from ...inspection.usage import subdivision_level, texture_mb, used_images
-from ..registry import tool
-from ..schema import Between
 from .limits import get_scene_budget
 
 _KINDS_THAT_PILE_UP = ("meshes", "materials", "images", "node_groups", "actions", "worlds")

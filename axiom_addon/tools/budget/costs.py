@@ -9,12 +9,12 @@ import bpy
 from ....core.report import Json
 from ....safety.workload import CALLS, Estimate, estimate_setting, subdivided
 from ...execution.budget import estimate_of
+from ...execution.registry import COSTS, Function
 from ...inspection.solid import face_count
 from ...inspection.usage import subdivision_level
-from ..arguments import find_object, with_descendants
+from ..common.arguments import find_object, with_descendants
 from ..modeling.modifiers import modifier_type
 from ..modeling.primitives import primitive_faces
-from ..registry import COSTS, Function
 from ..render.jobs import frames_of
 from ..render.settings import describe_settings
 

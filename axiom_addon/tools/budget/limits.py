@@ -9,11 +9,11 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import LIMITS, Estimate
 from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, UNITS, Ledger
-from ...execution.context import flush_edit_mode
+from ...execution.modes import flush_edit_mode
+from ...execution.registry import find_tool, note, tool
+from ...execution.schema import MAX_NUMBER, Between, check
 from ...inspection.usage import measure_usage
-from ..arguments import to_change
-from ..registry import find_tool, note, tool
-from ..schema import MAX_NUMBER, Between, check
+from ..common.arguments import to_change
 from ..scripting import Step
 
 Count = Annotated[int | None, Between(0, MAX_NUMBER)]

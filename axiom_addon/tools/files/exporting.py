@@ -9,16 +9,16 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...exchange.formats import METRES_IN, Unit, format_of
-from ...exchange.writing import RESULT_FOLDER
-from ...execution.context import flush_edit_mode
-from ...execution.job import Job
+from ...execution.modes import flush_edit_mode
+from ...execution.registry import tool
 from ...inspection.description import some_names
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import metres_per_unit
-from ..arguments import find_object, with_descendants
-from ..registry import tool
-from .paths import file_to_write
+from ...jobs.files.exporting import RESULT_FOLDER
+from ...jobs.files.formats import METRES_IN, Unit, format_of
+from ...jobs.job import Job
+from ..common.arguments import find_object, with_descendants
+from ..common.paths import file_to_write
 
 _SECONDS = 3_600
 _COMPANIONS = {".obj": ".mtl", ".gltf": ".bin"}
@@ -51,7 +51,10 @@ def export_file(
     details = {"file_name": target.name, "names": [item.name for item in items], "animation": animation}
     details["factor"] = metres_per_unit() / METRES_IN[unit]
     return Job(
-        "exchange.writing", details, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS
+        "jobs.files.exporting",
+        details,
+        lambda answer, folder: _deliver(answer, folder, target, own) | described,
+        _SECONDS,
     )
 
 

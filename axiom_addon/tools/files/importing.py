@@ -11,21 +11,21 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....core.text_formats import clean_gltf
-from ...exchange.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
-from ...exchange.reading import RESULT_FILE
 from ...execution.budget import estimate_of
 from ...execution.call import current_call
-from ...execution.job import Job
 from ...execution.phases import Waiting
+from ...execution.registry import changing, note, tool
 from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.solid import face_count
 from ...inspection.space import evaluate, extent, metres_per_unit
-from ..arguments import Vector3
-from ..editing import bounds, in_units, usable_collection
-from ..moving import move
-from ..registry import changing, note, tool
-from .paths import PathArgument, file_to_read
+from ...jobs.files.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
+from ...jobs.files.importing import RESULT_FILE
+from ...jobs.job import Job
+from ..common.arguments import Vector3
+from ..common.editing import bounds, in_units, usable_collection
+from ..common.moving import move
+from ..common.paths import PathArgument, file_to_read
 
 _MAX_BYTES = 2**30
 _LEAST_SECONDS = 120
@@ -90,7 +90,7 @@ def imported(
         try:
             details["path"] = str(clean_gltf(source, Path(kept)) if source.suffix.lower() == ".gltf" else source)
             activity = f"Importing {source.name}"
-            answer = yield Job("exchange.reading", details, keep, seconds, copies_file=False, activity=activity)
+            answer = yield Job("jobs.files.importing", details, keep, seconds, copies_file=False, activity=activity)
         except AxiomError as error:
             cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
             raise AxiomError(f"{source.name} cannot be imported as {format_of(source.name).name}. {cause}") from None

@@ -14,11 +14,11 @@ from ....safety import rules
 from ....safety.approval import Approval
 from ....safety.policy import Blocked, Policy, Rule, Violation
 from ...execution.call import Call, current_call
-from ...execution.context import user_activity
 from ...execution.recovery import RecoveryCopy
+from ...execution.registry import note, tool
+from ...inspection.context import user_activity
 from ...inspection.description import some_names
-from ..registry import note, tool
-from .paths import PathArgument, file_to_read, file_to_write
+from ..common.paths import PathArgument, file_to_read, file_to_write
 
 OPENING_VARIABLE = "AXIOM_ALLOW_OPENING_FILES"
 _OPENING_IS_OFF = Rule(

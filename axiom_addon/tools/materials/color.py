@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from ....core.colors import Rgba, parse_color, to_hex
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.shading import describe_material
-from ..arguments import Color, find_object_to_change
-from ..editing import own_data
-from ..registry import note, tool
+from ..common.arguments import Color, find_object_to_change
+from ..common.editing import own_data
 from .shader import surface_colors
 from .slots import own_materials, surfaces
 

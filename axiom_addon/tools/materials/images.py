@@ -11,8 +11,8 @@ from ....core.errors import AxiomError
 from ....safety.workload import Estimate
 from ...execution.budget import estimate_of
 from ...execution.call import current_call
-from ..arguments import refuse_if_heavy
-from ..files.paths import file_to_read
+from ..common.arguments import refuse_if_heavy
+from ..common.paths import file_to_read
 
 MAX_IMAGE_BYTES = 2**30
 

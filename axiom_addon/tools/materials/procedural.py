@@ -9,12 +9,12 @@ import numpy as np
 
 from ....core.colors import Rgba, parse_color
 from ....core.report import Json
+from ...execution.registry import tool
+from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, world_matrix
-from ..arguments import Color
-from ..registry import tool
-from ..schema import Between
+from ..common.arguments import Color
 from .shader import feed, principled
 from .slots import cover, surfaces
 from .surface import Fraction, describe_surface, match_other_engines

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.shading import active_output, color_sockets, uses_nodes
-from ..registry import note
 
 _COLUMN_WIDTH = 260
 _ROW_HEIGHT = 300

@@ -6,9 +6,9 @@ from typing import Any
 import bpy
 
 from ....core.errors import AxiomError
-from ..arguments import objects_to_change, to_change, with_descendants
-from ..editing import is_shared
-from ..registry import note
+from ...execution.registry import note
+from ..common.arguments import objects_to_change, to_change, with_descendants
+from ..common.editing import is_shared
 
 
 def has_surface(item: Any) -> bool:

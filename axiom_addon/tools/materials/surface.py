@@ -7,12 +7,12 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.shading import color_sockets, describe_material
-from ..arguments import Color, find_in, find_object, to_change
-from ..modeling.workbench import Direction, FaceIndices, on_bench
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Color, find_in, find_object, to_change
+from ..common.mesh_editing import Direction, FaceIndices, on_bench
 from .color import set_material_color
 from .shader import principled, unlink
 from .slots import cover, own_materials, surfaces

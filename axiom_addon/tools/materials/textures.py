@@ -8,13 +8,13 @@ import numpy as np
 from ....core.colors import parse_color, to_hex
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, world_matrix
-from ..arguments import Axis, Color, find_object_to_change
-from ..editing import own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Axis, Color, find_object_to_change
+from ..common.editing import own_data
 from .images import find_image, has_transparency, in_color_space
 from .shader import feed, principled, surface_colors, unlink
 from .slots import own_materials, surfaces

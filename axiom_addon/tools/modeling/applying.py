@@ -9,12 +9,12 @@ import bpy
 import numpy as np
 
 from ....core.errors import AxiomError
-from ...execution.context import borrowed
+from ...execution.registry import note
+from ...inspection.context import borrowed
 from ...inspection.digest import read_all
 from ...inspection.layout import Array
 from ...inspection.solid import evaluated, positions
-from ..editing import edited_mesh, operating_on, own_data, shown
-from ..registry import note
+from ..common.editing import edited_mesh, operating_on, own_data, shown
 
 CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
 # These act over time, so applying them would freeze a rig or a simulation.

@@ -10,16 +10,16 @@ from ....core.colors import Rgba, parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.registry import tool
+from ...execution.schema import Between
 from ...inspection.description import some_names
 from ...inspection.space import extent
-from ..arguments import Axis, Color, Vector3, unknown
-from ..copying import copy_family
-from ..editing import bounds, in_units, new_group
+from ..common.arguments import Axis, Color, Vector3, unknown
+from ..common.copying import copy_family
+from ..common.editing import bounds, in_units, new_group
+from ..common.moving import move
+from ..common.relations import Arrangement, Relation, Spot, motions
 from ..materials.color import paint_objects
-from ..moving import move
-from ..registry import tool
-from ..relations import Arrangement, Relation, Spot, motions
-from ..schema import Between
 from .creation import Primitive, new_primitive
 
 MAX_PARTS = 2_000

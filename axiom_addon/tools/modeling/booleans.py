@@ -9,19 +9,19 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.digest import read_all
 from ...inspection.solid import Solid, gap, positions
 from ...inspection.space import metres_per_unit, parent_space, world_matrix
 from ...inspection.topology import Topology
-from ..arguments import find_object_to_change, with_descendants
-from ..registry import note, tool
+from ..common.arguments import find_object_to_change, with_descendants
+from ..common.mesh_editing import CREASE_ANGLE
+from ..common.scaling import require_workable
 from ..scene.objects import delete_objects
 from . import applying
 from .cleaning import sharper_than
 from .measuring import finished_mesh, measured, solid_of
 from .modifiers import new_modifier
-from .scaling import require_workable
-from .workbench import CREASE_ANGLE
 
 # Looking for overlaps within one mesh is slow.
 _MAX_SELF_CHECKED_FACES = 20_000

@@ -12,13 +12,13 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.digest import read_all
-from ..arguments import objects_to_change
-from ..editing import operating_on, own_data
-from ..registry import note, tool
-from ..schema import Between
-from .scaling import turn_and_stretch
-from .workbench import Bench, enclosed_volume, islands, on_bench
+from ..common.arguments import objects_to_change
+from ..common.editing import operating_on, own_data
+from ..common.mesh_editing import Bench, enclosed_volume, islands, on_bench
+from ..common.scaling import turn_and_stretch
 
 _OPS: Any = bmesh.ops
 _MERGE_SHARE = 2e-5  # Of the mesh's size.

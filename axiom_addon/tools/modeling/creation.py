@@ -8,12 +8,12 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import tool
+from ...execution.schema import Between
 from ...inspection.space import placement
-from ..arguments import Color, Vector3
-from ..editing import in_units, new_object
+from ..common.arguments import Color, Vector3
+from ..common.editing import in_units, new_object
 from ..materials.color import paint_objects
-from ..registry import tool
-from ..schema import Between
 from .primitives import DEFAULT_WIDTH, fill_mesh
 
 Primitive = Literal["CUBE", "SPHERE", "ICO_SPHERE", "CYLINDER", "CONE", "TORUS", "PLANE", "GRID", "MONKEY", "EMPTY"]

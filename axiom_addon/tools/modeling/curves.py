@@ -9,11 +9,11 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.space import metres_per_unit
-from ..arguments import Color, Vector3
-from ..editing import in_units
-from ..registry import note, tool
-from .making import painted_and_measured, place_new, set_length
+from ..common.arguments import Color, Vector3
+from ..common.editing import in_units
+from .new_shapes import painted_and_measured, place_new, set_length
 
 _MAX_POINTS = 2_000
 

@@ -6,11 +6,11 @@ import bmesh
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ..arguments import Axis, find_object_to_change
-from ..registry import note, tool
-from ..schema import Between
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ..common.arguments import Axis, find_object_to_change
+from ..common.mesh_editing import Bench, Direction, FaceIndices, MaxAngle, on_bench, refuse_if_too_dense
 from .measuring import measured
-from .workbench import Bench, Direction, FaceIndices, MaxAngle, on_bench, refuse_if_too_dense
 
 _OPS: Any = bmesh.ops
 

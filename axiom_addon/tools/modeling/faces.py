@@ -7,11 +7,10 @@ import bmesh
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ..arguments import Axis, find_object_to_change
-from ..registry import note, tool
-from ..schema import Between
-from .measuring import measured
-from .workbench import (
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ..common.arguments import Axis, find_object_to_change
+from ..common.mesh_editing import (
     Bench,
     Direction,
     FaceIndices,
@@ -22,6 +21,7 @@ from .workbench import (
     on_bench,
     refuse_if_too_dense,
 )
+from .measuring import measured
 
 _OPS: Any = bmesh.ops
 _CORNER_ANGLE = math.radians(30.5)

@@ -10,13 +10,13 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.topology import Topology
-from ..arguments import Color, Vector3
-from ..editing import edited_mesh, in_units
-from ..registry import note, tool
-from ..schema import Between
-from .making import painted_and_measured, place_new
-from .workbench import CREASE_ANGLE, refuse_if_too_dense
+from ..common.arguments import Color, Vector3
+from ..common.editing import edited_mesh, in_units
+from ..common.mesh_editing import CREASE_ANGLE, refuse_if_too_dense
+from .new_shapes import painted_and_measured, place_new
 
 Point = tuple[float, float]
 _OPS: Any = bmesh.ops

@@ -10,7 +10,7 @@ from mathutils import Vector
 from ....core.report import Json
 from ...inspection.solid import WITH_SURFACE, Solid, final_mesh
 from ...inspection.space import extent, world_matrix
-from ..editing import shown
+from ..common.editing import shown
 
 
 @contextmanager

@@ -10,13 +10,13 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import Estimate, subdivided
+from ...execution.registry import note
+from ...execution.schema import check
 from ...inspection.layout import Array
 from ...inspection.space import metres_per_unit
-from ..arguments import refuse_if_heavy
-from ..editing import is_shared, operating_on
-from ..properties import Property, find_property
-from ..registry import note
-from ..schema import check
+from ..common.arguments import refuse_if_heavy
+from ..common.editing import is_shared, operating_on
+from ..common.properties import Property, find_property
 
 # Blender gives these no unit, though they are lengths.
 _UNMARKED_LENGTHS = {("DISPLACE", "strength"), ("DISPLACE", "noise_scale"), ("CAST", "size")}

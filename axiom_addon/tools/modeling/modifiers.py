@@ -8,15 +8,15 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.policy import Blocked
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.solid import positions
-from ..arguments import Settings, find_in, find_object_to_change, unknown
-from ..editing import own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Settings, find_in, find_object_to_change, unknown
+from ..common.editing import own_data
+from ..common.scaling import bake_scale, is_uniform, require_workable, turn_and_stretch
 from .applying import CONVERTIBLE, apply, convert_to_mesh, fixable
 from .measuring import finished_mesh, measured
 from .modifier_setup import Input, set_up
-from .scaling import bake_scale, is_uniform, require_workable, turn_and_stretch
 
 _NICKNAMES = {"SUBDIVISION": "SUBSURF", "SUBDIV": "SUBSURF", "SUBDIVIDE": "SUBSURF", "DISPLACEMENT": "DISPLACE"}
 # These measure the same length in every direction, which an uneven scale distorts.

@@ -12,11 +12,11 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.registry import note, tool
 from ...inspection.solid import final_mesh, positions
-from ..arguments import Color, Vector3
-from ..registry import note, tool
-from .making import painted_and_measured, place_new, set_length
-from .writing import in_visual_order, is_right_to_left
+from ..common.arguments import Color, Vector3
+from .new_shapes import painted_and_measured, place_new, set_length
+from .right_to_left import in_visual_order, is_right_to_left
 
 _MAX_CHARACTERS = 2_000
 _MAX_CHECKED_LETTERS = 40

@@ -7,10 +7,10 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.registry import note, tool
 from ...inspection.shading import color_sockets, is_working
-from ..arguments import Settings, Value
-from ..registry import note, tool
-from . import barred, interface, limits
+from ..common.arguments import Settings, Value
+from . import forbidden, interface, limits
 from .arranging import lay_out, move_node, place_new, put_in_frame
 from .links import broken_link_message, describe_link, link_nodes, unlink_nodes
 from .lookup import find_node, matching_types, try_new_node, unknown_type
@@ -89,7 +89,7 @@ def edit_node_tree(
 class _Editor:
     def __init__(self, target: Target) -> None:
         self.target, self.tree = target, target.tree
-        barred.refuse_computed_paths(self.tree)
+        forbidden.refuse_computed_paths(self.tree)
         # By the name that was asked for, which Blender changes if it is taken.
         self.named: dict[str, Any] = {}
         self.added: list[Any] = []
@@ -117,7 +117,7 @@ class _Editor:
 
     def _add(self, edit: Edit) -> Json:
         for type_name in matching_types(self.tree, edit["type"]):
-            barred.refuse_barred_type(type_name)
+            forbidden.refuse_barred_type(type_name)
             if node := try_new_node(self.tree, type_name):
                 break
         else:
@@ -212,7 +212,7 @@ class _Editor:
             return {"input": interface.describe_group_socket(entry, self.target.modifier)}
         if settings:
             raise AxiomError("A node's own input takes no default, min or max. Give its value with SET.")
-        barred.refuse_barred_node(node := self._node(edit["node"]))
+        forbidden.refuse_barred_node(node := self._node(edit["node"]))
         interface.add_node_item(node, edit["name"], edit.get("type", "FLOAT"))
         return {"input": edit["name"], "node": node.name}
 
@@ -228,7 +228,7 @@ class _Editor:
 
     def finish(self) -> None:
         """Checks what only the whole list of edits decides, before Blender evaluates any of it."""
-        barred.refuse_computed_paths(self.tree)
+        forbidden.refuse_computed_paths(self.tree)
         for node in self._open_zones():
             raise AxiomError(f"{node.name!r} starts a zone, so ADD its {node.bl_rna.name.replace('Input', 'Output')}.")
         for link in self.tree.links:

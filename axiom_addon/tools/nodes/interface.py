@@ -8,10 +8,10 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
+from ...execution.schema import Between, check
 from ...inspection.space import rounded
-from ..arguments import to_change, unknown
-from ..properties import Property
-from ..schema import Between, check
+from ..common.arguments import to_change, unknown
+from ..common.properties import Property
 from .lookup import folded
 from .values import choose, shown_value, write_value
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ....safety.workload import Estimate, subdivided
-from ..arguments import refuse_if_heavy
+from ..common.arguments import refuse_if_heavy
 from .interface import stored_inputs
 
 # The inputs whose product is about the size of what a node makes.

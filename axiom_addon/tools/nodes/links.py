@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import Any
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.shading import is_working
-from ..registry import note
-from .barred import refuse_barred_node
+from .forbidden import refuse_barred_node
 from .lookup import SocketKey, find_sockets, keyed, socket_type, usable
 
 _CONVERTIBLE = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA", "ROTATION"}

@@ -6,11 +6,11 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.solid import final_mesh
-from ..arguments import find_object_to_change
-from ..editing import shown
-from ..registry import note, tool
-from . import barred, interface, limits
+from ..common.arguments import find_object_to_change
+from ..common.editing import shown
+from . import forbidden, interface, limits
 from .trees import find_group, new_geometry_group
 
 _MAX_LISTED_INPUTS = 60
@@ -41,7 +41,7 @@ def add_geometry_nodes_modifier(
     else:
         modifier = _new_modifier(item, name or node_group_name or "Geometry Nodes", group)
         group = modifier.node_group
-    barred.refuse_computed_paths(group)
+    forbidden.refuse_computed_paths(group)
     entries = interface.valued_inputs(group)
     with limits.no_heavier(group, modifier, is_new=is_new):
         for key, value in (inputs or {}).items():

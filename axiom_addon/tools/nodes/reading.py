@@ -7,11 +7,11 @@ import bpy
 
 from ....core.errors import nearest
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.scratch import scratch_data
 from ...inspection.shading import is_working
-from ..registry import note, tool
-from ..schema import Between
-from .barred import is_barred
+from .forbidden import is_barred
 from .interface import describe_group_socket, group_sockets
 from .links import describe_link
 from .lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node

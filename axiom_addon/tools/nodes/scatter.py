@@ -9,13 +9,13 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.layout import Array
 from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import WITH_GEOMETRY, evaluate, metres_per_unit, world_matrix
-from ..arguments import find_object, to_change, with_descendants
-from ..editing import bounds, in_units, new_object, shown
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import find_object, to_change, with_descendants
+from ..common.editing import bounds, in_units, new_object, shown
 from .arranging import lay_out
 from .modifiers import count_instances
 from .sampling import sample, sample_apart, turns

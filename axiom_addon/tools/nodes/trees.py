@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 import bpy
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.shading import uses_nodes
-from ..arguments import find_in, find_object, to_change, unknown
-from ..editing import is_shared
+from ..common.arguments import find_in, find_object, to_change, unknown
+from ..common.editing import is_shared
 from ..materials.slots import own_material
-from ..registry import note
 
 TreeType = Annotated[Literal["SHADER", "WORLD", "GEOMETRY", "COMPOSITOR"], "SHADER is a material's"]
 TreeName = Annotated[str | None, "of the material, world or node group"]

@@ -8,11 +8,11 @@ import bpy
 from ....core.colors import parse_color, to_hex
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ..arguments import Color
-from ..properties import Property, find_property
-from ..registry import note
-from ..schema import Between, check
-from .barred import refuse_barred_node
+from ...execution.registry import note
+from ...execution.schema import Between, check
+from ..common.arguments import Color
+from ..common.properties import Property, find_property
+from .forbidden import refuse_barred_node
 from .lookup import folded, is_deprecated, keyed, matching_sockets, own_properties, socket_type, unknown_socket
 
 # These nodes keep their value on their output.

@@ -8,14 +8,14 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.mesh_report import analyse_mesh
 from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import metres_per_unit, rounded, world_matrix
-from ..arguments import find_object
+from ..common.arguments import find_object
 from ..modeling.applying import weld_seams
 from ..modeling.measuring import finished_mesh
-from ..registry import note, tool
-from ..schema import Between
 
 _MAX_RAYS = 10_000
 _MAX_CROSS_CHECKED_TRIANGLES = 300_000

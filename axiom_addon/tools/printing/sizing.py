@@ -7,14 +7,14 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.animation import animated_paths
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import parent_space, world_matrix
-from ..arguments import find_object_to_change
-from ..editing import in_units, own_data
+from ..common.arguments import find_object_to_change
+from ..common.editing import in_units, own_data
+from ..common.scaling import bake_scale, is_sheared, require_workable
 from ..modeling.measuring import solid_of
-from ..modeling.scaling import bake_scale, is_sheared, require_workable
-from ..registry import note, tool
 from .checking import millimetres
 
 

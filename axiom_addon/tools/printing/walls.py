@@ -10,12 +10,12 @@ from mathutils.bvhtree import BVHTree
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ..arguments import find_object_to_change
+from ...execution.registry import note, tool
+from ..common.arguments import find_object_to_change
+from ..common.mesh_editing import Bench, Side, even_offsets, on_bench
 from ..modeling import applying
 from ..modeling.cleaning import orient_outwards
 from ..modeling.measuring import solid_of
-from ..modeling.workbench import Bench, Side, even_offsets, on_bench
-from ..registry import note, tool
 from .checking import millimetres, print_report
 
 _OPS: Any = bmesh.ops

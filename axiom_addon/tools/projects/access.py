@@ -8,8 +8,8 @@ from typing import Annotated
 
 from ....core.errors import AxiomError
 from ....core.home import write_atomically
-from ....core.project import PLAN_FILE, Project
-from ....core.records import file_in, locked
+from ....storage.project import PLAN_FILE, Project
+from ....storage.records import file_in, locked
 from ...execution.call import Request, current_call
 from ...inspection.project_mark import Mark
 

@@ -6,13 +6,13 @@ from itertools import takewhile
 from typing import Annotated
 
 from ....core.errors import AxiomError
-from ....core.project import LATEST_FILE, PLAN_FILE, PROGRESS_FILE, Progress, Project
-from ....core.records import file_in, now, writing_to
 from ....core.report import Json
+from ....storage.project import LATEST_FILE, PLAN_FILE, PROGRESS_FILE, Progress, Project
+from ....storage.records import file_in, now, writing_to
+from ...execution.registry import TOOLS, note, tool
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..arguments import unknown
-from ..registry import TOOLS, note, tool
+from ..common.arguments import unknown
 from .access import ProjectDir, held_project, keep_for_rollback
 from .planning import describe_progress
 from .scene_files import ask_to_replace_latest, restore_scene, save_scene

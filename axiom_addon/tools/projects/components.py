@@ -10,15 +10,15 @@ from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.registry import tool
+from ...execution.schema import Between, check
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import evaluate, extent, metres_per_unit, placement, rounded, world_matrix
-from ..arguments import Color, Vector3, find_object, to_change, unknown, with_descendants
 from ..budget.costs import cost_of_copies
-from ..copying import copy_family
-from ..editing import bounds, in_units
+from ..common.arguments import Color, Vector3, find_object, to_change, unknown, with_descendants
+from ..common.copying import copy_family
+from ..common.editing import bounds, in_units
 from ..materials.color import paint_objects
-from ..registry import tool
-from ..schema import Between, check
 
 _COMPONENTS = "axiom_components"
 _INSTANCE = "axiom_instance"

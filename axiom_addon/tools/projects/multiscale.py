@@ -9,15 +9,14 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import subdivided
+from ...execution.registry import tool
 from ...inspection.digest import read_all
 from ...inspection.screen import View
 from ...inspection.solid import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
-from ..arguments import find_object, to_change
-from ..editing import world_points
-from ..nodes.graph import Graph
-from ..nodes.trees import new_geometry_group
-from ..pbr.detail import (
+from ..common.arguments import find_object, to_change
+from ..common.editing import world_points
+from ..materials.pbr.detail import (
     MAX_LEVELS,
     Millimetres,
     Seed,
@@ -25,7 +24,8 @@ from ..pbr.detail import (
     configure_displacement,
     subdivide_evenly,
 )
-from ..registry import tool
+from ..nodes.graph import Graph
+from ..nodes.trees import new_geometry_group
 
 FeatureSize = Annotated[Millimetres, "how wide one lump is"]
 Depth = Annotated[Millimetres, "from the lowest point to the highest"]

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from ....core.errors import AxiomError
-from ....core.project import LATEST_FILE, MAX_STAGES, PLAN_FILE, PROGRESS_FILE, Progress, Project
-from ....core.records import LOCK_FILE, is_locked
 from ....core.report import Json
-from ....core.reviews import Reviews
+from ....storage.project import LATEST_FILE, MAX_STAGES, PLAN_FILE, PROGRESS_FILE, Progress, Project
+from ....storage.records import LOCK_FILE, is_locked
+from ....storage.reviews import Reviews
 from ...execution.call import current_call
+from ...execution.registry import find_tool, note, tool
+from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..arguments import unknown
-from ..registry import find_tool, note, tool
-from ..schema import Between
+from ..common.arguments import unknown
 from .access import ProjectDir, held_project, holding, keep_for_rollback, permitted_folder, project_folder
-from .grants import grant
+from .approved_paths import grant
 from .scene_files import mark_scene, save_scene
 from .steps import checked_name, naming, paths_in, storable
 

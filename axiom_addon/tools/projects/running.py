@@ -9,25 +9,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-from ....core.capping import cut_to
 from ....core.errors import AxiomError
-from ....core.project import LATEST_FILE, MAX_STAGES, OUTPUT_FOLDER, PLAN_FILE, PROGRESS_FILE, Progress, Project
 from ....core.report import Finding, Json
 from ....safety.approval import NeedsApproval
 from ....safety.credentials import without_credentials
 from ....safety.policy import Stopped
+from ....safety.truncation import cut_to
+from ....storage.project import LATEST_FILE, MAX_STAGES, OUTPUT_FOLDER, PLAN_FILE, PROGRESS_FILE, Progress, Project
 from ...execution.call import current_call
+from ...execution.change_history import standing_warnings
 from ...execution.late_stop import StoppedByUser
 from ...execution.phases import Pause, Waiting, own_step
-from ...execution.timeline import standing_warnings
+from ...execution.registry import changing, note, tool
+from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..arguments import unknown
-from ..registry import changing, note, tool
-from ..schema import Between
+from ..common.arguments import unknown
 from .access import ProjectDir, held_project, keep_for_rollback
+from .approved_paths import granted
 from .checkpoints import keep_latest
-from .grants import granted
 from .planning import describe_progress
 from .scene_files import ask_to_replace_latest, mark_scene, restore_scene, save_scene
 from .steps import tool_of

@@ -11,15 +11,15 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.home import scratch_name
-from ....core.project import LATEST_FILE, Project
-from ....core.records import file_in, writing_to
+from ....storage.project import LATEST_FILE, Project
+from ....storage.records import file_in, writing_to
 from ...execution.call import current_call
-from ...execution.context import borrowed, forget_freed_scene, window_manager
 from ...execution.newer_files import overwrite_approval
+from ...execution.registry import note
+from ...inspection.context import borrowed, forget_freed_scene, window_manager
 from ...inspection.project_mark import Mark
 from ...inspection.snapshot import RENDER_IMAGES, data_kinds
-from ..arguments import to_change
-from ..registry import note
+from ..common.arguments import to_change
 
 
 def ask_to_replace_latest(project: Project) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.credentials import holds_credentials
-from ..registry import Tool, find_tool
+from ...execution.registry import Tool, find_tool
 
 MAX_PARAMS_BYTES = 2**20
 MAX_NESTING = 16

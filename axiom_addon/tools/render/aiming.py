@@ -8,14 +8,14 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.animation import animated_paths
+from ...inspection.framing import instance_points, looking_from, subject_points
 from ...inspection.layout import Array
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import WITH_GEOMETRY, parent_space, world_matrix
-from ...looking.framing import instance_points, looking_from, subject_points
-from ..arguments import Vector3, find_object, with_descendants
-from ..editing import in_units, world_points
-from ..registry import note
+from ..common.arguments import Vector3, find_object, with_descendants
+from ..common.editing import in_units, world_points
 
 Subjects = Annotated[list[str] | None, "with their children; default: all that renders, except floors"]
 

@@ -8,13 +8,13 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...inspection.framing import THREE_QUARTER, box_corners, fit, looking_from
 from ...inspection.layout import Array
 from ...inspection.space import metres_per_unit, placement, rounded, world_matrix
-from ...looking.framing import THREE_QUARTER, box_corners, fit, looking_from
-from ..arguments import Vector3, find_object_to_change, to_change
-from ..editing import in_units, new_object, own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, find_object_to_change, to_change
+from ..common.editing import in_units, new_object, own_data
 from .aiming import Subjects, aim, find_target, place, points_of, sphere_around, with_size
 
 # Where the camera stands, seen from the subject.

@@ -10,8 +10,8 @@ from typing import Any
 from ....core.errors import AxiomError
 from ....safety.approval import Approval, NeedsApproval
 from ...execution.call import current_call
-from ...looking.output import CONTAINERS, SUFFIXES, format_of
-from ..files.paths import resolved
+from ...jobs.rendering.final import CONTAINERS, SUFFIXES, format_of
+from ..common.paths import resolved
 
 _ALL_SUFFIXES = SUFFIXES | {name: (suffix,) for name, suffix in CONTAINERS.items()}
 _DEFAULT_FOLDER = "//renders/"

@@ -14,14 +14,14 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import Estimate
 from ...execution.call import current_call
-from ...execution.context import flush_edit_mode
-from ...execution.job import Job
+from ...execution.modes import flush_edit_mode
 from ...execution.pending import Pending, Progress
-from ...looking.output import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...jobs.job import Job
+from ...jobs.rendering.final import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path
 from ..animation.timeline import SceneFrame
-from ..arguments import refuse_if_heavy, unknown
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import refuse_if_heavy, unknown
 from .destinations import find_destinations
 from .settings import ENGINES, describe_settings, gpu_devices, picture_size
 
@@ -45,7 +45,7 @@ class _Render(Job):
         devices = gpu_devices() if settings.get("device") == "GPU" else None
         details = {"frames": frames, "targets": list(map(str, targets)), "replaced": list(self._replaced)}
         details |= {"file_format": file_format, "devices": devices}
-        super().__init__("looking.output", details, lambda answer, _: answer, _LONGEST_SECONDS)
+        super().__init__("jobs.rendering.final", details, lambda answer, _: answer, _LONGEST_SECONDS)
 
     def is_running(self) -> bool:
         """Clears up after it, if it has just ended. `Job.result` does that with `cancel`, so the state is set last."""

@@ -9,12 +9,12 @@ from mathutils import Vector
 from ....core.colors import parse_color, to_hex
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...inspection.framing import THREE_QUARTER
 from ...inspection.space import metres_per_unit, placement, world_matrix
-from ...looking.framing import THREE_QUARTER
-from ..arguments import Color, Vector3, to_change
-from ..editing import in_units, new_object, own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Color, Vector3, to_change
+from ..common.editing import in_units, new_object, own_data
 from .aiming import Subjects, aim, around, find_target, points_of, sphere_around, with_size
 
 # What falls on the subject, as a sun's strength. White that faces it then comes out just short of white.

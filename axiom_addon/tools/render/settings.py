@@ -7,10 +7,10 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import Estimate
-from ...looking.output import format_of, keep_transparency, set_format
-from ..arguments import refuse_if_heavy, to_change
-from ..registry import note, tool
-from ..schema import Between
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...jobs.rendering.final import format_of, keep_transparency, set_format
+from ..common.arguments import refuse_if_heavy, to_change
 
 _EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
 ENGINES = {"CYCLES": "CYCLES", "EEVEE": _EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}

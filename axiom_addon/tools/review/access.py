@@ -12,14 +12,14 @@ import bpy
 from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.home import home
-from ....core.project import Project
-from ....core.records import file_in
 from ....core.report import Json
-from ....core.reviews import REVIEW_FILE, Reviews
+from ....storage.project import Project
+from ....storage.records import file_in
+from ....storage.reviews import REVIEW_FILE, Reviews
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...inspection.pictures import MAX_PICTURES
-from ...session.errand import Errand
+from ...worker_link.worker_task import Errand
 from ..projects.access import holding, keep_for_rollback, project_folder, scenes_own_folder
 
 ReviewDir = Annotated[str | None, "default: the scene's project, if it has one; none is needed"]

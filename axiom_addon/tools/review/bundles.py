@@ -6,21 +6,21 @@ from typing import Annotated
 
 from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
-from ....core.records import file_in, now, writing_to
 from ....core.report import Json
-from ....core.reviews import Reviews
+from ....storage.records import file_in, now, writing_to
+from ....storage.reviews import Reviews
 from ...execution.call import current_call
-from ...execution.context import flush_edit_mode
-from ...execution.job import Job
+from ...execution.modes import flush_edit_mode
 from ...execution.phases import Waiting
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
+from ...inspection.framing import box_corners
 from ...inspection.pictures import MAX_PICTURES
 from ...inspection.space import evaluate
-from ...looking.framing import box_corners
-from ...session.errand import Errand
-from ..registry import note, tool
+from ...jobs.job import Job
+from ...worker_link.worker_task import Errand
 from ..render.aiming import points_of, with_size
-from ..schema import Between
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
 
 MAX_CLOSE_UPS = 6
@@ -51,7 +51,9 @@ def create_render_review_bundle(
         return answer, reviews
 
     details = {"resolution": resolution, "samples": samples, "close_ups": boxes}
-    answer, reviews = yield Job("looking.review", details, store, _RENDER_SECONDS, activity="Rendering for the review")
+    answer, reviews = yield Job(
+        "jobs.rendering.review", details, store, _RENDER_SECONDS, activity="Rendering for the review"
+    )
     bundle, call = reviews.bundles[-1], current_call()
     room = MAX_PICTURES - len(call.report.pictures) - len(labels)
     references = reviews.references[::-1][: max(0, room)]

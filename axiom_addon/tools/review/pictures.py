@@ -8,17 +8,17 @@ from typing import Annotated
 from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.home import write_atomically
-from ....core.records import file_in, writing_to
 from ....core.report import Json
-from ....core.reviews import Reviews
+from ....storage.records import file_in, writing_to
+from ....storage.reviews import Reviews
 from ...execution.call import current_call
 from ...execution.phases import Waiting
-from ...session.errand import Errand
-from ..arguments import unknown
-from ..files.paths import PathArgument, file_to_read
+from ...execution.registry import note, tool
+from ...worker_link.worker_task import Errand
+from ..common.arguments import unknown
+from ..common.paths import PathArgument, file_to_read
 from ..projects.access import keep_for_rollback
 from ..projects.steps import checked_name
-from ..registry import note, tool
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
 
 MAX_REFERENCES = 100

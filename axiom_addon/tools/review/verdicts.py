@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ....core.reviews import Reviews
 from ....safety.credentials import without_credentials
+from ....storage.reviews import Reviews
 from ...execution.call import current_call
+from ...execution.registry import tool
 from ...inspection.fingerprint import fingerprint
-from ..arguments import unknown
-from ..projects.afterthoughts import joining_the_plan
+from ..common.arguments import unknown
 from ..projects.steps import naming, tool_of
-from ..registry import tool
+from ..projects.unplanned_stages import joining_the_plan
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, verified_file
 
 MAX_FINDINGS = 50

@@ -8,12 +8,12 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.registry import note, tool
 from ...inspection.solid import positions, triangles
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
-from ..arguments import find_object, named_or_selected, to_change, with_descendants
-from ..editing import edited_mesh, own_data
-from ..registry import note, tool
+from ..common.arguments import find_object, named_or_selected, to_change, with_descendants
+from ..common.editing import edited_mesh, own_data
 from .loops import cut_loops, stiff_joints
 from .skeleton import ancestors, find_bone, invertible_matrix, off_rest, parent_in_place, pose_of, transformed
 from .skin import Skeleton, Weights, by_distance, by_heat, by_part

@@ -4,8 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
+from ...execution.registry import note
 from ...inspection.layout import Array
-from ..registry import note
 from .figure import BACK, FRONT, SLICE, Figure, along, clusters, level, middle, toe_of, with_bend
 
 # As parts of the height, for a shape that does not show them.

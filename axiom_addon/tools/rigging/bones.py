@@ -7,11 +7,11 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.animation import animated_paths
 from ...inspection.description import some_names
-from ..arguments import Vector3, find_object_to_change
-from ..editing import in_units
-from ..registry import note, tool
+from ..common.arguments import Vector3, find_object_to_change
+from ..common.editing import in_units
 from .controls import return_controls
 from .skeleton import BonePlan, add_bones, describe_bone, describe_rig, find_bone, new_rig, off_rest, pose_of
 

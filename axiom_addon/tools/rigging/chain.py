@@ -6,7 +6,7 @@ import numpy as np
 
 from ...inspection.layout import Array
 from ...inspection.space import metres_per_unit, world_matrix
-from ..arguments import Vector3
+from ..common.arguments import Vector3
 from .skeleton import BonePlan
 from .surface import Surface
 

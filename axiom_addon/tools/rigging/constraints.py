@@ -7,13 +7,13 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...findings.modifiers import TARGET_TYPES
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, metres_per_unit, rounded
-from ..arguments import Settings, find_object_to_change
-from ..editing import shown
-from ..properties import apply_settings
-from ..registry import note, tool
+from ..common.arguments import Settings, find_object_to_change
+from ..common.editing import shown
+from ..common.properties import apply_settings
 from .controls import chain_of
 from .skeleton import find_bone, invertible_matrix
 from .targets import Target, find_target, refuse_cycle

@@ -8,8 +8,8 @@ from typing import Any
 
 from mathutils import Matrix, Vector
 
-from ..arguments import to_change
-from ..editing import new_object
+from ..common.arguments import to_change
+from ..common.editing import new_object
 from .skeleton import across, ancestors, inverse, invertible_matrix, parent_in_place
 
 _SIDE = re.compile(r"[._ -][LRlr]$")

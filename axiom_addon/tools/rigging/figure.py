@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.layout import Array
-from ..registry import note
 from .skeleton import BonePlan
 
 FRONT, BACK = np.array([0.0, -1, 0]), np.array([0.0, 1, 0])

@@ -6,11 +6,11 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import tool
+from ...execution.schema import Between
 from ...inspection.space import rounded, world_matrix
-from ..arguments import Vector3, named_or_selected
-from ..editing import in_units
-from ..registry import tool
-from ..schema import Between
+from ..common.arguments import Vector3, named_or_selected
+from ..common.editing import in_units
 from . import biped, quadruped
 from .binding import AddLoops, Method, bind, meshes_among
 from .chain import fit_chain

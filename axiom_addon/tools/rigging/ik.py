@@ -8,13 +8,13 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.context import borrowed
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
-from ..arguments import Vector3, find_object_to_change, to_change
-from ..editing import shown
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, find_object_to_change, to_change
+from ..common.editing import shown
 from .controls import chain_of, control_name, new_control, pole_angle, pole_place, posed_joints, rest_joints, span
 from .skeleton import across, edited_bones, find_bone, inverse, invertible_matrix
 from .targets import Target, find_target, refuse_cycle

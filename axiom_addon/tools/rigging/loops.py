@@ -12,7 +12,7 @@ from ...inspection.layout import Array
 from ...inspection.solid import positions
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
-from ..editing import edited_mesh
+from ..common.editing import edited_mesh
 from .skeleton import inverse, transformed
 from .skin import Skeleton
 

@@ -9,12 +9,12 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.context import borrowed
+from ...execution.registry import note, tool
+from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, world_matrix
-from ..arguments import find_object_to_change, to_change
-from ..editing import new_object, shown
-from ..registry import note, tool
+from ..common.arguments import find_object_to_change, to_change
+from ..common.editing import new_object, shown
 from .controls import control_name, is_control
 from .skeleton import (
     MAX_LISTED_BONES,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....core.errors import AxiomError
+from ...execution.registry import note
 from ...inspection.layout import Array
-from ..registry import note
 from .figure import BACK, FRONT, Figure, along, clusters, level, middle, near, toe_of, with_bend
 
 # As parts of the distance between the front and the hind legs.

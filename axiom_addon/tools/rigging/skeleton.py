@@ -11,14 +11,14 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.context import borrowed
+from ...execution.registry import note
+from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.layout import Array
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
-from ..arguments import Vector3, find_in, to_change, unknown
-from ..editing import in_units, new_object, operating_on, own_data, shown
-from ..moving import staying_in_place
-from ..registry import note
+from ..common.arguments import Vector3, find_in, to_change, unknown
+from ..common.editing import in_units, new_object, operating_on, own_data, shown
+from ..common.moving import staying_in_place
 
 MAX_BONES = 2_000
 MAX_LISTED_BONES = 40

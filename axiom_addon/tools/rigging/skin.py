@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...inspection.layout import Array
 from ...inspection.space import world_matrix
-from ..editing import operating_on
+from ..common.editing import operating_on
 from .skeleton import transformed
 
 # For each vertex, the weights by the bone's place in the list.

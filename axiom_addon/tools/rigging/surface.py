@@ -10,7 +10,7 @@ from ...inspection.layout import Array
 from ...inspection.solid import Solid, evaluated
 from ...inspection.space import evaluate, metres_per_unit
 from ...inspection.topology import Topology
-from ..editing import shown
+from ..common.editing import shown
 
 _SAMPLES = 60_000
 # So that a shape with no longest direction, such as a cube, takes the one that is preferred.

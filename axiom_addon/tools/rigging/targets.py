@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ....core.errors import AxiomError
 from ...inspection.space import world_matrix
-from ..arguments import find_in, find_object
+from ..common.arguments import find_in, find_object
 from .skeleton import ancestors, find_bone
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from ....core.errors import AxiomError, nearest
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
-from ..arguments import Vector3, find_in, find_object_to_change
-from ..editing import edited_mesh, own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, find_in, find_object_to_change
+from ..common.editing import edited_mesh, own_data
 from .skeleton import transformed
 
 

@@ -8,14 +8,14 @@ from mathutils import Euler, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.description import describe_object, keyframe_counts
 from ...inspection.ranking import Order
 from ...inspection.space import metres_per_unit, parent_space, placement
 from ...inspection.summary import describe_scene
-from ..arguments import Vector3, check_object_type, find_object, find_object_to_change
-from ..moving import children_of, staying_in_place
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Vector3, check_object_type, find_object, find_object_to_change
+from ..common.moving import children_of, staying_in_place
 
 
 @tool("reads", core=True)

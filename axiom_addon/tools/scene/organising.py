@@ -7,11 +7,11 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
+from ...execution.registry import note, tool
 from ...inspection.description import some_names
-from ..arguments import check_object_type, find_in, find_object, objects_to_change, to_change, with_descendants
-from ..editing import bounds, is_shared, new_group
-from ..moving import ancestors, staying_in_place
-from ..registry import note, tool
+from ..common.arguments import check_object_type, find_in, find_object, objects_to_change, to_change, with_descendants
+from ..common.editing import bounds, is_shared, new_group
+from ..common.moving import ancestors, staying_in_place
 
 
 @tool("changes")

@@ -8,12 +8,12 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, placement, world_matrix
-from ..arguments import Vector3, objects_to_change
-from ..editing import bounds, in_units, own_data, world_solid
-from ..moving import children_of, families, require_real_scale, staying_in_place
-from ..registry import note, tool
+from ..common.arguments import Vector3, objects_to_change
+from ..common.editing import bounds, in_units, own_data, world_solid
+from ..common.moving import children_of, families, require_real_scale, staying_in_place
 
 Origin = Literal[
     "CENTER", "BOTTOM", "TOP", "LEFT", "RIGHT", "FRONT", "BACK", "CENTER_OF_MASS", "CURSOR", "WORLD_ORIGIN"

@@ -9,14 +9,14 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import MAX_NUMBER, Between
 from ...inspection.description import some_names
 from ...inspection.space import extent, metres_per_unit, rounded, world_matrix
-from ..arguments import Vector3, find_object, to_change, with_descendants
-from ..copying import MAX_COPIES, copy_family
-from ..editing import bounds, edited_mesh, in_units
-from ..moving import about, move, require_real_scale
-from ..registry import note, tool
-from ..schema import MAX_NUMBER, Between
+from ..common.arguments import Vector3, find_object, to_change, with_descendants
+from ..common.copying import MAX_COPIES, copy_family
+from ..common.editing import bounds, edited_mesh, in_units
+from ..common.moving import about, move, require_real_scale
 
 Pattern = Literal["LINE", "GRID", "CIRCLE", "ARC", "ARCH", "SPIRAL"]
 Count = Annotated[int, Between(1, MAX_COPIES)]

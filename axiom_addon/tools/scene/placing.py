@@ -6,15 +6,15 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import tool
 from ...inspection.description import some_names
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import extent
-from ..arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
-from ..copying import copy_family
-from ..editing import bounds, in_units
-from ..moving import families, move, outermost
-from ..registry import tool
-from ..relations import Arrangement, Relation, Spot, motions
+from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
+from ..common.copying import copy_family
+from ..common.editing import bounds, in_units
+from ..common.moving import families, move, outermost
+from ..common.relations import Arrangement, Relation, Spot, motions
 
 _MAX_DESCRIBED = 12
 

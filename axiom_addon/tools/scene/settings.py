@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import bpy
 
 from ....core.report import Json
+from ...execution.registry import note, tool
 from ...inspection.animation import animated_paths
-from ..arguments import Value, find_in, find_object_to_change
-from ..editing import is_shared, own_data
-from ..properties import find_property
-from ..registry import note, tool
+from ..common.arguments import Value, find_in, find_object_to_change
+from ..common.editing import is_shared, own_data
+from ..common.properties import find_property
 
 
 @tool("changes")

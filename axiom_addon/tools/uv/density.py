@@ -7,13 +7,13 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.registry import note, tool
+from ...execution.schema import Between
 from ...inspection.layout import Array
 from ...inspection.shading import uses_nodes
 from ...inspection.solid import evaluated, final_mesh
-from ..arguments import find_object, named_or_selected, objects_to_change
-from ..editing import own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import find_object, named_or_selected, objects_to_change
+from ..common.editing import own_data
 from .maps import Surface, UvMapName, find_map_name, read_uvs, write_uvs
 
 TextureSize = Annotated[

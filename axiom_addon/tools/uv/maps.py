@@ -11,7 +11,7 @@ from ...inspection.digest import read_all
 from ...inspection.layout import Array
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
-from ..arguments import find_in
+from ..common.arguments import find_in
 
 UvMapName = Annotated[str | None, "default the active UV map"]
 _UV_TOLERANCE = 1e-5

@@ -10,14 +10,14 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.context import borrowed
+from ...execution.registry import note, tool
+from ...execution.schema import Between
+from ...inspection.context import borrowed
 from ...inspection.digest import read_all
 from ...inspection.layout import Array
 from ...inspection.topology import Topology
-from ..arguments import Axis, find_object_to_change, objects_to_change
-from ..editing import operating_on, own_data
-from ..registry import note, tool
-from ..schema import Between
+from ..common.arguments import Axis, find_object_to_change, objects_to_change
+from ..common.editing import operating_on, own_data
 from . import projections
 from .maps import Surface, UvMapName, find_map_name, read_uvs, require_faces, write_uvs
 

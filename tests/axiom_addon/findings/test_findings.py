@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from axiom.axiom_addon.findings import inspection, registry
+from axiom.axiom_addon.findings import registry, runner
 from support.steps import call, run, succeed, warnings_in
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -125,7 +125,7 @@ def test_a_copy_inherits_its_originals_faults_silently():
 
 def test_many_faults_of_a_kind_are_counted_and_can_be_paged():
     report = run("for n in range(40): bpy.data.objects.new(f'Lost {n}', None)")
-    assert codes(report) == ["unlinked_object"] * inspection.MAX_PER_CODE
+    assert codes(report) == ["unlinked_object"] * runner.MAX_PER_CODE
     assert "35 more" in report["findings"][-1]["message"]
     page = succeed("find_problems", code="unlinked_object", offset=30, limit=5)
     assert (page["counts"], len(page["problems"])) == ({"unlinked_object": 40}, 5)
@@ -133,7 +133,7 @@ def test_many_faults_of_a_kind_are_counted_and_can_be_paged():
 
 
 def test_past_the_time_budget_it_says_what_went_unchecked(monkeypatch):
-    monkeypatch.setattr(inspection, "STEP_SECONDS", 0)
+    monkeypatch.setattr(runner, "STEP_SECONDS", 0)
     report = run(TABLE % -1.6)
     (finding,) = (finding for finding in report["findings"] if finding["code"] == "unchecked")
     assert "detached_part" in finding["message"]
@@ -141,7 +141,7 @@ def test_past_the_time_budget_it_says_what_went_unchecked(monkeypatch):
 
 
 def test_a_check_that_breaks_does_not_cost_the_step(monkeypatch):
-    monkeypatch.setattr(inspection, "CHECKS", [("broken", lambda step: 1 / 0), *registry.CHECKS])
+    monkeypatch.setattr(runner, "CHECKS", [("broken", lambda step: 1 / 0), *registry.CHECKS])
     report = run(TABLE % -1.6)
     assert (report["status"], codes(report)) == ("ok", ["detached_part", "unchecked"])
     message = report["findings"][-1]["message"]

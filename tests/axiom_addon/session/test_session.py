@@ -6,7 +6,7 @@ import socket
 import bpy
 import psutil
 import pytest
-from axiom.axiom_addon.session.worker import Worker, worker
+from axiom.axiom_addon.worker_link.connection import Worker, worker
 from axiom.core.errors import AxiomError
 from support.commands import wait_until
 from support.conversation import Chat, chat_with

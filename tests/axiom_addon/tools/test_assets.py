@@ -4,8 +4,8 @@ from pathlib import Path
 import bpy
 import pytest
 from axiom.axiom_addon.execution.call import Request
-from axiom.axiom_addon.session.errand import Errand
-from axiom.axiom_addon.session.worker import worker
+from axiom.axiom_addon.worker_link.connection import worker
+from axiom.axiom_addon.worker_link.worker_task import Errand
 from axiom.core.home import folder, home
 from support.asset_files import files_holding, gltf, model_files, obj_files, write_files, zipped
 from support.asset_servers import BOAT, SIGNATURE, TOKEN, running_sites

@@ -5,7 +5,7 @@ from collections import Counter
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.habits import raw_code_patterns
+from axiom.axiom_addon.execution.tool_hints import raw_code_patterns
 from axiom.axiom_addon.tools import catalog
 from axiom.core.home import PACKAGE_ROOT
 from hypothesis import given, settings

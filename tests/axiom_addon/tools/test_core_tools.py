@@ -4,7 +4,7 @@ import math
 import bmesh
 import bpy
 import pytest
-from axiom.axiom_addon import headless
+from axiom.axiom_addon.session import headless
 from mathutils import Vector
 from support.commands import red_share
 from support.fingerprint import fingerprint

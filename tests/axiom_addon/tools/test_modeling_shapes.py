@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from axiom.axiom_addon.tools.modeling.writing import in_visual_order
+from axiom.axiom_addon.tools.modeling.right_to_left import in_visual_order
 from support.steps import done, refused
 
 pytestmark = pytest.mark.usefixtures("centimetres")

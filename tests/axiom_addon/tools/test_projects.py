@@ -244,7 +244,7 @@ def test_the_lock_keeps_out_other_requests_and_processes_and_stop_frees_it(folde
     started = StartedCall("run_generation_project", {}, Request("panel"), approved=frozenset(), can_ask=False)
     assert (started.is_done(), started.progress()) == (False, ("Stage 3 of 3: C", 2 / 3))
     assert "Another Blender or request" in refused("add_generation_stages", stages=[block("D")])
-    probe = "import sys, pathlib, axiom.core.records as r; sys.exit(r.is_locked(pathlib.Path(sys.argv[1])))"
+    probe = "import sys, pathlib, axiom.storage.records as r; sys.exit(r.is_locked(pathlib.Path(sys.argv[1])))"
     assert subprocess.run([sys.executable, "-P", "-c", probe, folder]).returncode == 1
     started.cancel()
     assert states() == ["done", "done", "pending"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import StartedCall, call_tool
-from axiom.axiom_addon.looking.pixels import read_pixels
+from axiom.axiom_addon.inspection.pixels import read_pixels
 from axiom.axiom_addon.tools.render import jobs
 from axiom.safety.approval import NeedsApproval
 from bpy_extras.object_utils import world_to_camera_view

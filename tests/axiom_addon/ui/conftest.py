@@ -4,8 +4,8 @@ import shutil
 import bpy
 import pytest
 from axiom.axiom_addon import ui
-from axiom.axiom_addon.session.worker import worker
 from axiom.axiom_addon.ui.chat import chat
+from axiom.axiom_addon.worker_link.connection import worker
 from axiom.core.settings import Settings, save_settings
 from support.commands import wait_until
 from support.model_server import MODEL, Reply

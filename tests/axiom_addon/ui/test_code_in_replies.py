@@ -5,7 +5,7 @@ import pytest
 from axiom.axiom_addon.ui import kept_buttons
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.tweaking import tweaking
-from axiom.core.exports import as_script
+from axiom.transcript.exports import as_script
 from support.commands import wait_until
 from support.model_server import MODEL, Reply, calling
 from support.steps import call

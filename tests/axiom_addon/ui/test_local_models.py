@@ -3,9 +3,9 @@ import time
 
 import bpy
 import pytest
-from axiom.axiom_addon.session.worker import worker
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.model_setup import model_setup
+from axiom.axiom_addon.worker_link.connection import worker
 from axiom.core.settings import Settings, load_settings, save_settings
 from axiom.providers.local.survey import suited_model
 from support.commands import wait_until

@@ -4,7 +4,7 @@ import sys
 
 import bpy
 from axiom.axiom_addon.ui.chat import chat
-from axiom.core.conversations import stored_for
+from axiom.storage.conversations import stored_for
 from support.fence import POSTS
 from support.model_server import calling
 from support.steps import names, undo

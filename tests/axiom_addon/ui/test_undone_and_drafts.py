@@ -5,10 +5,10 @@ import pytest
 from axiom.axiom_addon.ui import reverting
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.drafts import PromptField
-from axiom.axiom_addon.ui.undone import standing_steps
-from axiom.core.conversations import Conversation
-from axiom.core.exports import as_script
-from axiom.core.prompt_store import Draft, sent_prompts, unsent_drafts
+from axiom.axiom_addon.ui.undo_state import standing_steps
+from axiom.storage.conversations import Conversation
+from axiom.storage.prompts import Draft, sent_prompts, unsent_drafts
+from axiom.transcript.exports import as_script
 from support.model_server import Refusal, Reply, calling
 from support.steps import names, redo, selection, undo, user_adds, user_selects
 

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.window, pytest.mark.downloads]
 FACTORY = ["Camera", "Cube", "Light"]
 CONE = calling("create_object", type="CONE")
 HANGING = Reply("Let me see", ending="hang")
-WORKER = f"sys.modules['{PACKAGE}.axiom_addon.session.worker'].worker"
+WORKER = f"sys.modules['{PACKAGE}.axiom_addon.worker_link.connection'].worker"
 KEY_FIELD, MODEL_FIELD, TEST_BUTTON = 356, 385, 442  # In the preferences, from the screen's top.
 ROLLBACK_ROUNDS = int(os.environ.get("ROLLBACK_ROUNDS", "40"))  # Each takes a second without a GPU.
 
@@ -264,7 +264,7 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
         from support import random_scripts
         from support.fingerprint import fingerprint
         pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
-        context = importlib.import_module('{PACKAGE}.axiom_addon.execution.context')
+        context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         seeded = random.Random(7)
         with context.in_viewport():
             # Drawing is what takes the time where there is no GPU.
@@ -307,7 +307,7 @@ def test_undo_and_redo_bring_back_what_a_step_replaced(window):
         from support.fingerprint import fingerprint
         from support.replacing_scripts import SCRIPTS
         pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
-        context = importlib.import_module('{PACKAGE}.axiom_addon.execution.context')
+        context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         states = [fingerprint()]
         for script in [script for script in SCRIPTS.values() for _ in range(5)]:
             report = pipeline.call_tool('execute_code', {{'code': script}}, pipeline.Request('test'))

@@ -1,4 +1,4 @@
-from axiom.axiom_addon.session.worker import worker
+from axiom.axiom_addon.worker_link.connection import worker
 from support.conversation import Chat
 from support.model_server import Reply
 

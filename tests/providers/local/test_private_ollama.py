@@ -8,7 +8,7 @@ import shutil
 import bpy
 import psutil
 import pytest
-from axiom.axiom_addon.session.worker import worker
+from axiom.axiom_addon.worker_link.connection import worker
 from axiom.providers.local.choice import DEFAULT_MODEL, TINY_MODEL
 from support.commands import axiom, json_lines, red_share, wait_until
 from support.conversation import Chat

@@ -1,0 +1,232 @@
+"""What to tell the author of a script that has failed, read from the live objects at the failing line."""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import bpy
+import mathutils
+
+from ...core.api_changes import advice_for
+from . import remedies
+from . import rna as types
+from .failure import UNKNOWN, Failure
+from .operator_context import needs_of
+
+_STRUCT, _COLLECTION = bpy.types.bpy_struct, bpy.types.bpy_prop_collection
+_MAX_DOC_CHARACTERS = 400
+_MODULES = ("math", "random", "bmesh", "mathutils", "bpy_extras", "colorsys", "itertools", "json", "re", "time")
+# How to make what is None until it is made, where Blender has no NAME_create or NAME_add for it.
+_MAKERS = {
+    "object": "bpy.context.view_layer.objects.active = obj",
+    "active_object": "bpy.context.view_layer.objects.active = obj",
+    "edit_object": "bpy.ops.object.mode_set(mode='EDIT')",
+    "node_tree": "use_nodes = True",
+    "action": "keyframe_insert(...), or animation_data.action = bpy.data.actions.new(name)",
+    "shape_keys": "obj.shape_key_add(name='Basis')",
+    "active_material": "obj.data.materials.append(bpy.data.materials.new(name))",
+    "world": "scene.world = bpy.data.worlds.new(name)",
+    "camera": "scene.camera = a camera object",
+    "rigid_body": "bpy.ops.rigidbody.object_add()",
+    "rigidbody_world": "bpy.ops.rigidbody.world_add()",
+    "node_group": "bpy.data.node_groups.new(name, 'GeometryNodeTree')",
+    "compositing_node_group": "bpy.data.node_groups.new(name, 'CompositorNodeTree')",
+    "pose": "bpy.context.view_layer.update(), on an armature object",
+}
+# For errors whose words say enough to know the remedy.
+_BY_MESSAGE = {
+    r"(multiplication|for \*).*(Matrix|Quaternion)": advice_for("*"),
+    "1-2 args execution": advice_for("{}"),
+    "has been removed": "That was deleted or freed. Read what you need (such as its name) before, or look it up again.",
+    "must be in editmode": "Call bpy.ops.object.mode_set(mode='EDIT') first, or use bmesh.new() and from_mesh(mesh).",
+    "not in edit mode": "Make the armature active and call bpy.ops.object.mode_set(mode='EDIT') first.",
+    "not in View Layer|ViewLayer.*does not contain": "Link it first: bpy.context.collection.objects.link(obj).",
+    "already in collection": "Test obj.name in collection.objects first. An operator has already linked what it adds.",
+    "multi-user": "Give it its own data first: obj.data = obj.data.copy().",
+    'delete: keyword "context"': "Since 2.8 it is 'VERTS', 'EDGES', 'FACES', 'FACES_ONLY' or 'EDGES_FACES'.",
+}
+
+
+def hints_for(failure: Failure) -> list[str]:
+    hints = [advice for pattern, advice in _BY_MESSAGE.items() if re.search(pattern, failure.message[:300])]
+    for reader in _READERS:
+        hints = hints or [hint.strip() for hint in reader(failure) if hint.strip()]
+    return hints
+
+
+def _rna_of(owner: Any) -> Any:
+    if isinstance(owner, _COLLECTION):
+        return getattr(owner, "rna_type", None)
+    return owner.bl_rna if isinstance(owner, _STRUCT) else None
+
+
+def _of_operator(failure: Failure) -> Iterator[str]:
+    if found := re.search(r"Operator (bpy\.ops\.\w+\.\w+)\.poll\(\)", failure.message):
+        yield needs_of(found[1])
+    elif found := re.search(r'"(bpy\.ops\.\w+\.\w+)" error, could not be found', failure.message):
+        yield remedies.for_operator(found[1])
+
+
+def _of_enum(failure: Failure) -> Iterator[str]:
+    if found := re.search(r"""(?:enum "|')([^"']*)["'] not found in \((.*)\)""", failure.message):
+        props = [prop for prop in _properties_at(failure) if prop.type == "ENUM"]
+        valid = re.findall(r"'([^']*)'", found[2])
+        labels = {label: value for prop in props for label, value in remedies.labels_of(prop).items() if value in valid}
+        yield remedies.for_enum(found[1], valid, labels)
+        if found[1] in labels.values() or any(found[1] in prop.enum_items_static for prop in props):
+            yield (
+                remedies.for_unavailable(failure.owner_of(failure.node))
+                if isinstance(failure.node, ast.Attribute)
+                else ""
+            )
+
+
+def _properties_at(failure: Failure) -> list[Any]:
+    """The property that was being set, or the parameters of what was being called."""
+    match failure.node:
+        case ast.Attribute(attr=name) as node if (rna := _rna_of(failure.owner_of(node))) and name in rna.properties:
+            return [rna.properties[name]]
+        case ast.Call(func=ast.Attribute(attr=name) as callee):
+            if (rna := _rna_of(failure.owner_of(callee))) and name in rna.functions:
+                return types.inputs_of(rna.functions[name])
+    if isinstance(failure.node, ast.Call) and hasattr(operator := failure.value_of(failure.node.func), "get_rna_type"):
+        return types.keywords_of(operator.get_rna_type())
+    return []
+
+
+def _of_node_type(failure: Failure) -> Iterator[str]:
+    if found := re.search(r"Node type (.*) undefined|Cannot add node of type (\w+)", failure.message):
+        yield "That node belongs to another kind of tree. " * bool(found[2]) + remedies.for_node_type(
+            found[1] or found[2]
+        )
+
+
+def _of_attribute(failure: Failure) -> Iterator[str]:
+    if not isinstance(node := failure.node, ast.Attribute) or (owner := failure.owner_of(node)) is UNKNOWN:
+        return
+    rna, name = _rna_of(owner), node.attr
+    if owner is None:
+        yield _why_none(failure, node.value)
+    elif "read-only" in failure.message and rna and (name in rna.properties or rna.identifier == "Context"):
+        yield remedies.for_read_only(rna, name)
+    elif rna and (prop := rna.properties.get(name)):
+        yield f"{rna.identifier}.{name} takes {types.describe_type(prop)}. {remedies.for_value(prop)}"
+    elif not isinstance(failure.error, AttributeError) or hasattr(type(owner), name):
+        yield _documentation(getattr(type(owner), name, None))
+    elif rna:
+        yield remedies.for_live_member(owner, rna, name)
+    elif isinstance(owner, set) and owner <= {"FINISHED", "CANCELLED"}:
+        yield "An operator returns only {'FINISHED'}. What it added is bpy.context.active_object."
+    else:
+        yield remedies.for_python_member(
+            owner, owner.__name__ if isinstance(owner, ModuleType) else type(owner).__name__, name
+        )
+
+
+def _why_none(failure: Failure, expression: ast.expr) -> str:
+    match source := failure.source_of(expression):
+        case ast.Call(func=ast.Attribute(attr="get") as getter, args=[key, *_]):
+            return _of_key(failure.owner_of(getter), failure.value_of(key), failure, getter.value)
+        case ast.Attribute(attr=name):
+            owner = failure.owner_of(source)
+            own = [f"{name}_{verb}()" for verb in ("create", "add", "ensure") if hasattr(owner, f"{name}_{verb}")]
+            if name == "active" and isinstance(owner, _COLLECTION) and hasattr(owner, "new"):
+                own = ["new(...)"]
+            if maker := next(iter(own), None) or _MAKERS.get(name):
+                return f"{ast.unparse(source)} is None until you use {maker}."
+            if isinstance(owner, bpy.types.Object):
+                return f"{owner.name!r} is of type {owner.type}, and its {name} is None."
+    return f"{ast.unparse(source)[:200]} is None."
+
+
+def _of_item(failure: Failure) -> Iterator[str]:
+    if isinstance(node := failure.node, ast.Subscript):
+        items = failure.value_of(node.value)
+        if items is None:
+            yield _why_none(failure, node.value)
+        elif "ensure_lookup_table" in failure.message:
+            kind = type(items).__name__.removeprefix("BM").removesuffix("Seq").lower()
+            yield f"Call bm.{kind}s.ensure_lookup_table() after adding or removing elements, and before indexing."
+        elif isinstance(failure.error, LookupError) or isinstance(items, bpy.types.NodesModifier):
+            yield _of_key(items, failure.value_of(node.slice), failure, node.value)
+
+
+def _of_key(items: Any, key: Any, failure: Failure, expression: ast.expr) -> str:
+    what = ast.unparse(expression)[:200]
+    if isinstance(items, _STRUCT) and isinstance(key, str):
+        return remedies.for_custom_property(items, key)
+    if not isinstance(items, _COLLECTION):
+        return "Nothing is selected." if what.endswith("selected_objects") and items == [] else ""
+    if isinstance(items.data, bpy.types.Node):
+        return remedies.for_live_socket(items.data, items, key)
+    if not len(items):
+        source = ast.unparse(failure.source_of(expression))
+        if source.endswith("edit_bones"):
+            return "edit_bones is filled only after bpy.ops.object.mode_set(mode='EDIT'), with the armature active."
+        adder = next((f"{name}(...)" for name in ("new", "append", "add") if hasattr(items, name)), None)
+        adder = adder or ("obj.data.materials.append(material)" if source.endswith("material_slots") else None)
+        return f"{what} is empty." + f" Add to it with {adder}." * bool(adder)
+    names = items.keys()
+    if not isinstance(key, str):
+        adder = next((f" Add to it with {name}(...)." for name in ("new", "add") if hasattr(items, name)), "")
+        return f"{what} has {len(items)} items{': ' * bool(names)}{remedies.listed(names)}.{adder}"
+    return f"{remedies.suggesting(key, names)} {what} has: {remedies.listed(map(repr, names))}."
+
+
+def _of_call(failure: Failure) -> Iterator[str]:
+    if not isinstance(call := failure.node, ast.Call) or (callee := failure.value_of(call.func)) is UNKNOWN:
+        return
+    name = ast.unparse(failure.source_of(call.func))
+    props = _properties_at(failure)
+    if not callable(callee):
+        yield f"{name} is not a function. Read it, or set it with =."
+    elif found := re.search(r'keyword "(\w+)" (?:unrecognized|is invalid)', failure.message):
+        yield remedies.for_keyword(
+            name, found[1], [prop.identifier for prop in props] or remedies.bmesh_keywords(callee)
+        )
+    elif found := re.search(r'property "(.*)" not found', failure.message):
+        if isinstance(call.func, ast.Attribute) and isinstance(owner := failure.owner_of(call.func), _STRUCT):
+            yield remedies.for_live_member(owner, owner.bl_rna, found[1])
+    elif props and isinstance(failure.error, TypeError | ValueError):
+        named = [prop for prop in props if re.search(rf'[."]{prop.identifier}\b', failure.message)]
+        shown = named if hasattr(callee, "get_rna_type") and named else props[:12]
+        yield (
+            f"{name} takes: "
+            + "; ".join(f"{prop.identifier}: {types.describe_type(prop)[:150]}" for prop in shown)
+            + "."
+        )
+    elif isinstance(failure.error, TypeError | ValueError):
+        yield _documentation(callee)
+
+
+def _documentation(member: Any) -> str:
+    """Of Blender's own, since a model knows Python's."""
+    text = getattr(member, "__doc__", None) or ""
+    is_blenders = re.search(r"\.\. (method|function|class)::|:type:|BMeshOpFunc|bmesh\.ops", text)
+    return " ".join(re.sub(r"\.\. \w+::|:class:|`", "", text).split())[:_MAX_DOC_CHARACTERS] if is_blenders else ""
+
+
+def _of_name(failure: Failure) -> Iterator[str]:
+    name = getattr(failure.error, "name", None)
+    if isinstance(failure.error, NameError) and name:
+        homes = [f"from {module.__name__} import {name}" for module in (mathutils, math) if hasattr(module, name)]
+        fix = (
+            f"import {name}" if name in _MODULES else "import numpy as np" if name == "np" else next(iter(homes), None)
+        )
+        yield f"Add: {fix}" if fix else "Each script starts with no variables. Look things up again by name."
+    elif isinstance(failure.error, ImportError) and name:
+        yield advice_for(name)
+
+
+_READERS: tuple[Callable[[Failure], Iterator[str]], ...] = (
+    _of_operator,
+    _of_node_type,
+    _of_enum,
+    _of_name,
+    _of_attribute,
+    _of_item,
+    _of_call,
+)

@@ -1,0 +1,92 @@
+"""What Axiom has seen of the file, so that it can tell what has changed since, and by whom."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from ...core.report import Changes, Json
+from ...safety.truncation import cut_to
+from ..findings.runner import abridged
+from ..inspection.changes import SELECTION, compare
+from ..inspection.context import in_viewport
+from ..inspection.snapshot import Snapshot
+from ..inspection.space import evaluate
+from .modes import flush_edit_mode
+
+if TYPE_CHECKING:
+    from .call import FinishedStep
+
+_MAX_NEWS_BYTES = 2_000
+
+# The moments that get_scene_diff can compare with.
+marks: dict[str, Snapshot] = {}
+
+
+def snapshot_now(like: Snapshot | None) -> Snapshot:
+    flush_edit_mode()
+    evaluate()
+    return Snapshot(like=like)
+
+
+def is_same_file(first: Snapshot, second: Snapshot) -> bool:
+    """Opening a file gives everything in it a new identity."""
+    return not first.outlines["scenes"].keys().isdisjoint(second.outlines["scenes"])
+
+
+def note_step(before: Snapshot, after: Snapshot) -> None:
+    if "START" not in marks or not is_same_file(marks["START"], before):
+        marks.clear()
+        marks["START"] = before
+    marks.update(BEFORE_LAST_STEP=before, AFTER_LAST_STEP=after)
+
+
+def standing_warnings(steps: Sequence["FinishedStep"]) -> list[Json]:
+    """The warnings of these steps that are still true of the scene."""
+    if not (inspections := [step.inspection for step in steps if step.inspection.warned]):
+        return []
+    with in_viewport():
+        flush_edit_mode()
+        evaluate()
+        standing = {key: finding for entry in inspections for key, finding in entry.standing().items()}
+    return [vars(finding) for finding in abridged(standing.values())]
+
+
+def renamed(before: Snapshot, after: Snapshot) -> dict[int, tuple[str, str]]:
+    """The old and the new name of each datablock that has another."""
+    return {
+        uid: (outline[0], now[0])
+        for kind, outlines in before.outlines.items()
+        for uid, outline in outlines.items()
+        if (now := after.outlines[kind].get(uid)) and now[0] != outline[0]
+    }
+
+
+def _labels(changes: Changes) -> set[str]:
+    return {*changes.added, *changes.removed, *changes.modified}
+
+
+def news(last_seen: Snapshot, now: Snapshot, steps: Sequence["FinishedStep"]) -> Json:
+    """What the user has done since `last_seen`. `steps` are Axiom's, oldest first."""
+    changes = compare(last_seen, now)
+    changes.modified.pop(SELECTION, None)  # The summary gives the selection.
+    if not changes:
+        return {}
+    touched = _labels(changes)
+    suspects = [step for step in reversed(steps) if _labels(step.changes) & touched]
+    undone = [step.name for step in takewhile(lambda s: _is_reverted(s.changes, compare(s.before, now)), suspects)]
+    listed = {key: value for key, value in changes.to_json().items() if value and key not in ("modified", "more")}
+    if details := listed.pop("details", None):
+        listed["modified"] = details
+    parts = {"undid_your_steps": undone, "renamed": dict(renamed(last_seen, now).values()), **listed}
+    found: Json = cut_to({key: value for key, value in parts.items() if value}, _MAX_NEWS_BYTES)
+    return found
+
+
+def _is_reverted(step: Changes, remaining: Changes) -> bool:
+    """`remaining` is what differs now from how things were before the step."""
+    is_still_modified = any(
+        set(aspects) & set(remaining.modified.get(name, ())) for name, aspects in step.modified.items()
+    )
+    return not (
+        is_still_modified or set(step.added) & set(remaining.added) or set(step.removed) & set(remaining.removed)
+    )

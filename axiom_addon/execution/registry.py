@@ -1,0 +1,167 @@
+"""The one registry. A typed function is a tool: its signature gives the schema, its docstring the description."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from ...core.errors import AxiomError, nearest
+from ...core.report import Json
+from ...core.serving import TOOL_PREFIX
+from ...safety import rules
+from ...safety.policy import Blocked, Policy, Violation
+from ...safety.workload import Estimate
+from .call import Call, current_call
+from .pending import Pending
+from .phases import Phases, Waiting, own_step
+from .schema import check_object, object_schema
+
+# "writes" leaves the scene alone and changes something else, such as a file.
+Effect = Literal["reads", "writes", "changes", "destroys"]
+_MAX_NOTES = 6
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Any]
+    effect: Effect
+    # The model is always offered the core, and finds the rest with find_tools.
+    is_core: bool
+    # For tools that run other things: checks those before anything starts, and notes on the call what they need.
+    preflight: Callable[..., object] | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def changes_scene(self) -> bool:
+        return self.effect in ("changes", "destroys")
+
+    @property
+    def has_phases(self) -> bool:
+        return inspect.isgeneratorfunction(self.function)
+
+    def takes(self, argument: str) -> bool:
+        return argument in self._parameters[0]
+
+    @cached_property
+    def _parameters(self) -> tuple[dict[str, Any], frozenset[str]]:
+        annotations = get_type_hints(self.function, include_extras=True)
+        parameters = inspect.signature(self.function).parameters
+        required = frozenset(name for name, parameter in parameters.items() if parameter.default is parameter.empty)
+        return {name: annotations[name] for name in parameters}, required
+
+    @cached_property
+    def description(self) -> Json:
+        return {
+            "name": self.name,
+            "domain": self.function.__module__.removeprefix(f"{__package__}.").partition(".")[0],
+            "description": " ".join((self.function.__doc__ or "").split()),
+            "schema": object_schema(*self._parameters),
+            "effect": self.effect,
+            "core": self.is_core,
+        }
+
+    def checked(self, arguments: Any) -> dict[str, Any]:
+        return check_object(arguments, *self._parameters, self.name)
+
+    def prepare(self, arguments: Any, call: Call) -> dict[str, Any]:
+        """Checks all that can be checked without running, and returns the arguments as their annotated types."""
+        checked = self.checked(arguments)
+        if self.preflight:
+            self.preflight(call, **checked)
+        elif self.effect != "reads":
+            if call.request.policy is Policy.READ_ONLY:
+                raise Blocked(Violation(rules.READ_ONLY, self.name))
+            call.needs_checkpoint |= self.changes_scene and not self.has_phases
+            call.writes |= self.effect == "writes" or self.has_phases
+        return checked
+
+    def call_within_step(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs as part of the running call, for scripts."""
+        names = list(self._parameters[0])
+        if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
+            raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
+        return self.run_to_end(self.prepare(dict(zip(names, args, strict=False)) | kwargs, current_call()))
+
+    def cost(self, arguments: dict[str, Any]) -> list[Estimate] | None:
+        """What the call would add to the scene or take to render, as far as that can be known."""
+        if not (estimator := COSTS.get(self.name)):
+            return [] if self.effect == "reads" else None
+        given = inspect.signature(self.function).bind(**arguments)
+        given.apply_defaults()
+        return estimator(**given.arguments)
+
+    def run(self, arguments: dict[str, Any]) -> Any:
+        if (ledger := current_call().ledger).limits():
+            for estimate in self.cost(arguments) or ():
+                ledger.spend(estimate, self.name)
+        notes: list[str] = []
+        with _noting(notes):
+            result = self.function(**arguments)
+        if self.has_phases:
+            return Phases(result, partial(_noting, notes), partial(_with_notes, notes))
+        return _with_notes(notes, result)
+
+    def run_to_end(self, arguments: dict[str, Any]) -> Any:
+        result = self.run(arguments)
+        return result.result() if isinstance(result, Pending) else result
+
+
+TOOLS: dict[str, Tool] = {}
+# By a tool's name, a function of its arguments. budget/costs.py fills it.
+COSTS: dict[str, Callable[..., list[Estimate] | None]] = {}
+# A list for each tool that is running, since one can run another.
+_notes: list[list[str]] = []
+
+
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    _notes.append(notes)
+    try:
+        yield
+    finally:
+        _notes.pop()
+
+
+def _with_notes(notes: list[str], result: Any) -> Any:
+    if not (notes and isinstance(result, dict)):
+        return result
+    distinct = list(dict.fromkeys(filter(None, (result.get("note"), *notes))))
+    more = f" And {len(distinct) - _MAX_NOTES} more notes." * (len(distinct) > _MAX_NOTES)
+    return result | {"note": " ".join(distinct[:_MAX_NOTES]) + more}
+
+
+def changing(change: Callable[[], Any]) -> Waiting[Any]:
+    """How a tool with phases changes the scene: `result = yield from changing(function)`."""
+    return own_step(Tool(change, "changes", is_core=False, preflight=None), {})
+
+
+def note(sentence: str) -> None:
+    """Adds to the `note` of the running tool's result: what it also did, or could not do."""
+    _notes[-1].append(sentence)
+
+
+def tool(
+    effect: Effect, *, core: bool = False, preflight: Callable[..., object] | None = None
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        TOOLS[function.__name__] = Tool(function, effect, core, preflight)
+        return function
+
+    return register
+
+
+def find_tool(name: str) -> Tool:
+    if (name := name.removeprefix(TOOL_PREFIX)) not in TOOLS:  # An MCP client knows it by the longer name.
+        similar = ", ".join(nearest(name[:100], TOOLS, 3)) or "none"
+        raise AxiomError(f"There is no tool {name[:100]!r}. The nearest: {similar}. find_tools searches them all.")
+    return TOOLS[name]
+
+
+def catalog() -> list[Json]:
+    return [entry.description for entry in TOOLS.values()]

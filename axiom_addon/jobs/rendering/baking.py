@@ -1,0 +1,135 @@
+"""The job that bakes one map with Cycles."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.report import Json
+from ...inspection.shading import active_output, color_sockets, uses_nodes
+
+FORMATS = {".png": "PNG", ".exr": "OPEN_EXR", ".tif": "TIFF", ".tiff": "TIFF"}
+RESULT_FILE = "baked"
+_COLORS = ("BASE_COLOR", "DIFFUSE", "EMIT", "COMBINED")
+# Cycles has no pass for these: its diffuse colour is black on metal. They are shown as light instead.
+_SHADER_INPUTS = {"BASE_COLOR": "Base Color", "METALLIC": "Metallic"}
+_SAMPLED_POINTS = 50_000
+_HEADROOM = 1.2
+# A share of its size, for sources that lie right on it.
+_LEAST_EXTRUSION = 0.01
+
+
+def perform(
+    folder: Path,
+    target: str,
+    sources: list[str],
+    extrusion: float | None,
+    kind: str,
+    side: int,
+    samples: int,
+    suffix: str,
+    options: Json,
+) -> Json:
+    """`options` are those of Blender's operator. With no `extrusion`, the rays start just past the sources."""
+    scene: Any = bpy.context.scene
+    scene.render.engine, scene.cycles.device, scene.cycles.samples = "CYCLES", "CPU", samples
+    scene.cycles.use_denoising = False
+    item, others = bpy.data.objects[target], [bpy.data.objects[name] for name in sources]
+    _select([item, *others], options.get("cage_object"))
+    stands_out = _furthest_out(item, others) if others else 0
+    if extrusion is None:
+        extrusion = stands_out * _HEADROOM + max(item.dimensions[:]) * _LEAST_EXTRUSION
+    is_color = kind in _COLORS
+    # 8 bits would band a normal map, and clip light.
+    is_deep = kind == "NORMAL" or suffix == ".exr"
+    image: Any = bpy.data.images.new("Axiom", side, side, alpha=True, float_buffer=is_deep, is_data=not is_color)
+    for material in {material for each in others or [item] for material in _materials(each)}:
+        if kind in _SHADER_INPUTS:
+            _show_as_light(material, _SHADER_INPUTS[kind])
+    for material in _materials(item, are_own=bool(others)):
+        material.node_tree.nodes.active = node = material.node_tree.nodes.new("ShaderNodeTexImage")
+        node.image, node.select = image, True
+    passes = {"pass_filter": {"COLOR"}} if kind == "DIFFUSE" else {}
+    bake: Any = bpy.ops.object.bake
+    bake(
+        type="EMIT" if kind in _SHADER_INPUTS else kind,
+        target="IMAGE_TEXTURES",
+        save_mode="INTERNAL",
+        use_clear=True,
+        use_selected_to_active=bool(others),
+        normal_space="TANGENT",
+        normal_r="POS_X",
+        normal_b="POS_Z",
+        cage_extrusion=extrusion / (item.matrix_world.median_scale or 1),  # It is in the object's own coordinates.
+        **passes,
+        **options,
+    )
+    image.pixels.foreach_get(values := np.empty(side * side * 4, "f4"))
+    pixels = values.reshape(-1, 4)
+    measured = {"mean": pixels[:, :3].mean(axis=0, dtype="f8").round(3).tolist()}
+    measured["variation"] = round(float(pixels[:, :3].std(axis=0, dtype="f8").max()), 4)
+    pixels[:, 3] = 1
+    image.pixels.foreach_set(values)
+    image.file_format = FORMATS[suffix]
+    image.save(filepath=str(folder / RESULT_FILE))
+    return measured | {"stands_out": stands_out}
+
+
+def _furthest_out(item: Any, sources: list[Any]) -> float:
+    """How far the sources rise above its surface, judged by a sample of their points."""
+    graph = bpy.context.evaluated_depsgraph_get()
+    surface, matrix = item.evaluated_get(graph), item.matrix_world
+    furthest = 0.0
+    for source in sources:
+        points, into_item = source.evaluated_get(graph).to_mesh().vertices, matrix.inverted_safe() @ source.matrix_world
+        for number in range(0, len(points), len(points) * len(sources) // _SAMPLED_POINTS + 1):
+            is_found, nearest, normal, _ = surface.closest_point_on_mesh(local := into_item @ points[number].co)
+            if is_found:
+                height = normal * max((local - nearest).dot(normal), 0)
+                furthest = max(furthest, (matrix.to_3x3() @ height).length)
+    return furthest
+
+
+def _select(items: list[Any], cage: str | None) -> None:
+    """Hidden ones too."""
+    context: Any = bpy.context
+    if context.object and context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for item in context.view_layer.objects:
+        item.select_set(False)
+    for item in (*items, *([bpy.data.objects[cage]] if cage else [])):
+        if context.scene.collection not in item.users_collection:
+            context.scene.collection.objects.link(item)
+        item.hide_viewport = item.hide_select = False
+        item.hide_set(False)
+        item.hide_render = item.name == cage
+        item.select_set(item.name != cage)
+    context.view_layer.objects.active = items[0]
+
+
+def _materials(item: Any, *, are_own: bool = False) -> list[Any]:
+    """Every slot gets one with nodes. With `are_own`, no other object has them."""
+    if not item.material_slots:
+        item.data.materials.append(None)
+    for slot in item.material_slots:
+        material = slot.material or bpy.data.materials.new("Axiom")
+        slot.link = "OBJECT"
+        slot.material = material.copy() if are_own or material.library else material
+        if not uses_nodes(slot.material):
+            slot.material.use_nodes = True
+    return [slot.material for slot in item.material_slots]
+
+
+def _show_as_light(material: Any, name: str) -> None:
+    tree, colors = material.node_tree, color_sockets(material)
+    light = tree.nodes.new("ShaderNodeEmission").inputs[0]
+    light.default_value = (0, 0, 0, 1)
+    if socket := colors and (colors[0] if name == "Base Color" else colors[0].node.inputs.get(name)):
+        if socket.is_linked:
+            tree.links.new(socket.links[0].from_socket, light)
+        else:
+            light.default_value = socket.default_value if socket.type == "RGBA" else (*[socket.default_value] * 3, 1)
+        tree.links.new(light.node.outputs[0], active_output(material).inputs[0])
+    elif output := active_output(material):
+        tree.links.new(light.node.outputs[0], output.inputs[0])

@@ -1,0 +1,69 @@
+"""The job that renders a review's views, in the scene's own light and grade."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ....core.report import Json
+from ...inspection.framing import THREE_QUARTER, fit, looking_from
+from ...inspection.layout import Array
+from . import staging
+from .final import remove_other_outputs, set_format
+
+_MARGIN = 1.15
+_LENS_ROUNDS = 3
+_WIDEST_LENS = 24
+
+
+def perform(folder: Path, resolution: int, samples: int, close_ups: list[list[list[float]]]) -> Json:
+    """Writes 0.png, the overall view, and one more for each set of points."""
+    scene: Any = bpy.context.scene
+    render, has_camera = scene.render, bool(scene.camera)
+    uses_compositor, aspect = render.use_compositing, render.resolution_x / render.resolution_y
+    staging.use_quick_settings(scene, samples)
+    remove_other_outputs(scene)
+    render.use_compositing, render.compositor_device = uses_compositor, "CPU"
+    scene.cycles.sample_clamp_indirect = 10
+    scene.cycles.use_denoising, scene.cycles.denoising_use_gpu = _can_denoise(), False
+    set_format(render, "PNG")
+    render.image_settings.color_mode, render.image_settings.color_depth = "RGB", "8"
+    render.resolution_x, render.resolution_y = round(resolution * min(aspect, 1)), round(resolution / max(aspect, 1))
+    if not has_camera:
+        corners = staging.subject_corners(scene)
+        staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
+        bpy.context.evaluated_depsgraph_get()
+    _render(scene, folder / "0.png")
+    standpoint = scene.camera.matrix_world.translation.copy()
+    camera = staging.new_camera(scene)
+    for number, points in enumerate(close_ups, 1):
+        _zoom_in(camera, standpoint, np.array(points))
+        _render(scene, folder / f"{number}.png")
+    return {"has_camera": has_camera, "is_denoised": scene.cycles.use_denoising}
+
+
+def _can_denoise() -> bool:
+    """Debian's Blender, for one, is built without."""
+    return bool(importlib.import_module("_cycles").with_openimagedenoise)
+
+
+def _zoom_in(camera: Any, standpoint: Any, points: Array) -> None:
+    """From where the scene's camera stands, so that nothing new can be in the way and the light is the same."""
+    data, offset = camera.data, standpoint - Vector(points.mean(axis=0))
+    turn = looking_from(offset if offset.length else THREE_QUARTER)
+    data.lens = 50
+    for _ in range(_LENS_ROUNDS):  # The distance that fits grows with the lens, but not quite in proportion.
+        data.lens = max(
+            _WIDEST_LENS, data.lens * offset.length / fit(data, bpy.context.scene, points, turn, _MARGIN)[1]
+        )
+    camera.location, distance = fit(data, bpy.context.scene, points, turn, _MARGIN)
+    camera.rotation_euler = turn.to_euler()
+    data.clip_start, data.clip_end = distance / 100, distance * 1_000
+
+
+def _render(scene: Any, path: Path) -> None:
+    scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)

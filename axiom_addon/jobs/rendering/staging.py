@@ -1,0 +1,116 @@
+"""Sets up the copy of the file for a quick render: engine, cameras and light. It runs only in a job."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....core.report import Json
+from ...inspection.framing import EFFECT, THREE_QUARTER, box_corners, fit, looking_from, subject_points
+from ...inspection.layout import Array
+
+# Where the camera stands, seen from the subject.
+FOUR_VIEWS = {"front": (0, -1, 0), "right": (1, 0, 0), "top": (0, 0, 1), "three-quarter": THREE_QUARTER}
+_MARGIN = 1.12
+_SIMULATIONS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "NODES")
+_VIEWPORT_SENSOR_MM = 72
+_STUDIO_GREY = (0.32, 0.34, 0.38, 1)
+
+
+def use_quick_settings(scene: Any, samples: int) -> None:
+    """Cycles is the one engine that needs no GPU."""
+    render, cycles = scene.render, scene.cycles
+    scene.animation_data_clear()
+    render.engine, cycles.device, cycles.samples = "CYCLES", "CPU", samples
+    cycles.use_denoising, cycles.sample_clamp_indirect, cycles.time_limit = False, 1, 0
+    # The compositor's File Output nodes would write files.
+    render.use_compositing = render.use_sequencer = render.use_border = render.use_multiview = False
+    render.use_motion_blur = render.use_freestyle = render.film_transparent = render.use_stamp = False
+    render.use_persistent_data = render.use_single_layer = True
+    render.resolution_percentage = 100
+    if hasattr(render.image_settings, "media_type"):
+        render.image_settings.media_type = "IMAGE"
+    for item in scene.objects:
+        if item.type in ("GPENCIL", "GREASEPENCIL"):  # Drawing these starts the GPU.
+            item.hide_render = True
+
+
+def caption(scene: Any, text: str) -> None:
+    render = scene.render
+    for prop in render.bl_rna.properties:
+        if prop.identifier.startswith("use_stamp_"):
+            setattr(render, prop.identifier, False)
+    render.use_stamp = render.use_stamp_note = True
+    render.stamp_note_text, render.stamp_font_size = text, 14
+    render.stamp_foreground, render.stamp_background = (1, 1, 1, 1), (0, 0, 0, 0.6)
+
+
+def _new_object(scene: Any, data: Any) -> Any:
+    item = bpy.data.objects.new("Axiom", data)
+    scene.collection.objects.link(item)
+    return item
+
+
+def new_camera(scene: Any) -> Any:
+    scene.timeline_markers.clear()  # They can switch cameras.
+    scene.camera = _new_object(scene, bpy.data.cameras.new("Axiom"))
+    return scene.camera
+
+
+def add_sun(scene: Any, strength: float = 1) -> Any:
+    sun = _new_object(scene, bpy.data.lights.new("Axiom", "SUN"))
+    sun.data.energy, sun.rotation_euler = strength, (0.7, 0.2, 0.6)
+    return sun
+
+
+def use_studio_light(scene: Any) -> None:
+    """Even light that follows the camera, so that every side shows its true colour."""
+    for item in scene.objects:
+        if item.type == "LIGHT" or EFFECT in item:
+            item.hide_render = True
+    sun = add_sun(scene, 2.4)
+    sun.parent, sun.rotation_euler = scene.camera, (-0.5, -0.45, 0)
+    scene.world = bpy.data.worlds.new("Axiom")
+    scene.world.use_nodes = True
+    next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND").inputs[
+        0
+    ].default_value = _STUDIO_GREY
+    view = scene.view_settings
+    view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
+
+
+def subject_corners(scene: Any) -> Array:
+    """The corners of a box around what renders."""
+    points = subject_points(scene)
+    return box_corners(points if len(points) else np.array([[-1.0] * 3, [1.0] * 3]))
+
+
+def frame(camera: Any, corners: Array, direction: tuple[float, ...]) -> None:
+    """Along an axis the view is orthographic, so that gaps and alignment can be read from it."""
+    data, turn = camera.data, looking_from(direction)
+    data.type = "PERSP" if np.count_nonzero(direction) > 1 else "ORTHO"
+    camera.location, distance = fit(data, bpy.context.scene, corners, turn, _MARGIN)
+    camera.rotation_euler = turn.to_euler()
+    data.clip_start, data.clip_end = distance / 1000, distance * 100
+
+
+def play_to(scene: Any, frame: int, *, has_played: bool) -> None:
+    """A simulation has to be played up to the frame, from where it was left if it `has_played`."""
+    modifiers = (modifier for item in scene.objects for modifier in item.modifiers)
+    if scene.rigidbody_world or any(modifier.type in _SIMULATIONS for modifier in modifiers):
+        goes_on = has_played and scene.frame_current <= frame
+        for between in range(scene.frame_current if goes_on else scene.frame_start, frame):
+            scene.frame_set(between)
+    scene.frame_set(frame)
+
+
+def match_viewport(camera: Any, viewport: Json) -> None:
+    data = camera.data
+    camera.matrix_world = Matrix(viewport["matrix"])
+    data.type = "PERSP" if viewport["is_perspective"] else "ORTHO"
+    data.lens, data.sensor_width = viewport["lens"], _VIEWPORT_SENSOR_MM
+    data.ortho_scale = viewport["distance"] * _VIEWPORT_SENSOR_MM / viewport["lens"]
+    data.clip_start, data.clip_end = viewport["clip"]
+    if not viewport["is_perspective"]:  # The viewport also shows what is behind its eye.
+        camera.matrix_world @= Matrix.Translation((0, 0, min(data.clip_end / 2, 20 * viewport["distance"])))

@@ -1,0 +1,101 @@
+"""Keeps the worker serving what the user asked for, and drives the calls that come in."""
+
+import os
+import time
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.report import Json
+from ...core.serving import Listening
+from ..worker_link.connection import worker
+
+if TYPE_CHECKING:
+    from ..execution.call import Request
+    from .call_queue import WaitingRoom
+
+# A client that has just called is likely to call again.
+_BRISK_INTERVAL, _IDLE_INTERVAL, _BRISK_SECONDS = 0.002, 0.025, 3
+_START_SECONDS = 90
+_RESTART_PAUSE_SECONDS = 2
+
+
+class Endpoint:
+    def __init__(self) -> None:
+        self.wanted = Listening()
+        # Both are keyed on "mcp" and "bridges".
+        self.ports: dict[str, int | None] = {}
+        self.errors: dict[str, str] = {}
+        self.room: WaitingRoom | None = None
+        # A command's terms for every call. Otherwise they come from the user's settings.
+        self.terms: Request | None = None
+        self.on_change: Callable[[], None] = lambda: None
+        self._served_by: object = None
+        self._unanswered = 0
+        self._asked_at = self._busy_at = 0.0
+
+    def listen(self, wanted: Listening) -> None:
+        """Returns at once. `ports` and `errors` follow."""
+        from .call_queue import WaitingRoom  # It loads all the tools.
+
+        self.wanted, self.errors, self._asked_at = wanted, {}, time.monotonic()
+        self.room = self.room or WaitingRoom(self)
+        if not (wanted or worker.process):
+            self.ports = {}
+            return
+        worker.ask_later("listen", self._on_listening, wanted=vars(wanted), blender_pid=os.getpid())
+        self._unanswered += 1
+        self._served_by = worker.process
+        if not bpy.app.timers.is_registered(_tick):
+            bpy.app.timers.register(_tick, persistent=True)
+
+    def listen_now(self, wanted: Listening) -> None:
+        self.listen(wanted)
+        while self._unanswered and time.monotonic() < self._asked_at + _START_SECONDS:
+            worker.exchange(wait=0.05)
+        if self.errors or self._unanswered:
+            raise AxiomError(" ".join(dict.fromkeys(self.errors.values())) or "Axiom's worker did not answer.")
+
+    def _on_listening(self, answer: Json) -> None:
+        self._unanswered -= 1
+        value = answer.get("value") or {"ports": {}, "errors": dict.fromkeys(("mcp", "bridges"), answer["error"])}
+        self.ports, self.errors = value["ports"], value["errors"]
+        self.on_change()
+
+    def tick(self, wait: float = 0) -> float | None:
+        """Runs the calls that are due. Returns how soon to come back, if at all."""
+        assert self.room
+        worker.exchange(min(wait, _IDLE_INTERVAL) * (not self.room.has_work()))
+        if worker.process is not self._served_by:  # It has died, and its calls with it.
+            self.room.clear()
+            if self.ports and (time.monotonic() > self._asked_at + _RESTART_PAUSE_SECONDS):
+                self.listen(self.wanted)
+            time.sleep(min(wait, _IDLE_INTERVAL))
+        elif self.room.advance():
+            self._busy_at = time.monotonic()
+        if not (self.ports or self._unanswered):
+            self.room.clear()
+            return None
+        return _BRISK_INTERVAL if time.monotonic() < self._busy_at + _BRISK_SECONDS else _IDLE_INTERVAL
+
+    def shut_down(self) -> None:
+        if bpy.app.timers.is_registered(_tick):
+            bpy.app.timers.unregister(_tick)
+        if self.room:
+            self.room.clear()
+            worker.close()
+        self.wanted, self.ports, self.errors = Listening(), {}, {}
+
+
+endpoint = Endpoint()
+
+
+def _tick() -> float | None:
+    try:
+        return endpoint.tick()
+    except Exception:  # noqa: BLE001 - Blender drops a timer that raises, and every client would hang.
+        traceback.print_exc()
+        return _RESTART_PAUSE_SECONDS

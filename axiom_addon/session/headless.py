@@ -1,0 +1,85 @@
+"""Opening, saving and picturing the scene for the command line."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...storage.rotation import release_claims
+from ..execution.newer_files import newer_blender_of
+from ..jobs.job import Job
+from ..worker_link.connection import worker
+
+_PREVIEW_SECONDS = 3_600
+
+
+def blender_version() -> str:
+    return str(bpy.app.version_string)
+
+
+def open_scene(blend: Path | None) -> None:
+    """With no file, the factory scene, which is what a new process holds."""
+    if blend is None:
+        return
+    if not blend.is_file():
+        raise AxiomError(f"There is no file {blend}.")
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False)
+    except RuntimeError as error:
+        message = f"Blender cannot open {blend}: {_cause(error).rstrip('.')}."
+        if newer := newer_blender_of(blend):
+            message += f" It is from {newer}, and this is Blender {blender_version()}."
+        raise AxiomError(message) from None
+
+
+def check_writable(path: Path) -> None:
+    """Before the work starts, since a path that fails afterwards would lose it."""
+    if path.is_dir():
+        raise AxiomError(f"{path} is a folder. Give a file's name.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AxiomError(f"Cannot write {path}: {error.strerror}.") from None
+    if not os.access(path.parent, os.W_OK):
+        raise AxiomError(f"Cannot write {path}: its folder is read-only.")
+
+
+def save_scene(path: Path) -> None:
+    try:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+    except RuntimeError as error:
+        raise AxiomError(f"Blender cannot save {path}: {_cause(error)}") from None
+
+
+def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str = "PREVIEW") -> None:
+    """A small render, by default through the scene's camera."""
+    details = {"view": view, "pixels": pixels, "samples": samples}
+    try:
+        Job(
+            "jobs.rendering.previews",
+            details,
+            lambda _, folder: shutil.move(folder / "picture.png", path),
+            _PREVIEW_SECONDS,
+        ).result()
+    except (AxiomError, OSError) as error:
+        raise AxiomError(f"Blender cannot render {path}: {error}") from None
+
+
+def leave(status: int) -> NoReturn:
+    """Ends a process that has loaded the bpy module. Left to tear itself down, 4.2's often crashes."""
+    worker.close_and_wait()
+    release_claims()
+    # Blender falls back on the system's own temporary folder if it cannot make one.
+    if (scratch := Path(bpy.app.tempdir)).name.startswith("blender_"):
+        shutil.rmtree(scratch, ignore_errors=True)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _cause(error: RuntimeError) -> str:
+    return str(error).removeprefix("Error: ").strip()

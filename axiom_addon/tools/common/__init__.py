@@ -1,0 +1,1 @@
+"""What tools of several domains share. It holds no tool."""

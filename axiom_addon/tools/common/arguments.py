@@ -1,0 +1,100 @@
+"""The argument types that tools share, and finding the objects that they name."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+import bpy
+
+from ....core.errors import AxiomError, nearest
+from ....safety import rules
+from ....safety.policy import Blocked, Violation
+from ....safety.workload import Estimate
+from ...execution.call import current_call
+
+Vector3 = tuple[float, float, float]
+Color = Annotated[str | list[float], "a CSS name, #rrggbb, or 3 or 4 linear floats"]
+
+
+# What a setting can be given: a number, a switch, a name or choice, or several numbers or choices.
+Value = float | bool | str | list[float | bool | str]
+Settings = Annotated[dict[str, Any], "Blender's property names and their values, in metres and degrees"]
+Axis = Literal["X", "Y", "Z"]
+_LISTED_NAMES = 10
+_MAX_COMPARED_NAMES = 20_000
+
+
+def unknown(what: str, name: str, names: Iterable[str]) -> AxiomError:
+    """The error for a wrong name, such as unknown("bone in 'Rig'", "Hnad", bones.keys())."""
+    known = list(islice(names, _MAX_COMPARED_NAMES))
+    similar = nearest(name[:100], known) or known[:_LISTED_NAMES]
+    listing = f"The nearest names: {', '.join(map(repr, similar))}." if similar else "There are none."
+    return AxiomError(f"There is no {what} named {name[:100]!r}. {listing}")
+
+
+def find_in(collection: Any, name: str, what: str) -> Any:
+    if (found := collection.get(name)) is None:
+        raise unknown(what, name, collection.keys())
+    return found
+
+
+def find_object(name: str, *types: str) -> Any:
+    """Of one of `types`, if any are given."""
+    found = find_in(bpy.data.objects, name, "object")
+    if types and found.type not in types:
+        raise AxiomError(f"{name!r} is of type {found.type}, and this needs {' or '.join(types)}.")
+    return found
+
+
+def check_object_type(given: str) -> str:
+    type_property: Any = bpy.types.Object.bl_rna.properties["type"]
+    if (kind := given.upper()) not in (kinds := type_property.enum_items.keys()):
+        similar = ", ".join(nearest(kind[:100], kinds) or kinds)
+        raise AxiomError(f"{given[:100]!r} is not an object type. The nearest: {similar}.")
+    return kind
+
+
+def named_or_selected(names: list[str] | None) -> list[Any]:
+    layer: Any = bpy.context.view_layer
+    if not (items := list(dict.fromkeys(map(find_object, names))) if names else list(layer.objects.selected)):
+        raise AxiomError("Nothing is selected, so name the objects in object_names.")
+    return items
+
+
+def with_descendants(items: list[Any]) -> list[Any]:
+    """In one pass: Blender searches the whole file for each object's children."""
+    children = defaultdict(list)
+    for item in bpy.data.objects:
+        children[item.parent].append(item)
+    family = dict.fromkeys(pending := list(items))
+    for item in pending:
+        pending += (found := [child for child in children[item] if child not in family])
+        family.update(dict.fromkeys(found))
+    return list(family)
+
+
+def find_object_to_change(name: str, *types: str) -> Any:
+    return to_change(find_object(name, *types))
+
+
+def objects_to_change(names: list[str] | None, *types: str) -> list[Any]:
+    """Those named, or else the selection."""
+    items = named_or_selected(names)
+    if wrong := next((item for item in items if types and item.type not in types), None):
+        find_object(wrong.name, *types)
+    return [to_change(item) for item in items]
+
+
+def to_change(data: Any) -> Any:
+    """Every datablock goes through this before a tool changes it, or a large file's change list could miss it."""
+    if data.library:
+        raise AxiomError(f"{data.name!r} is linked from {data.library.name}, so it cannot be changed in this file.")
+    if before := current_call().before:
+        before.touch_objects([data]) if isinstance(data, bpy.types.Object) else before.touch(data)
+    return data
+
+
+def refuse_if_heavy(estimate: Estimate | None, what: str) -> None:
+    if estimate and estimate.is_excessive:
+        raise Blocked(Violation(rules.HEAVY, estimate.describe(what)))

@@ -1,0 +1,58 @@
+"""Copies of an object with all that hangs from it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ....core.errors import AxiomError
+from ....safety.workload import Estimate
+from .arguments import refuse_if_heavy
+
+MAX_COPIES = 20_000
+
+
+def copy_family(family: list[Any], count: int, *, linked: bool = False) -> list[Any]:
+    """`family` is an object, then its descendants. Returns that object's copies, which lie where it does."""
+    if count * len(family) > MAX_COPIES:
+        raise AxiomError(
+            f"That would make {count * len(family):,} objects, and the limit is {MAX_COPIES:,}. "
+            "scatter_instances or an Array modifier can make more."
+        )
+    faces = 0 if linked else sum(len(item.data.polygons) for item in family if item.type == "MESH")
+    refuse_if_heavy(Estimate(faces * count), f"{count:,} copies that are not linked")
+    scene: Any = bpy.context.scene
+    homes = {
+        item: [home for home in item.users_collection if not (home.library or home.override_library)]
+        or [scene.collection]
+        for item in family
+    }
+    return [_copy_once(homes, linked) for _ in range(count)]
+
+
+def _copy_once(homes: dict[Any, list[Any]], linked: bool) -> Any:
+    copies = {item: item.copy() for item in homes}
+    data = {} if linked else {entry: entry.copy() for entry in dict.fromkeys(item.data for item in homes) if entry}
+    for item, copy in copies.items():
+        if item.data in data:
+            copy.data = data[item.data]
+        if item.parent in copies:
+            copy.parent = copies[item.parent]
+            # Setting a parent resets these.
+            copy.parent_type, copy.parent_bone = item.parent_type, item.parent_bone
+            copy.matrix_parent_inverse = item.matrix_parent_inverse
+        for owner, name in _object_settings(copy):
+            if target := copies.get(getattr(owner, name)):
+                setattr(owner, name, target)
+        for home in homes[item]:
+            home.objects.link(copy)
+    return next(iter(copies.values()))
+
+
+def _object_settings(item: Any) -> Iterator[tuple[Any, str]]:
+    """Where it points to other objects, such as its armature."""
+    bone_constraints = [entry for bone in item.pose.bones for entry in bone.constraints] if item.pose else []
+    for owner in (*item.modifiers, *item.constraints, *bone_constraints):
+        for setting in owner.bl_rna.properties:
+            if setting.type == "POINTER" and not setting.is_readonly and setting.fixed_type.identifier == "Object":
+                yield owner, setting.identifier

@@ -1,0 +1,96 @@
+"""Moving objects, and changing what they are relative to, with nothing jumping that should stay."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ....core.errors import AxiomError
+from ...execution.registry import note
+from ...inspection.animation import animated_paths
+from ...inspection.space import parent_space, world_matrix
+from .arguments import to_change, with_descendants
+
+
+def about(centre: Any, turn: Any) -> Any:
+    """The 4 by 4 matrix that turns things around `centre`."""
+    return Matrix.Translation(centre) @ turn.to_4x4() @ Matrix.Translation(-centre)
+
+
+def move(item: Any, motion: Any) -> None:
+    """By a shift and a turn in world space. What is keyed moves through its deltas, so its animation comes along."""
+    space, keyed = parent_space(to_change(item)), animated_paths(item)
+    local = space.inverted_safe() @ motion @ space
+    position = item.location + item.delta_location
+    if "location" in keyed:
+        item.delta_location += local @ position - position
+    else:
+        item.location = local @ position - item.delta_location
+    if motion.to_quaternion().angle > 1e-7:
+        _turn(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
+    if any(constraint.enabled for constraint in item.constraints):
+        note(f"The constraints of {item.name} may override this.")
+
+
+def _turn(item: Any, turn: Any, *, as_delta: bool) -> None:
+    mode = item.rotation_mode
+    if mode == "AXIS_ANGLE":  # It has no delta.
+        turned = turn @ Matrix.Rotation(item.rotation_axis_angle[0], 3, item.rotation_axis_angle[1:]).to_quaternion()
+        item.rotation_axis_angle = (turned.angle, *turned.axis)
+        return
+    name = "rotation_quaternion" if mode == "QUATERNION" else "rotation_euler"
+    delta = getattr(item, f"delta_{name}")
+    if as_delta or (delta if mode == "QUATERNION" else delta.to_quaternion()).angle:
+        name = f"delta_{name}"
+    getattr(item, name).rotate(turn)
+
+
+def outermost(items: Iterable[Any]) -> list[Any]:
+    """Without those that an ancestor among them would carry along."""
+    given = dict.fromkeys(items)
+    return [item for item in given if not any(parent in given for parent in ancestors(item))]
+
+
+def ancestors(item: Any) -> Iterator[Any]:
+    while item := item.parent:
+        yield item
+
+
+def families(roots: list[Any]) -> list[list[Any]]:
+    """Each of these objects, none of which is under another, followed by its descendants."""
+    groups: dict[Any, list[Any]] = {root: [] for root in roots}
+    for item in with_descendants(roots):
+        groups[next(root for root in (item, *ancestors(item)) if root in groups)].append(item)
+    return list(groups.values())
+
+
+def children_of(items: Iterable[Any]) -> list[Any]:
+    """In one pass: Blender searches the whole file for each object's children."""
+    parents = set(items)
+    return [item for item in bpy.data.objects if item.parent in parents]
+
+
+@contextmanager
+def staying_in_place(items: Iterable[Any]) -> Iterator[None]:
+    """Whatever the block does to their parents. Their own transforms, and so their keyframes, stay valid."""
+    spaces = {to_change(item): parent_space(item) for item in items}
+    worlds = {item: space @ item.matrix_basis for item, space in spaces.items()}
+    yield
+    # Parents first, since each correction is measured from its parent.
+    for item in sorted(spaces, key=lambda item: sum(1 for _ in ancestors(item))):
+        if item.parent:
+            item.matrix_parent_inverse = Matrix()
+            require_real_scale(item.parent)
+            item.matrix_parent_inverse = parent_space(item).inverted_safe() @ spaces[item]
+        elif spaces[item] != Matrix():
+            item.matrix_parent_inverse = Matrix()
+            if animated_paths(item):
+                move(item, spaces[item].normalized())
+            item.matrix_basis = worlds[item]
+
+
+def require_real_scale(item: Any) -> None:
+    if not world_matrix(item).determinant():
+        raise AxiomError(f"{item.name!r} has a scale of 0 along an axis. Give it a real scale with transform_object.")

@@ -1,0 +1,186 @@
+"""Setting Blender's properties by name, in the tools' units and under the guard's rules."""
+
+import ast
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ....core.colors import parse_color
+from ....core.errors import AxiomError
+from ....core.report import Json
+from ...execution.blender_guard import BlenderGuard
+from ...execution.call import current_call
+from ...execution.schema import Between, check
+from ...inspection.snapshot import data_kinds
+from ...inspection.space import metres_per_unit
+from .arguments import find_in, to_change, unknown
+
+_MAX_PATH_CHARACTERS = 500
+_COMPONENTS = {"x": 0, "y": 1, "z": 2, "r": 0, "g": 1, "b": 2, "a": 3}
+_PLAIN_TYPES: dict[str, Any] = {"BOOLEAN": bool, "INT": int, "FLOAT": float, "STRING": str}
+
+
+@dataclass(frozen=True)
+class Property:
+    owner: Any
+    name: str
+    # One component of an array, or None for all of it.
+    index: int | None = None
+
+    @property
+    def rna(self) -> Any:
+        return self.owner.bl_rna.properties[self.name]
+
+    @property
+    def factor(self) -> float:
+        """From metres and degrees to what Blender stores."""
+        if self.rna.type != "FLOAT" or self.rna.subtype in ("QUATERNION", "AXISANGLE"):
+            return 1.0
+        return {"LENGTH": 1 / metres_per_unit(), "ROTATION": math.pi / 180}.get(self.rna.unit, 1.0)
+
+    def read(self) -> Any:
+        value = getattr(self.owner, self.name)
+        return self._shown(value if self.index is None else value[self.index])
+
+    def _shown(self, value: Any) -> Any:
+        if self.rna.type == "POINTER":
+            return value and value.name
+        if isinstance(value, float):
+            return round(value / self.factor, 5) + 0.0
+        if isinstance(value, str | int):
+            return value
+        return sorted(value) if isinstance(value, set) else [self._shown(part) for part in value]
+
+    def write(self, value: Any) -> None:
+        if self.owner.is_property_readonly(self.name) or self.rna.type == "COLLECTION":
+            raise AxiomError(f"{self.name} of {self.owner.bl_rna.name} cannot be set.")
+        to_change(self.owner.id_data)
+        target = BlenderGuard(current_call(), frozenset()).check_writing(self.owner, self.name)
+        stored = self.stored(value)
+        try:
+            if self.index is None:
+                setattr(target, self.name, stored)
+            else:
+                getattr(self.owner, self.name)[self.index] = stored
+        except (TypeError, ValueError, RuntimeError) as error:  # Such as an enum whose choices depend on the scene.
+            raise AxiomError(f"{self.name} cannot be {value!r:.100}: {str(error).rpartition(': ')[2]}") from None
+        if self.rna.type == "POINTER" and getattr(self.owner, self.name) != stored:
+            raise AxiomError(f"Blender does not accept {value!r:.100} as {self.name} here.")
+
+    def stored(self, value: Any) -> Any:
+        """`value` as Blender stores it. Blender would clamp a number that is out of range, and say nothing."""
+        rna = self.rna
+        if rna.type == "POINTER":
+            return self._datablock(check(value, str, self.name))
+        if rna.type == "ENUM":
+            return (
+                set(map(self._choice, check(value, list[str], self.name))) if rna.is_enum_flag else self._choice(value)
+            )
+        if self.index is not None or not getattr(rna, "is_array", False):
+            return self._plain(value)
+        length = len(getattr(self.owner, self.name))
+        if rna.subtype in ("COLOR", "COLOR_GAMMA") and isinstance(value, str):
+            return parse_color(value)[:length]
+        parts = list(value) if isinstance(value, list | tuple) else [value] * length
+        parts += [1.0] * (rna.subtype in ("COLOR", "COLOR_GAMMA") and (len(parts), length) == (3, 4))
+        if len(parts) != length:
+            raise AxiomError(f"{self.name} takes {length} values, not {len(parts)}.")
+        return [self._plain(part) for part in parts]
+
+    def _plain(self, value: Any) -> Any:
+        rna, kind = self.rna, _PLAIN_TYPES[self.rna.type]
+        value = check(bool(value) if kind is bool and value in (0, 1) else value, kind, self.name)
+        if kind in (bool, str):
+            return value
+        low, high = rna.hard_min / self.factor, rna.hard_max / self.factor
+        if not low - abs(low) * 1e-6 <= value <= high + abs(high) * 1e-6:
+            raise AxiomError(f"{self.name} must be from {Between(low, high)}, not {value:g}.")
+        return value * self.factor if kind is float else value
+
+    def _choice(self, value: Any) -> str:
+        word = check(f"{value:g}" if isinstance(value, float | int) else value, str, self.name).strip()
+        names = {
+            name.casefold(): item.identifier for item in self.rna.enum_items for name in (item.name, item.identifier)
+        }
+        return str(names.get(word.casefold(), word))
+
+    def _datablock(self, name: str) -> Any:
+        kind = self.rna.fixed_type
+        for collection in data_kinds():
+            if bpy.data.bl_rna.properties[collection].fixed_type in (kind, kind.base):  # type: ignore[attr-defined]
+                return find_in(getattr(bpy.data, collection), name, kind.name.lower()) if name else None
+        raise AxiomError(f"{self.name} is a group of settings. Name one of them, as in {self.name}.NAME.")
+
+
+def _steps(path: str) -> list[tuple[bool, Any]]:
+    """Each is whether it is an attribute, and its name or key. The path is only parsed, never run."""
+    steps: list[tuple[bool, Any]] = []
+    try:
+        node = ast.parse(f"_.{path[:_MAX_PATH_CHARACTERS].strip()}", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        node = ast.Constant(None)
+    while True:
+        match node:
+            case ast.Attribute(inner, name):
+                steps.append((True, name))
+            case ast.Subscript(inner, ast.Constant(str() | int() as key)):
+                steps.append((False, key))
+            case ast.Name():
+                return steps[::-1]
+            case _:
+                raise AxiomError(f'{path[:100]!r} is no property path, such as location.z or modifiers["Bevel"].width.')
+        node = inner
+
+
+def find_property(owner: Any, path: str) -> Property:
+    """Follows a path such as data.energy, location.z or modifiers["Bevel"].width."""
+    guard, found = BlenderGuard(current_call(), frozenset()), None
+    for is_attribute, key in _steps(path):
+        if found:
+            owner = getattr(found.owner, found.name)
+            if found.rna.type not in ("POINTER", "COLLECTION"):
+                found = _component(found, key)
+                continue
+        if owner is None:
+            raise AxiomError(f"{path[:100]!r} leads through {found.name if found else 'something'}, which is not set.")
+        if isinstance(owner, bpy.types.bpy_prop_collection) and not (is_attribute and key == "active"):
+            owner, found = _member(owner, key), None
+        elif isinstance(owner, bpy.types.bpy_prop_collection):
+            owner, found = getattr(owner, "active", None), None
+        else:
+            properties = owner.bl_rna.properties
+            if not is_attribute or key not in properties or key in ("rna_type", "original"):
+                raise unknown(f"property of {owner.bl_rna.name}", str(key), properties.keys()[1:])
+            guard.check_reading(owner, key)
+            found = Property(owner, key)
+    if not found:
+        raise AxiomError(f"{path[:100]!r} ends before it names a property.")
+    return found
+
+
+def _member(collection: Any, key: str | int) -> Any:
+    if isinstance(key, str):
+        return find_in(collection, key, "item")
+    if key >= len(collection):
+        raise AxiomError(f"There is no item {key}: there are {len(collection)}, counted from 0.")
+    return collection[key]
+
+
+def _component(whole: Property, key: str | int) -> Property:
+    length = len(getattr(whole.owner, whole.name)) if getattr(whole.rna, "is_array", False) else 0
+    names = dict(zip("wxyz", range(4), strict=True)) if whole.rna.subtype == "QUATERNION" else _COMPONENTS
+    index = key if isinstance(key, int) else names.get(key, length)
+    if whole.index is not None or index >= length:
+        raise AxiomError(f"{whole.name} has no part {key!r}.")
+    return Property(whole.owner, whole.name, index)
+
+
+def apply_settings(owner: Any, settings: dict[str, Any]) -> Json:
+    """Returns the values as Blender then has them."""
+    found = {}
+    for path, value in settings.items():
+        found[path] = find_property(owner, check(path, str, "A setting's name"))
+        found[path].write(value)
+    return {path: entry.read() for path, entry in found.items()}

@@ -1,0 +1,67 @@
+"""An object's unapplied scale, which makes a length in its mesh differ from that length in the world."""
+
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from ....core.errors import AxiomError
+from ...inspection.animation import animated_paths
+from ...inspection.layout import Array
+from ...inspection.solid import positions
+from ...inspection.space import follows_plainly, world_matrix
+from .arguments import to_change
+from .editing import own_data
+
+_TOLERANCE = 1e-4
+# These give the same shape whether the scale comes before or after them.
+_BLIND_TO_SCALE = ("SUBSURF", "BOOLEAN", "TRIANGULATE", "WEIGHTED_NORMAL")
+
+
+def turn_and_stretch(item: Any) -> tuple[Array, Array]:
+    """The world transform as a stretch that mirrors nothing, followed by a rotation or reflection."""
+    linear = np.array(world_matrix(item))[:3, :3]
+    left, factors, right = np.linalg.svd(np.nan_to_num(linear))
+    if factors[2] <= 1e-7 * factors[0]:
+        raise AxiomError(f"{item.name!r} has a scale of 0 along an axis. Give it a real scale with transform_object.")
+    return left @ right, right.T * factors @ right
+
+
+def require_workable(item: Any) -> None:
+    """Blender's booleans crash on a position that is not a number."""
+    turn_and_stretch(item)
+    if item.type == "MESH" and not np.isfinite(positions(item.data)).all():
+        raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers. Delete them first.")
+
+
+def is_uniform(stretch: Array) -> bool:
+    return bool(np.abs(stretch / stretch[0, 0] - np.eye(3)).max() < _TOLERANCE)
+
+
+def is_sheared(stretch: Array) -> bool:
+    return bool(np.abs(stretch - np.diag(stretch.diagonal())).max() > _TOLERANCE * stretch.diagonal().min())
+
+
+def _is_blind_to_scale(modifier: Any) -> bool:
+    if modifier.type == "ARRAY":
+        is_relative = not (modifier.use_constant_offset or modifier.use_object_offset or modifier.use_merge_vertices)
+        return is_relative and modifier.fit_type == "FIXED_COUNT" and not (modifier.start_cap or modifier.end_cap)
+    return modifier.type in _BLIND_TO_SCALE or (modifier.type == "MIRROR" and not modifier.mirror_object)
+
+
+def bake_scale(item: Any) -> bool:
+    """Moves the world scale into the mesh, if that changes nothing that can be seen. Returns whether it did."""
+    stretch = turn_and_stretch(item)[1]
+    if item.type != "MESH" or is_sheared(stretch) or not follows_plainly(item) or item.instance_type != "NONE":
+        return False
+    if not all(map(_is_blind_to_scale, item.modifiers)) or any("scale" in path for path in animated_paths(item)):
+        return False
+    factors = stretch.diagonal().tolist()
+    matrix = Matrix.Diagonal(factors).to_4x4()
+    own_data(item).transform(matrix, shape_keys=True)
+    item.data.update()
+    item.scale = [round(own / factor, 7) or own / factor for own, factor in zip(item.scale, factors, strict=True)]
+    for child in item.children:
+        if child.parent_type == "OBJECT":
+            to_change(child).matrix_parent_inverse = matrix @ child.matrix_parent_inverse
+    return True

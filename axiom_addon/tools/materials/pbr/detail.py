@@ -1,0 +1,186 @@
+"""Relief and wear, added to the material that an object has."""
+
+from typing import Annotated, Any, Literal
+
+from .....core.colors import parse_color
+from .....core.errors import AxiomError
+from .....core.report import Json
+from .....safety.workload import Estimate, subdivided
+from ....execution.call import current_call
+from ....execution.registry import note, tool
+from ....execution.schema import Between
+from ....inspection.shading import active_output
+from ....inspection.solid import face_count
+from ....inspection.space import evaluate, metres_per_unit
+from ...budget.costs import cost_of_levels
+from ...common.arguments import Color, refuse_if_heavy
+from ...nodes.graph import Graph, present
+from ..images import find_image, in_color_space
+from ..shader import principled, surface_colors
+from ..slots import own_materials, surfaces
+from .mapping import InWorld, OnUvMap, TextureSize, surface_metres
+from .materials import displacement, require_uvs
+from .sets import MapFile
+
+Seed = Annotated[int, "the same seed gives the same pattern"]
+Amount = Annotated[float, Between(0, 1)]
+Millimetres = Annotated[float, Between(0.001, 100_000)]
+MAX_LEVELS = 8
+_SUBDIVISION = "Displacement Detail"
+
+
+def subdivide_evenly(item: Any, levels: int) -> None:
+    """With one modifier, which a later call adjusts. It keeps the shape."""
+    if item.type != "MESH":
+        raise AxiomError(f"{item.name!r} is of type {item.type}. Only a mesh can be subdivided for displacement.")
+    modifier = item.modifiers.get(_SUBDIVISION)
+    evaluate()
+    added = levels - (modifier.levels if modifier else 0)
+    refuse_if_heavy(Estimate(subdivided(face_count(item), added)), f"{levels} levels of subdivision")
+    for estimate in cost_of_levels(item, added):
+        current_call().ledger.spend(estimate, f"{levels} levels of subdivision")
+    if modifier and not levels:
+        item.modifiers.remove(modifier)
+    elif levels:
+        modifier = modifier or item.modifiers.new(_SUBDIVISION, "SUBSURF")
+        modifier.subdivision_type, modifier.levels, modifier.render_levels = "SIMPLE", levels, levels
+
+
+@tool("changes")
+def configure_displacement(
+    object_name: str,
+    height_m: Annotated[float, "from the lowest point to the highest", Between(0, 10_000)] = 0.01,
+    height: Annotated[MapFile, "default: the height that its material has"] = None,
+    noise_size_m: Annotated[float | None, "instead of an image: random lumps this wide", Between(1e-6, 1e6)] = None,
+    midlevel: Annotated[Amount, "the grey that stays where it is"] = 0.5,
+    subdivision_levels: Annotated[int, "each makes four times the faces", Between(0, MAX_LEVELS)] = 4,
+    method: Annotated[Literal["BOTH", "DISPLACEMENT", "BUMP"], "BUMP moves nothing, and only shades"] = "BOTH",
+    texture_size_m: Annotated[TextureSize, "to lay `height` in the world, not by the UV map"] = None,
+    replace_existing: Annotated[bool, "let it replace what is linked to the material's Displacement"] = False,
+    seed: Seed = 0,
+) -> Json:
+    """Make a material's height map really move the surface in renders, so that cobbles or bark show in the outline,
+    and subdivide the mesh for it. The mesh itself stays as it is, so measurements do not change."""
+    if height is not None and noise_size_m is not None:
+        raise AxiomError("Give only one of height and noise_size_m.")
+    items = surfaces([object_name])
+    if height is not None and not texture_size_m:
+        require_uvs(items, ", or give texture_size_m")
+    materials = own_materials(items, object_name)
+    for material in materials:
+        surface_colors(material)
+        graph, socket = Graph(material.node_tree), active_output(material).inputs["Displacement"]
+        if height is None and noise_size_m is None:
+            _adjust(material, socket, height_m, midlevel)
+        elif socket.is_linked and not replace_existing:
+            raise AxiomError(f"{material.name!r} has a displacement already. Give replace_existing to replace it.")
+        elif height is None:
+            lumps = graph.ramp(graph.noise(surface_metres(graph, seed), noise_size_m or 1, 4), (0.25, 0.75))
+            graph.put(socket, displacement(graph, lumps, height_m, midlevel))
+        else:
+            layout = InWorld(graph, texture_size_m) if texture_size_m else OnUvMap(graph)
+            image = in_color_space(find_image(height), is_color=False)
+            graph.put(socket, displacement(graph, layout.sample(image), height_m, midlevel))
+        graph.tidy()
+        material.displacement_method = method
+        material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls what has moved into view.
+    for item in items:
+        subdivide_evenly(item, 0 if method == "BUMP" else subdivision_levels)
+    evaluate()
+    return _named(materials) | {"method": method, "height_m": height_m, "faces": sum(map(face_count, items))}
+
+
+def _adjust(material: Any, socket: Any, metres: float, midlevel: float) -> None:
+    node = socket.links[0].from_node if socket.is_linked else None
+    if not node or node.type != "DISPLACEMENT":
+        raise AxiomError(f"{material.name!r} has no Displacement node to adjust. Give height or noise_size_m.")
+    if node.inputs["Scale"].is_linked or node.inputs["Midlevel"].is_linked:
+        raise AxiomError(f"Other nodes drive the displacement of {material.name!r}. Change them with edit_node_tree.")
+    node.space = "WORLD"
+    node.inputs["Scale"].default_value = metres / metres_per_unit()
+    node.inputs["Midlevel"].default_value = midlevel
+
+
+def _named(materials: list[Any]) -> Json:
+    return {"materials": [material.name for material in materials]}
+
+
+def _add_bump(graph: Graph, normal: Any, height: Any, metres: float, *, invert: bool = False) -> None:
+    """On top of the normal that the shader has."""
+    inputs = {"Height": height, "Distance": metres / metres_per_unit(), "Normal": present(normal)}
+    graph.put(normal, graph.node("ShaderNodeBump", inputs, invert=invert).outputs[0])
+
+
+@tool("changes")
+def add_micro_surface_detail(
+    object_name: str,
+    feature_size_mm: Annotated[Millimetres, "how wide one bump is"] = 1,
+    depth_mm: Annotated[Millimetres, "how high"] = 0.1,
+    pattern: Annotated[Literal["NOISE", "PORES", "BRUSHED"], "BRUSHED runs along the object's X"] = "NOISE",
+    seed: Seed = 0,
+) -> Json:
+    """Give a surface that looks too smooth or CG a fine relief at real size, such as orange peel, pores, sand casting
+    or brushed lines. It only shades, and is laid over the normal map and bumps that the material has."""
+    materials = own_materials(surfaces([object_name]), object_name)
+    size = feature_size_mm / 1000
+    for material in materials:
+        normal = principled(material).inputs["Normal"]
+        graph = Graph(material.node_tree)
+        place = surface_metres(graph, seed)
+        if pattern == "PORES":
+            cells = graph.node("ShaderNodeTexVoronoi", {"Vector": place, "Scale": 1 / size})
+            relief = graph.ramp(cells.outputs["Distance"], (0, 0.5))
+        else:
+            place = graph.vector("MULTIPLY", place, (0.01, 1, 1)) if pattern == "BRUSHED" else place
+            relief = graph.ramp(graph.noise(place, size), (0.2, 0.8))
+        _add_bump(graph, normal, relief, depth_mm / 1000)
+        graph.tidy()
+    return _named(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
+
+
+@tool("changes")
+def add_surface_imperfections(
+    object_name: str,
+    scratches: Amount = 0,
+    grain: Annotated[Amount, "smudges and uneven gloss"] = 0,
+    dust: Annotated[Amount, "it settles on faces that point up"] = 0,
+    dust_color: Color = "#b5ac9c",
+    scale_mm: Annotated[Millimetres, "about how long a scratch or a smudge is"] = 30,
+    seed: Seed = 0,
+) -> Json:
+    """Make a surface look used, worn or old, with scratches, grain and dust, each from 0 to 1. They are laid over the
+    material's own colour, roughness and normal, and need no UV map."""
+    if not (scratches or grain or dust):
+        raise AxiomError("Give at least one of scratches, grain and dust, from 0 to 1.")
+    materials = own_materials(surfaces([object_name]), object_name)
+    size, rgba = scale_mm / 1000, parse_color(dust_color)
+    for material in materials:
+        inputs = principled(material).inputs
+        graph, roughness = Graph(material.node_tree), inputs["Roughness"]
+        place = surface_metres(graph, seed)
+        if grain:
+            unevenness = graph.ramp(graph.noise(place, size, 8), (0.3, 0.7), (-0.15 * grain, 0.35 * grain))
+            graph.put(roughness, graph.math("ADD", present(roughness), unevenness, clamp=True))
+        if scratches:
+            marks = _scratches(graph, place, size, scratches)
+            graph.put(roughness, graph.mix(marks, present(roughness), 0.7))
+            _add_bump(graph, inputs["Normal"], marks, size / 400, invert=True)
+        if dust:
+            upward = graph.ramp(graph.split(graph.node("ShaderNodeNewGeometry").outputs["Normal"])[2], (0.3, 0.9))
+            patches = graph.ramp(graph.noise(place, size * 2, 10), (0.3, 0.7), (dust**2, dust))
+            layer = graph.math("MULTIPLY", upward, patches)
+            graph.put(inputs["Base Color"], graph.mix_colors(layer, present(inputs["Base Color"]), rgba))
+            for name, value in (("Roughness", 1), ("Metallic", 0), ("Transmission Weight", 0)):
+                if inputs[name].is_linked or inputs[name].default_value != value:
+                    graph.put(inputs[name], graph.mix(layer, present(inputs[name]), value))
+        graph.tidy()
+    note("These do not export. bake_texture turns them into images.")
+    return _named(materials) | {"scratches": scratches, "grain": grain, "dust": dust, "seed": seed}
+
+
+def _scratches(graph: Graph, place: Any, size: float, amount: float) -> Any:
+    """The thin walls of large cells are straight lines, and noise lets only stretches of them show."""
+    walls = graph.node("ShaderNodeTexVoronoi", {"Vector": place, "Scale": 0.5 / size}, feature="DISTANCE_TO_EDGE")
+    lines = graph.ramp(walls.outputs["Distance"], (0, 0.008), (1, 0))
+    threshold = 0.66 - 0.2 * amount
+    return graph.math("MULTIPLY", lines, graph.ramp(graph.noise(place, size / 1.5), (threshold, threshold + 0.05)))

@@ -1,0 +1,1 @@
+"""Blender's side of the connection to the worker process."""

@@ -1,0 +1,131 @@
+"""Counts scripts' errors by fingerprint, and remembers the repairs that worked. Each has a file of its own."""
+
+import hashlib
+import json
+import re
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from ..core.home import write_atomically
+from ..core.markdown import fenced
+from .lesson_format import as_markdown, knowledge_folder
+from .repairs import Failure, lines_of, repair_of
+
+FORMAT_VERSION = 2
+DRAFT_AFTER = 3
+MAX_RECORDS = 2_000
+_REPAIR_WITHIN_SECONDS = 1_800
+_MAX_TEXT = 300
+_VERSION_1_REPAIR = re.compile(r"^A repair that worked:\n\n(`{3,})diff\n.*?^\1$", re.DOTALL | re.MULTILINE)
+
+
+@dataclass
+class Record:
+    fingerprint: str
+    error: str
+    blender: str
+    count: int = 0
+    failing: str = ""
+    repair: str = ""
+    # Version 1 took any later script for a repair. What it stored is kept here, and never offered.
+    unconfirmed_repair: str = ""
+    version: int = FORMAT_VERSION
+
+
+def _folder() -> Path:
+    return knowledge_folder() / "errors"
+
+
+def _last_failure(retry_key: str) -> Path:
+    return _folder() / f"{hashlib.sha256(ascii(retry_key).encode()).hexdigest()[:12]}.failure"
+
+
+def fingerprint(error: str, blender: str) -> str:
+    """The same mistake, whatever the line, the numbers, or the list of choices in this scene."""
+    plain = re.sub(r"0x[0-9a-f]+|\b\d+(\.\d+)?\b|(?<=not found in ).*", "#", error[:2000])
+    return hashlib.sha256(f"{blender} {plain}".encode(errors="replace")).hexdigest()[:12]
+
+
+def _read(name: str) -> Record | None:
+    try:
+        record = Record(**json.loads((_folder() / f"{name}.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+    if record.version == 1:
+        record = replace(record, repair="", unconfirmed_repair=record.repair, version=FORMAT_VERSION)
+    return record if isinstance(record.count, int) and record.fingerprint == name else None
+
+
+def records() -> list[Record]:
+    return list(filter(None, (_read(path.stem) for path in _folder().glob("*.json"))))
+
+
+def _write(record: Record) -> None:
+    write_atomically(_folder() / f"{record.fingerprint}.json", json.dumps(asdict(record)))
+
+
+def _draft(record: Record) -> Path:
+    return knowledge_folder() / "drafts" / f"{record.fingerprint}.md"
+
+
+def _write_draft(record: Record) -> None:
+    body = f"Met {DRAFT_AFTER} times on Blender {record.blender}.\n\n{fenced(record.failing)}"
+    text = as_markdown(record.error[:120], body, fingerprint=record.fingerprint)
+    write_atomically(_draft(record), text + _repair_text(record))
+
+
+def _repair_text(record: Record) -> str:
+    return f"\nA retry that worked:\n\n{fenced(record.repair, 'diff')}\n" if record.repair else ""
+
+
+def without_unconfirmed_repair(draft: str) -> str:
+    """The file is the user's to edit, so what version 1 added to it stays there."""
+    return _VERSION_1_REPAIR.sub("", draft).strip()
+
+
+def note_failure(errors: list[Failure], script: str, blender: str, retry_key: str) -> list[Record]:
+    lines, noted = script.splitlines(), {}
+    for failure in errors:
+        line, error = failure.line, failure.error
+        if (name := fingerprint(error, blender)) not in noted:
+            record = _read(name) or Record(name, error[:_MAX_TEXT], blender)
+            record.count += 1
+            record.failing = "".join(lines[line - 1 : line]).strip()[:_MAX_TEXT]
+            _write(record)
+            if record.count == DRAFT_AFTER and not _draft(record).exists():  # Once, so a deleted draft stays deleted.
+                _write_draft(record)
+            noted[name] = (failure, record)
+    for path in _folder().glob("*.failure"):
+        if _has_expired(path):
+            path.unlink(missing_ok=True)
+    last = {"lines": lines_of(script), "errors": {name: asdict(failure) for name, (failure, _) in noted.items()}}
+    write_atomically(_last_failure(retry_key), json.dumps(last))
+    if any(record.count == 1 for _, record in noted.values()):
+        _forget_oldest()
+    return [record for _, record in noted.values()]
+
+
+def _forget_oldest() -> None:
+    if len(paths := list(_folder().glob("*.json"))) > MAX_RECORDS:
+        for path in sorted(paths, key=lambda path: path.stat().st_mtime)[: MAX_RECORDS // 10]:
+            path.unlink(missing_ok=True)
+
+
+def _has_expired(failure: Path) -> bool:
+    return time.time() - failure.stat().st_mtime > _REPAIR_WITHIN_SECONDS
+
+
+def note_success(script: str, retry_key: str) -> None:
+    """Learns from a script that works, if it is this caller's last failed one, mended."""
+    if not (path := _last_failure(retry_key)).exists() or _has_expired(path):
+        return
+    last = json.loads(path.read_bytes())
+    for name, failure in last["errors"].items():
+        if (repair := repair_of(Failure(**failure), last["lines"], lines_of(script))) and (record := _read(name)):
+            path.unlink(missing_ok=True)
+            is_first, record.repair = not record.repair, repair
+            _write(record)
+            if is_first and _draft(record).exists():  # Appended, since the user may have edited it.
+                with _draft(record).open("a", encoding="utf-8") as draft:
+                    draft.write(_repair_text(record))

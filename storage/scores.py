@@ -1,0 +1,123 @@
+"""The results of `axiom eval`: one record a run, the file that keeps them, and their sums."""
+
+import json
+import math
+import statistics
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..core.errors import AxiomError
+from ..core.home import write_atomically
+from ..core.report import Json
+from ..core.usage import Usage
+
+# Version 1 had no `control` in its runs.
+FORMAT_VERSION = 2
+# Among the aids that are switched off, it means the control: the reader of commands, with no model.
+NO_MODEL = "model"
+_Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    # From 1. It also picks the wording.
+    number: int
+    group: str
+    domain: str
+    language: str
+    prompt: str
+    # The request ended without an error, and unless it was a question, some step of it worked.
+    ran: bool
+    right: bool
+    # The judge's reason, and how the request ended.
+    fault: str
+    message: str
+    deleted_unasked: list[str]
+    answer: str
+    # Each with its "tool", "args" and "status".
+    steps: list[Json]
+    usage: Json
+    seconds: float
+    # Relative to the results' folder.
+    picture: str | None
+    # Where the reader of commands served: "ran" and "right" for the same request with no model.
+    control: Json | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "right" if self.right else "ran, but wrong" if self.ran else "did not run"
+
+
+@dataclass
+class Results:
+    # What must stay the same for runs to be added up: the model, the switches and the versions.
+    setup: Json
+    runs: list[Run] = field(default_factory=list)
+
+    @classmethod
+    def resume(cls, path: Path, setup: Json) -> "Results":
+        if not path.exists():
+            return cls(setup)
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["version"] not in (1, FORMAT_VERSION):
+                raise AxiomError(f"{path} was written by a newer Axiom. Choose another --output.")
+            results = cls(dict(stored["setup"]), [Run(**run) for run in stored["runs"]])
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise AxiomError(f"{path} holds no results of Axiom's ({error}). Choose another --output.") from None
+        if differing := [name for name in setup if setup[name] != results.setup.get(name)]:
+            was = ", ".join(f"{name} {results.setup.get(name)!r}" for name in differing)
+            raise AxiomError(f"{path} holds runs with {was}. Choose another --output.")
+        return results
+
+    def save(self, path: Path) -> None:
+        content = {"version": FORMAT_VERSION, "setup": self.setup, "summary": self.summary()}
+        write_atomically(path, json.dumps(content | {"runs": list(map(asdict, self.runs))}, indent=1) + "\n")
+
+    def summary(self) -> Json:
+        return {
+            "all": score(self.runs),
+            **{f"by_{key}": self._by(key) for key in ("group", "domain", "language", "task")},
+        }
+
+    def _by(self, key: str) -> Json:
+        sorted_runs = defaultdict(list)
+        for run in self.runs:
+            sorted_runs[getattr(run, key)].append(run)
+        return {name: score(runs) for name, runs in sorted_runs.items()}
+
+
+def wilson_interval(hits: int, count: int) -> tuple[float, float]:
+    """At 95%. Unlike the usual one, it is sound for few runs, and for none or all of them right."""
+    if not count:
+        return 0, 1
+    middle = (hits + _Z_95**2 / 2) / (count + _Z_95**2)
+    spread = _Z_95 * math.sqrt(hits * (count - hits) / count + _Z_95**2 / 4) / (count + _Z_95**2)
+    return round(max(0, middle - spread), 4), round(min(1, middle + spread), 4)
+
+
+def _shares(outcomes: list[Json]) -> Json:
+    def share(key: str) -> Json:
+        hits, count = sum(outcome[key] for outcome in outcomes), len(outcomes)
+        return {"count": hits, "rate": round(hits / max(count, 1), 4), "interval": wilson_interval(hits, count)}
+
+    return {"runs": len(outcomes), "ran": share("ran"), "right": share("right")}
+
+
+def score(runs: list[Run]) -> Json:
+    usage = sum((Usage(**run.usage) for run in runs), Usage())
+    controls = [run.control for run in runs if run.control]
+    return {
+        **_shares(list(map(vars, runs))),
+        "control": _shares(controls) if controls else None,
+        "unasked_deletions": sum(bool(run.deleted_unasked) for run in runs),
+        "steps": sum(len(run.steps) for run in runs),
+        "tokens": usage.tokens,
+        "cost_usd": None if usage.has_unpriced else usage.cost_usd,
+        "seconds": round(sum(run.seconds for run in runs), 1),
+        "median_seconds_a_step": round(
+            statistics.median([run.seconds / max(len(run.steps), 1) for run in runs] or [0]), 2
+        ),
+    }

@@ -1,0 +1,1 @@
+"""A conversation as the user sees it, and its exports. No bpy."""

@@ -1,0 +1,142 @@
+"""What a user is shown of a conversation. It is plain data, so undo and loading a file leave it alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..core.names import stem
+from ..core.report import Json, summarize
+from ..core.usage import Usage
+from ..safety.truncation import cut_to
+
+Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
+_KEPT_RESULT_BYTES = 4_000
+_NAMED_IN_HEADLINE = 3
+_VERBS = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
+_FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
+
+
+@dataclass
+class Entry:
+    kind: Kind
+    text: str
+    # For a step: its report, with `tool`, `args`, `subjects`, `docs`, `picture_files`, `mark` and `is_undone`.
+    step: Json | None = None
+
+
+@dataclass
+class Exchange:
+    """A prompt and all that came of it."""
+
+    prompt: str
+    entries: list[Entry] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    attachments: list[str] = field(default_factory=list)
+    model: str = ""
+    # The reference's entries that the model has been shown since its last script that worked.
+    docs: list[str] = field(default_factory=list)
+    # Empty until it ends.
+    status: str = ""
+    is_reverted: bool = False
+    # A button or an edited script, which no model was asked about.
+    is_direct: bool = False
+
+    def add(self, event: Json) -> None:
+        match event["type"]:
+            case "text" | "reasoning" as streamed:
+                kind: Kind = "reply" if streamed == "text" else "reasoning"
+                if self.entries and self.entries[-1].kind == kind:
+                    self.entries[-1].text += event["text"]
+                elif event["text"].strip():
+                    self.entries.append(Entry(kind, event["text"].lstrip()))
+            case "context":
+                self.model, self.docs = event["model"], list(event["docs"])
+            case "notice":
+                self.entries.append(Entry("notice", event["text"]))
+            case "usage":
+                self.usage = Usage(**event["request"])
+            case "step":
+                self.entries.append(self.entry_for(event))
+            case "done":
+                self.status = event["status"]
+                self.set_warnings(event["warnings"])
+                if event["message"]:
+                    self.entries.append(Entry("error" if self.status == "error" else "notice", event["message"]))
+
+    def entry_for(self, event: Json) -> Entry:
+        step = {key: value for key, value in event.items() if key not in ("type", "pictures")}
+        result = step["result"] if isinstance(step["result"], dict) else {}
+        step["result"] = cut_to(step["result"], _KEPT_RESULT_BYTES)
+        if step["tool"] in ("search_api_docs", "get_api_doc"):
+            self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]
+        elif step["tool"] == "execute_code":
+            step["docs"] = list(dict.fromkeys(self.docs))
+            self.docs = self.docs if step["status"] != "ok" else []
+        return Entry("step" if step["status"] == "ok" else "failed_step", next(headlines(step)), step)
+
+    def set_warnings(self, warnings: list[Json]) -> None:
+        """With those about undo and newer files, which no later step can mend."""
+        lasting = [
+            finding
+            for entry in self.entries
+            for finding in (entry.step["findings"] if entry.step else ())
+            if finding["code"] in ("not_undoable", "rollback_incomplete", "newer_file")
+            and finding["severity"] == "warning"
+        ]
+        kept = [entry for entry in self.entries if entry.kind != "warning"]
+        self.entries = [*kept, *(Entry("warning", finding["message"]) for finding in (*lasting, *warnings))]
+
+    @property
+    def changing_steps(self) -> list[Json]:
+        steps = (entry.step for entry in self.entries if entry.step and entry.kind == "step")
+        return [step for step in steps if step["audit"]["undo_step"]]
+
+    def to_json(self, first_entry: int = 0) -> Json:
+        entries = [vars(entry) for entry in self.entries[first_entry:]]
+        return {**vars(self), "entries": entries, "usage": vars(self.usage)}
+
+    @classmethod
+    def from_json(cls, content: Json) -> "Exchange":
+        parts: Json = {"entries": [Entry(**entry) for entry in content["entries"]], "usage": Usage(**content["usage"])}
+        return cls(**content | parts)
+
+
+def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str]:
+    """A step in one line, such as: Added Top, 4 x Leg. Ever shorter forms follow, for a narrow panel."""
+    if step["status"] == "blocked" and "newer_edit" in step["audit"]["rules_hit"]:
+        yield translate("Held back to keep your edit")  # The report's own words are for the model.
+        return
+    if step["status"] != "ok":
+        causes = (summarize(step), translate(_FAILURES[step["status"]]))
+        yield from (_capitalized(cause + translate(" (taken back)") * step["rolled_back"]) for cause in causes)
+        yield _capitalized(causes[1])
+        return
+    changes = step["changes"]
+    if not (keys := [key for key in _VERBS if changes[key]]):
+        yield _capitalized(step["tool"].replace("_", " "))
+        return
+    for verbs, named in ((3, _NAMED_IN_HEADLINE), (1, _NAMED_IN_HEADLINE), (1, 1), (3, 0)):
+        parts = [translate(_VERBS[key]).format(_grouped(changes, key, translate, named)) for key in keys[:verbs]]
+        yield _capitalized("; ".join(parts + ["\N{HORIZONTAL ELLIPSIS}"] * (len(keys) > verbs)))
+    yield _capitalized(translate(_VERBS[keys[0]]).format(_grouped(changes, keys[0], translate, 0)))
+
+
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _grouped(changes: Json, key: str, translate: Callable[[str], str], named: int) -> str:
+    names = [name for name in changes[key] if ": " not in name] or changes[key]  # Objects say the most.
+    if omitted := changes.get("omitted", {}).get(key):
+        return translate("{:,} things").format(len(changes[key]) + omitted)
+    if not named:
+        return str(len(names))
+    first_of_stem = {stem(name): name for name in reversed(names)}
+    counts = Counter(map(stem, names))
+    shown = [
+        f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else first_of_stem[name]
+        for name, count in list(counts.items())[:named]
+    ]
+    rest = sum(list(counts.values())[named:])
+    return ", ".join(shown) + translate(" and {} more").format(rest) * bool(rest)
