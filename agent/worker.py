@@ -17,7 +17,7 @@ from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
-from ..mcp_endpoint.listeners import Endpoint
+from ..mcp_endpoint.listeners import Listeners
 from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
@@ -34,7 +34,7 @@ class Worker:
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
         self._lookups = Lookups(self.send)
-        self.endpoint = Endpoint(self.send)
+        self.endpoint = Listeners(self.send)
         self._ids = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._asked: dict[int, asyncio.Task[None]] = {}

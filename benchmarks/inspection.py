@@ -10,9 +10,10 @@ import tempfile
 import time
 from collections.abc import Callable
 
+import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.summary import describe_scene
 from axiom.axiom_addon.session import headless
 

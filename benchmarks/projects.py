@@ -9,16 +9,17 @@ import tempfile
 import time
 from pathlib import Path
 
+import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.session import headless
 
 STAGES = 1_000
 
 
 def main(folder: Path) -> None:
-    request = Request("benchmark", named_paths=(folder,))
+    request = Request("benchmark", Permissions(named_paths=(folder,)))
 
     def timed(tool, **arguments):
         started = time.perf_counter()

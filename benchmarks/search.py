@@ -55,7 +55,7 @@ def long_script() -> ast.Module:
 
 def main() -> None:
     def search(query: str) -> list[dict]:
-        return docs.ask("search", wait=True, query=query, limit=10)["hits"]
+        return docs.search(query, 10, wait=True)["hits"]
 
     def load() -> list[Entry]:
         return load_index(Path(docs.reference()), bpy.app.version, [], lambda _: None).entries

@@ -7,10 +7,11 @@ import os
 import statistics
 import tempfile
 
+import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
 from axiom.axiom_addon.execution.artist_edits import ArtistEdits
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import CallerOptions, Request
 from axiom.axiom_addon.execution.selection import Selection
 from axiom.axiom_addon.session import headless
 
@@ -43,7 +44,9 @@ SCENES = {
 
 def panel_request() -> Request:
     """Keeps its selection, follows the artist's edits and marks its steps."""
-    return Request("benchmark", selection=Selection.current(), artist_edits=ArtistEdits(), marks_steps=True)
+    return Request(
+        "benchmark", selection=Selection.current(), artist_edits=ArtistEdits(), options=CallerOptions(marks_steps=True)
+    )
 
 
 def measure(code: str, request: Request) -> str:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..axiom_addon.execution import rewind
-from ..axiom_addon.execution.call import Request
 from ..axiom_addon.execution.newer_files import warnings_for_open_file
+from ..axiom_addon.execution.request import Request
 from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.mentions import with_subjects
 from ..axiom_addon.session.session import Question, Session
@@ -153,7 +153,7 @@ class _Dialogue:
                 yield text
 
     def _ask(self, prompt: str) -> None:
-        request = replace(self._terms, user_words=(prompt,), steps=[])
+        request = replace(self._terms, permissions=replace(self._terms.permissions, user_words=(prompt,)), steps=[])
         self._session.send(prompt, self._settings, request, online=True, pictures=self._pictures)
         self._conversation.exchanges.append(exchange := Exchange(prompt))
         self._pictures = []

@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ..axiom_addon.bpy_api.check import ApiMistakes
-from ..axiom_addon.execution.call import Request
+from ..axiom_addon.execution.approval_flow import call_with_approvals
 from ..axiom_addon.execution.memory import CallerMemory
 from ..axiom_addon.execution.newer_files import newer_blender_of, overwrite_approval, warnings_for_open_file
-from ..axiom_addon.execution.pipeline import call_tool, end_request
+from ..axiom_addon.execution.pipeline import end_request
+from ..axiom_addon.execution.request import CallerOptions, Permissions, Request
 from ..axiom_addon.execution.script import check_script
-from ..axiom_addon.mcp_host.host import endpoint
+from ..axiom_addon.mcp_host.host import mcp_host
 from ..axiom_addon.session import headless
 from ..axiom_addon.session.session import Session
 from ..axiom_addon.tools import catalog
@@ -29,7 +29,6 @@ from ..core.errors import AxiomError
 from ..core.report import Json, Report
 from ..core.serving import Listening
 from ..core.settings import Settings, load_settings
-from ..safety.approval import Approval, NeedsApproval
 from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
 from .output import DONE, FAILED, WRONG_USAGE, Output, report_text
@@ -47,15 +46,14 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
     may_replace_newer = options.overwrite_newer or _ask_to_replace_newer(options.save, output)
     headless.open_scene(options.blend)
     request = Request(
-        source=f"axiom {options.command}",
-        policy=Policy(options.policy),
-        timeout=options.timeout or settings.timeout_seconds,
-        recovery_limit_mb=settings.recovery_limit_mb,
-        user_words=user_words,
-        waits_for_docs=True,
-        ends_with_call=True,
-        online=True,
-        habits=Counter(),
+        f"axiom {options.command}",
+        Permissions(
+            Policy(options.policy),
+            timeout=options.timeout or settings.timeout_seconds,
+            online=True,
+            user_words=user_words,
+        ),
+        CallerOptions(settings.recovery_limit_mb, waits_for_docs=True, waits_for_renders=True, suggests_tools=True),
         memory=CallerMemory(retry_key=f"commands in {Path.cwd()} on {options.blend}"),
     )
     try:
@@ -91,17 +89,11 @@ def _save(target: Path, output: Output, *, may_replace_newer: bool) -> None:
 
 
 def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
-    approved: frozenset[Approval] = frozenset()
-    can_ask = True
-    while True:
-        try:
-            report = call_tool(tool, arguments, request, approved=approved, can_ask=can_ask).to_json()
-        except NeedsApproval as need:
-            can_ask = bool(output.ask(need.approval.question, need.approval.detail))
-            approved |= {need.approval} if can_ask else set()
-        else:
-            output.result(report, report_text(report))
-            return DONE if report["status"] == "ok" else FAILED
+    report = call_with_approvals(
+        tool, arguments, request, lambda approval: bool(output.ask(approval.question, approval.detail))
+    ).to_json()
+    output.result(report, report_text(report))
+    return DONE if report["status"] == "ok" else FAILED
 
 
 def _read_script(name: str) -> str:
@@ -133,7 +125,7 @@ def call_command(options: Namespace, output: Output) -> int:
         output.result(report, report_text(report))
         return WRONG_USAGE
     with opened_scene(options, output, load_settings()) as request:
-        request.relative_to, request.named_paths = Path.cwd(), named_paths
+        request.permissions = replace(request.permissions, relative_to=Path.cwd(), named_paths=named_paths)
         return _call(options.tool, arguments, request, output)
 
 
@@ -187,13 +179,13 @@ def mcp_command(options: Namespace, output: Output) -> int:
     with opened_scene(options, output, load_settings(), *named) as request:
         for finding in warnings_for_open_file().values():
             output.note(finding.message)
-        endpoint.terms = replace(request, ends_with_call=False)
-        endpoint.listen_now(Listening(options.port, options.bridge_port, str(options.host_in)))
+        mcp_host.call_queue().template = replace(request, options=replace(request.options, waits_for_renders=False))
+        mcp_host.listen_now(Listening(options.port, options.bridge_port, str(options.host_in)))
         # A read of sys.stdin would hold its lock while the interpreter exits.
         (waiting := threading.Thread(target=os.read, args=(0, 1), daemon=True)).start()
         while waiting.is_alive():
-            endpoint.tick(wait=0.05)
-        endpoint.listen(Listening())
+            mcp_host.tick(wait=0.05)
+        mcp_host.listen(Listening())
     return DONE
 
 
@@ -214,7 +206,7 @@ def search_command(options: Namespace, output: Output) -> int:
     else:
         queries = iter([options.query])
     for query in queries:
-        found = docs.ask("search", wait=True, query=query, limit=options.k)
+        found = docs.search(query, options.k, wait=True)
         hits = [f"{hit['symbol']}\n    " + hit["text"].replace("\n", "\n    ") for hit in found["hits"]]
         output.result(found, "\n".join(hits) or f"Nothing matches {query!r}.")
     return DONE

@@ -16,7 +16,12 @@ from typing import Any
 
 def arguments(module: str, spec: dict[str, Any]) -> list[str]:
     """What follows the interpreter on the command line."""
-    return [str(Path(__file__).resolve()), module, json.dumps(spec)]
+    return [str(Path(__file__).resolve()), name_in_package(module), json.dumps(spec)]
+
+
+def name_in_package(module: str) -> str:
+    """A module's name without Axiom's own, which depends on how Axiom was installed."""
+    return module.removeprefix(__name__.removesuffix("core.launch"))
 
 
 def _run(module: str, spec: dict[str, Any]) -> None:

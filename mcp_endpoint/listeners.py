@@ -68,7 +68,7 @@ class _SocketServer:
             writer.close()
 
 
-class Endpoint:
+class Listeners:
     def __init__(self, send: Callable[[Json], None]) -> None:
         self.calls = Calls(lambda message: send({"type": "outside", **message}))
         self._limits = RateLimits()

@@ -6,8 +6,24 @@ The guard holds them against LIMITS, and a scene's budget against its own.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 LIMITS = {"faces": 10_000_000, "copies": 100_000, "particles": 10_000_000, "pixels": 16_384**2}
+# What a scene's budget can limit, with the unit of its estimates.
+UNITS = {
+    "objects": "objects",
+    "faces": "faces",
+    "instances": "instances",
+    "subdivision_level": "levels of subdivision",
+    "texture_size": "pixels along a texture",
+    "texture_mb": "MB of textures",
+    "import_mb": "MB in one import",
+    "render_pixels": "pixels in a render",
+    "render_samples": "samples",
+    "render_frames": "frames",
+}
+# The setting that decides each modifier's output, when it is not the one being changed.
+_MAIN_SETTINGS = {"SUBSURF": "levels", "ARRAY": "count"}
 
 Arguments = Mapping[str, float]
 
@@ -23,6 +39,10 @@ class Estimate:
 
     def describe(self, what: str) -> str:
         return f"{what} (about {self.amount:,.0f} {self.unit}; the limit is {LIMITS[self.unit]:,})"
+
+
+def estimate_of(name: str, amount: float) -> Estimate:
+    return Estimate(amount, UNITS[name])
 
 
 def subdivided(faces: float, levels: float) -> float:
@@ -81,3 +101,22 @@ def estimate_setting(modifier_type: str, name: str, value: float, faces: float) 
     if modifier_type == "OCEAN" and name in ("resolution", "viewport_resolution"):
         return Estimate(min(value, 1e6) ** 4)
     return None
+
+
+def estimate_stack(changed: Any, name: str, value: float) -> Estimate | None:
+    """What an object's modifier stack would produce if the modifier `changed` had this setting."""
+    owner = changed.id_data
+    if changed.type == "REMESH" and name == "voxel_size" and value > 0:
+        x, y, z = (size / abs(scale or 1) for size, scale in zip(owner.dimensions, owner.scale, strict=True))
+        return Estimate(2 * (x * y + y * z + z * x) / max(value, 1e-9) ** 2)
+    if estimate_setting(changed.type, name, value, 1) is None:
+        return None
+    estimate = Estimate(max(1, len(owner.data.polygons)) if owner.type == "MESH" else 1)
+    for modifier in owner.modifiers:
+        if modifier == changed:
+            estimate = estimate_setting(modifier.type, name, value, estimate.amount) or estimate
+        elif modifier.show_viewport and (setting := _MAIN_SETTINGS.get(modifier.type)):
+            estimate = estimate_setting(modifier.type, setting, getattr(modifier, setting), estimate.amount) or estimate
+        if estimate.is_excessive:
+            break
+    return estimate

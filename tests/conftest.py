@@ -81,7 +81,7 @@ def scene():
 
 @pytest.fixture(scope="session")
 def built_docs(isolated):
-    docs.ask("search", wait=True, query="cube", limit=1)
+    docs.search("cube", 1, wait=True)
     docs.cancel()
     return docs.reference()
 

@@ -17,6 +17,8 @@ _TOOL_FILES = (
     "__init__.py",
     "core/*.py",
     "safety/*.py",
+    "storage/*.py",
+    "transcript/*.py",
     "assets/*.py",
     "axiom_addon/**/*.py",
     "data/*.json",

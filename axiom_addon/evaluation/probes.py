@@ -13,7 +13,7 @@ from ..inspection.layout import Array
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import Solid, positions
 from ..inspection.topology import Topology
-from ..jobs.rendering.previews import perform
+from ..jobs.rendering.previews import render_preview
 from .task import Outcome, Wrong, require
 
 # Degrees on the colour wheel, and how far off still counts.
@@ -127,7 +127,7 @@ def is_hue(rgb: Any, name: str) -> bool:
 
 def require_color(item: Any, name: str, outcome: Outcome) -> None:
     """By its pixels, in even light."""
-    views = perform(outcome.folder, "FOUR_VIEWS", 64, 2, [item.name])
+    views = render_preview(outcome.folder, "FOUR_VIEWS", 64, 2, [item.name])
     require(seen := [found["color"] for view in views for found in view["objects"]], f"{item.name} does not render.")
     require(is_hue([part / 255 for part in bytes.fromhex(seen[-1][1:])], name), f"It renders {seen[-1]}, not {name}.")
 

@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings
 from ...storage.scores import NO_MODEL, Run
-from ..execution.call import Request
+from ..execution.request import CallerOptions, Permissions, Request
 from ..session.headless import render_preview
 from ..session.session import Session
 from .task import Task
@@ -63,13 +62,10 @@ class Examiner:
         return {"ran": run.ran, "right": run.right}
 
     def _ask(self, prompt: str) -> list[Json]:
-        request = replace(
-            Request.from_settings("axiom eval", self.settings, obeys_mode=False),
-            user_words=(prompt,),
-            waits_for_docs=True,
-            habits=None if "tools" in self.without else Counter(),
-            is_trial=True,
-            without=self.without,
+        request = Request(
+            "axiom eval",
+            Permissions(timeout=self.settings.timeout_seconds, user_words=(prompt,)),
+            CallerOptions(waits_for_docs=True, is_evaluation=True, without=self.without),
         )
         events: list[Json] = []
         session, give_up_at = Session(events.append), time.monotonic() + self.time_limit

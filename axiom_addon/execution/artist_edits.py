@@ -14,7 +14,7 @@ from ..inspection.snapshot import Snapshot, data_kinds
 from . import change_history
 
 if TYPE_CHECKING:
-    from .call import FinishedStep
+    from .finished_step import FinishedStep
 
 _REMEMBERED_STEPS = 20
 _NAMED = 5

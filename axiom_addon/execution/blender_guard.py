@@ -14,13 +14,12 @@ from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
 from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
+from ...safety.workload import estimate_of, estimate_stack
 from ..bpy_api.rna import operator_rna
 from ..inspection.snapshot import data_kinds, datablock_of
 from ..inspection.solid import face_count
-from .budget import estimate_of
 from .call import Call
 from .mesh_validation import WATCHED_READS
-from .modifier_cost import estimate_stack
 from .newer_files import newer_blender_of
 
 _PATH_NAMES = ("filepath", "filename", "directory", "files", "dirpath")
@@ -106,13 +105,13 @@ class BlenderGuard(Guard):
     def __init__(self, call: Call, lifted: frozenset[Rule]) -> None:
         super().__init__(call.deadline, lifted)
         self._call, self.meshes = call, call.meshes
-        self._is_read_only = call.request.policy is Policy.READ_ONLY
+        self._is_read_only = call.request.permissions.policy is Policy.READ_ONLY
         self._touches = call.before.touch if call.before and not call.before.is_complete else None
         self._checked: set[tuple[Any, ...]] = set()
         self._expression_lines: dict[str, int | None] = {}
 
     def rule_for_name(self, dotted: str) -> Rule | None:
-        return rule_for_name(dotted, self._call.request.policy)
+        return rule_for_name(dotted, self._call.request.permissions.policy)
 
     def reading(self, owner: Any, name: str) -> Any:
         owner = Guard.reading(self, owner, name)

@@ -8,31 +8,14 @@ import bpy
 
 from ...safety import rules
 from ...safety.policy import Blocked, Violation
-from ...safety.workload import Estimate
+from ...safety.workload import UNITS, Estimate
 from ..inspection.usage import measure_usage
 
 PROPERTY = "axiom_budget"
 FORMAT_VERSION = 1
-# What can be limited, with the unit of its estimates.
-UNITS = {
-    "objects": "objects",
-    "faces": "faces",
-    "instances": "instances",
-    "subdivision_level": "levels of subdivision",
-    "texture_size": "pixels along a texture",
-    "texture_mb": "MB of textures",
-    "import_mb": "MB in one import",
-    "render_pixels": "pixels in a render",
-    "render_samples": "samples",
-    "render_frames": "frames",
-}
 NAMES = {unit: name for name, unit in UNITS.items()}
 # These add up over the scene. The others hold for one thing at a time.
 CUMULATIVE = ("objects", "faces", "instances", "texture_mb")
-
-
-def estimate_of(name: str, amount: float) -> Estimate:
-    return Estimate(amount, UNITS[name])
 
 
 def _shown(amount: float) -> str:

@@ -14,7 +14,7 @@ from ..inspection.space import evaluate
 from .modes import flush_edit_mode
 
 if TYPE_CHECKING:
-    from .call import FinishedStep
+    from .finished_step import FinishedStep
 
 _MAX_NEWS_BYTES = 2_000
 

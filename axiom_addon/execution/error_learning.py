@@ -19,7 +19,7 @@ _JOURNAL_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)
 def learning_from(script: str, *, is_run: bool) -> Iterator[None]:
     """Around a script's check, and around its run."""
     request = current_call().request
-    if request.is_trial:
+    if request.options.is_evaluation:
         yield
         return
     try:

@@ -3,17 +3,19 @@
 import functools
 import gzip
 import importlib
+import os
 import re
+import subprocess
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...core.errors import AxiomError
-from ...core.report import Finding
+from ...core.report import Finding, Json
 from ...safety.approval import Approval
-from ..jobs.job import Job
+from .blender_command import blender_command
 
 Version = tuple[int, ...]
 
@@ -57,18 +59,26 @@ def _zstandard_header(path: Path) -> bytes:
 
 @functools.lru_cache(maxsize=8)
 def _ask_second_blender(path: Path, _changed_at: int) -> str | None:
-    """Not this one, which a newer file can crash."""
-    job = Job("execution.newer_files", {"path": str(path)}, lambda found, _: found, _OPENING_SECONDS, copies_file=False)
-    try:
-        return _name_if_newer(job.result())
-    except AxiomError:
-        return _UNKNOWN
+    """Opens the file in another process, since a newer file can crash this Blender."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        done = subprocess.run(
+            blender_command(__name__, {"path": str(path)}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_OPENING_SECONDS,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        if found := re.search(rb"^file version (\d+)\.(\d+)", done.stdout, re.MULTILINE):
+            return _name_if_newer((int(found[1]), int(found[2])))
+    return _UNKNOWN
 
 
-def perform(folder: Path, path: str) -> Version:
-    bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)
+def launched(spec: Json) -> None:
+    """In the second Blender: prints the version that saved the file."""
+    bpy.ops.wm.open_mainfile(filepath=spec["path"], use_scripts=False)
     data: Any = bpy.data
-    return tuple(data.version)
+    print("\nfile version {}.{}".format(*data.version), flush=True)
+    os._exit(0)  # Left to tear itself down, bpy 4.2 often crashes.
 
 
 def _name_if_newer(version: Version) -> str | None:

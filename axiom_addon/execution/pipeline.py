@@ -3,7 +3,6 @@
 import time
 import traceback
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import Any
 
 import bpy
@@ -19,12 +18,12 @@ from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypa
 from ...transcript.step_source import source_of
 from ..bpy_api.check import ApiMistakes
 from ..inspection.context import borrowed, in_viewport, user_activity
-from ..tools import find_tool
-from .call import REVIEW_QUESTION, Call, Request, running
+from .call import REVIEW_QUESTION, Call, running
 from .late_stop import StoppedByUser
 from .pending import Pending, Progress
 from .phases import StepFailed
-from .registry import Tool
+from .registry import Tool, find_tool
+from .request import Request
 from .result_limit import cap_result
 from .script import ScriptFailed
 from .selection import SelectionSwap
@@ -61,11 +60,19 @@ class StartedCall(Pending):
         self._arguments, self._started = arguments, time.perf_counter()
         self._earlier_steps = len(request.steps)
         self._call = call = Call(
-            request, approved, Deadline(request.timeout), output=CappedOutput(request.output_limit // 2)
+            request,
+            approved,
+            Deadline(request.permissions.timeout),
+            output=CappedOutput(request.options.output_limit // 2),
         )
-        call.start_step = partial(StartedCall, request=request, approved=approved, can_ask=True)
-        with running(call):
-            self._failure = _attempt(tool, arguments, call)
+        self._failure: BaseException | None = None
+        # Kept from its commit until it is too late for Stop to take the step back.
+        self._transaction: Transaction | None = None
+        try:
+            with running(call):
+                self._transaction = _attempt(tool, arguments, call)
+        except BaseException as failure:  # noqa: BLE001 - the execution boundary: every failure becomes a report.
+            self._failure = failure
         if isinstance(self._failure, NeedsApproval) and can_ask:
             raise self._failure
         self._job = call.report.result if isinstance(call.report.result, Pending) else None
@@ -106,22 +113,22 @@ class StartedCall(Pending):
             try:
                 with running(call):
                     report.result = self._job.result()
-            except (Exception, Stopped) as error:  # noqa: BLE001 - the execution boundary, as in `_attempt`.
+            except (Exception, Stopped) as error:  # noqa: BLE001 - the execution boundary, as above.
                 report.result, failure = None, AxiomError(str(error)) if isinstance(error, OSError) else error
-        elif call.request.is_stopped and call.transaction:
+        elif call.request.is_stopped and self._transaction:
             with running(call):
-                failure = _take_back(call.transaction, call)
-        call.transaction = None
+                failure = _take_back(self._transaction, call)
+        self._transaction = None
         if failure:
             _record_failure(failure, report)
         if not self._is_own_step:
             call.warn_of_newer_files()
-        if call.request.habits is not None:
-            report.hints = [*report.hints, *tool_hints(call.scripts, call.request.habits)]
+        if call.request.options.suggests_tools:
+            report.hints = [*report.hints, *tool_hints(call.scripts, call.request.memory.habits)]
         memory = call.request.memory
-        cap_result(report, call.request.result_limit, memory)
+        cap_result(report, call.request.options.result_limit, memory)
         report.stdout = call.output.getvalue()
-        report.audit.policy = call.request.policy.value
+        report.audit.policy = call.request.permissions.policy.value
         report.audit.elapsed_ms = round(((self._ended or time.perf_counter()) - self._started) * 1000)
         report.audit.blender_ms = round(call.blender_seconds * 1000)
         memory.console.write("stdout", report.stdout)
@@ -138,29 +145,26 @@ def end_request(request: Request) -> None:
         request.recovery = None
 
 
-def _attempt(given: str | Tool, arguments: Any, call: Call) -> BaseException | None:
-    """Returns what ended the call, if anything did."""
-    try:
-        if call.request.is_stopped:
-            raise StoppedByUser
-        call.request.follow_mode()
-        _check_policy(call)
-        tool = find_tool(given) if isinstance(given, str) else given
-        checked = tool.prepare(arguments, call)
-        is_part = isinstance(given, Tool)
-        call.writes |= is_part  # Doing it again, as a tweak would, takes the whole of the other tool.
-        if call.request.is_reviewed and (call.needs_checkpoint or call.writes) and not (is_part and call.was_reviewed):
-            call.require(Approval(REVIEW_QUESTION, source_of(tool.name, arguments)))
-        if call.needs_checkpoint and (activity := user_activity()):
-            raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
-        _run(tool, checked, call)
-    except BaseException as failure:  # noqa: BLE001 - the execution boundary: every failure becomes a report.
-        return failure
-    return None
+def _attempt(given: str | Tool, arguments: Any, call: Call) -> Transaction | None:
+    """Checks and runs the call. Returns its committed transaction, if it needed one."""
+    if call.request.is_stopped:
+        raise StoppedByUser
+    call.request.follow_mode()
+    _check_policy(call)
+    tool = find_tool(given) if isinstance(given, str) else given
+    checked = tool.prepare(arguments, call)
+    is_own_step = isinstance(given, Tool)
+    call.writes |= is_own_step  # Rules out a tweak, which would have to repeat the whole of the outer tool.
+    is_approved = is_own_step and call.was_reviewed
+    if call.request.permissions.needs_review and (call.needs_checkpoint or call.writes) and not is_approved:
+        call.require(Approval(REVIEW_QUESTION, source_of(tool.name, arguments)))
+    if call.needs_checkpoint and (activity := user_activity()):
+        raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
+    return _run(tool, checked, call)
 
 
 def _check_policy(call: Call) -> None:
-    if call.request.policy is Policy.PRIVILEGED:
+    if call.request.permissions.policy is Policy.PRIVILEGED:
         preferences: Any = bpy.context.preferences
         addon = preferences.addons.get(PACKAGE_NAME)
         if not (bypass_in_environment() or getattr(addon and addon.preferences, "allow_privileged", False)):
@@ -168,7 +172,7 @@ def _check_policy(call: Call) -> None:
         call.report.audit.bypass = True
 
 
-def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
+def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | None:
     keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.scripts else None
     swap = SelectionSwap(call.request.selection)
     if keeper:
@@ -176,7 +180,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
             keeper.begin()
     try:
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
-        call.deadline = Deadline(call.request.timeout)  # Axiom's own preparation is not the script's time.
+        call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
         with in_viewport(), _english_names(call):
             with (
                 call.ledger.kept_to() if call.needs_checkpoint else nullcontext(),
@@ -187,7 +191,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
                 call.request.with_each_change()
         swap.swap_out()
         changes = keeper.measure() if keeper else None
-        if changes and call.request.policy is Policy.READ_ONLY:
+        if changes and call.request.permissions.policy is Policy.READ_ONLY:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
         if not call.needs_checkpoint:  # A rollback restores the artist's selection with all else.
@@ -205,6 +209,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> None:
         elif not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
+    return keeper if isinstance(keeper, Transaction) else None
 
 
 def _clean_up(call: Call) -> None:

@@ -13,6 +13,7 @@ from ...core.errors import AxiomError
 from ...core.home import folder, home
 from ...core.report import Finding
 from ...storage.rotation import Rotation
+from ..inspection.blend_copy import save_copy
 
 KEPT_COPIES = 10
 _BYTES_PER_CORNER = 30  # With its share of vertices, edges and one UV map.
@@ -44,7 +45,7 @@ class RecoveryCopy:
             _rotation.claim(_in_use())
         try:
             path = self.folder() / f"{self._name}.blend"
-            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, check_existing=False)
+            save_copy(path, uncompressed=True)
             self.path = path
         except (OSError, RuntimeError) as error:
             self._skipped = str(error).strip()

@@ -15,11 +15,13 @@ from ...safety.policy import Blocked, Policy, Violation
 from ...safety.workload import Estimate
 from .call import Call, current_call
 from .pending import Pending
-from .phases import Phases, Waiting, own_step
+from .phases import Phases
 from .schema import check_object, object_schema
 
 # "writes" leaves the scene alone and changes something else, such as a file.
 Effect = Literal["reads", "writes", "changes", "destroys"]
+# Takes a tool's arguments, with their defaults, and returns what the call would cost, or None if that is unknown.
+Estimator = Callable[..., list[Estimate] | None]
 _MAX_NOTES = 6
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,13 +31,21 @@ class Tool:
     function: Callable[..., Any]
     effect: Effect
     # The model is always offered the core, and finds the rest with find_tools.
-    is_core: bool
+    is_core: bool = False
     # For tools that run other things: checks those before anything starts, and notes on the call what they need.
-    preflight: Callable[..., object] | None
+    preflight: Callable[..., object] | None = None
+    # None where the cost cannot be known beforehand.
+    estimator: Estimator | None = None
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def domain(self) -> str:
+        """The name of the folder that holds the tool's module, or of the module if that is directly in `tools`."""
+        *_, folder, module = self.function.__module__.split(".")
+        return module if folder == "tools" else folder
 
     @property
     def changes_scene(self) -> bool:
@@ -59,7 +69,7 @@ class Tool:
     def description(self) -> Json:
         return {
             "name": self.name,
-            "domain": self.function.__module__.removeprefix(f"{__package__}.").partition(".")[0],
+            "domain": self.domain,
             "description": " ".join((self.function.__doc__ or "").split()),
             "schema": object_schema(*self._parameters),
             "effect": self.effect,
@@ -75,7 +85,7 @@ class Tool:
         if self.preflight:
             self.preflight(call, **checked)
         elif self.effect != "reads":
-            if call.request.policy is Policy.READ_ONLY:
+            if call.request.permissions.policy is Policy.READ_ONLY:
                 raise Blocked(Violation(rules.READ_ONLY, self.name))
             call.needs_checkpoint |= self.changes_scene and not self.has_phases
             call.writes |= self.effect == "writes" or self.has_phases
@@ -90,11 +100,11 @@ class Tool:
 
     def cost(self, arguments: dict[str, Any]) -> list[Estimate] | None:
         """What the call would add to the scene or take to render, as far as that can be known."""
-        if not (estimator := COSTS.get(self.name)):
+        if not self.estimator:
             return [] if self.effect == "reads" else None
         given = inspect.signature(self.function).bind(**arguments)
         given.apply_defaults()
-        return estimator(**given.arguments)
+        return self.estimator(**given.arguments)
 
     def run(self, arguments: dict[str, Any]) -> Any:
         if (ledger := current_call().ledger).limits():
@@ -113,8 +123,6 @@ class Tool:
 
 
 TOOLS: dict[str, Tool] = {}
-# By a tool's name, a function of its arguments. budget/costs.py fills it.
-COSTS: dict[str, Callable[..., list[Estimate] | None]] = {}
 # A list for each tool that is running, since one can run another.
 _notes: list[list[str]] = []
 
@@ -136,21 +144,21 @@ def _with_notes(notes: list[str], result: Any) -> Any:
     return result | {"note": " ".join(distinct[:_MAX_NOTES]) + more}
 
 
-def changing(change: Callable[[], Any]) -> Waiting[Any]:
-    """How a tool with phases changes the scene: `result = yield from changing(function)`."""
-    return own_step(Tool(change, "changes", is_core=False, preflight=None), {})
-
-
 def note(sentence: str) -> None:
     """Adds to the `note` of the running tool's result: what it also did, or could not do."""
     _notes[-1].append(sentence)
 
 
+def free(**_: Any) -> list[Estimate]:
+    """The cost of a tool that makes no object, face or texture."""
+    return []
+
+
 def tool(
-    effect: Effect, *, core: bool = False, preflight: Callable[..., object] | None = None
+    effect: Effect, *, core: bool = False, preflight: Callable[..., object] | None = None, cost: Estimator | None = None
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        TOOLS[function.__name__] = Tool(function, effect, core, preflight)
+        TOOLS[function.__name__] = Tool(function, effect, core, preflight, cost)
         return function
 
     return register

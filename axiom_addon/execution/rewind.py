@@ -14,8 +14,8 @@ from ..inspection.changes import SELECTION, compare
 from ..inspection.context import in_viewport
 from ..inspection.snapshot import OBJECT_OUTLINE, Snapshot
 from . import undo
-from .call import FinishedStep
 from .change_history import snapshot_now
+from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode
 
 _PLAYBACK = {"frame_current", "frame_subframe"}

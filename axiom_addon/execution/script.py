@@ -73,12 +73,12 @@ def check_script(
 
 def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[str, Callable[..., Any]]) -> Any:
     """Returns the script's variable `result`."""
-    is_privileged = call.request.policy is Policy.PRIVILEGED
+    is_privileged = call.request.permissions.policy is Policy.PRIVILEGED
     guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted)
     code = compile_guarded(watch_item_assignments(_parse(source)), guard)
     namespace = _namespace(guard, tools, is_privileged)
     namespace["__builtins__"][ITEM_HOOK] = call.meshes.assigning_item
-    if call.request.prefills_result:
+    if call.request.options.prefills_result:
         namespace["result"] = {}
     try:
         with (
@@ -89,7 +89,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
             try:
                 exec(code, namespace)
                 call.meshes.require_valid()
-                if call.request.needs_json_result:
+                if call.request.options.needs_json_result:
                     json.dumps(namespace.get("result"))
                 result = as_json(namespace.get("result"))
                 guard.check_what_remains()

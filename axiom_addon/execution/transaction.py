@@ -22,7 +22,8 @@ from ..inspection.context import in_viewport
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
 from . import change_history, undo
-from .call import Call, FinishedStep
+from .call import Call
+from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode, flush_edit_mode
 from .pixel_backup import PaintBackup
 from .recovery import RecoveryCopy
@@ -93,7 +94,7 @@ class Transaction:
         undo_was_on = undo.is_switched_on()
         with call.blender_time():
             call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
-                call.request.recovery_limit_mb, is_wanted=not call.request.is_trial
+                call.request.options.recovery_limit_mb, is_wanted=not call.request.options.is_evaluation
             )
             if self.mode.name not in _WHOLE_FILE_MODES:
                 enter_object_mode()
@@ -194,7 +195,7 @@ class Transaction:
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
         report, request = self.call.report, self.call.request
-        report.changes, self.call.transaction = changes, self if request.late_stop else None
+        report.changes = changes
         if changes:  # Before the return to the user's mode, in which meshes cannot be read.
             with in_viewport():
                 report.findings += self._inspection.findings()
@@ -203,7 +204,7 @@ class Transaction:
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
         is_step = bool(changes) or not self.before.is_complete
         drops_checkpoint = self.is_repeat if is_step else self._is_checkpoint_useless()
-        mark = step_marks.add(self.before.step_marks) if is_step and request.marks_steps else ""
+        mark = step_marks.add(self.before.step_marks) if is_step and request.options.marks_steps else ""
         with self.call.blender_time():
             with undo.switched_on():
                 if drops_checkpoint:

@@ -2,4 +2,4 @@
 
 from . import animation, assembly, colors, geometry, modifiers, nodes, visibility
 
-__all__ = ["animation", "assembly", "colors", "geometry", "modifiers", "nodes", "presence"]
+__all__ = ["animation", "assembly", "colors", "geometry", "modifiers", "nodes", "visibility"]

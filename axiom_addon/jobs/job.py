@@ -1,14 +1,14 @@
-"""Work in a second Blender, which has a copy of the file. It can borrow nothing, and the window stays alive."""
+"""Runs a function in a second Blender, on a copy of the file, which the function may change freely."""
 
 import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +17,24 @@ import bpy
 from ...core import launch
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ..execution.blender_command import blender_command
 from ..execution.pending import Pending, Progress
 from ..execution.pixel_backup import PaintBackup
+from ..inspection.blend_copy import save_copy
+from . import job_process
 
 _LOG_TAIL_CHARACTERS = 300
 
 
 class Job(Pending):
-    """Runs `task`, a module with `perform(folder, **details)`. `conclude` turns its answer into the result."""
+    """Runs `task` in the second Blender. `conclude` then turns its answer and its folder into the result, in this one.
+
+    `task` is a module-level function with keyword arguments that JSON can carry. It is called with the job's folder.
+    """
 
     def __init__(
         self,
-        task: str,
-        details: Json,
+        task: partial[Any],
         conclude: Callable[[Any, Path], Any],
         seconds: float,
         *,
@@ -41,7 +46,8 @@ class Job(Pending):
         try:
             scene: Any = bpy.context.scene
             layer: Any = bpy.context.view_layer
-            order = {"task": task, "details": details, "scene": scene.name, "layer": layer.name}
+            order: Json = {"module": launch.name_in_package(task.func.__module__), "function": task.func.__name__}
+            order |= {"arguments": task.keywords, "scene": scene.name, "layer": layer.name}
             if copies_file:
                 order["paint"] = self._save()
             (self.folder / "order.json").write_text(json.dumps(order), encoding="utf-8")
@@ -53,17 +59,13 @@ class Job(Pending):
 
     def _save(self) -> dict[str, str]:
         """Returns where each image's unsaved paint is, since a .blend file does not hold it."""
-        bpy.ops.wm.save_as_mainfile(filepath=str(self.folder / "copy.blend"), copy=True, compress=False)
+        save_copy(self.folder / "copy.blend", uncompressed=True)
         paint = PaintBackup()
         unsaved = filter(paint.had_unsaved_paint, paint.names)
         return {paint.names[uid]: str(paint.write_copy(uid, self.folder / f"paint-{uid}")) for uid in unsaved}
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        script, *rest = launch.arguments("axiom_addon.jobs.job_process", {"folder": str(self.folder)})
-        if bpy.app.binary_path and Path(bpy.app.binary_path) != Path(sys.executable):
-            command = [bpy.app.binary_path, "--background", "--factory-startup", "--python", script, "--", *rest]
-        else:
-            command = [sys.executable, "-P", script, *rest]
+        command = blender_command(job_process.__name__, {"folder": str(self.folder)})
         with (self.folder / "log").open("wb") as log:
             return subprocess.Popen(
                 command,

@@ -44,8 +44,8 @@ def launched(spec: Json) -> None:
     order = json.loads((folder / "order.json").read_bytes())
     try:
         _open(folder, order)
-        task = importlib.import_module(f"..{order['task']}", __package__)
-        answer = {"value": task.perform(folder, **order["details"])}
+        task = getattr(importlib.import_module(f"axiom.{order['module']}"), order["function"])
+        answer = {"value": task(folder, **order["arguments"])}
     except (AxiomError, RuntimeError) as error:
         answer = {"error": str(error).removeprefix("Error: ").strip()}
     write_atomically(folder / "answer.json", json.dumps(answer))

@@ -6,8 +6,8 @@ client's later calls, and one that waits for a second Blender holds up none.
 
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import bpy
 
@@ -16,111 +16,107 @@ from ...core.report import Json
 from ...core.serving import WAIT_SECONDS, failure
 from ...core.settings import load_settings
 from ...mcp_endpoint.calls import OutsideCall
-from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
 from ...transcript.entries import Entry, Exchange
-from ..execution.call import MODEL_RESULT_BYTES, Request
+from .. import tools  # noqa: F401 - importing it registers the tools.
+from ..execution.approval_flow import ApprovalFlow
 from ..execution.memory import CallerMemory
-from ..execution.pipeline import StartedCall, end_request
+from ..execution.pipeline import end_request
 from ..execution.recovery import RecoveryCopy
+from ..execution.request import MODEL_RESULT_BYTES, PROGRAM_RESULT_BYTES, Request
 from ..inspection.context import user_activity
 from ..session.mentions import with_subjects
 from ..worker_link.connection import worker
 from ..worker_link.docs import docs
 
-if TYPE_CHECKING:
-    from .host import Endpoint
-
 _SHOWN_CALLS = 20
 _APPROVAL_SECONDS = 600
-# Outside calls come in no requests, so those of a few minutes share a recovery copy.
+# Clients do not group their calls into requests, so the calls of a few minutes share one recovery copy.
 _RECOVERY_SECONDS = 300
-_PROGRAM_LIMIT = 2**20
-# Clients leave without a word, so the one that has been silent the longest is forgotten.
+# Clients do not say when they leave, so past this number the one that has been idle the longest is forgotten.
 _REMEMBERED_CLIENTS = 32
 
 
 @dataclass
-class Visit:
+class QueuedCall:
     number: int
     call: OutsideCall
-    question: Approval | None = None
-    approved: frozenset[Approval] = frozenset()
-    can_ask: bool = not bpy.app.background
+    flow: ApprovalFlow
+    # What the client was last told that the call is doing.
     state: str = ""
-    # The terms under which the question was asked.
+    # The request of the latest attempt, whose mode decided whether the user is asked.
     request: Request | None = None
-    started: StartedCall | None = None
-
-    def answer(self, yes: bool) -> None:
-        self.approved |= {self.question} if yes and self.question else set()
-        self.question, self.can_ask = None, yes
 
 
 @dataclass(frozen=True)
-class Record:
+class ShownCall:
     number: int
     client_name: str
     entry: Entry
 
 
-class WaitingRoom:
-    def __init__(self, endpoint: "Endpoint") -> None:
-        self.records: deque[Record] = deque(maxlen=_SHOWN_CALLS)
-        self._endpoint = endpoint
-        self._visits: dict[int, Visit] = {}
+class CallQueue:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.records: deque[ShownCall] = deque(maxlen=_SHOWN_CALLS)
+        # A command sets the permissions and options for every call here. Otherwise they come from the user's settings.
+        self.template: Request | None = None
+        self._on_change = on_change
+        self._calls: dict[int, QueuedCall] = {}
         self._memories: dict[tuple[bool, str], CallerMemory] = {}
         self._recovery: tuple[RecoveryCopy | None, str, float] = (None, "", 0)
         worker.handlers["outside"] = self._handle
 
-    def asking(self) -> Visit | None:
-        return next((visit for visit in self._visits.values() if visit.question), None)
+    def asking(self) -> QueuedCall | None:
+        return next((queued for queued in self._calls.values() if queued.flow.question), None)
 
     def has_work(self) -> bool:
-        return any(not visit.state for visit in self._visits.values()) or docs.is_writing
+        return any(not queued.state for queued in self._calls.values()) or docs.is_writing
 
     def _handle(self, message: Json) -> None:
-        """It may come in the middle of a step, so it runs nothing."""
+        """Queues or cancels a call. This runs nothing, since a message can arrive in the middle of a step."""
         if "call" in message:
-            self._visits[message["id"]] = Visit(message["id"], OutsideCall(**message["call"]))
-        elif visit := self._visits.pop(message["id"], None):
-            self._dismiss(visit)
+            call = OutsideCall(**message["call"])
+            flow = ApprovalFlow(call.tool, call.arguments, can_ask=not bpy.app.background)
+            self._calls[message["id"]] = QueuedCall(message["id"], call, flow)
+        elif queued := self._calls.pop(message["id"], None):
+            self._dismiss(queued)
 
     def clear(self) -> None:
-        while self._visits:
-            self._dismiss(self._visits.popitem()[1])
+        while self._calls:
+            self._dismiss(self._calls.popitem()[1])
 
-    def _dismiss(self, visit: Visit) -> None:
-        if visit.started:
-            visit.started.cancel()
-        if visit.question:
-            self._endpoint.on_change()
+    def _dismiss(self, queued: QueuedCall) -> None:
+        if queued.flow.started:
+            queued.flow.started.cancel()
+        if queued.flow.question:
+            self._on_change()
 
     def advance(self) -> bool:
         """Starts at most one call, so that the window stays alive. Returns whether anything happened."""
-        held: set[str] = set()
-        for visit in list(self._visits.values()):
-            if visit.number not in self._visits:
+        clients_asking: set[str] = set()
+        for queued in list(self._calls.values()):
+            if queued.number not in self._calls:
                 continue
-            if visit.question and visit.request and visit.request.follow_mode():
-                visit.question = None  # The call starts again, and meets the new mode.
-                self._endpoint.on_change()
-            if visit.started:
-                if visit.started.is_done():
-                    self._finish(visit, visit.started.result().to_json())
-                elif progress := visit.started.progress():
-                    self._tell(visit, progress[0] + (f" ({progress[1]:.0%})" if progress[1] else ""), is_started=True)
-            elif time.time() > visit.call.expires_at:
-                cause = "The user did not answer" if visit.question else f"Blender was busy for {WAIT_SECONDS} s"
-                self._finish(visit, failure(f"{cause}, so this was not run, and never will be.", "timeout"))
-            elif visit.question:
-                held.add(visit.call.client_key)
-            elif visit.call.client_key in held:
-                self._tell(visit, "Waiting for an earlier call's approval")
+            if queued.flow.question and queued.request and queued.request.follow_mode():
+                queued.flow.question = None  # The call starts again, and meets the new mode.
+                self._on_change()
+            if queued.flow.started:
+                if queued.flow.started.is_done():
+                    self._finish(queued, queued.flow.started.result().to_json())
+                elif progress := queued.flow.started.progress():
+                    text, fraction = progress
+                    self._report_state(queued, f"{text} ({fraction:.0%})" if fraction else text, is_started=True)
+            elif time.time() > queued.call.expires_at:
+                cause = "The user did not answer" if queued.flow.question else f"Blender was busy for {WAIT_SECONDS} s"
+                self._finish(queued, failure(f"{cause}, so this was not run, and never will be.", "timeout"))
+            elif queued.flow.question:
+                clients_asking.add(queued.call.client_key)
+            elif queued.call.client_key in clients_asking:
+                self._report_state(queued, "Waiting for an earlier call's approval")
             elif activity := user_activity():
-                self._tell(visit, f"Waiting until the user finishes: {activity}")
+                self._report_state(queued, f"Waiting until the user finishes: {activity}")
             else:
-                self._start(visit)
+                self._start(queued)
                 return True
         try:
             docs.advance()
@@ -128,53 +124,56 @@ class WaitingRoom:
             docs.cancel()
         return docs.is_writing
 
-    def _start(self, visit: Visit) -> None:
-        self._tell(visit, "Running", is_started=True)
-        if visit.number not in self._visits:  # Telling also listens, and it was cancelled at the last moment.
+    def _start(self, queued: QueuedCall) -> None:
+        self._report_state(queued, "Running", is_started=True)
+        if queued.number not in self._calls:  # Sending the state also received messages, and one cancelled this call.
             return
-        call = visit.call
+        call = queued.call
         try:
-            visit.request = request = self._request_for(call)
-            started = StartedCall(call.tool, call.arguments, request, approved=visit.approved, can_ask=visit.can_ask)
-        except NeedsApproval as need:
-            self._keep_recovery(request)
-            visit.question, call.expires_at = need.approval, time.time() + _APPROVAL_SECONDS
-            self._tell(visit, "Waiting for the user's approval in Blender")
-            self._endpoint.on_change()
+            queued.request = request = self._request_for(call)
         except AxiomError as error:
-            self._finish(visit, failure(str(error)))
-        else:
-            self._keep_recovery(request)
-            visit.started = started
-            if started.is_done():
-                self._finish(visit, started.result().to_json())
-            elif visit.number not in self._visits:
-                started.cancel()
+            self._finish(queued, failure(str(error)))
+            return
+        queued.flow.attempt(request)
+        self._keep_recovery(request)
+        if not (started := queued.flow.started):
+            call.expires_at = time.time() + _APPROVAL_SECONDS
+            self._report_state(queued, "Waiting for the user's approval in Blender")
+            self._on_change()
+        elif started.is_done():
+            self._finish(queued, started.result().to_json())
+        elif queued.number not in self._calls:
+            started.cancel()
 
     def _request_for(self, call: OutsideCall) -> Request:
-        """Of its own terms a client can only give some up."""
-        terms = self._endpoint.terms or Request.from_settings("", load_settings())
-        recovery, path, made_at = self._recovery
-        is_recent = path == bpy.data.filepath and time.monotonic() < made_at + _RECOVERY_SECONDS
-        if recovery and recovery.path and not recovery.path.exists():
-            is_recent = False
+        """A client can ask for read-only access, but never for more than the user allows."""
+        template = self.template or Request.from_settings("", load_settings())
+        permissions = template.permissions
+        if call.is_read_only:
+            permissions = replace(permissions, policy=Policy.READ_ONLY, mode="ASK")
         is_model = call.protocol == "mcp"
-        memory = self._memory_of((is_model, call.client_key))
-        return replace(
-            terms,
-            source=f"{'mcp' if is_model else 'bridge'}: {call.client_name}",
-            policy=Policy.READ_ONLY if call.is_read_only else terms.policy,
-            mode="ASK" if call.is_read_only else terms.mode,
+        options = replace(
+            template.options,
             marks_steps=not bpy.app.background,
-            result_limit=MODEL_RESULT_BYTES if is_model else _PROGRAM_LIMIT,
-            output_limit=terms.output_limit if is_model else _PROGRAM_LIMIT,
+            result_limit=MODEL_RESULT_BYTES if is_model else PROGRAM_RESULT_BYTES,
+            output_limit=template.options.output_limit if is_model else PROGRAM_RESULT_BYTES,
             prefills_result=call.protocol.startswith("lab"),
             needs_json_result=call.protocol == "lab_strict",
-            habits=memory.habits if is_model else None,
-            memory=memory,
-            recovery=recovery if is_recent else None,
-            steps=[],
+            suggests_tools=is_model,
         )
+        return Request(
+            f"{'mcp' if is_model else 'bridge'}: {call.client_name}",
+            permissions,
+            options,
+            memory=self._memory_of((is_model, call.client_key)),
+            recovery=self._recent_recovery(),
+        )
+
+    def _recent_recovery(self) -> RecoveryCopy | None:
+        recovery, path, made_at = self._recovery
+        is_recent = path == bpy.data.filepath and time.monotonic() < made_at + _RECOVERY_SECONDS
+        is_deleted = recovery and recovery.path and not recovery.path.exists()
+        return recovery if is_recent and not is_deleted else None
 
     def _memory_of(self, client: tuple[bool, str]) -> CallerMemory:
         self._memories[client] = self._memories.pop(client, CallerMemory())
@@ -187,19 +186,19 @@ class WaitingRoom:
         if request.recovery is not self._recovery[0]:
             self._recovery = (request.recovery, bpy.data.filepath, time.monotonic())
 
-    def _tell(self, visit: Visit, state: str, *, is_started: bool = False) -> None:
-        if state != visit.state:
-            visit.state = state
-            worker.tell({"type": "outside", "id": visit.number, "state": state, "is_started": is_started})
+    def _report_state(self, queued: QueuedCall, state: str, *, is_started: bool = False) -> None:
+        if state != queued.state:
+            queued.state = state
+            worker.send_if_running({"type": "outside", "id": queued.number, "state": state, "is_started": is_started})
 
-    def _finish(self, visit: Visit, report: Json) -> None:
-        self._visits.pop(visit.number, None)
-        worker.tell({"type": "outside", "id": visit.number, "report": report})
+    def _finish(self, queued: QueuedCall, report: Json) -> None:
+        self._calls.pop(queued.number, None)
+        worker.send_if_running({"type": "outside", "id": queued.number, "report": report})
         if not bpy.app.background:
-            step = {"tool": visit.call.tool[:100], "args": visit.call.arguments, **report}
-            step |= visit.started.for_panel() if visit.started else {}
+            step = {"tool": queued.call.tool[:100], "args": queued.call.arguments, **report}
+            step |= queued.flow.started.for_panel() if queued.flow.started else {}
             entry = Exchange("").entry_for(with_subjects(step) if report["audit"]["undo_step"] else step)
             self.records.appendleft(
-                Record(self.records[0].number + 1 if self.records else 0, visit.call.client_name, entry)
+                ShownCall(self.records[0].number + 1 if self.records else 0, queued.call.client_name, entry)
             )
-            self._endpoint.on_change()
+            self._on_change()

@@ -6,7 +6,7 @@ import time
 from ...core.errors import AxiomError
 from ...core.serving import Listening, access_token, http_url, notes_folder
 from ...core.settings import load_settings
-from .host import endpoint
+from .host import mcp_host
 
 
 def start_server(port: int | None = None, *, bridge_port: int | None = None) -> dict[str, object]:
@@ -14,37 +14,37 @@ def start_server(port: int | None = None, *, bridge_port: int | None = None) -> 
 
     The port defaults to that of the preferences, and 0 takes any free one. No preference is changed.
     """
-    before = endpoint.wanted
+    before = mcp_host.wanted
     if port is None:
         port = before.http_port if is_server_running() else load_settings().mcp_port
     try:
-        endpoint.listen_now(
+        mcp_host.listen_now(
             Listening(port, before.bridge_port if bridge_port is None else bridge_port, str(notes_folder()))
         )
     except AxiomError:
-        endpoint.listen(before)
+        mcp_host.listen(before)
         raise
-    port = endpoint.ports["mcp"] or 0
-    return {"url": http_url(port), "port": port, "token": access_token(), "bridge_port": endpoint.ports.get("bridges")}
+    port = mcp_host.ports["mcp"] or 0
+    return {"url": http_url(port), "port": port, "token": access_token(), "bridge_port": mcp_host.ports.get("bridges")}
 
 
 def stop_server() -> None:
     """Closes both ports. Calls that have not started never will."""
-    endpoint.listen_now(Listening())
+    mcp_host.listen_now(Listening())
 
 
 def restart_server(port: int | None = None) -> dict[str, object]:
-    ports = dict(endpoint.ports)
+    ports = dict(mcp_host.ports)
     stop_server()
     return start_server(ports.get("mcp") if port is None else port, bridge_port=ports.get("bridges"))
 
 
 def is_server_running() -> bool:
-    return "mcp" in endpoint.ports
+    return "mcp" in mcp_host.ports
 
 
 def serve(seconds: float = math.inf) -> None:
     """Runs clients' calls for this long. A Blender with no window has no timers, so a script there must call it."""
     until = time.monotonic() + seconds
-    while endpoint.ports and time.monotonic() < until:
-        endpoint.tick(wait=0.05)
+    while mcp_host.ports and time.monotonic() < until:
+        mcp_host.tick(wait=0.05)

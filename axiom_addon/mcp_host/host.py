@@ -14,35 +14,36 @@ from ...core.serving import Listening
 from ..worker_link.connection import worker
 
 if TYPE_CHECKING:
-    from ..execution.call import Request
-    from .call_queue import WaitingRoom
+    from .call_queue import CallQueue
 
 # A client that has just called is likely to call again.
-_BRISK_INTERVAL, _IDLE_INTERVAL, _BRISK_SECONDS = 0.002, 0.025, 3
+_ACTIVE_INTERVAL, _IDLE_INTERVAL, _ACTIVE_SECONDS = 0.002, 0.025, 3
 _START_SECONDS = 90
 _RESTART_PAUSE_SECONDS = 2
 
 
-class Endpoint:
+class McpHost:
     def __init__(self) -> None:
         self.wanted = Listening()
         # Both are keyed on "mcp" and "bridges".
         self.ports: dict[str, int | None] = {}
         self.errors: dict[str, str] = {}
-        self.room: WaitingRoom | None = None
-        # A command's terms for every call. Otherwise they come from the user's settings.
-        self.terms: Request | None = None
+        self.queue: CallQueue | None = None
         self.on_change: Callable[[], None] = lambda: None
         self._served_by: object = None
         self._unanswered = 0
         self._asked_at = self._busy_at = 0.0
 
-    def listen(self, wanted: Listening) -> None:
-        """Returns at once. `ports` and `errors` follow."""
-        from .call_queue import WaitingRoom  # It loads all the tools.
+    def call_queue(self) -> "CallQueue":
+        from .call_queue import CallQueue  # Imported on first use, since it loads all the tools.
 
+        self.queue = self.queue or CallQueue(lambda: self.on_change())
+        return self.queue
+
+    def listen(self, wanted: Listening) -> None:
+        """Asks the worker to open or close ports, and returns at once. Its answer fills `ports` and `errors`."""
         self.wanted, self.errors, self._asked_at = wanted, {}, time.monotonic()
-        self.room = self.room or WaitingRoom(self)
+        self.call_queue()
         if not (wanted or worker.process):
             self.ports = {}
             return
@@ -55,7 +56,7 @@ class Endpoint:
     def listen_now(self, wanted: Listening) -> None:
         self.listen(wanted)
         while self._unanswered and time.monotonic() < self._asked_at + _START_SECONDS:
-            worker.exchange(wait=0.05)
+            worker.poll(wait=0.05)
         if self.errors or self._unanswered:
             raise AxiomError(" ".join(dict.fromkeys(self.errors.values())) or "Axiom's worker did not answer.")
 
@@ -67,35 +68,35 @@ class Endpoint:
 
     def tick(self, wait: float = 0) -> float | None:
         """Runs the calls that are due. Returns how soon to come back, if at all."""
-        assert self.room
-        worker.exchange(min(wait, _IDLE_INTERVAL) * (not self.room.has_work()))
+        assert self.queue
+        worker.poll(0 if self.queue.has_work() else min(wait, _IDLE_INTERVAL))
         if worker.process is not self._served_by:  # It has died, and its calls with it.
-            self.room.clear()
+            self.queue.clear()
             if self.ports and (time.monotonic() > self._asked_at + _RESTART_PAUSE_SECONDS):
                 self.listen(self.wanted)
             time.sleep(min(wait, _IDLE_INTERVAL))
-        elif self.room.advance():
+        elif self.queue.advance():
             self._busy_at = time.monotonic()
         if not (self.ports or self._unanswered):
-            self.room.clear()
+            self.queue.clear()
             return None
-        return _BRISK_INTERVAL if time.monotonic() < self._busy_at + _BRISK_SECONDS else _IDLE_INTERVAL
+        return _ACTIVE_INTERVAL if time.monotonic() < self._busy_at + _ACTIVE_SECONDS else _IDLE_INTERVAL
 
     def shut_down(self) -> None:
         if bpy.app.timers.is_registered(_tick):
             bpy.app.timers.unregister(_tick)
-        if self.room:
-            self.room.clear()
+        if self.queue:
+            self.queue.clear()
             worker.close()
         self.wanted, self.ports, self.errors = Listening(), {}, {}
 
 
-endpoint = Endpoint()
+mcp_host = McpHost()
 
 
 def _tick() -> float | None:
     try:
-        return endpoint.tick()
+        return mcp_host.tick()
     except Exception:  # noqa: BLE001 - Blender drops a timer that raises, and every client would hang.
         traceback.print_exc()
         return _RESTART_PAUSE_SECONDS

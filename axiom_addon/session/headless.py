@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,7 +12,9 @@ import bpy
 from ...core.errors import AxiomError
 from ...storage.rotation import release_claims
 from ..execution.newer_files import newer_blender_of
+from ..inspection.blend_copy import save_copy
 from ..jobs.job import Job
+from ..jobs.rendering import previews
 from ..worker_link.connection import worker
 
 _PREVIEW_SECONDS = 3_600
@@ -50,21 +53,16 @@ def check_writable(path: Path) -> None:
 
 def save_scene(path: Path) -> None:
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+        save_copy(path)
     except RuntimeError as error:
         raise AxiomError(f"Blender cannot save {path}: {_cause(error)}") from None
 
 
 def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str = "PREVIEW") -> None:
     """A small render, by default through the scene's camera."""
-    details = {"view": view, "pixels": pixels, "samples": samples}
+    task = partial(previews.render_preview, view=view, pixels=pixels, samples=samples)
     try:
-        Job(
-            "jobs.rendering.previews",
-            details,
-            lambda _, folder: shutil.move(folder / "picture.png", path),
-            _PREVIEW_SECONDS,
-        ).result()
+        Job(task, lambda _, folder: shutil.move(folder / "picture.png", path), _PREVIEW_SECONDS).result()
     except (AxiomError, OSError) as error:
         raise AxiomError(f"Blender cannot render {path}: {error}") from None
 

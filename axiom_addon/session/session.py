@@ -4,7 +4,7 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.errors import AxiomError
@@ -12,14 +12,14 @@ from ...core.report import Json
 from ...core.settings import Settings
 from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
-from ...safety.approval import Approval, NeedsApproval
 from ...safety.policy import Policy
 from ..execution import change_history
+from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
-from ..execution.call import MODEL_RESULT_BYTES, Request
 from ..execution.memory import CallerMemory
 from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
+from ..execution.request import MODEL_RESULT_BYTES, Request
 from ..execution.selection import Selection
 from ..inspection.context import in_viewport, layer_objects, user_activity
 from ..inspection.summary import describe_scene
@@ -46,14 +46,9 @@ class Question:
 
 
 @dataclass
-class _PendingCall:
-    # The worker's number for it, or None for a step of the user's own.
-    id: int | None
-    tool: str
-    arguments: Any
-    approved: frozenset[Approval] = frozenset()
-    can_ask: bool = True
-    started: StartedCall | None = None
+class _PendingCall(ApprovalFlow):
+    # The worker's number for the call. None for a step that the user ran.
+    id: int | None = None
     # Whether it read the whole scene, and so found the artist's edits.
     has_seen_scene: bool = False
 
@@ -102,10 +97,11 @@ class Session:
         prompt.pictures, prompt.history = list(pictures), self.history
         prompt.news = self._notes | merged(edits.take_news())
         prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
-        request.result_limit, request.memory, request.habits = MODEL_RESULT_BYTES, self._memory, self._memory.habits
-        request.pictures = tuple(pictures)
+        has_tools = "tools" not in request.options.without
+        request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
+        request.memory, request.pictures = self._memory, tuple(pictures)
         self._start(prompt, request, "Thinking")
-        request.artist_edits, self._told_policy, self._notes = edits, request.policy, {}
+        request.artist_edits, self._told_policy, self._notes = edits, request.permissions.policy, {}
 
     def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
@@ -119,7 +115,7 @@ class Session:
         self._require_idle()
         request.memory = self._memory
         self.request, self.request_usage, self._number = request, Usage(), 0
-        self._queued = deque(_PendingCall(None, tool, arguments) for tool, arguments in steps)
+        self._queued = deque(_PendingCall(tool, arguments) for tool, arguments in steps)
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
@@ -133,7 +129,7 @@ class Session:
     def _require_idle(self) -> None:
         if self.request:
             raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
-        worker.exchange()
+        worker.poll()
         while worker.inbox:  # The end of a stopped request, or news of a worker that died while idle.
             self._handle(worker.inbox.popleft())
 
@@ -145,9 +141,9 @@ class Session:
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
             sources=docs.sources(),
-            waits_for_docs=request.waits_for_docs,
-            is_read_only=request.policy is Policy.READ_ONLY,
-            without=list(request.without),
+            waits_for_docs=request.options.waits_for_docs,
+            is_read_only=request.permissions.policy is Policy.READ_ONLY,
+            without=list(request.options.without),
         )
 
     def _start(self, prompt: Prompt, request: Request, activity: str) -> None:
@@ -158,7 +154,7 @@ class Session:
     def stop(self, reason: str = "Stopped.") -> None:
         """Takes effect at once: whatever the worker still sends for this request is never run."""
         if self.request:
-            worker.tell({"type": "stop"})
+            worker.send_if_running({"type": "stop"})
             self._finish("stopped", reason)
 
     def press_stop(self) -> None:
@@ -191,7 +187,7 @@ class Session:
             return
         until = time.perf_counter() + _TICK_SECONDS
         if not worker.inbox:
-            worker.exchange(wait)
+            worker.poll(wait)
         while worker.inbox:
             self._handle(worker.inbox.popleft())
             if time.perf_counter() > until:
@@ -228,7 +224,7 @@ class Session:
         elif kind == "tool_call":
             assert self.request
             self.request.can_see = message["can_see"]
-            self._pending = _PendingCall(message["id"], message["tool"], message["arguments"])
+            self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "review":
             self._reply(message["id"], change_history.standing_warnings(self.request.steps if self.request else ()))
@@ -249,12 +245,11 @@ class Session:
             return
         if not pending.started:
             known = self._artist_edits.known
-            try:
-                pending.started = StartedCall(
-                    pending.tool, pending.arguments, request, approved=pending.approved, can_ask=pending.can_ask
-                )
-            except NeedsApproval as need:
-                self._ask_user(pending, need.approval)
+            pending.attempt(request)
+            if not pending.started:
+                asked = pending.question
+                assert asked
+                self.question = Question(asked.question, asked.detail, False, pending.answer)
                 return
             pending.has_seen_scene = self._artist_edits.known is not known and not pending.started.has_job
         if pending.started.is_done():
@@ -288,22 +283,15 @@ class Session:
         """What the artist has done since the model was last told, to go with a report."""
         with in_viewport():
             news = with_placements(merged(self._artist_edits.take_news()))
-        if request.policy is not self._told_policy:
-            self._told_policy = request.policy
-            news["chose_the_mode"] = _ASK_MODE if request.policy is Policy.READ_ONLY else _OTHER_MODE
+        if request.permissions.policy is not self._told_policy:
+            self._told_policy = request.permissions.policy
+            news["chose_the_mode"] = _ASK_MODE if request.permissions.policy is Policy.READ_ONLY else _OTHER_MODE
         return {"meanwhile_the_artist": news} if news else {}
-
-    def _ask_user(self, pending: _PendingCall, approval: Approval) -> None:
-        def on_answer(yes: bool) -> None:
-            pending.approved |= {approval} if yes else set()
-            pending.can_ask = yes
-
-        self.question = Question(approval.question, approval.detail, False, on_answer)
 
     def _reply(self, number: int, value: Any) -> None:
         if self.request:
             self.progress = ("Thinking", None)
-            worker.tell({"type": "reply", "id": number, "value": value})
+            worker.send_if_running({"type": "reply", "id": number, "value": value})
 
     def _finish(self, status: str, message: str, *, is_outage: bool = False) -> None:
         """An outage says nothing of the model's skill: it could not be reached, or the worker died."""

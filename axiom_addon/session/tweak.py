@@ -8,8 +8,8 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json, summarize
-from ..execution.call import Request
 from ..execution.pipeline import call_tool
+from ..execution.request import Request
 from ..execution.rewind import edits_since, is_still_open, rewind_to
 from ..tools import catalog
 from .fields import Field, fields_of

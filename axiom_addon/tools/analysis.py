@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -27,6 +28,7 @@ from ..inspection.screen import View
 from ..inspection.solid import WITH_SURFACE, final_mesh
 from ..inspection.space import evaluate
 from ..inspection.summary import screen_cost
+from ..jobs.files.listing import list_contents
 from ..jobs.job import Job
 from .common.arguments import find_object, with_descendants
 
@@ -85,7 +87,7 @@ def find_problems(
     flush_edit_mode()
     evaluate()
     step = Step.of_everything(with_descendants(list(map(find_object, object_names))) if object_names else None)
-    seconds = min(_MAX_PROBLEM_SECONDS, current_call().request.timeout / 2)
+    seconds = min(_MAX_PROBLEM_SECONDS, current_call().request.permissions.timeout / 2)
     found = sorted(run_checks(step, seconds, code and [code]).values(), key=lambda item: item.severity != "warning")
     return {
         "counts": dict(Counter(finding.code for finding in found)),
@@ -149,7 +151,7 @@ def inspect_blend_file(
         raise AxiomError(f"There is no file {target}.")
     current_call().warn_if_newer(target)
     names = yield Job(
-        "jobs.files.listing", {"path": str(target)}, lambda found, _: found, _LISTING_SECONDS, copies_file=False
+        partial(list_contents, path=str(target)), lambda found, _: found, _LISTING_SECONDS, copies_file=False
     )
     result: Json = {
         "path": str(target),

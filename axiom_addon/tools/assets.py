@@ -9,13 +9,14 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import load_settings
 from ...core.wire import Choice
-from ..execution.budget import estimate_of
+from ...safety.workload import estimate_of
 from ..execution.call import current_call
+from ..execution.own_steps import changing
 from ..execution.phases import Waiting
-from ..execution.registry import changing, note, tool
+from ..execution.registry import note, tool
 from ..execution.schema import Between, check
 from ..inspection.credits import give_credit
-from ..worker_link.worker_task import Errand
+from ..worker_link.worker_task import WorkerTask
 from .common.arguments import Vector3
 from .common.paths import PathArgument, place_to_read
 from .files.importing import imported
@@ -33,20 +34,14 @@ _MAX_QUERY_CHARACTERS = 200
 
 
 def _reach(source: str) -> Json:
-    allowed = current_call().request.online
+    allowed = current_call().request.permissions.online
     choice = Choice.of(load_settings(), online=bpy.app.online_access if allowed is None else allowed)
     return {"source": source.replace("_", ""), "choice": vars(choice)}
 
 
 def _open_package(given: str, item: str | None, limit_mb: float) -> Waiting[Json]:
     details: Json = {"path": str(place_to_read(given)), "item": item, "limit": limit_mb * 1e6}
-    if current_call().request.has_worker:
-        return dict((yield Errand("open_package", **details)))
-    import asyncio  # Late, since only an exported script needs these in Blender.
-
-    from ...assets.local import open_package
-
-    return asyncio.run(open_package(**details, on_progress=lambda *_: None))
+    return dict((yield WorkerTask("open_package", **details)))
 
 
 @tool("reads")
@@ -57,7 +52,7 @@ def search_assets(
     library_dir: Annotated[str | None, "a folder on this computer, for the source LOCAL"] = None,
     limit: Annotated[int, Between(1, 24)] = 8,
     cursor: Annotated[str | None, "next_cursor of the page before"] = None,
-) -> Errand:
+) -> WorkerTask:
     """Find ready-made models, PBR textures and HDRIs, with their authors and licences: on Poly Haven (free, CC0), on
     Sketchfab (models), or in a local library folder. Then use download_asset, or for a local one import_asset_package
     with its asset_id as the path, and its item if it has one. Tell the artist the source of what you show them."""
@@ -69,14 +64,14 @@ def search_assets(
     if library and not library.is_dir():
         raise AxiomError(f"{library} is no folder.")
     terms = {"query": query, "asset_type": asset_type, "limit": limit, "cursor": cursor, "library": str(library)}
-    return Errand("search_assets", **_reach("LOCAL" if library else source), **terms)
+    return WorkerTask("search_assets", **_reach("LOCAL" if library else source), **terms)
 
 
 @tool("reads")
 def get_asset_info(asset_id: AssetId, source: Source = "POLYHAVEN", item: Item = None) -> Waiting[Json]:
     """Read one asset's author, licence, and resolutions with their download sizes, before downloading it."""
     if source != "LOCAL" and not Path(asset_id).is_absolute():
-        return dict((yield Errand("describe_asset", **_reach(source), asset_id=asset_id)))
+        return dict((yield WorkerTask("describe_asset", **_reach(source), asset_id=asset_id)))
     package = yield from _open_package(asset_id, item, _USUAL_LIMIT_MB)
     return {**package["asset"], "type": package["type"], "path": package["path"], "mb": round(package["mb"], 2)}
 
@@ -87,11 +82,11 @@ def download_asset(
     source: Literal["POLYHAVEN", "POLY_HAVEN", "SKETCHFAB"] = "POLYHAVEN",
     resolution: Annotated[Literal["1k", "2k", "4k", "8k", "16k"], "of Poly Haven's textures"] = "1k",
     max_download_mb: Limit = _USUAL_LIMIT_MB,
-) -> Errand:
+) -> WorkerTask:
     """Download an asset and verify it, or find it in the cache. It does not change the scene: give the `path` that it
     returns to import_asset_package. Sketchfab needs the artist's token in the preferences. Call it alone."""
     limit = max_download_mb * 1e6
-    return Errand("download_asset", **_reach(source), asset_id=asset_id, resolution=resolution, limit=limit)
+    return WorkerTask("download_asset", **_reach(source), asset_id=asset_id, resolution=resolution, limit=limit)
 
 
 @tool("changes")
@@ -137,7 +132,7 @@ def import_asset_package(
         )
         return made | {"credit": give_credit([bpy.data.materials[made["material"]]], asset)}
 
-    with call.request.on_terms(named_paths=(*call.request.named_paths, Path(main))):
+    with call.request.allowing_paths(Path(main)):
         return {"type": kind, **(yield from changing(add_asset))}
 
 

@@ -13,13 +13,13 @@ from ..worker_link.docs import docs
 def search_api_docs(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 50)] = 5) -> Any:
     """Search the Python API of the Blender that is running, and recipes for it. Do this before writing code
     whose names you are not sure of: they change between versions."""
-    return docs.ask("search", wait=current_call().request.waits_for_docs, query=query, limit=limit)
+    return docs.search(query, limit, wait=current_call().request.options.waits_for_docs)
 
 
 @tool("reads", core=True)
 def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location or bpy.ops.mesh.bevel"]) -> Any:
     """Get the reference for one exact name, or learn that this Blender lacks it and what it has instead."""
-    return docs.ask("lookup", wait=current_call().request.waits_for_docs, symbol=symbol)
+    return docs.lookup(symbol, wait=current_call().request.options.waits_for_docs)
 
 
 @tool("reads", core=True)

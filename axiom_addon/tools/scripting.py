@@ -23,7 +23,7 @@ MAX_BATCH_RESULTS = 50
 
 
 def _lifted(needs_files: bool, call: Call) -> frozenset[Rule]:
-    return frozenset([rules.FILES] if needs_files and call.request.policy is not Policy.READ_ONLY else [])
+    return frozenset([rules.FILES] if needs_files and call.request.permissions.policy is not Policy.READ_ONLY else [])
 
 
 def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
@@ -32,12 +32,14 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
     with learning_from(code, is_run=False):
-        tree = check_script(code, call.request.policy, lifted, checks_api="hints" not in call.request.without)
-    if lifted and call.request.policy is Policy.NORMAL:
+        tree = check_script(
+            code, call.request.permissions.policy, lifted, checks_api="hints" not in call.request.options.without
+        )
+    if lifted and call.request.permissions.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
     call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
-    call.can_reach_blender |= can_reach_blender(tree) or call.request.policy is Policy.PRIVILEGED
+    call.can_reach_blender |= can_reach_blender(tree) or call.request.permissions.policy is Policy.PRIVILEGED
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 
 
@@ -69,7 +71,7 @@ def _prepare_steps(call: Call, steps: list[Step]) -> None:
             if (entry := find_tool(step["tool"])).name == "run_batch":
                 raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
             prepared.append((entry, entry.prepare(step.get("args", {}), call)))
-    call.batch = prepared
+    call.batch = [(entry.name, arguments) for entry, arguments in prepared]
     # Alone, such a tool takes steps of its own. Among others, it has to be a part of theirs.
     call.needs_checkpoint |= len(steps) > 1 and any(entry.changes_scene for entry, _ in prepared if entry.has_phases)
 
@@ -112,7 +114,8 @@ def run_batch(steps: list[Step]) -> Json | Pending:
     """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
     call = current_call()
     results = []
-    for number, (entry, arguments) in enumerate(call.batch, 1):
+    for number, (name, arguments) in enumerate(call.batch, 1):
+        entry = find_tool(name)
         with _naming_step(number, entry.name):
             call.deadline.check()
             results.append(entry.run_to_end(arguments) if len(steps) > 1 else entry.run(arguments))

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +22,7 @@ from ..inspection.ranking import Ranking
 from ..inspection.screen import View
 from ..inspection.space import evaluate
 from ..jobs.job import Job
+from ..jobs.rendering.previews import render_preview
 from .common.arguments import find_object, named_or_selected, with_descendants
 
 MAX_MEASURED = 12
@@ -85,8 +87,16 @@ def look(
     scene: Any = bpy.context.scene
     if view in ("CAMERA", "VIEWPORT") and not (viewport or scene.camera):
         raise AxiomError("The scene has no active camera. Add one and set scene.camera, or use the view FOUR_VIEWS.")
-    details = {"view": view, "pixels": _PIXELS, "samples": _SAMPLES, "subjects": subjects, "viewport": viewport}
-    return Job("jobs.rendering.previews", details | {"frames": _frames(frames)}, _conclude, _RENDER_SECONDS)
+    task = partial(
+        render_preview,
+        view=view,
+        pixels=_PIXELS,
+        samples=_SAMPLES,
+        subjects=subjects,
+        frames=_frames(frames),
+        viewport=viewport,
+    )
+    return Job(task, _conclude, _RENDER_SECONDS)
 
 
 def _frames(given: list[int] | None) -> list[int]:

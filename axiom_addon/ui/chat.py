@@ -4,7 +4,7 @@ import base64
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from ...transcript.entries import Exchange
 from .drafts import PromptField
 
 if TYPE_CHECKING:
-    from ..execution.call import Request
+    from ..execution.request import Request
     from ..execution.selection import Selection
     from ..session.session import Session
 
@@ -128,7 +128,7 @@ class Chat(PromptField):
     def send_prompt(self, text: str, attachments: list[str]) -> None:
         settings = load_settings()
         request = _request("panel", settings)
-        request.user_words = (text,)
+        request.permissions = replace(request.permissions, user_words=(text,))
         if not all(Path(path).is_file() for path in attachments):
             raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
         pictures = [base64.b64encode(Path(path).read_bytes()).decode() for path in attachments]
@@ -260,11 +260,11 @@ def choose_ollama_model(name: str) -> None:
 
 
 def _request(source: str, settings: Settings) -> "Request":
-    from ..execution.call import Request
     from ..execution.late_stop import LateStop
+    from ..execution.request import Request
 
     request = Request.from_settings(source, settings, obeys_mode=source == "panel")
-    request.late_stop, request.marks_steps = LateStop(), True
+    request.late_stop, request.options = LateStop(), replace(request.options, marks_steps=True)
     return request
 
 

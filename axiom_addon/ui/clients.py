@@ -9,7 +9,7 @@ from ...core import launch
 from ...core.home import PACKAGE_NAME, home
 from ...core.serving import Listening, access_token, http_url, notes_folder
 from ...core.settings import load_settings, save_settings
-from ..mcp_host.host import endpoint
+from ..mcp_host.host import mcp_host
 from ..worker_link.connection import worker
 from .chat import chat, redraw
 from .client_config import CLIENTS, over_http
@@ -28,20 +28,20 @@ _last_revealed: object = None
 
 def _listen(*, mcp: bool | None = None, bridges: bool | None = None) -> None:
     """Each that is given is switched on, at the port of the preferences, or off."""
-    wanted = endpoint.wanted
+    wanted = mcp_host.wanted
     with chat.reporting():
         settings = load_settings()
         if mcp is not None:
             wanted = Listening(settings.mcp_port, notes_folder=str(notes_folder())) if mcp else Listening()
-            wanted = replace(wanted, bridge_port=endpoint.wanted.bridge_port)
+            wanted = replace(wanted, bridge_port=mcp_host.wanted.bridge_port)
         if bridges is not None:
             wanted = replace(wanted, bridge_port=settings.bridge_port if bridges else None)
-        if wanted or endpoint.wanted:
-            endpoint.listen(wanted)
+        if wanted or mcp_host.wanted:
+            mcp_host.listen(wanted)
 
 
 def follow_ports() -> None:
-    _listen(mcp=endpoint.wanted.http_port is not None, bridges=endpoint.wanted.bridge_port is not None)
+    _listen(mcp=mcp_host.wanted.http_port is not None, bridges=mcp_host.wanted.bridge_port is not None)
 
 
 def _switch(name: str, description: str, which: str, port: str) -> Any:
@@ -51,7 +51,7 @@ def _switch(name: str, description: str, which: str, port: str) -> Any:
             _listen(**{which: is_on})
 
     return bpy.props.BoolProperty(
-        name=name, description=description, get=lambda _: getattr(endpoint.wanted, port) is not None, set=set_value
+        name=name, description=description, get=lambda _: getattr(mcp_host.wanted, port) is not None, set=set_value
     )
 
 
@@ -72,8 +72,8 @@ def _resume() -> None:
 
 def _show_change() -> None:
     global _last_revealed
-    if (visit := endpoint.room and endpoint.room.asking()) and visit.question is not _last_revealed:
-        _last_revealed = visit.question
+    if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.flow.question is not _last_revealed:
+        _last_revealed = queued.flow.question
         reveal_sidebar()
     redraw()
 
@@ -84,13 +84,13 @@ def _on_change() -> None:
 
 
 def register() -> None:
-    endpoint.on_change = _on_change
+    mcp_host.on_change = _on_change
     bpy.app.timers.register(_resume, persistent=True)  # With no window it never runs, so a render farm opens no port.
 
 
 def unregister() -> None:
-    endpoint.on_change = lambda: None
-    endpoint.shut_down()
+    mcp_host.on_change = lambda: None
+    mcp_host.shut_down()
     for timer in filter(bpy.app.timers.is_registered, (_resume, _show_change)):
         bpy.app.timers.unregister(timer)
 
@@ -106,7 +106,7 @@ def copy_configuration(client: str) -> None:
     """Copy the text that adds Axiom to this client"""
     global _copied_note
     if client == _OVER_HTTP:
-        text = over_http(http_url(endpoint.ports.get("mcp") or load_settings().mcp_port), access_token())
+        text = over_http(http_url(mcp_host.ports.get("mcp") or load_settings().mcp_port), access_token())
         _copied_note = translated("Copied. It holds the token, so do not share it.")
     else:
         text = CLIENTS[client].text(stdio_command())
@@ -134,29 +134,29 @@ class AXIOM_MT_clients(bpy.types.Menu):
 def answer_client(number: int, yes: bool) -> None:
     """Answer Axiom's question"""
     # By its number, since the call that was shown may have been withdrawn and another be asking.
-    if (visit := endpoint.room and endpoint.room.asking()) and visit.number == number:
-        visit.answer(yes)
+    if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.number == number:
+        queued.flow.answer(yes)
 
 
 def draw_client_question(pane: Pane) -> None:
-    if (visit := endpoint.room and endpoint.room.asking()) and visit.question:
+    if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.flow.question:
         box = pane.box()
-        box.dimmed().say("{client} asks:", client=visit.call.client_name)
-        box.say(visit.question.question, "QUESTION")
+        box.dimmed().say("{client} asks:", client=queued.call.client_name)
+        box.say(queued.flow.question.question, "QUESTION")
         box.buttons(
-            *(button("answer_client", text, number=visit.number, yes=text == "Allow") for text in ("Allow", "No"))
+            *(button("answer_client", text, number=queued.number, yes=text == "Allow") for text in ("Allow", "No"))
         )
-        box.lines(as_lines(visit.question.detail, is_code=True))
+        box.lines(as_lines(queued.flow.question.detail, is_code=True))
 
 
 def _draw_state(pane: Pane, which: str) -> None:
-    if error := endpoint.errors.get(which):
+    if error := mcp_host.errors.get(which):
         pane.text(error, "ERROR", alert=True)
         preferences: Any = bpy.context.preferences
         port = "mcp_port" if which == "mcp" else "bridge_port"
         pane.layout.prop(preferences.addons[PACKAGE_NAME].preferences, port, text="")
-    elif which in endpoint.ports:
-        pane.dimmed().say("Listening on port {port}", port=endpoint.ports[which])
+    elif which in mcp_host.ports:
+        pane.dimmed().say("Listening on port {port}", port=mcp_host.ports[which])
     else:
         pane.dimmed().say("Starting")
 
@@ -173,7 +173,7 @@ def draw_clients(pane: Pane, manager: Any) -> None:
     if manager.axiom_serves_bridges:
         _draw_state(pane, "bridges")
     client, box = None, None
-    for record in endpoint.room.records if endpoint.room else ():
+    for record in mcp_host.queue.records if mcp_host.queue else ():
         if record.client_name != client or not box:
             client, box = record.client_name, pane.box()
             box.text(client, "PLUGIN", limit=1)

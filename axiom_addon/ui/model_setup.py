@@ -160,7 +160,7 @@ def account_of(choice: Choice) -> str | None:
 def _poll() -> float | None:
     from ..worker_link.connection import worker
 
-    worker.exchange()
+    worker.poll()
     for window in bpy.data.window_managers[0].windows:
         for area in window.screen.areas:
             if area.type == "PREFERENCES":

@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.settings import Settings, load_settings
 from ...providers.vendors import find_vendor
-from ..mcp_host.host import endpoint
+from ..mcp_host.host import mcp_host
 from .chat import chat
 from .clients import draw_client_question, draw_clients
 from .commands import command, registered
@@ -58,7 +58,7 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         draw_trial(pane)
         if exchanges:
             draw_exchange(pane.box(), len(exchanges) - 1)
-        elif not (chat.shows_setup or (endpoint.room and endpoint.room.records)):
+        elif not (chat.shows_setup or (mcp_host.queue and mcp_host.queue.records)):
             draw_suggestions(pane, context, settings.mode)
         if chat.docs_progress:
             pane.dimmed().progress(*chat.docs_progress)

@@ -8,7 +8,7 @@ from ...core.errors import AxiomError
 from ...core.markdown import blocks
 from ...transcript.entries import Entry
 from ...transcript.step_source import EDITED_CODE_MARK, source_of
-from ..mcp_host.host import endpoint
+from ..mcp_host.host import mcp_host
 from .chat import chat
 from .commands import command, soon
 from .tweaking import tweaking
@@ -21,7 +21,7 @@ _TEXT_NAME = "Axiom step {}.py"
 def entry_at(key: str) -> Entry:
     """`key` is the numbers of an exchange and of its entry, as in 3/1, or OUTSIDE and a record's number."""
     if key.startswith(OUTSIDE):
-        records = endpoint.room.records if endpoint.room else ()
+        records = mcp_host.queue.records if mcp_host.queue else ()
         if not (found := [record.entry for record in records if key == f"{OUTSIDE}/{record.number}"]):
             raise AxiomError("That call is no longer kept.")
         return found[0]

@@ -47,7 +47,7 @@ def _site_folders() -> list[str]:
     return [entry for entry in sys.path if Path(entry).is_relative_to(wheels)]
 
 
-class Worker:
+class WorkerConnection:
     """Started on first use, and again after it dies. It exits when its standard input closes, as Blender's end does."""
 
     def __init__(self) -> None:
@@ -100,15 +100,15 @@ class Worker:
 
     def send(self, message: Json) -> None:
         self.start()
-        self.tell(message)
+        self.send_if_running(message)
 
-    def tell(self, message: Json) -> None:
+    def send_if_running(self, message: Json) -> None:
         """Sends what concerns only the present worker, and so never starts a new one."""
         if self.process:
             self._outgoing += encode(message)
-            self.exchange()
+            self.poll()
 
-    def exchange(self, wait: float = 0) -> None:
+    def poll(self, wait: float = 0) -> None:
         """Sends and receives what it can. If the worker has died, a `lost` message joins the inbox."""
         if not self.process:
             return
@@ -173,15 +173,15 @@ class Worker:
                     self.handlers.get(message["type"], self.inbox.append)(message)
 
     def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> int:
-        """A later `exchange` calls `on_answer`, with a `value` or an `error`."""
+        """A later `poll` calls `on_answer`, with a `value` or an `error`."""
         self.start()
         self._on_answer[number := next(self._ids)] = on_answer
-        self.tell({"type": "ask", "id": number, "what": what, "details": details})
+        self.send_if_running({"type": "ask", "id": number, "what": what, "details": details})
         return number
 
     def withdraw(self, number: int) -> None:
         if self._on_answer.pop(number, None):
-            self.tell({"type": "withdraw", "id": number})
+            self.send_if_running({"type": "withdraw", "id": number})
 
     def ask(self, what: str, *, patience: float = 30, **details: Any) -> Any:
         """Blocks until the worker answers. Other messages stay in the inbox."""
@@ -189,7 +189,7 @@ class Worker:
         self.ask_later(what, answer.update, **details)
         give_up_at = time.monotonic() + patience
         while not answer and time.monotonic() < give_up_at:
-            self.exchange(wait=0.1)
+            self.poll(wait=0.1)
         if "value" not in answer:
             raise AxiomError(answer.get("error") or f"Axiom's worker did not answer within {patience:g} s.")
         return answer["value"]
@@ -216,5 +216,5 @@ class Worker:
                 process.wait(10)
 
 
-worker = Worker()
+worker = WorkerConnection()
 atexit.register(worker.close_and_wait)

@@ -69,7 +69,13 @@ class Docs:
             self._writing.close()
         self._writing = self.progress = None
 
-    def ask(self, what: str, *, wait: bool, **details: Any) -> Any:
+    def search(self, query: str, limit: int, *, wait: bool) -> Json:
+        return dict(self._ask("search", wait=wait, query=query, limit=limit))
+
+    def lookup(self, symbol: str, *, wait: bool) -> Json:
+        return dict(self._ask("lookup", wait=wait, symbol=symbol))
+
+    def _ask(self, what: str, *, wait: bool, **details: Any) -> Any:
         self.prepare()
         if wait:
             self.advance(_BUILD_SECONDS)

@@ -9,10 +9,10 @@ from ..execution.pending import Pending, Progress
 from .connection import worker
 
 _POLL_SECONDS = 0.05
-_under_way: "WeakValueDictionary[int, Errand]" = WeakValueDictionary()
+_under_way: "WeakValueDictionary[int, WorkerTask]" = WeakValueDictionary()
 
 
-class Errand(Pending):
+class WorkerTask(Pending):
     def __init__(self, errand: str, **details: Any) -> None:
         self._answer: Json = {}
         self.latest: Progress | None = None
@@ -20,13 +20,13 @@ class Errand(Pending):
         _under_way[self._number] = self
 
     def is_done(self) -> bool:
-        worker.exchange()
+        worker.poll()
         return bool(self._answer)
 
     def result(self) -> Any:
         try:
             while not self._answer:
-                worker.exchange(_POLL_SECONDS)
+                worker.poll(_POLL_SECONDS)
         finally:
             self.cancel()
         if "error" in self._answer:

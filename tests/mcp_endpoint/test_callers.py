@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from axiom.axiom_addon.execution.call import Request
-from axiom.axiom_addon.execution.memory import CallerMemory
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.core.usage import Usage
 from support.conversation import chat_with
 from support.model_server import Reply, calling
@@ -42,7 +41,7 @@ def test_a_cut_result_lasts_as_long_as_its_conversation(scene, server):
 
 
 def test_another_caller_does_not_use_up_a_diff_or_stop_a_render(scene, tmp_path):
-    other = Request("other", memory=CallerMemory(), named_paths=(tmp_path,))
+    other = Request("other", Permissions(named_paths=(tmp_path,)))
     succeed("get_scene_diff")
     user_adds("New")
     for request in (other, None):

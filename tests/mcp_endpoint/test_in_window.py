@@ -80,7 +80,7 @@ def test_it_is_off_until_its_switch_is_clicked_and_names_a_busy_port(window):
     assert not window.get(IS_SERVING)
     with socket.create_server(("127.0.0.1", window.port)):
         window.click("axiom_serves_mcp")
-        window.wait_for(f"sys.modules['{PACKAGE}.axiom_addon.mcp_host.host'].endpoint.errors")
+        window.wait_for(f"sys.modules['{PACKAGE}.axiom_addon.mcp_host.host'].mcp_host.errors")
         assert f"Port {window.port} is in use" in window.shown()
     window.click("axiom_serves_mcp")
     window.click("axiom_serves_mcp")
@@ -158,6 +158,6 @@ async def test_both_switches_and_a_client_outlast_a_restart(window):
     async with python_client(copied(window, "Cursor")) as client:
         assert (await report_of(client, "get_scene"))["status"] == "ok"
         window.restart()
-        window.wait_for(f"len(sys.modules['{PACKAGE}.axiom_addon.mcp_host.host'].endpoint.ports) == 2")
+        window.wait_for(f"len(sys.modules['{PACKAGE}.axiom_addon.mcp_host.host'].mcp_host.ports) == 2")
         assert (await report_of(client, "get_object", object_name="Cube"))["status"] == "ok"
     assert ask_bridge(window.bridge_port, {"type": "get_scene_info"})[0]["result"]["object_count"] == 3

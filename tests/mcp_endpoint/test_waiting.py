@@ -6,7 +6,7 @@ import time
 
 import pytest
 from axiom.mcp_endpoint import bridges, calls, web
-from axiom.mcp_endpoint.listeners import Endpoint
+from axiom.mcp_endpoint.listeners import Listeners
 from support.outside import TOKEN
 
 pytestmark = pytest.mark.anyio
@@ -23,7 +23,7 @@ async def test_a_client_that_stalls_in_mid_request_is_told_so(monkeypatch):
     monkeypatch.setenv("AXIOM_MCP_TOKEN", TOKEN)
     for module in (bridges, web):
         monkeypatch.setattr(module, "STALL_SECONDS", 0.1)
-    endpoint = Endpoint(print)
+    endpoint = Listeners(print)
     ports = (await endpoint.listen({"http_port": 0, "bridge_port": 0}, 1))["ports"]
 
     async def answer_to(port, start):

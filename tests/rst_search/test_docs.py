@@ -4,7 +4,7 @@ import bpy
 import pytest
 from axiom.axiom_addon.bpy_api.reference.entries import _directive
 from axiom.axiom_addon.bpy_api.reference.writer import is_written, reference_folder, write_reference
-from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.changes import compare
 from axiom.axiom_addon.inspection.snapshot import Snapshot
 from axiom.axiom_addon.worker_link.docs import docs
@@ -133,7 +133,7 @@ def test_the_reference_says(built_docs, symbol, words):
 def test_search_is_no_worse_than_its_baseline(built_docs):
     baseline = json.loads((GOLD / "baseline.json").read_text())
     for part, floors in baseline.items():
-        found = score(gold(part), lambda query: docs.ask("search", wait=True, query=query, limit=10)["hits"])
+        found = score(gold(part), lambda query: docs.search(query, 10, wait=True)["hits"])
         assert all(found[measure] >= floor for measure, floor in floors.items()), (part, found)
 
 
@@ -142,7 +142,7 @@ def test_the_glosses_and_the_replacements_name_real_symbols(built_docs):
         pytest.skip("They are written for the newest Blender")
     older = {"bpy.types.Action.fcurves", "bpy.types.Scene.node_tree"}
     wanted = {*glosses(), *(now for change in changes().values() for now in change.now)} - older
-    found = {symbol: docs.ask("lookup", wait=True, symbol=symbol) for symbol in wanted}
+    found = {symbol: docs.lookup(symbol, wait=True) for symbol in wanted}
     assert [symbol for symbol, entry in found.items() if (entry["symbol"], entry["exists"]) != (symbol, True)] == []
 
 
@@ -175,8 +175,8 @@ def test_the_users_own_pages_are_searched(own_home_with_docs, tmp_path):
 
 @given(st.text() | st.text("bpy.ops_Object['\"(a ", max_size=60))
 def test_any_query_is_answered(built_docs, query):
-    assert len(docs.ask("search", wait=True, query=f"{query}x", limit=3)["hits"]) <= 3
-    assert "exists" in docs.ask("lookup", wait=True, symbol=query)
+    assert len(docs.search(f"{query}x", 3, wait=True)["hits"]) <= 3
+    assert "exists" in docs.lookup(query, wait=True)
 
 
 def test_find_tools_gives_schemas():

@@ -174,11 +174,11 @@ def test_other_work_is_no_repair(scene, failing, other):
 )
 def test_a_retry_is_a_repair_only_from_the_same_caller(scene, failing, retry):
     run(failing)
-    assert run(retry, memory=CallerMemory())["status"] == "ok"
+    assert run(retry, caller=CallerMemory())["status"] == "ok"
     assert not any(record.repair for record in error_journal.records())
-    run("[][0]", memory=CallerMemory())
+    run("[][0]", caller=CallerMemory())
     run(retry)
-    (offered,) = [hint for hint in run(failing, memory=CallerMemory())["hints"] if "repair" in hint]
+    (offered,) = [hint for hint in run(failing, caller=CallerMemory())["hints"] if "repair" in hint]
     assert offered.splitlines()[-1].removeprefix("+ ") in retry.splitlines()
 
 

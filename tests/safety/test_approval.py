@@ -1,7 +1,7 @@
 import bpy
 import pytest
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import Request
 from axiom.safety.approval import NeedsApproval, PathPolicy
 from support.steps import call, names
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import bpy
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.recovery import KEPT_COPIES
+from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.pictures import KEPT_PICTURES, new_picture_path
 from support.commands import axiom
 from support.steps import call

@@ -1,6 +1,6 @@
 """Drives a session as the panel's timer does."""
 
-from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.session.session import Session
 from axiom.core.settings import Settings
 
@@ -23,7 +23,7 @@ class Chat:
     def start(self, prompt, online=True, pictures=()):
         self.events.clear()
         self.session.send(
-            prompt, self.settings, Request("test", user_words=(prompt,)), online=online, pictures=pictures
+            prompt, self.settings, Request("test", Permissions(user_words=(prompt,))), online=online, pictures=pictures
         )
 
     def tick_until(self, condition, seconds=120):

@@ -2,10 +2,11 @@
 
 import textwrap
 
+import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.memory import CallerMemory
 from axiom.axiom_addon.execution.pipeline import call_tool, end_request
+from axiom.axiom_addon.execution.request import CallerOptions, Permissions, Request
 from axiom.safety.policy import Policy
 
 from .fingerprint import fingerprint
@@ -16,7 +17,9 @@ memory = CallerMemory()
 
 def call(tool, /, *, request=None, named_paths=(), **arguments):
     words = tuple(map(str, named_paths))
-    made = request or Request("test", user_words=words, waits_for_docs=True, ends_with_call=True, memory=memory)
+    made = request or Request(
+        "test", Permissions(user_words=words), CallerOptions(waits_for_docs=True, waits_for_renders=True), memory
+    )
     report = call_tool(tool, arguments, made).to_json()
     if not request:
         end_request(made)
@@ -29,8 +32,9 @@ def succeed(tool, /, **arguments):
     return report["result"]
 
 
-def run(code, policy="normal", **terms):
-    request = Request("test", Policy(policy), **{"memory": memory, **terms})
+def run(code, policy="normal", *, timeout=30, user_words=(), named_paths=(), caller=None, **options):
+    permissions = Permissions(Policy(policy), timeout=timeout, user_words=user_words, named_paths=named_paths)
+    request = Request("test", permissions, CallerOptions(**options), caller or memory)
     report = call("execute_code", request=request, code=textwrap.dedent(code))
     end_request(request)
     return report

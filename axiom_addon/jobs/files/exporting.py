@@ -15,7 +15,7 @@ RESULT_FOLDER = "exported"
 _SHOWN_NAMES = 4
 
 
-def perform(folder: Path, file_name: str, names: list[str], factor: float, animation: bool) -> Json:
+def export_objects(folder: Path, file_name: str, names: list[str], factor: float, animation: bool) -> Json:
     """`factor` takes the scene's unit to the file's."""
     scene: Any = bpy.context.scene
     entry, target = format_of(file_name), folder / RESULT_FOLDER / file_name

@@ -19,7 +19,7 @@ RESULT_FILE = "imported.blend"
 _MAX_OBJECTS = 20_000
 
 
-def perform(folder: Path, path: str, factor: float, names: list[str] | None, fps: int) -> Json:
+def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | None, fps: int) -> Json:
     """`factor` takes the file's unit, or metres if it states its own, to the unit of the user's scene."""
     scene: Any = bpy.context.scene
     scene.render.fps = fps  # Formats time their animation in seconds.

@@ -9,7 +9,7 @@ from ....core.errors import AxiomError
 from ...inspection.snapshot import data_kinds
 
 
-def perform(folder: Path, path: str) -> dict[str, list[str]]:
+def list_contents(folder: Path, path: str) -> dict[str, list[str]]:
     """Names, by their kind's name in `bpy.data`."""
     libraries: Any = bpy.data.libraries
     try:

@@ -20,7 +20,7 @@ _HEADROOM = 1.2
 _LEAST_EXTRUSION = 0.01
 
 
-def perform(
+def bake_map(
     folder: Path,
     target: str,
     sources: list[str],

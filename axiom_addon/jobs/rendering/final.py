@@ -65,7 +65,7 @@ def partial_path(target: Path, folder: Path) -> Path:
     return target.with_name(f".{folder.name}.part")
 
 
-def perform(
+def render_frames(
     folder: Path, frames: list[int], targets: list[str], replaced: list[str], file_format: str, devices: Json | None
 ) -> Json:
     """`replaced` are the targets that the user has allowed to be overwritten."""

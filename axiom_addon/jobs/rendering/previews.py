@@ -19,7 +19,7 @@ from . import staging
 _MAX_LISTED = 8
 
 
-def perform(
+def render_preview(
     folder: Path,
     view: str,
     pixels: int,

@@ -19,7 +19,7 @@ _LENS_ROUNDS = 3
 _WIDEST_LENS = 24
 
 
-def perform(folder: Path, resolution: int, samples: int, close_ups: list[list[list[float]]]) -> Json:
+def render_review_views(folder: Path, resolution: int, samples: int, close_ups: list[list[list[float]]]) -> Json:
     """Writes 0.png, the overall view, and one more for each set of points."""
     scene: Any = bpy.context.scene
     render, has_camera = scene.render, bool(scene.camera)

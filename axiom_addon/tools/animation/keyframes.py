@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between, check
 from ...inspection.animation import animated_paths, moves_by_itself
 from ..common.arguments import Value, Vector3
@@ -45,7 +45,7 @@ class Key(TypedDict):
     interpolation: NotRequired[Interpolation]
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def animate(
     property: Annotated[
         str,
@@ -174,7 +174,7 @@ def _numbers(found: Property, value: Any) -> list[float]:
     return [float(number) for number in taken]
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_keyframe_interpolation(
     interpolation: Interpolation,
     object_name: Annotated[str | None, "leave out for the scene and the world, or a material"] = None,

@@ -8,7 +8,7 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.animation import animated_paths
 from ...inspection.solid import positions
@@ -160,7 +160,7 @@ def _restart(scene: Any) -> None:
         note(f"The simulation starts at frame {world.point_cache.frame_start}, so play from there.")
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_gravity(
     gravity: Annotated[float | Vector3, "m/s²: a strength downwards, such as 1.62 for the Moon, or a vector"] = 9.81,
 ) -> Json:

@@ -7,7 +7,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.animation import action_curves
 from ..common.arguments import find_in, find_object_to_change, to_change
@@ -23,7 +23,7 @@ def frames_per_second() -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_frame_range(
     frame_start: SceneFrame | None = None,
     frame_end: SceneFrame | None = None,

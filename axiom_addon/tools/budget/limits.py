@@ -7,10 +7,10 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ....safety.workload import LIMITS, Estimate
-from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, UNITS, Ledger
+from ....safety.workload import LIMITS, UNITS, Estimate
+from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, Ledger
 from ...execution.modes import flush_edit_mode
-from ...execution.registry import find_tool, note, tool
+from ...execution.registry import find_tool, free, note, tool
 from ...execution.schema import MAX_NUMBER, Between, check
 from ...inspection.usage import measure_usage
 from ..common.arguments import to_change
@@ -20,7 +20,7 @@ Count = Annotated[int | None, Between(0, MAX_NUMBER)]
 Megabytes = Annotated[float | None, Between(0, MAX_NUMBER)]
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_generation_budget(
     max_objects: Count = None,
     max_faces: Annotated[Count, "in the whole scene, after modifiers"] = None,

@@ -2,6 +2,7 @@
 
 import filecmp
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,11 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.modes import flush_edit_mode
-from ...execution.registry import tool
+from ...execution.registry import free, tool
 from ...inspection.description import some_names
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import metres_per_unit
-from ...jobs.files.exporting import RESULT_FOLDER
+from ...jobs.files.exporting import RESULT_FOLDER, export_objects
 from ...jobs.files.formats import METRES_IN, Unit, format_of
 from ...jobs.job import Job
 from ..common.arguments import find_object, with_descendants
@@ -24,7 +25,7 @@ _SECONDS = 3_600
 _COMPANIONS = {".obj": ".mtl", ".gltf": ".bin"}
 
 
-@tool("writes")
+@tool("writes", cost=free)
 def export_file(
     path: Annotated[str, "its ending sets the format; a relative path starts at the open file's folder"],
     object_names: Annotated[list[str] | None, "with their children and rigs; default all visible models"] = None,
@@ -48,14 +49,9 @@ def export_file(
     if (suffix := _COMPANIONS.get(target.suffix.lower())) and target.with_suffix(suffix).exists():
         own.add(file_to_write(str(target.with_suffix(suffix))))
     described = {"format": entry.name, "unit": unit, "objects": some_names(items), "count": len(items)}
-    details = {"file_name": target.name, "names": [item.name for item in items], "animation": animation}
-    details["factor"] = metres_per_unit() / METRES_IN[unit]
-    return Job(
-        "jobs.files.exporting",
-        details,
-        lambda answer, folder: _deliver(answer, folder, target, own) | described,
-        _SECONDS,
-    )
+    names, factor = [item.name for item in items], metres_per_unit() / METRES_IN[unit]
+    task = partial(export_objects, file_name=target.name, names=names, factor=factor, animation=animation)
+    return Job(task, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS)
 
 
 def _exported(names: list[str] | None) -> list[Any]:

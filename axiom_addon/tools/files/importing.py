@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,16 +12,17 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....core.text_formats import clean_gltf
-from ...execution.budget import estimate_of
+from ....safety.workload import estimate_of
 from ...execution.call import current_call
+from ...execution.own_steps import changing
 from ...execution.phases import Waiting
-from ...execution.registry import changing, note, tool
+from ...execution.registry import note, tool
 from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.solid import face_count
 from ...inspection.space import evaluate, extent, metres_per_unit
 from ...jobs.files.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
-from ...jobs.files.importing import RESULT_FILE
+from ...jobs.files.importing import RESULT_FILE, import_to_blend
 from ...jobs.job import Job
 from ..common.arguments import Vector3
 from ..common.editing import bounds, in_units, usable_collection
@@ -79,8 +81,8 @@ def imported(
 ) -> Waiting[Json]:
     """`metres` is what 1 in the file means, and `asset` is where it came from."""
     scene: Any = bpy.context.scene
-    details = {"factor": metres / metres_per_unit(), "names": names, "fps": scene.render.fps}
-    seconds = max(current_call().request.timeout, _LEAST_SECONDS)
+    task = partial(import_to_blend, factor=metres / metres_per_unit(), names=names, fps=scene.render.fps)
+    seconds = max(current_call().request.permissions.timeout, _LEAST_SECONDS)
     with tempfile.TemporaryDirectory(prefix="axiom-import-") as kept:
 
         def keep(answer: Json, folder: Path) -> Json:
@@ -88,9 +90,11 @@ def imported(
             return answer
 
         try:
-            details["path"] = str(clean_gltf(source, Path(kept)) if source.suffix.lower() == ".gltf" else source)
+            task = partial(
+                task, path=str(clean_gltf(source, Path(kept)) if source.suffix.lower() == ".gltf" else source)
+            )
             activity = f"Importing {source.name}"
-            answer = yield Job("jobs.files.importing", details, keep, seconds, copies_file=False, activity=activity)
+            answer = yield Job(task, keep, seconds, copies_file=False, activity=activity)
         except AxiomError as error:
             cause = str(error).strip().rpartition("\n")[2]  # An add-on's error is a whole traceback.
             raise AxiomError(f"{source.name} cannot be imported as {format_of(source.name).name}. {cause}") from None

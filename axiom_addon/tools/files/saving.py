@@ -15,7 +15,8 @@ from ....safety.approval import Approval
 from ....safety.policy import Blocked, Policy, Rule, Violation
 from ...execution.call import Call, current_call
 from ...execution.recovery import RecoveryCopy
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
+from ...inspection.blend_copy import save_copy
 from ...inspection.context import user_activity
 from ...inspection.description import some_names
 from ..common.paths import PathArgument, file_to_read, file_to_write
@@ -29,7 +30,7 @@ _OPENING_IS_OFF = Rule(
 )
 
 
-@tool("writes")
+@tool("writes", cost=free)
 def save_file(path: PathArgument) -> Json:
     """Save a copy of the scene as a .blend file, such as a backup. The open file stays the open one. The user is asked
     before a file is overwritten, or written to a place that they did not name."""
@@ -37,14 +38,14 @@ def save_file(path: PathArgument) -> Json:
         raise AxiomError(f"save_file writes .blend files, and {path!r} does not end in .blend.")
     target = file_to_write(path)
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True, check_existing=False)
+        save_copy(target)
     except RuntimeError as error:
         raise AxiomError(f"Could not save {target}: {error}") from None
     return {"path": str(target), "bytes": target.stat().st_size}
 
 
 def _check_allowed(call: Call, **_: object) -> None:
-    if call.request.policy is Policy.READ_ONLY:
+    if call.request.permissions.policy is Policy.READ_ONLY:
         raise Blocked(Violation(rules.READ_ONLY, "Opening a file"))
     preferences: Any = bpy.context.preferences
     addon = preferences.addons.get(PACKAGE_NAME)
@@ -85,7 +86,7 @@ def _leaving_this_file() -> Iterator[Json]:
     if activity := user_activity():
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
     # Blender does not count a script's edits as unsaved, so there is a copy whatever it says.
-    recovery = RecoveryCopy(call.request.recovery_limit_mb)
+    recovery = RecoveryCopy(call.request.options.recovery_limit_mb)
     try:
         has_paint = any(image.is_dirty for image in bpy.data.images)
         if has_paint or not recovery.path:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from ....core.colors import Rgba, parse_color, to_hex
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...inspection.shading import describe_material
 from ..common.arguments import Color, find_object_to_change
 from ..common.editing import own_data
@@ -14,7 +14,7 @@ from .slots import own_materials, surfaces
 _TINT_LABEL = "Tint"
 
 
-@tool("changes", core=True)
+@tool("changes", core=True, cost=free)
 def set_color(
     object_name: str,
     color: Color,

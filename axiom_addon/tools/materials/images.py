@@ -8,8 +8,7 @@ import bpy
 import numpy as np
 
 from ....core.errors import AxiomError
-from ....safety.workload import Estimate
-from ...execution.budget import estimate_of
+from ....safety.workload import Estimate, estimate_of
 from ...execution.call import current_call
 from ..common.arguments import refuse_if_heavy
 from ..common.paths import file_to_read

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.colors import Rgba, parse_color
 from ....core.report import Json
-from ...execution.registry import tool
+from ...execution.registry import free, tool
 from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.solid import positions
@@ -43,7 +43,7 @@ _LOOKS = {
 }
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def colorize_from_scratch(
     style: Literal["WOOD", "METAL", "GLASS", "STONE", "FABRIC", "PLASTIC"],
     object_names: Annotated[list[str] | None, "default the selection; an empty stands for all under it"] = None,

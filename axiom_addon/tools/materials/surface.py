@@ -7,7 +7,7 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.shading import color_sockets, describe_material
@@ -32,7 +32,7 @@ _INPUTS = {
 }
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def create_material(
     name: str,
     color: Color = "#cccccc",
@@ -58,7 +58,7 @@ def create_material(
     return describe_surface(material)
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_material(
     object_name: Annotated[str | None, "change this object only, or all the parts under it"] = None,
     material_name: Annotated[str | None, "instead: change it on every object that has it"] = None,
@@ -149,7 +149,7 @@ def describe_surface(material: Any) -> Json:
     return described
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def assign_material(
     material_name: str,
     object_names: Annotated[list[str] | None, "default the selection; an empty stands for all under it"] = None,

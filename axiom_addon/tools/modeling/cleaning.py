@@ -12,7 +12,7 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ..common.arguments import objects_to_change
@@ -125,7 +125,7 @@ def _is_sheet(faces: list[Any]) -> bool:
     return bool(facing.length > _SHEET_SHARE * sum(face.calc_area() for face in faces))
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def shade_smooth(
     object_names: list[str] | None = None,
     angle: Annotated[

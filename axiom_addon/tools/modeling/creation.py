@@ -8,18 +8,23 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import tool
 from ...execution.schema import Between
 from ...inspection.space import placement
 from ..common.arguments import Color, Vector3
 from ..common.editing import in_units, new_object
 from ..materials.color import paint_objects
-from .primitives import DEFAULT_WIDTH, fill_mesh
+from .primitives import DEFAULT_WIDTH, fill_mesh, primitive_faces
 
 Primitive = Literal["CUBE", "SPHERE", "ICO_SPHERE", "CYLINDER", "CONE", "TORUS", "PLANE", "GRID", "MONKEY", "EMPTY"]
 
 
-@tool("changes", core=True)
+def _primitive_cost(type: str, segments: int, **_: Any) -> list[Estimate]:
+    return [estimate_of("objects", 1), Estimate(primitive_faces(type, segments))]
+
+
+@tool("changes", core=True, cost=_primitive_cost)
 def create_object(
     type: Primitive,
     name: str | None = None,

@@ -6,16 +6,25 @@ import bmesh
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....safety.workload import CALLS, Estimate
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ..common.arguments import Axis, find_object_to_change
+from ...inspection.solid import face_count
+from ..common.arguments import Axis, find_object, find_object_to_change
 from ..common.mesh_editing import Bench, Direction, FaceIndices, MaxAngle, on_bench, refuse_if_too_dense
 from .measuring import measured
 
 _OPS: Any = bmesh.ops
 
 
-@tool("changes")
+def _subdivision_cost(object_name: str, cuts: int, **choice: Any) -> list[Estimate] | None:
+    if choice["direction"] or choice["face_indices"] or choice["selected_only"]:
+        return None
+    faces = face_count(find_object(object_name))
+    return [Estimate(CALLS["bpy.ops.mesh.subdivide"]({"number_cuts": cuts}, faces).amount - faces)]
+
+
+@tool("changes", cost=_subdivision_cost)
 def subdivide_mesh(
     object_name: str,
     cuts: Annotated[int, "across each edge, so 1 makes four faces of one", Between(1, 1000)] = 1,

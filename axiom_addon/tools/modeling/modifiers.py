@@ -8,10 +8,12 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.policy import Blocked
+from ....safety.workload import Estimate, estimate_setting
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.solid import positions
-from ..common.arguments import Settings, find_in, find_object_to_change, unknown
+from ...inspection.solid import face_count, positions
+from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown
+from ..common.costs import cost_of_levels
 from ..common.editing import own_data
 from ..common.scaling import bake_scale, is_uniform, require_workable, turn_and_stretch
 from .applying import CONVERTIBLE, apply, convert_to_mesh, fixable
@@ -24,7 +26,18 @@ _NEEDS_EVEN_SCALE = ("BEVEL", "DISPLACE", "REMESH", "SOLIDIFY", "WIREFRAME")
 _WRITES_TO_MESH = ("MULTIRES", "SKIN")
 
 
-@tool("changes")
+def _modifier_cost(object_name: str, type: str, settings: Json | None, **_: Any) -> list[Estimate] | None:
+    item, kind = find_object(object_name), modifier_type(type)
+    numbers = {name: value for name, value in (settings or {}).items() if isinstance(value, int | float)}
+    if kind == "SUBSURF":
+        return cost_of_levels(item, max(numbers.get("levels", 2), numbers.get("render_levels", 0)))
+    if kind == "ARRAY" and "count" in numbers:
+        whole = estimate_setting(kind, "count", numbers["count"], faces := face_count(item))
+        return [Estimate(whole.amount - faces) if whole.unit == "faces" else whole] if whole else None
+    return None
+
+
+@tool("changes", cost=_modifier_cost)
 def add_modifier(
     object_name: str,
     type: Annotated[

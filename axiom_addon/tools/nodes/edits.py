@@ -10,10 +10,10 @@ from ...execution.call import current_call
 from ...execution.registry import note, tool
 from ...inspection.shading import color_sockets, is_working
 from ..common.arguments import Settings, Value
+from ..common.node_layout import lay_out, move_node, place_new, put_in_frame
+from ..common.node_lookup import find_node, matching_types, try_new_node, unknown_type
 from . import forbidden, interface, limits
-from .arranging import lay_out, move_node, place_new, put_in_frame
 from .links import broken_link_message, describe_link, link_nodes, unlink_nodes
-from .lookup import find_node, matching_types, try_new_node, unknown_type
 from .modifiers import measure_result
 from .trees import Target, TreeName, TreeObject, TreeType, target_to_change
 from .values import Stop, set_ramp, set_values

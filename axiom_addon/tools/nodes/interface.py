@@ -11,8 +11,8 @@ from ...execution.call import current_call
 from ...execution.schema import Between, check
 from ...inspection.space import rounded
 from ..common.arguments import to_change, unknown
+from ..common.node_lookup import folded
 from ..common.properties import Property
-from .lookup import folded
 from .values import choose, shown_value, write_value
 
 # The socket class and subtype, and the name that the items of a zone or a Capture Attribute node use.

@@ -6,8 +6,8 @@ from typing import Any
 from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.shading import is_working
+from ..common.node_lookup import SocketKey, find_sockets, keyed, socket_type, usable
 from .forbidden import refuse_barred_node
-from .lookup import SocketKey, find_sockets, keyed, socket_type, usable
 
 _CONVERTIBLE = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA", "ROTATION"}
 # A link that names no input means one of these even if it is taken, or a new shader would go into the free Volume.

@@ -11,10 +11,10 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.scratch import scratch_data
 from ...inspection.shading import is_working
+from ..common.node_lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
 from .forbidden import is_barred
 from .interface import describe_group_socket, group_sockets
 from .links import describe_link
-from .lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
 from .trees import TREE_CLASSES, TreeName, TreeObject, TreeType, find_target
 from .values import read_constant, read_inputs, read_properties, read_ramp
 

@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.layout import Array
@@ -16,7 +17,7 @@ from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import WITH_GEOMETRY, evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change, with_descendants
 from ..common.editing import bounds, in_units, new_object, shown
-from .arranging import lay_out
+from ..common.node_layout import lay_out
 from .modifiers import count_instances
 from .sampling import sample, sample_apart, turns
 from .trees import new_geometry_group
@@ -25,7 +26,11 @@ _MAX_PARTS = 100
 _LEAST_DISTANCE = 1e-9
 
 
-@tool("changes")
+def _scatter_cost(count: int, **_: Any) -> list[Estimate]:
+    return [estimate_of("instances", count)]
+
+
+@tool("changes", cost=_scatter_cost)
 def scatter_instances(
     surface_object_name: Annotated[str, "the ground or other surface"],
     object_names: Annotated[list[str], "what to copy, in equal shares, each with its children"],

@@ -11,9 +11,17 @@ from ....core.report import Json
 from ...execution.registry import note
 from ...execution.schema import Between, check
 from ..common.arguments import Color
+from ..common.node_lookup import (
+    folded,
+    is_deprecated,
+    keyed,
+    matching_sockets,
+    own_properties,
+    socket_type,
+    unknown_socket,
+)
 from ..common.properties import Property, find_property
 from .forbidden import refuse_barred_node
-from .lookup import folded, is_deprecated, keyed, matching_sockets, own_properties, socket_type, unknown_socket
 
 # These nodes keep their value on their output.
 _CONSTANTS = ("VALUE", "RGB")

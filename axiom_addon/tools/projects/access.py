@@ -10,7 +10,8 @@ from ....core.errors import AxiomError
 from ....core.home import write_atomically
 from ....storage.project import PLAN_FILE, Project
 from ....storage.records import file_in, locked
-from ...execution.call import Request, current_call
+from ...execution.call import current_call
+from ...execution.request import Request
 from ...inspection.project_mark import Mark
 
 ProjectDir = Annotated[str | None, "default: the project that the scene belongs to"]
@@ -38,7 +39,7 @@ def project_folder(given: str | None) -> Path:
     """The scene's own project needs no approval."""
     call, own = current_call(), scenes_own_folder()
     if given is not None:
-        with call.request.on_terms(named_paths=(*call.request.named_paths, *filter(None, [own]))):
+        with call.request.allowing_paths(*filter(None, [own])):
             return permitted_folder(given, writing=False)
     if not own:
         raise AxiomError("This scene belongs to no project that can be found. Give project_dir.")

@@ -9,7 +9,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....storage.project import LATEST_FILE, PLAN_FILE, PROGRESS_FILE, Progress, Project
 from ....storage.records import file_in, now, writing_to
-from ...execution.registry import TOOLS, note, tool
+from ...execution.registry import TOOLS, free, note, tool
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
 from ..common.arguments import unknown
@@ -42,7 +42,7 @@ def keep_latest(project: Project, name: str) -> None:
         note(f"The scene that the project had is kept as the checkpoint {kept['id']}.")
 
 
-@tool("writes")
+@tool("writes", cost=free)
 def create_checkpoint(name: str = "Checkpoint", project_dir: ProjectDir = None) -> Json:
     """Save a named snapshot of a project's scene, to come back to with rollback_checkpoint. It is a copy in the
     project's folder, and the open file stays the open one."""

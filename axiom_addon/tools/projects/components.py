@@ -10,13 +10,13 @@ from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
-from ...execution.registry import tool
+from ...execution.registry import free, tool
 from ...execution.schema import Between, check
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import evaluate, extent, metres_per_unit, placement, rounded, world_matrix
-from ..budget.costs import cost_of_copies
 from ..common.arguments import Color, Vector3, find_object, to_change, unknown, with_descendants
 from ..common.copying import copy_family
+from ..common.costs import cost_of_copies
 from ..common.editing import bounds, in_units
 from ..materials.color import paint_objects
 
@@ -86,7 +86,7 @@ def _check_size(item: Any, stated: Any, tolerance: float) -> list[Any]:
     return measured
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def register_component(
     component_id: str,
     object_name: Annotated[str, "with its children"],

@@ -16,6 +16,7 @@ from ...inspection.solid import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change
 from ..common.editing import world_points
+from ..common.node_expressions import Graph
 from ..materials.pbr.detail import (
     MAX_LEVELS,
     Millimetres,
@@ -24,7 +25,6 @@ from ..materials.pbr.detail import (
     configure_displacement,
     subdivide_evenly,
 )
-from ..nodes.graph import Graph
 from ..nodes.trees import new_geometry_group
 
 FeatureSize = Annotated[Millimetres, "how wide one lump is"]

@@ -5,6 +5,8 @@ a crash between the last two leaves a scene that is ahead of the notes, and the 
 """
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -19,8 +21,9 @@ from ....storage.project import LATEST_FILE, MAX_STAGES, OUTPUT_FOLDER, PLAN_FIL
 from ...execution.call import current_call
 from ...execution.change_history import standing_warnings
 from ...execution.late_stop import StoppedByUser
-from ...execution.phases import Pause, Waiting, own_step
-from ...execution.registry import changing, note, tool
+from ...execution.own_steps import changing, own_step
+from ...execution.phases import Pause, Waiting
+from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
@@ -120,20 +123,29 @@ def _follow_scene(project: Project, stages: int) -> None:
         project.write_progress(Progress(stages, stages))
 
 
+@contextmanager
+def _as_stage(project: Project, index: int) -> Iterator[None]:
+    """Lets the request use the project's paths, and marks each change as this stage's."""
+    request, folder = current_call().request, project.folder
+    options, with_each_change = request.options, request.with_each_change
+    request.options = replace(options, waits_for_renders=True)  # A render has to be finished before its stage is.
+    request.with_each_change = partial(mark_scene, project, index + 1)
+    try:
+        with request.allowing_paths(
+            folder, *granted(project), relative_to=folder, replaceable_folder=folder / OUTPUT_FOLDER
+        ):
+            yield
+    finally:
+        request.options, request.with_each_change = options, with_each_change
+
+
 def _run_stage(project: Project, index: int) -> Waiting[Any]:
-    stage, earlier, request = project.stages[index], project.progress, current_call().request
-    terms = {
-        "relative_to": project.folder,
-        "named_paths": (*request.named_paths, project.folder, *granted(project)),
-        "replaceable_folder": project.folder / OUTPUT_FOLDER,
-        "ends_with_call": True,  # A render has to be finished before its stage is.
-        "with_each_change": partial(mark_scene, project, index + 1),
-    }
+    stage, earlier = project.stages[index], project.progress
     project.write_progress(started := replace(earlier, started=stage["id"], error=""))
     try:
         entry = tool_of(stage["op"])
         known = {"seed": project.seed_of(stage), "project_dir": str(project.folder)}
-        with request.on_terms(**terms):
+        with _as_stage(project, index):
             result = yield from own_step(entry, {k: v for k, v in known.items() if entry.takes(k)} | stage["params"])
     except (NeedsApproval, GeneratorExit, StoppedByUser) as stop:  # A question, or Stop: the stage has left nothing.
         project.write_progress(earlier)

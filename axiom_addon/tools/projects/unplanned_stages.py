@@ -38,8 +38,7 @@ def joining_the_plan(folder: Path, label: str, steps: list[Json]) -> Iterator[No
             storable({"id": f"{label} {uuid.uuid4().hex[:6]}", "detail_level": "micro", **step}) for step in steps
         ]
         outside = {path for stage in stages for path in make_portable(stage, folder)}
-        request = current_call().request
-        with request.on_terms(relative_to=folder, named_paths=(*request.named_paths, folder)):
+        with current_call().request.allowing_paths(folder, relative_to=folder):
             yield
         # In this order a crash leaves them pending, or else leaves a scene that is ahead of the notes.
         grant(project, outside)

@@ -14,6 +14,7 @@ from ...inspection.framing import THREE_QUARTER, box_corners, fit, looking_from
 from ...inspection.layout import Array
 from ...inspection.space import metres_per_unit, placement, rounded, world_matrix
 from ..common.arguments import Vector3, find_object_to_change, to_change
+from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
 from .aiming import Subjects, aim, find_target, place, points_of, sphere_around, with_size
 
@@ -36,7 +37,7 @@ Lens = Annotated[float, "focal length in mm: 24 is wide, 85 suits a product", Be
 Projection = Literal["PERSPECTIVE", "ORTHOGRAPHIC"]
 
 
-@tool("changes")
+@tool("changes", cost=one_object)
 def create_camera(
     name: str | None = None,
     location: Annotated[Vector3 | None, "world metres; default: far enough to see the whole target"] = None,

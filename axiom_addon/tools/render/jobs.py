@@ -5,6 +5,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,11 +20,11 @@ from ...execution.pending import Pending, Progress
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...jobs.job import Job
-from ...jobs.rendering.final import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path
+from ...jobs.rendering.final import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path, render_frames
 from ..animation.timeline import SceneFrame
 from ..common.arguments import refuse_if_heavy, unknown
 from .destinations import find_destinations
-from .settings import ENGINES, describe_settings, gpu_devices, picture_size
+from .settings import ENGINES, cost_of_rendering, describe_settings, gpu_devices, picture_size
 
 MAX_RUNNING = 2
 MAX_FRAMES = 10_000
@@ -43,9 +44,15 @@ class _Render(Job):
         # What start_render has to say. The pipeline adds notes only to a result that it gets at once.
         self.remarks: list[str] = []
         devices = gpu_devices() if settings.get("device") == "GPU" else None
-        details = {"frames": frames, "targets": list(map(str, targets)), "replaced": list(self._replaced)}
-        details |= {"file_format": file_format, "devices": devices}
-        super().__init__("jobs.rendering.final", details, lambda answer, _: answer, _LONGEST_SECONDS)
+        task = partial(
+            render_frames,
+            frames=frames,
+            targets=list(map(str, targets)),
+            replaced=list(self._replaced),
+            file_format=file_format,
+            devices=devices,
+        )
+        super().__init__(task, lambda answer, _: answer, _LONGEST_SECONDS)
 
     def is_running(self) -> bool:
         """Clears up after it, if it has just ended. `Job.result` does that with `cancel`, so the state is set last."""
@@ -149,7 +156,13 @@ def _cancel_all() -> None:
         render.cancel()
 
 
-@tool("writes")
+def cost_of_frames(
+    frame: int | None, animation: bool = False, frame_start: int | None = None, frame_end: int | None = None, **_: Any
+) -> list[Estimate]:
+    return cost_of_rendering(len(frames_of(animation, frame, frame_start, frame_end)))
+
+
+@tool("writes", cost=cost_of_frames)
 def start_render(
     output_path: Annotated[
         str | None,
@@ -165,7 +178,7 @@ def start_render(
     runs in the background on a copy of the scene as it is now, so Blender stays usable, and returns a job_id for
     monitor_render and cancel_render. For a quick check of the scene, use look instead."""
     render = begin_render(output_path, frames_of(animation, frame, frame_start, frame_end))
-    return render if current_call().request.ends_with_call else render.status()
+    return render if current_call().request.options.waits_for_renders else render.status()
 
 
 def begin_render(output_path: str | None, frames: list[int], *, is_multilayer: bool = False) -> _Render:

@@ -14,6 +14,7 @@ from ...execution.schema import Between
 from ...inspection.framing import THREE_QUARTER
 from ...inspection.space import metres_per_unit, placement, world_matrix
 from ..common.arguments import Color, Vector3, to_change
+from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
 from .aiming import Subjects, aim, around, find_target, points_of, sphere_around, with_size
 
@@ -29,7 +30,7 @@ _MAX_LISTED = 5
 Ratio = Annotated[float, "as a share of the key light", Between(0, 10)]
 
 
-@tool("changes")
+@tool("changes", cost=one_object)
 def create_light(
     type: Literal["AREA", "POINT", "SPOT", "SUN"] = "AREA",
     name: str | None = None,

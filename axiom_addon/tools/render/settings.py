@@ -1,12 +1,13 @@
 """How the scene renders."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ....safety.workload import Estimate
+from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...jobs.rendering.final import format_of, keep_transparency, set_format
@@ -20,7 +21,17 @@ Engine = Literal["CYCLES", "EEVEE", "WORKBENCH", "BLENDER_EEVEE", "BLENDER_EEVEE
 Pixels = Annotated[int, "pixels", Between(4, 65_536)]
 
 
-@tool("changes")
+def cost_of_rendering(frames: int = 1, **changes: Any) -> list[Estimate]:
+    settings = describe_settings(bpy.context.scene) | changes
+    amounts = {"pixels": math.prod(settings["size"]), "samples": settings.get("samples", 1), "frames": frames}
+    return [estimate_of(f"render_{name}", amount) for name, amount in amounts.items()]
+
+
+def _settings_cost(samples: int | None, width: int | None, height: int | None, **_: Any) -> list[Estimate]:
+    return [estimate_of("render_samples", samples or 0), estimate_of("render_pixels", (width or 0) * (height or 0))]
+
+
+@tool("changes", cost=_settings_cost)
 def set_render_settings(
     engine: Annotated[Engine | None, "CYCLES is realistic; EEVEE is fast, and needs a GPU"] = None,
     samples: Annotated[int | None, Between(1, 65_536)] = None,

@@ -19,7 +19,7 @@ from ....storage.reviews import REVIEW_FILE, Reviews
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...inspection.pictures import MAX_PICTURES
-from ...worker_link.worker_task import Errand
+from ...worker_link.worker_task import WorkerTask
 from ..projects.access import holding, keep_for_rollback, project_folder, scenes_own_folder
 
 ReviewDir = Annotated[str | None, "default: the scene's project, if it has one; none is needed"]
@@ -57,7 +57,7 @@ def verified_file(folder: Path, image: Json) -> Path:
 def shown(path: Path) -> Waiting[Json]:
     """Checks a picture, and attaches it for a model that can see."""
     call = current_call()
-    picture = yield Errand("show_picture", path=str(path))
+    picture = yield WorkerTask("show_picture", path=str(path))
     encoded = picture.pop("png")
     if call.request.can_see:
         if len(call.report.pictures) >= MAX_PICTURES:

@@ -1,12 +1,16 @@
 """The renders that a review is of."""
 
 import shutil
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+
+import bpy
 
 from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....safety.workload import Estimate
 from ....storage.records import file_in, now, writing_to
 from ....storage.reviews import Reviews
 from ...execution.call import current_call
@@ -19,15 +23,22 @@ from ...inspection.framing import box_corners
 from ...inspection.pictures import MAX_PICTURES
 from ...inspection.space import evaluate
 from ...jobs.job import Job
-from ...worker_link.worker_task import Errand
+from ...jobs.rendering.review import render_review_views
+from ...worker_link.worker_task import WorkerTask
 from ..render.aiming import points_of, with_size
+from ..render.settings import cost_of_rendering, describe_settings
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
 
 MAX_CLOSE_UPS = 6
 _RENDER_SECONDS = 900
 
 
-@tool("writes")
+def _bundle_cost(resolution: int, samples: int, **_: Any) -> list[Estimate]:
+    sides = describe_settings(bpy.context.scene)["size"]
+    return cost_of_rendering(size=[resolution, resolution * min(sides) // max(sides)], samples=samples)
+
+
+@tool("writes", cost=_bundle_cost)
 def create_render_review_bundle(
     object_names: Annotated[list[str] | None, "each gets a close-up; up to 6"] = None,
     resolution: Annotated[int, "of the longer side", Between(32, 2048)] = 640,
@@ -50,17 +61,15 @@ def create_render_review_bundle(
             _add_bundle(reviews, job_folder, labels, rendered)
         return answer, reviews
 
-    details = {"resolution": resolution, "samples": samples, "close_ups": boxes}
-    answer, reviews = yield Job(
-        "jobs.rendering.review", details, store, _RENDER_SECONDS, activity="Rendering for the review"
-    )
+    task = partial(render_review_views, resolution=resolution, samples=samples, close_ups=boxes)
+    answer, reviews = yield Job(task, store, _RENDER_SECONDS, activity="Rendering for the review")
     bundle, call = reviews.bundles[-1], current_call()
     room = MAX_PICTURES - len(call.report.pictures) - len(labels)
     references = reviews.references[::-1][: max(0, room)]
     described = []
     for image in (*bundle["images"], *references):
         yield from shown(path := verified_file(folder, image))
-        figures = yield Errand("measure_picture", path=str(path))
+        figures = yield WorkerTask("measure_picture", path=str(path))
         described.append({"image_id": image["id"], "label": image["label"], "path": str(path), **figures})
     if not answer["has_camera"]:
         note("The scene has no camera, so the overall view is from one that takes in everything.")

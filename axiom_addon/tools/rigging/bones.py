@@ -7,16 +7,17 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...inspection.animation import animated_paths
 from ...inspection.description import some_names
 from ..common.arguments import Vector3, find_object_to_change
+from ..common.costs import one_object
 from ..common.editing import in_units
 from .controls import return_controls
 from .skeleton import BonePlan, add_bones, describe_bone, describe_rig, find_bone, new_rig, off_rest, pose_of
 
 
-@tool("changes")
+@tool("changes", cost=one_object)
 def create_armature(
     name: str = "Armature",
     bones: Annotated[list[BonePlan] | None, "default one upright bone, 1 m long"] = None,
@@ -61,7 +62,7 @@ def add_bone(
     return describe_bone(rig, made) | {"armature": rig.name} | measured
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def reset_pose(
     object_name: Annotated[str, "the armature"],
     bone_names: Annotated[list[str] | None, "default all"] = None,

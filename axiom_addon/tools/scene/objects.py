@@ -8,7 +8,7 @@ from mathutils import Euler, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.description import describe_object, keyframe_counts
 from ...inspection.ranking import Order
@@ -42,7 +42,7 @@ def get_object(object_name: str) -> Json:
     return describe_object(find_object(object_name))
 
 
-@tool("changes", core=True)
+@tool("changes", core=True, cost=free)
 def transform_object(
     object_name: str,
     location: Annotated[Vector3 | None, "world metres"] = None,
@@ -95,7 +95,7 @@ def _rotate(item: Any, turn: Any, parent_turn: Any, relative: bool) -> None:
         item.rotation_euler = local.to_euler(item.rotation_mode, item.rotation_euler)
 
 
-@tool("destroys", core=True)
+@tool("destroys", core=True, cost=free)
 def delete_objects(object_names: list[str]) -> Json:
     """Delete objects. Their children stay where they are."""
     if not object_names:

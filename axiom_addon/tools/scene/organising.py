@@ -7,14 +7,14 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...inspection.description import some_names
 from ..common.arguments import check_object_type, find_in, find_object, objects_to_change, to_change, with_descendants
 from ..common.editing import bounds, is_shared, new_group
 from ..common.moving import ancestors, staying_in_place
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def select_objects(
     object_names: list[str] | None = None,
     pattern: Annotated[str | None, "of names, in any case: Leg* or * for all"] = None,
@@ -60,7 +60,7 @@ def select_objects(
     return {"selected": some_names(layer.objects.selected), "count": len(layer.objects.selected)}
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def rename_objects(
     object_names: list[str] | None = None,
     new_names: Annotated[list[str] | None, "one for each, or one for all, which gets numbered"] = None,
@@ -131,7 +131,7 @@ def set_parent(
     return {"parent": parent and parent.name, "objects": some_names(items), "count": len(items)}
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def move_to_collection(
     collection_name: Annotated[str, "made if there is none"],
     object_names: list[str] | None = None,

@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, placement, world_matrix
 from ..common.arguments import Vector3, objects_to_change
@@ -23,7 +23,7 @@ _MAX_DESCRIBED = 12
 _FROM_CENTRE = {"BOTTOM": (2, -1), "TOP": (2, 1), "LEFT": (0, -1), "RIGHT": (0, 1), "FRONT": (1, -1), "BACK": (1, 1)}
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def apply_transforms(
     object_names: list[str] | None = None, location: bool = False, rotation: bool = True, scale: bool = True
 ) -> Json:
@@ -53,7 +53,7 @@ def apply_transforms(
     return _described(items)
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_origin(
     object_names: list[str] | None = None,
     to: Annotated[Origin | Vector3, "the middle of that side of its bounds, or a point in world metres"] = "CENTER",

@@ -9,12 +9,14 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....safety.workload import Estimate
 from ...execution.registry import note, tool
 from ...execution.schema import MAX_NUMBER, Between
 from ...inspection.description import some_names
 from ...inspection.space import extent, metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_object, to_change, with_descendants
 from ..common.copying import MAX_COPIES, copy_family
+from ..common.costs import cost_of_copies
 from ..common.editing import bounds, edited_mesh, in_units
 from ..common.moving import about, move, require_real_scale
 
@@ -39,7 +41,11 @@ class _Source:
     size: Any
 
 
-@tool("changes")
+def _duplicates_cost(object_name: str, count: int | None, grid: tuple[int, ...] | None, **_: Any) -> list[Estimate]:
+    return cost_of_copies(find_object(object_name), (math.prod(grid) if grid else count or 2) - 1)
+
+
+@tool("changes", cost=_duplicates_cost)
 def duplicate_object(
     object_name: str,
     count: Annotated[int | None, "how many there are afterwards, with the original", Between(2, MAX_COPIES)] = None,

@@ -6,7 +6,7 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import tool
+from ...execution.registry import free, tool
 from ...inspection.description import some_names
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import extent
@@ -19,7 +19,7 @@ from ..common.relations import Arrangement, Relation, Spot, motions
 _MAX_DESCRIBED = 12
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def place_object(
     object_name: str,
     target_object_name: Annotated[str | None, "with none, it is stood on the ground"] = None,
@@ -66,7 +66,7 @@ def _measured(items: list[Any]) -> list[Json]:
     return [{"name": group[0].name, **extent(*bounds(group))} for group in families(items[:_MAX_DESCRIBED])]
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def align_objects(
     axis: Axis,
     object_names: list[str] | None = None,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.layout import Array
 from ...inspection.shading import uses_nodes
@@ -34,7 +34,7 @@ def measure_texel_density(
     return _report([_measure(item, find_map_name(item, uv_map_name), texture_size) for item in items])
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def set_texel_density(
     pixels_per_metre: Annotated[float, Between(1e-3, 1e7)],
     object_names: list[str] | None = None,

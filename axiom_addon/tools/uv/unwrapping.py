@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...execution.registry import note, tool
+from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.context import borrowed
 from ...inspection.digest import read_all
@@ -36,7 +36,7 @@ _OPTIONS = {
 }
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def unwrap_object(
     object_name: str,
     method: Literal["SMART", "CUBE", "PLANAR", "SPHERE", "CYLINDER", "SEAMS"] = "SMART",
@@ -206,7 +206,7 @@ def _sharp_edges(mesh: Any, surface: Surface, angle: float) -> Array:
     return sharp
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def pack_uv_islands(
     object_names: list[str] | None = None,
     margin: Margin = _DEFAULT_MARGIN,

@@ -13,7 +13,7 @@ SOLUTIONS = tomllib.loads(Path(__file__).with_name("solutions.toml").read_text(e
 def fault_after(task, folder, script="", answer=""):
     start = task.prepare()
     if script:
-        report = run(script.replace("{folder}", folder.as_posix()), user_words=(str(folder),), is_trial=True)
+        report = run(script.replace("{folder}", folder.as_posix()), user_words=(str(folder),), is_evaluation=True)
         assert report["status"] == "ok", report
     return task.verdict(start, answer, folder).fault
 

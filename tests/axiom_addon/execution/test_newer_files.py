@@ -7,9 +7,9 @@ import sys
 import bpy
 import pytest
 import zstandard
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.newer_files import newer_blender_of
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.cli.main import make_parser
 from axiom.cli.output import Output
 from axiom.cli.scene_commands import opened_scene
@@ -104,7 +104,7 @@ def test_one_that_appears_while_a_command_runs_stays_and_so_does_the_work(newer,
 
 
 def test_a_tool_asks_by_version_even_where_it_may_replace_files(newer):
-    request, arguments = Request("test", replaceable_folder=newer.parent), {"path": str(newer)}
+    request, arguments = Request("test", Permissions(replaceable_folder=newer.parent)), {"path": str(newer)}
     with pytest.raises(NeedsApproval, match=r"from Blender 9\.9") as need:
         call_tool("save_file", arguments, request, can_ask=True)
     assert newer_blender_of(newer)
@@ -140,7 +140,9 @@ def test_each_way_of_reading_one_warns(newer, monkeypatch):
     for tool in ("inspect_blend_file", "import_file"):
         report = call(tool, path=str(newer), named_paths=[newer])
         assert (report["status"], warned(report)) == ("ok", ["newer.blend"])
-    assert warned(call("open_file", path=str(newer), request=Request("other", named_paths=(newer,)))) == ["newer.blend"]
+    assert warned(call("open_file", path=str(newer), request=Request("other", Permissions(named_paths=(newer,))))) == [
+        "newer.blend"
+    ]
 
 
 def test_a_project_asks_before_it_does_any_work(tmp_path):

@@ -4,9 +4,9 @@ import threading
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import end_request
 from axiom.axiom_addon.execution.recovery import KEPT_COPIES
+from axiom.axiom_addon.execution.request import Request
 from PIL import Image
 from support import random_scripts
 from support.fingerprint import fingerprint

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import axiom
 import pytest
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import call_tool
+from axiom.axiom_addon.execution.request import Request
 from axiom.safety.approval import Approval
 
 # In a process of its own, since a reference too few would corrupt this one.

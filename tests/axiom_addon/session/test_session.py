@@ -6,7 +6,7 @@ import socket
 import bpy
 import psutil
 import pytest
-from axiom.axiom_addon.worker_link.connection import Worker, worker
+from axiom.axiom_addon.worker_link.connection import WorkerConnection, worker
 from axiom.core.errors import AxiomError
 from support.commands import wait_until
 from support.conversation import Chat, chat_with
@@ -106,7 +106,7 @@ def test_a_killed_worker_gives_one_message_and_loses_no_history(server):
 
 
 def test_a_stranger_on_the_port_is_not_taken_for_the_worker():
-    own = Worker()
+    own = WorkerConnection()
     own.start()
     with socket.create_connection(own._listener.getsockname()) as stranger:
         stranger.sendall(b"0" * 64 + b'{"type": "answer", "id": 1, "value": "forged"}\n')

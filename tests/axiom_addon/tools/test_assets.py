@@ -3,9 +3,9 @@ from pathlib import Path
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.worker_link.connection import worker
-from axiom.axiom_addon.worker_link.worker_task import Errand
+from axiom.axiom_addon.worker_link.worker_task import WorkerTask
 from axiom.core.home import folder, home
 from support.asset_files import files_holding, gltf, model_files, obj_files, write_files, zipped
 from support.asset_servers import BOAT, SIGNATURE, TOKEN, running_sites
@@ -31,7 +31,7 @@ def sites(servers):
 
 
 def online():
-    return {"request": Request("test", online=True)}
+    return {"request": Request("test", Permissions(online=True))}
 
 
 def fetch(asset_id, source="POLYHAVEN", **placing):
@@ -80,7 +80,7 @@ def test_a_download_shows_progress_and_can_be_cancelled(sites):
     sites.poly_haven.add_hdri("long_road", bytes(2**21))
     sites.host.stalls = True
     choice = {"online": True, "proxy": "", "certificate_file": ""}
-    errand = Errand(
+    errand = WorkerTask(
         "download_asset", source="POLYHAVEN", choice=choice, asset_id="long_road", resolution="1k", limit=1e7
     )
 
@@ -88,7 +88,7 @@ def test_a_download_shows_progress_and_can_be_cancelled(sites):
         deadline = time.monotonic() + 60
         while not holds():
             assert time.monotonic() < deadline
-            worker.exchange(0.02)
+            worker.poll(0.02)
 
     wait_until(lambda: errand.progress() and errand.progress()[1])
     assert ("Long Road" in errand.progress()[0], errand.is_done()) == (True, False)

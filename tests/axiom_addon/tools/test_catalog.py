@@ -1,7 +1,6 @@
 import json
 import re
 import tomllib
-from collections import Counter
 
 import bpy
 import pytest
@@ -51,9 +50,8 @@ def test_find_tools_has_the_right_one_in_its_first_three(part):
 
 
 def test_a_model_that_keeps_writing_raw_code_is_told_of_the_tool(scene):
-    habits = Counter()
     raw = "bpy.ops.mesh.primitive_cone_add(location=({}, 0, 0))  # Then bpy.ops.object.join()\ntools.shade_smooth()"
-    first, second, third = (run(raw.format(x), habits=habits)["hints"] for x in (5, 10, 15))
+    first, second, third = (run(raw.format(x), suggests_tools=True)["hints"] for x in (5, 10, 15))
     assert (first, third) == ([], [])
     assert "result: create_object." in second[0]
 

@@ -5,8 +5,8 @@ import sys
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import StartedCall
+from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.fingerprint import fingerprint as scene_key
 from axiom.core.home import home
 from PIL import Image

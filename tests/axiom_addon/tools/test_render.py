@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from axiom.axiom_addon.execution.call import Request
 from axiom.axiom_addon.execution.pipeline import StartedCall, call_tool
+from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.inspection.pixels import read_pixels
 from axiom.axiom_addon.tools.render import jobs
 from axiom.safety.approval import NeedsApproval
@@ -47,7 +47,7 @@ def window(tmp_path, monkeypatch):
     """A request that does not wait, and may write in tmp_path. No render may leave anything behind."""
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    yield Request("test", user_words=(str(tmp_path),), memory=steps.memory)
+    yield Request("test", Permissions(user_words=(str(tmp_path),)), memory=steps.memory)
     for render in jobs._renders.values():
         render.cancel()
         assert render._process.poll() is not None

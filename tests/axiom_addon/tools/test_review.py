@@ -5,7 +5,7 @@ import zlib
 import bpy
 import numpy as np
 import pytest
-from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.fingerprint import fingerprint as scene_key
 from PIL import Image
 from support.commands import decoded, red_share

@@ -4,7 +4,7 @@ import os
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.call import Request
+from axiom.axiom_addon.execution.request import Permissions, Request
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -199,7 +199,12 @@ def test_scene_diff_tells_steps_from_the_artists_edits():
 
 def test_a_blend_file_is_read_without_touching_the_open_one(tmp_path):
     def inspect(path, **arguments):
-        return call("inspect_blend_file", request=Request("test", user_words=(str(path),)), path=str(path), **arguments)
+        return call(
+            "inspect_blend_file",
+            request=Request("test", Permissions(user_words=(str(path),))),
+            path=str(path),
+            **arguments,
+        )
 
     path = tmp_path / "古い file.blend"
     bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=True)

@@ -52,7 +52,7 @@ def ollama(panel, monkeypatch):
 
 
 def settle():
-    wait_until(lambda: worker.exchange(0.01) or not model_setup.is_waiting)
+    wait_until(lambda: worker.poll(0.01) or not model_setup.is_waiting)
 
 
 def test_models_are_listed_with_size_and_abilities_and_one_is_loaded_ahead(ollama):

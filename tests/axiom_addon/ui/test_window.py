@@ -263,6 +263,8 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
         import importlib, random
         from support import random_scripts
         from support.fingerprint import fingerprint
+        importlib.import_module('{PACKAGE}.axiom_addon.tools')
+        request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
         pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
         context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         seeded = random.Random(7)
@@ -293,7 +295,8 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
             window.press_in_viewport(*keys)
         window.do("""
             before, script = fingerprint(), random_scripts.failing_script(seeded)
-            report = pipeline.call_tool('execute_code', {'code': script}, pipeline.Request('test', timeout=0.3))
+            hurried = request.Request('test', request.Permissions(timeout=0.3))
+        report = pipeline.call_tool('execute_code', {'code': script}, hurried)
         """)
         # A turn of the event loop later, with the window redrawn.
         window.do("assert report.rolled_back and fingerprint() == before, (script, report)")
@@ -306,11 +309,13 @@ def test_undo_and_redo_bring_back_what_a_step_replaced(window):
         import importlib
         from support.fingerprint import fingerprint
         from support.replacing_scripts import SCRIPTS
+        importlib.import_module('{PACKAGE}.axiom_addon.tools')
+        request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
         pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
         context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         states = [fingerprint()]
         for script in [script for script in SCRIPTS.values() for _ in range(5)]:
-            report = pipeline.call_tool('execute_code', {{'code': script}}, pipeline.Request('test'))
+            report = pipeline.call_tool('execute_code', {{'code': script}}, request.Request('test'))
             assert report.changes, report
             states.append(fingerprint())
         for move, expected in ((bpy.ops.ed.undo, states[-2::-1]), (bpy.ops.ed.redo, states[1:])):

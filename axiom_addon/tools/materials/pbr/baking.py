@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,13 +11,14 @@ import bpy
 from .....core.errors import AxiomError
 from .....core.home import scratch_name
 from .....core.report import Json
+from .....safety.workload import Estimate, estimate_of
 from ....execution.modes import flush_edit_mode
 from ....execution.registry import tool
 from ....execution.schema import Between
 from ....inspection.solid import WITH_SURFACE, face_count
 from ....inspection.space import metres_per_unit
 from ....jobs.job import Job
-from ....jobs.rendering.baking import FORMATS, RESULT_FILE
+from ....jobs.rendering.baking import FORMATS, RESULT_FILE, bake_map
 from ...common.arguments import find_object
 from ...common.editing import bounds, in_units
 from ...common.paths import file_to_write, resolved
@@ -27,7 +29,11 @@ _LONGEST_SECONDS = 6 * 3_600
 _LEAST_VARIATION = 0.002
 
 
-@tool("writes")
+def _bake_cost(resolution: int, samples: int, **_: Any) -> list[Estimate]:
+    return [estimate_of("texture_size", resolution), estimate_of("render_samples", samples)]
+
+
+@tool("writes", cost=_bake_cost)
 def bake_texture(
     object_name: Annotated[str, "the mesh whose UV map the image follows"],
     bake_type: Literal["NORMAL", "AO", "BASE_COLOR", "DIFFUSE", "ROUGHNESS", "METALLIC", "EMIT", "COMBINED"] = "NORMAL",
@@ -78,10 +84,18 @@ def bake_texture(
             result["note"] = f"The sources stand out {stands_out:.4g} m, and what is past cage_extrusion_m was missed."
         return result | ({"normal_convention": normal_convention} if mark else {})
 
-    details: Json = {"target": item.name, "sources": [source.name for source in sources], "kind": bake_type}
-    details["extrusion"] = None if cage_extrusion_m is None else in_units(cage_extrusion_m)
-    order = details | {"side": resolution, "samples": samples, "suffix": suffix, "options": options}
-    return Job("jobs.rendering.baking", order, deliver, _LONGEST_SECONDS, activity=f"Baking {item.name}")
+    task = partial(
+        bake_map,
+        target=item.name,
+        sources=[source.name for source in sources],
+        extrusion=None if cage_extrusion_m is None else in_units(cage_extrusion_m),
+        kind=bake_type,
+        side=resolution,
+        samples=samples,
+        suffix=suffix,
+        options=options,
+    )
+    return Job(task, deliver, _LONGEST_SECONDS, activity=f"Baking {item.name}")
 
 
 def _check_rays(item: Any, sources: list[Any], cage: str | None, extrusion: float | None) -> None:

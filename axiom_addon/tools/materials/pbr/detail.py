@@ -7,14 +7,14 @@ from .....core.errors import AxiomError
 from .....core.report import Json
 from .....safety.workload import Estimate, subdivided
 from ....execution.call import current_call
-from ....execution.registry import note, tool
+from ....execution.registry import free, note, tool
 from ....execution.schema import Between
 from ....inspection.shading import active_output
 from ....inspection.solid import face_count
 from ....inspection.space import evaluate, metres_per_unit
-from ...budget.costs import cost_of_levels
 from ...common.arguments import Color, refuse_if_heavy
-from ...nodes.graph import Graph, present
+from ...common.costs import cost_of_levels
+from ...common.node_expressions import Graph, present
 from ..images import find_image, in_color_space
 from ..shader import principled, surface_colors
 from ..slots import own_materials, surfaces
@@ -111,7 +111,7 @@ def _add_bump(graph: Graph, normal: Any, height: Any, metres: float, *, invert: 
     graph.put(normal, graph.node("ShaderNodeBump", inputs, invert=invert).outputs[0])
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def add_micro_surface_detail(
     object_name: str,
     feature_size_mm: Annotated[Millimetres, "how wide one bump is"] = 1,
@@ -138,7 +138,7 @@ def add_micro_surface_detail(
     return _named(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def add_surface_imperfections(
     object_name: str,
     scratches: Amount = 0,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from ....execution.schema import Between
 from ....inspection.space import metres_per_unit
-from ...nodes.graph import Graph
+from ...common.node_expressions import Graph
 
 TextureSize = Annotated[float | None, "metres that one tile covers", Between(1e-4, 1e5)]
 # How sharply one side of the box gives way to the next.

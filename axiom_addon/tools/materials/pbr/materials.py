@@ -14,7 +14,7 @@ from ....inspection.credits import give_credit
 from ....inspection.description import some_names
 from ....inspection.shading import active_output
 from ....inspection.space import metres_per_unit
-from ...nodes.graph import Graph, present
+from ...common.node_expressions import Graph, present
 from ..images import has_transparency, in_color_space, open_image
 from ..shader import principled
 from ..slots import cover, surfaces

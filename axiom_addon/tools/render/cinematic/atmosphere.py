@@ -16,12 +16,12 @@ from ....inspection.shading import active_output, uses_nodes
 from ....inspection.space import metres_per_unit, world_matrix
 from ...common.arguments import Color, Vector3, find_object_to_change, to_change
 from ...common.editing import in_units, own_data
+from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
 from ...materials.images import find_image, in_color_space
 from ...materials.pbr.detail import Seed
 from ...materials.slots import cover
 from ...modeling.creation import new_primitive
-from ...nodes.graph import Graph
 from ..aiming import points_of, sphere_around
 from ..lights import create_light
 

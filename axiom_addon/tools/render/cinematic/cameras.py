@@ -9,7 +9,7 @@ from mathutils import Vector
 
 from .....core.errors import AxiomError
 from .....core.report import Json
-from ....execution.registry import note, tool
+from ....execution.registry import free, note, tool
 from ....execution.schema import Between
 from ....inspection.layout import Array
 from ....inspection.space import metres_per_unit, world_matrix
@@ -115,7 +115,7 @@ def _describe_focus(camera: Any) -> Json:
     }
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def configure_depth_of_field(
     focus_object_name: str | None = None,
     focus_distance_m: Annotated[float | None, "instead of an object", Between(1e-4, 1e6)] = None,

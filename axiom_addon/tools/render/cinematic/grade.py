@@ -11,7 +11,7 @@ from .....core.report import Json
 from ....execution.registry import note, tool
 from ....execution.schema import Between
 from ...common.arguments import Color, to_change
-from ...nodes.graph import Graph
+from ...common.node_expressions import Graph
 from ...nodes.trees import target_to_change
 
 _IS_5 = bpy.app.version >= (5, 0, 0)

@@ -9,14 +9,14 @@ from .....core.colors import parse_color
 from .....core.errors import AxiomError
 from .....core.report import Json
 from ....execution.phases import Waiting
-from ....execution.registry import note, tool
+from ....execution.registry import free, note, tool
 from ....execution.schema import Between
 from ...animation.timeline import SceneFrame
 from ...common.arguments import Color, to_change
+from ...common.node_expressions import Graph
 from ...materials.shader import surface_colors
 from ...materials.slots import own_materials, surfaces
-from ...nodes.graph import Graph
-from ..jobs import begin_render, frames_of
+from ..jobs import begin_render, cost_of_frames, frames_of
 from .exr import channel_names
 
 Pass = Literal[
@@ -53,7 +53,7 @@ def _why_missing(name: str, render: Any) -> str | None:
     return f"EEVEE has no {name} pass" if is_cycles_only else None
 
 
-@tool("changes")
+@tool("changes", cost=free)
 def configure_render_passes(
     passes: Annotated[list[Pass] | None, "to switch on"] = None,
     passes_off: list[Pass] | None = None,
@@ -110,7 +110,7 @@ def _add_aov(layer: Any, wanted: Aov) -> None:
         graph.tidy()
 
 
-@tool("writes")
+@tool("writes", cost=cost_of_frames)
 def render_multilayer_exr(
     output_path: Annotated[str | None, "ends in .exr; default: a new file in renders/ beside the .blend"] = None,
     frame: Annotated[SceneFrame | None, "default: the current one"] = None,

@@ -18,9 +18,9 @@ from ....inspection.shading import active_output, uses_nodes
 from ....inspection.space import rounded
 from ...common.arguments import to_change
 from ...common.editing import in_units, new_object, own_data
+from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
 from ...materials.images import find_image, in_color_space
-from ...nodes.graph import Graph
 from ..aiming import around, place
 
 Strength = Annotated[float, Between(0, 1_000)]

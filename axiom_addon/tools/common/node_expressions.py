@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .arranging import place_new
+from .node_layout import place_new
 
 
 class Graph:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mathutils import Vector
 
-from .lookup import own_properties, usable
+from .node_lookup import own_properties, usable
 
 _ROW, _GAP, _FRAME_ROOM = 24, 50, 90
 _WIDGET_HEIGHTS = {"VALTORGB": 140, "CURVE_RGB": 250, "CURVE_VEC": 250, "CURVE_FLOAT": 250, "RGB": 140}

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ....core.errors import AxiomError, nearest
-from ..common.arguments import unknown
+from .arguments import unknown
 
 SocketKey = str | int
 _FAMILY = re.compile(r"^(Shader|Geometry|Compositor|Function)?Node")

@@ -1,0 +1,41 @@
+"""The record of a step that changed the scene, from which it can be reverted, checked again or redone."""
+
+import random
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.report import Changes
+from ..findings.runner import Inspection
+from ..inspection.snapshot import Snapshot
+from .selection import Selection
+
+
+@dataclass(frozen=True)
+class FinishedStep:
+    """A step that changed the scene, and has an entry of this name in the undo history."""
+
+    name: str
+    changes: Changes
+    inspection: Inspection
+    random_state: tuple[Any, Any]
+    frame_after: int
+    # Whether undo takes all of it back, and doing it again would need no approval.
+    is_repeatable: bool
+    # The request's, as the step found it.
+    selection: Selection | None
+    # Empty unless the request marks its steps.
+    mark: str
+
+    def restore_random_state(self) -> None:
+        random.setstate(self.random_state[0])
+        np.random.set_state(self.random_state[1])
+
+    @property
+    def before(self) -> Snapshot:
+        return self.inspection.baseline.snapshot
+
+    @property
+    def after(self) -> Snapshot:
+        return self.inspection.after
