@@ -1,11 +1,10 @@
 """Runs a command inside the Blender application, for Pythons that have no bpy module.
 
-Blender prints to standard output before any script starts, so the command's own output travels in marked lines.
-The worker runs in this Python, which has its packages.
+Blender prints to standard output before any script starts, so relay_child.py sends the command's own output in lines
+that carry a random mark. The worker process still runs on this Python, which has the worker's packages.
 """
 
 import json
-import os
 import secrets
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from collections.abc import Sequence
 
 from ..core import launch
 from ..core.errors import AxiomError
-from ..core.report import Json
 from .application import blender_environment, find_blender, inspect_blender
 from .output import Output
 
@@ -27,7 +25,7 @@ def run_in_application(given: str | None, arguments: Sequence[str], output: Outp
     mark = secrets.token_hex(8)
     site_folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     spec = {"arguments": list(arguments), "mark": mark, "python": sys.executable, "worker_folders": site_folders}
-    script, *rest = launch.arguments("cli.relay", spec)
+    script, *rest = launch.arguments("cli.relay_child", spec)
     status = None
     command = [blender, "--background", "--factory-startup", "--python", script, "--", *rest]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=blender_environment()) as process:
@@ -42,17 +40,3 @@ def run_in_application(given: str | None, arguments: Sequence[str], output: Outp
         inspect_blender(blender)  # Says so if it is too old, or no Blender at all.
         raise AxiomError(f"Blender ended unexpectedly, with status {process.returncode}.")
     return int(status)
-
-
-def launched(spec: Json) -> None:
-    """Inside Blender."""
-    from ..axiom_addon.worker_link.connection import worker
-    from .main import run_command
-
-    def send(value: str | int) -> None:
-        with os.fdopen(1, "wb", closefd=False) as stdout:
-            stdout.write(f"\n{spec['mark']}{json.dumps(value)}\n".encode())
-
-    worker.python, worker.site_folders = spec["python"], spec["worker_folders"]
-    send(run_command(spec["arguments"], Output(send), inside_blender=True))
-    worker.close_and_wait()

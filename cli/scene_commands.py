@@ -173,7 +173,7 @@ def tools_command(options: Namespace, output: Output) -> int:
     return DONE
 
 
-def mcp_command(options: Namespace, output: Output) -> int:
+def mcp_host_command(options: Namespace, output: Output) -> int:
     """The Blender of `axiom mcp --headless`, which ends when its input closes."""
     named = [str(path) for path in (*options.allow_path, options.save, options.render) if path]
     with opened_scene(options, output, load_settings(), *named) as request:

@@ -6,15 +6,14 @@ import string
 import time
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .guard import Guard
+from .guard_protocol import GuardProtocol
 
 _FIELD_STEP = re.compile(r"\.([^.\[]+)|\[([^\]]+)\]")
 
 
-def stand_in(dotted: str, real: Any, guard: "Guard") -> Any:
+def stand_in(dotted: str, real: Any, guard: GuardProtocol) -> Any:
     def attrgetter(*paths: str) -> Callable[[Any], Any]:
         def get(owner: Any) -> Any:
             values = tuple(functools.reduce(guard.getattr, path.split("."), owner) for path in paths)
@@ -60,7 +59,7 @@ def _printing_logger(*_: Any, **__: Any) -> SimpleNamespace:
 class _GuardedFormatter(string.Formatter):
     """`"{0.a.b}".format(x)` reads attributes, so it has to ask the guard too."""
 
-    def __init__(self, guard: "Guard") -> None:
+    def __init__(self, guard: GuardProtocol) -> None:
         self._guard = guard
 
     def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, str]:
@@ -71,7 +70,7 @@ class _GuardedFormatter(string.Formatter):
         return value, first
 
 
-def guarded_format(owner: str | type[str], guard: "Guard") -> SimpleNamespace:
+def guarded_format(owner: str | type[str], guard: GuardProtocol) -> SimpleNamespace:
     """Has the `format` and `format_map` of one string, or of `str` itself."""
     formatter = _GuardedFormatter(guard)
     bound = () if isinstance(owner, type) else (owner,)

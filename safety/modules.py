@@ -5,14 +5,12 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import rules
 from .checked_functions import stand_in
 from .checker import DENIED_BUILTINS
-
-if TYPE_CHECKING:
-    from .guard import Guard
+from .guard_protocol import GuardProtocol
 
 
 class ModuleView(ModuleType):
@@ -20,7 +18,7 @@ class ModuleView(ModuleType):
 
 
 class ScriptModules:
-    def __init__(self, guard: "Guard") -> None:
+    def __init__(self, guard: GuardProtocol) -> None:
         self._guard = guard
         self._views: dict[str, ModuleType] = {}
 

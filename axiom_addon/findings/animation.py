@@ -10,8 +10,8 @@ import numpy as np
 
 from ..inspection.animation import action_curves, keyed_curves
 from ..inspection.digest import read_all
-from .registry import Fault, check, check_each, remembered
-from .step import Step
+from .registry import Fault, check, check_each
+from .step import Step, remembered
 from .wording import quoted
 
 _LEAST_CHANGE = 1e-5

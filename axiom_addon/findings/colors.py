@@ -11,8 +11,8 @@ from ...core.colors import to_hex
 from ..inspection.digest import read_all
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import evaluated
-from .registry import Fault, check, remembered
-from .step import Step, is_shown
+from .registry import Fault, check
+from .step import Step, is_shown, remembered
 from .wording import listed, quoted
 
 Rgb = tuple[float, ...]

@@ -15,8 +15,8 @@ from ..inspection.mesh_faults import is_readable
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import WITH_SURFACE, Solid, evaluated
 from ..inspection.topology import Topology
-from .registry import Fault, check, remembered
-from .step import Step, is_shown
+from .registry import Fault, check
+from .step import Step, is_shown, remembered
 from .wording import listed, quoted
 
 MAX_CHECKED_FACES = 200_000

@@ -9,8 +9,8 @@ from ..inspection.animation import animated_paths, moves_by_itself
 from ..inspection.layout import Array, box_gaps
 from ..inspection.solid import positions
 from ..inspection.space import follows_plainly, world_matrix
-from .registry import Fault, check, check_each, remembered
-from .step import Step
+from .registry import Fault, check, check_each
+from .step import Step, remembered
 from .wording import metres, quoted
 
 _NEEDED_POINTERS = {

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ..inspection.shading import active_output, is_working, uses_nodes
-from .registry import Fault, check, check_each, remembered
-from .step import Step
+from .registry import Fault, check, check_each
+from .step import Step, remembered
 from .wording import listed, quoted
 
 _TREE_OWNERS = ("materials", "worlds", "node_groups")

@@ -1,14 +1,10 @@
 """The kinds of check. Each is a small generator of faults, with a decorator that names its code."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from .step import Step
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .step import Function, Step, remembered
 
 
 @dataclass(frozen=True)
@@ -23,9 +19,7 @@ class Fault:
 
 
 # By code, in the order that they run.
-CHECKS: list[tuple[str, Callable[["Step"], Iterable[Fault]]]] = []
-# By kind of datablock, what is read before each step.
-REMEMBERED: dict[str, list[Callable[[Any], Any]]] = defaultdict(list)
+CHECKS: list[tuple[str, Callable[[Step], Iterable[Fault]]]] = []
 
 
 def check(code: str) -> Callable[[Function], Function]:
@@ -33,20 +27,6 @@ def check(code: str) -> Callable[[Function], Function]:
 
     def register(function: Function) -> Function:
         CHECKS.append((code, function))
-        return function
-
-    return register
-
-
-def remembered(*kinds: str) -> Callable[[Function], Function]:
-    """For a function of one datablock, whose earlier value `Step.earlier` then gives.
-
-    It may be called in the middle of a script, so it must not evaluate the scene, or return Blender's data.
-    """
-
-    def register(function: Function) -> Function:
-        for kind in kinds:
-            REMEMBERED[kind].append(function)
         return function
 
     return register
@@ -62,7 +42,7 @@ def check_each(code: str, *kinds: str) -> Callable[[Function], Function]:
             return frozenset(fault.key for fault in function(item)) if is_in_use else frozenset()
 
         @check(code)
-        def new_faults(step: "Step") -> Iterable[Fault]:
+        def new_faults(step: Step) -> Iterable[Fault]:
             for item in step.comparable(*kinds):
                 known = step.earlier(fault_keys, item) or ()
                 yield from (fault for fault in function(item) if fault.key not in known)

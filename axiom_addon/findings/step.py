@@ -14,12 +14,30 @@ import numpy as np
 from ...core.names import stem
 from ..inspection.layout import Array, Layout
 from ..inspection.snapshot import Snapshot, data_kinds, session_uids
-from .registry import REMEMBERED
 
 BASELINE_SECONDS = 0.15
 Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
 # A change to one of these can spoil the datablocks that use it.
 _SHARED_KINDS = ("objects", "images", "node_groups", "collections")
+
+
+# For each kind of datablock, the functions whose values a baseline records before a step.
+REMEMBERED: dict[str, list[Callable[[Any], Any]]] = defaultdict(list)
+
+
+def remembered(*kinds: str) -> Callable[[Function], Function]:
+    """Registers a function of one datablock. Its value is recorded before each step, and `Step.earlier` returns it.
+
+    The function may be called in the middle of a script, so it must not evaluate the scene or return Blender's data.
+    """
+
+    def register(function: Function) -> Function:
+        for kind in kinds:
+            REMEMBERED[kind].append(function)
+        return function
+
+    return register
 
 
 class OutOfTime(Exception):
