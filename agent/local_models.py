@@ -23,13 +23,15 @@ async def survey_ollama(choice: Json) -> Json:
     return await survey(await _server(Choice(**choice)))
 
 
-async def load_model(choice: Json) -> bool:
-    """Loads the model that a request would get, if it is there. Any fault is left for that request to report."""
+async def preload_model(choice: Json) -> bool:
+    """Loads the model that a request would use, if it is installed. Errors are left for that request to report."""
     with suppress(AxiomError):
-        if server := await _server(chosen := Choice(**choice)):
+        chosen = Choice(**choice)
+        if server := await _server(chosen):
             endpoint = replace(await find_endpoint(chosen), address=server.address)
             if name := await installed_choice(server, chosen.model):
-                await (model := OllamaModel(replace(endpoint, model=name))).learn_facts()
+                model = OllamaModel(replace(endpoint, model=name))
+                await model.learn_facts()
                 await model.load()
                 return True
     return False

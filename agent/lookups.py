@@ -1,4 +1,4 @@
-"""The worker's side of the tools that look things up. Each runs in a thread, so that replies keep streaming."""
+"""Searches of the docs, lessons and tools. They run in threads, so that a model's reply keeps streaming."""
 
 import asyncio
 import time
@@ -22,27 +22,30 @@ _LESSONS_WITH_DOCS = 2
 
 class Lookups:
     def __init__(self, send: Callable[[Json], None]) -> None:
-        self.library = Library()
+        self.lessons = Library()
         self._send = send
         self._guides: asyncio.Task[Index] | None = None
         self._loading: asyncio.Task[Index] | None = None
-        self._subject: tuple[object, ...] = ()
+        self._loaded_folders: tuple[object, ...] = ()
         self._listings: list[FolderListing] = []
         self._listed_at = 0.0
 
     def load(self, sources: Sources) -> asyncio.Task[Index] | None:
-        """Starts loading the full index, if there is a reference. It looks at the user's folders again now and then."""
+        """Returns the task that loads the full index, or None while Blender is still writing the reference.
+
+        The task is started again when the sources change, and now and then to notice new files in the user's folders.
+        """
         if not sources.reference:
             return None
-        subject, earlier = (sources.reference, sources.docs_folders), None
-        if (loading := self._loading) and subject == self._subject:
+        folders, earlier = (sources.reference, sources.docs_folders), None
+        if (loading := self._loading) and folders == self._loaded_folders:
             if not loading.done():
                 return loading
             earlier = None if loading.exception() else loading.result()
             is_due = sources.docs_folders and time.monotonic() - self._listed_at > _RELIST_SECONDS
             if earlier and not is_due:
                 return loading
-        self._subject, self._listed_at = subject, time.monotonic()
+        self._loaded_folders, self._listed_at = folders, time.monotonic()
         self._loading = asyncio.create_task(self._load(sources, earlier))
         return self._loading
 
@@ -64,46 +67,45 @@ class Lookups:
             on_progress(1)
 
     async def _full_index(self, sources: Sources, wait: bool) -> Index | None:
+        """None if the index is not ready."""
         if not (loading := self.load(sources)):
             return None
         done, _ = await asyncio.wait([loading], timeout=None if wait else _BRIEF_WAIT_SECONDS)
         return done.pop().result() if done else None
 
-    async def search(self, query: str, limit: int, sources: Json, wait: bool) -> Json:
+    async def _index_of_guides(self, sources: Sources) -> Index:
+        if not self._guides:
+            self._guides = asyncio.create_task(asyncio.to_thread(guides_index, tuple(sources.blender_version)))
+        return await asyncio.shield(self._guides)
+
+    async def search_docs(self, query: str, limit: int, sources: Json, wait: bool) -> Json:
         if not query.strip():
             raise AxiomError("The query is empty.")
         searched = Sources(**sources)
-        if not (index := (full := await self._full_index(searched, wait))):
-            self._guides = self._guides or asyncio.create_task(
-                asyncio.to_thread(guides_index, tuple(searched.blender_version))
-            )
-            index = await asyncio.shield(self._guides)
+        full_index = await self._full_index(searched, wait)
+        index = full_index or await self._index_of_guides(searched)
         started = time.perf_counter()
         hits = await asyncio.to_thread(index.search, query, limit)
-        known = await asyncio.to_thread(
-            self.library.search, query, _LESSONS_WITH_DOCS, searched.team_folders, drafts=False
+        saved = await asyncio.to_thread(
+            self.lessons.search, query, _LESSONS_WITH_DOCS, searched.team_folders, drafts=False
         )
         optional = {
             "workflow": index.workflow_for(query),
-            "lessons": known["lessons"],
+            "lessons": saved["lessons"],
             "warnings": [
                 *(warning for listing in self._listings for warning in listing.warnings),
-                *known.get("warnings", ()),
+                *saved.get("warnings", ()),
             ][:10],
-            "note": not full and f"{_STILL_BUILDING}, so only the guides were searched.",
+            "note": None if full_index else f"{_STILL_BUILDING}, so only the guides were searched.",
         }
         found = {"query": query[:2000], "ms": round((time.perf_counter() - started) * 1000, 1), "hits": hits}
         return found | {name: value for name, value in optional.items() if value}
 
-    async def lookup(self, symbol: str, sources: Json, wait: bool) -> Json:
+    async def look_up_symbol(self, symbol: str, sources: Json, wait: bool) -> Json:
         if not (index := await self._full_index(Sources(**sources), wait)):
             raise AxiomError(f"{_STILL_BUILDING}. Try again in a few seconds.")
         return await asyncio.to_thread(index.lookup, symbol)
 
-    async def knowledge(self, action: str, **details: object) -> Json:
-        """`action` is one of the library's methods."""
-        return dict(await asyncio.to_thread(getattr(self.library, action), **details))
 
-    async def find_tools(self, query: str, limit: int, catalog: list[Json]) -> list[Json]:
-        found = await asyncio.to_thread(best_tools, query, limit, catalog)
-        return [{key: tool[key] for key in ("name", "description", "schema")} for tool in found]
+def find_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
+    return [{key: tool[key] for key in ("name", "description", "schema")} for tool in best_tools(query, limit, catalog)]

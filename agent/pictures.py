@@ -17,7 +17,7 @@ MAX_BYTES = 32 * 2**20
 MAX_PIXELS = 16_000_000
 MAX_SIDE = 8_192
 MAX_SHOWN_BYTES = 2 * 2**20
-# Vendors shrink larger ones, and charge by the pixel.
+# Vendors shrink larger pictures, and charge by the pixel.
 _MAX_SHOWN_SIDE = 1_024
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
 _LUMA = (0.2126, 0.7152, 0.0722)
@@ -25,7 +25,7 @@ _COMPARED_SIDE = 512
 
 
 def _decode(path: Path) -> Image.Image:
-    """Upright, in RGBA. Opening reads only the header, so what is too large is never decoded."""
+    """Returns the picture upright and in RGBA. The limits are checked on its header, before any pixel is decoded."""
     limits = f"The limits are {MAX_BYTES // 2**20} MiB, {MAX_PIXELS // 10**6} million pixels and {MAX_SIDE:,} a side."
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
@@ -35,7 +35,7 @@ def _decode(path: Path) -> Image.Image:
                 sides = f"{opened.width:,} by {opened.height:,}"
                 raise AxiomError(f"{path.name} is {sides} pixels. {limits} Save a smaller copy.")
             picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith("I;16"):  # Converting would clip it.
+        if picture.mode.startswith("I;16"):  # Pillow's conversion would clip 16-bit values.
             picture = Image.fromarray((np.asarray(picture) >> 8).astype("u1"))
         return picture.convert("RGBA")
     except Image.DecompressionBombError:
@@ -44,11 +44,12 @@ def _decode(path: Path) -> Image.Image:
         raise AxiomError(f"{path.name} is damaged, or is no PNG, JPEG, WebP, TIFF or BMP picture.") from None
 
 
-def show(path: str) -> Json:
-    """Its size, and a PNG in base64 that is within MAX_SHOWN_BYTES even so."""
+def encode(path: str) -> Json:
+    """Returns the picture's size, and a PNG for a model, shrunk until its base64 fits in MAX_SHOWN_BYTES."""
     picture = _decode(Path(path))
     size, side = list(picture.size), _MAX_SHOWN_SIDE
-    picture = picture.convert("RGB") if picture.getchannel("A").getextrema() == (255, 255) else picture
+    if picture.getchannel("A").getextrema() == (255, 255):
+        picture = picture.convert("RGB")
     while True:
         picture.thumbnail((side, side))
         picture.save(buffer := io.BytesIO(), "PNG")
@@ -57,8 +58,8 @@ def show(path: str) -> Json:
         side = side * 5 // 6
 
 
-def _figures(picture: Image.Image) -> Json:
-    """Of display values from 0 to 1, without what is wholly transparent."""
+def _statistics(picture: Image.Image) -> Json:
+    """Brightness and contrast, in display values from 0 to 1. Wholly transparent pixels do not count."""
     pixels: Any = np.asarray(picture).reshape(-1, 4)
     if not len(seen := pixels[pixels[:, 3] > 0, :3]):
         raise AxiomError("The picture is wholly transparent, so there is nothing to measure.")
@@ -76,12 +77,12 @@ def _figures(picture: Image.Image) -> Json:
 
 
 def measure(path: str) -> Json:
-    return _figures(_decode(Path(path)))
+    return _statistics(_decode(Path(path)))
 
 
 def compare(first: str, second: str) -> Json:
     pictures = [_decode(Path(path)) for path in (first, second)]
-    before, after = map(_figures, pictures)
+    before, after = map(_statistics, pictures)
     change = {name: round(after[name] - value, 4) for name, value in before.items() if name != "pixels"}
     found = {"first": before, "second": after, "change": change}
     if math.isclose(pictures[0].width / pictures[0].height, pictures[1].width / pictures[1].height, rel_tol=0.02):

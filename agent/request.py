@@ -82,7 +82,7 @@ class RequestRun:
         found: Json = {"hits": []}
         with suppress(AxiomError):  # Damaged docs are reported when they are asked for, and must not stop all work.
             if "docs" not in prompt.without:
-                found = await self._lookups.search(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+                found = await self._lookups.search_docs(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
         for warning in found.get("warnings", ()) if not prompt.history else ():
             self.notice(warning)
         passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]

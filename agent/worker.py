@@ -10,34 +10,33 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Any, NoReturn
 
 from ..core.errors import AxiomError
 from ..core.home import home
 from ..core.report import Json
+from ..core.services import Services
 from ..core.wire import MAX_MESSAGE_BYTES, Prompt, Sources, encode
 from ..mcp_endpoint.listeners import Listeners
 from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
-from . import local_models, provider_check
-from .errands import run_errand
 from .lookups import Lookups
 from .request import RequestRun
+from .services import WorkerServices
 
-# The socket closes too, and that way out first answers outside clients. This one is for when it hangs.
-_LEAVING_SECONDS = 1
+# When Blender goes, the socket closes too, and `_serve` answers outside clients and exits. It gets this long to do so.
+_SHUTDOWN_SECONDS = 1
 
 
 class Worker:
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
         self._lookups = Lookups(self.send)
-        self.endpoint = Listeners(self.send)
+        self.listeners = Listeners(self.send)
         self._ids = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[Any]] = {}
-        self._asked: dict[int, asyncio.Task[None]] = {}
+        self._service_calls: dict[int, asyncio.Task[None]] = {}
         self._request: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -53,13 +52,13 @@ class Worker:
             case "reply" if (future := self._awaited.get(message["id"])) and not future.done():
                 future.set_result(message["value"])
             case "ask":
-                self._asked[message["id"]] = self._start(
-                    self._answer(message["id"], message["what"], message["details"])
+                self._service_calls[message["id"]] = self._start(
+                    self._answer(message["id"], message["service"], message["arguments"])
                 )
-            case "withdraw" if task := self._asked.pop(message["id"], None):
+            case "cancel" if task := self._service_calls.pop(message["id"], None):
                 task.cancel()
             case "outside":
-                self.endpoint.calls.handle(message)
+                self.listeners.calls.handle(message)
             case "load_docs":
                 self._lookups.load(Sources(**message["sources"]))
 
@@ -88,45 +87,35 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender must hear how every request ends.
             send({"type": "done", "status": "error", "message": _explain(error), "is_outage": is_outage(error)})
 
-    async def _answer(self, number: int, what: str, details: Json) -> None:
-        lookups = self._lookups
-        services: dict[str, Any] = {
-            "search": lookups.search,
-            "lookup": lookups.lookup,
-            "find_tools": lookups.find_tools,
-            "knowledge": lookups.knowledge,
-            "listen": self.endpoint.listen,
-            "key_source": provider_check.key_source,
-            "save_key": provider_check.save_key,
-            "list_models": provider_check.list_models,
-            "test": provider_check.test,
-            "survey_ollama": local_models.survey_ollama,
-            "load_model": local_models.load_model,
-            "errand": partial(run_errand, on_progress=self._progress_of(number)),
-        }
+    async def _answer(self, task_id: int, service: str, arguments: Json) -> None:
+        services: Services = WorkerServices(self._lookups, self.listeners, self._progress_sender(task_id))
         try:
-            self.send({"type": "answer", "id": number, "value": await services[what](**details)})
+            value = await getattr(services, service)(**arguments)
+            self.send({"type": "answer", "id": task_id, "value": value})
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender is waiting for this answer.
-            self.send({"type": "answer", "id": number, "error": _explain(error)})
+            self.send({"type": "answer", "id": task_id, "error": _explain(error)})
         finally:
-            self._asked.pop(number, None)
+            self._service_calls.pop(task_id, None)
 
-    def _progress_of(self, number: int) -> Callable[[str, float | None], None]:
-        latest: list[str | float | None] = []
+    def _progress_sender(self, task_id: int) -> Callable[[str, float | None], None]:
+        """Returns a callback that sends a service's progress whenever it has changed visibly."""
+        last_sent: Json = {}
 
         def on_progress(text: str, fraction: float | None) -> None:
-            nonlocal latest
-            if (shown := [text[:200], fraction and round(fraction, 2)]) != latest:
-                latest = shown
-                self.send({"type": "errand", "id": number, "progress": shown})
+            nonlocal last_sent
+            progress = {"text": text[:200], "fraction": None if fraction is None else round(fraction, 2)}
+            if progress != last_sent:
+                last_sent = progress
+                self.send({"type": "ask_progress", "id": task_id, **progress})
 
         return on_progress
 
 
 def _explain(error: Exception) -> str:
+    """The message that the user is shown for an exception."""
     if isinstance(error, AxiomError):
         return keys.redact(str(error))
-    # Only where it happened: an exception's own text can hold a header, and so a key.
+    # The log gets the traceback without the exception's text, which can quote a header and so a key.
     print(type(error).__name__, *traceback.format_tb(error.__traceback__), sep="\n", file=sys.stderr, flush=True)
     return f"Axiom's worker met an unexpected {type(error).__name__}. {home() / 'logs/worker.log'} says where."
 
@@ -140,14 +129,14 @@ async def _serve(port: int, token: bytes) -> None:
             worker.handle(json.loads(line))
     except (ConnectionError, json.JSONDecodeError):  # Blender died, perhaps in the middle of a line.
         pass
-    await worker.endpoint.shut_down()
+    await worker.listeners.shut_down()
     _exit()
 
 
 def _exit_when_input_closes() -> None:
     while os.read(0, 1024):
         pass
-    time.sleep(_LEAVING_SECONDS)
+    time.sleep(_SHUTDOWN_SECONDS)
     _exit()
 
 

@@ -1,10 +1,10 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
-Blender sends:   prompt, stop, reply (to a tool_call, a review or a question), ask, withdraw (an ask), load_docs,
-                 outside
+Blender sends:    prompt, stop, reply (to a tool_call, a review or a question), load_docs, ask, cancel, outside
 The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
-                  usage, done, answer, errand (an ask's progress), docs, outside
+                  usage, done, docs, answer, ask_progress, outside
 
+`ask` calls one of the services in services.py, and `answer`, `ask_progress` and `cancel` carry the `id` of that call.
 A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
 An `outside` message is about an outside client's call: see mcp_endpoint/calls.py.
 """

@@ -1,4 +1,4 @@
-"""Keeps the worker serving what the user asked for, and drives the calls that come in."""
+"""Has the worker keep the ports for outside clients open, and runs those clients' calls from a timer."""
 
 import os
 import time
@@ -10,13 +10,14 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...core.services import Services
 from ...core.serving import Listening
 from ..worker_link.connection import worker
 
 if TYPE_CHECKING:
     from .call_queue import CallQueue
 
-# A client that has just called is likely to call again.
+# The timer runs faster for a few seconds after a call, since a client that has just called is likely to call again.
 _ACTIVE_INTERVAL, _IDLE_INTERVAL, _ACTIVE_SECONDS = 0.002, 0.025, 3
 _START_SECONDS = 90
 _RESTART_PAUSE_SECONDS = 2
@@ -25,11 +26,12 @@ _RESTART_PAUSE_SECONDS = 2
 class McpHost:
     def __init__(self) -> None:
         self.wanted = Listening()
-        # Both are keyed on "mcp" and "bridges".
+        # The keys of `ports` and `errors` are the two servers: "mcp" and "bridges".
         self.ports: dict[str, int | None] = {}
         self.errors: dict[str, str] = {}
         self.queue: CallQueue | None = None
         self.on_change: Callable[[], None] = lambda: None
+        # The worker process that opened the ports.
         self._served_by: object = None
         self._unanswered = 0
         self._asked_at = self._busy_at = 0.0
@@ -47,13 +49,15 @@ class McpHost:
         if not (wanted or worker.process):
             self.ports = {}
             return
-        worker.ask_later("listen", self._on_listening, wanted=vars(wanted), blender_pid=os.getpid())
+        task = worker.ask_later(Services.listen, wanted=vars(wanted), blender_pid=os.getpid())
         self._unanswered += 1
+        task.when_done(self._on_listening, self._on_error)
         self._served_by = worker.process
         if not bpy.app.timers.is_registered(_tick):
             bpy.app.timers.register(_tick, persistent=True)
 
     def listen_now(self, wanted: Listening) -> None:
+        """Like `listen`, but waits for the answer, and raises AxiomError if a server could not start."""
         self.listen(wanted)
         while self._unanswered and time.monotonic() < self._asked_at + _START_SECONDS:
             worker.poll(wait=0.05)
@@ -62,15 +66,17 @@ class McpHost:
 
     def _on_listening(self, answer: Json) -> None:
         self._unanswered -= 1
-        value = answer.get("value") or {"ports": {}, "errors": dict.fromkeys(("mcp", "bridges"), answer["error"])}
-        self.ports, self.errors = value["ports"], value["errors"]
+        self.ports, self.errors = answer["ports"], answer["errors"]
         self.on_change()
 
+    def _on_error(self, message: str) -> None:
+        self._on_listening({"ports": {}, "errors": dict.fromkeys(("mcp", "bridges"), message)})
+
     def tick(self, wait: float = 0) -> float | None:
-        """Runs the calls that are due. Returns how soon to come back, if at all."""
+        """Runs the calls that are due. Returns the seconds until the next tick, or None once nothing is served."""
         assert self.queue
         worker.poll(0 if self.queue.has_work() else min(wait, _IDLE_INTERVAL))
-        if worker.process is not self._served_by:  # It has died, and its calls with it.
+        if worker.process is not self._served_by:  # That worker has died, so its calls cannot be answered.
             self.queue.clear()
             if self.ports and (time.monotonic() > self._asked_at + _RESTART_PAUSE_SECONDS):
                 self.listen(self.wanted)

@@ -1,7 +1,8 @@
-"""Looking things up. The searches themselves run in the worker."""
+"""Tools that search the API docs and the tool catalog. The searches run in the worker."""
 
 from typing import Annotated, Any
 
+from ...core.services import Services
 from ..execution.call import current_call
 from ..execution.registry import catalog, tool
 from ..execution.schema import Between
@@ -25,5 +26,5 @@ def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location or bpy
 @tool("reads", core=True)
 def find_tools(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 20)] = 3) -> Any:
     """Find more tools by what they do, with their schemas. Call them through run_batch."""
-    found = worker.ask("find_tools", query=query, limit=limit, catalog=catalog())
+    found = worker.ask(Services.find_tools, query=query, limit=limit, catalog=catalog())
     return {"tools": found} if found else {"tools": [], "note": "No tool matches. Write it with execute_code."}

@@ -7,6 +7,8 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.markdown import fenced, unfenced
+from ...core.report import Json
+from ...core.services import Services
 from ...core.settings import load_settings
 from ...safety.policy import Blocked, Policy
 from ..execution.call import current_call
@@ -21,26 +23,38 @@ Folder = Annotated[str, "user, or a writable team folder's name"]
 _MAX_CALL_CHARACTERS = 800
 
 
-def _ask(action: str, **details: Any) -> Any:
-    return worker.ask("knowledge", action=action, team_folders=load_settings().team_folders, **details)
+def _team_folders() -> list[Json]:
+    return load_settings().team_folders
+
+
+def _save(subfolder: str, title: str, body: str, tags: list[str] | None, folder: str) -> Json:
+    return worker.ask(
+        Services.save_lesson,
+        subfolder=subfolder,
+        title=title,
+        body=body,
+        tags=tags or [],
+        folder=folder,
+        team_folders=_team_folders(),
+    )
 
 
 @tool("reads")
 def search_lessons(query: str, limit: Annotated[int, Between(1, 20)] = 5) -> Any:
     """Search the lessons, recipes and studio conventions that the user and their team have saved."""
-    return _ask("search", query=query, limit=limit)
+    return worker.ask(Services.search_lessons, query=query, limit=limit, team_folders=_team_folders())
 
 
 @tool("reads")
 def read_lesson(id: Annotated[str, "from search_lessons"]) -> Any:
     """Read the whole of a saved lesson or recipe."""
-    return _ask("read", name=id)
+    return worker.ask(Services.read_lesson, name=id, team_folders=_team_folders())
 
 
 @tool("writes")
 def save_lesson(title: str, text: Annotated[str, "Markdown"], tags: Tags = None, folder: Folder = "user") -> Any:
     """Remember something for later conversations: a pitfall and its fix, or a convention that the user stated."""
-    return _ask("save", subfolder="lessons", title=title, body=text, tags=tags or [], folder=folder)
+    return _save("lessons", title, text, tags, folder)
 
 
 @tool("writes")
@@ -53,7 +67,7 @@ def save_recipe(title: str, code: str, description: str = "", tags: Tags = None,
     except Blocked as refusal:
         raise AxiomError(f"That script would be refused, so it was not saved. {refusal}") from None
     body = f"{description}\n\nWritten for Blender {bpy.app.version_string}.\n\n{fenced(code)}"
-    return _ask("save", subfolder="recipes", title=title, body=body, tags=tags or [], folder=folder)
+    return _save("recipes", title, body, tags, folder)
 
 
 @tool("writes")
@@ -63,10 +77,10 @@ def capture_workflow_snapshot(title: str, notes: str = "", tags: Tags = None, fo
     steps = [f"{call['tool']} {call['arguments']}"[:_MAX_CALL_CHARACTERS] for call in calls]
     scene = json.dumps(describe_scene(), ensure_ascii=False)
     body = "\n\n".join((notes, "## Steps", fenced("\n".join(steps), "text"), "## Scene", fenced(scene, "json")))
-    return _ask("save", subfolder="snapshots", title=title, body=body, tags=tags or [], folder=folder)
+    return _save("snapshots", title, body, tags, folder)
 
 
 @tool("reads")
 def knowledge_stats() -> Any:
     """Count the saved lessons, recipes and drafts, list their folders, and name the commonest errors."""
-    return _ask("stats")
+    return worker.ask(Services.lesson_stats, team_folders=_team_folders())

@@ -38,7 +38,8 @@ def _draw_model(pane: Pane, model: Json, chosen: str) -> None:
     entry = Button("axiom.use_model", model["name"], "NONE", {"name": model["name"]})
     pane.link(entry, mark="RADIOBUT_ON" if is_chosen else "RADIOBUT_OFF")
     abilities = [words for ability, words in _ABILITIES.items() if model[ability]]
-    abilities += ["simple requests only"] * (not model["calls_tools"])
+    if not model["calls_tools"]:
+        abilities.append("simple requests only")
     pane.dimmed().text(", ".join([model["size"], *map(translated, abilities)]), "BLANK1")
 
 

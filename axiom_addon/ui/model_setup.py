@@ -1,4 +1,4 @@
-"""What is shown about the chosen provider. The worker finds it out, so the window never waits."""
+"""What the interface shows about the chosen provider. The worker looks it up, so that the window never waits."""
 
 import time
 from collections.abc import Callable
@@ -8,9 +8,11 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...core.services import Arguments, Result, Service, Services
 from ...core.settings import load_settings
 from ...core.wire import Choice
 from ...providers.vendors import key_account
+from ..worker_link.connection import worker
 from .chat import redraw
 
 _POLL_SECONDS = 0.05
@@ -23,25 +25,27 @@ class ModelSetup:
     def __init__(self) -> None:
         # Where the key comes from: empty if there is none, None until that is known.
         self.key_source: str | None = None
-        # The same for Sketchfab's token.
+        # Where Sketchfab's token comes from, in the same form.
         self.token_source: str | None = None
         self.models: list[str] = []
         # What providers/local/survey.py says of Ollama, once that is known.
         self.ollama: Json | None = None
         self.status = ""
         self.has_failed = False
-        self._subject: tuple[Any, ...] | None = None
-        self._awaited = 0
-        self._loaded: tuple[Choice, float] | None = None
+        # The settings that `key_source`, `models` and `ollama` were looked up for.
+        self._provider_settings: tuple[Any, ...] | None = None
+        self._unanswered = 0
+        # The model that was last loaded ahead of a request, and when.
+        self._preloaded: tuple[Choice, float] | None = None
 
     @property
     def is_waiting(self) -> bool:
-        return self._awaited > 0
+        return self._unanswered > 0
 
     def follow_choice(self) -> None:
         """Looks up the key and the models, once for each provider and address. Drawing calls this."""
         choice = _choice()
-        subject = (
+        provider_settings = (
             choice.provider,
             account_of(choice),
             choice.address,
@@ -49,13 +53,13 @@ class ModelSetup:
             choice.proxy,
             choice.certificate_file,
         )
-        if subject == self._subject:
+        if provider_settings == self._provider_settings:
             return
-        self._subject = subject
+        self._provider_settings = provider_settings
         self.key_source, self.models, self.ollama = None, [], None
         self.show("")
         if account := account_of(choice):
-            self._ask("key_source", self._on_key_source, account=account)
+            self._ask(self._on_key_source, Services.key_source, account=account)
         else:
             self.list_models()
 
@@ -63,19 +67,19 @@ class ModelSetup:
         self.status, self.has_failed = status, has_failed
 
     def save_key(self, secret: str) -> None:
-        """An empty one forgets the key. It goes straight to the worker, and Blender keeps no copy."""
+        """Hands the key to the worker, and keeps no copy in Blender. An empty `secret` deletes the stored key."""
         self.follow_choice()
         if account := account_of(_choice()):
             self.show("")
-            self._ask("save_key", self._on_key_source, account=account, secret=secret)
+            self._ask(self._on_key_source, Services.save_key, account=account, secret=secret)
 
     def follow_token(self) -> None:
         if self.token_source is None:
             self.token_source = ""
-            self._ask("key_source", self._on_token_source, account=_SKETCHFAB)
+            self._ask(self._on_token_source, Services.key_source, account=_SKETCHFAB)
 
     def save_token(self, secret: str) -> None:
-        self._ask("save_key", self._on_token_source, account=_SKETCHFAB, secret=secret)
+        self._ask(self._on_token_source, Services.save_key, account=_SKETCHFAB, secret=secret)
 
     def _on_token_source(self, source: str) -> None:
         self.token_source = source
@@ -93,52 +97,58 @@ class ModelSetup:
             self.ollama, self.models = found, [model["name"] for model in found["models"]]
 
         if (choice := _choice()).provider == "ollama":
-            self._ask("survey_ollama", on_survey, choice=vars(choice))
+            self._ask(on_survey, Services.survey_ollama, choice=vars(choice))
         else:
-            self._ask("list_models", on_list, choice=vars(choice))
+            self._ask(on_list, Services.list_models, choice=vars(choice))
 
     def load_ahead(self) -> None:
-        """A local model can take longer to load than a prompt takes to type."""
+        """Has Ollama load the model while the user types, since loading can take longer than typing a prompt."""
         choice, now = _choice(), time.monotonic()
-        is_loaded = self._loaded and self._loaded[0] == choice and now - self._loaded[1] < _RELOAD_SECONDS
+        is_loaded = self._preloaded and self._preloaded[0] == choice and now - self._preloaded[1] < _RELOAD_SECONDS
         if choice.provider == "ollama" and not is_loaded:
-            self._loaded = (choice, now)
-            self._ask("load_model", lambda _: None, choice=vars(choice))
+            self._preloaded = (choice, now)
+            self._ask(lambda _: None, Services.preload_model, choice=vars(choice))
 
     def test(self) -> None:
         self.follow_choice()
         self.show("Testing\N{HORIZONTAL ELLIPSIS}")
-        self._ask("test", self.show, choice=vars(_choice()))
+        self._ask(self.show, Services.test_provider, choice=vars(_choice()))
 
-    def _ask(self, what: str, on_value: Callable[[Any], None], **details: Any) -> None:
-        from ..worker_link.connection import worker
+    def _ask(
+        self,
+        on_value: Callable[[Result], None],
+        service: Service[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> None:
+        """Calls a service of the worker. The answer is dropped if the user has chosen another provider meanwhile."""
+        asked_for = self._provider_settings
 
-        subject = self._subject
+        def on_answer(value: Result) -> None:
+            self._unanswered -= 1
+            if asked_for == self._provider_settings:
+                on_value(value)
 
-        def on_answer(answer: Json) -> None:
-            self._awaited -= 1
-            if subject != self._subject:  # The user has chosen something else meanwhile.
-                return
-            if "error" in answer:
-                self.show(answer["error"], has_failed=True)
-            else:
-                on_value(answer["value"])
+        def on_error(message: str) -> None:
+            self._unanswered -= 1
+            if asked_for == self._provider_settings:
+                self.show(message, has_failed=True)
 
-        self._awaited += 1
+        self._unanswered += 1
         try:
-            worker.ask_later(what, on_answer, **details)
+            task = worker.ask_later(service, *args, **kwargs)
         except AxiomError as error:
-            on_answer({"error": str(error)})
+            on_error(str(error))
+        else:
+            task.when_done(on_answer, on_error)
         if not bpy.app.timers.is_registered(_poll):
             bpy.app.timers.register(_poll, persistent=True)
 
     def shut_down(self) -> None:
         if bpy.app.timers.is_registered(_poll):
             bpy.app.timers.unregister(_poll)
-        if self._subject or self._loaded:
-            from ..worker_link.connection import worker
-
-            self._subject = self._loaded = None
+        if self._provider_settings or self._preloaded:
+            self._provider_settings = self._preloaded = None
             worker.close()
 
 
@@ -150,7 +160,7 @@ def _choice() -> Choice:
 
 
 def account_of(choice: Choice) -> str | None:
-    """None where no key is used, or where the model's name must first say whose."""
+    """The name that the provider's key is stored under. None if it needs no key, or a model must be chosen first."""
     try:
         return None if choice.provider == "ollama" else key_account(choice.provider, choice.model)
     except AxiomError:
@@ -158,8 +168,6 @@ def account_of(choice: Choice) -> str | None:
 
 
 def _poll() -> float | None:
-    from ..worker_link.connection import worker
-
     worker.poll()
     for window in bpy.data.window_managers[0].windows:
         for area in window.screen.areas:

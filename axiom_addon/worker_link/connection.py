@@ -16,6 +16,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +26,19 @@ from ...core import launch
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, folder
 from ...core.report import Json
+from ...core.services import Arguments, Result, Service
 from ...core.wire import encode
+from .worker_task import WorkerTask
 
+ANSWER_SECONDS = 30
 _READ_BYTES = 2**18
 _START_SECONDS = 60
 _MAX_LOG_BYTES = 1_000_000
-_MAX_STRANGERS = 8
+_MAX_UNVERIFIED = 8
 
 
 def _own_python() -> str:
-    """A Linux distribution's Blender takes the first Python on the PATH for `sys.executable`, whichever that is."""
+    """Blender's Python. In a Linux distribution's Blender, `sys.executable` is only the first Python on the PATH."""
     beside_library = Path(sys.prefix, "bin", f"python{sys.version_info.major}.{sys.version_info.minor}")
     return str(beside_library) if beside_library.is_file() else sys.executable
 
@@ -48,24 +52,28 @@ def _site_folders() -> list[str]:
 
 
 class WorkerConnection:
-    """Started on first use, and again after it dies. It exits when its standard input closes, as Blender's end does."""
+    """Starts the worker on first use, and again after it dies.
+
+    The worker exits when its standard input closes, so it never outlives Blender.
+    """
 
     def __init__(self) -> None:
         # The command line sets these when it runs inside a Blender that lacks the worker's packages.
         self.python = _own_python()
         self.site_folders: list[str] | None = None
         self.inbox: deque[Json] = deque()
-        # For the types of message that are no part of a conversation. The others wait in the inbox.
+        # By message type, for messages that are no part of a conversation. All others wait in the inbox.
         self.handlers: dict[str, Callable[[Json], None]] = {}
         self.process: subprocess.Popen[bytes] | None = None
         self._listener: socket.socket | None = None
         self._connection: socket.socket | None = None
-        self._callers: deque[socket.socket] = deque()
+        # Connections to the port that have not yet sent the token.
+        self._unverified: deque[socket.socket] = deque()
         self._outgoing = bytearray()
         self._incoming = bytearray()
-        self._ids = itertools.count(1)
-        self._on_answer: dict[int, Callable[[Json], None]] = {}
-        self._leaving: list[subprocess.Popen[bytes]] = []
+        self._task_ids = itertools.count(1)
+        self._tasks: dict[int, WorkerTask[Any]] = {}
+        self._exiting: list[subprocess.Popen[bytes]] = []
 
     def start(self) -> None:
         if self.process and self.process.poll() is None:
@@ -89,7 +97,7 @@ class WorkerConnection:
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
             assert self.process.stdin
-            self.process.stdin.write(self._token + b"\n")  # Not an argument: other users can read those.
+            self.process.stdin.write(self._token + b"\n")  # Other users could read it on a command line.
         except OSError as error:
             self.close()
             raise AxiomError(f"Axiom could not start its worker: {error}") from None
@@ -103,17 +111,17 @@ class WorkerConnection:
         self.send_if_running(message)
 
     def send_if_running(self, message: Json) -> None:
-        """Sends what concerns only the present worker, and so never starts a new one."""
+        """Sends a message that only the running worker would understand, and so never starts a new worker."""
         if self.process:
             self._outgoing += encode(message)
             self.poll()
 
     def poll(self, wait: float = 0) -> None:
-        """Sends and receives what it can. If the worker has died, a `lost` message joins the inbox."""
+        """Sends and receives whatever is ready. If the worker has died, a `lost` message joins the inbox."""
         if not self.process:
             return
         if wait:
-            sockets: list[Any] = [self._connection] if self._connection else [self._listener, *self._callers]
+            sockets: list[Any] = [self._connection] if self._connection else [self._listener, *self._unverified]
             select.select(sockets, sockets if self._connection and self._outgoing else [], [], wait)
         try:
             if not self._connection:
@@ -123,8 +131,10 @@ class WorkerConnection:
             elif self.process.poll() is not None or time.monotonic() - self._started > _START_SECONDS:
                 raise ConnectionError
         except OSError:
-            self.close(message := f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it.")
-            self.inbox.append(lost := {"type": "lost", "message": message})
+            reason = f"Axiom's worker stopped unexpectedly (see {self._log}). Send again to restart it."
+            self.close(reason)
+            lost = {"type": "lost", "message": reason}
+            self.inbox.append(lost)
             if handler := self.handlers.get("lost"):
                 handler(lost)
 
@@ -132,86 +142,90 @@ class WorkerConnection:
         """Any local program can connect to the port. The worker is the one that knows the token."""
         assert self._listener
         with suppress(BlockingIOError, ConnectionError):
-            self._callers.append(self._listener.accept()[0])
-            self._callers[-1].setblocking(False)
-        if len(self._callers) > _MAX_STRANGERS:
-            self._callers.popleft().close()
-        for caller in self._callers:
+            self._unverified.append(self._listener.accept()[0])
+            self._unverified[-1].setblocking(False)
+        if len(self._unverified) > _MAX_UNVERIFIED:
+            self._unverified.popleft().close()
+        for candidate in self._unverified:
             with suppress(BlockingIOError, ConnectionError):
-                if hmac.compare_digest(caller.recv(len(self._token), socket.MSG_PEEK), self._token):
-                    caller.recv(len(self._token))
-                    caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    self._callers.remove(caller)
+                if hmac.compare_digest(candidate.recv(len(self._token), socket.MSG_PEEK), self._token):
+                    candidate.recv(len(self._token))
+                    candidate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    self._unverified.remove(candidate)
                     self._stop_listening()
-                    self._connection = caller
+                    self._connection = candidate
                     return
 
     def _stop_listening(self) -> None:
-        for unused in filter(None, (self._listener, *self._callers)):
+        for unused in filter(None, (self._listener, *self._unverified)):
             unused.close()
         self._listener = None
-        self._callers.clear()
+        self._unverified.clear()
 
     def _transfer(self, connection: socket.socket) -> None:
         with suppress(BlockingIOError):
             while self._outgoing:
                 del self._outgoing[: connection.send(self._outgoing)]
         with suppress(BlockingIOError):
-            while received := connection.recv(_READ_BYTES):  # All of it: the last line may cancel the first.
-                self._take(received)
+            # Read everything before any of it is acted on, since a later message may cancel an earlier one.
+            while received := connection.recv(_READ_BYTES):
+                self._receive(received)
             raise ConnectionError
 
-    def _take(self, received: bytes) -> None:
+    def _receive(self, received: bytes) -> None:
         self._incoming += received
         if b"\n" in received:
             *lines, self._incoming = self._incoming.split(b"\n")
             for message in map(json.loads, lines):
-                if message["type"] == "answer":
-                    if on_answer := self._on_answer.pop(message["id"], None):  # Unless it was withdrawn.
-                        on_answer(message)
-                else:
-                    self.handlers.get(message["type"], self.inbox.append)(message)
+                self._dispatch(message)
 
-    def ask_later(self, what: str, on_answer: Callable[[Json], None], **details: Any) -> int:
-        """A later `poll` calls `on_answer`, with a `value` or an `error`."""
+    def _dispatch(self, message: Json) -> None:
+        if message["type"] not in ("answer", "ask_progress"):
+            self.handlers.get(message["type"], self.inbox.append)(message)
+        elif message["id"] not in self._tasks:  # The task has been cancelled.
+            return
+        elif message["type"] == "answer":
+            self._tasks.pop(message["id"]).finish(message)
+        else:
+            self._tasks[message["id"]].latest_progress = (message["text"], message["fraction"])
+
+    def ask(self, service: Service[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Calls one of the worker's services, and blocks until it answers."""
+        return self.ask_later(service, *args, **kwargs).result(ANSWER_SECONDS)
+
+    def ask_later(
+        self, service: Service[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> WorkerTask[Result]:
+        """Calls one of the worker's services, and returns at once."""
         self.start()
-        self._on_answer[number := next(self._ids)] = on_answer
-        self.send_if_running({"type": "ask", "id": number, "what": what, "details": details})
-        return number
+        task_id = next(self._task_ids)
+        task: WorkerTask[Result] = WorkerTask(self.poll, partial(self._cancel, task_id))
+        self._tasks[task_id] = task
+        self.send_if_running({"type": "ask", "id": task_id, "service": service.__name__, "arguments": kwargs})
+        return task
 
-    def withdraw(self, number: int) -> None:
-        if self._on_answer.pop(number, None):
-            self.send_if_running({"type": "withdraw", "id": number})
-
-    def ask(self, what: str, *, patience: float = 30, **details: Any) -> Any:
-        """Blocks until the worker answers. Other messages stay in the inbox."""
-        answer: Json = {}
-        self.ask_later(what, answer.update, **details)
-        give_up_at = time.monotonic() + patience
-        while not answer and time.monotonic() < give_up_at:
-            self.poll(wait=0.1)
-        if "value" not in answer:
-            raise AxiomError(answer.get("error") or f"Axiom's worker did not answer within {patience:g} s.")
-        return answer["value"]
+    def _cancel(self, task_id: int) -> None:
+        self._tasks.pop(task_id, None)
+        self.send_if_running({"type": "cancel", "id": task_id})
 
     def close(self, reason: str = "Axiom's worker was stopped.") -> None:
         """Returns at once. The worker sees its input close, stops what it started, and exits."""
         self._stop_listening()
         if self._connection:
             self._connection.close()
-        self._leaving = [process for process in self._leaving if process.poll() is None]
+        self._exiting = [process for process in self._exiting if process.poll() is None]
         if self.process and self.process.stdin:
             self.process.stdin.close()
-            self._leaving.append(self.process)
+            self._exiting.append(self.process)
         self.process = self._connection = None
         self._outgoing.clear()
         self._incoming.clear()
-        while self._on_answer:
-            self._on_answer.popitem()[1]({"error": reason})
+        while self._tasks:
+            self._tasks.popitem()[1].finish({"error": reason})
 
     def close_and_wait(self) -> None:
         self.close()
-        for process in self._leaving:
+        for process in self._exiting:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(10)
 

@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Generator
-from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...core.services import Services
 from ...core.settings import load_settings
 from ...core.wire import Sources
 from ..bpy_api.reference.writer import is_written, reference_folder, write_reference
-from .connection import worker
+from .connection import ANSWER_SECONDS, worker
 
 _SLICE_SECONDS = 0.004
 _BUILD_SECONDS = 600
@@ -33,7 +33,7 @@ class Docs:
         return str(reference_folder()) if is_written() else None
 
     def sources(self) -> Json:
-        """All that the worker searches."""
+        """The folders that the worker searches, as the fields of `Sources`."""
         settings = load_settings()
         return vars(Sources(self.reference(), list(bpy.app.version), settings.docs_folders, settings.team_folders))
 
@@ -70,17 +70,22 @@ class Docs:
         self._writing = self.progress = None
 
     def search(self, query: str, limit: int, *, wait: bool) -> Json:
-        return dict(self._ask("search", wait=wait, query=query, limit=limit))
+        timeout = self._prepare_to_ask(wait)
+        task = worker.ask_later(Services.search_docs, query=query, limit=limit, sources=self.sources(), wait=wait)
+        return task.result(timeout)
 
     def lookup(self, symbol: str, *, wait: bool) -> Json:
-        return dict(self._ask("lookup", wait=wait, symbol=symbol))
+        timeout = self._prepare_to_ask(wait)
+        task = worker.ask_later(Services.look_up_symbol, symbol=symbol, sources=self.sources(), wait=wait)
+        return task.result(timeout)
 
-    def _ask(self, what: str, *, wait: bool, **details: Any) -> Any:
+    def _prepare_to_ask(self, wait: bool) -> float:
+        """With `wait`, writes the whole reference first. Returns how many seconds the worker may take to answer."""
         self.prepare()
-        if wait:
-            self.advance(_BUILD_SECONDS)
-        patience = _BUILD_SECONDS if wait else 30
-        return worker.ask(what, patience=patience, sources=self.sources(), wait=wait, **details)
+        if not wait:
+            return ANSWER_SECONDS
+        self.advance(_BUILD_SECONDS)
+        return _BUILD_SECONDS
 
 
 docs = Docs()

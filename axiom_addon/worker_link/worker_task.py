@@ -1,49 +1,69 @@
-"""Long work that a tool leaves to the worker. agent/errands.py lists the kinds."""
+"""A call of one of the worker's services, whose answer comes later."""
 
-from typing import Any
-from weakref import WeakValueDictionary
+import math
+import time
+from collections.abc import Callable
+from typing import Generic
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ...core.services import Result
 from ..execution.pending import Pending, Progress
-from .connection import worker
 
 _POLL_SECONDS = 0.05
-_under_way: "WeakValueDictionary[int, WorkerTask]" = WeakValueDictionary()
 
 
-class WorkerTask(Pending):
-    def __init__(self, errand: str, **details: Any) -> None:
+class WorkerTask(Pending, Generic[Result]):
+    """Made by `worker.ask_later`. A tool may return or yield one, and other callers use `result` or `when_done`."""
+
+    def __init__(self, poll: Callable[[float], None], on_cancel: Callable[[], None]) -> None:
+        self._poll, self._on_cancel = poll, on_cancel
+        self.latest_progress: Progress | None = None
+        # Empty until the task is done, and then it has a "value" or an "error".
         self._answer: Json = {}
-        self.latest: Progress | None = None
-        self._number = worker.ask_later("errand", self._answer.update, errand=errand, **details)
-        _under_way[self._number] = self
+        self._on_done: Callable[[], None] | None = None
+
+    def finish(self, answer: Json) -> None:
+        self._answer = answer
+        if self._on_done:
+            self._on_done()
+
+    def when_done(self, on_value: Callable[[Result], None], on_error: Callable[[str], None]) -> None:
+        """Calls one of the two from the poll that brings the answer, or at once if the answer is already there."""
+
+        def deliver() -> None:
+            if "error" in self._answer:
+                on_error(self._answer["error"])
+            else:
+                on_value(self._answer["value"])
+
+        self._on_done = deliver
+        if self._answer:
+            deliver()
 
     def is_done(self) -> bool:
-        worker.poll()
+        self._poll(0)
         return bool(self._answer)
 
-    def result(self) -> Any:
+    def result(self, timeout: float = math.inf) -> Result:
+        """Blocks until the worker answers. Its other messages wait in the inbox meanwhile."""
+        deadline = time.monotonic() + timeout
         try:
             while not self._answer:
-                worker.poll(_POLL_SECONDS)
+                if time.monotonic() > deadline:
+                    raise AxiomError(f"Axiom's worker did not answer within {timeout:g} s.")
+                self._poll(_POLL_SECONDS)
         finally:
             self.cancel()
         if "error" in self._answer:
             raise AxiomError(self._answer["error"])
-        return self._answer["value"]
+        value: Result = self._answer["value"]
+        return value
 
     def cancel(self) -> None:
-        worker.withdraw(self._number)
-        self._answer = self._answer or {"error": "It was cancelled."}
+        if not self._answer:
+            self._on_cancel()
+            self.finish({"error": "It was cancelled."})
 
     def progress(self) -> Progress | None:
-        return self.latest
-
-
-def _note_progress(message: Json) -> None:
-    if errand := _under_way.get(message["id"]):
-        errand.latest = tuple(message["progress"])
-
-
-worker.handlers["errand"] = _note_progress
+        return self.latest_progress

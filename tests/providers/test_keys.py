@@ -7,6 +7,7 @@ import sys
 import bpy
 import pytest
 from axiom.core.errors import AxiomError
+from axiom.core.services import Services
 from axiom.core.settings import Settings, save_settings
 from axiom.providers.vendors import key_account
 from support.commands import axiom, wait_until
@@ -57,7 +58,9 @@ def test_a_key_in_the_environment_goes_only_to_its_own_provider(server, monkeypa
 def test_a_saved_key_is_in_no_file_but_its_store_and_in_no_message(server, own_home, new_worker):
     for provider in KEYED:
         account = key_account(provider, server.vendors[provider].typed_model)
-        assert new_worker.ask("save_key", account=account, secret=f"{KEY}-{provider}\n") == str(own_home / "keys.json")
+        assert new_worker.ask(Services.save_key, account=account, secret=f"{KEY}-{provider}\n") == str(
+            own_home / "keys.json"
+        )
     new_worker.close()
     said = talk_to_all(server)
     bpy.ops.wm.save_as_mainfile(filepath=str(own_home / "work.blend"), compress=False)
@@ -67,7 +70,7 @@ def test_a_saved_key_is_in_no_file_but_its_store_and_in_no_message(server, own_h
 
 
 def test_the_command_line_reads_the_same_settings_and_key(server, new_worker):
-    new_worker.ask("save_key", account="anthropic", secret=KEY)
+    new_worker.ask(Services.save_key, account="anthropic", secret=KEY)
     save_settings(
         Settings("anthropic", {"anthropic": "claude-scripted"}, {"anthropic": server.address_for("anthropic")})
     )
@@ -79,8 +82,8 @@ def test_the_command_line_reads_the_same_settings_and_key(server, new_worker):
 
 def test_the_environment_comes_first_and_forgetting_leaves_it(monkeypatch, own_home, new_worker):
     monkeypatch.setenv("GOOGLE_API_KEY", "from-the-environment")
-    assert new_worker.ask("save_key", account="google", secret=KEY) == "GOOGLE_API_KEY"
-    assert new_worker.ask("save_key", account="google", secret="") == "GOOGLE_API_KEY"
+    assert new_worker.ask(Services.save_key, account="google", secret=KEY) == "GOOGLE_API_KEY"
+    assert new_worker.ask(Services.save_key, account="google", secret="") == "GOOGLE_API_KEY"
     assert files_holding(KEY, own_home) == []
 
 
@@ -92,7 +95,7 @@ def test_litellms_providers_do_not_share_a_key():
 @pytest.mark.parametrize("text", ["two words", "sk-\N{HORIZONTAL ELLIPSIS}", "a\r\nHeader: b", "k" * 1001])
 def test_what_cannot_be_a_key_is_not_saved(own_home, new_worker, text):
     with pytest.raises(AxiomError, match="copy it again"):
-        new_worker.ask("save_key", account="openai", secret=text)
+        new_worker.ask(Services.save_key, account="openai", secret=text)
     assert not (own_home / "keys.json").exists()
 
 
@@ -130,9 +133,9 @@ def keychain(tmp_path, monkeypatch):
 
 
 def test_with_a_keychain_the_key_is_in_no_plain_file(keychain, server, tmp_path, new_worker):
-    assert new_worker.ask("save_key", account="deepseek", secret=KEY) == "the system keychain"
+    assert new_worker.ask(Services.save_key, account="deepseek", secret=KEY) == "the system keychain"
     new_worker.close()
     server.script = [Reply("Hello.")]
     assert chat_with(server, "deepseek").ask("hello")["status"] == "ok"
     assert (keys_sent(server), files_holding(KEY, tmp_path)) == ({("deepseek", KEY)}, [])
-    assert new_worker.ask("save_key", account="deepseek", secret="") == ""
+    assert new_worker.ask(Services.save_key, account="deepseek", secret="") == ""

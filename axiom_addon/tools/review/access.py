@@ -13,13 +13,14 @@ from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.home import home
 from ....core.report import Json
+from ....core.services import Services
 from ....storage.project import Project
 from ....storage.records import file_in
 from ....storage.reviews import REVIEW_FILE, Reviews
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...inspection.pictures import MAX_PICTURES
-from ...worker_link.worker_task import WorkerTask
+from ...worker_link.connection import worker
 from ..projects.access import holding, keep_for_rollback, project_folder, scenes_own_folder
 
 ReviewDir = Annotated[str | None, "default: the scene's project, if it has one; none is needed"]
@@ -57,7 +58,7 @@ def verified_file(folder: Path, image: Json) -> Path:
 def shown(path: Path) -> Waiting[Json]:
     """Checks a picture, and attaches it for a model that can see."""
     call = current_call()
-    picture = yield WorkerTask("show_picture", path=str(path))
+    picture = yield worker.ask_later(Services.encode_picture, path=str(path))
     encoded = picture.pop("png")
     if call.request.can_see:
         if len(call.report.pictures) >= MAX_PICTURES:

@@ -10,6 +10,7 @@ import bpy
 from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....core.services import Services
 from ....safety.workload import Estimate
 from ....storage.records import file_in, now, writing_to
 from ....storage.reviews import Reviews
@@ -24,7 +25,7 @@ from ...inspection.pictures import MAX_PICTURES
 from ...inspection.space import evaluate
 from ...jobs.job import Job
 from ...jobs.rendering.review import render_review_views
-from ...worker_link.worker_task import WorkerTask
+from ...worker_link.connection import worker
 from ..render.aiming import points_of, with_size
 from ..render.settings import cost_of_rendering, describe_settings
 from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
@@ -69,7 +70,7 @@ def create_render_review_bundle(
     described = []
     for image in (*bundle["images"], *references):
         yield from shown(path := verified_file(folder, image))
-        figures = yield WorkerTask("measure_picture", path=str(path))
+        figures = yield worker.ask_later(Services.measure_picture, path=str(path))
         described.append({"image_id": image["id"], "label": image["label"], "path": str(path), **figures})
     if not answer["has_camera"]:
         note("The scene has no camera, so the overall view is from one that takes in everything.")

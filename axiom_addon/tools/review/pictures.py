@@ -9,12 +9,13 @@ from ....assets.packages import sha256_of
 from ....core.errors import AxiomError
 from ....core.home import write_atomically
 from ....core.report import Json
+from ....core.services import Services
 from ....storage.records import file_in, writing_to
 from ....storage.reviews import Reviews
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...execution.registry import note, tool
-from ...worker_link.worker_task import WorkerTask
+from ...worker_link.connection import worker
 from ..common.arguments import unknown
 from ..common.paths import PathArgument, file_to_read
 from ..projects.access import keep_for_rollback
@@ -48,7 +49,7 @@ def register_visual_reference(
             sources[-1].write_bytes(base64.b64decode(encoded))
         sizes = []
         for source in sources:
-            sizes.append((yield WorkerTask("measure_picture", path=str(source))))
+            sizes.append((yield worker.ask_later(Services.measure_picture, path=str(source))))
         with changed_reviews(folder) as reviews:
             kept = [_keep(reviews, source, label) | size for source, size in zip(sources, sizes, strict=True)]
     if not request.can_see:
@@ -94,13 +95,14 @@ def _file_of(picture: str, project_dir: str | None) -> str:
 def analyze_render_quality(path: Picture, project_dir: ReviewDir = None) -> Waiting[Json]:
     """Measure a rendered image's exposure, clipped highlights, crushed shadows and contrast, to tell if it is too dark,
     overexposed or flat. It judges nothing else."""
-    return {**(yield WorkerTask("measure_picture", path=_file_of(path, project_dir))), "note": _FIGURES}
+    figures = yield worker.ask_later(Services.measure_picture, path=_file_of(path, project_dir))
+    return {**figures, "note": _FIGURES}
 
 
 @tool("reads")
 def compare_renders(first_path: Picture, second_path: Picture, project_dir: ReviewDir = None) -> Waiting[Json]:
     """Measure how two images differ, such as renders from before and after, or a render and a reference: in exposure,
     clipping, contrast and mean pixel difference. It does not say which is better."""
-    files = {"first": _file_of(first_path, project_dir), "second": _file_of(second_path, project_dir)}
+    first, second = _file_of(first_path, project_dir), _file_of(second_path, project_dir)
     note(_FIGURES)
-    return dict((yield WorkerTask("compare_pictures", **files)))
+    return dict((yield worker.ask_later(Services.compare_pictures, first=first, second=second)))

@@ -5,8 +5,8 @@ import bpy
 import pytest
 from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.worker_link.connection import worker
-from axiom.axiom_addon.worker_link.worker_task import WorkerTask
 from axiom.core.home import folder, home
+from axiom.core.services import Services
 from support.asset_files import files_holding, gltf, model_files, obj_files, write_files, zipped
 from support.asset_servers import BOAT, SIGNATURE, TOKEN, running_sites
 from support.fingerprint import fingerprint
@@ -80,8 +80,8 @@ def test_a_download_shows_progress_and_can_be_cancelled(sites):
     sites.poly_haven.add_hdri("long_road", bytes(2**21))
     sites.host.stalls = True
     choice = {"online": True, "proxy": "", "certificate_file": ""}
-    errand = WorkerTask(
-        "download_asset", source="POLYHAVEN", choice=choice, asset_id="long_road", resolution="1k", limit=1e7
+    task = worker.ask_later(
+        Services.download_asset, source="POLYHAVEN", choice=choice, asset_id="long_road", resolution="1k", max_bytes=1e7
     )
 
     def wait_until(holds):
@@ -90,9 +90,9 @@ def test_a_download_shows_progress_and_can_be_cancelled(sites):
             assert time.monotonic() < deadline
             worker.poll(0.02)
 
-    wait_until(lambda: errand.progress() and errand.progress()[1])
-    assert ("Long Road" in errand.progress()[0], errand.is_done()) == (True, False)
-    errand.cancel()
+    wait_until(lambda: task.progress() and task.progress()[1])
+    assert ("Long Road" in task.progress()[0], task.is_done()) == (True, False)
+    task.cancel()
     wait_until(lambda: not list(folder("output", "assets").glob("*long_road*")))
 
 
