@@ -29,7 +29,7 @@ Interpolation = Literal[
     "ELASTIC",
 ]
 Easing = Literal["AUTO", "EASE_IN", "EASE_OUT", "EASE_IN_OUT"]
-# A frame, the value there, and the interpolation towards the next.
+# A keyframe: its frame, its value, and the interpolation towards the next keyframe.
 Point = tuple[float, float, str]
 
 
@@ -41,7 +41,7 @@ def animation_of(owner: Any) -> Any:
 
 
 def assign_action(owner: Any, action: Any, slot_name: str | None = None) -> None:
-    """A layered action moves nothing until one of its slots is assigned too."""
+    """Assigns the action and one of its slots, since a layered action animates nothing without a slot."""
     animation = animation_of(owner)
     animation.action = action
     if IS_LAYERED:
@@ -51,14 +51,14 @@ def assign_action(owner: Any, action: Any, slot_name: str | None = None) -> None
 
 
 def own_curves(owner: Any) -> Any:
-    """The collection of the datablock's F-curves, in an action or a slot that moves nothing else."""
+    """Returns the datablock's F-curve collection, first making an action or slot that no other datablock uses."""
     animation = animation_of(owner)
     action, slot = animation.action, getattr(animation, "action_slot", None)
     if not action:
         assign_action(owner, bpy.data.actions.new(f"{owner.name}Action"))
     elif action.library or (len(slot.users()) > 1 if slot else is_shared(action)):
         note(f"The action {action.name} was shared, so {owner.name} got a copy of its own.")
-        assign_action(owner, action.copy(), slot and slot.identifier)
+        assign_action(owner, action.copy(), slot.identifier if slot else None)
     elif IS_LAYERED and not slot:
         animation.action_slot = to_change(action).slots.new(owner.id_type, owner.name)
     action = to_change(animation.action)
@@ -71,20 +71,21 @@ def own_curves(owner: Any) -> Any:
 
 
 def playing_curves(owner: Any) -> list[Any]:
+    """Returns the F-curves that animate the datablock: none if its layered action has no slot assigned."""
     has_no_slot = IS_LAYERED and owner.animation_data and not owner.animation_data.action_slot
     return [] if has_no_slot else keyed_curves(owner)
 
 
 def values_at(holder: Any, name: str, frames: Sequence[float]) -> list[list[float]]:
-    """What an array property holds on each of these frames, by its keyframes."""
+    """Returns an array property's value on each frame. Components without keyframes keep their current value."""
     path = holder.path_from_id(name)
     curves = {curve.array_index: curve for curve in playing_curves(holder.id_data) if curve.data_path == path}
-    present = list(enumerate(getattr(holder, name)))
-    return [[curves[i].evaluate(frame) if i in curves else value for i, value in present] for frame in frames]
+    current = list(enumerate(getattr(holder, name)))
+    return [[curves[i].evaluate(frame) if i in curves else value for i, value in current] for frame in frames]
 
 
 def curve_to_key(holder: Any, name: str, index: int, *, replace: bool) -> Any:
-    """The F-curve of one component of a property of `holder`, which is a datablock or a part of one."""
+    """Finds or makes the F-curve for one component of a property of `holder`, a datablock or a struct within one."""
     owner = holder.id_data
     try:
         path = holder.path_from_id(name)
@@ -101,14 +102,14 @@ def curve_to_key(holder: Any, name: str, index: int, *, replace: bool) -> Any:
         curve = None
     if not curve:
         curve = curves.new(path, index=index)
-        curve.update_autoflags(owner)  # So that whole numbers and switches do not blend.
+        curve.update_autoflags(owner)  # Keeps integers and booleans from being interpolated as floats.
     if curve.mute:
         note(f"The keyframes of {path} are muted, so they do not play.")
     return curve
 
 
-def put_points(curve: Any, points: Iterable[Point], easing: str = "AUTO") -> None:
-    """Blender would take a new key's interpolation and handles from the user's preferences."""
+def insert_keyframes(curve: Any, points: Iterable[Point], easing: str = "AUTO") -> None:
+    """Inserts keyframes. Sets their interpolation and handles, which would otherwise follow the user's preferences."""
     for frame, value, interpolation in points:
         key = curve.keyframe_points.insert(frame, value, options={"FAST"})
         key.interpolation, key.easing = interpolation, easing
@@ -131,11 +132,13 @@ def repeat(curve: Any, *, accumulates: bool = False) -> None:
     curve.update()
 
 
-def show_present_frame(holder: Any, name: str, curves: Sequence[Any]) -> None:
-    """Gives the property the value that its curves have now, without evaluating the scene."""
+def apply_current_frame(holder: Any, name: str, curves: Sequence[Any]) -> None:
+    """Sets the property to its curves' value at the current frame, without evaluating the scene."""
     scene: Any = bpy.context.scene
     rna = holder.bl_rna.properties[name]
-    for curve in curves if rna.type == "FLOAT" else ():
+    if rna.type != "FLOAT":
+        return
+    for curve in curves:
         value = curve.evaluate(scene.frame_current_final)
         if rna.is_array:
             getattr(holder, name)[curve.array_index] = value

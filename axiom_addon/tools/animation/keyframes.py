@@ -1,4 +1,4 @@
-"""Keyframes on any property, and how they blend."""
+"""Keyframing any property, and changing the interpolation of keyframes."""
 
 import math
 import re
@@ -18,14 +18,14 @@ from ..common.properties import Property
 from .curves import (
     Easing,
     Interpolation,
+    apply_current_frame,
     clear_between,
     curve_to_key,
     describe_curves,
+    insert_keyframes,
     own_curves,
     playing_curves,
-    put_points,
     repeat,
-    show_present_frame,
 )
 from .physics import MOVING, follow_keyframes
 from .shape_keys import Amount
@@ -39,7 +39,7 @@ _HIDING = ("hide_render", "hide_viewport")
 Frame = Annotated[float, Between(-1_000_000, 1_000_000)]
 
 
-class Key(TypedDict):
+class Keyframe(TypedDict):
     frame: Frame
     value: Value
     interpolation: NotRequired[Interpolation]
@@ -52,7 +52,7 @@ def animate(
         "location, rotation, scale, location.z, visible, color, alpha, energy, lens, value (of a shape key), "
         'world.strength, or a path such as modifiers["Bevel"].width',
     ],
-    keys: Annotated[list[Key], "values in metres and degrees"],
+    keys: Annotated[list[Keyframe], "values in metres and degrees"],
     object_name: Annotated[str | None, "leave out for the scene, the world, or a material wherever it is used"] = None,
     bone_name: str | None = None,
     shape_key_name: str | None = None,
@@ -72,12 +72,12 @@ def animate(
     for owner, name, channels in _channels(holder, path, ordered, easing):
         made = [curve_to_key(owner, name, index, replace=replace) for index in channels]
         for curve, points in zip(made, channels.values(), strict=True):
-            if len(points) > len(ordered):  # Older keys would kink a turn that is keyed in steps.
+            if len(points) > len(ordered):  # Older keys would disturb a rotation that was split into steps.
                 clear_between(curve, points[0][0], points[-1][0])
-            put_points(curve, points, easing)
+            insert_keyframes(curve, points, easing)
             if loop:
                 repeat(curve)
-        show_present_frame(owner, name, made)
+        apply_current_frame(owner, name, made)
         curves += made
     if isinstance(holder, bpy.types.Object) and curves[0].data_path.startswith(MOVING):
         follow_keyframes(holder)
@@ -87,7 +87,7 @@ def animate(
     return {"name": holder.name, **describe_curves(curves)}
 
 
-def _in_order(keys: list[Key], interpolation: Interpolation) -> list[Key]:
+def _in_order(keys: list[Keyframe], interpolation: Interpolation) -> list[Keyframe]:
     if not 0 < len(keys) <= MAX_KEYS:
         raise AxiomError(f'animate takes 1 to {MAX_KEYS:,} keys, each like {{"frame": 1, "value": 0}}.')
     ordered = sorted(keys, key=lambda key: key["frame"])
@@ -96,16 +96,21 @@ def _in_order(keys: list[Key], interpolation: Interpolation) -> list[Key]:
     return [{**key, "interpolation": key.get("interpolation", interpolation)} for key in ordered]
 
 
-def _channels(holder: Any, path: str, keys: list[Key], easing: str) -> list[tuple[Any, str, Channels]]:
-    """Each property to key: its owner, its name and its keys."""
+def _channels(holder: Any, path: str, keys: list[Keyframe], easing: str) -> list[tuple[Any, str, Channels]]:
+    """Returns the owner, name and keyframes of each property that `path` animates."""
     is_object = isinstance(holder, bpy.types.Object)
     if is_object and path == "visible":
         hidden = [(key["frame"], float(not _is_on(key["value"])), "CONSTANT") for key in keys]
         return [(holder, name, {0: hidden}) for name in _HIDING]
     is_movable = is_object or isinstance(holder, bpy.types.PoseBone)
     if is_movable and (match := _TRANSFORM.fullmatch(path)):
-        axis = "xyz".index(match[2].lower()) if match[2] else int(match[3]) if match[3] else None
-        return [_transform_channels(holder, match[1], [_pose(key, axis, match[1]) for key in keys], easing)]
+        kind, letter, digit = match.groups()
+        axis = None
+        if letter:
+            axis = "xyz".index(letter.lower())
+        elif digit:
+            axis = int(digit)
+        return [_transform_channels(holder, kind, [_pose(key, axis, kind) for key in keys], easing)]
     found = find_animated(holder, path)
     mode = getattr(found.owner, "rotation_mode", None)
     if mode and found.name in ("rotation_euler", *ROTATIONS.values()) and found.name != rotation_name(found.owner):
@@ -118,7 +123,8 @@ def _transform_channels(holder: Any, kind: str, poses: list[Pose], easing: str) 
         note(f"The keys hold for {holder.parent.name} as it stands now, and {holder.name} moves with it too.")
     name = "location" if kind == "location" else rotation_name(holder)
     channels = location_channels(holder, poses) if kind == "location" else rotation_channels(holder, poses, easing)
-    if len(poses[0][1]) == 1 < len(channels) and holder.path_from_id(name) in animated_paths(holder.id_data):
+    keys_other_axes = len(poses[0][1]) == 1 and len(channels) > 1
+    if keys_other_axes and holder.path_from_id(name) in animated_paths(holder.id_data):
         note(f"The axes of its {kind} share keyframes, so the others are kept only on these frames. Key all 3 at once.")
     return holder, name, channels
 
@@ -127,7 +133,7 @@ def _is_on(value: Any) -> bool:
     return bool(value if value in (0, 1) else check(value, bool, "A key of visible"))
 
 
-def _pose(key: Key, axis: int | None, name: str) -> Pose:
+def _pose(key: Keyframe, axis: int | None, name: str) -> Pose:
     where = f"The {name} at frame {key['frame']:g}"
     if axis is None and isinstance(key["value"], float):
         raise AxiomError(f"{where} must be a list of 3 numbers. For one axis, animate {name}.z or the like.")
@@ -135,28 +141,31 @@ def _pose(key: Key, axis: int | None, name: str) -> Pose:
     return key["frame"], dict(enumerate(given)) if axis is None else {axis: given}, key["interpolation"]
 
 
-def _plain_channels(found: Property, keys: list[Key]) -> Channels:
+def _plain_channels(found: Property, keys: list[Keyframe]) -> Channels:
     rna = found.rna
     channels: Channels = {}
     if getattr(rna, "is_enum_flag", False) or (getattr(rna, "is_array", False) and rna.array_dimensions[1]):
         raise AxiomError(f"Blender cannot animate {found.name} of {found.owner.bl_rna.name}.")
     for key in keys:
-        way = "CONSTANT" if rna.type in ("BOOLEAN", "ENUM") else key["interpolation"]
+        interpolation = "CONSTANT" if rna.type in ("BOOLEAN", "ENUM") else key["interpolation"]
         for index, value in enumerate(_numbers(found, key["value"]), found.index or 0):
-            channels.setdefault(index, []).append((key["frame"], value, way))
+            channels.setdefault(index, []).append((key["frame"], value, interpolation))
     return channels
 
 
 def _numbers(found: Property, value: Any) -> list[float]:
-    """The value as an F-curve holds it. It is tried on the property, so that the guard and Blender both judge it."""
+    """Converts a value to the numbers that its F-curves store.
+
+    The value is written to the property and then restored, so that both the guard and Blender validate it.
+    """
     owner = found.owner
-    if isinstance(owner, bpy.types.ShapeKey) and found.name == "value":  # Its slider's range clamps keyframes too.
+    if isinstance(owner, bpy.types.ShapeKey) and found.name == "value":  # The slider's range also clamps keyframes.
         amount: float = check(value, Amount, "value")
         owner.slider_min, owner.slider_max = min(owner.slider_min, amount), max(owner.slider_max, amount)
         return [amount]
     stored = found.stored(value)
     wanted = stored if isinstance(stored, list | tuple) else [stored]
-    if found.name in _HIDING:  # Trying these would deselect the object.
+    if found.name in _HIDING:  # Writing these, even briefly, would deselect the object.
         return [float(stored)]
     before = getattr(owner, found.name)
     before = before if isinstance(before, str | float | int) else before[:]
@@ -209,40 +218,43 @@ def set_keyframe_interpolation(
     return {"name": holder.name, "keyframes": sum(changed.values()), "keyed": paths[:_MAX_LISTED]}
 
 
-def _own(owner: Any) -> list[Any]:
+def _editable_curves(owner: Any) -> list[Any]:
     return list(own_curves(owner)) if owner and playing_curves(owner) else []
 
 
 def _with_parts(owner: Any) -> list[Any]:
-    """A datablock, and those within it that have animation of their own."""
+    """Returns the datablock with its node tree and shape keys, which have animation data of their own."""
     return [part for part in (owner, getattr(owner, "node_tree", None), getattr(owner, "shape_keys", None)) if part]
 
 
-def _is_keyed(owner: Any) -> bool:
+def _has_keyframes(owner: Any) -> bool:
     return any(map(playing_curves, _with_parts(owner)))
 
 
 def _curves_of(holder: Any) -> list[Any]:
     if not isinstance(holder, bpy.types.ID):
-        return [curve for curve in _own(holder.id_data) if curve.data_path.startswith(holder.path_from_id())]
+        return [
+            curve for curve in _editable_curves(holder.id_data) if curve.data_path.startswith(holder.path_from_id())
+        ]
     owners: list[Any] = [holder]
     if isinstance(holder, bpy.types.Object):
-        owners += [own_data(holder)] if _is_keyed(holder.data) else []
-        owners += [own_material(holder, material) for material in materials_of(holder) if _is_keyed(material)]
+        if _has_keyframes(holder.data):
+            owners.append(own_data(holder))
+        owners += [own_material(holder, material) for material in materials_of(holder) if _has_keyframes(material)]
     elif isinstance(holder, bpy.types.Scene):
         owners.append(holder.world)
-    return [curve for owner in owners for part in _with_parts(owner) for curve in _own(part)]
+    return [curve for owner in owners for part in _with_parts(owner) for curve in _editable_curves(part)]
 
 
 def _curves_of_property(holder: Any, path: str) -> list[Any]:
     if path == "visible" and isinstance(holder, bpy.types.Object):
-        return [curve for curve in _own(holder) if curve.data_path in _HIDING]
+        return [curve for curve in _editable_curves(holder) if curve.data_path in _HIDING]
     if first_name(path) == "rotation" and hasattr(holder, "rotation_mode"):
         name = rotation_name(holder)
         path = path.replace("rotation", name, 1) if name == "rotation_euler" else name
     return [
         curve
         for found in with_viewport_color(holder, path, find_animated(holder, path))
-        for curve in _own(found.owner.id_data)
+        for curve in _editable_curves(found.owner.id_data)
         if curve.data_path == found.owner.path_from_id(found.name) and found.index in (None, curve.array_index)
     ]

@@ -19,18 +19,26 @@ from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import metres_per_unit, parent_space, rounded, world_matrix
 from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, with_descendants
 from ..common.editing import bounds, in_units, world_points
-from .curves import curve_to_key, describe_curves, own_curves, playing_curves, put_points, repeat, show_present_frame
+from .curves import (
+    apply_current_frame,
+    curve_to_key,
+    describe_curves,
+    insert_keyframes,
+    own_curves,
+    playing_curves,
+    repeat,
+)
 from .paths import Route
 from .physics import follow_keyframes
 from .timeline import SceneFrame, frames_per_second
-from .transforms import delta_rotation, inverse, outer_rotation, own_rotation, rotation_name, stored_rotations
+from .transforms import checked_inverse, delta_rotation, outer_rotation, own_rotation, rotation_name, stored_rotations
 
 _MAX_KEYS = 4_000
 _LEAST_KEYS_PER_CYCLE = 12
 _SECONDS_PER_CYCLE = {"SPIN": 2, "BOUNCE": 1}
 _TOLERANCE = 1e-5
 _AIMED = ("CAMERA", "LIGHT")
-_TAKES = {
+_ARGUMENTS = {
     "SPIN": ("axis", "clockwise", "center", "center_object_name"),
     "TURNTABLE": ("clockwise", "center", "center_object_name"),
     "BOUNCE": ("height",),
@@ -43,13 +51,13 @@ Length = Annotated[float, Between(1e-6, 1e6)]
 @dataclass(frozen=True)
 class _Timing:
     first: int
-    # A loop is back at its start one frame after its end, so that no picture is shown twice.
+    # For a loop, this is one frame past the end, where the motion is back at its start, so no pose shows twice.
     last: int
     cycles: int
     loops: bool = True
 
     def samples(self) -> tuple[Array, Array]:
-        """The frames to key, and how many cycles have passed at each."""
+        """Returns the frames to key, and how many cycles have passed at each."""
         span = self.last - self.first
         count = min(span * math.ceil(_LEAST_KEYS_PER_CYCLE * self.cycles / span), _MAX_KEYS)
         return np.linspace(self.first, self.last, count + 1), np.linspace(0, self.cycles, count + 1)
@@ -85,21 +93,23 @@ def animate_from_scratch(
     given: Json = {"axis": axis, "clockwise": clockwise, "height": height, "center": center, "radius": radius}
     given |= {"center_object_name": center_object_name, "path_object_name": path_object_name}
     given["forward_axis"] = forward_axis
-    if stray := [name for name, value in given.items() if value is not None and name not in _TAKES[motion]]:
-        note(f"{motion} does not use {' or '.join(stray)}. It takes {', '.join(_TAKES[motion])}.")
+    if unused := [name for name, value in given.items() if value is not None and name not in _ARGUMENTS[motion]]:
+        note(f"{motion} does not use {' or '.join(unused)}. It takes {', '.join(_ARGUMENTS[motion])}.")
     timing = _timing(motion, frame_start, frame_end, cycles, loop)
-    pole = Vector([float(name == (axis if axis and motion != "TURNTABLE" else "Z")) for name in "XYZ"])
-    pole *= -1 if clockwise else 1
+    axis_name = axis if axis and motion != "TURNTABLE" else "Z"
+    world_axis = Vector([float(name == axis_name) for name in "XYZ"])
+    if clockwise:
+        world_axis.negate()
     if motion == "BOUNCE":
         measured = _bounce(item, timing, height)
     elif motion == "FOLLOW_PATH":
         measured = _follow(item, timing, path_object_name, forward_axis)
     elif motion == "ORBIT":
-        measured = _orbit(item, timing, pole, _centre(center, center_object_name), radius, forward_axis)
+        measured = _orbit(item, timing, world_axis, _centre(center, center_object_name), radius, forward_axis)
     elif motion == "TURNTABLE" and item.type == "CAMERA":
-        measured = _orbit(item, timing, pole, _centre(center, center_object_name), None, None)
+        measured = _orbit(item, timing, world_axis, _centre(center, center_object_name), None, None)
     else:
-        measured = _spin(item, timing, pole, _centre(center, center_object_name))
+        measured = _spin(item, timing, world_axis, _centre(center, center_object_name))
     follow_keyframes(item)
     if item.constraints:
         note("Its constraints may override this.")
@@ -120,22 +130,29 @@ def _timing(motion: str, first: int | None, last: int | None, cycles: int | None
 
 def _centre(point: Vector3 | None, object_name: str | None) -> Any:
     if object_name is None:
-        return point and in_units(point)
+        return None if point is None else in_units(point)
     if point is not None:
         raise AxiomError("animate_from_scratch takes only one of center and center_object_name.")
     return _middle(find_object(object_name))
 
 
 def _middle(item: Any) -> Any:
-    """Of it and all under it. The box around three or five blades is off their hub, which their average is not."""
+    """Returns the centre of the object and its descendants, by their bounding box.
+
+    Along an axis where the vertices average to the origin, the origin is used instead: the box around three or five fan
+    blades is not centred on their hub.
+    """
     parts = [part for part in with_descendants([item]) if part.type in WITH_SURFACE] or [item]
     points, origin = np.concatenate([world_points(part) for part in parts]), world_matrix(item).translation
     middle, tolerance = (points.min(axis=0) + points.max(axis=0)) / 2, 1e-4 * np.ptp(points, axis=0).max()
     return Vector(np.where(np.abs(points.mean(axis=0) - origin) <= tolerance, origin, middle).tolist())
 
 
-def _stop(item: Any, name: str, indices: Sequence[int] = range(4)) -> None:
-    """Takes these channels back to their first keys and removes them, so that a second call starts as the first did."""
+def _clear_channels(item: Any, name: str, indices: Sequence[int] = range(4)) -> None:
+    """Resets these channels to their first keyframes and removes their curves.
+
+    A second call of the tool then starts from the same pose as the first.
+    """
     if not any(curve.data_path == name and curve.array_index in indices for curve in playing_curves(item)):
         return
     curves = own_curves(item)
@@ -148,8 +165,8 @@ def _stop(item: Any, name: str, indices: Sequence[int] = range(4)) -> None:
     note(f"Its earlier keyframes on {name} were replaced.")
 
 
-def _key(item: Any, name: str, rows: Sequence[Sequence[float]], timing: _Timing) -> list[Any]:
-    """Keys only the channels that change, so that motions on the others can be combined with this one."""
+def _key_channels(item: Any, name: str, rows: Sequence[Sequence[float]], timing: _Timing) -> list[Any]:
+    """Keys only the channels that change, so that motions on the other channels can be combined with this one."""
     frames, made, table = timing.samples()[0], [], np.array(rows)
     tolerance = _TOLERANCE * (10 if "rotation" in name else np.abs(table).max())
     for index, values in enumerate(table.T):
@@ -158,77 +175,83 @@ def _key(item: Any, name: str, rows: Sequence[Sequence[float]], timing: _Timing)
             continue
         is_steady = np.abs(values - np.linspace(values[0], values[-1], len(values))).max() <= tolerance
         kept = [0, -1] if is_steady else slice(None)
-        made.append(curve := curve_to_key(item, name, index, replace=True))
-        put_points(curve, [(frame, value, "LINEAR") for frame, value in zip(frames[kept], values[kept], strict=True)])
+        curve = curve_to_key(item, name, index, replace=True)
+        made.append(curve)
+        insert_keyframes(
+            curve, [(frame, value, "LINEAR") for frame, value in zip(frames[kept], values[kept], strict=True)]
+        )
         if timing.loops:
             repeat(curve, accumulates=bool(is_steady))
-    show_present_frame(item, name, made)
+    apply_current_frame(item, name, made)
     return made
 
 
-def _moved_channels(back: Any, directions: Sequence[Any]) -> list[int]:
-    """The location channels that change when the object moves in these directions of the world."""
-    reach = np.abs([back.to_3x3() @ direction for direction in directions]).max(axis=0)
-    return [int(index) for index in np.flatnonzero(reach > _TOLERANCE * reach.max())]
+def _moved_channels(to_parent: Any, directions: Sequence[Any]) -> list[int]:
+    """Returns the location channels that change when the object moves in these world directions."""
+    weights = np.abs([to_parent.to_3x3() @ direction for direction in directions]).max(axis=0)
+    return [int(index) for index in np.flatnonzero(weights > _TOLERANCE * weights.max())]
 
 
-def _spin(item: Any, timing: _Timing, pole: Any, centre: Any) -> Json:
-    _stop(item, rotation_name(item))
-    _stop(item, "delta_location")
+def _spin(item: Any, timing: _Timing, world_axis: Any, centre: Any) -> Json:
+    _clear_channels(item, rotation_name(item))
+    _clear_channels(item, "delta_location")
     centre = _middle(item) if centre is None else centre
     space = parent_space(item)
-    back = inverse(space, item)
+    to_parent = checked_inverse(space, item)
     if not np.allclose(scales := np.abs(space.to_scale()), scales[0], rtol=1e-3):
         note(f"{item.parent.name} is scaled unevenly, which distorts what turns under it. Apply its scale.")
-    axis = (back.to_3x3() @ pole).normalized() * (-1 if space.is_negative else 1)
+    axis = (to_parent.to_3x3() @ world_axis).normalized() * (-1 if space.is_negative else 1)
     turns = [Quaternion(axis, math.tau * (passed % 1)) for passed in timing.samples()[1]]
-    arm, shift = item.matrix_basis.translation - back @ centre, item.delta_location.copy()
+    arm, shift = item.matrix_basis.translation - to_parent @ centre, item.delta_location.copy()
     delta, start = delta_rotation(item), own_rotation(item)
     rotations = stored_rotations(item, [delta.inverted() @ turn @ delta @ start for turn in turns])
-    curves = _key(item, rotation_name(item), rotations, timing)
+    curves = _key_channels(item, rotation_name(item), rotations, timing)
     if arm.cross(axis).length > _TOLERANCE * max(arm.length, item.location.length, in_units(0.1)):
-        # The origin circles the middle. On the delta channels, that leaves the location free for other motions.
-        curves += _key(item, "delta_location", [shift + turn @ arm - arm for turn in turns], timing)
+        # The origin must circle the centre. Keying that on the delta channels leaves location free for other motions.
+        curves += _key_channels(item, "delta_location", [shift + turn @ arm - arm for turn in turns], timing)
     return {"center": rounded(centre, metres_per_unit()), **describe_curves(curves)}
 
 
 def _bounce(item: Any, timing: _Timing, height: float | None) -> Json:
-    back, up = inverse(parent_space(item), item), Vector((0, 0, 1))
-    _stop(item, "location", indices := _moved_channels(back, [up]))
+    to_parent, up = checked_inverse(parent_space(item), item), Vector((0, 0, 1))
+    indices = _moved_channels(to_parent, [up])
+    _clear_channels(item, "location", indices)
     low, high = bounds(with_descendants([item]))
     rise = in_units(height) if height else (high.z - low.z) or in_units(1)
-    ground, top = item.location.copy(), item.location + back.to_3x3() @ up * rise
+    ground, top = item.location.copy(), item.location + to_parent.to_3x3() @ up * rise
     frames = np.linspace(timing.first, timing.last, 2 * timing.cycles + 1).tolist()
     curves = [curve_to_key(item, "location", index, replace=True) for index in indices]
     for index, curve in zip(indices, curves, strict=True):
         # Quadratic easing out and in is the parabola of a thrown ball.
-        put_points(curve, [(frame, ground[index], "QUAD") for frame in frames[::2]], "EASE_OUT")
-        put_points(curve, [(frame, top[index], "QUAD") for frame in frames[1::2]], "EASE_IN")
+        insert_keyframes(curve, [(frame, ground[index], "QUAD") for frame in frames[::2]], "EASE_OUT")
+        insert_keyframes(curve, [(frame, top[index], "QUAD") for frame in frames[1::2]], "EASE_IN")
         if timing.loops:
             repeat(curve)
-    show_present_frame(item, "location", curves)
+    apply_current_frame(item, "location", curves)
     return {"height": round(rise * metres_per_unit(), 5), **describe_curves(curves)}
 
 
-def _orbit(item: Any, timing: _Timing, pole: Any, centre: Any, radius: float | None, forward: str | None) -> Json:
-    across = pole.orthogonal().normalized()
-    _stop(item, "location", _moved_channels(inverse(parent_space(item), item), [across, pole.cross(across)]))
+def _orbit(item: Any, timing: _Timing, world_axis: Any, centre: Any, radius: float | None, forward: str | None) -> Json:
+    across = world_axis.orthogonal().normalized()
+    _clear_channels(
+        item, "location", _moved_channels(checked_inverse(parent_space(item), item), [across, world_axis.cross(across)])
+    )
     looks_inwards = item.type in _AIMED and forward is None
     if looks_inwards or forward not in (None, "NONE"):
-        _stop(item, rotation_name(item))
+        _clear_channels(item, rotation_name(item))
     if centre is None and item.type in _AIMED:
         points = subject_points(bpy.context.scene)
         centre = Vector((points.min(axis=0) + points.max(axis=0)) / 2) if len(points) else None
     centre, anchor = Vector() if centre is None else centre, _middle(item)
-    lift = (anchor - centre).project(pole)
+    lift = (anchor - centre).project(world_axis)
     arm = anchor - centre - lift
     if arm.length < in_units(_TOLERANCE):
         if radius is None:
             raise AxiomError(f"{item.name!r} is on the axis that it would circle. Give a radius, or another center.")
-        arm = Vector((0, 1, 0) if pole.x else (1, 0, 0))
+        arm = Vector((0, 1, 0) if world_axis.x else (1, 0, 0))
     arm = arm.normalized() * in_units(radius) if radius else arm
-    turns = [Quaternion(pole, math.tau * (passed % 1)) for passed in timing.samples()[1]]
-    facing = _facing(-arm - lift, "-Z") if looks_inwards else _facing(pole.cross(arm), forward)
+    turns = [Quaternion(world_axis, math.tau * (passed % 1)) for passed in timing.samples()[1]]
+    facing = _facing(-arm - lift, "-Z") if looks_inwards else _facing(world_axis.cross(arm), forward)
     rotations = [turn @ facing for turn in turns] if facing else None
     curves = _travel(item, timing, anchor, [centre + lift + turn @ arm for turn in turns], rotations)
     unit = metres_per_unit()
@@ -238,23 +261,26 @@ def _orbit(item: Any, timing: _Timing, pole: Any, centre: Any, radius: float | N
 def _follow(item: Any, timing: _Timing, path_name: str | None, forward: str | None) -> Json:
     if path_name is None:
         raise AxiomError("FOLLOW_PATH needs path_object_name, a curve. create_curve makes one.")
-    if (path := find_object(path_name, "CURVE")) in (family := with_descendants([item])):
+    path, family = find_object(path_name, "CURVE"), with_descendants([item])
+    if path in family:
         raise AxiomError(f"{path.name!r} moves with {item.name!r}, so it cannot be its path.")
     route, forward = Route(path), forward or ("-Z" if item.type in _AIMED else "-Y")
     if not route.is_closed:
         if timing.cycles > 1:
             raise AxiomError(f"{path.name!r} is open, so it can be travelled only once. Close it for laps.")
-        timing = _Timing(timing.first, timing.last - timing.loops, 1, loops=False)
+        timing = _Timing(timing.first, timing.last - 1 if timing.loops else timing.last, 1, loops=False)
         note(f"{path.name} is open, so {item.name} stops at its end.")
-    _stop(item, "location")
+    _clear_channels(item, "location")
     if forward != "NONE":
-        _stop(item, rotation_name(item))
+        _clear_channels(item, rotation_name(item))
     (low, high), anchor = bounds(family), world_matrix(item).translation
-    if (anchor - (low + high) / 2).length > 0.51 * (high - low).length:  # A group's empty can be anywhere.
+    if (anchor - (low + high) / 2).length > 0.51 * (high - low).length:  # A group's empty can be far from its geometry.
         anchor = (low + high) / 2
-    shares = timing.samples()[1]
-    rotations = None if forward == "NONE" else [_facing(Vector(way), forward) for way in route.headings(shares)]
-    curves = _travel(item, timing, anchor, list(map(Vector, route.places(shares))), rotations)
+    fractions = timing.samples()[1]
+    rotations = (
+        None if forward == "NONE" else [_facing(Vector(heading), forward) for heading in route.headings(fractions)]
+    )
+    curves = _travel(item, timing, anchor, list(map(Vector, route.places(fractions))), rotations)
     return {"path_length": round(route.length * metres_per_unit(), 5), **describe_curves(curves)}
 
 
@@ -265,15 +291,15 @@ def _facing(direction: Any, forward: str | None) -> Any:
 
 
 def _travel(item: Any, timing: _Timing, anchor: Any, places: list[Any], rotations: list[Any] | None) -> list[Any]:
-    """Takes the point of the object that is now at `anchor` through `places`, all in the world."""
-    back, outer = inverse(parent_space(item), item), outer_rotation(item)
+    """Keys the object so that its point currently at `anchor` passes through `places`. Both are in world space."""
+    to_parent, outer = checked_inverse(parent_space(item), item), outer_rotation(item)
     offset = world_matrix(item).translation - anchor
     undone = (outer @ own_rotation(item)).inverted()
     offsets = [rotation @ undone @ offset for rotation in rotations] if rotations else [offset] * len(places)
-    rows = [back @ (place + shift) - item.delta_location for place, shift in zip(places, offsets, strict=True)]
-    if not (curves := _key(item, "location", rows, timing)):
+    rows = [to_parent @ (place + shift) - item.delta_location for place, shift in zip(places, offsets, strict=True)]
+    if not (curves := _key_channels(item, "location", rows, timing)):
         raise AxiomError(f"That route is too small to move {item.name!r} noticeably.")
     if rotations:
         stored = stored_rotations(item, [outer.inverted() @ rotation for rotation in rotations])
-        curves += _key(item, rotation_name(item), stored, timing)
+        curves += _key_channels(item, rotation_name(item), stored, timing)
     return curves

@@ -1,4 +1,4 @@
-"""Even steps along a curve object."""
+"""Sampling a curve object at even distances."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _RESOLUTION = 64
 
 
 class Route:
-    """The centre line of a curve's first spline, in the world."""
+    """The centre line of a curve's first spline, in world space."""
 
     def __init__(self, curve: Any) -> None:
         if not curve.data.splines:
@@ -31,12 +31,13 @@ class Route:
         if not self.length:
             raise AxiomError(f"The curve {curve.name!r} has no length to follow.")
 
-    def places(self, shares: Array) -> Array:
-        distances = (shares % 1 if self.is_closed else shares) * self.length
+    def places(self, fractions: Array) -> Array:
+        """Returns the points at these fractions of the route's length."""
+        distances = (fractions % 1 if self.is_closed else fractions) * self.length
         return np.array([np.interp(distances, self._distances, axis) for axis in self._points.T]).T
 
-    def headings(self, shares: Array) -> Array:
-        found: Array = self.places(shares + 0.004) - self.places(shares - 0.004)
+    def headings(self, fractions: Array) -> Array:
+        found: Array = self.places(fractions + 0.004) - self.places(fractions - 0.004)
         return found
 
 

@@ -18,7 +18,7 @@ from ..common.editing import in_units, own_data, world_points
 
 MOVING = ("location", "rotation", "scale", "delta_")
 _EARTH = (0, 0, -9.81)
-# Of a body's size. Blender's own margin is 4 cm, which leaves small things hovering.
+# The collision margin as a fraction of a body's size. Blender's default of 4 cm leaves small objects hovering.
 _MARGIN_SHARE = 0.002
 _MAX_MARGIN_METRES = 0.002
 _OFF_CENTRE_SHARE = 0.02
@@ -41,7 +41,7 @@ def add_rigid_body(
     scene = to_change(bpy.context.scene)
     if mass is not None and type == "PASSIVE":
         note("A passive body does not move, so its mass has no effect.")
-    collection = _bodies(scene)
+    collection = _rigid_body_collection(scene)
     members = set(collection.objects)
     for item in items:
         if not item.data.polygons and not item.modifiers:
@@ -50,10 +50,11 @@ def add_rigid_body(
             raise AxiomError(f"{item.name!r} has a scale of 0, so it cannot collide.")
         is_new = not item.rigid_body or item.rigid_body.type != type
         if item not in members:
-            collection.objects.link(item)  # This gives it a rigid body, with no operator.
+            collection.objects.link(item)  # Linking gives the object a rigid body without an operator.
         body = item.rigid_body
         if is_new:
-            # Blender multiplies the values of two bodies that meet, so a floor of 1 leaves them to what lands on it.
+            # Blender multiplies the friction and bounciness of colliding bodies, so with 1 on a floor, the falling
+            # body's own values apply.
             body.type, body.collision_shape = type, "CONVEX_HULL" if type == "ACTIVE" else "MESH"
             body.friction, body.restitution = (0.5, 0) if type == "ACTIVE" else (1, 1)
             body.kinematic = False
@@ -64,7 +65,7 @@ def add_rigid_body(
         _fit_collider(item)
         if _is_moved_by_keys(item):
             follow_keyframes(item)
-    _restart(scene)
+    _reset_simulation(scene)
     return {"bodies": [_describe(item) for item in items[:_MAX_LISTED]], "count": len(items)}
 
 
@@ -75,8 +76,8 @@ def _describe(item: Any) -> Json:
     return {"name": item.name, "type": body.type, "shape": body.collision_shape, **measured}
 
 
-def _bodies(scene: Any) -> Any:
-    """The collection of the scene's simulation, which is set up if there is none."""
+def _rigid_body_collection(scene: Any) -> Any:
+    """Returns the scene's rigid body collection, first creating the rigid body world if there is none."""
     if not scene.rigidbody_world:
         bpy.ops.rigidbody.world_add()
         simulate_whole_range(scene)
@@ -92,15 +93,19 @@ def _bodies(scene: Any) -> Any:
 
 
 def _fit_collider(item: Any) -> None:
-    """Blender centres the mass and the simple shapes on the origin, and misjudges mirrored and stretched ones."""
+    """Sets the collision margin, and applies the scale and centres the origin where collisions need that.
+
+    Blender centres the mass and the primitive collision shapes on the origin, and gets mirrored and stretched shapes
+    wrong.
+    """
     body, points = item.rigid_body, positions(item.data)
     size = np.ptp(world_points(item), axis=0).max()
     body.use_margin, body.collision_margin = True, min(_MARGIN_SHARE * size, in_units(_MAX_MARGIN_METRES))
     body.mesh_source = "FINAL" if item.modifiers else "DEFORM"
     is_simple = body.collision_shape not in ("CONVEX_HULL", "MESH")
     middle = (points.min(axis=0) + points.max(axis=0)) / 2 if len(points) else np.zeros(3)
-    reach = _OFF_CENTRE_SHARE * np.ptp(points, axis=0).max() if len(points) else 0
-    is_off_centre = (is_simple or body.type == "ACTIVE") and np.abs(middle).max() > reach
+    tolerance = _OFF_CENTRE_SHARE * np.ptp(points, axis=0).max() if len(points) else 0
+    is_off_centre = (is_simple or body.type == "ACTIVE") and np.abs(middle).max() > tolerance
     is_scaled = not np.allclose(item.scale, 1)
     if not (is_off_centre or (is_scaled and (body.type == "ACTIVE" or is_simple or min(item.scale) < 0))):
         return
@@ -109,11 +114,11 @@ def _fit_collider(item: Any) -> None:
             note(f"{item.name} is mirrored or its origin is off its middle, so it may collide or balance oddly.")
         return
     if is_off_centre or min(item.scale) < 0 or (is_simple and np.ptp(item.scale) > 1e-5):
-        _move_into_mesh(item, Vector(middle.tolist()) if is_off_centre else Vector())
+        _apply_scale_and_origin(item, Vector(middle.tolist()) if is_off_centre else Vector())
 
 
-def _move_into_mesh(item: Any, origin: Any) -> None:
-    """Applies the scale and moves the origin. Neither the object nor its children seem to change."""
+def _apply_scale_and_origin(item: Any, origin: Any) -> None:
+    """Applies the scale and moves the origin, with no visible change to the object or its children."""
     before = item.matrix_basis.copy()
     change = Matrix.Diagonal((*item.scale, 1)) @ Matrix.Translation(-origin)
     mesh = own_data(item)
@@ -133,7 +138,7 @@ def _is_moved_by_keys(item: Any) -> bool:
 
 
 def follow_keyframes(item: Any) -> None:
-    """The simulation ignores a body's keyframes unless it is marked as animated."""
+    """Marks a passive body as animated, or warns of an active one: physics ignores keyframes without that mark."""
     body = item.rigid_body
     if not body or body.kinematic or "rigid_body.kinematic" in animated_paths(item):
         return
@@ -144,16 +149,16 @@ def follow_keyframes(item: Any) -> None:
 
 
 def simulate_whole_range(scene: Any) -> None:
-    """The simulation has a frame range of its own, and stops dead at its end."""
+    """Matches the simulation's own frame range to the scene's, since bodies freeze at the end of that range."""
     if scene.rigidbody_world:
         cache = scene.rigidbody_world.point_cache
         cache.frame_start, cache.frame_end = scene.frame_start, scene.frame_end
 
 
-def _restart(scene: Any) -> None:
+def _reset_simulation(scene: Any) -> None:
     if not (world := scene.rigidbody_world):
         return
-    world.time_scale = world.time_scale  # Setting any of these drops the frames that were simulated.
+    world.time_scale = world.time_scale  # Setting any property of the rigid body world clears the simulated frames.
     if world.point_cache.is_baked:
         note("The simulation is baked, so this shows only once the bake is deleted.")
     elif scene.frame_current > world.point_cache.frame_start:
@@ -172,5 +177,5 @@ def set_gravity(
             note("A single number always pulls down. To pull up, give a vector such as [0, 0, 9.81].")
         gravity = (0, 0, -abs(gravity))
     scene.gravity, scene.use_gravity = in_units(gravity), True
-    _restart(scene)
+    _reset_simulation(scene)
     return {"gravity": rounded(scene.gravity, metres_per_unit())}

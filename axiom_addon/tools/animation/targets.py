@@ -1,4 +1,4 @@
-"""Finding the property that is to be animated, and making what holds it the object's own."""
+"""Finding the property to animate, and copying shared data so that only the named object is animated."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ from ..common.editing import is_shared, own_data
 from ..common.properties import Property, find_property
 
 _COLOR_NAMES = ("color", "colour", "base_color")
-# Of the shader. A material has viewport settings with some of these names, which a render ignores.
+# These names mean shader inputs. A material has viewport settings with some of the same names, which renders ignore.
 _SHADER_INPUTS = (*_COLOR_NAMES, "roughness", "metallic", "alpha", "emission_color", "emission_strength")
 
 
@@ -24,7 +24,7 @@ def first_name(path: str) -> str:
 def find_holder(
     object_name: str | None, bone_name: str | None, shape_key_name: str | None, material_name: str | None
 ) -> Any:
-    """The object, bone, shape key or material that is named, or else the scene."""
+    """Returns the named object, bone, shape key or material, or else the scene."""
     if sum(name is not None for name in (bone_name, shape_key_name, material_name)) > 1:
         raise AxiomError("Give only one of bone_name, shape_key_name and material_name.")
     if object_name is None:
@@ -33,11 +33,12 @@ def find_holder(
         if material_name is not None:
             return to_change(find_in(bpy.data.materials, material_name, "material"))
         return to_change(bpy.context.scene)
-    item = find_object_to_change(object_name, *["ARMATURE"] * (bone_name is not None))
     if bone_name is not None:
-        if not item.pose:  # A new armature has none until it is evaluated.
+        item = find_object_to_change(object_name, "ARMATURE")
+        if not item.pose:  # A new armature has no pose until it is evaluated.
             bpy.context.evaluated_depsgraph_get()
         return find_in(item.pose.bones if item.pose else {}, bone_name, f"bone in {item.name!r}")
+    item = find_object_to_change(object_name)
     if shape_key_name is not None:
         keys = getattr(item.data, "shape_keys", None)
         find_in(keys.key_blocks if keys else {}, shape_key_name, f"shape key in {item.name!r}")
@@ -53,6 +54,7 @@ def materials_of(item: Any) -> list[Any]:
 
 
 def own_material(item: Any, material: Any) -> Any:
+    """Returns the material, or a copy of it for this object if the material is shared."""
     slots = [slot for slot in item.material_slots if slot.material == material]
     on_shared_data = [slot for slot in slots if slot.link == "DATA" and is_shared(item.data)]
     if not (on_shared_data or material.library or material.users - material.use_fake_user > len(slots)):
@@ -67,7 +69,7 @@ def own_material(item: Any, material: Any) -> Any:
 
 
 def find_animated(holder: Any, path: str) -> Property:
-    """Besides Blender's own paths, it takes short names such as energy, color and world.strength."""
+    """Finds the property to key, by a Blender path or a short name such as energy, color or world.strength."""
     if isinstance(holder, bpy.types.Object):
         found = _of_object(holder, path)
     elif isinstance(holder, bpy.types.Material):
@@ -82,7 +84,7 @@ def find_animated(holder: Any, path: str) -> Property:
 
 
 def with_viewport_color(holder: Any, path: str, found: Property) -> list[Property]:
-    """Solid shading shows a material's viewport colour and not its shader's, so the two change together."""
+    """Returns `found`, and for a shader's colour also the material's viewport colour, which Solid shading shows."""
     material = getattr(holder, "active_material", holder)
     is_shader_color = path in _COLOR_NAMES and isinstance(found.owner, bpy.types.NodeSocket)
     if is_shader_color and isinstance(material, bpy.types.Material):
@@ -130,9 +132,11 @@ def _unshare(item: Any, owner: Any) -> None:
 
 
 def _shader_input(owner: Any, path: str) -> Property | None:
-    """An input of a material's or a world's shader, by its identifier in any case."""
+    """Finds an input of a material's or a world's shader by its identifier, ignoring case."""
+    if not uses_nodes(owner):
+        return None
     name = first_name(path)
-    for color in color_sockets(owner) if uses_nodes(owner) else ():
+    for color in color_sockets(owner):
         inputs = {socket.identifier.casefold().replace(" ", "_"): socket for socket in color.node.inputs}
         socket = color if name in _COLOR_NAMES else inputs.get(name.casefold().replace(" ", "_"))
         if socket is None or not hasattr(socket, "default_value"):

@@ -1,4 +1,4 @@
-"""The scene's length and speed, and the clips that objects play."""
+"""The scene's frame range and frame rate, and the actions that objects play."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -93,17 +93,18 @@ def create_action(
         raise AxiomError(f"That action animates a {min(kinds).lower()}, so an object cannot play it.")
     earlier = animation_of(item).action
     if earlier and earlier != action:
-        _put_aside(item, earlier, is_played=previous == "PUSH_DOWN")
+        _keep_previous_action(item, earlier, is_played=previous == "PUSH_DOWN")
     assign_action(item, action)
-    return {"name": item.name, "action": action.name, "curves": len(playing_curves(item))} | (
-        {"previous_action": earlier.name} if earlier and earlier != action else {}
-    )
+    result: Json = {"name": item.name, "action": action.name, "curves": len(playing_curves(item))}
+    if earlier and earlier != action:
+        result["previous_action"] = earlier.name
+    return result
 
 
-def _put_aside(item: Any, action: Any, *, is_played: bool) -> None:
+def _keep_previous_action(item: Any, action: Any, *, is_played: bool) -> None:
     animation = item.animation_data
     if not action.library:
-        to_change(action).use_fake_user = True  # Or it would be lost when the file is saved.
+        to_change(action).use_fake_user = True  # Saving the file drops an action with no user.
     if is_played and playing_curves(item):
         track = animation.nla_tracks.new()
         track.name = action.name

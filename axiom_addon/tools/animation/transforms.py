@@ -1,4 +1,4 @@
-"""Turns places in metres and rotations in degrees into what an object's or a bone's channels store."""
+"""Converting locations in metres and rotations in degrees to the values that an object's or a bone's channels store."""
 
 import itertools
 import math
@@ -12,18 +12,18 @@ from mathutils import Euler, Quaternion, Vector
 from ....core.errors import AxiomError
 from ...inspection.space import parent_space, world_matrix
 from ..common.editing import in_units
-from .curves import Point, own_curves, put_points, values_at
+from .curves import Point, insert_keyframes, own_curves, values_at
 
 ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
-# Blender takes the short way between two quaternions, and unevenly, so a wider turn gets keys in between.
+# Blender interpolates quaternions the short way round and at an uneven speed, so a wider rotation gets extra keys.
 _WIDEST_DEGREES = 100
 _STEP_DEGREES = 30
 _MAX_STEPS = 5_000
 _TOLERANCE = 1e-5
 
-# The keys of each component of a property.
+# The keyframes of each component of a property, by array index.
 Channels = dict[int, list[Point]]
-# A frame, a value for each axis that is meant, and the interpolation towards the next.
+# A frame, the values of the axes that were given, and the interpolation towards the next pose.
 Pose = tuple[float, dict[int, float], str]
 
 
@@ -48,39 +48,41 @@ def delta_rotation(item: Any) -> Any:
 
 
 def outer_rotation(holder: Any) -> Any:
-    """What turns it besides its own rotation. A bone's angles are about its own axes."""
+    """Returns the rotation from an object's parent and deltas. For a bone, whose angles are local, it is identity."""
     if isinstance(holder, bpy.types.PoseBone):
         return Quaternion()
     return parent_space(holder).to_quaternion() @ delta_rotation(holder)
 
 
-def inverse(matrix: Any, holder: Any) -> Any:
+def checked_inverse(matrix: Any, holder: Any) -> Any:
     if not np.linalg.det(np.array(matrix.to_3x3())):
         raise AxiomError(f"What holds {holder.name!r} has a scale of 0, so it cannot be moved. Give that a size first.")
     return type(matrix)(np.linalg.inv(np.array(matrix)).tolist())
 
 
-def stored_rotations(holder: Any, turns: Sequence[Any], start: Sequence[float] | None = None) -> list[Sequence[float]]:
-    """Quaternions as the holder's rotation mode stores them, each as near as can be to the one before."""
+def stored_rotations(
+    holder: Any, rotations: Sequence[Any], start: Sequence[float] | None = None
+) -> list[Sequence[float]]:
+    """Converts quaternions to the holder's rotation mode, choosing for each the form closest to the previous one."""
     mode, rows = holder.rotation_mode, []
     previous = list(getattr(holder, rotation_name(holder)) if start is None else start)
-    for turn in turns:
+    for rotation in rotations:
         if mode == "QUATERNION":
-            previous = list(-turn if turn.dot(Quaternion(previous)) < 0 else turn)
+            previous = list(-rotation if rotation.dot(Quaternion(previous)) < 0 else rotation)
         elif mode == "AXIS_ANGLE":
-            previous = _near_axis_angle(turn, previous)
+            previous = _near_axis_angle(rotation, previous)
         else:
-            previous = list(turn.to_euler(mode, Euler(previous, mode)))
+            previous = list(rotation.to_euler(mode, Euler(previous, mode)))
         rows.append(previous)
-    if mode == "AXIS_ANGLE":  # No turn has no axis, so it takes that of the next turn.
+    if mode == "AXIS_ANGLE":  # A zero rotation has no axis of its own, so it takes the axis of the next one.
         for row, following in reversed(list(itertools.pairwise(rows))):
             if abs(math.sin(row[0] / 2)) < _TOLERANCE:
                 row[1:] = following[1:]
     return list(rows)
 
 
-def _near_axis_angle(turn: Any, previous: list[float]) -> list[float]:
-    axis, angle = turn.to_axis_angle()
+def _near_axis_angle(rotation: Any, previous: list[float]) -> list[float]:
+    axis, angle = rotation.to_axis_angle()
     if abs(math.sin(angle / 2)) < _TOLERANCE:
         axis = Vector(previous[1:])
     elif axis.dot(Vector(previous[1:])) < 0:
@@ -88,12 +90,12 @@ def _near_axis_angle(turn: Any, previous: list[float]) -> list[float]:
     return [angle + math.tau * round((previous[0] - angle) / math.tau), *axis]
 
 
-def _filled(present: Sequence[float], given: dict[int, float]) -> list[float]:
-    return [given.get(axis, value) for axis, value in enumerate(present)]
+def _filled(current: Sequence[float], given: dict[int, float]) -> list[float]:
+    return [given.get(axis, value) for axis, value in enumerate(current)]
 
 
 def location_channels(holder: Any, poses: list[Pose]) -> Channels:
-    """An object goes to places in the world. A bone goes that far from its rest, along the world's axes."""
+    """Returns location keyframes. Poses are world positions for an object, and world offsets from rest for a bone."""
     if isinstance(holder, bpy.types.PoseBone):
         if holder.bone.use_connect:
             raise AxiomError(f"{holder.name!r} is connected to its parent, so it cannot move. Animate its rotation.")
@@ -102,13 +104,13 @@ def location_channels(holder: Any, poses: list[Pose]) -> Channels:
             space @= holder.bone.matrix_local.to_3x3()
     else:
         space, delta = parent_space(holder), holder.delta_location
-    back, rows = inverse(space, holder), []
+    to_local, rows = checked_inverse(space, holder), []
     for (_, given, _), stored in zip(poses, values_at(holder, "location", [pose[0] for pose in poses]), strict=True):
         place = _filled(space @ (Vector(stored) + delta), {axis: in_units(value) for axis, value in given.items()})
-        rows.append(back @ Vector(place) - delta)
-    weights = np.abs(np.array(back.to_3x3()))[:, list(poses[0][1])].max(axis=1)
+        rows.append(to_local @ Vector(place) - delta)
+    weights = np.abs(np.array(to_local.to_3x3()))[:, list(poses[0][1])].max(axis=1)
     return {
-        index: [(frame, row[index], way) for (frame, _, way), row in zip(poses, rows, strict=True)]
+        index: [(frame, row[index], interpolation) for (frame, _, interpolation), row in zip(poses, rows, strict=True)]
         for index in np.flatnonzero(weights > _TOLERANCE * weights.max()).tolist()
     }
 
@@ -118,17 +120,20 @@ def rotation_channels(holder: Any, poses: list[Pose], easing: str) -> Channels:
     is_upright = Vector(outer[1:]).length < _TOLERANCE
     is_about_one_axis = len({axis for _, given, _ in poses for axis, angle in given.items() if angle}) <= 1
     if is_upright and (holder.rotation_mode == "XYZ" or (holder.rotation_mode not in ROTATIONS and is_about_one_axis)):
-        return {axis: [(frame, math.radians(given[axis]), way) for frame, given, way in poses] for axis in poses[0][1]}
+        return {
+            axis: [(frame, math.radians(given[axis]), interpolation) for frame, given, interpolation in poses]
+            for axis in poses[0][1]
+        }
     earlier = values_at(holder, rotation_name(holder), [pose[0] for pose in poses])
     whole, nearby = [], Euler()
-    for (frame, given, way), stored in zip(poses, earlier, strict=True):
+    for (frame, given, interpolation), stored in zip(poses, earlier, strict=True):
         nearby = (outer @ _as_quaternion(stored, holder.rotation_mode)).to_euler("XYZ", nearby)
-        whole.append((frame, _filled(list(map(math.degrees, nearby)), given), way))
+        whole.append((frame, _filled(list(map(math.degrees, nearby)), given), interpolation))
     steps = _with_steps(holder, whole, easing)
-    turns = [outer.inverted() @ Euler(list(map(math.radians, angles))).to_quaternion() for _, angles, _ in steps]
-    rows = stored_rotations(holder, turns, earlier[0])
+    rotations = [outer.inverted() @ Euler(list(map(math.radians, angles))).to_quaternion() for _, angles, _ in steps]
+    rows = stored_rotations(holder, rotations, earlier[0])
     return {
-        index: [(frame, row[index], way) for (frame, _, way), row in zip(steps, rows, strict=True)]
+        index: [(frame, row[index], interpolation) for (frame, _, interpolation), row in zip(steps, rows, strict=True)]
         for index in range(len(rows[0]))
     }
 
@@ -136,15 +141,17 @@ def rotation_channels(holder: Any, poses: list[Pose], easing: str) -> Channels:
 def _with_steps(
     holder: Any, poses: list[tuple[float, list[float], str]], easing: str
 ) -> list[tuple[float, list[float], str]]:
-    """Adds poses within wide turns, eased as Blender would ease the angles themselves."""
+    """Adds poses within wide rotations, eased as Blender would ease the Euler angles themselves."""
     curves, steps = own_curves(holder.id_data), []
     guides = [curves.new("guide", index=axis) for axis in range(3)]
     for axis, guide in enumerate(guides):
-        put_points(guide, [(frame, angles[axis], way) for frame, angles, way in poses], easing)
-    for (first, angles, way), (last, goal, _) in itertools.pairwise(poses):
+        insert_keyframes(
+            guide, [(frame, angles[axis], interpolation) for frame, angles, interpolation in poses], easing
+        )
+    for (first, angles, interpolation), (last, goal, _) in itertools.pairwise(poses):
         degrees = float(np.abs(np.subtract(goal, angles)).sum())
-        if degrees <= _WIDEST_DEGREES or way == "CONSTANT":
-            steps.append((first, angles, way))
+        if degrees <= _WIDEST_DEGREES or interpolation == "CONSTANT":
+            steps.append((first, angles, interpolation))
             continue
         frames = math.ceil(last - first)
         count = min(frames * math.ceil(degrees / _STEP_DEGREES / frames), _MAX_STEPS)

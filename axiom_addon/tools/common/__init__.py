@@ -1,1 +1,1 @@
-"""What tools of several domains share. It holds no tool."""
+"""Code that the tools of several domains share. This package defines no tool."""

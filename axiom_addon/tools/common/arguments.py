@@ -17,7 +17,7 @@ Vector3 = tuple[float, float, float]
 Color = Annotated[str | list[float], "a CSS name, #rrggbb, or 3 or 4 linear floats"]
 
 
-# What a setting can be given: a number, a switch, a name or choice, or several numbers or choices.
+# A setting's value: a number, a boolean, a name or enum choice, or a list of these.
 Value = float | bool | str | list[float | bool | str]
 Settings = Annotated[dict[str, Any], "Blender's property names and their values, in metres and degrees"]
 Axis = Literal["X", "Y", "Z"]
@@ -26,7 +26,7 @@ _MAX_COMPARED_NAMES = 20_000
 
 
 def unknown(what: str, name: str, names: Iterable[str]) -> AxiomError:
-    """The error for a wrong name, such as unknown("bone in 'Rig'", "Hnad", bones.keys())."""
+    """Returns the error for a wrong name, as in unknown("bone in 'Rig'", "Hnad", bones.keys())."""
     known = list(islice(names, _MAX_COMPARED_NAMES))
     similar = nearest(name[:100], known) or known[:_LISTED_NAMES]
     listing = f"The nearest names: {', '.join(map(repr, similar))}." if similar else "There are none."
@@ -40,7 +40,7 @@ def find_in(collection: Any, name: str, what: str) -> Any:
 
 
 def find_object(name: str, *types: str) -> Any:
-    """Of one of `types`, if any are given."""
+    """Returns the object of this name, which must be of one of `types` if any are given."""
     found = find_in(bpy.data.objects, name, "object")
     if types and found.type not in types:
         raise AxiomError(f"{name!r} is of type {found.type}, and this needs {' or '.join(types)}.")
@@ -57,19 +57,22 @@ def check_object_type(given: str) -> str:
 
 def named_or_selected(names: list[str] | None) -> list[Any]:
     layer: Any = bpy.context.view_layer
-    if not (items := list(dict.fromkeys(map(find_object, names))) if names else list(layer.objects.selected)):
+    items = list(dict.fromkeys(map(find_object, names))) if names else list(layer.objects.selected)
+    if not items:
         raise AxiomError("Nothing is selected, so name the objects in object_names.")
     return items
 
 
 def with_descendants(items: list[Any]) -> list[Any]:
-    """In one pass: Blender searches the whole file for each object's children."""
+    """Returns the objects, then their descendants. Avoids `Object.children`, which searches the whole file."""
     children = defaultdict(list)
     for item in bpy.data.objects:
         children[item.parent].append(item)
-    family = dict.fromkeys(pending := list(items))
+    pending = list(items)
+    family = dict.fromkeys(pending)
     for item in pending:
-        pending += (found := [child for child in children[item] if child not in family])
+        found = [child for child in children[item] if child not in family]
+        pending += found
         family.update(dict.fromkeys(found))
     return list(family)
 
@@ -79,19 +82,25 @@ def find_object_to_change(name: str, *types: str) -> Any:
 
 
 def objects_to_change(names: list[str] | None, *types: str) -> list[Any]:
-    """Those named, or else the selection."""
+    """Returns the named objects, or else the selected ones, each passed through `to_change`."""
     items = named_or_selected(names)
     if wrong := next((item for item in items if types and item.type not in types), None):
-        find_object(wrong.name, *types)
+        find_object(wrong.name, *types)  # Raises the error for a wrong type.
     return [to_change(item) for item in items]
 
 
 def to_change(data: Any) -> Any:
-    """Every datablock goes through this before a tool changes it, or a large file's change list could miss it."""
+    """Refuses linked data, records the datablock's state for the change list, and returns the datablock.
+
+    Call this before a tool changes any datablock. Otherwise, in a large file, the change list can miss the change.
+    """
     if data.library:
         raise AxiomError(f"{data.name!r} is linked from {data.library.name}, so it cannot be changed in this file.")
     if before := current_call().before:
-        before.touch_objects([data]) if isinstance(data, bpy.types.Object) else before.touch(data)
+        if isinstance(data, bpy.types.Object):
+            before.touch_objects([data])
+        else:
+            before.touch(data)
     return data
 
 

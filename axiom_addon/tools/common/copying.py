@@ -1,4 +1,4 @@
-"""Copies of an object with all that hangs from it."""
+"""Copying an object together with its descendants."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,16 @@ import bpy
 from ....core.errors import AxiomError
 from ....safety.workload import Estimate
 from .arguments import refuse_if_heavy
+from .moving import move
 
 MAX_COPIES = 20_000
 
 
 def copy_family(family: list[Any], count: int, *, linked: bool = False) -> list[Any]:
-    """`family` is an object, then its descendants. Returns that object's copies, which lie where it does."""
+    """Makes `count` copies of `family`, which is an object followed by its descendants.
+
+    Returns the copies of the first object, all at the same place as the original.
+    """
     if count * len(family) > MAX_COPIES:
         raise AxiomError(
             f"That would make {count * len(family):,} objects, and the limit is {MAX_COPIES:,}. "
@@ -22,17 +26,31 @@ def copy_family(family: list[Any], count: int, *, linked: bool = False) -> list[
     faces = 0 if linked else sum(len(item.data.polygons) for item in family if item.type == "MESH")
     refuse_if_heavy(Estimate(faces * count), f"{count:,} copies that are not linked")
     scene: Any = bpy.context.scene
-    homes = {
-        item: [home for home in item.users_collection if not (home.library or home.override_library)]
+    collections = {
+        item: [
+            collection
+            for collection in item.users_collection
+            if not (collection.library or collection.override_library)
+        ]
         or [scene.collection]
         for item in family
     }
-    return [_copy_once(homes, linked) for _ in range(count)]
+    return [_copy_once(collections, linked) for _ in range(count)]
 
 
-def _copy_once(homes: dict[Any, list[Any]], linked: bool) -> Any:
-    copies = {item: item.copy() for item in homes}
-    data = {} if linked else {entry: entry.copy() for entry in dict.fromkeys(item.data for item in homes) if entry}
+def place_with_copies(family: list[Any], motions: list[Any]) -> list[Any]:
+    """Moves the family's root by the first matrix and a new copy by each of the others. Returns all the roots."""
+    roots = [family[0], *copy_family(family, len(motions) - 1)]
+    for root, motion in zip(roots, motions, strict=True):
+        move(root, motion)
+    return roots
+
+
+def _copy_once(collections: dict[Any, list[Any]], linked: bool) -> Any:
+    copies = {item: item.copy() for item in collections}
+    data = (
+        {} if linked else {entry: entry.copy() for entry in dict.fromkeys(item.data for item in collections) if entry}
+    )
     for item, copy in copies.items():
         if item.data in data:
             copy.data = data[item.data]
@@ -44,13 +62,13 @@ def _copy_once(homes: dict[Any, list[Any]], linked: bool) -> Any:
         for owner, name in _object_settings(copy):
             if target := copies.get(getattr(owner, name)):
                 setattr(owner, name, target)
-        for home in homes[item]:
-            home.objects.link(copy)
+        for collection in collections[item]:
+            collection.objects.link(copy)
     return next(iter(copies.values()))
 
 
 def _object_settings(item: Any) -> Iterator[tuple[Any, str]]:
-    """Where it points to other objects, such as its armature."""
+    """Yields the owner and name of each modifier or constraint setting that points to an object."""
     bone_constraints = [entry for bone in item.pose.bones for entry in bone.constraints] if item.pose else []
     for owner in (*item.modifiers, *item.constraints, *bone_constraints):
         for setting in owner.bl_rna.properties:

@@ -1,4 +1,4 @@
-"""What tools share when they make or edit an object."""
+"""Helpers for tools that make, edit or measure an object."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,21 +21,27 @@ from .arguments import to_change
 
 
 def in_units(metres: Any) -> Any:
-    """A length, or a Vector of them, in the scene's own units."""
+    """Converts a length or a vector from metres to the scene's units."""
     return (metres if isinstance(metres, int | float) else Vector(metres)) / metres_per_unit()
 
 
 def usable_collection(beside: Any = None) -> Any:
-    """That of `beside`, or else the active one, unless something new could not be seen or stored there."""
+    """Returns the collection for a new object: that of `beside`, or else the active one.
+
+    Falls back to the scene's root collection if the chosen one is hidden or comes from a library.
+    """
     context: Any = bpy.context
-    call, bodies = current_call(), getattr(context.scene.rigidbody_world, "collection", None)  # No part of the scene.
+    call = current_call()
     if beside:
-        collection = next((home for home in beside.users_collection if home != bodies), None)
+        # The rigid body collection is not part of the scene, so a new object must not go there.
+        bodies = getattr(context.scene.rigidbody_world, "collection", None)
+        collection = next((candidate for candidate in beside.users_collection if candidate != bodies), None)
     else:
-        # After each new object, asking for it makes Blender go through the whole scene. Only a script can change it.
+        # Cached for the call, since Blender searches the whole scene for the active collection after each new object. A
+        # call that runs a script skips the cache, because only a script can change the active collection.
         if call.active_collection is None or call.scripts:
             active = context.view_layer.active_layer_collection
-            call.active_collection = active.is_visible and active.collection
+            call.active_collection = active.collection if active.is_visible else False
         collection = call.active_collection
     is_usable = collection and not (collection.hide_render or collection.library or collection.override_library)
     return collection if is_usable else context.scene.collection
@@ -48,7 +54,7 @@ def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
 
 
 def new_group(name: str, low: Any, high: Any, *, beside: Any = None) -> Any:
-    """An empty under the middle of this box, to be the parent of what is in it."""
+    """Returns a new empty at the bottom centre of the box from `low` to `high`, to parent the box's contents to."""
     group = new_object(name, None, beside=beside)
     group.location = ((low.x + high.x) / 2, (low.y + high.y) / 2, low.z)
     group.empty_display_size = max(high - low) / 4 or 1
@@ -60,7 +66,7 @@ def is_shared(data: Any) -> bool:
 
 
 def own_data(item: Any) -> Any:
-    """The object's mesh, curve, light or the like, copied first if anything else uses it."""
+    """Returns the object's mesh, curve or other data, after making it single-user if it was shared."""
     if is_shared(to_change(item).data):
         note(f"The data of {item.name} was shared, so it got a copy of its own.")
         item.data = item.data.copy()
@@ -70,24 +76,29 @@ def own_data(item: Any) -> Any:
 
 @contextmanager
 def edited_mesh(item: Any) -> Iterator[Any]:
-    """A bmesh of the object's own mesh, which is written back unless the block fails."""
-    mesh, shape = own_data(item), bmesh.new()
+    """Yields a bmesh of the object's single-user mesh, and writes it back unless the block raises."""
+    mesh, bm = own_data(item), bmesh.new()
     try:
-        shape.from_mesh(mesh)
-        yield shape
-        shape.normal_update()
-        shape.to_mesh(mesh)
+        bm.from_mesh(mesh)
+        yield bm
+        bm.normal_update()
+        bm.to_mesh(mesh)
         mesh.update()
     finally:
-        shape.free()
+        bm.free()
 
 
 @contextmanager
 def shown(items: Sequence[Any]) -> Iterator[None]:
-    """Blender neither evaluates nor operates on what is hidden or excluded, so these are lent to the scene."""
+    """Makes the objects visible during the block, since Blender neither evaluates nor operates on hidden ones.
+
+    An object in a hidden or excluded collection is linked to the scene's root collection for that time.
+    """
     context: Any = bpy.context
     with ExitStack() as stack:
-        for item in (item for item in items if not item.visible_get()):
+        for item in items:
+            if item.visible_get():
+                continue
             if item.library:
                 raise AxiomError(f"{item.name!r} is linked from {item.library.name} and hidden. Show it first.")
             if context.scene.collection not in item.users_collection:
@@ -98,9 +109,9 @@ def shown(items: Sequence[Any]) -> Iterator[None]:
         yield
 
 
-def _set_hidden(item: Any, everywhere: bool, here: bool) -> None:
+def _set_hidden(item: Any, everywhere: bool, in_view_layer: bool) -> None:
     item.hide_viewport = everywhere
-    item.hide_set(here)
+    item.hide_set(in_view_layer)
 
 
 def _unless_removed(restore: Any, item: Any, *values: Any) -> None:
@@ -110,17 +121,19 @@ def _unless_removed(restore: Any, item: Any, *values: Any) -> None:
 
 @contextmanager
 def operating_on(items: Sequence[Any], mode: str = "OBJECT") -> Iterator[None]:
-    """For operators: exactly these are selected and in `mode`, and the first is active. All is put back afterwards.
+    """Sets up for an operator: only `items` are selected, they are in `mode`, and the first is active.
 
-    An operator takes half a second in a large scene, so this is for what bpy.data and bmesh cannot do.
+    Afterwards the selection is restored, in Object Mode. An operator takes half a second in a large scene, so use this
+    only for what bpy.data and bmesh cannot do.
     """
     layer: Any = bpy.context.view_layer
     enter_object_mode()
     selected, active = list(layer.objects.selected), layer.objects.active
     with shown(items), ExitStack() as stack:
         stack.callback(_select, selected, active)
-        for item in (item for item in items if item.hide_select):
-            stack.enter_context(borrowed(item, hide_select=False))
+        for item in items:
+            if item.hide_select:
+                stack.enter_context(borrowed(item, hide_select=False))
         _select(items, items[0] if items else None)
         stack.callback(enter_object_mode)
         if mode != "OBJECT":
@@ -133,14 +146,15 @@ def _select(items: Iterable[Any], active: Any) -> None:
     for item in filter(None, list(layer.objects.selected)):
         item.select_set(False)
     for item in items:
-        with suppress(ReferenceError, RuntimeError):  # The operator has removed it, or moved it out of this layer.
+        # The operator removed the object, or moved it out of this view layer.
+        with suppress(ReferenceError, RuntimeError):
             item.select_set(True)
     with suppress(ReferenceError, RuntimeError):
         layer.objects.active = active
 
 
 def world_solid(item: Any, frame: Any = None) -> Solid:
-    """Its surface as it really is, in the scene's units. `frame` takes the world into other axes."""
+    """Returns the object's evaluated surface in world space and scene units, transformed by `frame` if given."""
     is_plain = item.type == "MESH" and not (item.modifiers or item.data.shape_keys or item.data.is_editmode)
     matrix = np.array(frame @ world_matrix(item) if frame else world_matrix(item))
     if is_plain or item.type not in WITH_SURFACE:  # Evaluating a large scene takes a second.
@@ -151,15 +165,19 @@ def world_solid(item: Any, frame: Any = None) -> Solid:
 
 
 def world_points(item: Any, frame: Any = None) -> Array:
-    """An object with no surface gives its origin."""
+    """Returns the object's evaluated vertices in world space, or its origin if it has none."""
     solid = world_solid(item, frame)
     points: Array = solid.points if len(solid.points) else solid.low[None]
     return points
 
 
 def bounds(items: Iterable[Any], frame: Any = None) -> tuple[Any, Any]:
-    """The lowest and highest corner of them all, in the scene's units. Empties count only if there is nothing else."""
+    """Returns the low and high corner of the objects' world bounding box, in the scene's units.
+
+    Objects with no surface, such as empties, count only if no object has one.
+    """
     listed = list(items)
-    clouds = [world_points(item, frame) for item in [item for item in listed if item.type in WITH_SURFACE] or listed]
+    with_surface = [item for item in listed if item.type in WITH_SURFACE]
+    clouds = [world_points(item, frame) for item in with_surface or listed]
     lows, highs = [cloud.min(axis=0) for cloud in clouds], [cloud.max(axis=0) for cloud in clouds]
     return Vector(np.min(lows, axis=0)), Vector(np.max(highs, axis=0))

@@ -1,4 +1,4 @@
-"""A mesh opened for editing with its true proportions, and the choice of its faces and edges."""
+"""Editing a mesh as a bmesh with its world proportions, and choosing its faces and edges."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+import bmesh
 import numpy as np
 from mathutils import Matrix, Vector
 
@@ -17,7 +18,7 @@ from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from .arguments import Vector3
 from .editing import edited_mesh
-from .scaling import is_uniform, require_workable, turn_and_stretch
+from .scaling import is_uniform, require_valid_geometry, rotation_and_stretch
 
 Side = Literal["TOP", "BOTTOM", "LEFT", "RIGHT", "FRONT", "BACK"]
 Direction = Annotated[
@@ -29,7 +30,8 @@ MaxAngle = Annotated[
     "with direction: take every face within this many degrees of it, not only the outermost",
     Between(0, 180),
 ]
-# Just over the 40 degrees between the sides of the coarsest primitive that is shaded smooth, and under a chamfer's 45.
+# Edges sharper than this are shaded sharp. It lies between the 40 degrees of the coarsest smooth-shaded primitive and
+# the 45 of a chamfer.
 CREASE_ANGLE = math.radians(41)
 _SIDES = {
     "TOP": (0, 0, 1),
@@ -45,30 +47,34 @@ _MAX_NEW_FACES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Bench:
+class MeshEditor:
+    """A mesh that is open for editing, with the conversions between its bmesh and the world."""
+
     name: str
-    # A bmesh with the world's angles and proportions, about 1 long, since bmesh's tolerances are absolute.
-    shape: Any
-    size: float
-    per_metre: float
-    to_metres: Any
+    # Has the world's angles and proportions, and is scaled to a size of about 1 because bmesh's tolerances are
+    # absolute.
+    bm: Any
+    size: float  # The longest side of the bounding box, in bmesh units.
+    per_metre: float  # Bmesh units in one world metre.
+    to_metres: Any  # The matrix from bmesh coordinates to world metres.
 
     def direction(self, world: Any) -> Any:
+        """Converts a world direction to a unit vector in the bmesh's space."""
         return (self.to_metres.to_3x3().transposed() @ Vector(world)).normalized()
 
     def faces(self, direction: Any, indices: list[int] | None, max_angle: float | None = None) -> list[Any]:
-        """By direction, by index, or else the selection."""
+        """Returns the faces chosen by direction or by index, or else the selected ones."""
         if direction is not None and indices is not None:
             raise AxiomError("Give either direction or face_indices, not both.")
         if max_angle is not None and direction in (None, "ALL"):
             raise AxiomError("max_angle needs a direction to measure from, such as TOP.")
-        if not self.shape.faces:
+        if not self.bm.faces:
             raise AxiomError(f"{self.name!r} has no faces.")
         if indices is not None:
-            return self.at(self.shape.faces, indices, "face")
+            return self.at(self.bm.faces, indices, "face")
         if direction is not None:
-            return list(self.shape.faces) if direction == "ALL" else self._facing(direction, max_angle)
-        if not (selected := [face for face in self.shape.faces if face.select and not face.hide]):
+            return list(self.bm.faces) if direction == "ALL" else self._facing(direction, max_angle)
+        if not (selected := [face for face in self.bm.faces if face.select and not face.hide]):
             raise AxiomError(f"No face of {self.name!r} is selected. Give a direction, such as TOP, or face_indices.")
         return selected
 
@@ -84,8 +90,8 @@ class Bench:
         world = _SIDES.get(direction, direction)
         if not (longest := max(map(abs, world))):
             raise AxiomError("direction cannot be [0, 0, 0].")
-        way = self.direction([part / longest for part in world])
-        angles = {face: math.degrees(face.normal.angle(way, math.pi)) for face in self.shape.faces}
+        local = self.direction([part / longest for part in world])
+        angles = {face: math.degrees(face.normal.angle(local, math.pi)) for face in self.bm.faces}
         best = min(angles.values())
         if best > (50 if max_angle is None else max_angle) + 0.05:
             raise AxiomError(
@@ -94,21 +100,21 @@ class Bench:
             )
         if max_angle is not None:
             return [face for face, angle in angles.items() if angle <= max_angle + 0.05]
-        squarest = [face for face, angle in angles.items() if angle <= best + 1]
-        reach = {face: face.calc_center_median().dot(way) for face in squarest}
-        outermost = max(squarest, key=reach.__getitem__)
-        plane, slack = outermost.verts[0].co, 1e-4 * self.size
+        best_aligned = [face for face, angle in angles.items() if angle <= best + 1]
+        heights = {face: face.calc_center_median().dot(local) for face in best_aligned}
+        outermost = max(best_aligned, key=heights.__getitem__)
+        plane, tolerance = outermost.verts[0].co, 1e-4 * self.size
         return [
             face
-            for face in squarest
-            if reach[face] >= reach[outermost] - slack
-            or abs((face.calc_center_median() - plane).dot(outermost.normal)) <= slack
+            for face in best_aligned
+            if heights[face] >= heights[outermost] - tolerance
+            or abs((face.calc_center_median() - plane).dot(outermost.normal)) <= tolerance
         ]
 
     def select(self, elements: Iterable[Any]) -> None:
-        """Exactly these faces or edges, so that the next call carries on with them."""
-        self.shape.select_history.clear()
-        for kind in (self.shape.faces, self.shape.edges, self.shape.verts):
+        """Selects exactly these faces or edges, so that the next tool call can continue with them."""
+        self.bm.select_history.clear()
+        for kind in (self.bm.faces, self.bm.edges, self.bm.verts):
             for element in kind:
                 element.select = False
         for element in elements:
@@ -117,7 +123,7 @@ class Bench:
 
     def select_and_describe(self, faces: list[Any]) -> Json:
         self.select(faces)
-        self.shape.faces.index_update()
+        self.bm.faces.index_update()
         centre = sum((face.calc_center_median() for face in faces), Vector()) / max(len(faces), 1)
         return {
             "selected_faces": len(faces),
@@ -126,42 +132,44 @@ class Bench:
         }
 
     def keep_creases_sharp(self, faces: Iterable[Any]) -> None:
-        """On a mesh that is shaded smooth by angle, the edges of new faces follow the same rule."""
-        if not all(edge.smooth for edge in self.shape.edges):
-            self.shape.normal_update()
+        """If the mesh has sharp edges already, marks the edges of these faces sharp or smooth by their angle."""
+        if not all(edge.smooth for edge in self.bm.edges):
+            self.bm.normal_update()
             for edge in {edge for face in faces for edge in face.edges}:
                 edge.smooth = edge.calc_face_angle(0) < CREASE_ANGLE
 
 
 @contextmanager
-def on_bench(item: Any) -> Iterator[Bench]:
+def on_bench(item: Any) -> Iterator[MeshEditor]:
+    """Opens the object's mesh for editing, and writes it back unless the block raises."""
     if any(modifier.type == "MULTIRES" and modifier.total_levels for modifier in item.modifiers):
         note(f"{item.name} has Multiresolution detail, which may be distorted where its faces changed.")
-    require_workable(item)
-    turn, stretch = turn_and_stretch(item)
+    require_valid_geometry(item)
+    rotation, stretch = rotation_and_stretch(item)
     points = positions(item.data)
     scale = stretch[0, 0]
     proportions = np.eye(3) if is_uniform(stretch) else stretch / scale
     size = (float(np.ptp(points @ proportions, axis=0).max()) if len(points) else 0) or 1.0
-    zoom = 2.0 ** -round(math.log2(size))  # A power of two can be undone exactly.
-    to_metres = Matrix(turn * scale / zoom * metres_per_unit()).to_4x4()
+    zoom = 2.0 ** -round(math.log2(size))  # Scaling by a power of two can be undone with no rounding error.
+    to_metres = Matrix(rotation * scale / zoom * metres_per_unit()).to_4x4()
     to_metres.translation = world_matrix(item).translation * metres_per_unit()
-    with edited_mesh(item) as shape, _shape_keys_following(shape):
-        shape.transform(Matrix((proportions * zoom).tolist()).to_4x4())
-        shape.normal_update()
-        yield Bench(item.name, shape, size * zoom, float(zoom / scale / metres_per_unit()), to_metres)
-        shape.transform(Matrix((np.linalg.inv(proportions) / zoom).tolist()).to_4x4())
+    with edited_mesh(item) as bm, _shape_keys_following(bm):
+        bm.transform(Matrix((proportions * zoom).tolist()).to_4x4())
+        bm.normal_update()
+        yield MeshEditor(item.name, bm, size * zoom, float(zoom / scale / metres_per_unit()), to_metres)
+        bm.transform(Matrix((np.linalg.inv(proportions) / zoom).tolist()).to_4x4())
 
 
 @contextmanager
-def _shape_keys_following(shape: Any) -> Iterator[None]:
-    """Each key keeps its offset from the basis, or new parts would collapse when it is used."""
-    for basis in shape.verts.layers.shape.values()[:1]:
-        for vertex in shape.verts:
-            vertex.co = vertex[basis]
+def _shape_keys_following(bm: Any) -> Iterator[None]:
+    """Keeps each shape key's offset from the basis across an edit. Otherwise the key would collapse new geometry."""
+    if layers := bm.verts.layers.shape.values():
+        for vertex in bm.verts:
+            vertex.co = vertex[layers[0]]
     yield
-    layers = shape.verts.layers.shape.values()
-    for vertex in shape.verts if layers else ():
+    if not (layers := bm.verts.layers.shape.values()):
+        return
+    for vertex in bm.verts:
         move = vertex.co - vertex[layers[0]]
         for layer in layers:
             vertex[layer] += move
@@ -172,25 +180,35 @@ def refuse_if_too_dense(faces: float, what: str) -> None:
         raise AxiomError(f"{what} would make about {faces:,.0f} faces, and the limit is {_MAX_NEW_FACES:,}. Use fewer.")
 
 
+def delete_loose(bm: Any) -> None:
+    """Deletes the edges and vertices that belong to no face."""
+    bmesh.ops.delete(bm, geom=[edge for edge in bm.edges if edge.is_wire], context="EDGES")
+    bmesh.ops.delete(bm, geom=[vertex for vertex in bm.verts if not vertex.link_faces], context="VERTS")
+
+
 def islands(faces: Iterable[Any]) -> list[list[Any]]:
-    """The groups of these faces that are joined by edges."""
+    """Splits the faces into groups that are connected by edges."""
     pending, groups = dict.fromkeys(faces, True), []
     while pending:
-        groups.append(group := [pending.popitem()[0]])
+        group = [pending.popitem()[0]]
+        groups.append(group)
         for face in group:
             group += [other for edge in face.edges for other in edge.link_faces if pending.pop(other, False)]
     return groups
 
 
 def enclosed_volume(faces: list[Any]) -> float:
-    """Negative if they point inwards. Openings count as closed, by a fan from the middle of their borders."""
+    """Returns the volume that the faces enclose, which is negative if they point inwards.
+
+    Holes count as closed by a fan of triangles from the centre of their boundaries.
+    """
     rim = [vertex.co for face in faces for edge in face.edges if edge.is_boundary for vertex in edge.verts]
     apex = sum(rim, Vector()) / len(rim) if rim else faces[0].verts[0].co
     return float(sum(face.calc_area() * face.normal.dot(face.calc_center_median() - apex) for face in faces) / 3)
 
 
 def even_offsets(faces: list[Any]) -> dict[Any, Any]:
-    """For each of their vertices, the move that takes all of these faces around it 1 along their normals."""
+    """Returns, for each vertex of the faces, the offset that moves its adjacent faces by 1 along their normals."""
     rows = {vertex: row for row, vertex in enumerate(dict.fromkeys(v for face in faces for v in face.verts))}
     owners = np.array([rows[vertex] for face in faces for vertex in face.verts])
     normals = np.repeat([face.normal[:] for face in faces], [len(face.verts) for face in faces], axis=0)

@@ -1,4 +1,4 @@
-"""Moving objects, and changing what they are relative to, with nothing jumping that should stay."""
+"""Moving and reparenting objects, while their animation stays valid and other objects stay in place."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,13 +14,16 @@ from ...inspection.space import parent_space, world_matrix
 from .arguments import to_change, with_descendants
 
 
-def about(centre: Any, turn: Any) -> Any:
-    """The 4 by 4 matrix that turns things around `centre`."""
-    return Matrix.Translation(centre) @ turn.to_4x4() @ Matrix.Translation(-centre)
+def about(centre: Any, rotation: Any) -> Any:
+    """Returns the 4 by 4 matrix that applies `rotation` around `centre`."""
+    return Matrix.Translation(centre) @ rotation.to_4x4() @ Matrix.Translation(-centre)
 
 
 def move(item: Any, motion: Any) -> None:
-    """By a shift and a turn in world space. What is keyed moves through its deltas, so its animation comes along."""
+    """Moves an object by `motion`, a world-space matrix of translation and rotation.
+
+    Keyframed channels change through their delta transforms, so that the whole animation moves with the object.
+    """
     space, keyed = parent_space(to_change(item)), animated_paths(item)
     local = space.inverted_safe() @ motion @ space
     position = item.location + item.delta_location
@@ -29,26 +32,28 @@ def move(item: Any, motion: Any) -> None:
     else:
         item.location = local @ position - item.delta_location
     if motion.to_quaternion().angle > 1e-7:
-        _turn(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
+        _rotate(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
     if any(constraint.enabled for constraint in item.constraints):
         note(f"The constraints of {item.name} may override this.")
 
 
-def _turn(item: Any, turn: Any, *, as_delta: bool) -> None:
+def _rotate(item: Any, rotation: Any, *, as_delta: bool) -> None:
     mode = item.rotation_mode
-    if mode == "AXIS_ANGLE":  # It has no delta.
-        turned = turn @ Matrix.Rotation(item.rotation_axis_angle[0], 3, item.rotation_axis_angle[1:]).to_quaternion()
-        item.rotation_axis_angle = (turned.angle, *turned.axis)
+    if mode == "AXIS_ANGLE":  # This mode has no delta rotation.
+        rotated = (
+            rotation @ Matrix.Rotation(item.rotation_axis_angle[0], 3, item.rotation_axis_angle[1:]).to_quaternion()
+        )
+        item.rotation_axis_angle = (rotated.angle, *rotated.axis)
         return
     name = "rotation_quaternion" if mode == "QUATERNION" else "rotation_euler"
     delta = getattr(item, f"delta_{name}")
     if as_delta or (delta if mode == "QUATERNION" else delta.to_quaternion()).angle:
         name = f"delta_{name}"
-    getattr(item, name).rotate(turn)
+    getattr(item, name).rotate(rotation)
 
 
 def outermost(items: Iterable[Any]) -> list[Any]:
-    """Without those that an ancestor among them would carry along."""
+    """Returns the objects that have no ancestor among `items`."""
     given = dict.fromkeys(items)
     return [item for item in given if not any(parent in given for parent in ancestors(item))]
 
@@ -59,7 +64,7 @@ def ancestors(item: Any) -> Iterator[Any]:
 
 
 def families(roots: list[Any]) -> list[list[Any]]:
-    """Each of these objects, none of which is under another, followed by its descendants."""
+    """Returns one list for each root: the root, then its descendants. No root may be a descendant of another."""
     groups: dict[Any, list[Any]] = {root: [] for root in roots}
     for item in with_descendants(roots):
         groups[next(root for root in (item, *ancestors(item)) if root in groups)].append(item)
@@ -67,14 +72,17 @@ def families(roots: list[Any]) -> list[list[Any]]:
 
 
 def children_of(items: Iterable[Any]) -> list[Any]:
-    """In one pass: Blender searches the whole file for each object's children."""
+    """Returns the objects' direct children. Avoids `Object.children`, which searches the whole file each time."""
     parents = set(items)
     return [item for item in bpy.data.objects if item.parent in parents]
 
 
 @contextmanager
 def staying_in_place(items: Iterable[Any]) -> Iterator[None]:
-    """Whatever the block does to their parents. Their own transforms, and so their keyframes, stay valid."""
+    """Keeps the objects' world transforms while the block moves, replaces or removes their parents.
+
+    The correction goes in the parent inverse matrix where there is a parent, so that keyframes stay valid.
+    """
     spaces = {to_change(item): parent_space(item) for item in items}
     worlds = {item: space @ item.matrix_basis for item, space in spaces.items()}
     yield

@@ -1,4 +1,4 @@
-"""Writing shader nodes as expressions. Each value is a socket, or a constant."""
+"""Building node trees from Python expressions. Each value is an output socket or a constant."""
 
 from typing import Any
 
@@ -11,7 +11,8 @@ class Graph:
         self._new: list[Any] = []
 
     def node(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
-        self._new.append(node := self.tree.nodes.new(kind))
+        node = self.tree.nodes.new(kind)
+        self._new.append(node)
         for name, value in settings.items():
             setattr(node, name, value)
         for name, value in (inputs or {}).items():
@@ -19,6 +20,7 @@ class Graph:
         return node
 
     def put(self, socket: Any, value: Any) -> None:
+        """Links `value` to the input if it is a socket, and otherwise sets it as the input's value."""
         if hasattr(value, "is_output"):
             self.tree.links.new(value, socket)
         elif value is not None:
@@ -39,7 +41,7 @@ class Graph:
         return self.node("ShaderNodeCombineXYZ", dict(enumerate(parts))).outputs[0]
 
     def ramp(self, value: Any, given: tuple[float, float], wanted: tuple[Any, Any] = (0, 1)) -> Any:
-        """From one range to another, and no further."""
+        """Maps `value` from the range `given` to the range `wanted`, clamped."""
         return self.node("ShaderNodeMapRange", dict(enumerate((value, *given, *wanted)))).outputs[0]
 
     def mix(self, share: Any, first: Any, second: Any) -> Any:
@@ -53,14 +55,16 @@ class Graph:
         return self.node("ShaderNodeTexNoise", {"Vector": position, "Scale": 1 / size, "Detail": detail}).outputs[0]
 
     def tidy(self) -> None:
-        """Places the new nodes, and leaves the others where the artist has them."""
+        """Lays out the new nodes, without moving the others."""
         for node in self._new:
             node.hide = node.type in ("MATH", "VECT_MATH", "SEPXYZ", "COMBXYZ", "VECT_TRANSFORM")
         place_new(self.tree, self._new)
 
 
 def present(socket: Any) -> Any:
-    """What an input gets now, for a Graph to build on."""
+    """Returns an input's current source, for a Graph to build on: the linked socket, or else its constant."""
     if socket.is_linked:
         return socket.links[0].from_socket
-    return None if socket.hide_value else socket.default_value if socket.type == "VALUE" else socket.default_value[:]
+    if socket.hide_value:
+        return None
+    return socket.default_value if socket.type == "VALUE" else socket.default_value[:]

@@ -1,4 +1,4 @@
-"""Where nodes go in the editor. Their sizes are estimated, since Blender knows them only once it has drawn them."""
+"""Laying out nodes in the editor. Heights are estimated, since Blender knows them only after drawing the nodes."""
 
 from collections import defaultdict
 from typing import Any
@@ -24,7 +24,7 @@ def _height(node: Any) -> float:
 
 
 def _position(node: Any) -> Any:
-    """A node's own location is relative to its frame."""
+    """Returns the node's position in the tree. `node.location` is relative to the node's frame."""
     return node.location + _position(node.parent) if node.parent else node.location.copy()
 
 
@@ -46,10 +46,10 @@ def _consumers(tree: Any) -> dict[Any, list[Any]]:
 
 
 def _depths(tree: Any) -> dict[Any, int]:
-    """The longest way from each node to an end of the tree."""
+    """Returns, for each node, the length of the longest path to a node that feeds no other."""
     depths = {node: 0 for node in tree.nodes if node.type != "FRAME"}
     links = [(link.from_node, link.to_node) for link in tree.links if link.is_valid]
-    for _ in depths:  # Bounded, should the artist's tree hold a cycle.
+    for _ in depths:  # Bounded, in case the tree has a cycle.
         if not (short := [(start, end) for start, end in links if depths[start] <= depths[end]]):
             break
         for start, end in short:
@@ -58,7 +58,7 @@ def _depths(tree: Any) -> dict[Any, int]:
 
 
 def lay_out(tree: Any) -> None:
-    """Columns from left to right, and a band for each frame so that frames do not overlap."""
+    """Arranges all nodes in columns from left to right, with a horizontal band for each frame to avoid overlaps."""
     depths = _depths(tree)
     bands, widths = defaultdict(list), defaultdict[int, float](float)
     for node, depth in depths.items():
@@ -75,7 +75,7 @@ def lay_out(tree: Any) -> None:
 
 
 def place_new(tree: Any, nodes: list[Any]) -> None:
-    """Each goes to the left of what it feeds, and down until it covers nothing. The artist's nodes stay."""
+    """Puts each new node to the left of the nodes it feeds, then lower until it overlaps none. No other node moves."""
     if not nodes:
         return
     depths, consumers, new = _depths(tree), _consumers(tree), set(nodes)
@@ -84,8 +84,8 @@ def place_new(tree: Any, nodes: list[Any]) -> None:
         fed = [boxes[other] for other in consumers[node] if other in boxes]
         x, y = min(fed)[:2] if fed else (0, 0)
         x, height = x - node.width - _GAP, _height(node)
-        for left, top, width, tall in sorted(boxes.values(), key=lambda box: -box[1]):
-            if left < x + node.width and x < left + width and top - tall < y and y - height < top:
-                y = top - tall - _GAP
+        for left, top, width, box_height in sorted(boxes.values(), key=lambda box: -box[1]):
+            if left < x + node.width and x < left + width and top - box_height < y and y - height < top:
+                y = top - box_height - _GAP
         move_node(node, (x, y))
         boxes[node] = (x, y, node.width, height)

@@ -22,13 +22,14 @@ _MAX_LISTED_SOCKETS = 40
 
 
 def folded(name: str) -> str:
+    """Normalises a name for comparison, ignoring case, punctuation and variants such as "colour" and "Fac"."""
     word = re.sub(r"[\W_]", "", name[:200]).casefold().replace("colour", "color")
     return "factor" if word == "fac" else word
 
 
 @functools.cache
 def node_classes() -> dict[str, Any]:
-    """Blender's own node types and their RNA."""
+    """Returns the RNA of Blender's built-in node types, by type name."""
     found = {name: getattr(bpy.types, name) for name in dir(bpy.types) if _FAMILY.match(name)}
     return {
         name: kind.bl_rna
@@ -46,14 +47,20 @@ def _type_words(type_name: str) -> frozenset[str]:
 
 
 def try_new_node(tree: Any, type_name: str) -> Any:
-    """None if the tree does not take it, which only trying can tell. Blender prints each refusal."""
+    """Adds a node, or returns None if the tree rejects its type. Only trying reveals which types a tree accepts.
+
+    Blender prints each rejection, so standard output is discarded.
+    """
     with suppress(RuntimeError), redirect_stdout(io.StringIO()):
         return tree.nodes.new(type_name)
     return None
 
 
 def matching_types(tree: Any, wanted: str) -> list[str]:
-    """The likeliest first. One family's name finds another's node, as CompositorNodeMath became ShaderNodeMath."""
+    """Returns the node types that `wanted` may mean, the likeliest first.
+
+    A name with one prefix also finds nodes with another, since CompositorNodeMath, for one, became ShaderNodeMath.
+    """
     words, own = {folded(wanted), folded(_FAMILY.sub("", wanted))}, _OWN_FAMILIES[tree.type]
     found = [name for name in node_classes() if words & _type_words(name)]
     return sorted(
@@ -74,7 +81,7 @@ def unknown_type(tree: Any, wanted: str) -> AxiomError:
 
 
 def find_node(tree: Any, wanted: str, recent: Sequence[Any] = ()) -> Any:
-    """By name, label or type. Of several that fit, the only one among `recent` is meant."""
+    """Finds a node by name, label or type. If several match, prefers the one in `recent`, then the active output."""
     if node := tree.nodes.get(wanted):
         return node
     word = folded(wanted)
@@ -95,12 +102,12 @@ def find_node(tree: Any, wanted: str, recent: Sequence[Any] = ()) -> Any:
 
 
 def usable(sockets: Any) -> list[Any]:
-    """Without those of the node's other modes, and the blank one at the end of a group's."""
+    """Returns the sockets, except those of the node's other modes and the blank one that ends a group's list."""
     return [socket for socket in sockets if socket.enabled and socket.bl_idname != "NodeSocketVirtual"]
 
 
 def keyed(sockets: Any) -> dict[str, Any]:
-    """The usable sockets, by name where that is unique and otherwise by identifier."""
+    """Returns the usable sockets, keyed by name where the name is unique and otherwise by identifier."""
     names = [socket.name for socket in usable(sockets)]
     return {s.name if s.name and names.count(s.name) == 1 else s.identifier: s for s in usable(sockets)}
 
@@ -110,7 +117,10 @@ def socket_type(socket: Any) -> str:
 
 
 def matching_sockets(sockets: Any, key: SocketKey) -> list[Any]:
-    """Several where a name is used twice, as on the Math node. A number counts as Python does, over all sockets."""
+    """Returns the sockets that `key` names: several where a name repeats, as on the Math node.
+
+    A number is an index into all sockets, disabled ones included, as in Blender's Python API.
+    """
     enabled, word = usable(sockets), folded(str(key))
     if named := [socket for socket in enabled if socket.name == key]:
         return named
@@ -124,7 +134,7 @@ def matching_sockets(sockets: Any, key: SocketKey) -> list[Any]:
 
 
 def find_sockets(node: Any, side: str, key: SocketKey) -> list[Any]:
-    """`side` is "inputs" or "outputs"."""
+    """Returns the node's sockets that match `key`, or raises. `side` is "inputs" or "outputs"."""
     if found := matching_sockets(getattr(node, side), key):
         return found
     raise unknown_socket(node, side, key)
@@ -134,7 +144,7 @@ def unknown_socket(node: Any, side: str, key: SocketKey) -> AxiomError:
     sockets = list(getattr(node, side))
     valid = [f"{sockets.index(s)} {name!r} ({socket_type(s)})" for name, s in keyed(sockets).items()]
     is_off = any(not s.enabled and folded(str(key)) in (folded(s.name), folded(s.identifier)) for s in sockets)
-    advice = " in its present mode: set a property such as data_type or operation first" * is_off
+    advice = " in its present mode: set a property such as data_type or operation first" if is_off else ""
     return AxiomError(
         f"The node {node.name!r} has no {side[:-1]} {key!r:.100}{advice}. "
         f"Its {side}: {', '.join(valid[:_MAX_LISTED_SOCKETS]) or 'none'}."
@@ -142,12 +152,12 @@ def unknown_socket(node: Any, side: str, key: SocketKey) -> AxiomError:
 
 
 def is_deprecated(prop: Any) -> bool:
-    """Blender 4.5 says so only in the description."""
+    """Whether an RNA property is deprecated. Blender 4.5 says so only in the description."""
     return bool(getattr(prop, "is_deprecated", False) or "(Deprecated" in prop.description)
 
 
 def own_properties(node: Any) -> dict[str, Any]:
-    """What this type of node can be given, beyond what all nodes have."""
+    """Returns the writable RNA properties of this node's type, without those that all nodes have."""
     common = bpy.types.Node.bl_rna.properties
     return {
         prop.identifier: prop

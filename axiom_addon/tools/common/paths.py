@@ -1,4 +1,4 @@
-"""The checks that a path gets before any work starts."""
+"""Resolving and checking a tool's path arguments before any work starts."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def _trying_to(verb: str, given: str) -> Iterator[None]:
 
 
 def resolved(given: str) -> Path:
-    """Where it leads, without asking yet."""
+    """Returns the absolute path that a write would go to, without asking for approval."""
     try:
         with _trying_to("write", given):
             return current_call().permitted_path(given, writing=True)
@@ -35,7 +35,7 @@ def file_to_read(given: str, max_bytes: int) -> Path:
         path = current_call().permitted_path(given, writing=False)
         if not path.is_file():
             similar = nearest(path.name, os.listdir(path.parent), 3) if path.parent.is_dir() else []
-            advice = f" The nearest names in that folder: {', '.join(similar)}." * bool(similar)
+            advice = f" The nearest names in that folder: {', '.join(similar)}." if similar else ""
             raise AxiomError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.{advice}")
         if not 0 < (size := path.stat().st_size) <= max_bytes:
             raise AxiomError(f"{path} has {size:,} bytes. It must not be empty, and the limit is {max_bytes:,}.")
@@ -43,7 +43,7 @@ def file_to_read(given: str, max_bytes: int) -> Path:
 
 
 def place_to_read(given: str) -> Path:
-    """A file or a folder."""
+    """Returns the checked path of a file or a folder."""
     with _trying_to("read", given):
         path = current_call().permitted_path(given, writing=False)
         return path if path.is_dir() else file_to_read(given, 2**40)

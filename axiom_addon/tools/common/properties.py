@@ -1,4 +1,4 @@
-"""Setting Blender's properties by name, in the tools' units and under the guard's rules."""
+"""Reading and setting Blender's properties by path, in metres and degrees, under the script guard's rules."""
 
 import ast
 import math
@@ -35,23 +35,23 @@ class Property:
 
     @property
     def factor(self) -> float:
-        """From metres and degrees to what Blender stores."""
+        """The multiplier from metres or degrees to the unit that Blender stores."""
         if self.rna.type != "FLOAT" or self.rna.subtype in ("QUATERNION", "AXISANGLE"):
             return 1.0
         return {"LENGTH": 1 / metres_per_unit(), "ROTATION": math.pi / 180}.get(self.rna.unit, 1.0)
 
     def read(self) -> Any:
         value = getattr(self.owner, self.name)
-        return self._shown(value if self.index is None else value[self.index])
+        return self._in_tool_units(value if self.index is None else value[self.index])
 
-    def _shown(self, value: Any) -> Any:
+    def _in_tool_units(self, value: Any) -> Any:
         if self.rna.type == "POINTER":
-            return value and value.name
+            return value.name if value else None
         if isinstance(value, float):
             return round(value / self.factor, 5) + 0.0
         if isinstance(value, str | int):
             return value
-        return sorted(value) if isinstance(value, set) else [self._shown(part) for part in value]
+        return sorted(value) if isinstance(value, set) else [self._in_tool_units(part) for part in value]
 
     def write(self, value: Any) -> None:
         if self.owner.is_property_readonly(self.name) or self.rna.type == "COLLECTION":
@@ -70,21 +70,23 @@ class Property:
             raise AxiomError(f"Blender does not accept {value!r:.100} as {self.name} here.")
 
     def stored(self, value: Any) -> Any:
-        """`value` as Blender stores it. Blender would clamp a number that is out of range, and say nothing."""
+        """Converts `value` to what Blender stores. Refuses a number out of range, which Blender would clamp."""
         rna = self.rna
         if rna.type == "POINTER":
             return self._datablock(check(value, str, self.name))
+        if rna.type == "ENUM" and rna.is_enum_flag:
+            return set(map(self._choice, check(value, list[str], self.name)))
         if rna.type == "ENUM":
-            return (
-                set(map(self._choice, check(value, list[str], self.name))) if rna.is_enum_flag else self._choice(value)
-            )
+            return self._choice(value)
         if self.index is not None or not getattr(rna, "is_array", False):
             return self._plain(value)
         length = len(getattr(self.owner, self.name))
-        if rna.subtype in ("COLOR", "COLOR_GAMMA") and isinstance(value, str):
+        is_color = rna.subtype in ("COLOR", "COLOR_GAMMA")
+        if is_color and isinstance(value, str):
             return parse_color(value)[:length]
         parts = list(value) if isinstance(value, list | tuple) else [value] * length
-        parts += [1.0] * (rna.subtype in ("COLOR", "COLOR_GAMMA") and (len(parts), length) == (3, 4))
+        if is_color and len(parts) == 3 and length == 4:
+            parts.append(1.0)
         if len(parts) != length:
             raise AxiomError(f"{self.name} takes {length} values, not {len(parts)}.")
         return [self._plain(part) for part in parts]
@@ -115,7 +117,7 @@ class Property:
 
 
 def _steps(path: str) -> list[tuple[bool, Any]]:
-    """Each is whether it is an attribute, and its name or key. The path is only parsed, never run."""
+    """Splits a path into (is_attribute, name or key) pairs. The path is only parsed, never run."""
     steps: list[tuple[bool, Any]] = []
     try:
         node = ast.parse(f"_.{path[:_MAX_PATH_CHARACTERS].strip()}", mode="eval").body
@@ -178,7 +180,7 @@ def _component(whole: Property, key: str | int) -> Property:
 
 
 def apply_settings(owner: Any, settings: dict[str, Any]) -> Json:
-    """Returns the values as Blender then has them."""
+    """Sets each property path to its value, and returns the values as read back from Blender."""
     found = {}
     for path, value in settings.items():
         found[path] = find_property(owner, check(path, str, "A setting's name"))

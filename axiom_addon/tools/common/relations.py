@@ -1,4 +1,4 @@
-"""Where one thing goes in relation to another: on it, under its corners, on either side of it."""
+"""Placing one object relative to another: on top of it, under its corners, on both sides of it and so on."""
 
 import itertools
 import math
@@ -44,9 +44,9 @@ Spot = Annotated[
     ],
     "where on that side, flush with its edges. CORNERS makes one for each; KEEP only closes the gap",
 ]
-# An axis, and the way along it.
-Side = tuple[int, int]
-_SIDES: dict[str, Side] = {
+# An axis index, and a sign (1 or -1) along that axis.
+SignedAxis = tuple[int, int]
+_SIDES: dict[str, SignedAxis] = {
     **dict.fromkeys(("ON", "TOP"), (2, 1)),
     **dict.fromkeys(("UNDER", "BOTTOM"), (2, -1)),
     **dict.fromkeys(("RIGHT", "BESIDE"), (0, 1)),
@@ -61,7 +61,7 @@ _BISECTIONS = 14
 
 @dataclass(frozen=True)
 class Arrangement:
-    """Lengths are metres."""
+    """Where an object should go relative to its target. Lengths are in metres."""
 
     relation: str
     at: str
@@ -69,25 +69,26 @@ class Arrangement:
     inset: float = 0.0
     offset: tuple[float, float, float] = (0, 0, 0)
     faces_target: bool = False
-    # Whether, from where their boxes meet, it goes on until their surfaces do.
+    # Whether to keep moving the object, once the bounding boxes meet, until the surfaces touch.
     touches: bool = True
 
 
-class _Shape:
-    """Objects as one body, seen in `frame`."""
+class _Body:
+    """Several objects treated as one body, in the coordinates of `frame`."""
 
     def __init__(self, items: list[Any], frame: Any) -> None:
-        self.solids = [world_solid(item, frame) for item in [i for i in items if i.type in WITH_SURFACE] or items[:1]]
+        with_surface = [item for item in items if item.type in WITH_SURFACE]
+        self.solids = [world_solid(item, frame) for item in with_surface or items[:1]]
         self.low: Array = np.min([solid.low for solid in self.solids], axis=0)
         self.high: Array = np.max([solid.high for solid in self.solids], axis=0)
         self.centre, self.half = (self.low + self.high) / 2, (self.high - self.low) / 2
 
     def distance_along(self, starts: Array, direction: Array) -> float:
-        """How far the first of these points gets before it meets the surface."""
-        slack = 1e-4 * float(self.half.max())  # A ray that starts on a face can miss it.
-        origins, way = (starts - direction * slack).tolist(), direction.tolist()
-        hits = (solid.tree.ray_cast(origin, way)[3] for solid in self.solids if len(solid.faces) for origin in origins)
-        return min((hit - slack for hit in hits if hit is not None), default=math.inf)
+        """Returns the shortest distance from any of `starts` to the surface along `direction`, or infinity."""
+        tolerance = 1e-4 * float(self.half.max())  # A ray that starts on a face can miss it.
+        origins, ray = (starts - direction * tolerance).tolist(), direction.tolist()
+        hits = (solid.tree.ray_cast(origin, ray)[3] for solid in self.solids if len(solid.faces) for origin in origins)
+        return min((hit - tolerance for hit in hits if hit is not None), default=math.inf)
 
     def samples(self) -> Array:
         points = np.vstack([part for s in self.solids for part in (s.points, s.points[s.faces].mean(axis=1))])
@@ -95,25 +96,28 @@ class _Shape:
 
 
 def motions(moved: list[Any], targets: list[Any], arrangement: Arrangement) -> list[Any]:
-    """One world matrix for each place that the arrangement names, which takes `moved` there."""
+    """Returns a world-space matrix for each place that the arrangement names. Each takes `moved` to that place."""
     frame = _frame_of(targets[0])
-    target, found = _Shape(targets, frame), []
+    target, found = _Body(targets, frame), []
     for side in [_SIDES.get(word) for word in arrangement.relation.split("_AND_")]:
-        turn = _facing(moved[0], frame, side) if arrangement.faces_target else Matrix()
-        body = _Shape(moved, frame @ turn)
+        rotation = _facing(moved[0], frame, side) if arrangement.faces_target else Matrix()
+        body = _Body(moved, frame @ rotation)
         for signs in _spots(arrangement, side):
             shift = _shift(body, target, arrangement, side, signs)
             if side and arrangement.touches:
-                shift += _way_to_touch(moved, frame @ turn, shift, target, side)
+                shift += _shift_to_touch(moved, frame @ rotation, shift, target, side)
             if side:
                 shift[side[0]] += side[1] * in_units(arrangement.gap)
             local = Matrix.Translation(Vector(shift.tolist()) + in_units(arrangement.offset))
-            found.append(frame.inverted() @ local @ frame @ turn)
+            found.append(frame.inverted() @ local @ frame @ rotation)
     return found
 
 
 def _frame_of(target: Any) -> Any:
-    """From the world into axes along the target's sides, so that a turned top still has its legs at its corners."""
+    """Returns the rotation from world axes to axes along the target's sides.
+
+    With it, a table top that is rotated about Z still gets its legs at its own corners.
+    """
     axes = world_matrix(target).to_3x3().normalized().col
     is_upright = any(abs(axis.z) > 0.9999 for axis in axes)
     level = min(axes, key=lambda axis: abs(axis.z))
@@ -121,8 +125,8 @@ def _frame_of(target: Any) -> Any:
     return Matrix.Rotation(-heading, 4, "Z")
 
 
-def _facing(item: Any, frame: Any, side: Side | None) -> Any:
-    """The turn about Z that points the object's front, which is its -Y, at a target that it is on this side of."""
+def _facing(item: Any, frame: Any, side: SignedAxis | None) -> Any:
+    """Returns the rotation about Z that points the object's front (-Y) at the target, from this side of the target."""
     if not side or side[0] == 2:
         raise AxiomError("face_target needs a relation to the side, such as LEFT or FRONT.")
     matrix = world_matrix(item)
@@ -131,38 +135,46 @@ def _facing(item: Any, frame: Any, side: Side | None) -> Any:
     return about(matrix.translation, Matrix.Rotation(angle, 3, "Z"))
 
 
-def _spots(arrangement: Arrangement, side: Side | None) -> list[tuple[int, ...]]:
-    """For each axis: flush with the target's low end (-1) or its high end (1), or centred."""
+def _spots(arrangement: Arrangement, side: SignedAxis | None) -> list[tuple[int, ...]]:
+    """Returns a sign per axis for each spot: flush with the target's low end (-1), high end (1), or centred (0)."""
     words = arrangement.at.split("_")
     named = dict(_SIDES[word] for word in words if word in _SIDES)
     normal = side[0] if side else 2
     if side and normal in named:
         raise AxiomError(f"at={arrangement.at} is no place on the side {arrangement.relation}. Name one of its edges.")
     unnamed = (-1, 1) if "CORNERS" in words else (0,)
-    choices = [(named[axis],) if axis in named else (0,) if axis == normal else unnamed for axis in range(3)]
+    fixed = {normal: 0} | named
+    choices = [(fixed[axis],) if axis in fixed else unnamed for axis in range(3)]
     return list(itertools.product(*choices))
 
 
-def _shift(body: _Shape, target: _Shape, arrangement: Arrangement, side: Side | None, signs: tuple[int, ...]) -> Array:
-    margin = body.half + in_units(arrangement.inset) * np.array([1, 1, not side or side[0] != 2])
+def _shift(
+    body: _Body, target: _Body, arrangement: Arrangement, side: SignedAxis | None, signs: tuple[int, ...]
+) -> Array:
+    """Returns the translation that puts the body's bounding box at one spot of the target's."""
+    is_stacked = side is not None and side[0] == 2
+    margin = body.half + in_units(arrangement.inset) * np.array([1, 1, 0 if is_stacked else 1])
     reach = np.array(signs) * (target.half - margin)
-    if side and side[0] == 2 and any(signs):
-        reach *= _supported_part(target, reach, np.array(signs) * margin, side[1])
+    if side and is_stacked and any(signs):
+        reach *= _supported_fraction(target, reach, np.array(signs) * margin, side[1])
     centre = body.centre.copy() if arrangement.at == "KEEP" else target.centre + reach
     if side:
-        axis, way = side
-        centre[axis] = target.centre[axis] + way * (target.half[axis] + body.half[axis])
+        axis, sign = side
+        centre[axis] = target.centre[axis] + sign * (target.half[axis] + body.half[axis])
     shift: Array = centre - body.centre
     return shift
 
 
-def _supported_part(target: _Shape, reach: Array, margin: Array, way: int) -> float:
-    """How much of the way out to its box's corner the target reaches. A round top has nothing there."""
+def _supported_fraction(target: _Body, reach: Array, margin: Array, sign: int) -> float:
+    """Returns the fraction of `reach`, the vector towards a corner of the target's box, that has surface.
 
-    def is_supported(part: float) -> bool:
-        probe = target.centre + (reach * part + margin) * 0.9999
-        probe[2] = target.centre[2] + way * target.half[2]
-        return target.distance_along(probe[None], np.array([0, 0, -way])) < math.inf
+    A round table top, for example, has no surface at the corners of its bounding box.
+    """
+
+    def is_supported(fraction: float) -> bool:
+        probe = target.centre + (reach * fraction + margin) * 0.9999
+        probe[2] = target.centre[2] + sign * target.half[2]
+        return target.distance_along(probe[None], np.array([0, 0, -sign])) < math.inf
 
     if is_supported(1) or not is_supported(0):
         return 1
@@ -173,25 +185,27 @@ def _supported_part(target: _Shape, reach: Array, margin: Array, way: int) -> fl
     return low
 
 
-def _way_to_touch(moved: list[Any], frame: Any, shift: Array, target: _Shape, side: Side) -> Array:
-    """Down to a chair's seat, say, from the height of its back."""
-    body = _Shape(moved, Matrix.Translation(shift.tolist()) @ frame)
+def _shift_to_touch(moved: list[Any], frame: Any, shift: Array, target: _Body, side: SignedAxis) -> Array:
+    """Returns the further shift that makes the surfaces touch, such as from a chair back's height down to the seat."""
+    body = _Body(moved, Matrix.Translation(shift.tolist()) @ frame)
     direction = np.eye(3)[side[0]] * -side[1]
-    if not all(any(len(solid.faces) for solid in shape.solids) for shape in (body, target)) or _meet(body, target):
+    if not all(any(len(solid.faces) for solid in shape.solids) for shape in (body, target)) or _are_touching(
+        body, target
+    ):
         return np.zeros(3)
     distance = min(target.distance_along(body.samples(), direction), body.distance_along(target.samples(), -direction))
     if distance == math.inf:
         note(f"{moved[0].name} does not touch its target, which has no surface in line with it there.")
         return np.zeros(3)
-    way: Array = direction * max(distance, 0)
-    return way
+    extra_shift: Array = direction * max(distance, 0)
+    return extra_shift
 
 
-def _meet(first: _Shape, second: _Shape) -> bool:
-    slack = 1e-5 * float(max(first.half.max(), second.half.max()))
+def _are_touching(first: _Body, second: _Body) -> bool:
+    tolerance = 1e-5 * float(max(first.half.max(), second.half.max()))
 
     def boxes_meet(one: Solid, other: Solid) -> bool:
-        return bool((one.low <= other.high + slack).all() and (other.low <= one.high + slack).all())
+        return bool((one.low <= other.high + tolerance).all() and (other.low <= one.high + tolerance).all())
 
     near = (pair for pair in itertools.product(first.solids, second.solids) if boxes_meet(*pair))
-    return any(gap(*pair, enough=slack) <= slack for pair in itertools.islice(near, _MAX_TOUCH_TESTS))
+    return any(gap(*pair, enough=tolerance) <= tolerance for pair in itertools.islice(near, _MAX_TOUCH_TESTS))

@@ -14,12 +14,12 @@ from .arguments import to_change
 from .editing import own_data
 
 _TOLERANCE = 1e-4
-# These give the same shape whether the scale comes before or after them.
-_BLIND_TO_SCALE = ("SUBSURF", "BOOLEAN", "TRIANGULATE", "WEIGHTED_NORMAL")
+# These modifiers give the same shape whether the scale is applied before or after them.
+_SCALE_INVARIANT = ("SUBSURF", "BOOLEAN", "TRIANGULATE", "WEIGHTED_NORMAL")
 
 
-def turn_and_stretch(item: Any) -> tuple[Array, Array]:
-    """The world transform as a stretch that mirrors nothing, followed by a rotation or reflection."""
+def rotation_and_stretch(item: Any) -> tuple[Array, Array]:
+    """Splits the world transform into (rotation or reflection, stretch). The stretch comes first and never mirrors."""
     linear = np.array(world_matrix(item))[:3, :3]
     left, factors, right = np.linalg.svd(np.nan_to_num(linear))
     if factors[2] <= 1e-7 * factors[0]:
@@ -27,9 +27,9 @@ def turn_and_stretch(item: Any) -> tuple[Array, Array]:
     return left @ right, right.T * factors @ right
 
 
-def require_workable(item: Any) -> None:
-    """Blender's booleans crash on a position that is not a number."""
-    turn_and_stretch(item)
+def require_valid_geometry(item: Any) -> None:
+    """Refuses an object with a zero scale, or with NaN or infinite vertices, on which Blender's booleans crash."""
+    rotation_and_stretch(item)
     if item.type == "MESH" and not np.isfinite(positions(item.data)).all():
         raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers. Delete them first.")
 
@@ -42,19 +42,19 @@ def is_sheared(stretch: Array) -> bool:
     return bool(np.abs(stretch - np.diag(stretch.diagonal())).max() > _TOLERANCE * stretch.diagonal().min())
 
 
-def _is_blind_to_scale(modifier: Any) -> bool:
+def _is_scale_invariant(modifier: Any) -> bool:
     if modifier.type == "ARRAY":
         is_relative = not (modifier.use_constant_offset or modifier.use_object_offset or modifier.use_merge_vertices)
         return is_relative and modifier.fit_type == "FIXED_COUNT" and not (modifier.start_cap or modifier.end_cap)
-    return modifier.type in _BLIND_TO_SCALE or (modifier.type == "MIRROR" and not modifier.mirror_object)
+    return modifier.type in _SCALE_INVARIANT or (modifier.type == "MIRROR" and not modifier.mirror_object)
 
 
 def bake_scale(item: Any) -> bool:
-    """Moves the world scale into the mesh, if that changes nothing that can be seen. Returns whether it did."""
-    stretch = turn_and_stretch(item)[1]
+    """Applies the world scale to the mesh, unless that would change how it looks. Returns whether it did."""
+    stretch = rotation_and_stretch(item)[1]
     if item.type != "MESH" or is_sheared(stretch) or not follows_plainly(item) or item.instance_type != "NONE":
         return False
-    if not all(map(_is_blind_to_scale, item.modifiers)) or any("scale" in path for path in animated_paths(item)):
+    if not all(map(_is_scale_invariant, item.modifiers)) or any("scale" in path for path in animated_paths(item)):
         return False
     factors = stretch.diagonal().tolist()
     matrix = Matrix.Diagonal(factors).to_4x4()

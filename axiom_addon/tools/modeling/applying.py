@@ -17,32 +17,44 @@ from ...inspection.solid import evaluated, positions
 from ..common.editing import edited_mesh, operating_on, own_data, shown
 
 CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
-# These act over time, so applying them would freeze a rig or a simulation.
-_LIVE = ("ARMATURE", "CLOTH", "COLLISION", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY", "SURFACE")
+# These modifiers act over time, so applying them would freeze a rig or a simulation.
+_TIME_DEPENDENT = (
+    "ARMATURE",
+    "CLOTH",
+    "COLLISION",
+    "DYNAMIC_PAINT",
+    "FLUID",
+    "PARTICLE_SYSTEM",
+    "SOFT_BODY",
+    "SURFACE",
+)
 
 
-def fixable(modifiers: Any) -> list[Any]:
-    """Those that may be applied without being asked for by name."""
-    chosen = [modifier for modifier in modifiers if modifier.show_viewport and modifier.type not in _LIVE]
+def safe_to_apply(modifiers: Any) -> list[Any]:
+    """Returns the modifiers that may be applied unless named: those that are enabled and not a rig or simulation."""
+    chosen = [modifier for modifier in modifiers if modifier.show_viewport and modifier.type not in _TIME_DEPENDENT]
     if kept := [modifier.name for modifier in modifiers if modifier not in chosen]:
         note(f"Not applied, being switched off, a rig or a simulation: {', '.join(kept)}.")
     return chosen
 
 
 def apply(item: Any, modifiers: list[Any]) -> list[str]:
-    """The mesh keeps its identity, and with it its shape keys and their animation. Returns the modifiers' names."""
+    """Applies the modifiers and returns their names.
+
+    The result is written into the same mesh datablock, so that its shape keys and their animation survive.
+    """
     mesh, names = own_data(item), [modifier.name for modifier in modifiers]
-    shape = bmesh.new()
+    bm = bmesh.new()
     try:
-        with _only(item, modifiers):
+        with _only_enabled(item, modifiers):
             keys = list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
-            materials, edges = _read_result(item, shape, names)
-            shapes = [_key_positions(item, index, edges, len(shape.verts)) for index in range(len(keys))]
+            materials, edges = _read_result(item, bm, names)
+            shapes = [_key_positions(item, index, edges, len(bm.verts)) for index in range(len(keys))]
         for modifier in modifiers:
             item.modifiers.remove(modifier)
-        shape.to_mesh(mesh)
+        bm.to_mesh(mesh)
     finally:
-        shape.free()
+        bm.free()
     for key, points in zip(keys, shapes, strict=True):
         key.data.foreach_set("co", points.astype("f4").ravel())
     _adopt_materials(item, materials)
@@ -51,7 +63,8 @@ def apply(item: Any, modifiers: list[Any]) -> list[str]:
 
 
 @contextmanager
-def _only(item: Any, modifiers: list[Any]) -> Iterator[None]:
+def _only_enabled(item: Any, modifiers: list[Any]) -> Iterator[None]:
+    """Shows the object with only these modifiers enabled, on its basis shape, during the block."""
     scene: Any = bpy.context.scene
     with ExitStack() as stack:
         stack.enter_context(shown([item]))
@@ -65,7 +78,7 @@ def _only(item: Any, modifiers: list[Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _result(item: Any) -> Iterator[Any]:
+def _evaluated_mesh(item: Any) -> Iterator[Any]:
     source = evaluated(item)
     try:
         yield source.to_mesh(preserve_all_data_layers=True, depsgraph=bpy.context.evaluated_depsgraph_get())
@@ -73,7 +86,7 @@ def _result(item: Any) -> Iterator[Any]:
         source.to_mesh_clear()
 
 
-def _read_result(item: Any, shape: Any, names: list[str]) -> tuple[list[Any], Array]:
+def _read_result(item: Any, bm: Any, names: list[str]) -> tuple[list[Any], Array]:
     if any(item.modifiers[name].type == "NODES" for name in names):
         copies: Any = bpy.context.evaluated_depsgraph_get().object_instances
         if any(copy.is_instance and copy.parent.original == item for copy in copies):
@@ -81,18 +94,18 @@ def _read_result(item: Any, shape: Any, names: list[str]) -> tuple[list[Any], Ar
                 f"The nodes on {item.name!r} make instances, which applying would lose. "
                 "End the node tree with a Realize Instances node first."
             )
-    with _result(item) as result:
+    with _evaluated_mesh(item) as result:
         if item.data.vertices and not result.vertices:
             raise AxiomError(f"Applying {', '.join(names)} would leave nothing of {item.name!r}. Check the settings.")
-        shape.from_mesh(result)
-        materials = [material and material.original for material in result.materials]
+        bm.from_mesh(result)
+        materials = [material.original if material else None for material in result.materials]
         return materials, read_all(result.edges, "vertices", "i4", 2)
 
 
 def _key_positions(item: Any, index: int, edges: Array, count: int) -> Array:
     key = item.data.shape_keys.key_blocks[index]
     item.active_shape_key_index = index
-    with borrowed(key, mute=False, vertex_group=""), _result(item) as result:
+    with borrowed(key, mute=False, vertex_group=""), _evaluated_mesh(item) as result:
         points = positions(result)
         if len(points) != count or not np.array_equal(edges, read_all(result.edges, "vertices", "i4", 2)):
             raise AxiomError(
@@ -103,7 +116,7 @@ def _key_positions(item: Any, index: int, edges: Array, count: int) -> Array:
 
 
 def _adopt_materials(item: Any, materials: list[Any]) -> None:
-    """Booleans and nodes can bring their own."""
+    """Gives the mesh the materials of the evaluated result, since booleans and geometry nodes can add their own."""
     mesh = item.data
     used = int(read_all(mesh.polygons, "material_index", "i4").max(initial=0))
     for index, material in enumerate(materials[: used + 1]):
@@ -114,23 +127,24 @@ def _adopt_materials(item: Any, materials: list[Any]) -> None:
             mesh.materials.append(material)
 
 
-def weld_seams(shape: Any) -> None:
-    """Blender builds the caps and sides of curves and text as separate pieces."""
-    points = np.array([vertex.co[:] for vertex in shape.verts] or [(0, 0, 0)])
-    seams = [vertex for vertex in shape.verts if vertex.is_boundary]
-    for edge in (edge for edge in shape.edges if edge.is_boundary):
-        edge.smooth = False
-    bmesh.ops.remove_doubles(shape, verts=seams, dist=1e-6 * float(np.ptp(points, axis=0).max()))
+def weld_seams(bm: Any) -> None:
+    """Merges coincident boundary vertices. Blender builds the caps and sides of curves and text as separate pieces."""
+    points = np.array([vertex.co[:] for vertex in bm.verts] or [(0, 0, 0)])
+    seams = [vertex for vertex in bm.verts if vertex.is_boundary]
+    for edge in bm.edges:
+        if edge.is_boundary:
+            edge.smooth = False
+    bmesh.ops.remove_doubles(bm, verts=seams, dist=1e-6 * float(np.ptp(points, axis=0).max()))
 
 
 def convert_to_mesh(item: Any) -> None:
-    """In place, with all its modifiers applied."""
+    """Converts a curve or text object to a mesh in place, with all its modifiers applied."""
     kind = item.type
     own_data(item)
     with operating_on([item]):
         bpy.ops.object.convert(target="MESH")
     if item.type != "MESH":
         raise AxiomError(f"Blender could not turn {item.name!r} into a mesh.")
-    with edited_mesh(item) as shape:
-        weld_seams(shape)
+    with edited_mesh(item) as bm:
+        weld_seams(bm)
     note(f"{item.name} was turned from a {kind} into a mesh.")

@@ -1,4 +1,4 @@
-"""A whole thing from primitives that are placed in relation to each other."""
+"""Building a model from primitives that are placed relative to each other."""
 
 import math
 from collections import defaultdict
@@ -15,9 +15,8 @@ from ...execution.schema import Between
 from ...inspection.description import some_names
 from ...inspection.space import extent
 from ..common.arguments import Axis, Color, Vector3, unknown
-from ..common.copying import copy_family
+from ..common.copying import place_with_copies
 from ..common.editing import bounds, in_units, new_group
-from ..common.moving import move
 from ..common.relations import Arrangement, Relation, Spot, motions
 from ..materials.color import paint_objects
 from .creation import Primitive, new_primitive
@@ -26,7 +25,7 @@ MAX_PARTS = 2_000
 _MAX_DESCRIBED = 30
 
 
-class Part(TypedDict):
+class PartSpec(TypedDict):
     name: str
     size: Annotated[Vector3, "full X, Y and Z extent in metres, before any rotation"]
     type: NotRequired[Annotated[Primitive, "default CUBE"]]
@@ -45,7 +44,7 @@ class Part(TypedDict):
 @tool("changes")
 def model_from_scratch(
     name: str,
-    parts: list[Part],
+    parts: list[PartSpec],
     location: Annotated[Vector3, "of the middle of its base"] = (0, 0, 0),
     rotation: Annotated[Vector3, "degrees"] = (0, 0, 0),
     color: Annotated[Color | None, "for parts that have none"] = None,
@@ -84,9 +83,10 @@ def model_from_scratch(
     return {"name": group.name, **extent(*bounds(items)), "parts": names}
 
 
-def _build(name: str, part: Part, built: dict[str, list[Any]]) -> list[Any]:
+def _build(name: str, part: PartSpec, built: dict[str, list[Any]]) -> list[Any]:
     kind = part.get("type", "CUBE")
-    if kind == "EMPTY" or min(part["size"][: 2 if kind in ("PLANE", "GRID") else 3]) <= 0:
+    lengths = part["size"][:2] if kind in ("PLANE", "GRID") else part["size"]
+    if kind == "EMPTY" or min(lengths) <= 0:
         raise AxiomError("It needs a type with a surface, and a size greater than 0 along each axis.")
     item = new_primitive(kind, name, max(part["size"][:2]), list(part["size"]))
     item.rotation_euler = [math.radians(angle) for angle in part.get("rotation", (0, 0, 0))]
@@ -96,20 +96,18 @@ def _build(name: str, part: Part, built: dict[str, list[Any]]) -> list[Any]:
             raise AxiomError("Say where it goes: a relation to an earlier part, or an offset.")
         item.location = in_units(offset)
         return [item]
-    if (target := built.get(key := part.get("target", next(iter(built), "")))) is None:
-        raise unknown("earlier part", key, built)
+    target_name = part.get("target", next(iter(built), ""))
+    if (target := built.get(target_name)) is None:
+        raise unknown("earlier part", target_name, built)
     arrangement = Arrangement(
         part.get("relation", "ON"), part.get("at", "CENTER"), part.get("gap", 0), part.get("inset", 0), offset
     )
     places = [step @ place for place in motions([item], target, arrangement) for step in _spread(item, target, part)]
-    items = [item, *copy_family([item], len(places) - 1)]
-    for each, motion in zip(items, places, strict=True):
-        move(each, motion)
-    return items
+    return place_with_copies([item], places)
 
 
-def _spread(item: Any, target: list[Any], part: Part) -> list[Any]:
-    """Shifts from the middle of the target, from one end of it to the other."""
+def _spread(item: Any, target: list[Any], part: PartSpec) -> list[Any]:
+    """Returns the translations, from the target's middle, that spread a part's copies from end to end of it."""
     if (count := part.get("count", 1)) == 1:
         return [Matrix()]
     if "along" not in part:
@@ -119,5 +117,5 @@ def _spread(item: Any, target: list[Any], part: Part) -> list[Any]:
     room = (high - low - (own_high - own_low))[axis] - 2 * in_units(part.get("inset", 0))
     if room <= 0:
         raise AxiomError(f"Its target leaves no room to spread it along {part['along']}.")
-    way = Vector([index == axis for index in range(3)])
-    return [Matrix.Translation(way * room * (number / (count - 1) - 0.5)) for number in range(count)]
+    direction = Vector([index == axis for index in range(3)])
+    return [Matrix.Translation(direction * room * (number / (count - 1) - 0.5)) for number in range(count)]

@@ -16,14 +16,14 @@ from ...inspection.space import metres_per_unit, parent_space, world_matrix
 from ...inspection.topology import Topology
 from ..common.arguments import find_object_to_change, with_descendants
 from ..common.mesh_editing import CREASE_ANGLE
-from ..common.scaling import require_workable
+from ..common.scaling import require_valid_geometry
 from ..scene.objects import delete_objects
 from . import applying
 from .cleaning import sharper_than
-from .measuring import finished_mesh, measured, solid_of
+from .measuring import measured, mesh_after_modifiers, solid_of
 from .modifiers import new_modifier
 
-# Looking for overlaps within one mesh is slow.
+# The solver's check for self-intersections is slow, so larger meshes skip it.
 _MAX_SELF_CHECKED_FACES = 20_000
 
 
@@ -48,35 +48,38 @@ def boolean(
     if any(modifier.type == "BOOLEAN" and modifier.object == item for modifier in cutter.modifiers):
         raise AxiomError(f"{item.name!r} is itself a cutter of {cutter.name!r}. Apply that modifier first.")
     for part in (item, cutter):
-        require_workable(part)
+        require_valid_geometry(part)
         if part.type != "MESH":
             applying.convert_to_mesh(part)
-    if apply and (earlier := applying.fixable(item.modifiers)):
+    if apply and (earlier := applying.safe_to_apply(item.modifiers)):
         note(f"Its earlier modifiers were applied too: {', '.join(applying.apply(item, earlier))}.")
     before, corners = solid_of(item), positions(item.data)
     modifier = _add_boolean(item, cutter, operation)
     _check_effect(item, cutter, operation, before)
     if not (modifier.use_hole_tolerant or _is_watertight(item)):
-        _shift_off_coincidences(item, cutter, before)
+        _nudge_cutter(item, cutter, before)
     if apply:
         applying.apply(item, [modifier])
         _sharpen_seams(item, corners)
     result = measured(item) | {"modifiers": item.modifiers.keys(), "watertight": _is_watertight(item)}
-    return result | {"cutter": _put_away(cutter, item, remove=remove_cutter, is_live=not apply)}
+    return result | {"cutter": _remove_or_hide(cutter, item, remove=remove_cutter, is_live=not apply)}
 
 
 def _is_watertight(item: Any) -> bool:
-    with finished_mesh(item) as mesh:
+    with mesh_after_modifiers(item) as mesh:
         return Topology(mesh).is_closed
 
 
-def _shift_off_coincidences(item: Any, cutter: Any, before: Solid) -> None:
-    """Blender loses faces when a cut all but runs along existing edges, as it does through the middle of a vase."""
-    reach = max(1e-5 * (before.high - before.low).max(), 1e-6 * np.abs([before.low, before.high]).max())
+def _nudge_cutter(item: Any, cutter: Any, before: Solid) -> None:
+    """Moves the cutter by a tiny distance, if that makes the result watertight.
+
+    Blender loses faces when a cut almost runs along existing edges, as a cut through the middle of a vase does.
+    """
+    distance = max(1e-5 * (before.high - before.low).max(), 1e-6 * np.abs([before.low, before.high]).max())
     start = cutter.location.copy()
-    cutter.location += parent_space(cutter).to_3x3().inverted_safe() @ Vector((1, 0.7, 0.4)) * float(reach)
+    cutter.location += parent_space(cutter).to_3x3().inverted_safe() @ Vector((1, 0.7, 0.4)) * float(distance)
     if _is_watertight(item):
-        note(f"{cutter.name} was moved by {reach * metres_per_unit():.1g} m, since the cut left holes where it was.")
+        note(f"{cutter.name} was moved by {distance * metres_per_unit():.1g} m, since the cut left holes where it was.")
     else:
         cutter.location = start
         note("The result is not watertight, though both solids were. Move the cutter a little and try again.")
@@ -86,7 +89,7 @@ def _add_boolean(item: Any, cutter: Any, operation: str) -> Any:
     has_holes = has_pieces = False
     faces = 0
     for part in (item, cutter):
-        with finished_mesh(part) as mesh:
+        with mesh_after_modifiers(part) as mesh:
             if not mesh.polygons:
                 raise AxiomError(f"{part.name!r} has no faces, so there is nothing to cut or to cut with.")
             topology, faces = Topology(mesh), faces + len(mesh.polygons)
@@ -122,7 +125,7 @@ def _check_effect(item: Any, cutter: Any, operation: str, before: Solid) -> None
 
 
 def _sharpen_seams(item: Any, old_points: Any) -> None:
-    """Smooth shading would smear across the new corners."""
+    """Marks the cut's new corners sharp, since smooth shading would smear across them."""
     mesh = item.data
     if not read_all(mesh.polygons, "use_smooth", "?").any():
         return
@@ -133,14 +136,17 @@ def _sharpen_seams(item: Any, old_points: Any) -> None:
     mesh.update()
 
 
-def _put_away(cutter: Any, item: Any, *, remove: bool, is_live: bool) -> str:
+def _remove_or_hide(cutter: Any, item: Any, *, remove: bool, is_live: bool) -> str:
+    """Removes or hides the cutter, and returns which was done, for the tool's result."""
     if remove:
         users: Any = bpy.data.user_map(subset=[cutter], value_types={"OBJECT"})[cutter]
-        needy = [user.name for user in users for entry in user.modifiers if getattr(entry, "object", None) == cutter]
-        if not needy:
+        dependents = [
+            user.name for user in users for entry in user.modifiers if getattr(entry, "object", None) == cutter
+        ]
+        if not dependents:
             delete_objects([cutter.name])
             return "removed"
-        note(f"{cutter.name} was kept, since a modifier on {min(needy)} uses it.")
+        note(f"{cutter.name} was kept, since a modifier on {min(dependents)} uses it.")
     cutter.hide_render, cutter.display_type = True, "WIRE"
     if is_live and not cutter.parent and item not in with_descendants([cutter]):
         cutter.parent, cutter.matrix_parent_inverse = item, world_matrix(item).inverted_safe()

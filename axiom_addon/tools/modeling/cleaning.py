@@ -1,4 +1,4 @@
-"""Repairing a mesh, and its shading."""
+"""Repairing meshes and setting their shading."""
 
 import itertools
 import math
@@ -17,12 +17,12 @@ from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ..common.arguments import objects_to_change
 from ..common.editing import operating_on, own_data
-from ..common.mesh_editing import Bench, enclosed_volume, islands, on_bench
-from ..common.scaling import turn_and_stretch
+from ..common.mesh_editing import MeshEditor, delete_loose, enclosed_volume, islands, on_bench
+from ..common.scaling import rotation_and_stretch
 
 _OPS: Any = bmesh.ops
-_MERGE_SHARE = 2e-5  # Of the mesh's size.
-# A surface whose normals add up to more than this share of its area is a sheet, with no inside.
+_MERGE_SHARE = 2e-5  # The default merge distance, as a fraction of the mesh's size.
+# A surface whose area-weighted normals sum to more than this fraction of its area is a sheet, with no inside.
 _SHEET_SHARE = 0.6
 
 
@@ -40,84 +40,89 @@ def clean_mesh(
         raise AxiomError("merge_distance cannot be negative.")
     reports = []
     for item in objects_to_change(object_names, "MESH"):
-        with on_bench(item) as bench:
-            shape = bench.shape
-            distance = _MERGE_SHARE * bench.size if merge_distance is None else merge_distance * bench.per_metre
-            report = {"name": item.name, "merged_vertices": _merge(bench, distance)}
-            report["removed_loose"] = _remove_loose(bench) if remove_loose else 0
-            old_faces = list(shape.faces)
-            report["filled_holes"] = _fill_holes(shape) if fill_holes else 0
-            report["flipped_faces"] = len(orient_outwards(shape).intersection(old_faces)) if fix_normals else 0
-            report |= {"vertices": len(shape.verts), "faces": len(shape.faces)}
-            report["boundary_edges"] = sum(edge.is_boundary for edge in shape.edges)
-            report["watertight"] = bool(shape.faces) and all(edge.is_manifold for edge in shape.edges)
+        with on_bench(item) as editor:
+            bm = editor.bm
+            distance = _MERGE_SHARE * editor.size if merge_distance is None else merge_distance * editor.per_metre
+            report = {"name": item.name, "merged_vertices": _merge(editor, distance)}
+            report["removed_loose"] = _remove_loose(editor) if remove_loose else 0
+            old_faces = list(bm.faces)
+            report["filled_holes"] = _fill_holes(bm) if fill_holes else 0
+            report["flipped_faces"] = len(orient_outwards(bm).intersection(old_faces)) if fix_normals else 0
+            report |= {"vertices": len(bm.verts), "faces": len(bm.faces)}
+            report["boundary_edges"] = sum(edge.is_boundary for edge in bm.edges)
+            report["watertight"] = bool(bm.faces) and all(edge.is_manifold for edge in bm.edges)
         reports.append(report)
     return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
 
 
-def _merge(bench: Bench, distance: float) -> int:
-    shape = bench.shape
-    count, had_faces = len(shape.verts), bool(shape.faces)
+def _merge(editor: MeshEditor, distance: float) -> int:
+    bm = editor.bm
+    count, had_faces = len(bm.verts), bool(bm.faces)
     if distance:
-        _OPS.remove_doubles(shape, verts=shape.verts, dist=distance)
-        _OPS.dissolve_degenerate(shape, edges=shape.edges, dist=min(distance, _MERGE_SHARE * bench.size))
-    if had_faces and not shape.faces:
-        raise AxiomError(f"Merging would leave {bench.name!r} with no faces. Give a smaller merge_distance.")
-    return count - len(shape.verts)
+        _OPS.remove_doubles(bm, verts=bm.verts, dist=distance)
+        _OPS.dissolve_degenerate(bm, edges=bm.edges, dist=min(distance, _MERGE_SHARE * editor.size))
+    if had_faces and not bm.faces:
+        raise AxiomError(f"Merging would leave {editor.name!r} with no faces. Give a smaller merge_distance.")
+    return count - len(bm.verts)
 
 
-def _remove_loose(bench: Bench) -> int:
-    shape = bench.shape
-    if not shape.faces:
-        note(f"{bench.name} has no faces, so its loose vertices and edges were kept.")
+def _remove_loose(editor: MeshEditor) -> int:
+    bm = editor.bm
+    if not bm.faces:
+        note(f"{editor.name} has no faces, so its loose vertices and edges were kept.")
         return 0
-    count = len(shape.verts) + len(shape.edges)
-    _OPS.delete(shape, geom=[edge for edge in shape.edges if edge.is_wire], context="EDGES")
-    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_edges], context="VERTS")
-    return count - len(shape.verts) - len(shape.edges)
+    count = len(bm.verts) + len(bm.edges)
+    delete_loose(bm)
+    return count - len(bm.verts) - len(bm.edges)
 
 
-def _fill_holes(shape: Any) -> int:
-    made = _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)["faces"]
+def _fill_holes(bm: Any) -> int:
+    made = _OPS.holes_fill(bm, edges=[edge for edge in bm.edges if edge.is_boundary], sides=0)["faces"]
     for edge in (edge for face in made for edge in face.edges):
         edge.smooth = False
     return len(made)
 
 
-def orient_outwards(shape: Any) -> set[Any]:
-    """Returns the faces that it flipped. Blender alone would also turn over cavities, sheets and some open vases."""
-    shape.normal_update()
-    before = {face: face.normal.copy() for face in shape.faces}
+def orient_outwards(bm: Any) -> set[Any]:
+    """Makes the normals point outwards, and returns the faces that were flipped.
+
+    Blender's own recalculation would also flip cavities, sheets and some open vases.
+    """
+    bm.normal_update()
+    before = {face: face.normal.copy() for face in bm.faces}
 
     def flipped(faces: Any) -> list[Any]:
         return [face for face in faces if face.normal.dot(before[face]) < 0]
 
     def reverse(groups: Iterable[list[Any]]) -> None:
-        _OPS.reverse_faces(shape, faces=[face for group in groups for face in group])
-        shape.normal_update()
+        _OPS.reverse_faces(bm, faces=[face for group in groups for face in group])
+        bm.normal_update()
 
-    # First the faces of each piece agree with their majority, and then whole pieces are turned.
-    _OPS.recalc_face_normals(shape, faces=shape.faces)
-    shape.normal_update()
-    groups = islands(shape.faces)
+    # First make the faces of each island agree with its majority, then flip whole islands that are inside out.
+    _OPS.recalc_face_normals(bm, faces=bm.faces)
+    bm.normal_update()
+    groups = islands(bm.faces)
     reverse(group for group in groups if 2 * len(flipped(group)) > len(group))
     reverse(_inside_out([group for group in groups if not _is_sheet(group)]))
-    return set(flipped(shape.faces))
+    return set(flipped(bm.faces))
 
 
 def _inside_out(shells: list[list[Any]]) -> list[list[Any]]:
-    """A shell that faces the other way from one around it is its cavity, and turns only if that one does."""
+    """Returns the shells to flip.
+
+    A shell that faces the opposite way from one around it is a cavity, and is flipped only if the outer shell is.
+    """
     volumes = np.array([enclosed_volume(shell) for shell in shells])
     if not (is_inward := volumes < 0).any():
         return []
     clouds = [np.array([vertex.co[:] for face in shell for vertex in face.verts]) for shell in shells]
     lows, highs = (np.array([pick(cloud, axis=0) for cloud in clouds]) for pick in (np.min, np.max))
-    turns = is_inward.copy()
+    needs_flip = is_inward.copy()
     for side in (is_inward, ~is_inward):
         other_lows, other_highs = lows[~side], highs[~side]
         for row in np.flatnonzero(side):
-            turns[row] ^= ((other_lows < lows[row]) & (other_highs > highs[row])).all(axis=1).any()
-    return list(itertools.compress(shells, turns))
+            needs_flip[row] ^= ((other_lows < lows[row]) & (other_highs > highs[row])).all(axis=1).any()
+    return list(itertools.compress(shells, needs_flip))
 
 
 def _is_sheet(faces: list[Any]) -> bool:
@@ -140,8 +145,9 @@ def shade_smooth(
     reports = []
     for item in objects_to_change(object_names, "MESH", "CURVE", "SURFACE"):
         data = own_data(item)
-        for modifier in (modifier for modifier in item.modifiers if hasattr(modifier, "use_smooth_shade")):
-            modifier.use_smooth_shade = not flat  # These make their own faces.
+        for modifier in item.modifiers:
+            if hasattr(modifier, "use_smooth_shade"):  # These modifiers generate faces, with their own shading.
+                modifier.use_smooth_shade = not flat
         if item.type == "MESH":
             reports.append({"name": item.name} | _shade_mesh(item, angle, flat))
             continue
@@ -174,8 +180,8 @@ def _shade_mesh(item: Any, angle: float | None, flat: bool) -> Json:
 
 
 def sharper_than(item: Any, angle: float) -> Any:
-    """For each edge, whether its faces meet at more than `angle` in the world."""
-    stretch = turn_and_stretch(item)[1]
+    """Returns, for each edge, whether its faces meet at more than `angle` in world space."""
+    stretch = rotation_and_stretch(item)[1]
     trial = item.data.copy()
     try:
         trial.transform(Matrix(stretch / stretch[0, 0]).to_4x4())

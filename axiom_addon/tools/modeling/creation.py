@@ -1,4 +1,4 @@
-"""Primitives."""
+"""Adding primitive objects."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -53,7 +53,12 @@ def create_object(
         raise AxiomError("An EMPTY does not render, so it takes no color.")
     rgba = None if color is None else parse_color(color)
 
-    width = max(dimensions[:2]) if dimensions else size or 2 * (radius or DEFAULT_WIDTH / 2)
+    if dimensions:
+        width = max(dimensions[:2])
+    elif radius:
+        width = 2 * radius
+    else:
+        width = size or DEFAULT_WIDTH
     name = (name or "").strip() or type.replace("_", "").title()
     item = new_primitive(type, name, width, list(dimensions or (None, None, height)), segments)
     item.location = in_units(location)
@@ -62,10 +67,10 @@ def create_object(
 
 
 def new_primitive(kind: str, name: str, width: float, extents: list[float | None], segments: int = 32) -> Any:
-    """`width` wide along each axis that has no extent. Both are metres."""
+    """Adds a primitive with these X, Y and Z `extents`, using `width` for any that is None. Both are in metres."""
     mesh = None if kind == "EMPTY" else bpy.data.meshes.new(name)
     if mesh:
-        fill_mesh(mesh, kind, segments, in_units(width), [length and in_units(length) for length in extents])
+        fill_mesh(mesh, kind, segments, in_units(width), [in_units(length) if length else None for length in extents])
     item = new_object(name, mesh)
     if not mesh:
         item.empty_display_size = in_units(width) / 2

@@ -35,10 +35,11 @@ def create_curve(
     """Add a curve or spline through points: a pipe, cable, rope, wire, handle or vine with `radius`, a cut-out shape
     such as a star with `depth`, or a path for something to follow. With neither, it does not show in renders."""
     closed |= depth > 0 or (len(points) > 3 and points[0] == points[-1])
-    places = [in_units(point) for point, _ in itertools.groupby(points)]
-    if closed and len(places) > 1 and places[0] == places[-1]:
-        places.pop()
-    if not 2 + closed <= len(places) <= _MAX_POINTS:
+    positions = [in_units(point) for point, _ in itertools.groupby(points)]
+    if closed and len(positions) > 1 and positions[0] == positions[-1]:
+        positions.pop()
+    fewest = 3 if closed else 2
+    if not fewest <= len(positions) <= _MAX_POINTS:
         raise AxiomError(f"create_curve needs 2 to {_MAX_POINTS:,} different points, and at least 3 if it is closed.")
     if min(radius, depth, end_radius or 0) < 0:
         raise AxiomError("radius, end_radius and depth cannot be negative.")
@@ -51,9 +52,9 @@ def create_curve(
     curve.dimensions = "2D" if depth else "3D"
     item = place_new(curve, name, location)
     if depth:
-        plane = _plane_of(places)
+        plane = _plane_of(positions)
         item.matrix_basis = Matrix.Translation(item.location) @ plane
-        places = [(plane.inverted() @ place).xy.to_3d() for place in places]
+        positions = [(plane.inverted() @ position).xy.to_3d() for position in positions]
         curve.fill_mode = "BOTH"
         set_length(curve, "extrude", depth / 2, "depth")
     elif radius:
@@ -61,15 +62,15 @@ def create_curve(
         set_length(curve, "bevel_depth", radius, "radius")
     else:
         note("It has no radius or depth, so it is a path that does not show in renders.")
-    spline = _add_spline(curve, type, places, closed, 1 if end_radius is None else end_radius / radius)
+    spline = _add_spline(curve, type, positions, closed, 1 if end_radius is None else end_radius / radius)
     spline.use_smooth = not (depth and type == "POLY")
     return painted_and_measured(item, color) | {"length": round(spline.calc_length() * metres_per_unit(), 5)}
 
 
-def _plane_of(places: list[Any]) -> Any:
-    """Blender fills only curves that lie in their object's XY plane."""
-    centre = np.mean(places, axis=0)
-    _, spread, axes = np.linalg.svd(np.array(places) - centre, full_matrices=False)
+def _plane_of(positions: list[Any]) -> Any:
+    """Returns the matrix of the points' plane. Blender fills only curves that lie in their object's XY plane."""
+    centre = np.mean(positions, axis=0)
+    _, spread, axes = np.linalg.svd(np.array(positions) - centre, full_matrices=False)
     if spread[1] <= 1e-6 * spread[0] or spread[2] > 1e-3 * spread[0]:
         raise AxiomError("depth needs an outline whose points lie in one plane, and not on one line.")
     normal = Vector(axes[2] * np.sign(axes[2][np.abs(axes[2]).argmax()]))
@@ -78,14 +79,16 @@ def _plane_of(places: list[Any]) -> Any:
     return plane
 
 
-def _add_spline(curve: Any, kind: str, places: list[Any], closed: bool, taper: float) -> Any:
+def _add_spline(curve: Any, kind: str, positions: list[Any], closed: bool, taper: float) -> Any:
     spline = curve.splines.new(kind)
     spline.use_cyclic_u = closed
     knots = spline.bezier_points if kind == "BEZIER" else spline.points
-    knots.add(len(places) - 1)
-    knots.foreach_set("co", [part for place in places for part in (place if kind == "BEZIER" else (*place, 1))])
-    reach = np.cumsum([0, *np.linalg.norm(np.diff(places, axis=0), axis=1)])
-    knots.foreach_set("radius", (1 + (taper - 1) * reach / (reach[-1] or 1)).tolist())
+    knots.add(len(positions) - 1)
+    knots.foreach_set(
+        "co", [part for position in positions for part in (position if kind == "BEZIER" else (*position, 1))]
+    )
+    distances = np.cumsum([0, *np.linalg.norm(np.diff(positions, axis=0), axis=1)])
+    knots.foreach_set("radius", (1 + (taper - 1) * distances / (distances[-1] or 1)).tolist())
     if kind == "BEZIER":
         # Setting one point's handle type recalculates them all, so the rest are set in one go.
         automatic = knots[0].bl_rna.properties["handle_left_type"].enum_items["AUTO"].value
@@ -93,5 +96,5 @@ def _add_spline(curve: Any, kind: str, places: list[Any], closed: bool, taper: f
             knots.foreach_set(side, [automatic] * len(knots))
         knots[0].handle_left_type = "AUTO"
     elif kind == "NURBS":
-        spline.order_u, spline.use_endpoint_u = min(4, len(places)), not closed
+        spline.order_u, spline.use_endpoint_u = min(4, len(positions)), not closed
     return spline

@@ -11,7 +11,7 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.solid import face_count
 from ..common.arguments import Axis, find_object, find_object_to_change
-from ..common.mesh_editing import Bench, Direction, FaceIndices, MaxAngle, on_bench, refuse_if_too_dense
+from ..common.mesh_editing import Direction, FaceIndices, MaxAngle, MeshEditor, on_bench, refuse_if_too_dense
 from .measuring import measured
 
 _OPS: Any = bmesh.ops
@@ -40,10 +40,10 @@ def subdivide_mesh(
     is_chosen = direction is not None or face_indices is not None
     if selected_only and is_chosen:
         raise AxiomError("Give selected_only without direction or face_indices.")
-    with on_bench(item) as bench:
-        # The pieces of a face inherit its layers, but not its selection.
-        mark = bench.shape.faces.layers.int.new("Stays selected")
-        faces = bench.faces(direction if is_chosen or selected_only else "ALL", face_indices, max_angle)
+    with on_bench(item) as editor:
+        # The pieces of a subdivided face inherit its layers but not its selection, so a layer carries the selection.
+        mark = editor.bm.faces.layers.int.new("Stays selected")
+        faces = editor.faces(direction if is_chosen or selected_only else "ALL", face_indices, max_angle)
         refuse_if_too_dense(len(faces) * (cuts + 1) ** 2, f"{cuts} cuts")
         if many_sided := sum(len(face.verts) > 4 for face in faces):
             note(f"{many_sided:,} faces have more than four sides, so only their edges were divided.")
@@ -51,10 +51,10 @@ def subdivide_mesh(
             face[mark] = is_chosen or face.select
         edges = list(dict.fromkeys(edge for face in faces for edge in face.edges))
         _OPS.subdivide_edges(
-            bench.shape, edges=edges, cuts=cuts, smooth=smoothness, use_grid_fill=True, use_smooth_even=True
+            editor.bm, edges=edges, cuts=cuts, smooth=smoothness, use_grid_fill=True, use_smooth_even=True
         )
-        bench.select([face for face in bench.shape.faces if face[mark]])
-        bench.shape.faces.layers.int.remove(mark)
+        editor.select([face for face in editor.bm.faces if face[mark]])
+        editor.bm.faces.layers.int.remove(mark)
     return measured(item)
 
 
@@ -73,64 +73,68 @@ def loop_cut(
         raise AxiomError("Give edge_index without axis or position.")
     if position is not None and cuts > 1:
         raise AxiomError("position places one loop. Call loop_cut once for each, or leave it out for even spacing.")
-    with on_bench(item) as bench:
-        refuse_if_too_dense(len(bench.faces("ALL", None)) ** 0.5 * 4 * cuts, f"{cuts} loops")
+    with on_bench(item) as editor:
+        refuse_if_too_dense(len(editor.faces("ALL", None)) ** 0.5 * 4 * cuts, f"{cuts} loops")
         if edge_index is None:
-            edges = _cut_by_planes(bench, axis or "Z", cuts, position)
+            edges = _cut_by_planes(editor, axis or "Z", cuts, position)
         else:
-            edges = _cut_ring(bench, bench.at(bench.shape.edges, [edge_index], "edge")[0], cuts)
-        bench.select(edges)
+            edges = _cut_ring(editor, editor.at(editor.bm.edges, [edge_index], "edge")[0], cuts)
+        editor.select(edges)
     return measured(item) | {"selected_edges": len(edges)}
 
 
-def _cut_by_planes(bench: Bench, axis: str, cuts: int, position: float | None) -> list[Any]:
-    shape, way = bench.shape, bench.direction([name == axis for name in "XYZ"])
-    origin = bench.to_metres.translation["XYZ".index(axis)]
-    heights = [vertex.co.dot(way) for vertex in shape.verts]
-    low, high, slack = min(heights), max(heights), 1e-5 * bench.size
+def _cut_by_planes(editor: MeshEditor, axis: str, cuts: int, position: float | None) -> list[Any]:
+    bm, normal = editor.bm, editor.direction([name == axis for name in "XYZ"])
+    origin = editor.to_metres.translation["XYZ".index(axis)]
+    heights = [vertex.co.dot(normal) for vertex in bm.verts]
+    low, high, tolerance = min(heights), max(heights), 1e-5 * editor.size
     if position is None:
         levels = [low + (high - low) * (number + 1) / (cuts + 1) for number in range(cuts)]
     else:
-        levels = [(position - origin) * bench.per_metre]
-    count = len(shape.faces)
-    edges = _slice(shape, way, [level for level in levels if low + slack < level < high - slack], slack)
+        levels = [(position - origin) * editor.per_metre]
+    count = len(bm.faces)
+    edges = _slice(bm, normal, [level for level in levels if low + tolerance < level < high - tolerance], tolerance)
     if not edges:
-        start, end = (round(origin + level / bench.per_metre, 5) + 0.0 for level in (low, high))
+        start, end = (round(origin + level / editor.per_metre, 5) + 0.0 for level in (low, high))
         raise AxiomError(
-            f"The cut misses {bench.name!r}, which reaches from {start:g} to {end:g} along {axis}. "
+            f"The cut misses {editor.name!r}, which reaches from {start:g} to {end:g} along {axis}. "
             "Choose a position between those, or another axis."
         )
-    if len(shape.faces) == count:
+    if len(bm.faces) == count:
         note("There were loops there already, so they were only selected.")
     return edges
 
 
-def _slice(shape: Any, way: Any, levels: list[float], slack: float) -> list[Any]:
-    """Sweeps up the rising `levels`, so that each cut looks only at the faces that it can meet."""
+def _slice(bm: Any, normal: Any, levels: list[float], tolerance: float) -> list[Any]:
+    """Cuts at each of the ascending `levels` along `normal`, and returns the edges on the cuts.
+
+    It sweeps upwards, so that each cut examines only the faces that reach its level.
+    """
 
     def heights(face: Any) -> list[float]:
-        return [vertex.co.dot(way) for vertex in face.verts]
+        return [vertex.co.dot(normal) for vertex in face.verts]
 
-    waiting, met, edges = sorted(shape.faces, key=lambda face: -min(heights(face))), [], []
+    waiting, active, edges = sorted(bm.faces, key=lambda face: -min(heights(face))), [], []
     for level in levels:
-        while waiting and min(heights(waiting[-1])) <= level + slack:
-            met.append(waiting.pop())
-        met = [face for face in met if max(heights(face)) >= level - slack]
-        parts = dict.fromkeys(part for face in met for part in (*face.verts, *face.edges, face))
-        made = _OPS.bisect_plane(shape, geom=list(parts), dist=slack, plane_co=way * level, plane_no=way)
+        while waiting and min(heights(waiting[-1])) <= level + tolerance:
+            active.append(waiting.pop())
+        active = [face for face in active if max(heights(face)) >= level - tolerance]
+        parts = dict.fromkeys(part for face in active for part in (*face.verts, *face.edges, face))
+        made = _OPS.bisect_plane(bm, geom=list(parts), dist=tolerance, plane_co=normal * level, plane_no=normal)
         edges += [element for element in made["geom_cut"] if isinstance(element, bmesh.types.BMEdge)]
-        met = [element for element in made["geom"] if isinstance(element, bmesh.types.BMFace)]
+        active = [element for element in made["geom"] if isinstance(element, bmesh.types.BMFace)]
     return edges
 
 
-def _cut_ring(bench: Bench, start: Any, cuts: int) -> list[Any]:
+def _cut_ring(editor: MeshEditor, start: Any, cuts: int) -> list[Any]:
     ring, known = [start], {start}
     for edge in ring:
-        for loop in (loop for loop in edge.link_loops if len(loop.face.verts) == 4):
-            if (opposite := loop.link_loop_next.link_loop_next.edge) not in known:
+        for loop in edge.link_loops:
+            opposite = loop.link_loop_next.link_loop_next.edge
+            if len(loop.face.verts) == 4 and opposite not in known:
                 known.add(opposite)
                 ring.append(opposite)
     if len(ring) == 1:
-        raise AxiomError(f"That edge of {bench.name!r} borders no four-sided face to cut across. Cut by axis instead.")
-    made = _OPS.subdivide_edges(bench.shape, edges=ring, cuts=cuts, use_grid_fill=True)["geom_inner"]
+        raise AxiomError(f"That edge of {editor.name!r} borders no four-sided face to cut across. Cut by axis instead.")
+    made = _OPS.subdivide_edges(editor.bm, edges=ring, cuts=cuts, use_grid_fill=True)["geom_inner"]
     return [element for element in made if isinstance(element, bmesh.types.BMEdge)]

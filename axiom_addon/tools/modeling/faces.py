@@ -11,10 +11,10 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ..common.arguments import Axis, find_object_to_change
 from ..common.mesh_editing import (
-    Bench,
     Direction,
     FaceIndices,
     MaxAngle,
+    MeshEditor,
     enclosed_volume,
     even_offsets,
     islands,
@@ -42,25 +42,25 @@ def extrude_faces(
     item = find_object_to_change(object_name, "MESH")
     if not distance:
         raise AxiomError("extrude_faces needs a distance other than 0.")
-    with on_bench(item) as bench:
-        faces = bench.faces(direction, face_indices, max_angle)
+    with on_bench(item) as editor:
+        faces = editor.faces(direction, face_indices, max_angle)
         if individual:
-            caps = _OPS.extrude_discrete_faces(bench.shape, faces=faces)["faces"]
+            caps = _OPS.extrude_discrete_faces(editor.bm, faces=faces)["faces"]
         else:
-            caps = _extrude_regions(bench, faces)
-        _push(bench, caps, distance)
+            caps = _extrude_regions(editor, faces)
+        _push(editor, caps, distance)
         touched = {face for cap in caps for vertex in cap.verts for face in vertex.link_faces}
         if distance < 0:
-            _turn_new_solids_outwards(bench, touched)
-        bench.keep_creases_sharp(touched)
-        selection = bench.select_and_describe(caps)
+            _flip_inverted_solids(editor, touched)
+        editor.keep_creases_sharp(touched)
+        selection = editor.select_and_describe(caps)
     return measured(item) | selection
 
 
-def _push(bench: Bench, faces: list[Any], metres: float) -> None:
-    bench.shape.normal_update()
+def _push(editor: MeshEditor, faces: list[Any], metres: float) -> None:
+    editor.bm.normal_update()
     for vertex, move in even_offsets(faces).items():
-        vertex.co += move * metres * bench.per_metre
+        vertex.co += move * metres * editor.per_metre
 
 
 def _has_border(faces: list[Any]) -> bool:
@@ -68,27 +68,27 @@ def _has_border(faces: list[Any]) -> bool:
     return any(sum(other in chosen for other in edge.link_faces) == 1 for face in faces for edge in face.edges)
 
 
-def _require_borders(bench: Bench, faces: list[Any]) -> None:
+def _require_borders(editor: MeshEditor, faces: list[Any]) -> None:
     if not all(map(_has_border, islands(faces))):
         raise AxiomError(
-            f"The chosen faces are a whole closed surface of {bench.name!r}, which has no border to work from. "
+            f"The chosen faces are a whole closed surface of {editor.name!r}, which has no border to work from. "
             "Choose some with direction or face_indices, or set individual."
         )
 
 
-def _extrude_regions(bench: Bench, faces: list[Any]) -> list[Any]:
-    _require_borders(bench, faces)
+def _extrude_regions(editor: MeshEditor, faces: list[Any]) -> list[Any]:
+    _require_borders(editor, faces)
     edges = list(dict.fromkeys(edge for face in faces for edge in face.edges))
-    made = _OPS.extrude_face_region(bench.shape, geom=faces + edges)["geom"]
+    made = _OPS.extrude_face_region(editor.bm, geom=faces + edges)["geom"]
     return [element for element in made if isinstance(element, bmesh.types.BMFace)]
 
 
-def _turn_new_solids_outwards(bench: Bench, touched: set[Any]) -> None:
-    """A sheet that is extruded backwards becomes a solid that is inside out."""
-    bench.shape.normal_update()
-    for group in islands(bench.shape.faces):
+def _flip_inverted_solids(editor: MeshEditor, touched: set[Any]) -> None:
+    """Flips closed islands that are inside out, as a sheet is after being extruded backwards."""
+    editor.bm.normal_update()
+    for group in islands(editor.bm.faces):
         if not (touched.isdisjoint(group) or _has_border(group)) and enclosed_volume(group) < 0:
-            _OPS.reverse_faces(bench.shape, faces=group)
+            _OPS.reverse_faces(editor.bm, faces=group)
 
 
 @tool("changes")
@@ -107,28 +107,28 @@ def inset_faces(
     item = find_object_to_change(object_name, "MESH")
     if thickness <= 0:
         raise AxiomError("inset_faces needs a thickness greater than 0.")
-    with on_bench(item) as bench:
-        faces = bench.faces(direction, face_indices, max_angle)
+    with on_bench(item) as editor:
+        faces = editor.faces(direction, face_indices, max_angle)
         if not individual:
-            _require_borders(bench, faces)
-        before = _sides(faces)
-        terms = {"faces": faces, "thickness": thickness * bench.per_metre, "use_even_offset": True}
+            _require_borders(editor, faces)
+        before = _edge_vectors(faces)
+        options = {"faces": faces, "thickness": thickness * editor.per_metre, "use_even_offset": True}
         if individual:
-            border = _OPS.inset_individual(bench.shape, **terms, use_interpolate=True)["faces"]
+            border = _OPS.inset_individual(editor.bm, **options, use_interpolate=True)["faces"]
         else:
-            border = _OPS.inset_region(bench.shape, **terms, use_interpolate=True, use_boundary=True)["faces"]
-        pairs = zip(before, _sides(faces), strict=True)
+            border = _OPS.inset_region(editor.bm, **options, use_interpolate=True, use_boundary=True)["faces"]
+        pairs = zip(before, _edge_vectors(faces), strict=True)
         shrinkage = max((1 - old.dot(new) / old.length_squared for old, new in pairs if old.length), default=0)
         if shrinkage >= 1:
             raise AxiomError(f"That inset would fold the faces over. Keep thickness under {thickness / shrinkage:.3g}.")
         if depth:
-            _push(bench, faces, depth)
-        bench.keep_creases_sharp(border)
-        selection = bench.select_and_describe(faces)
+            _push(editor, faces, depth)
+        editor.keep_creases_sharp(border)
+        selection = editor.select_and_describe(faces)
     return measured(item) | selection
 
 
-def _sides(faces: list[Any]) -> list[Any]:
+def _edge_vectors(faces: list[Any]) -> list[Any]:
     return [loop.link_loop_next.vert.co - loop.vert.co for face in faces for loop in face.loops]
 
 
@@ -149,40 +149,41 @@ def bevel_edges(
         raise AxiomError("bevel_edges needs a width greater than 0.")
     if edge_indices is not None and (direction is not None or along):
         raise AxiomError("Give edge_indices without direction or along.")
-    with on_bench(item) as bench:
-        edges = [edge for edge in _edges_to_bevel(bench, direction, along, edge_indices) if edge.is_manifold]
+    with on_bench(item) as editor:
+        edges = [edge for edge in _edges_to_bevel(editor, direction, along, edge_indices) if edge.is_manifold]
         if not edges:
             raise AxiomError(
                 f"{item.name!r} has no such edge that is a corner between two faces. Choose others, or give a flat "
                 "sheet thickness first."
             )
         refuse_if_too_dense(len(edges) * segments * (1 + segments / 8), f"{segments} segments")
-        faces = _bevel(bench, edges, width * bench.per_metre, segments)
-        bench.keep_creases_sharp(faces)
-        selection = bench.select_and_describe(faces)
+        faces = _bevel(editor, edges, width * editor.per_metre, segments)
+        editor.keep_creases_sharp(faces)
+        selection = editor.select_and_describe(faces)
     return measured(item) | {"bevelled_edges": len(edges)} | selection
 
 
-def _edges_to_bevel(bench: Bench, direction: Any, along: str | None, indices: list[int] | None) -> list[Any]:
-    edges = bench.shape.edges
+def _edges_to_bevel(editor: MeshEditor, direction: Any, along: str | None, indices: list[int] | None) -> list[Any]:
+    edges = editor.bm.edges
     if indices is not None:
-        return bench.at(edges, indices, "edge")
+        return editor.at(edges, indices, "edge")
     selected = [edge for edge in edges if edge.select and not edge.hide]
-    if direction is None and not along and 0 < len(selected) < len(edges):  # Blender's new meshes are all selected.
+    # A full selection is no choice, since Blender's new meshes start fully selected.
+    if direction is None and not along and 0 < len(selected) < len(edges):
         return selected
     if direction in (None, "ALL"):
         corners = [edge for edge in edges if edge.calc_face_angle(0) > _CORNER_ANGLE]
     else:
-        around = dict.fromkeys(edge for face in bench.faces(direction, None) for edge in face.edges)
+        around = dict.fromkeys(edge for face in editor.faces(direction, None) for edge in face.edges)
         corners = [edge for edge in around if edge.calc_face_angle(0) > math.radians(1)]
     if not along:
         return corners
-    way = bench.direction([axis == along for axis in "XYZ"])
-    return [edge for edge in corners if abs((edge.verts[0].co - edge.verts[1].co).normalized().dot(way)) > 0.9]
+    axis_vector = editor.direction([axis == along for axis in "XYZ"])
+    return [edge for edge in corners if abs((edge.verts[0].co - edge.verts[1].co).normalized().dot(axis_vector)) > 0.9]
 
 
-def _bevel(bench: Bench, edges: list[Any], offset: float, segments: int) -> list[Any]:
-    terms = {
+def _bevel(editor: MeshEditor, edges: list[Any], offset: float, segments: int) -> list[Any]:
+    options = {
         "offset": offset,
         "segments": segments,
         "profile": 0.5,
@@ -190,18 +191,18 @@ def _bevel(bench: Bench, edges: list[Any], offset: float, segments: int) -> list
         "loop_slide": True,
         "material": -1,
     }
-    # Blender does not say when it narrows a bevel, so one that may not be narrowed is made for comparison.
-    bench.shape.edges.index_update()
-    trial = bench.shape.copy()
+    # Blender does not report when it clamps a bevel, so an unclamped bevel is made on a copy for comparison.
+    editor.bm.edges.index_update()
+    trial = editor.bm.copy()
     try:
         trial.edges.ensure_lookup_table()
-        free = _OPS.bevel(trial, geom=[trial.edges[edge.index] for edge in edges], **terms)["faces"]
-        full_area = sum(face.calc_area() for face in free)
+        unclamped = _OPS.bevel(trial, geom=[trial.edges[edge.index] for edge in edges], **options)["faces"]
+        full_area = sum(face.calc_area() for face in unclamped)
     finally:
         trial.free()
-    faces = _OPS.bevel(bench.shape, geom=edges, clamp_overlap=True, **terms)["faces"]
+    faces = _OPS.bevel(editor.bm, geom=edges, clamp_overlap=True, **options)["faces"]
     if not math.isclose(sum(face.calc_area() for face in faces), full_area, rel_tol=1e-3):
         note("That width does not fit between the neighbouring edges, so the bevel is narrower.")
         touching = list({edge for face in faces for vertex in face.verts for edge in vertex.link_edges})
-        _OPS.dissolve_degenerate(bench.shape, edges=touching, dist=1e-5 * bench.size)
+        _OPS.dissolve_degenerate(editor.bm, edges=touching, dist=1e-5 * editor.size)
     return [face for face in faces if face.is_valid]

@@ -1,4 +1,4 @@
-"""Shapes that are turned about an axis."""
+"""Shapes made by revolving a profile about an axis."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from ...execution.schema import Between
 from ...inspection.topology import Topology
 from ..common.arguments import Color, Vector3
 from ..common.editing import edited_mesh, in_units
-from ..common.mesh_editing import CREASE_ANGLE, refuse_if_too_dense
+from ..common.mesh_editing import CREASE_ANGLE, delete_loose, refuse_if_too_dense
 from .new_shapes import painted_and_measured, place_new
 
 Point = tuple[float, float]
@@ -44,7 +44,7 @@ def create_screw_profile(
     turned leg. An outline that ends away from the axis leaves an open skin, which add_wall_thickness makes solid;
     one that returns to its first point makes a ring. With `pitch`, the outline of one tooth makes a threaded screw
     or bolt, and a ring makes a coil spring."""
-    points, is_ring = _checked(profile)
+    points, is_ring = _checked_profile(profile)
     if not pitch and turns != 1:
         raise AxiomError("turns needs a pitch, the rise in each turn.")
     if pitch and angle != 360:
@@ -52,37 +52,39 @@ def create_screw_profile(
     if caps and (pitch or is_ring):
         note("caps was not used, since a ring, thread or spring is always closed.")
     if curved:
-        points = _flowing(points, is_ring)
+        points = _smoothed(points, is_ring)
     if not (pitch or is_ring):
         points = _capped(points, caps or "BOTTOM")
     points = _outward(points, is_ring)
-    refuse_if_too_dense(len(points) * segments * (turns + 3 * bool(pitch)), "These points, segments and turns")
+    built_turns = turns + 3 if pitch else turns  # A thread is wound past both ends, and then cut off.
+    refuse_if_too_dense(len(points) * segments * built_turns, "These points, segments and turns")
     name = (name or "").strip() or "Lathe"
     item = place_new(bpy.data.meshes.new(name), name, location, rotation)
-    # Built about 1 in size, since bmesh's tolerances are absolute.
+    # The mesh is built at a size of about 1, since bmesh's tolerances are absolute.
     size = 2.0 ** round(math.log2(np.ptp([*points, (0, points[0][1])], axis=0).max()))
     points = [(radius / size, height / size) for radius, height in points]
-    with edited_mesh(item) as shape:
-        shape.loops.layers.uv.new("UVMap")
+    with edited_mesh(item) as bm:
+        bm.loops.layers.uv.new("UVMap")
         if pitch and not is_ring:
-            _thread(shape, points, segments, abs(pitch) / size, turns)
+            _thread(bm, points, segments, abs(pitch) / size, turns)
         else:
-            _revolve(shape, points, is_ring, segments, abs(pitch) / size, turns * angle / 360)
+            _revolve(bm, points, is_ring, segments, abs(pitch) / size, turns * angle / 360)
         if pitch < 0:
-            _OPS.scale(shape, vec=(1, -1, 1), verts=shape.verts)
-            _OPS.reverse_faces(shape, faces=shape.faces)
-        _shade(shape, segments)
-        _OPS.scale(shape, vec=(in_units(size),) * 3, verts=shape.verts)
+            _OPS.scale(bm, vec=(1, -1, 1), verts=bm.verts)
+            _OPS.reverse_faces(bm, faces=bm.faces)
+        _shade(bm, segments)
+        _OPS.scale(bm, vec=(in_units(size),) * 3, verts=bm.verts)
     if not (is_closed := Topology(item.data).is_closed):
         note("It is an open skin with no thickness. add_wall_thickness gives it walls.")
     return painted_and_measured(item, color) | {"watertight": is_closed}
 
 
-def _checked(profile: list[Point]) -> tuple[list[Point], bool]:
+def _checked_profile(profile: list[Point]) -> tuple[list[Point], bool]:
+    """Returns the profile's distinct points, and whether they form a closed ring."""
     if any(radius < -1e-9 for radius, _ in profile):
         raise AxiomError("A radius in profile is negative. Give one side of the outline, as [radius, height] pairs.")
     widest = max((radius for radius, _ in profile), default=0)
-    # Outlines that come from sines miss the axis, and their own start, by a rounding error.
+    # A profile computed from sines misses the axis, and its own start, by a rounding error.
     snapped = [(round(radius, 9) if radius > 1e-6 * widest else 0.0, round(height, 9)) for radius, height in profile]
     points = [point for point, _ in itertools.groupby(snapped)]
     if not 2 <= len(points) <= _MAX_POINTS or not any(radius for radius, _ in points):
@@ -94,25 +96,26 @@ def _checked(profile: list[Point]) -> tuple[list[Point], bool]:
     return points[:-1], True
 
 
-def _flowing(points: list[Point], is_ring: bool) -> list[Point]:
-    """A cubic through the points that never overshoots them, so that the height and width stay as given."""
+def _smoothed(points: list[Point], is_ring: bool) -> list[Point]:
+    """Samples a cubic through the points. It never overshoots them, so the height and width stay as given."""
     knots = np.array([points[-1], *points, *points[:2]] if is_ring else points)
     spans = np.linalg.norm(np.diff(knots, axis=0), axis=1, keepdims=True)
     chords = np.diff(knots, axis=0) / spans
     before, after = chords[:-1], chords[1:]
     inner = np.divide(2 * before * after, before + after, out=np.zeros_like(before), where=before * after > 0)
     slopes = np.vstack([chords[:1], inner, chords[-1:]])
-    if len(inner):  # The ends bend as their neighbours do.
+    if len(inner):  # The end slopes continue the curvature of their neighbours.
         slopes[0], slopes[-1] = 1.5 * chords[0] - inner[0] / 2, 1.5 * chords[-1] - inner[-1] / 2
-    flowing = []
-    for index in range(is_ring, len(spans) - is_ring):
+    samples = []
+    padding = 1 if is_ring else 0  # A ring's first and last spans only supply slopes.
+    for index in range(padding, len(spans) - padding):
         start, chord, span = knots[index], chords[index], spans[index]
         leaving, arriving = slopes[index] - chord, slopes[index + 1] - chord
         is_straight = not (leaving.any() or arriving.any())
         steps = 1 if is_straight else math.ceil(_CURVED_POINTS * span[0] / spans.sum())
         t = np.arange(steps)[:, None] / steps
-        flowing += (start + span * t * (chord + (1 - t) * ((1 - t) * leaving - t * arriving))).tolist()
-    return [(max(radius, 0), height) for radius, height in flowing] + ([] if is_ring else points[-1:])
+        samples += (start + span * t * (chord + (1 - t) * ((1 - t) * leaving - t * arriving))).tolist()
+    return [(max(radius, 0), height) for radius, height in samples] + ([] if is_ring else points[-1:])
 
 
 def _capped(points: list[Point], caps: str) -> list[Point]:
@@ -125,46 +128,51 @@ def _capped(points: list[Point], caps: str) -> list[Point]:
 
 
 def _outward(points: list[Point], is_ring: bool) -> list[Point]:
-    """In the order that encloses a positive volume. A flat disc faces up."""
+    """Orders the points so that the revolved faces point outwards, or upwards for a flat disc."""
     pairs = itertools.pairwise([*points, points[0]] if is_ring else points)
     volume = sum((r1 * r1 + r1 * r2 + r2 * r2) * (z2 - z1) for (r1, z1), (r2, z2) in pairs)
     return points if (volume or points[0][0] - points[-1][0]) > 0 else points[::-1]
 
 
-def _column(shape: Any, points: list[Point], turn: float, pitch: float) -> list[Any]:
+def _column(bm: Any, points: list[Point], turn: float, pitch: float) -> list[Any]:
     x, y = math.cos(math.tau * turn), math.sin(math.tau * turn)
-    return [shape.verts.new((radius * x, radius * y, height + pitch * turn)) for radius, height in points]
+    return [bm.verts.new((radius * x, radius * y, height + pitch * turn)) for radius, height in points]
 
 
-def _skin(shape: Any, columns: list[list[Any]], points: list[Point], turn_per_step: float) -> None:
-    """Joins neighbouring columns, which have a vertex for each of `points`."""
-    uv_map = shape.loops.layers.uv.active
+def _bridge_columns(bm: Any, columns: list[list[Any]], points: list[Point], turn_per_step: float) -> None:
+    """Makes the faces between neighbouring columns, each of which has a vertex for each of `points`."""
+    uv_map = bm.loops.layers.uv.active
     along = [0, *itertools.accumulate(itertools.starmap(math.dist, itertools.pairwise(points)))]
     for step, row in itertools.product(range(len(columns) - 1), range(len(points) - 1)):
         places = ((step, row), (step + 1, row), (step + 1, row + 1), (step, row + 1))
         corners = {columns[u][v]: (u * turn_per_step, along[v] / along[-1]) for u, v in places}
         if len(corners) > 2:
-            if shape.faces.get(list(corners)):
+            if bm.faces.get(list(corners)):
                 raise AxiomError("The profile runs back over itself. Give its points in order along the outline.")
-            for loop in shape.faces.new(list(corners)).loops:
+            for loop in bm.faces.new(list(corners)).loops:
                 loop[uv_map].uv = corners[loop.vert]
 
 
-def _revolve(shape: Any, points: list[Point], is_ring: bool, segments: int, pitch: float, turns: float) -> None:
+def _revolve(bm: Any, points: list[Point], is_ring: bool, segments: int, pitch: float, turns: float) -> None:
     steps, is_whole = max(2, math.ceil(segments * turns)), turns == 1 and not pitch
-    columns = [_column(shape, points, turns * step / steps, pitch) for step in range(steps + (not is_whole))]
-    for row in (row for row, (radius, _) in enumerate(points) if not radius and not pitch):
-        for column in columns[1:]:
-            column[row] = columns[0][row]
+    count = steps if is_whole else steps + 1
+    columns = [_column(bm, points, turns * step / steps, pitch) for step in range(count)]
+    for row, (radius, _) in enumerate(points):
+        if not radius and not pitch:  # All columns share a vertex that is on the axis.
+            for column in columns[1:]:
+                column[row] = columns[0][row]
     if not is_whole and len(points) > 2 and (is_ring or not (points[0][0] or points[-1][0])):
-        shape.faces.new(columns[0])
-        shape.faces.new(columns[-1][::-1])
-    columns += columns[:is_whole]
-    _skin(shape, [column + column[:is_ring] for column in columns], points + points[:is_ring], turns / steps)
-    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_faces], context="VERTS")
+        bm.faces.new(columns[0])
+        bm.faces.new(columns[-1][::-1])
+    if is_whole:
+        columns.append(columns[0])
+    if is_ring:
+        columns, points = [[*column, column[0]] for column in columns], [*points, points[0]]
+    _bridge_columns(bm, columns, points, turns / steps)
+    _OPS.delete(bm, geom=[vertex for vertex in bm.verts if not vertex.link_faces], context="VERTS")
 
 
-def _thread(shape: Any, points: list[Point], segments: int, pitch: float, turns: float) -> None:
+def _thread(bm: Any, points: list[Point], segments: int, pitch: float, turns: float) -> None:
     """Winds the tooth so that each turn joins the next, and cuts the rod off square at both ends."""
     (first_radius, bottom), (last_radius, top) = points[0], points[-1]
     is_rising = all(lower[1] <= upper[1] for lower, upper in itertools.pairwise(points))
@@ -176,22 +184,21 @@ def _thread(shape: Any, points: list[Point], segments: int, pitch: float, turns:
     if math.dist((last_radius, top), (first_radius, bottom + pitch)) < 1e-4 * pitch:
         points = points[:-1]
     steps = math.ceil((turns + 2) * segments) + 2
-    columns = [_column(shape, points, (step - 1) / segments - 1, pitch) for step in range(steps + segments)]
+    columns = [_column(bm, points, (step - 1) / segments - 1, pitch) for step in range(steps + segments)]
     joined = [columns[step] + columns[step + segments][:1] for step in range(steps)]
-    _skin(shape, joined, [*points, (first_radius, bottom + pitch)], 1 / segments)
-    for level, way in ((bottom, -1), (bottom + turns * pitch, 1)):
-        everything = [*shape.verts, *shape.edges, *shape.faces]
-        plane = {"plane_co": (0, 0, level), "plane_no": (0, 0, way), "dist": 1e-4 * pitch}
-        _OPS.bisect_plane(shape, geom=everything, clear_outer=True, **plane)
-    _OPS.delete(shape, geom=[edge for edge in shape.edges if edge.is_wire], context="EDGES")
-    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_faces], context="VERTS")
-    _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)
-    _OPS.recalc_face_normals(shape, faces=shape.faces)
+    _bridge_columns(bm, joined, [*points, (first_radius, bottom + pitch)], 1 / segments)
+    for level, sign in ((bottom, -1), (bottom + turns * pitch, 1)):
+        everything = [*bm.verts, *bm.edges, *bm.faces]
+        plane = {"plane_co": (0, 0, level), "plane_no": (0, 0, sign), "dist": 1e-4 * pitch}
+        _OPS.bisect_plane(bm, geom=everything, clear_outer=True, **plane)
+    delete_loose(bm)
+    _OPS.holes_fill(bm, edges=[edge for edge in bm.edges if edge.is_boundary], sides=0)
+    _OPS.recalc_face_normals(bm, faces=bm.faces)
 
 
-def _shade(shape: Any, segments: int) -> None:
-    shape.normal_update()
-    for face in shape.faces:
+def _shade(bm: Any, segments: int) -> None:
+    bm.normal_update()
+    for face in bm.faces:
         face.smooth = segments > 8
-    for edge in shape.edges:
+    for edge in bm.edges:
         edge.smooth = edge.calc_face_angle(0) < CREASE_ANGLE

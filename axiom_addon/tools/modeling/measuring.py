@@ -1,4 +1,4 @@
-"""What the modeling tools report."""
+"""Measuring an object for the results of the modeling tools."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,8 +14,8 @@ from ..common.editing import shown
 
 
 @contextmanager
-def finished_mesh(item: Any) -> Iterator[Any]:
-    """After its modifiers, even if it is hidden. The scene is evaluated only where that is needed."""
+def mesh_after_modifiers(item: Any) -> Iterator[Any]:
+    """Yields the object's evaluated mesh, even if the object is hidden. Evaluates the scene only when needed."""
     data = item.data
     is_plain = not (item.modifiers or item.type == "META" or item.mode == "EDIT" or getattr(data, "shape_keys", None))
     is_plain &= not (getattr(data, "bevel_object", None) or getattr(data, "taper_object", None))
@@ -26,14 +26,14 @@ def finished_mesh(item: Any) -> Iterator[Any]:
 
 
 def solid_of(item: Any) -> Solid:
-    with finished_mesh(item) as mesh:
+    with mesh_after_modifiers(item) as mesh:
         return Solid(item, np.array(world_matrix(item)), mesh)
 
 
 def measured(item: Any) -> Json:
     if item.type not in WITH_SURFACE:
         return {"name": item.name}
-    with finished_mesh(item) as mesh:
+    with mesh_after_modifiers(item) as mesh:
         solid = Solid(item, np.array(world_matrix(item)), mesh)
         counts = {"vertices": len(solid.points), "faces": len(mesh.polygons) if mesh else 0}
     return {"name": item.name} | counts | extent(Vector(solid.low), Vector(solid.high))

@@ -1,4 +1,4 @@
-"""A new modifier's settings: in world metres, with defaults that suit the object, and within what Blender can bear."""
+"""Setting up a new modifier: lengths in world metres, defaults that suit the object's size, and a limit on cost."""
 
 import math
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ from ..common.arguments import refuse_if_heavy
 from ..common.editing import is_shared, operating_on
 from ..common.properties import Property, find_property
 
-# Blender gives these no unit, though they are lengths.
+# These settings are lengths, though Blender gives them no unit.
 _UNMARKED_LENGTHS = {("DISPLACE", "strength"), ("DISPLACE", "noise_scale"), ("CAST", "size")}
 _NOT_LOCAL_LENGTHS = ("islands_precision", "adaptivity", "narrowness", "min_dist", "max_dist")
-# Blender's own defaults are in scene units and suit a cube of 2. These are shares of the object's size.
+# Default lengths as fractions of the object's size. Blender's own are in scene units and suit a cube 2 wide.
 _DEFAULT_LENGTHS = {
     "ARRAY": {"merge_threshold": 5e-4},
     "DISPLACE": {"strength": 0.1},
@@ -33,7 +33,7 @@ _DEFAULT_LENGTHS = {
     "WIREFRAME": {"thickness": 0.01},
 }
 _DEFAULTS: dict[str, Json] = {"BEVEL": {"segments": 3}, "SOLIDIFY": {"use_even_offset": True}}
-# Blender ignores each of these settings until others are switched.
+# Blender ignores each of these settings unless the listed ones are set too.
 _IMPLIED: dict[tuple[str, str], Json] = {
     ("ARRAY", "constant_offset_displace"): {"use_constant_offset": True, "use_relative_offset": False},
     ("ARRAY", "offset_object"): {"use_object_offset": True, "use_relative_offset": False},
@@ -45,17 +45,18 @@ _IMPLIED: dict[tuple[str, str], Json] = {
     ("DECIMATE", "iterations"): {"decimate_type": "UNSUBDIV"},
     ("REMESH", "octree_depth"): {"mode": "SHARP"},
 }
-_RENDER_TWINS = {"SUBSURF": ("levels", "render_levels"), "SCREW": ("steps", "render_steps")}
+_VIEWPORT_AND_RENDER = {"SUBSURF": ("levels", "render_levels"), "SCREW": ("steps", "render_steps")}
+# For each modifier that must be bound: the setting that it needs first, and the operator that binds it.
 _BINDINGS = {
-    "SURFACE_DEFORM": ("target", "surfacedeform_bind"),
-    "MESH_DEFORM": ("object", "meshdeform_bind"),
-    "LAPLACIANDEFORM": ("vertex_group", "laplaciandeform_bind"),
+    "SURFACE_DEFORM": ("target", bpy.ops.object.surfacedeform_bind),
+    "MESH_DEFORM": ("object", bpy.ops.object.meshdeform_bind),
+    "LAPLACIANDEFORM": ("vertex_group", bpy.ops.object.laplaciandeform_bind),
 }
 
 
 @dataclass(frozen=True)
-class Input:
-    """The geometry that reaches the modifier."""
+class InputGeometry:
+    """The geometry that a modifier receives."""
 
     scale: Array
     # Along the object's own axes, in its own units.
@@ -66,6 +67,8 @@ class Input:
 
 @dataclass(frozen=True)
 class _LocalLength(Property):
+    """A length that is given in world metres and stored in the object's own, possibly scaled, units."""
+
     scale: float = 1.0
 
     @property
@@ -73,30 +76,31 @@ class _LocalLength(Property):
         return 1 / metres_per_unit() / self.scale
 
 
-def set_up(modifier: Any, settings: Json, source: Input) -> Json:
-    """Returns all that was set, as Blender then has it."""
+def set_up(modifier: Any, settings: Json, source: InputGeometry) -> Json:
+    """Applies the defaults and `settings`, and returns every value that was set, as read back from Blender."""
     wanted = _with_defaults(modifier, settings, source)
     if modifier.type == "DISPLACE" and "texture" not in settings:
         modifier.texture = bpy.data.textures.new(modifier.name, "CLOUDS")
         note('It got a noise texture. "texture.noise_scale" is the size of its bumps; a "texture" of "" gives none.')
     if modifier.type == "MULTIRES":
         _add_levels(modifier, check(wanted.get("levels", 0), int, "levels"), source)
-    # A fitted length is measured along the offset, and a screw's along its axis, so those are set first.
+    # fit_length is measured along the offset and screw_offset along the axis, so these two are set last.
     order = sorted(wanted, key=lambda path: path in ("fit_length", "screw_offset"))
     values = {path: _write(modifier, path, wanted[path], source) for path in order}
     refuse_if_heavy(_estimate(modifier, source), f"This {modifier.type} modifier")
-    needed, operator = _BINDINGS.get(modifier.type, ("", ""))
-    if needed and getattr(modifier, needed):
-        with operating_on([modifier.id_data]):
-            getattr(bpy.ops.object, operator)(modifier=modifier.name)
+    if modifier.type in _BINDINGS:
+        needed, bind = _BINDINGS[modifier.type]
+        if getattr(modifier, needed):
+            with operating_on([modifier.id_data]):
+                bind(modifier=modifier.name)
     return values
 
 
-def _with_defaults(modifier: Any, settings: Json, source: Input) -> Json:
+def _with_defaults(modifier: Any, settings: Json, source: InputGeometry) -> Json:
     kind = modifier.type
     lengths = source.extents * source.scale * metres_per_unit()
     size = float(lengths.max()) or 2.0
-    defaults: Json = {name: share * size for name, share in _DEFAULT_LENGTHS.get(kind, {}).items()}
+    defaults: Json = {name: fraction * size for name, fraction in _DEFAULT_LENGTHS.get(kind, {}).items()}
     defaults |= _DEFAULTS.get(kind, {})
     if kind == "BEVEL":
         defaults["width"] = min([0.02 * size, *(0.2 * lengths[lengths > 1e-4 * size]).tolist()])
@@ -106,13 +110,13 @@ def _with_defaults(modifier: Any, settings: Json, source: Input) -> Json:
     for (owner, name), switches in _IMPLIED.items():
         if owner == kind and name in given:
             defaults |= switches
-    viewport, render = _RENDER_TWINS.get(kind, ("", ""))
-    if render and render not in settings:  # Or the render would differ from the viewport.
+    viewport, render = _VIEWPORT_AND_RENDER.get(kind, ("", ""))
+    if render and render not in settings:  # Otherwise the render would differ from the viewport.
         defaults |= dict.fromkeys((viewport, render), settings.get(viewport, getattr(modifier, render)))
     return defaults | settings
 
 
-def _write(modifier: Any, path: str, value: Any, source: Input) -> Any:
+def _write(modifier: Any, path: str, value: Any, source: InputGeometry) -> Any:
     found = find_property(modifier, path)
     holder = found.owner.id_data
     if holder != modifier.id_data and (isinstance(holder, bpy.types.Object) or is_shared(holder)):
@@ -130,8 +134,8 @@ def _write(modifier: Any, path: str, value: Any, source: Input) -> Any:
     return length.read()
 
 
-def _scale_for(modifier: Any, found: Property, source: Input) -> float:
-    """How many times longer this setting is in the world than in the mesh."""
+def _scale_for(modifier: Any, found: Property, source: InputGeometry) -> float:
+    """Returns how many times longer this setting's length is in the world than in the mesh."""
     if found.index is not None:
         return float(source.scale[found.index])
     if found.name == "fit_length" and (step := _array_step(modifier, source)).any():
@@ -142,28 +146,32 @@ def _scale_for(modifier: Any, found: Property, source: Input) -> float:
     return float(source.scale.prod() ** (1 / 3))
 
 
-def _array_step(modifier: Any, source: Input) -> Array:
-    relative = np.array(modifier.relative_offset_displace) * source.extents * modifier.use_relative_offset
-    step: Array = relative + np.array(modifier.constant_offset_displace) * modifier.use_constant_offset
+def _array_step(modifier: Any, source: InputGeometry) -> Array:
+    step: Array = np.zeros(3)
+    if modifier.use_relative_offset:
+        step += np.array(modifier.relative_offset_displace) * source.extents
+    if modifier.use_constant_offset:
+        step += np.array(modifier.constant_offset_displace)
     return step
 
 
-def _add_levels(modifier: Any, levels: int, source: Input) -> None:
+def _add_levels(modifier: Any, levels: int, source: InputGeometry) -> None:
     refuse_if_heavy(Estimate(subdivided(max(source.faces, 1), levels)), f"{levels} levels")
     with operating_on([modifier.id_data]):
         for _ in range(levels if source.faces else 0):
             bpy.ops.object.multires_subdivide(modifier=modifier.name)
 
 
-def _estimate(modifier: Any, source: Input) -> Estimate | None:
+def _estimate(modifier: Any, source: InputGeometry) -> Estimate | None:
     match modifier.type:
         case "SUBSURF":
             return Estimate(subdivided(source.faces, max(modifier.levels, modifier.render_levels)))
         case "ARRAY" if modifier.fit_type == "FIXED_COUNT":
             return Estimate(source.faces * modifier.count)
         case "ARRAY" if step := float(np.linalg.norm(_array_step(modifier, source))):
-            path = modifier.curve and modifier.fit_type == "FIT_CURVE" and modifier.curve.data.splines
-            length = sum(spline.calc_length() for spline in path) if path else modifier.fit_length
+            length = modifier.fit_length
+            if modifier.curve and modifier.fit_type == "FIT_CURVE" and modifier.curve.data.splines:
+                length = sum(spline.calc_length() for spline in modifier.curve.data.splines)
             return Estimate(max(source.faces, 1) * length / step)
         case "BEVEL":
             return Estimate(source.edges * modifier.segments * math.ceil(modifier.segments / 2) / 2)

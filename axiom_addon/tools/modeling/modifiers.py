@@ -15,13 +15,13 @@ from ...inspection.solid import face_count, positions
 from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown
 from ..common.costs import cost_of_levels
 from ..common.editing import own_data
-from ..common.scaling import bake_scale, is_uniform, require_workable, turn_and_stretch
-from .applying import CONVERTIBLE, apply, convert_to_mesh, fixable
-from .measuring import finished_mesh, measured
-from .modifier_setup import Input, set_up
+from ..common.scaling import bake_scale, is_uniform, require_valid_geometry, rotation_and_stretch
+from .applying import CONVERTIBLE, apply, convert_to_mesh, safe_to_apply
+from .measuring import measured, mesh_after_modifiers
+from .modifier_setup import InputGeometry, set_up
 
-_NICKNAMES = {"SUBDIVISION": "SUBSURF", "SUBDIV": "SUBSURF", "SUBDIVIDE": "SUBSURF", "DISPLACEMENT": "DISPLACE"}
-# These measure the same length in every direction, which an uneven scale distorts.
+_ALIASES = {"SUBDIVISION": "SUBSURF", "SUBDIV": "SUBSURF", "SUBDIVIDE": "SUBSURF", "DISPLACEMENT": "DISPLACE"}
+# These modifiers use one length in every direction, which a non-uniform scale distorts.
 _NEEDS_EVEN_SCALE = ("BEVEL", "DISPLACE", "REMESH", "SOLIDIFY", "WIREFRAME")
 _WRITES_TO_MESH = ("MULTIRES", "SKIN")
 
@@ -32,8 +32,9 @@ def _modifier_cost(object_name: str, type: str, settings: Json | None, **_: Any)
     if kind == "SUBSURF":
         return cost_of_levels(item, max(numbers.get("levels", 2), numbers.get("render_levels", 0)))
     if kind == "ARRAY" and "count" in numbers:
-        whole = estimate_setting(kind, "count", numbers["count"], faces := face_count(item))
-        return [Estimate(whole.amount - faces) if whole.unit == "faces" else whole] if whole else None
+        faces = face_count(item)
+        if whole := estimate_setting(kind, "count", numbers["count"], faces):
+            return [Estimate(whole.amount - faces) if whole.unit == "faces" else whole]
     return None
 
 
@@ -56,10 +57,10 @@ def add_modifier(
     object's scale, axes are the object's own, and other objects are given by name. Deforming moves only the
     vertices that exist, so subdivide first."""
     item, kind = find_object_to_change(object_name), modifier_type(type)
-    require_workable(item)
+    require_valid_geometry(item)
     if index is not None and index > len(item.modifiers):
         raise AxiomError(f"index must be from 0 to {len(item.modifiers)}, the number of modifiers on {item.name!r}.")
-    if kind in _NEEDS_EVEN_SCALE and not is_uniform(turn_and_stretch(item)[1]):
+    if kind in _NEEDS_EVEN_SCALE and not is_uniform(rotation_and_stretch(item)[1]):
         if bake_scale(item):
             note(f"The uneven scale of {item.name} was applied to its mesh, or the result would be uneven too.")
         else:
@@ -73,7 +74,8 @@ def add_modifier(
     try:
         values = set_up(modifier, settings or {}, source)
     except (AxiomError, Blocked):
-        item.modifiers.remove(modifier)  # Rolling back evaluates the scene, and with it what was refused as too heavy.
+        # The rollback evaluates the scene, so a modifier that was refused as too heavy must be gone by then.
+        item.modifiers.remove(modifier)
         raise
     return measured(item) | {"modifier": modifier.name, "settings": values, "modifiers": item.modifiers.keys()}
 
@@ -82,18 +84,18 @@ def modifier_type(word: str) -> str:
     kinds: Any = bpy.types.Modifier.bl_rna.properties["type"]
     # Grease Pencil's modifiers repeat the labels of others, and come later in the list.
     names = {kind.name.upper().replace(" ", "_"): kind.identifier for kind in list(kinds.enum_items)[::-1]}
-    names |= _NICKNAMES | {kind.identifier: kind.identifier for kind in kinds.enum_items}
+    names |= _ALIASES | {kind.identifier: kind.identifier for kind in kinds.enum_items}
     if not (found := names.get(word.strip().upper().replace(" ", "_"))):
         raise unknown("modifier type", word, names)
     return str(found)
 
 
-def _input_of(item: Any) -> Input:
-    scale = np.linalg.norm(turn_and_stretch(item)[1], axis=0)
-    with finished_mesh(item) as mesh:
+def _input_of(item: Any) -> InputGeometry:
+    scale = np.linalg.norm(rotation_and_stretch(item)[1], axis=0)
+    with mesh_after_modifiers(item) as mesh:
         if not (mesh and mesh.vertices):
-            return Input(scale, np.zeros(3), 0, 0)
-        return Input(scale, np.ptp(positions(mesh), axis=0), len(mesh.polygons), len(mesh.edges))
+            return InputGeometry(scale, np.zeros(3), 0, 0)
+        return InputGeometry(scale, np.ptp(positions(mesh), axis=0), len(mesh.polygons), len(mesh.edges))
 
 
 def new_modifier(item: Any, kind: str, name: str | None) -> Any:
@@ -104,7 +106,7 @@ def new_modifier(item: Any, kind: str, name: str | None) -> Any:
     if modifier is None:
         if any(other.type == kind for other in item.modifiers):
             raise AxiomError(f"{item.name!r} has a {kind} modifier already, and can have only one.")
-        remedy = " apply_modifier turns it into a mesh." * (item.type in CONVERTIBLE)
+        remedy = " apply_modifier turns it into a mesh." if item.type in CONVERTIBLE else ""
         raise AxiomError(f"{item.name!r} is of type {item.type}, which takes no {kind} modifier.{remedy}")
     return modifier
 
@@ -117,7 +119,7 @@ def _move(item: Any, modifier: Any, index: int) -> None:
 
 
 def _find_modifier(item: Any, name: str) -> Any:
-    """By its name, or by its type if it is the only one: names differ with the interface language."""
+    """Finds a modifier by name, or by type if only one has that type. Names vary with the interface language."""
     alike = [modifier for modifier in item.modifiers if modifier.type == name.upper()]
     if name not in item.modifiers and len(alike) == 1:
         return alike[0]
@@ -130,11 +132,11 @@ def remove_modifier(
 ) -> Json:
     """Remove a modifier from an object, or clear them all, discarding the effect. To keep it, use apply_modifier."""
     item = find_object_to_change(object_name)
-    doomed = list(item.modifiers) if modifier_name is None else [_find_modifier(item, modifier_name)]
-    if not doomed:
+    to_remove = list(item.modifiers) if modifier_name is None else [_find_modifier(item, modifier_name)]
+    if not to_remove:
         raise AxiomError(f"{item.name!r} has no modifiers.")
-    names = [modifier.name for modifier in doomed]
-    for modifier in doomed:
+    names = [modifier.name for modifier in to_remove]
+    for modifier in to_remove:
         if modifier.type in _WRITES_TO_MESH:
             own_data(item)
         if modifier.type == "BOOLEAN" and modifier.object and modifier.object.hide_render:
@@ -164,14 +166,14 @@ def apply_modifier(
         convert_to_mesh(item)
         return measured(item) | {"applied": names, "modifiers": item.modifiers.keys()}
     if named is None:
-        chosen = fixable(stack)
+        chosen = safe_to_apply(stack)
     else:
         earlier = stack[: stack.index(named)]
-        chosen = [*(fixable(earlier) if include_earlier else ()), named]
+        chosen = [*(safe_to_apply(earlier) if include_earlier else ()), named]
         if earlier and not include_earlier:
             note("It was applied ahead of the modifiers above it, which can change the look.")
     if not chosen:
-        others = f" Name one of {', '.join(item.modifiers.keys())} to apply it all the same." * bool(stack)
+        others = f" Name one of {', '.join(item.modifiers.keys())} to apply it all the same." if stack else ""
         raise AxiomError(f"{item.name!r} has no modifier to apply.{others}")
     if named and named.type in ("COLLISION", "PARTICLE_SYSTEM", "SURFACE"):
         raise AxiomError(f"A {named.type} modifier makes no geometry to apply. remove_modifier removes it.")

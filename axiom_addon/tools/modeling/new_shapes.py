@@ -1,4 +1,4 @@
-"""What the tools that make text, curves and turned shapes share."""
+"""Helpers for the tools that make text, curves and lathed shapes."""
 
 import math
 from typing import Any
@@ -23,7 +23,7 @@ def painted_and_measured(item: Any, color: Any) -> Json:
 
 
 def set_length(data: Any, setting: str, metres: float, argument: str) -> None:
-    """Blender would clamp a length that is out of range, and say nothing."""
+    """Sets a length given in metres. Refuses one out of range, which Blender would silently clamp."""
     limits, value = data.bl_rna.properties[setting], in_units(metres)
     if not limits.hard_min <= value <= limits.hard_max:
         problem = "small" if value < limits.hard_min else "large"

@@ -1,4 +1,4 @@
-"""Blender sets letters from left to right, each in one form. This prepares right-to-left scripts for that."""
+"""Reordering and joining right-to-left text, since Blender draws letters left to right and each in one form."""
 
 import functools
 import itertools
@@ -20,7 +20,7 @@ def in_visual_order(text: str) -> str:
 
 @functools.cache
 def _arabic_forms() -> dict[tuple[str, str], str]:
-    """By the plain letters and their place in a word, such as "<initial>"."""
+    """Returns the Arabic presentation forms, keyed by base letters and position in a word, such as "<initial>"."""
     forms = {}
     for character in map(chr, (*range(0xFB50, 0xFC00), *range(0xFE80, 0xFEFD))):
         place, *codes = unicodedata.decomposition(character).split() or [""]
@@ -29,7 +29,7 @@ def _arabic_forms() -> dict[tuple[str, str], str]:
 
 
 def _clusters(line: str) -> list[str]:
-    """Each letter with the marks that belong to it."""
+    """Splits a line into letters, each with its combining marks."""
     clusters: list[str] = []
     for character in line:
         if clusters and unicodedata.combining(character):
@@ -40,6 +40,7 @@ def _clusters(line: str) -> list[str]:
 
 
 def _joined(line: str) -> list[str]:
+    """Returns the line's clusters, with each Arabic letter in the form that joins its neighbours."""
     forms = _arabic_forms()
     letters: list[tuple[str, str]] = []
     for cluster in _clusters(line):
@@ -64,30 +65,40 @@ def _joined(line: str) -> list[str]:
 
 
 def _reordered(clusters: list[str]) -> str:
-    """Unicode's bidirectional order, without its explicit controls. Odd levels run from right to left."""
+    """Applies Unicode's bidirectional algorithm, without explicit controls. Odd levels run from right to left."""
     kinds = [unicodedata.bidirectional(cluster[0]) for cluster in clusters]
     strong = [kind in _RIGHT_TO_LEFT if kind in ("L", *_RIGHT_TO_LEFT) else None for kind in kinds]
-    base = next((way for way in strong if way is not None), False)
+    base = next((direction for direction in strong if direction is not None), False)
     is_digit = [kind in _DIGITS for kind in kinds]
     is_number = [
         digit or (kind in ("CS", "ES") and 0 < index < len(kinds) - 1 and is_digit[index - 1] and is_digit[index + 1])
         for index, (kind, digit) in enumerate(zip(kinds, is_digit, strict=True))
     ]
-    before = _carried(strong, base)
-    ways = [before[index] if number else strong[index] for index, number in enumerate(is_number)]
+    before = _forward_filled(strong, base)
+    directions = [before[index] if number else strong[index] for index, number in enumerate(is_number)]
     levels = []
-    for number, left, right in zip(is_number, _carried(ways, base), _carried(ways[::-1], base)[::-1], strict=True):
+    for number, left, right in zip(
+        is_number, _forward_filled(directions, base), _forward_filled(directions[::-1], base)[::-1], strict=True
+    ):
         backwards = left if left == right else base
-        levels.append(1 + number if backwards else 2 * base)
+        if backwards:
+            levels.append(2 if number else 1)
+        else:
+            levels.append(2 if base else 0)
     pairs = [
         (level, part.translate(_MIRRORED) if level % 2 else part) for level, part in zip(levels, clusters, strict=True)
     ]
     for least in (2, 1):
         runs = itertools.groupby(pairs, key=lambda pair, least=least: pair[0] >= least)  # type: ignore[misc]
-        pairs = [pair for is_turned, run in runs for pair in list(run)[:: -1 if is_turned else 1]]
+        pairs = [pair for is_reversed, run in runs for pair in list(run)[:: -1 if is_reversed else 1]]
     return "".join(part for _, part in pairs)
 
 
-def _carried(ways: list[bool | None], start: bool) -> list[bool]:
-    """Each gap takes the direction that came last."""
-    return [start := start if way is None else way for way in ways]
+def _forward_filled(directions: list[bool | None], start: bool) -> list[bool]:
+    """Replaces each None with the last direction before it, or with `start` if there is none."""
+    filled, last = [], start
+    for direction in directions:
+        if direction is not None:
+            last = direction
+        filled.append(last)
+    return filled

@@ -22,7 +22,7 @@ _MAX_CHARACTERS = 2_000
 _MAX_CHECKED_LETTERS = 40
 _MAX_NAME_CHARACTERS = 20
 _UNASSIGNED = "\U0010fffd"
-# From Devanagari to Sinhala, Tibetan and Myanmar, and Khmer.
+# Scripts whose letters Blender does not shape: Devanagari to Sinhala, Tibetan and Myanmar, and Khmer.
 _NEEDS_SHAPING = (range(0x900, 0xE00), range(0xF00, 0x10A0), range(0x1780, 0x1800))
 
 
@@ -80,7 +80,7 @@ def _load_font(path: str) -> Any:
 
 @contextmanager
 def _sample(font: Any) -> Iterator[Any]:
-    """A text object that is in no scene, for measuring letters."""
+    """Yields a temporary text object, linked to no scene, for measuring letters."""
     curve: Any = bpy.data.curves.new("Sample", "FONT")
     curve.font, curve.fill_mode, curve.resolution_u = font, "NONE", 1
     item = bpy.data.objects.new("Sample", curve)
@@ -108,7 +108,10 @@ def _note_limits(sample: Any, text: str) -> None:
 
 
 def _missing(sample: Any, letters: list[str]) -> list[str]:
-    """Blender 5 draws one box for every missing letter. Blender 4 draws that of its Last Resort font."""
+    """Returns the letters that no font has, recognised by the placeholder that Blender draws for them.
+
+    Blender 5 draws the same box for every missing letter. Blender 4 draws the glyph from its Last Resort font.
+    """
     if not letters:
         return []
     outlines = {letter: _outline(sample, letter) for letter in letters}

@@ -1,4 +1,4 @@
-"""Whether a model can be printed."""
+"""Checking whether a model can be 3D printed."""
 
 from typing import Annotated, Any
 
@@ -15,11 +15,12 @@ from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import find_object
 from ..modeling.applying import weld_seams
-from ..modeling.measuring import finished_mesh
+from ..modeling.measuring import mesh_after_modifiers
 
 _MAX_RAYS = 10_000
 _MAX_CROSS_CHECKED_TRIANGLES = 300_000
-# A wall's two sides are within 25 degrees of parallel. Near any corner, other faces come as close as one likes.
+# Two faces count as a wall if they are within 25 degrees of parallel. Without this limit, any corner would measure as
+# an arbitrarily thin wall.
 _PARALLEL = 0.9
 _FAULTS = {
     "boundary_edges": "edges border a hole. Close it with clean_mesh and fill_holes, or use add_wall_thickness",
@@ -52,12 +53,12 @@ def millimetres(lengths: Any) -> list[float]:
 
 
 def print_report(item: Any) -> Json:
-    with finished_mesh(item) as mesh:
+    with mesh_after_modifiers(item) as mesh:
         if not (mesh and mesh.polygons):
             raise AxiomError(f"{item.name!r} has no faces, so there is nothing to print.")
-        if item.type != "MESH":  # An exported file joins whatever is in the same place.
+        if item.type != "MESH":  # An exported file merges coincident vertices too.
             _weld(mesh)
-        # About its own origin, where the tree's single precision is enough for a thin wall.
+        # Measured around the object's origin, where the BVH tree's single precision is enough for a thin wall.
         matrix = np.array(world_matrix(item))
         origin, matrix[:3, 3] = matrix[:3, 3].copy(), 0
         solid = Solid(item, matrix, mesh)
@@ -80,32 +81,35 @@ def print_report(item: Any) -> Json:
 
 
 def _weld(temporary_mesh: Any) -> None:
-    shape = bmesh.new()
+    bm = bmesh.new()
     try:
-        shape.from_mesh(temporary_mesh)
-        weld_seams(shape)
-        shape.to_mesh(temporary_mesh)
+        bm.from_mesh(temporary_mesh)
+        weld_seams(bm)
+        bm.to_mesh(temporary_mesh)
     finally:
-        shape.free()
+        bm.free()
 
 
 def _crossing_triangles(solid: Solid) -> int:
     pairs = np.array(solid.tree.overlap(solid.tree), int).reshape(-1, 2)
     first, second = (solid.points[solid.faces[pairs[:, side]]] for side in (0, 1))
-    slack = 1e-5 * (solid.high - solid.low).max()
-    return len(np.unique(pairs[_straddles(first, second, slack) & _straddles(second, first, slack)]))
+    tolerance = 1e-5 * (solid.high - solid.low).max()
+    return len(np.unique(pairs[_straddles(first, second, tolerance) & _straddles(second, first, tolerance)]))
 
 
-def _straddles(triangles: Any, others: Any, slack: float) -> Any:
-    """Whether each has corners on both sides of the other's plane. Blender also counts those that only touch."""
+def _straddles(triangles: Any, others: Any, tolerance: float) -> Any:
+    """Whether each triangle has corners on both sides of its partner's plane.
+
+    Blender's overlap test also reports triangles that only touch, and this filters them out.
+    """
     normals = np.cross(others[:, 1] - others[:, 0], others[:, 2] - others[:, 0])
     heights = np.einsum("nij,nj->ni", triangles - others[:, :1], normals)
-    margin = slack * np.linalg.norm(normals, axis=1)
+    margin = tolerance * np.linalg.norm(normals, axis=1)
     return (heights.max(axis=1) > margin) & (heights.min(axis=1) < -margin)
 
 
 def _thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
-    """By rays into the solid from the middle of its triangles. Returns the thickness, and where it is."""
+    """Returns the least thickness and its position, found by casting rays inwards from the triangles' centres."""
     corners = solid.points[solid.faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * outwards
     areas, nudge = np.linalg.norm(normals, axis=1), 1e-5 * float((solid.high - solid.low).max())
@@ -113,8 +117,8 @@ def _thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
     if len(rows) > _MAX_RAYS:
         rows = np.random.default_rng(0).choice(rows, _MAX_RAYS, replace=False)
     hits = []
-    for centre, way in zip(corners[rows].mean(axis=1), -normals[rows] / areas[rows, None], strict=True):
-        _, normal, _, distance = solid.tree.ray_cast(Vector(centre + way * nudge), Vector(way))
-        if normal is not None and (facing := normal.dot(Vector(way)) * outwards) > 0:
+    for centre, direction in zip(corners[rows].mean(axis=1), -normals[rows] / areas[rows, None], strict=True):
+        _, normal, _, distance = solid.tree.ray_cast(Vector(centre + direction * nudge), Vector(direction))
+        if normal is not None and (facing := normal.dot(Vector(direction)) * outwards) > 0:
             hits.append((facing < _PARALLEL, distance + nudge, centre))
     return min(hits, key=lambda hit: hit[:2])[1:] if hits else None

@@ -1,4 +1,4 @@
-"""A model's real size."""
+"""Resizing a model to exact millimetres."""
 
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import parent_space, world_matrix
 from ..common.arguments import find_object_to_change
 from ..common.editing import in_units, own_data
-from ..common.scaling import bake_scale, is_sheared, require_workable
+from ..common.scaling import bake_scale, is_sheared, require_valid_geometry
 from ..modeling.measuring import solid_of
 from .checking import millimetres
 
@@ -36,7 +36,7 @@ def set_dimensions_mm(
         raise AxiomError("set_dimensions_mm needs width_mm, depth_mm or height_mm, each greater than 0.")
     if keep_proportions and len(wanted) > 1:
         raise AxiomError("To keep the proportions, give only one of width_mm, depth_mm and height_mm.")
-    require_workable(item)
+    require_valid_geometry(item)
     solid, factors = solid_of(item), np.ones(3)
     extents = solid.high - solid.low
     for axis, size in wanted.items():
@@ -60,7 +60,7 @@ def set_dimensions_mm(
 
 
 def _stretch(item: Any, change: Any) -> None:
-    """`change` is in the world's space."""
+    """Applies `change`, a world-space scaling matrix, to the object's transform, or else to its mesh."""
     world, space = world_matrix(item), parent_space(item)
     basis = np.linalg.solve(np.array(space), np.array(change @ world))
     lengths = np.linalg.norm(basis[:3, :3], axis=0)
@@ -69,7 +69,7 @@ def _stretch(item: Any, change: Any) -> None:
         item.scale = np.array(item.scale) * lengths / np.linalg.norm(item.matrix_basis.to_3x3(), axis=0)
         item.location = basis[:3, 3] - np.array(item.delta_location)
         bake_scale(item)
-    elif item.type == "MESH":  # An object that is turned cannot hold a stretch along the world's axes.
+    elif item.type == "MESH":  # A rotated object's scale cannot express a stretch along the world's axes.
         local = np.linalg.solve(np.array(world), np.array(change @ world))
         own_data(item).transform(Matrix(local.tolist()), shape_keys=True)
         item.data.update()

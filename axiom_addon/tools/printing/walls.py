@@ -1,4 +1,4 @@
-"""Walls of an even thickness."""
+"""Hollowing a mesh, or thickening a surface, into walls of an even thickness."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ..common.arguments import find_object_to_change
-from ..common.mesh_editing import Bench, Side, even_offsets, on_bench
+from ..common.mesh_editing import MeshEditor, Side, delete_loose, even_offsets, on_bench
 from ..modeling import applying
 from ..modeling.cleaning import orient_outwards
 from ..modeling.measuring import solid_of
@@ -22,7 +22,7 @@ _OPS: Any = bmesh.ops
 _MAX_PUSHES = 16
 # A lip within 30 degrees of level would be cut to a knife edge, so its wall is left to rise past the rim.
 _STEEP_ENOUGH = 0.87
-_AXES = [Vector([sign * (axis == index) for index in range(3)]) for axis in range(3) for sign in (1, -1)]
+_AXES = [Vector(axis) for axis in ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1))]
 _LEFT_SOLID = "Parts too thin to be hollow were left solid."
 _REPORTED = ("name", "watertight", "dimensions_mm", "volume_mm3", "thinnest_wall_mm")
 
@@ -44,20 +44,20 @@ def add_wall_thickness(
         raise AxiomError(
             f"{item.name!r} has shape keys, which fixed walls cannot follow. Use add_modifier with SOLIDIFY."
         )
-    if modifiers := applying.fixable(item.modifiers):
+    if modifiers := applying.safe_to_apply(item.modifiers):
         note(f"Its modifiers were applied first: {', '.join(applying.apply(item, modifiers))}.")
     before = solid_of(item)
-    with on_bench(item) as bench:
-        _prepare(bench, open_side)
-        if (thickness := thickness_mm / 1000 * bench.per_metre) < 5e-5 * bench.size:
-            size = bench.size / bench.per_metre * 1000
+    with on_bench(item) as editor:
+        _prepare(editor, open_side)
+        if (thickness := thickness_mm / 1000 * editor.per_metre) < 5e-5 * editor.size:
+            size = editor.size / editor.per_metre * 1000
             raise AxiomError(
                 f"{thickness_mm:g} mm is too thin for a model of {size:,.0f} mm. Use set_dimensions_mm first."
             )
-        if thickness > bench.size:
+        if thickness > editor.size:
             raise _no_room(item.name, thickness_mm)
-        room = _Room(BVHTree.FromBMesh(bench.shape), thickness, _level_rims(bench))
-        _build_walls(bench, room, _inner_places(bench, room))
+        hollow = _Hollow(BVHTree.FromBMesh(editor.bm), thickness, _level_rims(editor))
+        _build_walls(editor, hollow, _inner_positions(editor, hollow))
     report = print_report(item)
     if not report["watertight"]:
         raise _no_room(item.name, thickness_mm)
@@ -77,141 +77,150 @@ def _no_room(name: str, thickness_mm: float) -> AxiomError:
     )
 
 
-def _prepare(bench: Bench, open_side: str | None) -> None:
-    shape = bench.shape
-    bench.faces("ALL", None)
-    applying.weld_seams(shape)
-    if any(len(edge.link_faces) > 2 for edge in shape.edges):
+def _prepare(editor: MeshEditor, open_side: str | None) -> None:
+    bm = editor.bm
+    editor.faces("ALL", None)  # Refuses a mesh with no faces.
+    applying.weld_seams(bm)
+    if any(len(edge.link_faces) > 2 for edge in bm.edges):
         raise AxiomError(
-            f"{bench.name!r} has edges with more than two faces, so it has no clear inside. "
+            f"{editor.name!r} has edges with more than two faces, so it has no clear inside. "
             "Fuse it with a REMESH modifier first."
         )
-    orient_outwards(shape)
+    orient_outwards(bm)
     if open_side:
-        _OPS.delete(shape, geom=bench.faces(open_side, None), context="FACES")
-        if not shape.faces:
-            raise AxiomError(f"{bench.name!r} has nothing but its {open_side} side. Leave open_side out.")
-    elif not any(edge.is_boundary for edge in shape.edges):
+        _OPS.delete(bm, geom=editor.faces(open_side, None), context="FACES")
+        if not bm.faces:
+            raise AxiomError(f"{editor.name!r} has nothing but its {open_side} side. Leave open_side out.")
+    elif not any(edge.is_boundary for edge in bm.edges):
         note("It was closed, so the hollow is sealed inside. open_side leaves a side open.")
-    _OPS.delete(shape, geom=[edge for edge in shape.edges if edge.is_wire], context="EDGES")
-    _OPS.delete(shape, geom=[vertex for vertex in shape.verts if not vertex.link_faces], context="VERTS")
-    shape.normal_update()
+    delete_loose(bm)
+    bm.normal_update()
 
 
 @dataclass(frozen=True)
-class _Room:
-    """The space that is at least `thickness` behind every face, and not past a level rim."""
+class _Hollow:
+    """The hollow: the space that is at least `thickness` behind every face, and not past a level rim."""
 
     surface: Any
     thickness: float
     rims: list[tuple[Any, float]]
 
-    def reach(self, start: Any, hope: Any) -> Any:
-        """A place in it near `hope`, or None if there is none, or the way from `start` leads out through a face."""
-        if (place := self._settle(hope)) is None:
+    def point_near(self, start: Any, wanted: Any) -> Any:
+        """Returns a point in the hollow near `wanted`.
+
+        Returns None if there is no such point, or if the line to it from `start` leaves the mesh through a face.
+        """
+        if (position := self._push_inside(wanted)) is None:
             return None
-        way = (place - start).normalized()
+        direction = (position - start).normalized()
         skipped = 0.01 * self.thickness
-        normal = self.surface.ray_cast(start + way * skipped, way, (place - start).length - skipped)[1]
-        return None if normal and normal.dot(way) > 0.2 else place
+        normal = self.surface.ray_cast(start + direction * skipped, direction, (position - start).length - skipped)[1]
+        return None if normal and normal.dot(direction) > 0.2 else position
 
-    def is_pinched(self, place: Any) -> bool:
-        return bool(self.surface.find_nearest(place, 0.75 * self.thickness)[0])
+    def is_pinched(self, position: Any) -> bool:
+        return bool(self.surface.find_nearest(position, 0.75 * self.thickness)[0])
 
-    def _settle(self, place: Any) -> Any:
-        """In a corner, one face's offset comes too near the next face, and is pushed away from it."""
+    def _push_inside(self, position: Any) -> Any:
+        """Pushes a point into the hollow, or returns None. In a corner, one face's offset is too near the next face."""
         for _ in range(_MAX_PUSHES):
-            blocked = [axis for axis, level in self.rims if place.dot(axis) > level - 1e-3 * self.thickness]
+            blocked = [axis for axis, level in self.rims if position.dot(axis) > level - 1e-3 * self.thickness]
             for axis, level in self.rims:
-                place = place - axis * max(place.dot(axis) - level, 0)
-            nearest, normal, _, distance = self.surface.find_nearest(place)
+                position = position - axis * max(position.dot(axis) - level, 0)
+            nearest, normal, _, distance = self.surface.find_nearest(position)
             if nearest is None:
                 return None
-            away = (place - nearest).normalized()
-            if away.dot(normal) > 0.5 or not away.length:  # It has come out through another face.
+            away = (position - nearest).normalized()
+            if away.dot(normal) > 0.5 or not away.length:  # The point has left the mesh through another face.
                 away, distance = -normal, -distance
             if distance >= 0.995 * self.thickness:
-                return place
-            way = away - sum((axis * max(away.dot(axis), 0) for axis in blocked), Vector())
-            place = place + way * (self.thickness - distance) / max(way.length_squared, 0.05)
+                return position
+            direction = away - sum((axis * max(away.dot(axis), 0) for axis in blocked), Vector())
+            position = position + direction * (self.thickness - distance) / max(direction.length_squared, 0.05)
         return None
 
 
-def _level_rims(bench: Bench) -> list[tuple[Any, float]]:
-    """Openings at the very end of an axis. Behind a flared rim, the wall would rise past it and add to the size."""
-    border = [edge for edge in bench.shape.edges if edge.is_boundary]
+def _level_rims(editor: MeshEditor) -> list[tuple[Any, float]]:
+    """Returns the axis and height of each opening that lies flat at the mesh's extreme along an axis.
+
+    Walls are kept below these, since the wall behind a flared rim would rise past the rim and add to the size.
+    """
+    border = [edge for edge in editor.bm.edges if edge.is_boundary]
+    if not border:
+        return []
     corners = {vertex for edge in border for vertex in edge.verts}
     rims = []
-    for axis in _AXES if border else ():
-        level = max(vertex.co.dot(axis) for vertex in bench.shape.verts)
-        ends = {vertex for vertex in corners if vertex.co.dot(axis) > level - 1e-5 * bench.size}
+    for axis in _AXES:
+        level = max(vertex.co.dot(axis) for vertex in editor.bm.verts)
+        ends = {vertex for vertex in corners if vertex.co.dot(axis) > level - 1e-5 * editor.size}
         is_loop = sum(ends.issuperset(edge.verts) for edge in border) == len(ends) > 0
         if is_loop and all(abs(vertex.normal.dot(axis)) < _STEEP_ENOUGH for vertex in ends):
             rims.append((axis, level))
     return rims
 
 
-def _inner_places(bench: Bench, room: _Room) -> dict[Any, Any]:
-    moves = even_offsets(list(bench.shape.faces))
-    tried = {vertex: room.reach(vertex.co, vertex.co - move * room.thickness) for vertex, move in moves.items()}
-    places = {vertex: place for vertex, place in tried.items() if place is not None}
-    # What is too thin to be hollow stays solid: its inner vertices retreat to the nearest that found room.
-    settled = list(places)
-    for vertex in settled if len(places) < len(tried) else ():
+def _inner_positions(editor: MeshEditor, hollow: _Hollow) -> dict[Any, Any]:
+    moves = even_offsets(list(editor.bm.faces))
+    tried = {
+        vertex: hollow.point_near(vertex.co, vertex.co - move * hollow.thickness) for vertex, move in moves.items()
+    }
+    positions = {vertex: position for vertex, position in tried.items() if position is not None}
+    # Parts too thin to be hollow stay solid: their inner vertices join the nearest one that is in the hollow.
+    pending = list(positions) if len(positions) < len(tried) else []
+    for vertex in pending:
         for other in (edge.other_vert(vertex) for edge in vertex.link_edges):
-            if other not in places:
-                places[other] = places[vertex]
-                settled.append(other)
-    if len(places) < len(tried) or sum(place is None for place in tried.values()) > len(tried) / 2:
-        raise _no_room(bench.name, room.thickness / bench.per_metre * 1000)
+            if other not in positions:
+                positions[other] = positions[vertex]
+                pending.append(other)
+    if len(positions) < len(tried) or sum(position is None for position in tried.values()) > len(tried) / 2:
+        raise _no_room(editor.name, hollow.thickness / editor.per_metre * 1000)
     if None in tried.values():
         note(_LEFT_SOLID)
-    return places
+    return positions
 
 
-def _build_walls(bench: Bench, room: _Room, places: dict[Any, Any]) -> None:
-    shape = bench.shape
-    border = [edge.link_loops[0] for edge in shape.edges if edge.is_boundary]
-    copies = _OPS.duplicate(shape, geom=[*shape.verts, *shape.edges, *shape.faces])
-    inner = {vertex: copies["vert_map"][vertex] for vertex in places}
-    spans = {edge: _span(edge) for edge in copies["geom"] if isinstance(edge, bmesh.types.BMEdge)}
-    for vertex, place in places.items():
-        inner[vertex].co = place
+def _build_walls(editor: MeshEditor, hollow: _Hollow, positions: dict[Any, Any]) -> None:
+    bm = editor.bm
+    border = [edge.link_loops[0] for edge in bm.edges if edge.is_boundary]
+    copies = _OPS.duplicate(bm, geom=[*bm.verts, *bm.edges, *bm.faces])
+    inner = {vertex: copies["vert_map"][vertex] for vertex in positions}
+    spans = {edge: _edge_vector(edge) for edge in copies["geom"] if isinstance(edge, bmesh.types.BMEdge)}
+    for vertex, position in positions.items():
+        inner[vertex].co = position
     faces = [element for element in copies["geom"] if isinstance(element, bmesh.types.BMFace)]
-    _OPS.reverse_faces(shape, faces=faces)
+    _OPS.reverse_faces(bm, faces=faces)
     for loop in border:
         sources = (loop.link_loop_next, loop, loop, loop.link_loop_next)
         start, end = loop.vert, loop.link_loop_next.vert
-        rim = shape.faces.new((end, start, inner[start], inner[end]), loop.face)
+        rim = bm.faces.new((end, start, inner[start], inner[end]), loop.face)
         for corner, source in zip(rim.loops, sources, strict=True):
             corner.copy_from(source)
         rim.loops[0].edge.smooth = rim.loops[2].edge.smooth = False
-    folded = _folded(spans, room.thickness)
-    _close_narrows(shape, room, faces)
-    _OPS.collapse(shape, edges=[edge for edge in folded if edge.is_valid], uvs=True)
-    bench.select([])
+    folded = _folded(spans, hollow.thickness)
+    _close_narrows(bm, hollow, faces)
+    _OPS.collapse(bm, edges=[edge for edge in folded if edge.is_valid], uvs=True)
+    editor.select([])
 
 
 def _folded(old_spans: dict[Any, Any], thickness: float) -> list[Any]:
-    """Where the surface bends more tightly than the wall is thick, inner edges shrink to nothing or turn over."""
-    shares = {edge: _span(edge).dot(old) / (old.length_squared or 1) for edge, old in old_spans.items()}
-    ends = {vertex for edge, share in shares.items() if share < 0.05 for vertex in edge.verts}
-    # A ring that closes to a point leaves specks between its folds.
+    """Returns the inner edges that vanished or reversed, where a bend is tighter than the wall is thick."""
+    ratios = {edge: _edge_vector(edge).dot(old) / (old.length_squared or 1) for edge, old in old_spans.items()}
+    ends = {vertex for edge, ratio in ratios.items() if ratio < 0.05 for vertex in edge.verts}
+    # A ring that closes to a point also leaves tiny edges between the reversed ones.
     return [
         edge
-        for edge, share in shares.items()
-        if share < 0.05 or (share < 0.5 and edge.calc_length() < 0.1 * thickness and not ends.isdisjoint(edge.verts))
+        for edge, ratio in ratios.items()
+        if ratio < 0.05 or (ratio < 0.5 and edge.calc_length() < 0.1 * thickness and not ends.isdisjoint(edge.verts))
     ]
 
 
-def _span(edge: Any) -> Any:
+def _edge_vector(edge: Any) -> Any:
     return edge.verts[1].co - edge.verts[0].co
 
 
-def _close_narrows(shape: Any, room: _Room, inner_faces: list[Any]) -> None:
-    """In the stem of a glass, the hollow ends on both sides instead of tunnelling through."""
-    pinched = [face for face in inner_faces if room.is_pinched(face.calc_center_median())]
+def _close_narrows(bm: Any, hollow: _Hollow, inner_faces: list[Any]) -> None:
+    """Ends the hollow on both sides of a narrow part, such as the stem of a glass, instead of tunnelling through."""
+    pinched = [face for face in inner_faces if hollow.is_pinched(face.calc_center_median())]
     if pinched:
         note(_LEFT_SOLID)
-        _OPS.delete(shape, geom=pinched, context="FACES")
-        _OPS.holes_fill(shape, edges=[edge for edge in shape.edges if edge.is_boundary], sides=0)
+        _OPS.delete(bm, geom=pinched, context="FACES")
+        _OPS.holes_fill(bm, edges=[edge for edge in bm.edges if edge.is_boundary], sides=0)

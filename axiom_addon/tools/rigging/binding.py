@@ -15,7 +15,15 @@ from ...inspection.topology import Topology
 from ..common.arguments import find_object, named_or_selected, to_change, with_descendants
 from ..common.editing import edited_mesh, own_data
 from .loops import cut_loops, stiff_joints
-from .skeleton import ancestors, find_bone, invertible_matrix, off_rest, parent_in_place, pose_of, transformed
+from .skeleton import (
+    find_bone,
+    invertible_matrix,
+    parent_in_place,
+    pose_of,
+    posed_bones,
+    self_and_ancestors,
+    transformed,
+)
 from .skin import Skeleton, Weights, by_distance, by_heat, by_part
 
 Method = Annotated[
@@ -24,7 +32,7 @@ Method = Annotated[
 ]
 AddLoops = Annotated[bool, "cut edge loops where the mesh has too few to bend"]
 _MAX_LISTED = 10
-# Bone heat cannot be interrupted, and takes half a minute at either: vertices, and vertices times bones.
+# Bone heat cannot be interrupted, and takes half a minute at either limit: vertices, or vertices times bones.
 _MAX_HEAT_VERTICES = 100_000
 _MAX_HEAT_WORK = 5_000_000
 
@@ -47,7 +55,7 @@ def auto_rig_weight(
 
 
 def meshes_among(items: list[Any]) -> list[Any]:
-    """An Empty stands for the meshes under it."""
+    """Returns the mesh objects to bind, with each Empty replaced by the meshes under it."""
     meshes = []
     for item in items:
         parts = [part for part in with_descendants([item]) if part.type == "MESH"] if item.type == "EMPTY" else []
@@ -66,7 +74,7 @@ def meshes_among(items: list[Any]) -> list[Any]:
 def bind(rig: Any, meshes: list[Any], method: str, bone_names: list[str] | None, add_loops: bool) -> Json:
     invertible_matrix(rig)
     skeleton = Skeleton(rig, _deforming_bones(rig, bone_names))
-    if off_rest(rig, [pose_of(rig).bones[name] for name in skeleton.names]):
+    if posed_bones(rig, [pose_of(rig).bones[name] for name in skeleton.names]):
         note("The rig is posed. Weights are for its rest pose, and the mesh now takes the pose; reset_pose clears it.")
     reports, used = [], set[str]()
     for item in meshes:
@@ -74,13 +82,14 @@ def bind(rig: Any, meshes: list[Any], method: str, bone_names: list[str] | None,
         own_data(item)
         loops = 0 if method == "RIGID" else _make_bendable(item, skeleton, add_loops)
         weights, guessed = _weights(item, skeleton, method)
-        _store(item, skeleton, weights)
+        _store_weights(item, skeleton, weights)
         _attach(item, rig)
-        movers = _movers(item, rig)
-        used.update(names := set[str]().union(*movers))
+        vertex_bones = _bones_by_vertex(item, rig)
+        names = set[str]().union(*vertex_bones)
+        used.update(names)
         if any(modifier.type == "MIRROR" and modifier.use_mirror_vertex_groups for modifier in item.modifiers):
             used.update(map(bpy.utils.flip_name, names))
-        measured = {"vertices": len(movers), "unweighted": movers.count([])}
+        measured = {"vertices": len(vertex_bones), "unweighted": vertex_bones.count([])}
         reports.append({"name": item.name, **measured, "weighted_by_distance": guessed, "loops_added": loops})
     return {
         "meshes": reports[:_MAX_LISTED],
@@ -101,21 +110,26 @@ def _deforming_bones(rig: Any, names: list[str] | None) -> list[str]:
 def _make_bendable(item: Any, skeleton: Skeleton, add_loops: bool) -> int:
     if not (joints := stiff_joints(item, skeleton)):
         return 0
-    places = ", ".join(skeleton.names[child] for _, child in joints[:3]) + " and more" * (len(joints) > 3)
-    # Sculpted levels and bindings belong to the vertices as they are.
+    places = ", ".join(skeleton.names[child] for _, child in joints[:3])
+    if len(joints) > 3:
+        places += " and more"
+    # Multiresolution levels and bound modifiers break if the vertices change.
     depends_on_vertices = any(m.type == "MULTIRES" or getattr(m, "is_bound", False) for m in item.modifiers)
     if not add_loops or depends_on_vertices:
         note(f"{item.name} has too few edge loops to bend at {places}. Add some with loop_cut, then bind it again.")
         return 0
     count = cut_loops(item, skeleton, joints)
     is_smoothed = any(modifier.type == "SUBSURF" for modifier in item.modifiers)
-    effect = ", which tightens its subdivided shape" * is_smoothed
+    effect = ", which tightens its subdivided shape" if is_smoothed else ""
     note(f"{item.name} had too few edge loops to bend at {places}, so {count} were cut{effect}.")
     return count
 
 
 def _weights(item: Any, skeleton: Skeleton, method: str) -> tuple[Weights, int]:
-    """With the number of vertices that were weighted by distance. A vertex that keeps its weights has none here."""
+    """Returns the new weights, and how many vertices were weighted by distance.
+
+    A vertex that keeps its existing weights gets an empty entry.
+    """
     mesh = item.data
     points = transformed(positions(mesh), world_matrix(item))
     _note_if_apart(item, points, skeleton)
@@ -124,7 +138,7 @@ def _weights(item: Any, skeleton: Skeleton, method: str) -> tuple[Weights, int]:
     is_too_large = len(points) > _MAX_HEAT_VERTICES or len(points) * len(skeleton.names) > _MAX_HEAT_WORK
     uses_heat = method == "AUTOMATIC" and not is_too_large
     weights: Weights = by_heat(points, triangles(mesh), skeleton) if uses_heat else [{} for _ in points]
-    settled = _movers(item, skeleton.rig) if method == "KEEP" else weights
+    settled = _bones_by_vertex(item, skeleton.rig) if method == "KEEP" else weights
     missing = [index for index, row in enumerate(settled) if not row]
     for index, row in zip(missing, by_distance(points[missing], skeleton), strict=True):
         weights[index] = row
@@ -142,27 +156,29 @@ def _note_if_apart(item: Any, points: Any, skeleton: Skeleton) -> None:
 
 
 def _bone_groups(item: Any, rig: Any) -> dict[int, str]:
-    """The vertex groups of deforming bones, by their index."""
+    """Returns the names of the deforming bones' vertex groups, by group index."""
     deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
     return {group.index: group.name for group in item.vertex_groups if group.name in deforming}
 
 
-def _movers(item: Any, rig: Any) -> list[list[str]]:
-    """For each vertex, the bones that move it."""
+def _bones_by_vertex(item: Any, rig: Any) -> list[list[str]]:
+    """Returns, for each vertex, the names of the bones that move it."""
     bones = _bone_groups(item, rig)
     return [[bones[e.group] for e in vertex.groups if e.weight and e.group in bones] for vertex in item.data.vertices]
 
 
-def _store(item: Any, skeleton: Skeleton, weights: Weights) -> None:
-    """Every bone gets a group, even an empty one: a Mirror modifier needs the other side's."""
+def _store_weights(item: Any, skeleton: Skeleton, weights: Weights) -> None:
+    """Writes the weights. Every bone gets a vertex group, even if empty, since a Mirror modifier needs both sides."""
     groups = item.vertex_groups
     indices = [(groups.get(name) or groups.new(name=name)).index for name in skeleton.names]
     stale = set(_bone_groups(item, skeleton.rig))
-    with edited_mesh(item) as shape:
-        layer = shape.verts.layers.deform.verify()
-        for vertex, row in zip(shape.verts, weights, strict=True):
+    with edited_mesh(item) as bm:
+        layer = bm.verts.layers.deform.verify()
+        for vertex, row in zip(bm.verts, weights, strict=True):
+            if not row:
+                continue
             entries = vertex[layer]
-            for index in stale.intersection(entries.keys()) if row else ():
+            for index in stale.intersection(entries.keys()):
                 del entries[index]
             for bone, weight in row.items():
                 entries[indices[bone]] = weight
@@ -174,20 +190,21 @@ def _attach(item: Any, rig: Any) -> None:
     if modifier.object not in (None, rig):
         note(f"{item.name} no longer follows {modifier.object.name}.")
     modifier.object, modifier.use_vertex_groups = rig, True
-    if item in ancestors(rig):
+    if item in self_and_ancestors(rig):
         note(f"{rig.name} is a child of {item.name}, and stays so.")
-    elif rig not in ancestors(item) or item.parent_type != "OBJECT":  # Under a bone, it would be moved twice.
-        if item.parent and item.parent not in ancestors(rig):
+    # Parented to a bone, the mesh would be moved twice.
+    elif rig not in self_and_ancestors(item) or item.parent_type != "OBJECT":
+        if item.parent and item.parent not in self_and_ancestors(rig):
             note(f"{item.name} left its parent {item.parent.name}.")
         parent_in_place(item, rig)
 
 
 def _new_modifier(item: Any) -> Any:
-    """Before the subdivision that ends the stack, which then smooths the bend."""
+    """Adds an Armature modifier before any subdivision that ends the stack, so that subdivision smooths the bend."""
     modifier = item.modifiers.new("Armature", "ARMATURE")
     modifier.use_deform_preserve_volume = True  # Otherwise a sharp bend pinches.
-    start = place = item.modifiers.find(modifier.name)
-    while place and item.modifiers[place - 1].type == "SUBSURF":
-        place -= 1
-    item.modifiers.move(start, place)
+    start = index = item.modifiers.find(modifier.name)
+    while index and item.modifiers[index - 1].type == "SUBSURF":
+        index -= 1
+    item.modifiers.move(start, index)
     return modifier

@@ -6,19 +6,19 @@ import numpy as np
 
 from ...execution.registry import note
 from ...inspection.layout import Array
-from .figure import BACK, FRONT, SLICE, Figure, along, clusters, level, middle, toe_of, with_bend
+from .figure import BACK, FRONT, SLICE, Figure, centres_along, clusters, middle, slice_at, toe_of, with_bend
 
-# As parts of the height, for a shape that does not show them.
+# Fractions of the figure's height. The usual proportions serve where the mesh does not show its own.
 _USUAL_CROTCH = 0.46
 _USUAL_NECK = 0.85
 _SHORTEST_ARM = 0.1
-# As a part of the whole surface.
+# A fraction of the whole surface area.
 _LEAST_ARM_AREA = 0.01
 
 
 def faces_backwards(figure: Figure) -> bool:
-    """Toes reach further from the shins than heels do."""
-    return bool(middle(level(figure.points, 0.015))[1] - middle(level(figure.points, 0.14))[1] > 0.01)
+    """Whether the figure faces +Y, judged by its feet: toes reach further from the shins than heels do."""
+    return bool(middle(slice_at(figure.points, 0.015))[1] - middle(slice_at(figure.points, 0.14))[1] > 0.01)
 
 
 def fit_biped(figure: Figure) -> None:
@@ -43,26 +43,27 @@ def fit_biped(figure: Figure) -> None:
 
 
 def _innermost(points: Array, height: float) -> Array:
-    """The trunk or the leg, without an arm that hangs beside it."""
-    return clusters(level(points, height), 0)[0]
+    """Returns the points of the trunk or leg at this height, without those of an arm that hangs beside it."""
+    return clusters(slice_at(points, height), 0)[0]
 
 
 def _crotch(points: Array) -> float:
-    """The top of the longest stretch in which nothing crosses the middle."""
+    """Returns the crotch's height: the top of the longest vertical gap in the figure's centre plane."""
     steps = np.arange(int(0.7 / SLICE))
     is_open = ~np.isin(steps, (points[points[:, 0] < 0.006, 2] / SLICE).astype(int))
     stretches = [list(run) for is_gap, run in groupby(steps, lambda step: is_open[step]) if is_gap]
-    if len(longest := max(stretches, key=len, default=[])) * SLICE > 0.08:
+    longest = max(stretches, key=len, default=[])
+    if len(longest) * SLICE > 0.08:
         return float((longest[-1] + 1.5) * SLICE)
     note("There is no gap between the legs, so they were placed by human proportions.")
     return _USUAL_CROTCH
 
 
 def _neck(points: Array, crotch: float) -> float:
-    """Above the arms, where it is narrowest for the width of the head over it."""
+    """Returns the neck's height: above the arms, where the figure is narrowest relative to the head above."""
     widest = points[points[:, 0] > 0.95 * points[:, 0].max(), 2].max()
     heights = np.arange(min(max(widest, crotch + 0.3 * (1 - crotch)), _USUAL_NECK), 0.95, SLICE)
-    widths = np.array([level(points, height)[:, 0].max() for height in heights])
+    widths = np.array([slice_at(points, height)[:, 0].max() for height in heights])
     ratios = widths / np.maximum.accumulate(widths[::-1])[::-1]
     if ratios.min() < 0.9:
         return float(np.median(heights[ratios < ratios.min() + 0.05]))
@@ -80,7 +81,7 @@ def _leg(points: Array, crotch: float, hips: float) -> list[Array]:
 
 
 def _free_arm(points: Array, crotch: float, neck: float) -> list[Array]:
-    """One that is held out, or hangs with a gap beside the trunk."""
+    """Returns the joints of an arm that is held out or hangs clear of the trunk, or an empty list."""
     widths = [_innermost(points, crotch + (neck - crotch) * share)[:, 0].max() for share in (0.1, 0.3, 0.5)]
     trunk = float(np.median(widths))
     outer = points[(points[:, 0] > trunk + SLICE / 2) & (points[:, 2] < neck) & (points[:, 2] > 0.5 * crotch)]
@@ -89,7 +90,7 @@ def _free_arm(points: Array, crotch: float, neck: float) -> list[Array]:
 
 
 def _loose_arm(figure: Figure, crotch: float, neck: float) -> list[Array]:
-    """One that lies against the trunk but is made of separate parts, as in a robot of boxes."""
+    """Returns the joints of an arm that touches the trunk but is made of loose parts, or an empty list."""
     points = figure.points
     _, parts, counts = np.unique(figure.parts, return_inverse=True, return_counts=True)
     x, z = ((np.bincount(parts, points[:, axis]) / counts)[parts] for axis in (0, 2))
@@ -100,22 +101,22 @@ def _loose_arm(figure: Figure, crotch: float, neck: float) -> list[Array]:
 
 
 def _arm_joints(outer: Array, trunk: float) -> list[Array]:
-    """The shoulder, elbow, wrist and fingertips, from the arm's points and half the trunk's width."""
+    """Returns the shoulder, elbow, wrist and fingertips, given the arm's points and half the trunk's width."""
     inner = outer[outer[:, 0] < outer[:, 0].min() + 0.06]
     cap = inner[inner[:, 2] > inner[:, 2].max() - 0.06]
     radius = min(np.ptp(cap[:, 1]) / 2, 0.05)
     shoulder = np.append(middle(cap)[:2], inner[:, 2].max() - radius)
-    (tip,) = along(outer, shoulder, [0.98])
+    (tip,) = centres_along(outer, shoulder, [0.98])
     if (length := np.linalg.norm(tip - shoulder)) < _SHORTEST_ARM:
         return []
     outwards = max((tip - shoulder)[0] / length, 0)
     shoulder[0] += (trunk - shoulder[0]) * outwards
-    elbow, wrist = along(outer, shoulder, [0.42, 0.8])
+    elbow, wrist = centres_along(outer, shoulder, [0.42, 0.8])
     return [shoulder, with_bend(shoulder, elbow, wrist, BACK), wrist, tip]
 
 
 def _is_trunk_or_leg(outer: Array, points: Array, armpit: float) -> Array:
-    """Hips and thighs can be wider than the waist."""
+    """Returns which of the `outer` points belong to hips or thighs, which can be wider than the waist."""
     heights = np.arange(0, armpit, SLICE)
     widths = [_innermost(points, height)[:, 0].max() for height in heights]
     found: Array = (outer[:, 2] < armpit) & (outer[:, 0] <= np.interp(outer[:, 2], heights, widths) + SLICE / 2)

@@ -13,8 +13,8 @@ from ...inspection.description import some_names
 from ..common.arguments import Vector3, find_object_to_change
 from ..common.costs import one_object
 from ..common.editing import in_units
-from .controls import return_controls
-from .skeleton import BonePlan, add_bones, describe_bone, describe_rig, find_bone, new_rig, off_rest, pose_of
+from .controls import reset_controls
+from .skeleton import BonePlan, add_bones, describe_bone, describe_rig, find_bone, new_rig, pose_of, posed_bones
 
 
 @tool("changes", cost=one_object)
@@ -73,11 +73,11 @@ def reset_pose(
     bones = [find_bone(rig, name) for name in dict.fromkeys(bone_names)] if bone_names else list(pose_of(rig).bones)
     for bone in bones:
         bone.matrix_basis = Matrix()
-    controls = return_controls(rig, bones)
+    controls = reset_controls(rig, bones)
     animated = {path.rpartition(".")[0] for path in animated_paths(rig)}
     if any(bone.path_from_id() in animated for bone in bones) or any(map(animated_paths, controls)):
         note("It has keyframes or drivers, which pose it again when the frame changes.")
-    if posed := off_rest(rig, bones):
+    if posed := posed_bones(rig, bones):
         note("The bones in still_posed are held by a constraint, a driver or a posed parent.")
     return {
         "name": rig.name,

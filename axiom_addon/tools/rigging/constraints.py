@@ -16,7 +16,7 @@ from ..common.editing import shown
 from ..common.properties import apply_settings
 from .controls import chain_of
 from .skeleton import find_bone, invertible_matrix
-from .targets import Target, find_target, refuse_cycle
+from .targets import ConstraintTarget, find_target, refuse_cycle
 
 Kind = Literal[
     "COPY_LOCATION", "COPY_ROTATION", "COPY_SCALE", "COPY_TRANSFORMS", "LIMIT_DISTANCE", "LIMIT_LOCATION",
@@ -61,35 +61,35 @@ def add_constraint(
         constraint.name = name.strip()
     with shown([item]):
         constraint.enabled = False
-        before = _world(item, bone)
+        before = _evaluated_matrix(item, bone)
         constraint.enabled = True
         if target := find_target(item, target_object_name, target_bone_name):
-            _aim(constraint, target)
+            _set_target(constraint, target)
         _set_defaults(constraint, item, bone)
-        applied = apply_settings(constraint, _with_switches(type, settings or {}))
+        applied = apply_settings(constraint, _with_enabling_flags(type, settings or {}))
         target = _checked_target(constraint, item, bone)
         _check_settings(constraint)
         if type == "CHILD_OF" and target:
             invertible_matrix(target.item)
             constraint.set_inverse_pending = True
-        after = _world(item, bone)
+        after = _evaluated_matrix(item, bone)
     if not constraint.is_valid:
         raise AxiomError(f"Blender marks this {type} constraint as invalid. Check its target and its settings.")
-    _note_idleness(constraint, bone or item, applied)
+    _note_if_no_effect(constraint, bone or item, applied)
     unit = metres_per_unit()
     return {
         "name": constraint.name,
         "type": type,
         "object": item.name,
-        "bone": bone and bone.name,
-        "target": target and target.item.name,
+        "bone": bone.name if bone else None,
+        "target": target.item.name if target else None,
         "settings": applied,
         "location": rounded(after.translation, unit),
         "moved_by": rounded([(after.translation - before.translation).length], unit)[0],
     }
 
 
-def _world(item: Any, bone: Any) -> Any:
+def _evaluated_matrix(item: Any, bone: Any) -> Any:
     evaluate()
     return item.matrix_world @ bone.matrix if bone else item.matrix_world.copy()
 
@@ -102,7 +102,7 @@ def _check_kind(kind: str, bone: Any) -> None:
         raise AxiomError(f"{kind} works only on a bone. Give the armature in object_name, and bone_name.")
 
 
-def _aim(constraint: Any, target: Target) -> None:
+def _set_target(constraint: Any, target: ConstraintTarget) -> None:
     kind = constraint.type
     if target.item.type != _TARGET_TYPES.get(kind, target.item.type):
         raise AxiomError(
@@ -122,31 +122,35 @@ def _aim(constraint: Any, target: Target) -> None:
 
 def _set_defaults(constraint: Any, item: Any, bone: Any) -> None:
     kind = constraint.type
-    table = _FOR_BONES if bone else _AIMING_LIKE_A_CAMERA if item.type in ("CAMERA", "LIGHT") else {}
-    for setting, value in table.get(kind, {}).items():
+    defaults = {}
+    if bone:
+        defaults = _FOR_BONES.get(kind, {})
+    elif item.type in ("CAMERA", "LIGHT"):
+        defaults = _AIMING_LIKE_A_CAMERA.get(kind, {})
+    for setting, value in defaults.items():
         setattr(constraint, setting, value)
     if kind == "IK":
-        constraint.chain_count = len(chain_of(bone, 2))  # Blender's 0 would pull the whole body.
+        constraint.chain_count = len(chain_of(bone, 2))  # Blender's default of 0 would bend every bone up to the root.
     elif kind == "SPLINE_IK":
         chain = chain_of(bone, 255)[::-1]
         constraint.chain_count = next((n for n, link in enumerate(chain, 1) if not link.bone.use_connect), len(chain))
 
 
-def _with_switches(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """A value does nothing until its own switch is on."""
-    switches = {}
+def _with_enabling_flags(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Adds the `use_*` flags that these settings need, since Blender ignores a value whose flag is off."""
+    flags = {}
     for setting in settings:
         if kind in _LIMITS and re.fullmatch("(min|max)_[xyz]", str(setting)):
-            switches[f"use_limit_{setting[-1]}" if kind == "LIMIT_ROTATION" else f"use_{setting}"] = True
+            flags[f"use_limit_{setting[-1]}" if kind == "LIMIT_ROTATION" else f"use_{setting}"] = True
     if kind == "FOLLOW_PATH" and "offset_factor" in settings:
-        switches["use_fixed_location"] = True
+        flags["use_fixed_location"] = True
     if kind == "ACTION" and "eval_time" in settings:
-        switches["use_eval_time"] = True
-    return switches | settings
+        flags["use_eval_time"] = True
+    return flags | settings
 
 
-def _checked_target(constraint: Any, item: Any, bone: Any) -> Target | None:
-    """Read back, since `settings` can name it too."""
+def _checked_target(constraint: Any, item: Any, bone: Any) -> ConstraintTarget | None:
+    """Validates and returns the target. It is read from the constraint, since `settings` can set it too."""
     kind = constraint.type
     holder: Any = next(iter(constraint.targets), None) if kind == "ARMATURE" else constraint
     if not getattr(holder, "target", None):
@@ -176,16 +180,17 @@ def _check_settings(constraint: Any) -> None:
             raise AxiomError(
                 f"track_axis and {fixed} are both {constraint.track_axis[-1]}. Set them to different axes."
             )
-    for axis in "xyz" if kind in _LIMITS else "":
-        switches = [f"use_limit_{axis}"] if kind == "LIMIT_ROTATION" else [f"use_min_{axis}", f"use_max_{axis}"]
-        is_crossed = getattr(constraint, f"min_{axis}") > getattr(constraint, f"max_{axis}")
-        if is_crossed and all(getattr(constraint, switch) for switch in switches):
-            raise AxiomError(f"min_{axis} is above max_{axis}. Give both, with the lower one as min_{axis}.")
+    if kind in _LIMITS:
+        for axis in "xyz":
+            flags = [f"use_limit_{axis}"] if kind == "LIMIT_ROTATION" else [f"use_min_{axis}", f"use_max_{axis}"]
+            is_crossed = getattr(constraint, f"min_{axis}") > getattr(constraint, f"max_{axis}")
+            if is_crossed and all(getattr(constraint, flag) for flag in flags):
+                raise AxiomError(f"min_{axis} is above max_{axis}. Give both, with the lower one as min_{axis}.")
     if kind == "ACTION" and getattr(constraint, "action_suitable_slots", None) and not constraint.action_slot:
         constraint.action_slot = constraint.action_suitable_slots[0]
 
 
-def _note_idleness(constraint: Any, owner: Any, applied: Json) -> None:
+def _note_if_no_effect(constraint: Any, owner: Any, applied: Json) -> None:
     kind = constraint.type
     if kind in _LIMITS and not any(name.startswith(("use_limit", "use_min", "use_max")) for name in applied):
         note("It limits nothing yet. Its settings are min_x, max_x and so on.")

@@ -1,4 +1,4 @@
-"""What fitting a biped and a quadruped share."""
+"""The normalised point cloud and the geometry helpers that biped and quadruped fitting share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,10 +13,10 @@ from ...inspection.layout import Array
 from .skeleton import BonePlan
 
 FRONT, BACK = np.array([0.0, -1, 0]), np.array([0.0, 1, 0])
-# As parts of the figure's height.
+# Fractions of the figure's height.
 SLICE = 0.01
 _GAP = 0.012
-# As parts of the limb's length.
+# Fractions of the limb's length.
 _CLEARLY_BENT = 0.05
 _PRE_BEND = 0.02
 _LEAST_SYMMETRY = 0.8
@@ -24,7 +24,7 @@ _LEAST_SYMMETRY = 0.8
 
 @dataclass
 class Limb:
-    """What IK needs to know."""
+    """The bones of a limb that IK needs: the forearm or shin, and the foot of a leg."""
 
     lower: str
     foot: str | None
@@ -32,7 +32,7 @@ class Limb:
 
 @dataclass
 class Figure:
-    """A standing shape in its own frame: 1 high, facing -Y, with its right half folded onto its left, which is +X."""
+    """A standing shape as points, scaled to a height of 1 and facing -Y, with the bones planned for it so far."""
 
     points: Array
     # The loose part that each point is on.
@@ -55,6 +55,7 @@ class Figure:
         return cls((local - origin) / height, parts, origin @ axes, axes, height)
 
     def fold(self) -> None:
+        """Mirrors the right half of the points onto the left (+X), and warns if the halves differ."""
         cells = np.round(self.points / (0.04 * np.ptp(self.points, axis=0).max())).astype(int)
         filled = set(map(tuple, np.unique(cells, axis=0).tolist()))
         if np.mean([(-x, y, z) in filled for x, y, z in cells[::20].tolist()]) < _LEAST_SYMMETRY:
@@ -72,7 +73,7 @@ class Figure:
         self._add(names, [self.world(joint, 0) for joint in joints], parent, "Body")
 
     def add_pair(self, names: Sequence[str], joints: Sequence[Any], parent: str, collection: str) -> None:
-        """The last three bones are the upper limb, the lower limb, and the hand or foot."""
+        """Plans a left and a right limb. The last three names are the upper limb, lower limb, and hand or foot."""
         for side, suffix in ((1, ".L"), (-1, ".R")):
             sided = [name + suffix for name in names]
             self._add(sided, [self.world(joint, side) for joint in joints], parent, collection)
@@ -84,37 +85,38 @@ class Figure:
 
 
 def middle(points: Array) -> Array:
-    """Of their box, which does not depend on where the points crowd."""
+    """Returns the centre of the points' bounding box, which unlike their mean does not depend on their density."""
     found: Array = (points.min(axis=0) + points.max(axis=0)) / 2
     return found
 
 
-def near(points: Array, values: Array, value: float, slack: float = SLICE) -> Array:
-    """The points whose value is about this, or else the nearest to it, as across a gap between two parts."""
+def near(points: Array, values: Array, value: float, tolerance: float = SLICE) -> Array:
+    """Returns the points whose entry in `values` is closest to `value`, so a gap between parts still gives some."""
     offsets = np.abs(values - value)
-    found: Array = points[offsets <= offsets.min() + slack]
+    found: Array = points[offsets <= offsets.min() + tolerance]
     return found
 
 
-def level(points: Array, height: float) -> Array:
+def slice_at(points: Array, height: float) -> Array:
+    """Returns a horizontal slice of the points."""
     return near(points, points[:, 2], height)
 
 
 def clusters(points: Array, axis: int) -> list[Array]:
-    """Split at each gap along an axis, in order."""
+    """Sorts the points along an axis, and splits them at each gap."""
     ordered = points[np.argsort(points[:, axis])]
     return np.split(ordered, np.flatnonzero(np.diff(ordered[:, axis]) > _GAP) + 1)
 
 
-def along(points: Array, start: Array, shares: Sequence[float]) -> list[Array]:
-    """The middles of a limb, at these parts of the way from `start` to its farthest point."""
+def centres_along(points: Array, start: Array, fractions: Sequence[float]) -> list[Array]:
+    """Returns the centres of a limb at these fractions of the distance from `start` to its farthest point."""
     distances = np.linalg.norm(points - start, axis=1)
     reach = distances.max()
-    return [middle(near(points, distances, reach * share, reach * 0.02)) for share in shares]
+    return [middle(near(points, distances, reach * fraction, reach * 0.02)) for fraction in fractions]
 
 
 def with_bend(root: Array, joint: Array, tip: Array, side: Array) -> Array:
-    """The knee or elbow. In a nearly straight limb, chance would otherwise decide which way IK folds it."""
+    """Returns the knee or elbow, moved towards `side` if the limb is nearly straight, so that IK folds it that way."""
     length = np.linalg.norm(tip - root)
     axis = (tip - root) / length
     on_line = root + axis * ((joint - root) @ axis)
@@ -125,5 +127,5 @@ def with_bend(root: Array, joint: Array, tip: Array, side: Array) -> Array:
 
 
 def toe_of(sole: Array, ankle: Array) -> Array:
-    """Ahead of the ankle even where the leg ends in a stump."""
+    """Returns the toe's position, which is ahead of the ankle even if the leg has no foot."""
     return np.array([middle(sole)[0], min(sole[:, 1].min(), ankle[1] - ankle[2] / 2), ankle[2] / 3])

@@ -1,4 +1,4 @@
-"""A whole rig in one call."""
+"""Fitting, binding and setting up a whole rig in one call."""
 
 from typing import Annotated, Any, Literal
 
@@ -14,11 +14,11 @@ from ..common.editing import in_units
 from . import biped, quadruped
 from .binding import AddLoops, Method, bind, meshes_among
 from .chain import fit_chain
-from .controls import turn_like
+from .controls import match_rest_rotation
 from .figure import Figure, Limb
 from .ik import add_ik
-from .skeleton import add_bones, ancestors, describe_rig, new_rig, parent_in_place
-from .surface import Surface
+from .skeleton import add_bones, describe_rig, new_rig, parent_in_place, self_and_ancestors
+from .surface import FittingSurface
 
 _USUAL_BONES = 4
 _IK_FACTS = ("target", "target_location", "pole", "root_location", "reach")
@@ -48,7 +48,7 @@ def rig_from_scratch(
     items = named_or_selected(object_names)
     meshes = meshes_among(items)
     _refuse_if_rigged(meshes)
-    surface, measured = Surface(meshes), {}
+    surface, measured = FittingSurface(meshes), {}
     if type == "CHAIN":
         plans = fit_chain(surface, meshes[0], bone_count or _USUAL_BONES, root_near)
         limbs, count = [Limb(plans[-1]["name"], None)], len(plans)
@@ -57,7 +57,7 @@ def rig_from_scratch(
         plans, limbs, count = figure.plans, figure.limbs, 2
         measured["forward"] = rounded(-figure.axes[1])
     rig = new_rig((name or "").strip() or f"{items[0].name}Rig", in_units(plans[0]["head"]), beside=meshes[0])
-    if type != "CHAIN":  # So that its own X is the figure's left, which mirroring relies on.
+    if type != "CHAIN":  # Mirroring relies on the rig's own X being the figure's left.
         rig.rotation_euler.z = np.arctan2(figure.axes[0, 1], figure.axes[0, 0])
     _take_over_parent(rig, meshes)
     add_bones(rig, plans)
@@ -75,24 +75,32 @@ def _refuse_if_rigged(meshes: list[Any]) -> None:
             )
 
 
-def _fit_figure(surface: Surface, item: Any, kind: str, forward: Vector3 | None) -> Figure:
+def _fit_figure(surface: FittingSurface, item: Any, kind: str, forward: Vector3 | None) -> Figure:
     cloud, parts = surface.cloud()
     if forward:
-        if not (length := np.hypot(forward[0], forward[1])) > 0.1 * abs(forward[2]):
+        length = np.hypot(forward[0], forward[1])
+        if not length > 0.1 * abs(forward[2]):
             raise AxiomError("forward must be a horizontal direction, such as [0, -1, 0].")
         figure = Figure.facing(cloud, parts, np.array([forward[0], forward[1], 0]) / length)
     else:
         direction = _likely_forward(surface, item, kind)
         figure = Figure.facing(cloud, parts, direction)
-        if (biped if kind == "BIPED" else quadruped).faces_backwards(figure):
+        faces_backwards = biped.faces_backwards if kind == "BIPED" else quadruped.faces_backwards
+        if faces_backwards(figure):
             figure = Figure.facing(cloud, parts, -direction)
     figure.fold()
-    (biped.fit_biped if kind == "BIPED" else quadruped.fit_quadruped)(figure)
+    if kind == "BIPED":
+        biped.fit_biped(figure)
+    else:
+        quadruped.fit_quadruped(figure)
     return figure
 
 
-def _likely_forward(surface: Surface, item: Any, kind: str) -> Any:
-    """A person is wider than deep, and an animal longer than wide. Of the two ways, Blender's front is -Y."""
+def _likely_forward(surface: FittingSurface, item: Any, kind: str) -> Any:
+    """Guesses which way the figure faces: a person is wider than deep, and an animal longer than wide.
+
+    Of the two opposite directions, it picks the one nearer to the object's own -Y, which is the front in Blender.
+    """
     is_biped = kind == "BIPED"
     axis = surface.long_axis(np.array([1.0, 0, 0] if is_biped else [0, 1.0, 0]), level=True)
     direction = np.cross(axis, (0, 0, 1)) if is_biped else axis
@@ -102,18 +110,18 @@ def _likely_forward(surface: Surface, item: Any, kind: str) -> Any:
 
 
 def _take_over_parent(rig: Any, meshes: list[Any]) -> None:
-    """The meshes go under the rig, so that goes under whatever carried them."""
+    """Parents the rig to the meshes' parent, since the meshes are about to become the rig's children."""
     parts = set(meshes)
-    top = [item for item in ancestors(meshes[0]) if item in parts][-1]
+    top = [item for item in self_and_ancestors(meshes[0]) if item in parts][-1]
     if top.parent and top.parent_type == "OBJECT":
         parent_in_place(rig, top.parent)
 
 
 def _add_limb_ik(rig: Any, limb: Limb, count: int) -> Json:
     made = add_ik(rig, limb.lower, count)
-    if limb.foot:  # Or the foot would tip into the ground as the knee bends.
+    if limb.foot:  # Without a rotation constraint, the foot would tip into the ground as the knee bends.
         foot = rig.pose.bones[limb.foot]
         control = foot.parent.constraints[0].target
-        turn_like(control, foot)
+        match_rest_rotation(control, foot)
         foot.constraints.new("COPY_ROTATION").target = control
     return {"bone": limb.lower} | {fact: made[fact] for fact in _IK_FACTS}

@@ -15,11 +15,20 @@ from ...inspection.description import some_names
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_object_to_change, to_change
 from ..common.editing import shown
-from .controls import chain_of, control_name, new_control, pole_angle, pole_place, posed_joints, rest_joints, span
-from .skeleton import across, edited_bones, find_bone, inverse, invertible_matrix
-from .targets import Target, find_target, refuse_cycle
+from .controls import (
+    chain_of,
+    chain_span,
+    control_name,
+    new_control,
+    pole_angle,
+    pole_position,
+    posed_joints,
+    rest_joints,
+)
+from .skeleton import edited_bones, find_bone, inverse, invertible_matrix, perpendicular_part
+from .targets import ConstraintTarget, find_target, refuse_cycle
 
-# Both as parts of the chain's length.
+# Both are fractions of the chain's length.
 _STRAIGHT = 0.003
 _PRE_BEND = 0.01
 
@@ -62,22 +71,22 @@ def add_ik(
     rig: Any,
     bone_name: str,
     count: int,
-    target: Target | None = None,
-    pole: Target | None = None,
+    target: ConstraintTarget | None = None,
+    pole: ConstraintTarget | None = None,
     use_pole: bool = True,
     bend_direction: Vector3 | None = None,
 ) -> Json:
     to_rig = inverse(invertible_matrix(rig))
     if earlier := next((entry for entry in rig.pose.bones[bone_name].constraints if entry.type == "IK"), None):
         note(f"{bone_name} already had IK, which was updated.")
-        target = target or (Target(earlier.target, earlier.subtarget) if earlier.target else None)
+        target = target or (ConstraintTarget(earlier.target, earlier.subtarget) if earlier.target else None)
         if use_pole and not pole and earlier.pole_target:
-            pole = Target(earlier.pole_target, earlier.pole_subtarget)
+            pole = ConstraintTarget(earlier.pole_target, earlier.pole_subtarget)
     with shown([rig]), borrowed(rig.data, pose_position="POSE"):
         evaluate()
         chain = chain_of(rig.pose.bones[bone_name], count)
         joints = posed_joints(chain)
-        if (joints[-1] - joints[0]).length < _STRAIGHT * span(joints):
+        if (joints[-1] - joints[0]).length < _STRAIGHT * chain_span(joints):
             raise AxiomError("The chain ends where it starts, so it has no direction. Choose another chain_length.")
         wanted = to_rig.to_3x3() @ Vector(bend_direction) if bend_direction else None
         if pole:
@@ -87,55 +96,67 @@ def add_ik(
 
         chain = chain_of(rig.pose.bones[bone_name], count)  # Editing the armature has rebuilt its pose.
         joints = posed_joints(chain)
-        size = span(joints) / 12
-        target = target or Target(new_control(rig, control_name(rig, bone_name, "IK"), joints[-1], size, "CUBE"))
+        size = chain_span(joints) / 12
+        target = target or ConstraintTarget(
+            new_control(rig, control_name(rig, bone_name, "IK"), joints[-1], size, "CUBE")
+        )
         if use_pole and bend and not pole:
-            place = pole_place(joints, bend)
-            pole = Target(new_control(rig, control_name(rig, bone_name, "Pole"), place, size / 2, "SPHERE"))
+            place = pole_position(joints, bend)
+            pole = ConstraintTarget(new_control(rig, control_name(rig, bone_name, "Pole"), place, size / 2, "SPHERE"))
         angle = pole_angle(chain[0].matrix, joints, to_rig @ pole.place()) if pole else 0
         _constrain(chain, target, pole, angle)
         return _measure(rig, chain, joints, target, pole)
 
 
 def _sideways(direction: Any, joints: Sequence[Any], what: str) -> Any:
-    side = across(direction, joints[-1] - joints[0])
+    side = perpendicular_part(direction, joints[-1] - joints[0])
     if side.length <= 0.01 * direction.length:
         raise AxiomError(f"{what} lies along the chain, so it gives no side to bend to. Put it to one side.")
     return side
 
 
-def _bulge(joints: Sequence[Any]) -> Any:
-    """Which way the chain is bent, or None if it is straight."""
-    offsets = [across(joint - joints[0], joints[-1] - joints[0]) for joint in joints]
+def _bend_offset(joints: Sequence[Any]) -> Any:
+    """Returns the direction in which the chain is bent, or None if it is straight."""
+    offsets = [perpendicular_part(joint - joints[0], joints[-1] - joints[0]) for joint in joints]
     farthest = max(offsets, key=lambda offset: offset.length)
-    return farthest if farthest.length > _STRAIGHT * span(joints) else None
+    return farthest if farthest.length > _STRAIGHT * chain_span(joints) else None
 
 
 def _ensure_bend(rig: Any, chain: Sequence[Any], wanted: Any, to_rig: Any, is_stated: bool) -> Any:
-    """The side that the chain bends to. The solver cannot fold a straight one, so that gets a slight bend at rest."""
+    """Returns the direction in which the chain bends.
+
+    The solver cannot fold a straight chain, so a straight one first gets a slight bend in its rest pose.
+    """
     joints = posed_joints(chain)
     rest_to_pose = (chain[0].matrix @ chain[0].bone.matrix_local.inverted()).to_3x3()
-    at_rest = _bulge(rest_joints(chain))
-    if bend := _bulge(joints) or (at_rest and rest_to_pose @ at_rest):
+    at_rest = _bend_offset(rest_joints(chain))
+    bend = _bend_offset(joints)
+    if bend is None and at_rest is not None:
+        bend = rest_to_pose @ at_rest
+    if bend is not None:
         if is_stated and bend.angle(_sideways(wanted, joints, "bend_direction")) > math.radians(20):
             note("The chain is already bent another way than bend_direction, and keeps that. Move the pole to turn it.")
         return bend
     if wanted is None:
         front, up = (to_rig.to_3x3() @ Vector(direction) for direction in ((0, -1, 0), (0, 0, 1)))
-        wanted = front if across(front.normalized(), joints[-1] - joints[0]).length > 0.5 else up
+        wanted = front if perpendicular_part(front.normalized(), joints[-1] - joints[0]).length > 0.5 else up
     bend = _sideways(wanted, joints, "bend_direction").normalized()
-    _bow(rig, chain, (rest_to_pose.inverted_safe() @ bend).normalized())
+    _bend_rest_pose(rig, chain, (rest_to_pose.inverted_safe() @ bend).normalized())
     note(f"The chain was straight, so its joints were moved {_PRE_BEND:.0%} of its length to the side it bends to.")
     return bend
 
 
-def _bow(rig: Any, chain: Sequence[Any], direction: Any) -> None:
-    """A mesh follows the change from rest to pose, so it stays where it is. What hangs from a bone is put back."""
+def _bend_rest_pose(rig: Any, chain: Sequence[Any], direction: Any) -> None:
+    """Bends the chain's rest pose slightly towards `direction`.
+
+    A skinned mesh stays where it is, since it follows only the change from rest to pose. Objects that are parented to
+    the bones are moved back to where they were.
+    """
     joints, names = rest_joints(chain), [bone.name for bone in chain]
-    length = span(joints)
-    arcs = [math.sin(math.pi * span(joints[: index + 1]) / length) for index in range(1, len(names))]
-    hanging = [item for item in rig.children if item.parent_type == "BONE" and item.parent_bone in names]
-    before = {item: _hook(rig, item.parent_bone) for item in hanging if not item.library}
+    length = chain_span(joints)
+    arcs = [math.sin(math.pi * chain_span(joints[: index + 1]) / length) for index in range(1, len(names))]
+    children = [item for item in rig.children if item.parent_type == "BONE" and item.parent_bone in names]
+    before = {item: _child_space(rig, item.parent_bone) for item in children if not item.library}
     with edited_bones(rig) as bones:
         for index, arc in enumerate(arcs, 1):
             shift = direction * (_PRE_BEND * length * arc / max(arcs))
@@ -143,22 +164,23 @@ def _bow(rig: Any, chain: Sequence[Any], direction: Any) -> None:
             tail, head, ups = upper.tail + shift, lower.head + shift, (upper.z_axis.copy(), lower.z_axis.copy())
             upper.tail, lower.head = tail, head
             for bone, up in zip((upper, lower), ups, strict=True):
-                bone.align_roll(up)  # Near -Y, the same roll can mean quite another twist.
+                # For a bone that points near -Y, the same roll value can give a very different twist.
+                bone.align_roll(up)
     evaluate()
-    for item, hook in before.items():
-        correction = _hook(rig, item.parent_bone).inverted_safe() @ hook
+    for item, old_space in before.items():
+        correction = _child_space(rig, item.parent_bone).inverted_safe() @ old_space
         to_change(item).matrix_parent_inverse = correction @ item.matrix_parent_inverse
 
 
-def _hook(rig: Any, name: str) -> Any:
-    """The space that a bone gives to its child objects."""
+def _child_space(rig: Any, name: str) -> Any:
+    """Returns the matrix that a bone's child objects are relative to."""
     bone = rig.pose.bones[name]
     matrix = bone.matrix.copy()
     matrix.translation = bone.tail
     return matrix
 
 
-def _constrain(chain: Sequence[Any], target: Target, pole: Target | None, angle: float) -> None:
+def _constrain(chain: Sequence[Any], target: ConstraintTarget, pole: ConstraintTarget | None, angle: float) -> None:
     constraints = chain[-1].constraints
     ik = next((entry for entry in constraints if entry.type == "IK"), None) or constraints.new("IK")
     ik.target, ik.subtarget = target
@@ -166,7 +188,9 @@ def _constrain(chain: Sequence[Any], target: Target, pole: Target | None, angle:
     ik.chain_count, ik.pole_angle, ik.use_tail = len(chain), angle, True
 
 
-def _measure(rig: Any, chain: Sequence[Any], before: Sequence[Any], target: Target, pole: Target | None) -> Json:
+def _measure(
+    rig: Any, chain: Sequence[Any], before: Sequence[Any], target: ConstraintTarget, pole: ConstraintTarget | None
+) -> Json:
     evaluate()
     matrix, unit = world_matrix(rig), metres_per_unit()
     joints, goal = [matrix @ joint for joint in posed_joints(chain)], target.place()
@@ -176,9 +200,9 @@ def _measure(rig: Any, chain: Sequence[Any], before: Sequence[Any], target: Targ
         "bones": some_names(chain),
         "target": target.bone or target.item.name,
         "target_location": rounded(goal, unit),
-        "pole": pole and (pole.bone or pole.item.name),
+        "pole": (pole.bone or pole.item.name) if pole else None,
         "root_location": rounded(joints[0], unit),
-        "reach": round(span(joints) * unit, 5),
+        "reach": round(chain_span(joints) * unit, 5),
         "gap_to_target": round((joints[-1] - goal).length * unit, 5),
         "pose_moved_by": round(moved * unit, 5),
     }

@@ -85,7 +85,10 @@ def _unpaired(rig: Any) -> list[str]:
 
 
 def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
-    """The operator knows how each constraint's limits and angles flip, but it passes over hidden bones."""
+    """Mirrors the bones with Blender's operator, which knows how each constraint's limits and angles flip.
+
+    The operator skips hidden bones, so all bones are shown while it runs.
+    """
     with edited_bones(rig) as bones, ExitStack() as stack:
         for collection in rig.data.collections_all:
             stack.enter_context(borrowed(collection, is_visible=True, is_solo=False))
@@ -95,7 +98,7 @@ def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
             bone.select = bone.select_head = bone.select_tail = False
         connected = [name for name in sources if bones[name].use_connect]
         for name in sources:
-            bones[name].use_connect = False  # Or it counts as selected only if its parent's tail is.
+            bones[name].use_connect = False  # A connected bone counts as selected only if its parent's tail is.
             bones[name].select = bones[name].select_head = bones[name].select_tail = True
         bpy.ops.armature.symmetrize()
         for bone in bones:
@@ -108,7 +111,10 @@ def _symmetrize(rig: Any, sources: Sequence[str]) -> None:
 
 
 def _retarget(rig: Any, bone: Any, constraint: Any, controls: dict[Any, Any]) -> None:
-    """Blender leaves targets that are objects, so both hands would reach for the same one."""
+    """Points a mirrored constraint at the other side's control.
+
+    Blender does not mirror targets that are objects, so both hands would reach for the same one.
+    """
     for slot, role in _ROLES.items():
         target = getattr(constraint, slot, None)
         if not target or target == rig:

@@ -5,22 +5,22 @@ import numpy as np
 from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.layout import Array
-from .figure import BACK, FRONT, Figure, along, clusters, level, middle, near, toe_of, with_bend
+from .figure import BACK, FRONT, Figure, centres_along, clusters, middle, near, slice_at, toe_of, with_bend
 
-# As parts of the distance between the front and the hind legs.
+# Fractions of the distance between the front and the hind legs.
 _SHORTEST_TAIL = 0.15
 _SHORTEST_HEAD = 0.1
 
 
 def faces_backwards(figure: Figure) -> bool:
-    """A head is larger than a tail."""
+    """Whether the animal faces +Y, judged by the head being larger than the tail."""
     points = figure.points
     front, hind = (middle(leg)[1] for leg in _shins(points))
     return bool((points[:, 1] > hind).sum() > 1.05 * (points[:, 1] < front).sum())
 
 
 def _shins(points: Array) -> list[Array]:
-    """Slices of the front and the hind legs. A tail or a nose that reaches as low has less to it."""
+    """Returns slices of the front and hind legs: the two largest low clusters, since a tail or nose is thinner."""
     found = sorted(clusters(points[(points[:, 2] > 0.05) & (points[:, 2] < 0.12)], 1), key=len)[-2:]
     if len(found) < 2 or len(found[0]) < 0.2 * len(found[1]):
         raise AxiomError(
@@ -55,11 +55,14 @@ def fit_quadruped(figure: Figure) -> None:
 
 
 def _head(ahead: Array, chest: Array) -> list[Array]:
-    """The base of the skull and the nose. Ears and horns can be farther from the chest, but not farther ahead."""
+    """Returns the base of the skull and the nose.
+
+    The nose is the foremost point. Ears and horns can be farther from the chest, but not farther ahead.
+    """
     nose = middle(near(ahead, ahead[:, 1], ahead[:, 1].min(), 0.02))
     reach = np.linalg.norm(nose - chest)
     around = ahead[np.linalg.norm(ahead - chest, axis=1) <= reach]
-    return [along(around if len(around) else ahead, chest, [0.6])[0], nose]
+    return [centres_along(around if len(around) else ahead, chest, [0.6])[0], nose]
 
 
 def _tail(points: Array, hind: float, half_width: float, stride: float) -> list[Array]:
@@ -72,14 +75,14 @@ def _tail(points: Array, hind: float, half_width: float, stride: float) -> list[
     base = middle(near(tail, tail[:, 1], rump))
     if np.linalg.norm((tail - base)[:, 1:], axis=1).max() < _SHORTEST_TAIL * stride:
         return []
-    return [base, *along(tail, base, (0.33, 0.66, 0.98))]
+    return [base, *centres_along(tail, base, (0.33, 0.66, 0.98))]
 
 
 def _leg(leg: Array, belly: float, top: float, side: Array) -> list[Array]:
     def centre(height: float, measured_at: float) -> Array:
-        return np.append(middle(level(leg, measured_at))[:2], height)
+        return np.append(middle(slice_at(leg, measured_at))[:2], height)
 
     hip, ankle = centre(top, 0.85 * belly), centre(0.15 * belly, 0.25 * belly)
     halfway = min((top + ankle[2]) / 2, 0.7 * belly)
     knee = with_bend(hip, centre(halfway, halfway), ankle, side)
-    return [hip, knee, ankle, toe_of(level(leg, ankle[2] / 3), ankle)]
+    return [hip, knee, ankle, toe_of(slice_at(leg, ankle[2] / 3), ankle)]

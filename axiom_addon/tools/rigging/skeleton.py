@@ -1,4 +1,4 @@
-"""What the rigging tools share: finding, making and measuring bones."""
+"""Finding, making and measuring bones, for all rigging tools."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +22,7 @@ from ..common.moving import staying_in_place
 
 MAX_BONES = 2_000
 MAX_LISTED_BONES = 40
-# Blender deletes a bone that is shorter than a millionth of a unit, or than its coordinates can tell apart.
+# Blender deletes a bone shorter than a millionth of a unit, or too short for its coordinates' precision.
 _SHORTEST_BONE = 2e-6
 _SAME_PLACE = 1e-4
 
@@ -39,14 +39,14 @@ class BonePlan(TypedDict):
 
 
 def find_bone(rig: Any, name: str) -> Any:
-    """The pose bone."""
+    """Returns the pose bone of this name."""
     if rig.type != "ARMATURE":
         raise AxiomError(f"{rig.name!r} is of type {rig.type}, so it has no bone {name[:100]!r}. Name the armature.")
     return find_in(pose_of(rig).bones, name, f"bone in {rig.name!r}")
 
 
 def pose_of(rig: Any) -> Any:
-    if rig.pose is None:  # An armature has none until it is first evaluated.
+    if rig.pose is None:  # An armature has no pose until it is first evaluated.
         with shown([rig]):
             evaluate()
     return rig.pose
@@ -60,7 +60,7 @@ def invertible_matrix(item: Any) -> Any:
 
 
 def inverse(matrix: Any) -> Any:
-    """In double precision, since mathutils loses a matrix with a very small scale."""
+    """Inverts in double precision, since mathutils fails on a matrix with a very small scale."""
     return Matrix(np.linalg.inv(np.array(matrix, "f8")).tolist())
 
 
@@ -70,8 +70,8 @@ def transformed(points: Array, matrix: Any) -> Array:
     return moved
 
 
-def ancestors(item: Any) -> Iterator[Any]:
-    """Of an object or a bone, starting with itself."""
+def self_and_ancestors(item: Any) -> Iterator[Any]:
+    """Yields an object or a bone, then its parent, and so on."""
     while item:
         yield item
         item = item.parent
@@ -90,7 +90,7 @@ def new_rig(name: str, origin: Any, beside: Any = None) -> Any:
 
 @contextmanager
 def edited_bones(rig: Any) -> Iterator[Any]:
-    """Edit bones exist only inside this block, so keep their names and not the bones."""
+    """Yields the rig's edit bones. They are valid only inside the block, so keep their names for use after it."""
     if rig.override_library:
         raise AxiomError(f"{rig.name!r} is a library override, so its bones can be posed but not edited.")
     armature = to_change(own_data(rig))
@@ -99,7 +99,7 @@ def edited_bones(rig: Any) -> Iterator[Any]:
 
 
 def add_bones(rig: Any, plans: Sequence[BonePlan]) -> list[str]:
-    """Returns their real names."""
+    """Adds the planned bones, and returns the names that Blender gave them."""
     to_rig = inverse(invertible_matrix(rig))
     ordered = _parents_first(plans, rig)
     made: dict[str, str] = {}
@@ -109,7 +109,8 @@ def add_bones(rig: Any, plans: Sequence[BonePlan]) -> list[str]:
             parent = bones[made.get(parent_name, parent_name)] if parent_name else None
             made[plan["name"]] = _add_bone(rig.data, plan, parent, to_rig).name
     for wanted, name in made.items():
-        rig.pose.bones[name].rotation_mode = "XYZ"  # With Blender's quaternions, rotation_euler would do nothing.
+        # In Blender's default quaternion mode, rotation_euler would do nothing.
+        rig.pose.bones[name].rotation_mode = "XYZ"
         if name != wanted:
             note(f"The name {wanted[:100]!r} was taken or too long, so the bone is {name!r}.")
     return list(made.values())
@@ -158,13 +159,13 @@ def _add_bone(armature: Any, plan: BonePlan, parent: Any, to_rig: Any) -> Any:
 
 
 def describe_bone(rig: Any, name: str) -> Json:
-    """At rest."""
+    """Describes the bone in its rest pose, in world metres."""
     bone, matrix, unit = rig.data.bones[name], world_matrix(rig), metres_per_unit()
     return {
         "name": bone.name,
         "head": rounded(matrix @ bone.head_local, unit),
         "tail": rounded(matrix @ bone.tail_local, unit),
-        "parent": bone.parent and bone.parent.name,
+        "parent": bone.parent.name if bone.parent else None,
     }
 
 
@@ -179,8 +180,8 @@ def describe_rig(rig: Any) -> Json:
     }
 
 
-def off_rest(rig: Any, bones: Iterable[Any]) -> list[Any]:
-    """Those of these pose bones that are away from their rest pose, by whatever cause."""
+def posed_bones(rig: Any, bones: Iterable[Any]) -> list[Any]:
+    """Returns the pose bones that are away from their rest pose, whatever the cause."""
     with shown([rig]):
         evaluate()
     return [bone for bone in bones if _is_posed(bone)]
@@ -191,7 +192,7 @@ def _is_posed(bone: Any) -> bool:
     return bool(change[:3, :3].max() > 5e-3 or change[:3, 3].max() > 5e-3 * bone.bone.length)
 
 
-def across(vector: Any, axis: Any) -> Any:
-    """The part of `vector` at right angles to `axis`."""
+def perpendicular_part(vector: Any, axis: Any) -> Any:
+    """Returns the component of `vector` at right angles to `axis`."""
     direction = Vector(axis).normalized()
     return vector - direction * vector.dot(direction)

@@ -1,4 +1,4 @@
-"""Working out how much each bone moves each vertex. Points are in the world, in the scene's units."""
+"""Computing skin weights: how much each bone moves each vertex. Points are in world space and scene units."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +12,9 @@ from ...inspection.space import world_matrix
 from ..common.editing import operating_on
 from .skeleton import transformed
 
-# For each vertex, the weights by the bone's place in the list.
+# For each vertex, its weights by the bone's index in the skeleton.
 Weights = list[dict[int, float]]
-# Game engines and glTF take four bones for a vertex.
+# Game engines and glTF allow four bones per vertex.
 _MAX_INFLUENCES = 4
 _LEAST_WEIGHT = 0.01
 _FALLOFF = 6
@@ -36,7 +36,7 @@ class Skeleton:
         self.directions = (self.tails - self.heads) / self.lengths[:, None]
 
     def distances(self, points: Array) -> Array:
-        """A row for each point, and a column for each bone."""
+        """Returns the distance from each point (rows) to each bone (columns)."""
         offsets = points[:, None] - self.heads
         along = np.einsum("pbi,bi->pb", offsets, self.directions).clip(0, self.lengths)
         found: Array = np.linalg.norm(offsets - along[..., None] * self.directions, axis=2)
@@ -47,8 +47,8 @@ class Skeleton:
         return [points[start : start + step] for start in range(0, len(points), step)]
 
 
-def tidied(weights: dict[int, float]) -> dict[int, float]:
-    """The strongest few, adding up to 1."""
+def _limited_and_normalised(weights: dict[int, float]) -> dict[int, float]:
+    """Keeps the few strongest weights, and scales them to add up to 1."""
     strongest = sorted(weights.items(), key=lambda entry: -entry[1])[:_MAX_INFLUENCES]
     kept = {bone: weight for bone, weight in strongest if weight > _LEAST_WEIGHT * strongest[0][1]}
     total = sum(kept.values())
@@ -62,12 +62,15 @@ def by_distance(points: Array, skeleton: Skeleton) -> Weights:
         nearest = np.argsort(distances, axis=1)[:, :_MAX_INFLUENCES]
         gaps = np.take_along_axis(distances, nearest, axis=1)
         shares = (gaps[:, :1] / gaps) ** _FALLOFF
-        found += [tidied(dict(zip(*row, strict=True))) for row in zip(nearest.tolist(), shares.tolist(), strict=True)]
+        found += [
+            _limited_and_normalised(dict(zip(*row, strict=True)))
+            for row in zip(nearest.tolist(), shares.tolist(), strict=True)
+        ]
     return found
 
 
 def by_part(points: Array, islands: Array, skeleton: Skeleton) -> Weights:
-    """Each loose part goes wholly to the bone nearest to its middle."""
+    """Gives each loose part wholly to the bone nearest to its centre."""
     _, parts = np.unique(islands, return_inverse=True)
     low, high = np.full((parts.max() + 1, 3), np.inf), np.full((parts.max() + 1, 3), -np.inf)
     np.minimum.at(low, parts, points)
@@ -77,9 +80,9 @@ def by_part(points: Array, islands: Array, skeleton: Skeleton) -> Weights:
 
 
 def by_heat(points: Array, faces: Array, skeleton: Skeleton) -> Weights:
-    """Blender's automatic weights, which are empty wherever it finds no solution.
+    """Returns Blender's automatic (bone heat) weights, with an empty entry wherever it finds no solution.
 
-    They are solved on stand-ins, at a size that suits the solver and with doubled vertices welded.
+    They are solved on temporary copies, at a size that suits the solver and with doubled vertices welded.
     """
     low, size = points.min(axis=0), float(np.ptp(points, axis=0).max())
     if not (size and len(faces)):
@@ -90,7 +93,8 @@ def by_heat(points: Array, faces: Array, skeleton: Skeleton) -> Weights:
     faces = welded[faces]
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     faces = faces[np.unique(np.sort(faces, axis=1), axis=0, return_index=True)[1]]
-    if np.linalg.det(scaled[firsts][faces] - scaled.mean(axis=0)).sum() < 0:  # A negative scale turns it inside out.
+    # A negative scale turns the mesh inside out.
+    if np.linalg.det(scaled[firsts][faces] - scaled.mean(axis=0)).sum() < 0:
         faces = faces[:, ::-1]
     to_solver = Matrix.Scale(_HEAT_SIZE / size, 4) @ Matrix.Translation((-low).tolist()) @ skeleton.matrix
     solved = _solve_heat(scaled[firsts] * _HEAT_SIZE, faces, skeleton, to_solver)
@@ -114,6 +118,9 @@ def _solve_heat(points: Array, faces: Array, skeleton: Skeleton, to_solver: Any)
         with operating_on([rig, skin]):
             bpy.ops.object.parent_set(type="ARMATURE_AUTO")
         bones = [columns[group.name] for group in skin.vertex_groups]
-        return [tidied({bones[e.group]: e.weight for e in vertex.groups if e.weight > 0}) for vertex in mesh.vertices]
+        return [
+            _limited_and_normalised({bones[e.group]: e.weight for e in vertex.groups if e.weight > 0})
+            for vertex in mesh.vertices
+        ]
     finally:
         bpy.data.batch_remove([skin, rig, mesh, armature])

@@ -46,13 +46,13 @@ def assign_vertex_weights(
         raise AxiomError(f"The vertex group {group.name!r} is locked. Switch off its lock_weight first.")
     index, name = group.index, group.name
     others = {other.index for other in groups if other.name in bones and other.index != index}
-    with edited_mesh(item) as shape:
-        layer = shape.verts.layers.deform.verify()
-        rows = [vertex[layer] for vertex in shape.verts]
+    with edited_mesh(item) as bm:
+        layer = bm.verts.layers.deform.verify()
+        rows = [vertex[layer] for vertex in bm.verts]
         for row in (rows[vertex] for vertex in chosen):
             _set_weight(row, index, weight, mode)
             if normalize and name in bones:
-                _share_the_rest(row, index, others)
+                _normalise_others(row, index, others)
         members = sum(index in row for row in rows)
         results = [rows[vertex].get(index, 0.0) for vertex in chosen]
     return {
@@ -93,8 +93,8 @@ def _choose(
 
 def _in_box(item: Any, first: Vector3, second: Vector3) -> list[int]:
     points = transformed(positions(item.data), world_matrix(item)) * metres_per_unit()
-    slack = 1e-6 * np.abs(points).max()  # A vertex on a side of the box is in it.
-    is_inside = (points >= np.minimum(first, second) - slack) & (points <= np.maximum(first, second) + slack)
+    tolerance = 1e-6 * np.abs(points).max()  # A vertex on a side of the box is in it.
+    is_inside = (points >= np.minimum(first, second) - tolerance) & (points <= np.maximum(first, second) + tolerance)
     if not (inside := np.flatnonzero(is_inside.all(axis=1)).tolist()):
         reach = f"{rounded(points.min(axis=0))} to {rounded(points.max(axis=0))}"
         raise AxiomError(f"No vertex of {item.name!r} is in that box. Its vertices lie from {reach}.")
@@ -110,11 +110,14 @@ def _set_weight(row: Any, index: int, weight: float, mode: str) -> None:
         del row[index]
 
 
-def _share_the_rest(row: Any, index: int, others: set[int]) -> None:
-    """Blender averages a vertex's bones, so a weight of 1 beside another of 1 would be only half."""
-    present = {other: weight for other, weight in row.items() if other in others and weight}
-    total, rest = sum(present.values()), 1 - row.get(index, 0.0)
-    for other, weight in present.items():
+def _normalise_others(row: Any, index: int, others: set[int]) -> None:
+    """Scales a vertex's other bone weights so that the total is 1.
+
+    Blender normalises the weights when it deforms, so a weight of 1 beside another of 1 would count as only half.
+    """
+    current = {other: weight for other, weight in row.items() if other in others and weight}
+    total, rest = sum(current.values()), 1 - row.get(index, 0.0)
+    for other, weight in current.items():
         if rest > 0:
             row[other] = weight * rest / total
         else:

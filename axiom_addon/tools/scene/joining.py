@@ -33,10 +33,11 @@ def join_objects(
     require_real_scale(parts[0])
     name = (name or "").strip() or parts[0].name
     meshes = _as_plain_meshes(parts)
-    joined, leaving = meshes[0], {*parts, *meshes} - {meshes[0]}
+    joined, removed = meshes[0], {*parts, *meshes} - {meshes[0]}
     with staying_in_place([joined]):
-        joined.parent = next((item for item in ancestors(joined) if item not in leaving), None)
-    with staying_in_place(orphans := [item for item in children_of(leaving) if item not in leaving]):
+        joined.parent = next((item for item in ancestors(joined) if item not in removed), None)
+    orphans = [item for item in children_of(removed) if item not in removed]
+    with staying_in_place(orphans):
         for item in orphans:
             item.parent = joined
     bpy.data.batch_remove([part for part in parts if part.type != "MESH"])
@@ -53,7 +54,10 @@ def join_objects(
 
 
 def _as_plain_meshes(parts: list[Any]) -> list[Any]:
-    """Joining drops every modifier but the first object's, and puts those on all."""
+    """Returns the parts as mesh objects with their modifiers applied, unless all share the same armature.
+
+    Joining would drop the modifiers of all but the first object, and put the first object's on the whole result.
+    """
     rigs = {tuple((entry.type, getattr(entry, "object", None)) for entry in part.modifiers) for part in parts}
     share_a_rig = len(rigs) == 1 and all(kind == "ARMATURE" for kind, _ in next(iter(rigs)))
     baked = [part for part in parts if part.type != "MESH" or (part.modifiers and not share_a_rig)]
@@ -86,6 +90,6 @@ def _prepare_for(joined: Any, meshes: list[Any]) -> None:
             own_data(item).uv_layers[uv_map.name].name = uv_name  # Maps are matched by name.
         if item != joined and world_matrix(item).is_negative != world_matrix(joined).is_negative:
             own_data(item).transform(Matrix.Diagonal((-1, 1, 1, 1)), shape_keys=True)
-            item.data.flip_normals()  # Joined as it was, a mirrored part would be inside out.
+            item.data.flip_normals()  # Otherwise a mirrored part would be inside out once joined.
             with staying_in_place(children_of([item])):
                 item.scale.x *= -1

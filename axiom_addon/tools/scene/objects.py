@@ -28,7 +28,8 @@ def get_scene(
 ) -> Json:
     """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
     the largest or the heaviest of any number of objects."""
-    kind, part = type and check_object_type(type), (name_contains or "").casefold()
+    kind = check_object_type(type) if type else None
+    part = (name_contains or "").casefold()
 
     def keep(item: Any) -> bool:
         return (not kind or item.type == kind) and part in item.name.casefold()
@@ -67,8 +68,9 @@ def transform_object(
     measured = placement(item)
     given = {"location": location, "rotation": rotation, "scale": scale}
     keyed = {path.partition("_")[0] for path in keyframe_counts(item)}
-    for name in (name for name, value in given.items() if value is not None and name in keyed):
-        note(f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed.")
+    for name, value in given.items():
+        if value is not None and name in keyed:
+            note(f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed.")
     if item.constraints or (item.animation_data and item.animation_data.drivers):
         note("Its drivers or constraints may override this.")
     if rotation and any(map(_looks_like_radians, rotation)):
@@ -80,13 +82,13 @@ def _looks_like_radians(angle: float) -> bool:
     return any(math.isclose(abs(angle), eighths * math.pi / 4, rel_tol=0.002) for eighths in range(1, 9))
 
 
-def _rotate(item: Any, turn: Any, parent_turn: Any, relative: bool) -> None:
+def _rotate(item: Any, rotation: Any, parent_rotation: Any, relative: bool) -> None:
     if item.rotation_mode == "XYZ" and not item.parent and not relative:
-        item.rotation_euler = turn  # Keeps 360 degrees as 360, which matters once it is keyed.
+        item.rotation_euler = rotation  # Keeps 360 degrees as 360, which matters once it is keyed.
         return
     current = item.matrix_basis.to_quaternion()
-    world = turn.to_quaternion() @ parent_turn @ current if relative else turn.to_quaternion()
-    local = parent_turn.inverted() @ world
+    world = rotation.to_quaternion() @ parent_rotation @ current if relative else rotation.to_quaternion()
+    local = parent_rotation.inverted() @ world
     if item.rotation_mode == "QUATERNION":
         item.rotation_quaternion = local
     elif item.rotation_mode == "AXIS_ANGLE":
@@ -100,8 +102,8 @@ def delete_objects(object_names: list[str]) -> Json:
     """Delete objects. Their children stay where they are."""
     if not object_names:
         raise AxiomError("delete_objects needs at least one name in object_names.")
-    doomed = {find_object(name) for name in object_names}
-    names = sorted(item.name for item in doomed)
-    with staying_in_place(item for item in children_of(doomed) if item not in doomed and not item.library):
-        bpy.data.batch_remove(list(doomed))
+    to_delete = {find_object(name) for name in object_names}
+    names = sorted(item.name for item in to_delete)
+    with staying_in_place(item for item in children_of(to_delete) if item not in to_delete and not item.library):
+        bpy.data.batch_remove(list(to_delete))
     return {"deleted": names[:MAX_LISTED_CHANGES], "count": len(names)}

@@ -1,4 +1,4 @@
-"""Selecting, naming, parenting and filing objects."""
+"""Selecting, renaming and parenting objects, and moving them to collections."""
 
 import fnmatch
 from typing import Annotated, Any, Literal
@@ -29,7 +29,7 @@ def select_objects(
     layer: Any = bpy.context.view_layer
     if all(given is None for given in (object_names, pattern, type, material_name, collection_name)):
         raise AxiomError('Say what to select: object_names, pattern ("*" for all), type, material or collection.')
-    layer.update()  # Until then, the layer does not list what this step has made.
+    layer.update()  # Without an update, the view layer does not list objects made in this step.
     items = list(layer.objects) if object_names is None else [find_object(name) for name in object_names]
     if pattern is not None:
         wild = pattern.casefold() if set(pattern) & set("*?") else f"*{pattern.casefold()}*"
@@ -51,8 +51,9 @@ def select_objects(
         raise AxiomError(f"Nothing could be selected ({cause}), so the selection stays as it is.")
     if left_out := [item for item in items if item not in selectable]:
         note(f"Hidden, excluded or locked, so not selected: {', '.join(some_names(left_out, 5))}.")
-    for item in list(layer.objects.selected) if action == "SET" else ():
-        item.select_set(False)
+    if action == "SET":
+        for item in list(layer.objects.selected):
+            item.select_set(False)
     for item in usable:
         item.select_set(action != "REMOVE")
     if usable and action != "REMOVE":
@@ -76,7 +77,7 @@ def rename_objects(
         raise AxiomError("rename_objects needs new_names, find, prefix or suffix.")
     old = [item.name for item in items]
     wanted = new_names or old
-    if len(wanted) == 1 < len(items):
+    if len(wanted) == 1 and len(items) > 1:
         wanted = [f"{wanted[0]}.{number:03}" for number in range(1, len(items) + 1)]
     if len(wanted) != len(items):
         raise AxiomError(f"There are {len(items)} objects and {len(wanted)} new names. Give one, or one for each.")
@@ -87,7 +88,7 @@ def rename_objects(
         if not name.strip() or name in taken:
             raise AxiomError(f"The name {name[:100]!r} is empty, or another object would have it too.")
         taken.add(name)
-    for item in items:  # So that two can swap names.
+    for item in items:  # Temporary names let two objects swap names.
         item.name = f"\x01{item.session_uid}"
     for item, name in zip(items, wanted, strict=True):
         item.name = name
@@ -111,14 +112,13 @@ def set_parent(
     if parent_object_name is None and (create or bone_name is not None):
         raise AxiomError("create and bone_name need parent_object_name.")
     items = objects_to_change(object_names)
-    if create and parent_object_name:
+    if parent_object_name is None:
+        parent = None
+    elif create and parent_object_name:
         parent = new_group(parent_object_name, *bounds(with_descendants(items)), beside=items[0])
     else:
-        parent = (
-            None
-            if parent_object_name is None
-            else find_object(parent_object_name, *["ARMATURE"] * (bone_name is not None))
-        )
+        types = () if bone_name is None else ("ARMATURE",)
+        parent = find_object(parent_object_name, *types)
         items = [item for item in items if item != parent] or items
     if parent and (loop := set(items) & {parent, *ancestors(parent)}):
         raise AxiomError(f"{loop.pop().name!r} cannot be a child of {parent.name!r}: that would make a loop.")
@@ -128,7 +128,7 @@ def set_parent(
         for item in items:
             item.parent = parent
             item.parent_type, item.parent_bone = ("BONE", bone_name) if bone_name else ("OBJECT", "")
-    return {"parent": parent and parent.name, "objects": some_names(items), "count": len(items)}
+    return {"parent": parent.name if parent else None, "objects": some_names(items), "count": len(items)}
 
 
 @tool("changes", cost=free)
@@ -145,26 +145,30 @@ def move_to_collection(
         raise AxiomError("collection_name is empty.")
     in_scene = [scene.collection, *scene.collection.children_recursive]
     is_root = collection_name == scene.collection.name
-    home = scene.collection if is_root else bpy.data.collections.get(collection_name)
-    home = to_change(home or bpy.data.collections.new(collection_name))
-    if home not in in_scene:
-        outer = parent_collection_name and find_in(bpy.data.collections, parent_collection_name, "collection")
-        if outer and outer not in in_scene:
+    collection = scene.collection if is_root else bpy.data.collections.get(collection_name)
+    collection = to_change(collection or bpy.data.collections.new(collection_name))
+    if collection not in in_scene:
+        outer = scene.collection
+        if parent_collection_name:
+            outer = find_in(bpy.data.collections, parent_collection_name, "collection")
+        if outer not in in_scene:
             raise AxiomError(f"The collection {outer.name!r} is not in this scene.")
-        to_change(outer or scene.collection).children.link(home)
-    present = set(home.objects)
-    for item in (item for item in items if item not in present):
-        home.objects.link(item)
-    for other in (other for other in in_scene if other != home):
+        to_change(outer).children.link(collection)
+    present = set(collection.objects)
+    for item in items:
+        if item not in present:
+            collection.objects.link(item)
+    for other in (other for other in in_scene if other != collection):
         for item in [item for item in other.objects if item in items]:
             to_change(other).objects.unlink(item)
-    if home in in_scene and not (_is_shown(home) and not home.hide_render):
-        note(f"{home.name} is hidden or excluded, so they are too.")
-    return {"collection": home.name, "objects": some_names(list(items)), "count": len(items)}
+    if collection in in_scene and not (_is_shown(collection) and not collection.hide_render):
+        note(f"{collection.name} is hidden or excluded, so they are too.")
+    return {"collection": collection.name, "objects": some_names(list(items)), "count": len(items)}
 
 
 def _is_shown(collection: Any) -> bool:
     layer: Any = bpy.context.view_layer
-    for entry in (entries := [layer.layer_collection]):
+    entries = [layer.layer_collection]
+    for entry in entries:
         entries += entry.children
     return any(entry.is_visible for entry in entries if entry.collection == collection)

@@ -1,4 +1,4 @@
-"""Changes to an object's transform that its data makes up for, so that nothing is seen to move."""
+"""Applying transforms and moving origins. The object's data is transformed to compensate, so nothing visibly moves."""
 
 from typing import Annotated, Any, Literal
 
@@ -49,7 +49,7 @@ def apply_transforms(
                 item.rotation_axis_angle = (0, 0, 1, 0)
             if scale:
                 item.scale = item.delta_scale = (1, 1, 1)
-            _make_up_for(item, before)
+            _compensate_data(item, before)
     return _described(items)
 
 
@@ -68,7 +68,7 @@ def set_origin(
         before = item.matrix_basis.copy()
         with staying_in_place(children[item]):
             item.location += before.to_3x3() @ shift
-            _make_up_for(item, before)
+            _compensate_data(item, before)
         if any(modifier.type in ("MIRROR", "SCREW") for modifier in item.modifiers):
             note(f"A modifier of {item.name} works around its origin, so its shape has changed.")
     return _described(items)
@@ -76,13 +76,17 @@ def set_origin(
 
 def _origin(item: Any, to: str | Vector3) -> Any:
     scene: Any = bpy.context.scene
-    if not isinstance(to, str) or to in ("CURSOR", "WORLD_ORIGIN"):
-        return scene.cursor.location if to == "CURSOR" else Vector() if to == "WORLD_ORIGIN" else in_units(to)
+    if not isinstance(to, str):
+        return in_units(to)
+    if to == "CURSOR":
+        return scene.cursor.location
+    if to == "WORLD_ORIGIN":
+        return Vector()
     low, high = bounds(families([item])[0] if item.type == "EMPTY" else [item])
     point = (low + high) / 2
     if to in _FROM_CENTRE:
-        axis, way = _FROM_CENTRE[to]
-        point[axis] = (high if way > 0 else low)[axis]
+        axis, sign = _FROM_CENTRE[to]
+        point[axis] = (high if sign > 0 else low)[axis]
     elif to == "CENTER_OF_MASS":
         solid = world_solid(item)
         corners = (solid.points - point)[solid.faces]
@@ -106,7 +110,7 @@ def _refuse_if_keyed(item: Any, parts: list[str]) -> None:
         raise AxiomError(f"The {keyed[0]} of {item.name!r} is animated, so it would jump at the next frame.")
 
 
-def _make_up_for(item: Any, basis_before: Any) -> None:
+def _compensate_data(item: Any, basis_before: Any) -> None:
     change: Any = item.matrix_basis.inverted() @ basis_before
     if item.type == "EMPTY":
         if item.data or item.instance_type != "NONE":

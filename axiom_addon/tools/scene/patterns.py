@@ -72,11 +72,12 @@ def duplicate_object(
     a half circle up where the object is, and cuts it into wedge stones that touch. The original becomes the first of
     the pattern. A level ring keeps the object's height."""
     given = {name: value for name, value in locals().items() if value is not None}
-    if stray := sorted(given.keys() & set().union(*_ARGUMENTS.values()) - _ARGUMENTS[pattern]):
+    if unused := sorted(given.keys() & set().union(*_ARGUMENTS.values()) - _ARGUMENTS[pattern]):
         takes = ", ".join(sorted(_ARGUMENTS[pattern]))
-        raise AxiomError(f"The pattern {pattern} has no use for {' or '.join(stray)}. It takes {takes}.")
+        raise AxiomError(f"The pattern {pattern} has no use for {' or '.join(unused)}. It takes {takes}.")
     item = find_object(object_name)
-    low, high = bounds(family := with_descendants([item]))
+    family = with_descendants([item])
+    low, high = bounds(family)
     source = _Source(family, (low + high) / 2, high - low)
     if pattern in ("LINE", "GRID"):
         places = _lattice(source, pattern, count, grid, offset, relative_offset, gap)
@@ -119,7 +120,8 @@ def _lattice(
     if not grid:
         if not count:
             raise AxiomError("The pattern GRID needs grid, such as [4, 3, 1], or a count.")
-        grid = (columns := math.ceil(math.sqrt(count)), math.ceil(count / columns), 1)
+        columns = math.ceil(math.sqrt(count))
+        grid = (columns, math.ceil(count / columns), 1)
     if (total := count or math.prod(grid)) > min(math.prod(grid), MAX_COPIES):
         raise AxiomError(f"A grid of {list(grid)} cannot hold {total:,} objects. The limit is {MAX_COPIES:,}.")
     if flat := [axis for axis, cells, length in zip("XYZ", grid, step, strict=True) if cells > 1 and not length]:
@@ -129,7 +131,10 @@ def _lattice(
 
 
 class _Ring:
-    """The object is taken to be the one at the far side of a level ring, or at the top of an upright one."""
+    """Lays out the round patterns.
+
+    The original's orientation is that of the copy at the far side (+Y) of a level ring, or the top of an upright one.
+    """
 
     def __init__(
         self, source: _Source, pattern: str, count: int, angle: float | None, turns: float | None, *, is_upright: bool
@@ -160,20 +165,22 @@ class _Ring:
         if not self._is_upright:
             self.centre.z = source.centre.z
             away = source.centre - self.centre
-            if away.length > 1e-4 * source.size.length:  # It is on the ring already, so that is where the ring starts.
+            if away.length > 1e-4 * source.size.length:  # The object is off the centre, so the ring starts where it is.
                 self._outward, self._first = away.normalized(), 0
                 radius = away.length * metres_per_unit() if radius is None and gap is None else radius
         if radius is not None:
             self.radius = in_units(radius)
         else:
-            depth = 0 if self._pattern == "ARCH" else source.size.z if self._is_upright else source.size.y
+            depth = source.size.z if self._is_upright else source.size.y
+            if self._pattern == "ARCH":
+                depth = 0
             half_step = min(abs(self._step), 2 * math.pi / 3) / 2 or math.pi / 4
             self.radius = (source.size.x + in_units(gap or 0)) / 2 / math.tan(half_step) + depth / 2
         if self.radius <= 0 and self._pattern != "SPIRAL":
             raise AxiomError(f"The pattern {self._pattern} needs a radius greater than 0.")
 
     def cut_wedge(self, gap: float) -> None:
-        """Widens or narrows each level of the stone to its share of the ring at that level."""
+        """Tapers the mesh into an arch stone, whose width at each radius fills its sector of the ring."""
         item, centre, size = self._source.family[0], self._source.centre, self._source.size
         if item.type != "MESH" or len(self._source.family) > 1 or item.modifiers or item.data.shape_keys or not size.x:
             note("Only a single plain mesh can be cut into a wedge, so the copies keep their shape.")
@@ -188,8 +195,8 @@ class _Ring:
         with edited_mesh(to_change(item)) as shape:
             for vertex in shape.verts:
                 point = matrix @ vertex.co - centre
-                share = 2 * (self.radius + point.dot(self._outward)) * slope - gap
-                vertex.co = inverse @ (centre + point + across * point.dot(across) * (share / width - 1))
+                sector_width = 2 * (self.radius + point.dot(self._outward)) * slope - gap
+                vertex.co = inverse @ (centre + point + across * point.dot(across) * (sector_width / width - 1))
 
     def places(self, height: float | None, end_radius: float | None, rotate: bool) -> list[Any]:
         source, last = self._source, self._count - 1

@@ -1,4 +1,4 @@
-"""Putting objects in relation to each other, with no coordinate to work out."""
+"""Placing and aligning objects relative to each other, without coordinates."""
 
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from ...inspection.description import some_names
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import extent
 from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
-from ..common.copying import copy_family
+from ..common.copying import place_with_copies
 from ..common.editing import bounds, in_units
 from ..common.moving import families, move, outermost
 from ..common.relations import Arrangement, Relation, Spot, motions
@@ -46,9 +46,7 @@ def place_object(
         spot = at or ("CENTER" if is_stacked else "BOTTOM")
         arrangement = Arrangement(relation, spot, gap, inset, offset, face_target, touches=is_stacked)
         places = motions(family, _target_parts(target_object_name, family, is_stacked), arrangement)
-    items = [item, *copy_family(family, len(places) - 1)]
-    for each, motion in zip(items, places, strict=True):
-        move(each, motion)
+    items = place_with_copies(family, places)
     measured = _measured(items)
     return measured[0] if len(items) == 1 else {"objects": measured}
 
@@ -56,10 +54,11 @@ def place_object(
 def _target_parts(name: str, moved: list[Any], is_stacked: bool) -> list[Any]:
     if (target := find_object(name)) in moved:
         raise AxiomError(f"{name!r} moves with {moved[0].name!r}, so it cannot be its target.")
-    if is_stacked and target.type in WITH_SURFACE:  # A cup goes on the top, and not on the vase that is its child.
+    # Ignore the target's children: a cup goes on the table top, not on the vase parented to it.
+    if is_stacked and target.type in WITH_SURFACE:
         return [target]
-    leaving = set(moved)
-    return [part for part in with_descendants([target]) if part not in leaving]
+    excluded = set(moved)
+    return [part for part in with_descendants([target]) if part not in excluded]
 
 
 def _measured(items: list[Any]) -> list[Json]:
@@ -81,7 +80,10 @@ def align_objects(
     target = position if target_object_name is None else target_object_name
     items, along = outermost(objects_to_change(object_names)), "XYZ".index(axis)
     spans = {group[0]: [corner[along] for corner in bounds(group)] for group in families(items)}
-    if len(items) < (3 if distribute and gap is None else 1 if target is not None else 2):
+    fewest = 2 if target is None else 1
+    if distribute and gap is None:
+        fewest = 3
+    if len(items) < fewest:
         raise AxiomError(
             f"That needs more objects than {', '.join(some_names(items))}. Children go with their parents."
         )
@@ -96,7 +98,7 @@ def align_objects(
         line = low + part * (high - low)
         shifts = {item: line - (low + part * (high - low)) for item, (low, high) in spans.items()}
     for item, shift in shifts.items():
-        move(item, Matrix.Translation([shift * (index == along) for index in range(3)]))
+        move(item, Matrix.Translation([shift if index == along else 0 for index in range(3)]))
     return {"count": len(items), "objects": _measured(items)}
 
 

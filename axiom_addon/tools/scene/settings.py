@@ -1,4 +1,4 @@
-"""Any one of Blender's settings, by its name."""
+"""Setting any Blender property by its path."""
 
 from typing import Annotated, Any
 
@@ -25,7 +25,7 @@ def set_property(
     item, path = None if object_name is None else owner, property.strip()
     if modifier_name is not None:
         owner = find_in(find_object_to_change(object_name or "").modifiers, modifier_name, "modifier")
-    elif item and item.data and _is_only_on_data(item, path):
+    elif item and item.data and _is_data_property(item, path):
         path = f"data.{path}"
     setting = find_property(owner, path)
     if item and item.data and setting.owner.id_data == item.data and is_shared(item.data):
@@ -40,8 +40,11 @@ def set_property(
     return {"name": (item or owner).name, "property": path, "value": setting.read(), "was": before}
 
 
-def _is_only_on_data(item: Any, path: str) -> bool:
-    """An artist means a light's own colour, though every object has one too."""
+def _is_data_property(item: Any, path: str) -> bool:
+    """Whether `path` means a property of the object's data.
+
+    For a light or camera, `color` and `type` do, although the object has properties of those names too.
+    """
     first = path.partition(".")[0].partition("[")[0]
     is_meant_for_light = item.type in ("LIGHT", "CAMERA") and first in ("color", "type")
     return first in item.data.bl_rna.properties and (is_meant_for_light or first not in item.bl_rna.properties)

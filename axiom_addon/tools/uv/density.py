@@ -14,7 +14,7 @@ from ...inspection.shading import uses_nodes
 from ...inspection.solid import evaluated, final_mesh
 from ..common.arguments import find_object, named_or_selected, objects_to_change
 from ..common.editing import own_data
-from .maps import Surface, UvMapName, find_map_name, read_uvs, write_uvs
+from .maps import MeshArrays, UvMapName, find_map_name, read_uvs, write_uvs
 
 TextureSize = Annotated[
     Annotated[int, Between(1, 65_536)] | None, "pixels along a side; default the object's largest image, or 1024"
@@ -51,26 +51,26 @@ def set_texel_density(
         mesh = own_data(item)
         uvs = read_uvs(mesh, name)
         if per_island:
-            write_uvs(mesh, name, uvs := _evened(Surface(item, mesh), uvs))
-        if not (present := _density(*_final_map(item, name), _texture_side(item, texture_size))):
+            write_uvs(mesh, name, uvs := _evened(MeshArrays(item, mesh), uvs))
+        if not (current := _density(*_final_map(item, name), _texture_side(item, texture_size))):
             raise AxiomError(f"The UVs of {item.name!r} have no area. Use unwrap_object first.")
-        write_uvs(mesh, name, uvs := uvs * pixels_per_metre / present)
+        write_uvs(mesh, name, uvs := uvs * pixels_per_metre / current)
         if uvs.min() < -1e-4 or uvs.max() > 1 + 1e-4:
             note("The UVs reach outside the 0 to 1 square, so the texture repeats.")
         measured.append(_measure(item, name, texture_size))
     return _report(measured)
 
 
-def _island_densities(surface: Surface, uvs: Array, islands: Array) -> Array:
-    """UV lengths per metre, and 0 for an island with no area."""
+def _island_densities(surface: MeshArrays, uvs: Array, islands: Array) -> Array:
+    """Returns each island's UV length per metre, or 0 for an island with no area."""
     owners = islands[surface.triangles[:, 0]]
     flat, real = (np.bincount(owners, areas, islands.max() + 1) for areas in (surface.uv_areas(uvs), surface.areas))
     densities: Array = np.sqrt(np.divide(flat, real, out=np.zeros(len(flat)), where=real > 0))
     return densities
 
 
-def _evened(surface: Surface, uvs: Array) -> Array:
-    """Each island scaled about its own middle to the density of the whole."""
+def _evened(surface: MeshArrays, uvs: Array) -> Array:
+    """Returns the UVs with each island scaled about its own centre to the density of the whole map."""
     islands, overall = surface.islands(uvs), _density(surface, uvs, 1)
     densities = _island_densities(surface, uvs, islands)
     factors = np.divide(overall, densities, out=np.ones(len(densities)), where=densities > 1e-4 * overall)
@@ -81,20 +81,20 @@ def _evened(surface: Surface, uvs: Array) -> Array:
     return evened
 
 
-def _final_map(item: Any, name: str) -> tuple[Surface, Array]:
-    """After the modifiers, which change the area, unless they drop the map."""
+def _final_map(item: Any, name: str) -> tuple[MeshArrays, Array]:
+    """Returns the mesh and its UVs after the modifiers, which change the area, or before them if they drop the map."""
     if item.modifiers and evaluated(item).is_evaluated:
         with final_mesh(item) as mesh:
             if mesh and mesh.polygons and name in mesh.uv_layers:
-                return Surface(item, mesh), read_uvs(mesh, name)
+                return MeshArrays(item, mesh), read_uvs(mesh, name)
     if item.modifiers:
         note(f"{item.name} is measured before its modifiers: it is disabled, or they drop its UV map.")
     with final_mesh(item, with_modifiers=False) as mesh:
-        return Surface(item, mesh), read_uvs(mesh, name)
+        return MeshArrays(item, mesh), read_uvs(mesh, name)
 
 
 def _texture_side(item: Any, given: int | None) -> float:
-    """The side of a square with as many pixels."""
+    """Returns the given size, or the side of a square with as many pixels as the object's largest image."""
     if given:
         return given
     materials = [slot.material for slot in item.material_slots if slot.material and uses_nodes(slot.material)]
@@ -104,7 +104,7 @@ def _texture_side(item: Any, given: int | None) -> float:
     return math.sqrt(pixels) or _DEFAULT_TEXTURE_SIZE
 
 
-def _density(surface: Surface, uvs: Array, side: float) -> float:
+def _density(surface: MeshArrays, uvs: Array, side: float) -> float:
     return side * math.sqrt(surface.uv_areas(uvs).sum() / surface.areas.sum())
 
 

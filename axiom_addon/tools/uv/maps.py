@@ -1,4 +1,4 @@
-"""A UV map as arrays, with the mesh at its size in the world."""
+"""Reading, writing and measuring a UV map as arrays."""
 
 from functools import cached_property
 from typing import Annotated, Any
@@ -41,8 +41,8 @@ def write_uvs(mesh: Any, name: str, uvs: Array) -> None:
     mesh.update()
 
 
-class Surface:
-    """The mesh in metres, along its own axes but stretched as it is in the world."""
+class MeshArrays:
+    """A mesh as arrays, in metres: along the object's own axes, but with its world scale applied."""
 
     def __init__(self, item: Any, mesh: Any) -> None:
         require_faces(item, mesh)
@@ -65,7 +65,7 @@ class Surface:
 
     @cached_property
     def face_normals(self) -> Array:
-        """Each as long as its face is large."""
+        """The face normals, each with its face's area as its length."""
         owners = self.faces[self.triangles[:, 0]]
         return np.column_stack([np.bincount(owners, part, len(self.starts)) for part in self._normals.T])
 
@@ -79,7 +79,7 @@ class Surface:
         return areas
 
     def islands(self, uvs: Array) -> Array:
-        """For each corner, the number of its island. Faces are joined by an edge whose UVs agree at both ends."""
+        """Returns each corner's island index. Two faces are connected by an edge whose UVs agree at both ends."""
         keys = np.column_stack([self.vertices, np.round(uvs / _UV_TOLERANCE)])
         ends = np.unique(keys, axis=0, return_inverse=True)[1].ravel().astype("i8")
         following = np.arange(len(ends)) + 1
@@ -95,7 +95,7 @@ class Surface:
         return found
 
     def stretch(self, uvs: Array) -> float | None:
-        """How many times longer than wide a square of the texture appears, as a mean by area."""
+        """Returns how many times longer than wide a square of the texture appears, as an area-weighted mean."""
         uv_areas = self.uv_areas(uvs)
         if not (is_real := (uv_areas > 1e-14) & (self.areas > 0)).any():
             return None
@@ -104,7 +104,7 @@ class Surface:
         mixed = (
             world[:, 0, 0] * mapped[:, 1, 1] + world[:, 1, 1] * mapped[:, 0, 0] - 2 * world[:, 0, 1] * mapped[:, 0, 1]
         )
-        # Half of the ratio plus its inverse, from which the ratio follows.
+        # This is (r + 1/r) / 2 for the stretch ratio r, so its arccosh is log(r).
         half = np.maximum(mixed / (8 * self.areas[is_real] * uv_areas[is_real]), 1)
         return round(float(np.exp(np.average(np.arccosh(half), weights=self.areas[is_real]))), 3)
 

@@ -19,7 +19,7 @@ from ...inspection.topology import Topology
 from ..common.arguments import Axis, find_object_to_change, objects_to_change
 from ..common.editing import operating_on, own_data
 from . import projections
-from .maps import Surface, UvMapName, find_map_name, read_uvs, require_faces, write_uvs
+from .maps import MeshArrays, UvMapName, find_map_name, read_uvs, require_faces, write_uvs
 
 Margin = Annotated[float, "the gap round each island, as a share of the texture; default 0.005", Between(0, 0.25)]
 _DEFAULT_MARGIN = 0.005
@@ -61,7 +61,7 @@ def unwrap_object(
     item = find_object_to_change(object_name, "MESH")
     require_faces(item, item.data)
     mesh = own_data(item)
-    surface, name = Surface(item, mesh), _map_to_fill(item, uv_map_name)
+    surface, name = MeshArrays(item, mesh), _map_to_fill(item, uv_map_name)
     along = None if axis is None else "XYZ".index(axis)
     gap = _DEFAULT_MARGIN if margin is None else margin
     match method:
@@ -78,7 +78,7 @@ def unwrap_object(
             uvs = projections.cylinder(surface, 2 if along is None else along, tile_size)
         case "SPHERE":
             uvs = projections.sphere(surface, 2 if along is None else along)
-    if surface.is_mirrored:  # Or lettering would read backwards.
+    if surface.is_mirrored:  # Otherwise lettering would read backwards.
         uvs[:, 0] = uvs[:, 0].min() + uvs[:, 0].max() - uvs[:, 0]
     write_uvs(mesh, name, uvs)
     measured = surface.describe(read_uvs(mesh, name))
@@ -99,10 +99,11 @@ def _map_to_fill(item: Any, name: str | None) -> str:
 
 
 @contextmanager
-def _editing_stand_ins(meshes: list[Any], surfaces: list[Surface], maps: list[Array]) -> Iterator[list[Array]]:
-    """Edit Mode on plain copies at their true proportions. The list holds their UVs once the block has ended.
+def _editing_copies(meshes: list[Any], surfaces: list[MeshArrays], maps: list[Array]) -> Iterator[list[Array]]:
+    """Enters Edit Mode on plain copies of the meshes, at their world proportions, for the UV operators.
 
-    The originals keep their selection and hidden faces, and their scale and images cannot skew the operators.
+    The yielded list is filled with the copies' UVs when the block ends. Working on copies keeps the originals'
+    selection and hidden faces, and keeps their scale and images from skewing the operators.
     """
     scene: Any = bpy.context.scene
     size, items = max(np.ptp(surface.corners, axis=0).max() for surface in surfaces), []
@@ -121,7 +122,7 @@ def _editing_stand_ins(meshes: list[Any], surfaces: list[Surface], maps: list[Ar
         results += [read_uvs(item.data, _SCRATCH_MAP) for item in items]
 
 
-def _plain_copy(mesh: Any, surface: Surface, size: float, uvs: Array) -> Any:
+def _plain_copy(mesh: Any, surface: MeshArrays, size: float, uvs: Array) -> Any:
     copy: Any = bpy.data.meshes.new("Unwrapping")
     points = (surface.points - surface.corners.mean(axis=0)) / size
     for name, field, values in (
@@ -155,14 +156,14 @@ def _pack(margin: float, *, rotate: bool = True) -> None:
     )
 
 
-def _smart(mesh: Any, surface: Surface, angle: float, margin: float) -> Array:
-    with _editing_stand_ins([mesh], [surface], [np.zeros((len(surface.faces), 2))]) as results:
+def _smart(mesh: Any, surface: MeshArrays, angle: float, margin: float) -> Array:
+    with _editing_copies([mesh], [surface], [np.zeros((len(surface.faces), 2))]) as results:
         bpy.ops.uv.smart_project(angle_limit=angle, margin_method="FRACTION", island_margin=margin)
     return _checked(results, margin)[0]
 
 
-def _unfolded(mesh: Any, surface: Surface, margin: float) -> Array:
-    with _editing_stand_ins([mesh], [surface], [np.zeros((len(surface.faces), 2))]) as results:
+def _unfolded(mesh: Any, surface: MeshArrays, margin: float) -> Array:
+    with _editing_copies([mesh], [surface], [np.zeros((len(surface.faces), 2))]) as results:
         bpy.ops.uv.unwrap(method="ANGLE_BASED", margin_method="FRACTION", margin=margin)
     return _checked(results, margin)[0]
 
@@ -173,7 +174,7 @@ def _checked(maps: list[Array], margin: float) -> list[Array]:
     return maps
 
 
-def _mark_seams(item: Any, surface: Surface, edges: list[int], angle_limit: float | None) -> None:
+def _mark_seams(item: Any, surface: MeshArrays, edges: list[int], angle_limit: float | None) -> None:
     mesh = item.data
     seams = _seams(mesh)
     if wrong := [index for index in edges if not 0 <= index < len(seams)]:
@@ -187,7 +188,7 @@ def _mark_seams(item: Any, surface: Surface, edges: list[int], angle_limit: floa
     topology = Topology(mesh)
     shells = topology.islands[topology.edges[:, 0]]
     cuts = np.bincount(shells, seams | (topology.faces_at_edge == 1))
-    # One edge alone cannot open.
+    # A shell needs at least two seam or boundary edges to open.
     if (cuts[shells[topology.faces_at_edge > 0]] < 2).any():
         raise AxiomError(
             f"A closed part of {item.name!r} has no seams to open along, so it cannot be flattened. "
@@ -196,7 +197,7 @@ def _mark_seams(item: Any, surface: Surface, edges: list[int], angle_limit: floa
     mesh.edges.foreach_set("use_seam", seams)
 
 
-def _sharp_edges(mesh: Any, surface: Surface, angle: float) -> Array:
+def _sharp_edges(mesh: Any, surface: MeshArrays, angle: float) -> Array:
     lengths = np.linalg.norm(surface.face_normals, axis=1, keepdims=True)
     normals = (surface.face_normals / np.where(lengths, lengths, 1))[surface.faces]
     edges = read_all(mesh.loops, "edge_index", "i4").ravel()
@@ -222,12 +223,12 @@ def pack_uv_islands(
         require_faces(item, item.data)
     names = [find_map_name(item, uv_map_name) for item in items]
     meshes = list(map(own_data, items))
-    surfaces = [Surface(item, item.data) for item in items]
+    surfaces = [MeshArrays(item, item.data) for item in items]
     maps = list(map(read_uvs, meshes, names))
     for item, surface, uvs in zip(items, surfaces, maps, strict=True):
         if surface.unmapped_share(uvs) == 1:
             raise AxiomError(f"The UVs of {item.name!r} have no area. Use unwrap_object first.")
-    with _editing_stand_ins(meshes, surfaces, maps) as results:
+    with _editing_copies(meshes, surfaces, maps) as results:
         if even_density:
             bpy.ops.uv.average_islands_scale()
         _pack(margin, rotate=rotate)
