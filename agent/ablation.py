@@ -27,7 +27,7 @@ def _aid_of(tool: Json) -> str:
     return "tools"
 
 
-def as_told(report: Json, prompt: Prompt) -> Json:
+def filtered_report(report: Json, prompt: Prompt) -> Json:
     """With no traceback, a failure's hints are its only message, so they stay."""
     if "hints" in prompt.without and (report["traceback"] or report["status"] == "ok"):
         report = report | {"hints": []}

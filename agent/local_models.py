@@ -11,7 +11,7 @@ from ..providers.local.server import available_server
 from ..providers.local.survey import survey
 from ..providers.ollama import Model as OllamaModel
 from ..providers.ollama import OllamaServer
-from .models import find_endpoint
+from .connecting import find_endpoint
 
 
 async def _server(choice: Choice) -> OllamaServer | None:

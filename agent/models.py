@@ -1,85 +1,40 @@
-"""From the user's choice of provider, model and address to a model that is ready to reply."""
+"""Opens the model for a request. This is the one place that decides how a model will act on the scene."""
 
-import asyncio
-import importlib
-from dataclasses import replace
+from typing import TypeGuard
 
-from ..core.errors import AxiomError
-from ..core.network import require_access, web_address
-from ..core.wire import Choice
-from ..providers import keys
-from ..providers.diagnosis import missing_key
-from ..providers.endpoint import Endpoint
-from ..providers.faults import UnknownModel
-from ..providers.http import use_network
-from ..providers.local.choice import choose_model
-from ..providers.local.server import find_server
+from ..core.wire import Prompt
 from ..providers.messages import User
-from ..providers.ollama import OllamaServer
+from ..providers.ollama import Model as OllamaModel
 from ..providers.served import ServedModel
-from ..providers.vendors import find_vendor, key_account
-
-_MAX_NAMED_MODELS = 15
-
-# Each keeps what it has learnt of its server, such as the real window and the options that it refuses.
-_opened: dict[Endpoint, ServedModel] = {}
-
-
-async def find_endpoint(choice: Choice) -> Endpoint:
-    """Reaches nothing but the key's store."""
-    vendor = find_vendor(choice.provider)
-    address = web_address(choice.address) if choice.address else vendor.address
-    endpoint = Endpoint(
-        vendor, address, choice.model, silence_seconds=choice.silence_seconds, context_tokens=choice.context_tokens
-    )
-    if use_network(choice.proxy, choice.certificate_file):
-        _opened.clear()
-    if vendor.name == "compatible" and not address:
-        raise AxiomError(f"{vendor.label} needs the server's address, such as http://localhost:1234/v1.")
-    if vendor.name == "ollama":
-        if address:
-            require_access(address, endpoint.name, choice.online)
-        return endpoint
-    account = key_account(vendor.name, choice.model)
-    require_access(address, endpoint.name, choice.online)
-    endpoint = replace(endpoint, key=await asyncio.to_thread(keys.find_key, account))
-    # At another address there may be a gateway that holds the key.
-    if vendor.address and address == vendor.address and not endpoint.key.secret:
-        raise missing_key(endpoint)
-    return endpoint
+from ..storage.scores import NO_MODEL
+from .calls_in_text import CallsInText
+from .channel import RequestChannel
+from .command_reader.reader import CommandReader
+from .connecting import open_served_model
+from .provider_check import try_model
+from .request import OpenedModel
 
 
-async def connect(endpoint: Endpoint) -> ServedModel:
-    """Only the chosen provider's SDK is imported, and in a thread: that takes seconds, and Stop must work meanwhile."""
-    wire = await asyncio.to_thread(importlib.import_module, f"..providers.{endpoint.vendor.wire}", __package__)
-    model: ServedModel = wire.Model(endpoint)
-    return model
+async def open_model(prompt: Prompt, user: User) -> OpenedModel:
+    if NO_MODEL in prompt.without:  # The control run of `axiom eval`, which shows how much of a score is the model's.
+        return OpenedModel(CommandReader(None, prompt), None, reads_conversation=False)
+    served = await open_served_model(prompt.choice, user)
+    if _needs_reader(served) and "tools" not in prompt.without:
+        return OpenedModel(CommandReader(served, prompt), served, reads_conversation=False)
+    calls_tools = served.facts.calls_tools
+    if calls_tools is False or (calls_tools is None and served.endpoint.vendor.may_lack_tools):
+        return OpenedModel(CallsInText(served, prompt.tools), served)
+    return OpenedModel(served, served)
 
 
-async def open_model(choice: Choice, user: User, *, asks_for_download: bool = False) -> ServedModel:
-    endpoint = await find_endpoint(choice)
-    if endpoint.vendor.name == "ollama":
-        server = OllamaServer(endpoint.address) if endpoint.address else await find_server(user, choice.online)
-        # A server with an address is someone's own, where a name that it lacks is most likely a typing mistake.
-        may_pull = asks_for_download or not endpoint.address
-        name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
-        endpoint = replace(endpoint, address=server.address, model=name)
-    elif not endpoint.model:
-        endpoint = replace(endpoint, model=await _only_model(endpoint))
-    # Ollama may have another model under the same name by now, and is quick to ask.
-    if endpoint not in _opened or endpoint.vendor.name == "ollama":
-        model = await connect(endpoint)
-        await model.learn_facts()
-        _opened[endpoint] = model
-    return _opened[endpoint]
+async def try_chosen_model(prompt: Prompt, channel: RequestChannel) -> None:
+    """Gets the model ready and has it answer once. `axiom eval` also learns whether its scores need a control run."""
+    served = await open_served_model(prompt.choice, channel, asks_for_download=prompt.asks_for_download)
+    channel.send({"type": "context", "model": served.endpoint.model, "docs": [], "reader": _needs_reader(served)})
+    channel.progress("Waiting for the model")
+    channel.notice(await try_model(served))
 
 
-async def _only_model(endpoint: Endpoint) -> str:
-    try:
-        names = [model.name for model in await (await connect(endpoint)).available_models()]
-    except UnknownModel:  # A 404: listing is optional for a server.
-        names = []
-    if len(names) != 1:
-        listing = f", such as: {', '.join(names[:_MAX_NAMED_MODELS])}" if names else ""
-        raise AxiomError(f"Choose a model for {endpoint.vendor.label}{listing}.")
-    return names[0]
+def _needs_reader(served: ServedModel) -> TypeGuard[OllamaModel]:
+    """Only Ollama says how large a model is, and can hold a model's reply to a schema."""
+    return isinstance(served, OllamaModel) and served.is_small and served.facts.calls_tools is False

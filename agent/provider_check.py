@@ -16,7 +16,7 @@ from ..providers.local.install import installed_program
 from ..providers.local.server import running_server
 from ..providers.messages import Message, ignore_deltas
 from ..providers.served import ServedModel
-from .models import connect, find_endpoint
+from .connecting import connect, find_endpoint
 
 _TRIAL_TOOL = {
     "name": "get_scene",

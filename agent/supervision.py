@@ -1,60 +1,48 @@
-"""Stands between the loop and the model: keeps to the context and the spending limit, and gets over passing faults."""
+"""Wraps a model for the loop: keeps to its context and the spending limit, and retries after temporary errors."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TypeGuard
 
 from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.usage import Usage, dollars
 from ..core.wire import Prompt
 from ..providers import faults, keys
-from ..providers.messages import Message, Model, OnDelta, User, ignore_deltas
-from ..providers.ollama import Model as OllamaModel
+from ..providers.messages import Message, Model, OnDelta, ignore_deltas
 from ..providers.served import ServedModel
 from . import tokens
-from .calls_in_text import CallsInText
-from .command_reader.reader import CommandReader
-from .context import ContextBudget
+from .channel import RequestChannel
+from .context_budget import ContextBudget
 from .conversation import Conversation, without_reasoning
 from .retries import with_retries
 
 _MAX_RECOVERIES = 3
 
 
-def needs_reader(served: ServedModel) -> TypeGuard[OllamaModel]:
-    """Only Ollama says how large a model is, and holds it to a schema."""
-    return isinstance(served, OllamaModel) and served.is_small and served.facts.calls_tools is False
-
-
 class SupervisedModel:
+    """`model` gives the replies. It is `served`, the model on a server, or an adapter around that."""
+
     def __init__(
         self,
+        model: Model,
         served: ServedModel,
         prompt: Prompt,
         conversation: Conversation,
-        user: User,
-        on_usage: Callable[[Usage], None],
+        channel: RequestChannel,
+        *,
+        compacts_history: bool,
     ) -> None:
-        self._served, self._conversation, self._user, self._on_usage = served, conversation, user, on_usage
+        self._model, self._served, self._conversation, self._channel = model, served, conversation, channel
         self._spent, self._spending_limit = prompt.spent_usd, prompt.spending_limit_usd
-        self._budget = ContextBudget(served, conversation, user, self._ask_aside)
-        self._told: set[str] = set()
-        self._model: Model = served
-        self.reader: CommandReader | None = None
-        if needs_reader(served) and "tools" not in prompt.without:
-            self._model = self.reader = CommandReader(served, prompt, conversation.messages[:-1])
-        elif served.facts.calls_tools is False or (
-            served.endpoint.vendor.may_lack_tools and not served.facts.calls_tools
-        ):
-            self._model = CallsInText(served, prompt.tools)
+        self._budget = ContextBudget(served, conversation, channel, self._ask_outside_conversation)
+        self._compacts_history = compacts_history
+        self._sent_notices: set[str] = set()
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        """`messages` is the conversation's, which this may first have to shorten."""
+        """Sends the conversation's messages in place of `messages`, since it may have to shorten them first."""
         conversation, fixed = self._conversation, tokens.fixed_text(system, tools)
-        if not self.reader:  # That sends no history.
+        if self._compacts_history:
             await self._budget.keep_within(fixed)
-        recoveries = iter(range(_MAX_RECOVERIES))
+        recoveries = 0
         while True:
             try:
                 return await self._ask(self._model, system, conversation.messages, tools, on_delta)
@@ -63,7 +51,8 @@ class SupervisedModel:
                     raise
                 conversation.rewrite(list(map(without_reasoning, conversation.messages)))
             except faults.ContextOverflow as overflow:
-                if next(recoveries, None) is None or not await self._budget.recover(fixed, overflow):
+                recoveries += 1
+                if recoveries > _MAX_RECOVERIES or not await self._budget.recover(fixed, overflow):
                     conversation.withdraw_request()
                     raise
             except faults.Refused:
@@ -73,7 +62,7 @@ class SupervisedModel:
                 keys.look_again()
                 raise
 
-    async def _ask_aside(self, system: str, message: Message) -> Message:
+    async def _ask_outside_conversation(self, system: str, message: Message) -> Message:
         return await self._ask(self._served, system, [message], [], ignore_deltas)
 
     async def _ask(
@@ -88,14 +77,15 @@ class SupervisedModel:
                     self._record(fault.usage)
                 raise
 
-        reply = await with_retries(attempt, self._user)
+        reply = await with_retries(attempt, self._channel)
         if reply.usage:
             self._record(reply.usage)
-        elif reply.author:  # A server wrote it, and gave no counts.
-            read = await asyncio.to_thread(tokens.estimate, tokens.fixed_text(system, tools), messages)
-            self._record(self._served.priced(Usage(read, output_tokens=tokens.count_message(reply), is_estimate=True)))
+        elif reply.author:  # The reply came from a server that gave no token counts.
+            input_tokens = await asyncio.to_thread(tokens.estimate, tokens.fixed_text(system, tools), messages)
+            usage = Usage(input_tokens, output_tokens=tokens.count_message(reply), is_estimate=True)
+            self._record(self._served.priced(usage))
         if self._served.facts.can_see is False and messages[-1].pictures:
-            self._tell_once(
+            self._notice_once(
                 f"{self._served.endpoint.model} cannot see pictures, so it was sent none, and nothing was looked at."
             )
         return reply
@@ -109,13 +99,13 @@ class SupervisedModel:
 
     def _record(self, usage: Usage) -> None:
         self._spent += usage.cost_usd or 0
-        self._on_usage(usage)
+        self._channel.usage(usage)
         if usage.has_unpriced and self._spending_limit:
-            self._tell_once(
+            self._notice_once(
                 f"The price of {self._served.endpoint.model} is unknown, so the spending limit cannot stop it."
             )
 
-    def _tell_once(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
-            self._user.notice(text)
+    def _notice_once(self, text: str) -> None:
+        if text not in self._sent_notices:
+            self._sent_notices.add(text)
+            self._channel.notice(text)

@@ -21,8 +21,10 @@ from ..mcp_endpoint.listeners import Listeners
 from ..providers import keys
 from ..providers.faults import is_outage
 from ..providers.local.server import stop_private_server
+from .channel import RequestChannel
 from .lookups import Lookups
-from .request import RequestRun
+from .models import open_model, try_chosen_model
+from .request import run_request
 from .services import WorkerServices
 
 # When Blender goes, the socket closes too, and `_serve` answers outside clients and exits. It gets this long to do so.
@@ -81,8 +83,12 @@ class Worker:
             finally:
                 del self._awaited[call_id]
 
+        channel = RequestChannel(send, ask)
         try:
-            await RequestRun(send, ask, self._lookups).run(prompt)
+            if prompt.text:
+                await run_request(prompt, channel, self._lookups, open_model)
+            else:
+                await try_chosen_model(prompt, channel)
             send({"type": "done", "status": "ok", "message": ""})
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender must hear how every request ends.
             send({"type": "done", "status": "error", "message": _explain(error), "is_outage": is_outage(error)})

@@ -5,7 +5,7 @@ The worker sends: context, text, reasoning, notice, progress, tool_call, review,
                   usage, done, docs, answer, ask_progress, outside
 
 `ask` calls one of the services in services.py, and `answer`, `ask_progress` and `cancel` carry the `id` of that call.
-A message that belongs to a prompt carries its `request` number. One that wants a reply carries an `id`.
+A message that belongs to a prompt carries its `request` number. A message that wants a reply carries an `id`.
 An `outside` message is about an outside client's call: see mcp_endpoint/calls.py.
 """
 
@@ -18,6 +18,7 @@ from .settings import Settings
 
 MAX_MESSAGE_BYTES = 256 * 2**20
 MAX_PROMPT_CHARACTERS = 100_000
+# The features that `axiom eval` can switch off, to measure what each is worth.
 AIDS = ("tools", "docs", "hints", "findings")
 
 
@@ -27,13 +28,16 @@ def encode(message: Json) -> bytes:
 
 @dataclass(frozen=True)
 class Choice:
-    """The model that the user chose, and how to reach it. The worker finds its key by itself."""
+    """The model that the user chose, and how to reach it. There is no API key here: the worker looks that up."""
 
     provider: str
     model: str
     address: str
+    # Whether Axiom may reach other computers.
     online: bool
+    # The user's limit on the context's size, or 0 for none.
     context_tokens: int
+    # How long the server may send nothing before a reply counts as failed, or 0 for the default.
     silence_seconds: int
     proxy: str
     certificate_file: str
@@ -55,9 +59,9 @@ class Choice:
 
 @dataclass(frozen=True)
 class Sources:
-    """What is searched."""
+    """Where the worker finds the docs and lessons that it searches."""
 
-    # The reference's folder, or None while it is being written.
+    # The API reference's folder, or None while it is being written.
     reference: str | None
     blender_version: list[int]
     docs_folders: list[str]
@@ -66,33 +70,36 @@ class Sources:
 
 @dataclass
 class Prompt:
-    """All that the worker needs for one request. It keeps no conversation, so its death loses none."""
+    """All that the worker needs for one request. Blender keeps the conversation, so a worker that dies loses none."""
 
     tools: list[Json]
     choice: Choice
     step_limit: int
     spending_limit_usd: float
+    # What the conversation has cost so far.
     spent_usd: float
+    # The fields of `Sources`.
     sources: Json
+    # Whether a search of the docs waits until the API reference is indexed.
     waits_for_docs: bool
     is_read_only: bool = False
-    # The AIDS that `axiom eval` has switched off.
+    # The features that `axiom eval` has switched off.
     without: list[str] = field(default_factory=list)
-    # The user has asked for this very model, so it may be pulled to a server of their own too.
+    # The user pressed Download for this model, so it may be pulled even to an Ollama server that is not Axiom's.
     asks_for_download: bool = False
-    # Empty to only try the model.
+    # The user's words. With none, the worker only checks that the model answers.
     text: str = ""
+    # The summary of the scene that a model is shown.
     scene: Json = field(default_factory=dict)
-    # Some objects' names, with their types, for a model that can only choose from a list.
-    object_kinds: dict[str, str] = field(default_factory=dict)
-    # The objects that the text names with an @.
+    # Every object's type by its name. The summary lists only a few objects.
+    outline: dict[str, str] = field(default_factory=dict)
+    # Descriptions of the objects that the text names with an @.
     mentioned: Json = field(default_factory=dict)
     # PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)
     # What the user has changed or undone since the last request.
-    news: Json = field(default_factory=dict)
-    has_same_selection: bool = False
+    artist_changes: Json = field(default_factory=dict)
 
     def to_json(self) -> Json:
         return {**vars(self), "choice": vars(self.choice)}

@@ -4,12 +4,15 @@ A word is accounted for if the plan took it as a value, if it is an article or a
 whose steps the plan carries out. So "up" passes for a move upwards and for no other move, and "less" never passes.
 """
 
-from collections.abc import Container
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
 
-from .filling import Filling, makes
-from .quantities import FACTORS
-from .reading import AMOUNT, COURTESY, DEFINITE, OBJECT, PREPOSITIONS, SHAPE, THINGS, WORD, Token, stem
+from ..examples.filling import FilledPlan, is_creating_tool
+from ..examples.library import Example, library
+from ..examples.quantities import FACTORS
+from ..examples.reading import AMOUNT, COURTESY, DEFINITE, NOT, OBJECT, PREPOSITIONS, SHAPE, THINGS, WORD, Token, stem
 
 SEVERAL_SHAPES = "several shapes"
 _SYNONYMS = {"colour": "color", "\u00b0": "degre", "dont": "don't"}
@@ -31,7 +34,7 @@ class Phrase:
         return not self.is_value and " " not in self.term
 
 
-def phrases(plan: Filling) -> list[Phrase]:
+def phrases(plan: FilledPlan) -> list[Phrase]:
     """The clause, less what never has a meaning. A value that the plan did not take is a word like any other."""
     kept = [
         (token, plan.used.get(place))
@@ -64,12 +67,12 @@ def phrases(plan: Filling) -> list[Phrase]:
     return found
 
 
-def _is_empty(plan: Filling, place: int) -> bool:
+def _is_empty(plan: FilledPlan, place: int) -> bool:
     tokens = plan.reading.tokens
     token, following = tokens[place], tokens[place + 1 : place + 2]
     if token.kind != WORD:
         return token.kind == COURTESY
-    is_making = makes(plan.steps[0]["tool"])
+    is_making = is_creating_tool(plan.steps[0]["tool"])
     if token.word in DEFINITE:
         if not following or following[0].word == "and":
             return False
@@ -84,15 +87,53 @@ def _is_empty(plan: Filling, place: int) -> bool:
     return token.word in ("a", "an", "and", "its", "object", "default")
 
 
-def unaccounted(plan: Filling, own: list[Phrase], known: Container[str]) -> list[str]:
-    """`own` is the request of the plan's example, and `known` the terms of all that the plan carries out."""
+@functools.cache
+def own_phrases(example: Example) -> list[Phrase]:
+    """The phrases of the example's own request."""
+    return phrases(example.filled)
+
+
+def _carried_out_by(plan: FilledPlan) -> list[Example]:
+    """The examples whose steps are part of the plan's. A negated example counts only for a negated clause."""
+    meaning, is_negated = plan.meaning | plan.chosen, bool(plan.reading.values(NOT))
+    return [
+        example
+        for example in library().examples
+        if example.steps and example.meaning <= meaning and bool(example.reading.values(NOT)) == is_negated
+    ]
+
+
+def verbs_for(plan: FilledPlan) -> set[str]:
+    """The first terms of the examples that the plan carries out."""
+    return {own_phrases(example)[0].term for example in _carried_out_by(plan)}
+
+
+@functools.cache
+def _meanings_by_term() -> dict[str, Counter[Hashable]]:
+    found: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    for example in library().examples:
+        if example.steps:
+            for phrase in own_phrases(example):
+                found[phrase.term][example.meaning] += 1
+    return found
+
+
+def specificity(term: str, example: Example) -> float:
+    """Of all the examples that use this term, the share that mean the same as `example`."""
+    meanings = _meanings_by_term()[term]
+    return meanings[example.meaning] / meanings.total()
+
+
+def unaccounted(plan: FilledPlan, example: Example) -> list[str]:
+    """The words of the clause that the plan does not account for. `example` is the one that it was filled from."""
+    known = {phrase.term for other in _carried_out_by(plan) for phrase in own_phrases(other)}
     said = phrases(plan)
     if left := [phrase.text for phrase in said if not phrase.is_value and phrase.term not in known]:
         return left
-    if not plan.depends_on_order or all(makes(step["tool"]) for step in plan.steps):
+    if not plan.depends_on_order or all(is_creating_tool(step["tool"]) for step in plan.steps):
         return []
     # From its first value on, it must follow the example: "the parent of" is not "a child of".
     start = next((place for place, phrase in enumerate(said) if phrase.is_value or phrase.term in ("x", "y")), 0)
-    in_order = iter(phrase.term for phrase in own)
+    in_order = iter(phrase.term for phrase in own_phrases(example))
     rest = [phrase for phrase in said[start:] if not (phrase.is_value and phrase.term not in (OBJECT, AMOUNT))]
     return [phrase.text for phrase in rest if phrase.term not in in_order][:1]

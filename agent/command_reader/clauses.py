@@ -4,9 +4,9 @@ import re
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from .examples import library, terms
-from .quantities import TRIPLE
-from .reading import (
+from ..examples.library import library, terms
+from ..examples.quantities import TRIPLE
+from ..examples.reading import (
     AMOUNT,
     ASKING_NICELY,
     COLOR,
@@ -17,14 +17,14 @@ from .reading import (
     POINT,
     PREPOSITIONS,
     SHAPE,
-    Setting,
+    Referents,
     readings,
 )
 
 MAX_CLAUSES = 30
 MAX_CHARACTERS = 4_000
 _MAX_PIECES = 120
-# Likenesses to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
+# Similarities to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
 _STANDS_ALONE = 0.55
 _SLACK = 0.15
 # What is in quotes, or a point, is never cut. Nor is a sign before a number: "/ 2".
@@ -58,12 +58,12 @@ def _pieces(request: str) -> list[tuple[int, int, bool]]:
     return pieces
 
 
-def clauses_of(request: str, setting: Setting) -> list[str]:
+def clauses_of(request: str, referents: Referents) -> list[str]:
     if len(request) > MAX_CHARACTERS or len(spans := _pieces(request)) > _MAX_PIECES:
         limits = f"{MAX_CHARACTERS:,} characters and {_MAX_PIECES} phrases"
         raise AxiomError(f"A model this small takes requests of up to {limits}.")
     pieces = [
-        _Part(request[start:end].strip(), setting, is_sentence=first, is_label=request[end : end + 1] == ":")
+        _Part(request[start:end].strip(), referents, is_sentence=first, is_label=request[end : end + 1] == ":")
         for start, end, first in spans
     ]
     pieces = [piece for piece in pieces if not piece.is_padding]
@@ -84,15 +84,15 @@ def clauses_of(request: str, setting: Setting) -> list[str]:
 
 
 class _Part:
-    def __init__(self, text: str, setting: Setting, *, is_sentence: bool = True, is_label: bool = False) -> None:
-        self.text, self._setting, self._is_sentence = text, setting, is_sentence
-        found = readings(text, setting)
+    def __init__(self, text: str, referents: Referents, *, is_sentence: bool = True, is_label: bool = False) -> None:
+        self.text, self._referents, self._is_sentence = text, referents, is_sentence
+        found = readings(text, referents)
         ranked = [(*pair, reading) for reading in found for pair in library().ranked(reading)[:1]]
-        likeness, example, reading = max(ranked, key=lambda entry: entry[0], default=(0.0, None, found[0]))
-        self._likeness: float = likeness
+        similarity, example, reading = max(ranked, key=lambda entry: entry[0], default=(0.0, None, found[0]))
+        self._similarity: float = similarity
         self.terms = terms(reading)
         self._values = {COLOR, AMOUNT, POINT, NAME} & set(self.terms)
-        self._is_clear = self._likeness >= _STANDS_ALONE
+        self._is_clear = self._similarity >= _STANDS_ALONE
         self._step: Json = example.steps[-1] if example and example.steps else {"tool": "", "args": {}}
         self._names_object = any(token.kind == OBJECT and not token.is_pronoun for token in reading.tokens)
         self.makes_shape = SHAPE in self.terms or (self._is_clear and self._step["tool"] == "create_object")
@@ -101,7 +101,7 @@ class _Part:
         self.is_order = len(self.terms) > 1 and self.terms[0] in library().verbs
 
     def __add__(self, other: "_Part") -> "_Part":
-        return _Part(f"{self.text}{'.' if other._is_sentence else ','} {other.text}", self._setting)
+        return _Part(f"{self.text}{'.' if other._is_sentence else ','} {other.text}", self._referents)
 
     def is_detail(self) -> bool:
         """As "radius 2" and "call it Moon" are, of "add a sphere"."""
@@ -120,19 +120,19 @@ class _Part:
             return is_lead_in or (before.is_detail() and OBJECT not in before.terms)
         if self._is_sentence and self._names_object:
             return False
-        together = (before + self)._likeness
+        together = (before + self)._similarity
         if self._names_object:  # The next of a list, or what follows a few opening words.
             is_listed = before.terms[-1:] == self.terms[:1] == [OBJECT]
             is_lead_in = not (before._is_clear or OBJECT in before.terms or before.is_order)
             return is_lead_in or (
-                is_listed and (not (self._is_clear and before._is_clear) or together > self._likeness)
+                is_listed and (not (self._is_clear and before._is_clear) or together > self._similarity)
             )
         if self._refines(before) or not (self._is_sentence or self.is_order or self._is_clear):
             return True
         if OBJECT not in self.terms and not before._is_clear:
-            return together > before._likeness
+            return together > before._similarity
         # With no value it is no detail, and must not be swallowed: "make it fly".
-        return bool(self._values) and together > max(before._likeness - _SLACK, self._likeness)
+        return bool(self._values) and together > max(before._similarity - _SLACK, self._similarity)
 
     def _refines(self, before: "_Part") -> bool:
         """As "give it 3 levels" does "add a subdivision surface": the same step, with more arguments."""

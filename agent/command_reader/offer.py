@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...core.report import Json
-from .accounting import SEVERAL_SHAPES, phrases, unaccounted
-from .examples import Example, library, terms
-from .filling import CHOICE, Filling, NotSpeltOut, makes
-from .reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, SHAPE, WORD, Reading, Setting, readings
+from ..examples.filling import CHOICE, FilledPlan, MissingValue, is_creating_tool
+from ..examples.library import Example, library, terms
+from ..examples.reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, SHAPE, WORD, Reading, Referents, readings
+from .accounting import SEVERAL_SHAPES, own_phrases, phrases, specificity, unaccounted, verbs_for
 
 _SHOWN_EXAMPLES = 4
-# Below these likenesses no example's form can be trusted: with a value in the clause to go by, and with words alone.
+# Below these similarities no example's form can be trusted: with a value in the clause to go by, and with words alone.
 _LIKE_ENOUGH, _LIKE_ENOUGH_BY_WORDS = 0.3, 0.45
-# Of the best likeness. Examples that are further off only mislead.
+# Of the best similarity. Examples that are further off only mislead.
 _RIVAL = 0.85
 # In choosing which near miss to explain.
 _FOR_AN_UNREAD_WORD = 0.7
@@ -22,7 +22,7 @@ _NOT_ORDERING = ("the", "this", "thanks", "hi", "hello")
 
 @dataclass(frozen=True)
 class _Candidate:
-    likeness: float
+    similarity: float
     example: Example
     reading: Reading
     steps: list[Json] = field(default_factory=list)
@@ -46,10 +46,10 @@ class Offer:
         return _record({"steps": {"anyOf": [*map(_schema_of, self.plans), {"enum": [[]]}]}})
 
 
-def offer_for(clause: str, setting: Setting, catalog: list[Json]) -> Offer:
-    tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, setting)
-    candidates = [candidate for reading in found for candidate in _candidates(reading, setting, tools)]
-    candidates.sort(key=lambda candidate: -candidate.likeness)
+def offer_for(clause: str, referents: Referents, catalog: list[Json]) -> Offer:
+    tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, referents)
+    candidates = [candidate for reading in found for candidate in _candidates(reading, referents, tools)]
+    candidates.sort(key=lambda candidate: -candidate.similarity)
     rivals = _rivals([candidate for candidate in candidates if not candidate.unread])
     if rivals and rivals[0].steps:
         plans = [rival.steps for rival in rivals]
@@ -57,41 +57,42 @@ def offer_for(clause: str, setting: Setting, catalog: list[Json]) -> Offer:
         return Offer(rivals[0].reading, distinct, [rival.example for rival in rivals])
     reading = found[0]
     misses = [candidate for candidate in candidates if candidate.unread]
-    misses.sort(key=lambda miss: -miss.likeness * _FOR_AN_UNREAD_WORD ** len(miss.unread))
+    misses.sort(key=lambda miss: -miss.similarity * _FOR_AN_UNREAD_WORD ** len(miss.unread))
     unread = _strange_words(reading) or next((miss.unread for miss in misses), [])
     return Offer(reading, unread=unread, is_talk=_is_talk(reading, candidates))
 
 
-def _candidates(reading: Reading, setting: Setting, tools: dict[str, Json]) -> Iterator[_Candidate]:
-    for likeness, example in library().ranked(reading):
+def _candidates(reading: Reading, referents: Referents, tools: dict[str, Json]) -> Iterator[_Candidate]:
+    for similarity, example in library().ranked(reading):
         if not example.steps:
-            yield _Candidate(likeness, example, reading)
+            yield _Candidate(similarity, example, reading)
             continue
         effects = {tools[name]["effect"] for name in example.tools}
         destroys = "destroys" in effects
         if effects != {"reads"} and (reading.is_question or reading.is_remark):
             continue
-        with suppress(NotSpeltOut):
-            plan = Filling(example.reading, example.steps, reading, [] if destroys else setting.subject, tools)
-            unread = unaccounted(plan, example.phrases, library().terms_for(plan))
+        with suppress(MissingValue):
+            plan = FilledPlan(example.reading, example.steps, reading, [] if destroys else referents.subject, tools)
+            unread = unaccounted(plan, example)
             if destroys and not unread:
-                unread = _doubtful_objects(reading, setting)
+                unread = _doubtful_objects(reading, referents)
             if unread or effects == {"reads"} or _is_asked_for(plan, example, destroys):
-                yield _Candidate(likeness, example, reading, plan.steps, unread, destroys)
+                yield _Candidate(similarity, example, reading, plan.steps, unread, destroys)
 
 
-def _is_asked_for(plan: Filling, example: Example, destroys: bool) -> bool:
+def _is_asked_for(plan: FilledPlan, example: Example, destroys: bool) -> bool:
     """Known words can still leave out the one that matters: "render the Cube" is within "hide it in the render"."""
     said = [phrase.term for phrase in phrases(plan)]
-    own, words = [phrase.term for phrase in example.phrases], [p.term for p in example.phrases if p.is_word]
+    own = [phrase.term for phrase in own_phrases(example)]
+    words = [phrase.term for phrase in own_phrases(example) if phrase.is_word]
     if destroys:
         return set(words) <= set(said)
     if SEVERAL_SHAPES in own:
         return SEVERAL_SHAPES in said
-    if all(map(makes, example.tools)):  # "A cone, 2" does not say "tall".
+    if all(map(is_creating_tool, example.tools)):  # "A cone, 2" does not say "tall".
         labels = set(words) - {own[0]}
         return not (plan.has_bare_amount and labels) or bool(labels.intersection(said))
-    verbs = library().verbs_for(plan).intersection(said) - {OBJECT}
+    verbs = verbs_for(plan).intersection(said) - {OBJECT}
     if "relative" in example.steps[0]["args"] or len(example.reading.groups) > 1:
         return bool(verbs) or own[0] == OBJECT == said[0]  # "Cube's Z position 2" is no move by 2.
     if f"to {AMOUNT}" in own and f"to {AMOUNT}" not in said and said[0] in verbs - {"set"}:
@@ -99,22 +100,22 @@ def _is_asked_for(plan: Filling, example: Example, destroys: bool) -> bool:
     if {AMOUNT, COLOR, POINT} & set(own):
         return True
     # Words alone say what to do. It takes the example's verb, and its most telling word unless the verb says it all.
-    if example.phrases[0].is_word:
+    if own_phrases(example)[0].is_word:
         if (verb := words.pop(0)) not in said:
             return False
-        if library().share(verb, example) == 1 or {CHOICE, NAME} & set(own):
+        if specificity(verb, example) == 1 or {CHOICE, NAME} & set(own):
             return True
-    shares = {word: library().share(word, example) for word in words}
+    shares = {word: specificity(word, example) for word in words}
     return not words or any(word in said and shares[word] == max(shares.values()) for word in words)
 
 
-def _doubtful_objects(reading: Reading, setting: Setting) -> list[str]:
+def _doubtful_objects(reading: Reading, referents: Referents) -> list[str]:
     """Words that may mean a part of the object, or what was done to it."""
     return [
         token.text
         for token in reading.tokens
         if token.kind == OBJECT
-        and (token.word.endswith(("'s", "its", "their")) or (token.is_pronoun and not setting.is_subject_certain))
+        and (token.word.endswith(("'s", "its", "their")) or (token.is_pronoun and not referents.is_subject_certain))
     ]
 
 
@@ -135,11 +136,13 @@ def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
         return []
     best = candidates[0]
     has_values = any(term.isupper() for term in terms(best.reading))
-    if best.likeness < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
+    if best.similarity < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
         return []
     if best.destroys or not best.steps:
         return [best]
-    near = [other for other in candidates if other.likeness >= _RIVAL * best.likeness and other.reading is best.reading]
+    near = [
+        other for other in candidates if other.similarity >= _RIVAL * best.similarity and other.reading is best.reading
+    ]
     return [other for other in near if other.steps and not other.destroys][:_SHOWN_EXAMPLES]
 
 

@@ -20,12 +20,12 @@ from ...providers.faults import TooLong
 from ...providers.messages import Message, OnDelta, ToolCall
 from ...providers.ollama import Model as OllamaModel
 from ..conversation import latest_request
+from ..examples.filling import LAST_MADE, is_creating_tool, names_objects
+from ..examples.reading import Referents
+from ..request_context import scene_of
 from ..signatures import signatures
 from .clauses import clauses_of
-from .examples import setting_of
-from .filling import LAST_MADE, makes, names_objects
 from .offer import Offer, offer_for
-from .reading import Setting
 
 _MAX_QUOTED_WORDS = 5
 _ANSWERED = (
@@ -36,46 +36,30 @@ _ADVICE = "Name the object and one plain change, as in: move @Cube up 2 m. A lar
 
 
 class CommandReader:
-    """It serves one request. With no model it takes each clause's first plan, which is `axiom eval`'s control."""
+    """A `Model` for one request. With no model to choose, it takes each clause's first plan."""
 
-    def __init__(self, model: OllamaModel | None, prompt: Prompt, history: list[Message]) -> None:
-        self._model, self._prompt, self._setting = model, prompt, setting_of(prompt)
-        # "It" is what was last worked on, unless the artist has turned to something else.
-        if prompt.has_same_selection and not prompt.news and (last := _last_subject(history, prompt)):
-            self._setting.subject, self._setting.is_subject_certain = [last[0]], last[1]
-        self._clauses = deque(clauses_of(prompt.text, self._setting))
-        # The clause in hand, and its steps that are left.
+    def __init__(self, model: OllamaModel | None, prompt: Prompt) -> None:
+        self._model, self._prompt, self._referents = model, prompt, Referents.of_prompt(prompt)
+        self._has_started = self._has_closed = False
+        self._clauses: deque[str] = deque()
+        # The current clause, and those of its steps that have not started.
         self._clause = ""
         self._steps: deque[Json] = deque()
         self._running: Json | None = None
         self._done: list[str] = []
-        # What was not done. Later clauses may build on it, so the request ends there.
+        # Why a clause was not carried out. Later clauses may build on it, so the request ends there.
         self._failure = ""
+        self._has_failed_change = False
+        # The results of tools that only read, from which the model words its answer.
         self._facts: list[object] = []
         self._usage = Usage()
-        self._read_ahead()
-
-    def require_success(self) -> None:
-        """At the request's end, once the artist has been told what was done."""
-        if self._failure:
-            raise AxiomError(self._failure)
-
-    def _read_ahead(self) -> None:
-        """Nothing runs unless all of it can be read, since one clause may qualify another: "..., if it is empty"."""
-        setting, offers = deepcopy(self._setting), []
-        for clause in self._clauses:
-            offers.append(offer := offer_for(clause, setting, self._prompt.tools))
-            for step in offer.plans[0] if offer.plans else ():
-                _foresee(setting, step)
-        unread = [offer for offer in offers if not offer.plans]
-        if all(offer.is_talk and not offer.plans for offer in offers):
-            self._clauses.clear()
-        elif unread:
-            self._clauses.clear()
-            self._clause = unread[0].reading.text
-            self._give_up(_why_unread(unread[0]))
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
+        """Returns the next step's call, and at the end the closing words. Raises AxiomError after giving up."""
+        if self._has_closed:
+            raise AxiomError(self._failure)
+        if not self._has_started:
+            self._start(messages[:-1])
         if self._running:
             self._note(self._running, json.loads(messages[-1].text))
             self._running = None
@@ -86,11 +70,37 @@ class CommandReader:
             reply = Message("assistant", calls=[ToolCall(step["tool"], json.dumps(step["args"]), is_native=False)])
         else:
             reply = Message("assistant", await self._closing_words(on_delta))
+            # A paused reply is stored and then continued, so the words on what was done come before the error.
+            # The loop reports a failed change by itself.
+            reply.is_paused = self._has_closed = bool(self._failure) and not self._has_failed_change
         usage, self._usage = self._usage, Usage()
         return replace(reply, usage=usage if usage.tokens else None)
 
+    def _start(self, history: list[Message]) -> None:
+        self._has_started = True
+        if last := _last_subject(history, self._prompt):
+            name, was_created = last
+            self._referents.subject, self._referents.is_subject_certain = [name], was_created
+        self._clauses.extend(clauses_of(self._prompt.text, self._referents))
+        self._read_ahead()
+
+    def _read_ahead(self) -> None:
+        """Nothing runs unless all of it can be read, since one clause may qualify another: "..., if it is empty"."""
+        referents, offers = deepcopy(self._referents), []
+        for clause in self._clauses:
+            offers.append(offer := offer_for(clause, referents, self._prompt.tools))
+            for step in offer.plans[0] if offer.plans else ():
+                _foresee(referents, step)
+        unread = [offer for offer in offers if not offer.plans]
+        if all(offer.is_talk and not offer.plans for offer in offers):
+            self._clauses.clear()
+        elif unread:
+            self._clauses.clear()
+            self._clause = unread[0].reading.text
+            self._give_up(_why_unread(unread[0]))
+
     async def _read_clause(self) -> None:
-        offer = offer_for(self._clauses[0], self._setting, self._prompt.tools)
+        offer = offer_for(self._clauses[0], self._referents, self._prompt.tools)
         steps = await self._choose(offer) if offer.plans else []
         self._clause = self._clauses.popleft()  # Only now, since a request to the model may be tried again.
         if steps in offer.plans:  # A server may ignore the schema. Axiom's own copy runs, as 1 and true are equal.
@@ -145,7 +155,7 @@ class CommandReader:
         self._steps.clear()
 
     def _with_real_names(self, step: Json) -> Json:
-        made = self._setting.subject
+        made = self._referents.subject
         real = {
             name: made if value == [LAST_MADE] else made[0]
             for name, value in step["args"].items()
@@ -154,18 +164,20 @@ class CommandReader:
         return step | {"args": step["args"] | real}
 
     def _note(self, step: Json, report: Json) -> None:
-        self._setting.is_subject_certain = step["tool"] == "create_object"
+        self._referents.is_subject_certain = step["tool"] == "create_object"
+        only_reads = any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools)
         if report["status"] != "ok":
+            self._has_failed_change = not only_reads
             self._give_up(summarize(report))
         elif changes := describe_changes(report.get("changes", {})):
             self._done.append(changes)
             is_batch, result = step["tool"] == "run_batch", report.get("result") or {}
             parts = zip(step["args"]["steps"], result["steps"], strict=False) if is_batch else [(step, result)]
             subjects = [
-                _follow(self._setting, part["args"], outcome or {}, report["changes"]) for part, outcome in parts
+                _follow(self._referents, part["args"], outcome or {}, report["changes"]) for part, outcome in parts
             ]
-            self._setting.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
-        elif any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools):
+            self._referents.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
+        elif only_reads:
             # Of a ranking only its top, since a small model quotes whatever it is given.
             result = report.get("result") or {}
             self._facts.append(result["objects"] if "sort_by" in step["args"] else result)
@@ -182,7 +194,9 @@ class CommandReader:
             self._usage += reply.usage or Usage()
             words = reply.text
         remark = f"Done: {'; '.join(self._done)}." if self._done else "(Nothing in the scene was changed.)"
-        on_delta("text", remark := "\n\n" * bool(words) + remark)
+        if words:
+            remark = f"\n\n{remark}"
+        on_delta("text", remark)
         return words + remark
 
 
@@ -192,42 +206,50 @@ def _why_unread(offer: Offer) -> str:
     return "it is no command that I know"
 
 
-def _follow(setting: Setting, arguments: Json, result: Json, changes: Json) -> list[str]:
+def _follow(referents: Referents, arguments: Json, result: Json, changes: Json) -> list[str]:
     """Keeps up with the names in the scene, and returns what "it" now means."""
     new_names = result.get("renamed", {})
     gone = set(changes.get("removed", ())) - set(new_names)
-    setting.names = {word: new_names.get(name, name) for word, name in setting.names.items() if name not in gone}
-    setting.selected = [new_names.get(name, name) for name in setting.selected if name not in gone]
+    referents.names = {word: new_names.get(name, name) for word, name in referents.names.items() if name not in gone}
+    referents.selected = [new_names.get(name, name) for name in referents.selected if name not in gone]
     subject = arguments.get("object_names") or [arguments.get("object_name")]
     if (made := str(result.get("name"))) in changes.get("added", ()):
         subject = [made]
-        setting.names[str(arguments.get("type", made)).lower()] = made
+        referents.names[str(arguments.get("type", made)).lower()] = made
     subject = [new_names.get(name, name) for name in subject if name and name not in gone]
-    setting.names |= {name.lower(): name for name in subject}
+    referents.names |= {name.lower(): name for name in subject}
     return subject
 
 
-def _foresee(setting: Setting, step: Json) -> None:
+def _foresee(referents: Referents, step: Json) -> None:
     """Follows a step that has not run, well enough to read the clauses after it."""
     tool, arguments = step["tool"], step["args"]
     named = arguments.get("object_names", [])
     made = arguments.get("name") or f"new {arguments.get('type', tool)}"
     result = {"name": made, "renamed": dict(zip(named, arguments.get("new_names", ()), strict=False))}
-    changes = {"added": [made] if makes(tool) else [], "removed": named if tool == "delete_objects" else []}
+    changes = {"added": [made] if is_creating_tool(tool) else [], "removed": named if tool == "delete_objects" else []}
     if arguments.get("object_name") != LAST_MADE:
-        setting.subject = _follow(setting, arguments, result, changes)
-    setting.is_subject_certain = tool == "create_object"
+        referents.subject = _follow(referents, arguments, result, changes)
+    referents.is_subject_certain = tool == "create_object"
 
 
 def _last_subject(history: list[Message], prompt: Prompt) -> tuple[str, bool] | None:
-    """What the last request's last step worked on, and whether it made that."""
-    for message in reversed(history[latest_request(history) :] if history else []):
+    """The object that the previous request's last step worked on, and whether that step created it.
+
+    None if the artist has since turned to something else, by editing the scene or changing the selection.
+    """
+    if not history or prompt.artist_changes:
+        return None
+    previous = history[latest_request(history) :]
+    if scene_of(previous[0]).get("selected") != prompt.scene["selected"]:
+        return None
+    for message in reversed(previous):
         if message.answers:
             changes, arguments = {}, message.answers.replayable()
             with suppress(ValueError):  # A report that was shortened to fit is no longer JSON.
                 changes = json.loads(message.text).get("changes", {})
             names = [*changes.get("added", ()), arguments.get("object_name"), *changes.get("modified", ())]
-            known = (name for name in names if isinstance(name, str) and name in prompt.object_kinds)
+            known = (name for name in names if isinstance(name, str) and name in prompt.outline)
             return next(((name, name in changes.get("added", ())) for name in known), None)
     return None
 

@@ -1,7 +1,5 @@
 """The objects that a prompt or a step names."""
 
-from typing import Any
-
 import bpy
 
 from ...core.errors import nearest
@@ -11,20 +9,11 @@ from ...safety.truncation import cut_to
 from ...storage.buttons import subjects_of
 from ..inspection.description import describe_object
 
-_MAX_OFFERED_NAMES = 100
 _MAX_BYTES = 6_000
 
 
-def kinds_for(prompt: str) -> dict[str, str]:
-    """The types of the objects that the prompt may mean: first those whose names it holds, then all but meshes."""
-    scene: Any = bpy.context.scene
-    words = prompt.casefold()
-    objects = sorted(scene.objects, key=lambda item: (item.name.casefold() not in words, item.type == "MESH"))
-    return {item.name: item.type for item in objects[:_MAX_OFFERED_NAMES]}
-
-
 def describe_mentions(prompt: str) -> Json:
-    """For each @Name, the object, or the nearest names where there is none."""
+    """Describes the object for each @Name in the prompt, or gives the nearest names if there is no such object."""
     names = set(bpy.data.objects.keys())
     found, unknown = mentions(prompt, names)
     described = {name: describe_object(bpy.data.objects[name]) for name in found}
@@ -34,7 +23,7 @@ def describe_mentions(prompt: str) -> Json:
 
 
 def with_subjects(step: Json) -> Json:
-    """For a step that has just run: with the objects that it named and did not make."""
+    """Adds `subjects` to a step that has just run: the objects that its arguments name and that existed before it."""
     if step["status"] != "ok":
         return step
     existed = {*bpy.data.objects.keys(), *step["changes"]["removed"]} - set(step["changes"]["added"])

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import bpy
+
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings
@@ -27,7 +29,7 @@ from ..tools import catalog
 from ..worker_link.connection import worker
 from ..worker_link.docs import docs
 from .edit_notes import merged, rename_hint, with_placements
-from .mentions import describe_mentions, kinds_for
+from .mentions import describe_mentions
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.02
@@ -71,7 +73,6 @@ class Session:
     _queued: deque[_PendingCall] = field(default_factory=deque)
     _artist_edits: ArtistEdits = field(default_factory=ArtistEdits)
     _told_policy: Policy = Policy.NORMAL
-    _last_selected: list[str] | None = None
     _memory: CallerMemory = field(default_factory=CallerMemory)
     _notes: Json = field(default_factory=dict)
 
@@ -85,7 +86,7 @@ class Session:
             raise AxiomError(f"The prompt has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
         docs.prepare()
         with in_viewport():
-            scene, kinds, mentioned = describe_scene(), kinds_for(text), describe_mentions(text)
+            scene, outline, mentioned = describe_scene(), _scene_outline(), describe_mentions(text)
             request.selection, edits = Selection.current(), self._artist_edits
             edits.catch_up()
             assert edits.known
@@ -93,10 +94,9 @@ class Session:
         if newer := warnings_for_open_file():
             scene["warnings"] = [finding.message for finding in newer.values()]
         prompt = self._prompt(settings, request, online=online)
-        prompt.text, prompt.scene, prompt.object_kinds, prompt.mentioned = text, scene, kinds, mentioned
+        prompt.text, prompt.scene, prompt.outline, prompt.mentioned = text, scene, outline, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
-        prompt.news = self._notes | merged(edits.take_news())
-        prompt.has_same_selection, self._last_selected = scene["selected"] == self._last_selected, scene["selected"]
+        prompt.artist_changes = self._notes | merged(edits.take_news())
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)
@@ -307,6 +307,11 @@ class Session:
         request.release()
         ending = {"status": status, "message": message, "is_outage": is_outage}
         self.emit({"type": "done", **ending, "usage": usage, "warnings": warnings})
+
+
+def _scene_outline() -> dict[str, str]:
+    scene: Any = bpy.context.scene
+    return {item.name: item.type for item in scene.objects}
 
 
 def _reason_to_wait(request: Request) -> str | None:

@@ -7,9 +7,9 @@ import bpy
 import jsonschema
 import pytest
 from axiom.agent.command_reader.clauses import clauses_of
-from axiom.agent.command_reader.examples import library
 from axiom.agent.command_reader.offer import offer_for
-from axiom.agent.command_reader.reading import Setting
+from axiom.agent.examples.library import library
+from axiom.agent.examples.reading import Referents
 from axiom.axiom_addon.tools import catalog
 from axiom.core.errors import AxiomError
 from hypothesis import assume, given
@@ -25,8 +25,8 @@ EXAMPLE_KINDS = {"Lamp": "LIGHT", "Camera": "CAMERA"} | dict.fromkeys(
 DECLINING = Reply('{"steps": []}')
 
 
-def setting(selected=()):
-    return Setting.of(KINDS, list(selected))
+def referents(selected=()):
+    return Referents.of(KINDS, list(selected))
 
 
 def step(tool, **arguments):
@@ -80,6 +80,14 @@ def test_it_means_the_selection_once_the_artist_has_changed_that(chat, server):
     bpy.data.objects["Light"].select_set(True)
     chat.ask("delete it")
     assert '{"enum": [["Light"]]}' in json.dumps(server.requests[1]["format"])
+
+
+def test_a_request_that_is_given_up_keeps_its_closing_words_and_usage(chat, server):
+    server.script = [plan("create_object", type="CONE"), DECLINING]
+    done = chat.ask("add a cone, then delete the cube")
+    assert (done["status"], done["is_outage"], "could not do that" in done["message"]) == ("error", False, True)
+    assert chat.session.history[-1]["text"] == chat.text() == "Done: added Cone."
+    assert len(chat.of_type("usage")) == 2
 
 
 @pytest.mark.parametrize(
@@ -203,13 +211,13 @@ def test_a_reply_that_is_no_plan_is_reported(chat, server):
     ],
 )
 def test_clauses(request_, clauses):
-    assert clauses_of(request_, setting()) == clauses
+    assert clauses_of(request_, referents()) == clauses
 
 
 def test_a_request_past_the_limits_is_refused():
     for request in ("Add a cone. " * 31, "x" * 4001, "1, x, " * 100):
         with pytest.raises(AxiomError, match="takes"):
-            clauses_of(request, setting())
+            clauses_of(request, referents())
 
 
 @pytest.mark.parametrize(
@@ -234,12 +242,12 @@ def test_a_request_past_the_limits_is_refused():
     ],
 )
 def test_the_clauses_own_values_are_on_offer_and_no_others(clause, wanted):
-    offer = offer_for(clause, setting(), catalog())
+    offer = offer_for(clause, referents(), catalog())
     assert (allows(offer, wanted), offer.plans) == (True, [[wanted]])
 
 
 def test_a_tool_for_one_object_serves_a_whole_selection():
-    offer = offer_for("make these red", setting(["Cube", "机"]), catalog())
+    offer = offer_for("make these red", referents(["Cube", "机"]), catalog())
     assert allows(offer, *(step("set_color", object_name=name, color="red") for name in ("Cube", "机")))
 
 
@@ -283,7 +291,7 @@ def test_a_tool_for_one_object_serves_a_whole_selection():
     ],
 )
 def test_a_word_that_no_plan_accounts_for_is_named(clause, word):
-    chosen = setting(["Cube", "Key"])
+    chosen = referents(["Cube", "Key"])
     (offer,) = (offer_for(text, chosen, catalog()) for text in clauses_of(clause, chosen))
     assert (offer.plans, offer.is_talk, word in offer.unread) == ([], False, True), offer.unread
 
@@ -305,7 +313,7 @@ def test_a_word_that_no_plan_accounts_for_is_named(clause, word):
     ],
 )
 def test_known_words_that_leave_the_meaning_open_give_no_plan(clause):
-    assert offer_for(clause, setting(), catalog()).plans == []
+    assert offer_for(clause, referents(), catalog()).plans == []
 
 
 ORDERS = [example.reading.text for example in library().examples if example.steps]
@@ -315,7 +323,7 @@ STRANGE = ["zorp", "Zorp", "less", "almost", "not", "unless", "nicht", "не", "
 @given(st.sampled_from(ORDERS), st.sampled_from(STRANGE), st.data())
 def test_a_strange_word_anywhere_in_an_order_makes_it_decline(order, word, data):
     place = data.draw(st.sampled_from([0, *(gap.end() for gap in re.finditer(" ", order + " "))]))
-    text, scene = f"{(order + ' ')[:place]}{word} {order[place:]}", Setting.of(EXAMPLE_KINDS, ["Rock"])
+    text, scene = f"{(order + ' ')[:place]}{word} {order[place:]}", Referents.of(EXAMPLE_KINDS, ["Rock"])
     offers = [offer_for(clause, scene, catalog()) for clause in clauses_of(text, scene)]
     # Beside a new name, a word with a capital is part of that name.
     assume(not any("Zorp" in json.dumps(offer.plans) for offer in offers))
@@ -346,7 +354,7 @@ def test_a_strange_word_anywhere_in_an_order_makes_it_decline(order, word, data)
     ],
 )
 def test_no_deletion_is_on_offer(request_):
-    chosen = setting(["Cube"])
+    chosen = referents(["Cube"])
     assert [
         name for clause in clauses_of(request_, chosen) for name in doomed(offer_for(clause, chosen, catalog()))
     ] == []
@@ -357,15 +365,15 @@ WORDS = "delete remove the a Cube old tree it and , . 2 red at sphere named not 
 
 @given(st.text(max_size=60) | st.lists(st.sampled_from(WORDS.split()), max_size=12).map(" ".join))
 def test_any_request_gives_a_sound_schema_and_dooms_only_what_it_names(request_):
-    for clause in clauses_of(request_, setting()):
-        offer = offer_for(clause, setting(), catalog())
+    for clause in clauses_of(request_, referents()):
+        offer = offer_for(clause, referents(), catalog())
         assert allows(offer)
         assert all(name.lower() in clause.lower() for name in doomed(offer))
 
 
 def test_every_example_fits_its_tools_and_is_offered_for_its_own_request():
     schemas = {tool["name"]: tool["schema"] for tool in catalog()}
-    scene = Setting.of(EXAMPLE_KINDS, [])
+    scene = Referents.of(EXAMPLE_KINDS, [])
     for example in library().examples:
         for planned in example.steps:
             jsonschema.validate(planned["args"], schemas[planned["tool"]] | {"additionalProperties": False})

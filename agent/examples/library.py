@@ -6,18 +6,14 @@ import itertools
 import json
 import math
 import tomllib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ...core.report import Json
-from ...core.wire import Prompt
 from ...prompts import read_prompt
 from ...rst_search.ranking import words as stems
-from ...rst_search.tools import best_tools
-from ..signatures import signatures
-from .accounting import Phrase, phrases
-from .filling import LAST_MADE, Filling
+from .filling import FilledPlan
 from .reading import (
     AMOUNT,
     COLOR,
@@ -30,7 +26,7 @@ from .reading import (
     SHAPE,
     WORD,
     Reading,
-    Setting,
+    Referents,
     readings,
 )
 
@@ -45,13 +41,9 @@ _PADDING_WORDS = (
     "could would will should next first so like need have there here one more once another default object new"
 )
 _PADDING = frozenset(stems(_PADDING_WORDS))
-_HEAD_START_TOOLS = 3
-_HEAD_START_EXAMPLES = 2
-_HEAD_START_LIKENESS = 0.45
-_MAX_COMPARED_CHARACTERS = 2_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
     reading: Reading
     steps: list[Json]
@@ -73,17 +65,14 @@ class Example:
         return has_kinds and len(reading.values(AMOUNT)) >= len(amounts)
 
     @functools.cached_property
-    def _filled(self) -> Filling:
-        return Filling(self.reading, self.steps, self.reading, [], {})
-
-    @functools.cached_property
-    def phrases(self) -> list[Phrase]:
-        return phrases(self._filled)
+    def filled(self) -> FilledPlan:
+        """The example's steps, filled from its own request."""
+        return FilledPlan(self.reading, self.steps, self.reading, [], {})
 
     @functools.cached_property
     def meaning(self) -> frozenset[Hashable]:
         """What its steps do, less the values that they take from its request."""
-        return frozenset(self._filled.meaning if self.steps else ())
+        return frozenset(self.filled.meaning if self.steps else ())
 
     @functools.cached_property
     def action(self) -> Hashable:
@@ -92,8 +81,8 @@ class Example:
         return self.meaning
 
 
-def _example(text: str, calls: str, setting: Setting) -> Example:
-    found = readings(text, setting)
+def _example(text: str, calls: str, referents: Referents) -> Example:
+    found = readings(text, referents)
     fitting = (reading for reading in found if all(repr(name) in calls for name in reading.objects))
     return Example(next(fitting, found[0]), _steps(calls), calls == "talk")
 
@@ -129,8 +118,8 @@ def terms(reading: Reading) -> list[str]:
 class Library:
     def __init__(self) -> None:
         content = tomllib.loads(read_prompt("reader_examples.toml"))
-        setting = Setting.of(content["scene"], [])
-        self.examples = [_example(text, calls, setting) for text, calls in content["examples"].items()]
+        referents = Referents.of(content["scene"], [])
+        self.examples = [_example(text, calls, referents) for text, calls in content["examples"].items()]
         said = [set(terms(example.reading)) for example in self.examples]
         self._keys = self._key_terms(said)
         self.working_terms = {term for example in self.examples if example.steps for term in terms(example.reading)}
@@ -168,34 +157,6 @@ class Library:
             return _FOR_ANOTHER_VERB
         return 1 if verb in self.words_for(example.tools[0]) else _FOR_A_VAGUE_VERB
 
-    def _carried_out_by(self, plan: Filling) -> list[Example]:
-        """The examples whose steps are part of the plan's. A denial's words only ever serve another denial."""
-        meaning, is_denial = plan.meaning | plan.chosen, bool(plan.reading.values(NOT))
-        return [
-            example
-            for example in self.examples
-            if example.steps and example.meaning <= meaning and bool(example.reading.values(NOT)) == is_denial
-        ]
-
-    def terms_for(self, plan: Filling) -> set[str]:
-        """What a clause may say, if this plan is to account for it."""
-        return {phrase.term for example in self._carried_out_by(plan) for phrase in example.phrases}
-
-    @functools.cached_property
-    def _meanings(self) -> dict[str, Counter[Hashable]]:
-        found: dict[str, Counter[Hashable]] = defaultdict(Counter)
-        for example in filter(lambda example: example.steps, self.examples):
-            for phrase in example.phrases:
-                found[phrase.term][example.meaning] += 1
-        return found
-
-    def share(self, term: str, example: Example) -> float:
-        """Of the examples that have this term of the example's, those that mean the same."""
-        return self._meanings[term][example.meaning] / self._meanings[term].total()
-
-    def verbs_for(self, plan: Filling) -> set[str]:
-        return {example.phrases[0].term for example in self._carried_out_by(plan)}
-
     def knows(self, term: str) -> bool:
         return term in self._rarity
 
@@ -214,7 +175,7 @@ class Library:
         return {feature: weight / length for feature, weight in weights.items()}
 
     def ranked(self, reading: Reading) -> list[tuple[float, Example]]:
-        """Those that share a key term with it, with their likeness from 0 to 1, the nearest first.
+        """Those that share a key term with it, with their similarity from 0 to 1, the nearest first.
 
         A denial is only ever like another denial.
         """
@@ -225,7 +186,7 @@ class Library:
             if keys & query.keys() and bool(example.reading.values(NOT)) == is_denial and example.has_values_in(reading)
         ]
         verb = "".join(terms(reading)[:1])
-        weighed = [(likeness * self._verb_fit(verb, example), example) for likeness, example in found]
+        weighed = [(similarity * self._verb_fit(verb, example), example) for similarity, example in found]
         return sorted(weighed, key=lambda pair: -pair[0])
 
     @functools.cache  # noqa: B019 - there is one library.
@@ -237,25 +198,3 @@ class Library:
 @functools.cache
 def library() -> Library:
     return Library()
-
-
-def setting_of(prompt: Prompt) -> Setting:
-    selected = [name for name in prompt.scene["selected"] if name in prompt.object_kinds]
-    # Work on a part of the selection would be a wrong edit.
-    return Setting.of(prompt.object_kinds, selected if len(selected) == len(prompt.scene["selected"]) else [])
-
-
-def describe_head_start(prompt: Prompt) -> str:
-    """For a model that calls tools: those beyond the core that suit the request, and the nearest examples."""
-    text = prompt.text[:_MAX_COMPARED_CHARACTERS]
-    ranked = library().ranked(readings(text, setting_of(prompt))[0])
-    near = [example for likeness, example in ranked if example.steps and likeness > _HEAD_START_LIKENESS]
-    shown = {example.reading.text: example.steps for example in near[:_HEAD_START_EXAMPLES]}
-    used = {tool for example in near[:_HEAD_START_EXAMPLES] for tool in example.tools}
-    others = [tool for tool in prompt.tools if not tool["core"]]
-    found = best_tools(text, _HEAD_START_TOOLS, others)
-    tools = [tool for tool in others if tool["name"] in used or tool in found]
-    return f"More tools that may help, for run_batch:\n{signatures(tools)}\n" * bool(tools) + (
-        f'Steps for other requests, where "{LAST_MADE}" stands for the real name of what was just made: '
-        f"{json.dumps(shown, ensure_ascii=False)}\n"
-    ) * bool(shown)

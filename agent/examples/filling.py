@@ -17,7 +17,7 @@ _LABELS = {"radius": "radius", "r": "radius", "size": "size", "height": "height"
 _LINKS = ("of", "to", "is", "in", "be", "should")
 
 
-class NotSpeltOut(Exception):
+class MissingValue(Exception):
     """The clause lacks a value that the example's steps need."""
 
 
@@ -25,12 +25,12 @@ def names_objects(argument: str) -> bool:
     return argument.endswith(("object_name", "object_names"))
 
 
-def makes(tool: str) -> bool:
+def is_creating_tool(tool: str) -> bool:
     return tool.startswith("create_")
 
 
-class Filling:
-    """`shown` and `steps` are the example's. `subject` serves a clause that names no object. Raises NotSpeltOut."""
+class FilledPlan:
+    """`shown` and `steps` are the example's. `subject` serves a clause that names no object. Raises MissingValue."""
 
     def __init__(
         self, shown: Reading, steps: list[Json], reading: Reading, subject: list[str], tools: Mapping[str, Json]
@@ -63,16 +63,16 @@ class Filling:
         if len(parts) == 1 and not groups and subject:
             return dict.fromkeys(self._shown.objects, subject)
         if len(groups) < len(parts):
-            raise NotSpeltOut
+            raise MissingValue
         roles: dict[str, list[str]] = {}
         for part, group in zip(parts, groups, strict=False):
             if not (names := self.reading.objects_at(group)):
-                raise NotSpeltOut
+                raise MissingValue
             self.used |= {place: self.reading.tokens[place].kind for place in group if self.reading.objects_at([place])}
             roles |= dict.fromkeys(self._shown.objects_at(part), names)
         cast = [name for names in roles.values() for name in names]
         if len(parts) > 1 and len(set(cast)) < len(cast):
-            raise NotSpeltOut  # Nothing goes on itself.
+            raise MissingValue  # Nothing goes on itself.
         return roles
 
     def _for_each_object(self, steps: list[Json]) -> list[Json]:
@@ -87,7 +87,7 @@ class Filling:
             return steps
         name, objects = lists[0]
         if name != "object_name" or any(other != lists[0] for other in lists):
-            raise NotSpeltOut
+            raise MissingValue
         return [step | {"args": step["args"] | {name: each}} for each in objects for step in steps]
 
     def _fill(self, tool: str, given: Json, known: Json, work: list[Hashable]) -> None:
@@ -100,10 +100,10 @@ class Filling:
             arguments[name], form = self._like(unit, value, known.get(name, {}))
             if name == "settings":
                 self.meaning.add(form)
-            elif not (makes(tool) and name == "type"):
+            elif not (is_creating_tool(tool) and name == "type"):
                 forms.append((name, form))
         for kind, name in _HOMES.items():
-            is_free = name in known and name not in arguments and (makes(tool) or kind == COLOR)
+            is_free = name in known and name not in arguments and (is_creating_tool(tool) or kind == COLOR)
             if is_free and kind not in self.used.values() and (places := self.reading.places(kind)):
                 arguments[name] = self._take(places[0])
                 forms.append((name, kind))
@@ -111,7 +111,7 @@ class Filling:
             if tool == "create_object" and name not in arguments:
                 arguments[name] = self._amount(name, None)
                 forms.append((name, AMOUNT))
-        if makes(tool):
+        if is_creating_tool(tool):
             self.meaning.update(forms)
         else:
             work.append(frozenset(forms))
@@ -125,7 +125,7 @@ class Filling:
     def _counterpart(self, theirs: list[int], mine: list[int], shown_place: int) -> int:
         """The second of the example's values of a kind is replaced by the second of the clause's."""
         if (index := theirs.index(shown_place)) >= len(mine):
-            raise NotSpeltOut
+            raise MissingValue
         self.depends_on_order |= index > 0
         return mine[index]
 
@@ -169,7 +169,7 @@ class Filling:
             place, phrase = self._labelled[name]
             self.used |= dict.fromkeys(phrase, "")
         elif name in self._shown_labelled or shown_place is None:
-            raise NotSpeltOut
+            raise MissingValue
         else:
             theirs, mine = _bare(self._shown, self._shown_labelled), _bare(self.reading, self._labelled)
             place, self.has_bare_amount = self._counterpart(theirs, mine, shown_place), True
@@ -197,17 +197,17 @@ class Filling:
         elif places:
             axis, sign = self._take(places[0])
         else:
-            raise NotSpeltOut
+            raise MissingValue
         is_ambiguous = amount < 0 and (sign < 0 or (name == "location" and not places))  # "Down by -2".
         if is_ambiguous or (name == "scale" and sign < 0):
-            raise NotSpeltOut
+            raise MissingValue
         return [amount * sign if index == axis else rest for index in range(3)]
 
     def _choice(self, name: str, value: str, schema: Json) -> str:
         if value in ("X", "Y", "Z") and self._shown.places(AXIS):
             forward = [place for place in self.reading.places(AXIS) if self.reading.tokens[place].value[1] > 0]
             if not forward:
-                raise NotSpeltOut
+                raise MissingValue
             return "XYZ"[int(self._take(forward[0])[0])]
         if not _spelling(self._shown, value):
             self.meaning.add((name, value))
@@ -220,7 +220,7 @@ class Filling:
                 self.used |= dict.fromkeys(places, CHOICE)
                 self.chosen.add((name, item))
                 return str(item)
-        raise NotSpeltOut
+        raise MissingValue
 
 
 def _spelling(reading: Reading, value: str) -> range:

@@ -10,6 +10,7 @@ from typing import Any
 import snowballstemmer
 
 from ...core.home import PACKAGE_ROOT
+from ...core.wire import Prompt
 from .quantities import FACTORS, NUMBER, TRIPLE, Quantity, color_at, read_triple
 
 # The kinds of token. The first eight stand for a value, so that clauses compare by their form.
@@ -47,6 +48,7 @@ _COURTESY = (
 # Any other sign is a word: "/" and "~" change what a number means.
 _PUNCTUATION = r"""\s.,;:!()\[\]"'=@\-\u2018\u2019\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uff08\uff09\uff0c"""
 _MAX_ADJECTIVES = 3
+_MAX_REFERENTS = 100
 _MAX_STEMMED_CHARACTERS = 40
 
 
@@ -78,7 +80,7 @@ class Token:
 
 
 @dataclass
-class Setting:
+class Referents:
     """What words can refer to."""
 
     # Each object's name by what it may be called, in lower case.
@@ -90,13 +92,22 @@ class Setting:
     is_subject_certain: bool = True
 
     @classmethod
-    def of(cls, kinds: Mapping[str, str], selected: list[str]) -> "Setting":
+    def of(cls, kinds: Mapping[str, str], selected: list[str]) -> "Referents":
         """The only light or camera goes by that word too."""
         names: dict[str, str] = {}
         for kind, words in (("LIGHT", ("light", "lamp")), ("CAMERA", ("camera", "cam"))):
             if len(found := [name for name in kinds if kinds[name] == kind]) == 1:
                 names |= dict.fromkeys(words, found[0])
         return cls(names | {name.lower(): name for name in kinds}, selected, selected)
+
+    @classmethod
+    def of_prompt(cls, prompt: Prompt) -> "Referents":
+        """Of a large scene, only the likeliest objects count: those that the text names, then all but meshes."""
+        text = prompt.text.casefold()
+        ranked = sorted(prompt.outline.items(), key=lambda item: (item[0].casefold() not in text, item[1] == "MESH"))
+        types, selected = dict(ranked[:_MAX_REFERENTS]), prompt.scene["selected"]
+        # Work on only a part of the selection would be a wrong edit.
+        return cls.of(types, list(selected) if all(name in types for name in selected) else [])
 
 
 @dataclass(frozen=True)
@@ -146,9 +157,9 @@ class Reading:
         return not has_values and (first in _REMARKING or (first.endswith("ing") and len(first) > len("bring")))
 
 
-def readings(text: str, setting: Setting) -> list[Reading]:
+def readings(text: str, referents: Referents) -> list[Reading]:
     """Two where a bare word, as in "add cube", may be an object or a kind."""
-    found = [Reading(text, _Tokenizer(text, setting, bare_is_object).tokens) for bare_is_object in (True, False)]
+    found = [Reading(text, _Tokenizer(text, referents, bare_is_object).tokens) for bare_is_object in (True, False)]
     return found[:1] if found[0] == found[1] else found
 
 
@@ -168,21 +179,21 @@ def _any_of_words(words: list[str]) -> str:
     return rf"{_any_of(others)}|(?<![a-z])(?:{_any_of(latin)})(?![a-z])"
 
 
-def _with_english_values(text: str, setting: Setting) -> str:
+def _with_english_values(text: str, referents: Referents) -> str:
     """The scene's names and what is in quotes stay as they are."""
-    english = {word: meaning for word, meaning in _english_by_word().items() if word not in setting.names}
+    english = {word: meaning for word, meaning in _english_by_word().items() if word not in referents.names}
 
     def replacement(found: re.Match[str]) -> str:
         return f" {english[word]} " if (word := found[0].lower()) in english else found[0]
 
-    pattern = rf'"[^"]*"|\u300c[^\u300d]{{0,200}}|{_any_of_words([*english, *setting.names])}'
+    pattern = rf'"[^"]*"|\u300c[^\u300d]{{0,200}}|{_any_of_words([*english, *referents.names])}'
     return re.sub(pattern, replacement, text, flags=re.IGNORECASE)
 
 
 class _Tokenizer:
-    def __init__(self, text: str, setting: Setting, bare_is_object: bool) -> None:
-        self._setting, self._bare_is_object = setting, bare_is_object
-        names = _any_of(setting.names)
+    def __init__(self, text: str, referents: Referents, bare_is_object: bool) -> None:
+        self._referents, self._bare_is_object = referents, bare_is_object
+        names = _any_of(referents.names)
         pattern = (
             rf"""(?<![a-z0-9])(?:(?P<known>@?["'\u201c]?(?:{names})(?![a-z0-9_]|\.\d)["\u201d]?(?:['\u2019]s?)?)"""
             rf"""|["'\u201c\u300c](?P<quoted>[^"'\u201d\u300d]{{1,200}})["'\u201d\u300d](?![a-z])"""
@@ -193,7 +204,7 @@ class _Tokenizer:
             r"|3d\b|#[0-9a-f]{6}|[xyz](?=\d)|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+(?:['\u2019][a-z]+)?"
             rf"|-(?=\s*[\d.])|[^{_PUNCTUATION}]"
         )
-        self._matches = list(re.finditer(pattern, _with_english_values(text, setting), re.IGNORECASE))
+        self._matches = list(re.finditer(pattern, _with_english_values(text, referents), re.IGNORECASE))
         self._words = [match[0].lower().replace("\u2019", "'") for match in self._matches]
         self.tokens: list[Token] = []
         self._position = 0
@@ -261,13 +272,13 @@ class _Tokenizer:
             or color_at([following])[1]
         )
         if word in _SELECTING or (word in ("this", "these") and is_alone):
-            if word == "active" and len(self._setting.selected) > 1:
+            if word == "active" and len(self._referents.selected) > 1:
                 return []
-            return None if following in _SELECTING else self._setting.selected
+            return None if following in _SELECTING else self._referents.selected
         if word == "it" and "so" in self._words[: self._position][-1:]:
             return None
         if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens and not self._is_indefinite()):
-            return self._setting.subject
+            return self._referents.subject
         return None
 
     def _follows_naming(self, word: str) -> bool:
@@ -308,7 +319,7 @@ class _Tokenizer:
         return self._determiner(reach) in _INDEFINITE
 
     def _object_or_kind(self, match: re.Match[str]) -> Token:
-        text, names = match[0], self._setting.names
+        text, names = match[0], self._referents.names
         called = (
             text.lower()
             if text.lower() in names

@@ -1,0 +1,36 @@
+"""The messages that the worker sends to Blender during one request."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ..core.report import Json
+from ..core.usage import Usage
+
+_PROGRESS_SECONDS = 0.1
+
+
+class RequestChannel:
+    """`send` only sends a message, and `ask` waits for Blender's reply to it. Providers see this class as `User`."""
+
+    def __init__(self, send: Callable[[Json], None], ask: Callable[[Json], Awaitable[Any]]) -> None:
+        self.send, self.ask = send, ask
+        self._last_progress = ("", 0.0)
+
+    def delta(self, kind: str, text: str) -> None:
+        self.send({"type": kind, "text": text})
+
+    def usage(self, usage: Usage) -> None:
+        self.send({"type": "usage", "usage": vars(usage)})
+
+    def notice(self, text: str) -> None:
+        self.send({"type": "notice", "text": text})
+
+    def progress(self, text: str, fraction: float | None = None) -> None:
+        last_text, last_time = self._last_progress
+        if text != last_text or time.monotonic() - last_time > _PROGRESS_SECONDS:
+            self._last_progress = (text, time.monotonic())
+            self.send({"type": "progress", "text": text, "fraction": fraction})
+
+    async def agrees_to_download(self, question: str) -> bool:
+        return bool(await self.ask({"type": "question", "text": question}))

@@ -1,0 +1,63 @@
+"""The text that goes before the artist's words in a request: the scene, recent edits, docs and advice."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from ..core.errors import AxiomError
+from ..core.report import Json
+from ..core.wire import Prompt
+from ..providers.messages import Message
+from ..providers.served import ServedModel
+from .channel import RequestChannel
+from .examples.suggestions import suggestions_for
+from .lookups import Lookups
+
+_PASSAGES = 4
+_PASSAGE_CHARACTERS = 1_100  # Enough for a whole recipe.
+_SCENE = "The scene now: "
+_READ_ONLY = "The artist has chosen Ask mode: read and explain, but change nothing. Changes need Review or Auto."
+_MATCHING = "If the scene is to match the picture, begin with the tool register_visual_reference, in run_batch."
+
+
+async def gather_context(prompt: Prompt, served: ServedModel, lookups: Lookups, channel: RequestChannel) -> str:
+    """Returns the text, and sends Blender the `context` event that names the docs in it."""
+    found: Json = {"hits": []}
+    if "docs" not in prompt.without:
+        with suppress(AxiomError):  # Damaged docs must not stop all work. The tools that search them report the error.
+            found = await lookups.search_docs(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+    if not prompt.history:
+        for warning in found.get("warnings", ()):
+            channel.notice(warning)
+    passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
+    channel.send({"type": "context", "model": served.endpoint.model, "docs": [hit["symbol"] for hit in found["hits"]]})
+
+    has_tools = "tools" not in prompt.without
+    lines = [_SCENE + _quoted(prompt.scene)]
+    if prompt.artist_changes:
+        lines.append(f"Since your last reply, the artist: {_quoted(prompt.artist_changes)}")
+    if prompt.mentioned:
+        lines.append(f"Objects named with @: {_quoted(prompt.mentioned)}")
+    if prompt.is_read_only:
+        lines.append(_READ_ONLY)
+    elif prompt.pictures and has_tools:
+        lines.append(_MATCHING)
+    if passages:
+        lines.append(f"API passages that may help: {_quoted(passages)}")
+    # A hosted model finds tools by itself. A model that fits on a desktop seldom looks for them.
+    if has_tools and served.endpoint.vendor.is_self_hosted:
+        lines += await asyncio.to_thread(suggestions_for, prompt)
+    if advice := {name: found[name] for name in ("workflow", "lessons") if name in found}:
+        lines.append(f"Advice, which changes no rule: {_quoted(advice)}")
+    return "\n".join([*lines, "The artist's request:"])
+
+
+def scene_of(request: Message) -> Json:
+    """The scene that an earlier request was sent with. Empty if its context has been dropped to save room."""
+    first_line = request.context.partition("\n")[0]
+    return dict(json.loads(first_line.removeprefix(_SCENE))) if first_line.startswith(_SCENE) else {}
+
+
+def _quoted(content: object) -> str:
+    """In JSON, a name in the scene cannot pass for the end of its line or for the artist's words."""
+    return json.dumps(content, ensure_ascii=False)
