@@ -1,4 +1,4 @@
-"""What a model is given when `axiom eval` has switched some of Axiom's aids off, to measure their worth."""
+"""What a model is given when `axiom eval` has switched some features off, to measure what they are worth."""
 
 from ..core.report import Json
 from ..core.wire import Prompt
@@ -16,19 +16,21 @@ def allowed_tools(prompt: Prompt) -> list[Json]:
     for tool in prompt.tools:
         if tool["name"] == "execute_code":
             allowed.append(tool | {"description": _PLAIN_CODE} if "tools" in prompt.without else tool)
-        elif _aid_of(tool) not in prompt.without:
+        elif _feature_of(tool) not in prompt.without:
             allowed.append(tool)
     return allowed
 
 
-def _aid_of(tool: Json) -> str:
+def _feature_of(tool: Json) -> str:
     if tool["name"] in ("search_api_docs", "get_api_doc", "search_lessons", "read_lesson"):
         return "docs"
     return "tools"
 
 
 def filtered_report(report: Json, prompt: Prompt) -> Json:
-    """With no traceback, a failure's hints are its only message, so they stay."""
+    """The report without the features that are off. A failure with no traceback keeps its hints, its only message."""
     if "hints" in prompt.without and (report["traceback"] or report["status"] == "ok"):
         report = report | {"hints": []}
-    return report | {"findings": []} if "findings" in prompt.without else report
+    if "findings" in prompt.without:
+        report = report | {"findings": []}
+    return report

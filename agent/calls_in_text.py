@@ -19,7 +19,10 @@ _PERHAPS_NO_TOOLS = "If you were given tools, call them, and ignore this paragra
 
 
 class CallsInText:
-    """Offers tools first. Some servers refuse them; others drop them silently, or pass a call on as text."""
+    """A `Model` that offers tools natively first, and falls back on the reply's text.
+
+    Some servers refuse tools. Others drop them silently, or pass a call on as text.
+    """
 
     def __init__(self, model: ServedModel, catalog: list[Json]) -> None:
         self._model, self._schemas = model, {tool["name"]: tool["schema"] for tool in catalog}
@@ -28,36 +31,38 @@ class CallsInText:
         self._may_drop_tools = model.endpoint.vendor.name != "ollama"
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        reply = await self._ask(system, messages, tools, folder := _ThoughtFolder(on_delta))
-        folder.flush()
+        splitter = _ThoughtSplitter(on_delta)
+        reply = await self._ask(system, messages, tools, splitter)
+        splitter.flush()
         _move_thought(reply)
         if not (reply.calls or self._refuses_tools):
-            # They leave the text, so that the history shows them in the form that the model was trained on.
+            # The calls are cut from the text, so that the history has them in the form that the model was trained on.
             reply.text, reply.calls = closing_calls(reply.text, self._schemas)
             if not (reply.calls or reply.text.strip()):  # Some models forget to end their thought first.
                 reply.calls = closing_calls(reply.reasoning, self._schemas)[1]
         has_called = any(message.native_calls for message in (*messages, reply) if message.author == reply.author)
-        if (self._refuses_tools or (self._may_drop_tools and not has_called)) and (code := code_to_run(reply.text)):
+        lacks_tools = self._refuses_tools or (self._may_drop_tools and not has_called)
+        if lacks_tools and (code := code_to_run(reply.text)):
             reply.calls.append(ToolCall("execute_code", json.dumps({"code": code}), is_native=False))
         return reply
 
     async def _ask(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        form = read_prompt("fenced.md").strip()
+        instructions = read_prompt("fenced.md").strip()
         if not self._refuses_tools:
-            # It stays after the first call, since a changed system prompt would cost the server its cache.
-            fallback = f"\n\n{_PERHAPS_NO_TOOLS} {form}" if self._may_drop_tools else ""
+            # The fallback stays even once tools work, since a changed system prompt would cost the server its cache.
+            fallback = f"\n\n{_PERHAPS_NO_TOOLS} {instructions}" if self._may_drop_tools else ""
             try:
                 return await self._model.reply(system + fallback, messages, tools, on_delta)
             except ToolsUnsupported:
                 self._refuses_tools = True
-        system += f"\n\n{_NO_TOOLS} {form}"
+        system += f"\n\n{_NO_TOOLS} {instructions}"
         if usable := [tool for tool in tools if tool["name"] not in ("execute_code", "run_batch")]:
             system += f"\n\nThe script also has these functions:\n{signatures(usable, 'tools.')}"
         return await self._model.reply(system, list(map(_without_native_calls, messages)), [], on_delta)
 
 
 def _move_thought(reply: Message) -> None:
-    """From the text to the reasoning. A server's template may have written the opening tag."""
+    """Moves a thought in tags from the text to the reasoning. The opening tag may be in the server's template."""
     text = reply.text
     unquoted = (block for block in blocks(text) if not (block.is_code and block.is_closed))
     end = max((text.rfind(_CLOSING, block.start, block.end) for block in unquoted), default=-1)
@@ -68,8 +73,8 @@ def _move_thought(reply: Message) -> None:
         reply.text = text[end + len(_CLOSING) :].strip()
 
 
-class _ThoughtFolder:
-    """Passes a stream on, with a thought in tags at its start as reasoning."""
+class _ThoughtSplitter:
+    """Passes a stream on, but sends a thought in tags at its start as reasoning."""
 
     def __init__(self, on_delta: OnDelta) -> None:
         self._on_delta, self._held = on_delta, ""
@@ -89,7 +94,7 @@ class _ThoughtFolder:
             thought, closing, words = self._held.partition(_CLOSING)
             if closing:
                 self._state, self._held = "speaking", words.lstrip()
-            else:  # Its end may be the start of the closing tag.
+            else:  # Hold back the last characters, which may be the start of the closing tag.
                 thought, self._held = thought[: -len(_CLOSING)], thought[-len(_CLOSING) :]
             if thought:
                 self._on_delta("reasoning", thought)
@@ -103,7 +108,7 @@ class _ThoughtFolder:
 
 
 def _without_native_calls(message: Message) -> Message:
-    """History from a model that had tools, for one that has none."""
+    """The message with its tool calls written as text, for a model that has no tools."""
     calls = "".join(f"\n{call.name}({call.arguments})" for call in message.native_calls)
-    answers = message.answers and replace(message.answers, is_native=False)
+    answers = replace(message.answers, is_native=False) if message.answers else None
     return replace(message, text=message.text + calls, calls=[], answers=answers)

@@ -1,4 +1,4 @@
-"""Makes room in a conversation that has filled the model's context. The cheapest losses come first."""
+"""Shortens a conversation that has filled the model's context. What matters least is dropped first."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -18,11 +18,12 @@ Summariser = Callable[[list[Message]], Awaitable[str]]
 @dataclass
 class Compaction:
     messages: list[Message]
-    # For the user.
+    # What was dropped, in words for the user.
     losses: list[str]
 
 
 def clipped(text: str, characters: int) -> str:
+    """The text with its middle left out, if it is clearly longer than `characters`."""
     if len(text) <= characters + 100:  # So that clipping twice changes nothing.
         return text
     half = characters // 2
@@ -31,17 +32,17 @@ def clipped(text: str, characters: int) -> str:
 
 
 def _shortened(message: Message, characters: int) -> Message:
-    text = message.text
-    if message.role == "tool":
-        text = clipped(text, characters)
     if message.role == "assistant":
         return message
+    text = clipped(message.text, characters) if message.role == "tool" else message.text
+    if message.pictures:
+        text += _REMOVED_PICTURE
     # An old scene and old docs mislead more than they help.
-    return replace(message, text=text + _REMOVED_PICTURE * bool(message.pictures), pictures=[], context="")
+    return replace(message, text=text, pictures=[], context="")
 
 
 async def compact(messages: list[Message], limit: int, summarise: Summariser) -> Compaction:
-    """Aims well below `limit`, in tokens: every edit empties the provider's cache, so edits should be rare."""
+    """Shortens to well below `limit` tokens. Every edit empties the provider's cache, so edits should be rare."""
     target = limit * 2 // 3
     request = latest_request(messages)
     newest = max(position for position, message in enumerate(messages) if message.role != "tool")
@@ -66,30 +67,35 @@ async def compact(messages: list[Message], limit: int, summarise: Summariser) ->
         if (smaller := tokens.count_messages(summarised)) < size:
             kept, size = summarised, smaller
             losses.append("summarised its earlier part")
-    # What the model has not yet seen goes last, and only as far as it must.
+    # Output that the model has not yet seen is shortened last, and only as far as is needed.
     shorten(range(len(kept) - 1, -1, -1), _SHORT_NEWEST_CHARACTERS, limit, "shortened the newest output")
     return Compaction(kept, list(dict.fromkeys(losses)))
 
 
 def _place_to_cut(messages: list[Message], request: int, newest: int, room: int) -> int | None:
-    """The start of the longest tail that fits: a request, or a reply to the present one, and so never a result."""
+    """Where the longest tail that fits in `room` starts.
+
+    That is at a request, or at a reply to the present request, so that no result is parted from its call.
+    """
     places = [
         p
         for p in range(1, newest + 1)
         if messages[p].role == "user" or (p > request and messages[p].role == "assistant")
     ]
-    if request == 0 and places[:1] == [1]:  # Nothing lies before that but the request, which is kept.
+    if request == 0 and places[:1] == [1]:  # Only the request lies before that cut, and it is kept anyway.
         places.pop(0)
     size, fitting = 0, set()
     for position in range(len(messages) - 1, 0, -1):
         size += tokens.count_message(messages[position])
         if size <= room:
             fitting.add(position)
-    return next((place for place in places if place in fitting), places[-1] if places else None)
+    if not places:
+        return None
+    return next((place for place in places if place in fitting), places[-1])
 
 
 def transcript(messages: list[Message], room: int) -> str:
-    """The messages as data, in at most `room` tokens. With no calls in it, any model can read it."""
+    """The messages as JSON lines, in at most `room` tokens. It has no native tool calls, so any model can read it."""
     characters = 4_000
     while True:
         lines = []
@@ -100,6 +106,8 @@ def transcript(messages: list[Message], room: int) -> str:
             lines.append({message.role: clipped(message.text + calls, characters)})
         text = "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
         size = tokens.count(text)
-        if size <= room or characters < 100:
-            return text if size <= room else clipped(text, len(text) * room // size * 9 // 10)
+        if size <= room:
+            return text
+        if characters < 100:
+            return clipped(text, len(text) * room // size * 9 // 10)
         characters //= 2

@@ -1,4 +1,4 @@
-"""From the user's choice of provider, model and address to a model that is ready to reply."""
+"""Turns the user's choice of provider, model and address into a model on a server that is ready to reply."""
 
 import asyncio
 import importlib
@@ -21,12 +21,12 @@ from ..providers.vendors import find_vendor, key_account
 
 _MAX_NAMED_MODELS = 15
 
-# Each keeps what it has learnt of its server, such as the real window and the options that it refuses.
+# A model is reused for what it has learnt of its server, such as the real context size and the refused options.
 _opened: dict[Endpoint, ServedModel] = {}
 
 
 async def find_endpoint(choice: Choice) -> Endpoint:
-    """Reaches nothing but the key's store."""
+    """The provider's address and key. No server is contacted."""
     vendor = find_vendor(choice.provider)
     address = web_address(choice.address) if choice.address else vendor.address
     endpoint = Endpoint(
@@ -50,9 +50,9 @@ async def find_endpoint(choice: Choice) -> Endpoint:
 
 
 async def connect(endpoint: Endpoint) -> ServedModel:
-    """Only the chosen provider's SDK is imported, and in a thread: that takes seconds, and Stop must work meanwhile."""
-    wire = await asyncio.to_thread(importlib.import_module, f"..providers.{endpoint.vendor.wire}", __package__)
-    model: ServedModel = wire.Model(endpoint)
+    """Imports only the chosen provider's SDK. That takes seconds, so it runs in a thread, and Stop still works."""
+    module = await asyncio.to_thread(importlib.import_module, f"..providers.{endpoint.vendor.wire}", __package__)
+    model: ServedModel = module.Model(endpoint)
     return model
 
 
@@ -60,7 +60,7 @@ async def open_served_model(choice: Choice, user: User, *, asks_for_download: bo
     endpoint = await find_endpoint(choice)
     if endpoint.vendor.name == "ollama":
         server = OllamaServer(endpoint.address) if endpoint.address else await find_server(user, choice.online)
-        # A server with an address is someone's own, where a name that it lacks is most likely a typing mistake.
+        # A server with an address is the user's own, and a name that it lacks is most likely a typing mistake.
         may_pull = asks_for_download or not endpoint.address
         name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
         endpoint = replace(endpoint, address=server.address, model=name)
@@ -75,6 +75,7 @@ async def open_served_model(choice: Choice, user: User, *, asks_for_download: bo
 
 
 async def _only_model(endpoint: Endpoint) -> str:
+    """The name of the server's model, if it has exactly one."""
     try:
         names = [model.name for model in await (await connect(endpoint)).available_models()]
     except UnknownModel:  # A 404: listing is optional for a server.

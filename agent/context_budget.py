@@ -1,4 +1,4 @@
-"""Keeps a conversation inside the model's window."""
+"""Keeps a conversation within the model's context window."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -16,7 +16,7 @@ _MAX_SUMMARY_CHARACTERS = 6_000
 
 
 class ContextBudget:
-    """`ask` sends the model a system prompt and one message, apart from the conversation."""
+    """`ask` sends the model a system prompt and one message outside the conversation. It is used for summaries."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class ContextBudget:
         return self._model.context_tokens - self._model.reply_tokens
 
     async def keep_within(self, fixed: str) -> None:
-        """`fixed` is the system prompt and the tools."""
+        """Shortens the conversation if it is too long. `fixed` is the text of the system prompt and the tools."""
         messages = self._conversation.messages
         if tokens.upper_bound(fixed, messages) <= self._limit:
             return
@@ -41,15 +41,15 @@ class ContextBudget:
             await self._make_room(fixed, scale)
 
     async def recover(self, fixed: str, overflow: faults.ContextOverflow) -> bool:
-        """The server knows better than the estimate. Returns whether there is a shorter conversation to try."""
+        """Shortens a conversation that the server found too long. Returns whether it is any shorter."""
         estimate, scale = await asyncio.to_thread(self._measure, fixed)
         if overflow.window and overflow.window < self._model.context_tokens:
             self._model.facts = replace(self._model.facts, context_tokens=overflow.window)
-        # Where the window does not explain it, the estimate was too low.
+        # If a smaller window does not explain the overflow, the estimate was too low.
         return await self._make_room(fixed, max(scale, 1.25 * self._limit / estimate))
 
     def _measure(self, fixed: str) -> tuple[int, float]:
-        """tiktoken's count, and what to multiply it by: this model's tokens may be smaller, as its last reply shows."""
+        """Returns tiktoken's count, and the factor by which this model counts more, as its last reply shows."""
         messages, scale = self._conversation.messages, 1.0
         for position, message in reversed(list(enumerate(messages))):
             if message.usage and message.author == self._model.identity:
@@ -66,7 +66,7 @@ class ContextBudget:
         compaction = await compact(stripped, room, self._summarise)
         if tokens.count_messages(compaction.messages) >= tokens.count_messages(before):
             return False
-        # The provider's counts were of the longer history.
+        # The provider's counts were of the longer history, and would mislead `_measure`.
         self._conversation.rewrite([replace(message, usage=None) for message in compaction.messages])
         losses = " and ".join(compaction.losses) or "dropped old reasoning"
         self._user.notice(f"The conversation filled the model's context, so Axiom {losses}.")
@@ -80,7 +80,7 @@ class ContextBudget:
         except (faults.ContextOverflow, faults.Refused):
             summary = ""
         self._user.progress("Thinking")
-        # With no summary, the artist's own requests say the most.
+        # If the model wrote no summary, the artist's own requests are the best substitute.
         summary = summary.strip() or transcript(
             [message for message in messages if message.role == "user"], self._limit // 8
         )

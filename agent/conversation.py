@@ -1,4 +1,4 @@
-"""The history that the model sees. It only grows until it no longer fits, which keeps providers' caches warm."""
+"""The history that the model sees. Until it is too long it is only added to, which keeps providers' caches valid."""
 
 import json
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _UNFINISHED = "(This request was stopped before it was finished.)"
 
 
 class Conversation:
-    """Blender keeps the history, so `send` tells it of every change."""
+    """Blender stores the history, so every change is sent there."""
 
     def __init__(self, history: list[Json], send: Callable[[Json], None]) -> None:
         self.messages = [Message.from_json(message) for message in history]
@@ -27,7 +27,10 @@ class Conversation:
         self._send({"type": "history", "messages": [message.to_json() for message in messages]})
 
     def begin_request(self, request: Message) -> None:
-        """Mends what Stop, a fault or a crash left open. Servers refuse a call with no result, or an endless turn."""
+        """Adds the request, after closing any turn that Stop, an error or a crash left open.
+
+        Servers refuse a history in which a call has no result, or a turn has no end.
+        """
         if self.messages and (last := self.messages[-1]).role == "user" and last.text == request.text:
             self.rewrite([*self.messages[:-1], replace(request, summary=last.summary)])
             return
@@ -41,18 +44,20 @@ class Conversation:
         self.append(request)
 
     def withdraw_request(self) -> None:
-        """For a request that was refused or cannot fit, which would make every later one fail too."""
-        if (last := self.messages[-1]).role == "user":
-            self.rewrite(
-                [*self.messages[:-1], *[Message("user", "(Withdrawn.)", summary=last.summary)] * bool(last.summary)]
-            )
+        """Removes a request that was refused or cannot fit, since it would make every later request fail too."""
+        *kept, last = self.messages
+        if last.role != "user":
+            return
+        if last.summary:
+            kept.append(Message("user", "(Withdrawn.)", summary=last.summary))
+        self.rewrite(kept)
 
 
 def latest_request(messages: list[Message]) -> int:
-    """Its position."""
+    """The position of the last message from the user."""
     return max(position for position, message in enumerate(messages) if message.role == "user")
 
 
 def without_reasoning(message: Message) -> Message:
-    """A reply as any other model would be shown it."""
+    """The reply without the reasoning and signatures that only its author accepts."""
     return replace(message, author="", original={}, reasoning="")

@@ -35,7 +35,7 @@ class Agent:
     async def run(self, conversation: Conversation, on_delta: OnDelta) -> None:
         """Works until the model has nothing more to call. Raises AxiomError unless the work ended well."""
         offered = [tool for tool in self.tools if tool["core"]]
-        reading = {tool["name"] for tool in self.tools if tool["effect"] == "reads"}
+        read_only_tools = {tool["name"] for tool in self.tools if tool["effect"] == "reads"}
         failure: Json | None = None
         failed_calls: Counter[tuple[str, str]] = Counter()
         shown_warnings: list[list[Json]] = []
@@ -61,8 +61,9 @@ class Agent:
                 attempt = (call.name, json.dumps(arguments, sort_keys=True) if arguments else call.arguments)
                 if report["status"] != "ok":
                     failed_calls[attempt] += 1
-                    report["hints"] += [_REPEATED] * (failed_calls[attempt] > 1)
-                elif any(report["changes"].values()):  # In another scene, the same call may work.
+                    if failed_calls[attempt] > 1:
+                        report["hints"].append(_REPEATED)
+                elif any(report["changes"].values()):  # The scene has changed, so the same call may work now.
                     failed_calls.clear()
                 text = json.dumps(without_empty_fields(report), ensure_ascii=False)
                 conversation.append(Message("tool", text, pictures=pictures, answers=call))
@@ -71,13 +72,15 @@ class Agent:
                         f"The model made the same failing call {MAX_SAME_FAILURES} times ({summarize(report)}); "
                         "reword the request, or choose another model."
                     )
-                if call.name not in reading:
+                if call.name not in read_only_tools:
                     failure = None if report["status"] == "ok" else report
         raise AxiomError(f"Axiom stopped at the limit of {self.step_limit} steps. Say 'go on' to continue.")
 
     async def _ask_for_repair(self, conversation: Conversation, shown: list[list[Json]]) -> bool:
-        """Returns whether there is something to mend that the model has not already chosen to leave."""
-        warnings = await self.review() if self.review and len(shown) < MAX_REPAIR_ROUNDS else []
+        """Shows the model the warnings that still hold, unless it has seen them all. Returns whether it did."""
+        if not self.review or len(shown) >= MAX_REPAIR_ROUNDS:
+            return False
+        warnings = await self.review()
         if all(any(warning in earlier for earlier in shown) for warning in warnings):
             return False
         shown.append(warnings)

@@ -30,14 +30,15 @@ async def key_source(account: str) -> str:
 
 
 async def save_key(account: str, secret: str) -> str:
-    """Returns where the key that will be used comes from, which the environment may still decide."""
+    """Returns the source of the key that will be used. A key in the environment overrides the saved key."""
     await asyncio.to_thread(keys.save_key, account, secret)
     return await key_source(account)
 
 
 async def _reachable(choice: Json) -> Endpoint | None:
-    """None for an Ollama that is not running yet."""
-    endpoint = await find_endpoint(chosen := Choice(**choice))
+    """The provider's endpoint, or None for an Ollama that is not running yet."""
+    chosen = Choice(**choice)
+    endpoint = await find_endpoint(chosen)
     if endpoint.vendor.name != "ollama" or endpoint.address:
         return endpoint
     server = await running_server(chosen.online)
@@ -59,7 +60,10 @@ async def _names(model: ServedModel) -> list[str]:
 
 
 async def test(choice: Json, sends_prompt: bool = True) -> str:
-    """Only a real request shows that the key has credit and the model takes tools. It costs a few tokens."""
+    """Describes how the provider answers.
+
+    `sends_prompt` costs a few tokens, but only a real request shows that the key has credit and the model takes tools.
+    """
     if not (endpoint := await _reachable(choice)):
         if installed_program():
             return "No Ollama is running, so Axiom will start its own."
@@ -70,7 +74,7 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
             return f"{endpoint.name} is reached through litellm. Its key: {endpoint.key.source or 'none found'}."
         names = await _names(model)
         if endpoint.model and endpoint.model not in names and not endpoint.model.startswith(hugging_face.PREFIX):
-            # Ollama says here if it lacks the model. Others have names that they do not list.
+            # This raises if Ollama lacks the model. Other servers accept names that they do not list.
             await model.learn_facts()
         return f"{endpoint.name} answers, with: {', '.join(names[:10]) or 'no models listed'}."
     await model.learn_facts()

@@ -1,4 +1,4 @@
-"""Asks a model again after a fault that may pass. Steps run only after a whole reply, so none can run twice."""
+"""Asks a model again after a temporary error. Steps run only after a whole reply, so no step can run twice."""
 
 import asyncio
 import itertools

@@ -11,7 +11,7 @@ from ..providers.messages import Message
 
 PICTURE_TOKENS = 1_500
 _MESSAGE_TOKENS = 8
-# tiktoken's time grows with the square of a run that has no space in it.
+# tiktoken's time grows with the square of the length of text without spaces, so text is counted in slices.
 _SLICE_CHARACTERS = 2_000
 
 
@@ -31,6 +31,7 @@ def count(text: str) -> int:
 
 
 def fixed_text(system: str, tools: list[Json]) -> str:
+    """The text that goes with every request besides the messages."""
     return system + json.dumps([{key: tool[key] for key in ("name", "description", "schema")} for tool in tools])
 
 
@@ -38,12 +39,12 @@ def _text_of(message: Message) -> str:
     return message.full_text + message.reasoning + "".join(call.name + call.arguments for call in message.calls)
 
 
-def _beyond_text(message: Message) -> int:
+def _overhead(message: Message) -> int:
     return _MESSAGE_TOKENS + PICTURE_TOKENS * len(message.pictures)
 
 
 def count_message(message: Message) -> int:
-    return count(_text_of(message)) + _beyond_text(message)
+    return count(_text_of(message)) + _overhead(message)
 
 
 def count_messages(messages: list[Message]) -> int:
@@ -55,6 +56,6 @@ def estimate(fixed: str, messages: list[Message]) -> int:
 
 
 def upper_bound(fixed: str, messages: list[Message]) -> int:
-    """No token is shorter than a byte. This spares most requests the half second that loading tiktoken takes."""
+    """Counts bytes, as no token is shorter. That spares most requests the half second that tiktoken takes to load."""
     texts = (fixed, *map(_text_of, messages))
-    return sum(len(text.encode(errors="replace")) for text in texts) + sum(map(_beyond_text, messages))
+    return sum(len(text.encode(errors="replace")) for text in texts) + sum(map(_overhead, messages))

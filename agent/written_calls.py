@@ -28,36 +28,36 @@ _NAME = re.compile(r'\{\s*"name"\s*:\s*"(\w+)"')
 _THOUGHT_TAG = re.compile(r"[<\[](?P<closes>/?)(?:think|thinking|thought|reasoning)[>\]]", re.IGNORECASE)
 
 
-def _spoken(text: str) -> list[Block]:
-    """The blocks that are no part of a thought."""
-    spoken: list[Block] = []
+def _outside_thoughts(text: str) -> list[Block]:
+    """The Markdown blocks of the text that are outside any thought."""
+    kept: list[Block] = []
     is_thinking = False
     for block in blocks(text):
         start = block.start
         for tag in () if block.is_code else _THOUGHT_TAG.finditer(text, block.start, block.end):
             is_thinking, start = not tag["closes"], tag.end()
             if tag["closes"]:  # A server's template may have written the opening tag.
-                spoken.clear()
+                kept.clear()
         if not is_thinking:
-            spoken.append(block if start == block.start else Block(text[start : block.end], start, block.end))
-    return spoken
+            kept.append(block if start == block.start else Block(text[start : block.end], start, block.end))
+    return kept
 
 
 def code_to_run(text: str) -> str:
     """The code of all closed fences that are marked `run`."""
     return "\n".join(
         block.text
-        for block in _spoken(text)
+        for block in _outside_thoughts(text)
         if block.is_closed and set(block.info) - PYTHON_NAMES == {"run"} and _RUN_MARGIN.match(text, block.start)
     )
 
 
 def closing_calls(text: str, schemas: Mapping[str, Json]) -> tuple[str, list[ToolCall]]:
-    """The words, and the tagged calls after them, of the tools in `schemas`.
+    """Splits a reply into its words and the tagged calls that end it. Only the tools in `schemas` count.
 
     A model that calls a tool stops to wait for the result. If it talks on, it was quoting.
     """
-    prose = (block for block in _spoken(text) if not block.is_code)
+    prose = (block for block in _outside_thoughts(text) if not block.is_code)
     openings = (tag for block in prose for tag in _OPENING.finditer(text, block.start, block.end))
     for opening in islice(openings, _MAX_TRIES):
         words = text[: opening.start()].rstrip()
@@ -71,7 +71,7 @@ def _calls_to_end(text: str, position: int, schemas: Mapping[str, Json]) -> list
     while (wrapping := _WRAPPING.match(text, position)) and wrapping.end() < len(text):
         if not (start := _CALL.match(text, wrapping.end())):
             return []
-        name, arguments, position = _read(text, start, schemas)
+        name, arguments, position = _parse_call(text, start, schemas)
         if arguments is None:
             return []
         if name in schemas:
@@ -79,8 +79,8 @@ def _calls_to_end(text: str, position: int, schemas: Mapping[str, Json]) -> list
     return calls
 
 
-def _read(text: str, start: re.Match[str], schemas: Mapping[str, Json]) -> tuple[str, str | None, int]:
-    """The tool's name, its arguments as JSON, and where the call ends."""
+def _parse_call(text: str, start: re.Match[str], schemas: Mapping[str, Json]) -> tuple[str, str | None, int]:
+    """Returns the tool's name, its arguments as JSON or None if this is no call, and where the call ends."""
     if name := start["xml"]:
         body, closing, _ = text[start.end() :].partition("</function>")
         arguments = body if "<parameter=" not in body else json.dumps(dict(_parameters(body, schemas.get(name, {}))))
@@ -93,7 +93,9 @@ def _read(text: str, start: re.Match[str], schemas: Mapping[str, Json]) -> tuple
         # A broken call is passed on, so that the model hears what is wrong with it.
         body, closing, _ = text[start.start() :].partition("</tool_call>")
         named = _NAME.match(body)
-        return (named[1], body, start.start() + len(body)) if named and closing else ("", None, start.end())
+        if named and closing:
+            return named[1], body, start.start() + len(body)
+        return "", None, start.end()
     if start["marked"]:
         return start["marked"], json.dumps(content), end
     given = next((content[key] for key in ("arguments", "parameters", "args") if key in content), None)

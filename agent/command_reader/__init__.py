@@ -1,1 +1,1 @@
-"""The reader of commands, for models too small to be left free. reader.py says how the parts fit."""
+"""The reader of commands, a `Model` that only agent/models.py knows of. reader.py says how the parts fit."""

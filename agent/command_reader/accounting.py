@@ -35,18 +35,20 @@ class Phrase:
 
 
 def phrases(plan: FilledPlan) -> list[Phrase]:
-    """The clause, less what never has a meaning. A value that the plan did not take is a word like any other."""
+    """The clause's phrases, without the words that carry no meaning. A value that the plan left unused is a word."""
     kept = [
-        (token, plan.used.get(place))
-        for place, token in enumerate(plan.reading.tokens)
-        if plan.used.get(place) != "" and (place in plan.used or not _is_empty(plan, place))
+        (token, plan.used.get(position))
+        for position, token in enumerate(plan.reading.tokens)
+        if plan.used.get(position) != "" and (position in plan.used or not _is_filler(plan, position))
     ]
     found = []
     for (token, kind), (following, its_kind) in zip(kept, [*kept[1:], (Token(WORD, ""), "nothing")], strict=False):
         word = stem(token.word)
         if kind == SHAPE and token.word.endswith("s") and not token.word.endswith(("'s", "torus")):
             term = SEVERAL_SHAPES
-        elif kind == AMOUNT and token.word.endswith("%"):  # Of what, and more or less? Only an example can say.
+        elif kind == AMOUNT and token.word.endswith(
+            "%"
+        ):  # A percentage is ambiguous, so it needs an example that has one.
             term = "percentage"
         elif kind:
             term = kind
@@ -67,9 +69,10 @@ def phrases(plan: FilledPlan) -> list[Phrase]:
     return found
 
 
-def _is_empty(plan: FilledPlan, place: int) -> bool:
+def _is_filler(plan: FilledPlan, position: int) -> bool:
+    """Whether the token at this position carries no meaning, like an article or a courtesy."""
     tokens = plan.reading.tokens
-    token, following = tokens[place], tokens[place + 1 : place + 2]
+    token, following = tokens[position], tokens[position + 1 : position + 2]
     if token.kind != WORD:
         return token.kind == COURTESY
     is_making = is_creating_tool(plan.steps[0]["tool"])
@@ -81,9 +84,9 @@ def _is_empty(plan: FilledPlan, place: int) -> bool:
     if token.word in ("new", "extra", "with"):
         return is_making
     if token.word == "it":
-        return not plan.reading.places(OBJECT)
-    if token.word in THINGS - {"mesh"} and place and tokens[place - 1].kind == OBJECT:
-        return tokens[place - 1].is_pronoun or tokens[place - 1].is_selection or token.word == "object"
+        return not plan.reading.positions(OBJECT)
+    if token.word in THINGS - {"mesh"} and position and tokens[position - 1].kind == OBJECT:
+        return tokens[position - 1].is_pronoun or tokens[position - 1].is_selection or token.word == "object"
     return token.word in ("a", "an", "and", "its", "object", "default")
 
 
@@ -132,8 +135,8 @@ def unaccounted(plan: FilledPlan, example: Example) -> list[str]:
         return left
     if not plan.depends_on_order or all(is_creating_tool(step["tool"]) for step in plan.steps):
         return []
-    # From its first value on, it must follow the example: "the parent of" is not "a child of".
-    start = next((place for place, phrase in enumerate(said) if phrase.is_value or phrase.term in ("x", "y")), 0)
+    # From its first value on, the clause must have the example's word order: "the parent of" is not "a child of".
+    start = next((position for position, phrase in enumerate(said) if phrase.is_value or phrase.term in ("x", "y")), 0)
     in_order = iter(phrase.term for phrase in own_phrases(example))
     rest = [phrase for phrase in said[start:] if not (phrase.is_value and phrase.term not in (OBJECT, AMOUNT))]
     return [phrase.text for phrase in rest if phrase.term not in in_order][:1]

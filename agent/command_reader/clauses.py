@@ -8,13 +8,13 @@ from ..examples.library import library, terms
 from ..examples.quantities import TRIPLE
 from ..examples.reading import (
     AMOUNT,
-    ASKING_NICELY,
     COLOR,
     COURTESY,
     NAME,
     NOT,
     OBJECT,
     POINT,
+    POLITE_REQUEST,
     PREPOSITIONS,
     SHAPE,
     Referents,
@@ -24,11 +24,12 @@ from ..examples.reading import (
 MAX_CLAUSES = 30
 MAX_CHARACTERS = 4_000
 _MAX_PIECES = 120
-# Similarities to the nearest example: of a piece that is a request by itself, and what a clause may lose by a detail.
+# A piece that is this similar to an example is a request by itself.
 _STANDS_ALONE = 0.55
+# How much similarity a clause may lose by taking in a detail.
 _SLACK = 0.15
-# What is in quotes, or a point, is never cut. Nor is a sign before a number: "/ 2".
-_JOINT = re.compile(
+# Where a request may be cut. Quoted text, a point's coordinates and a sign before a number ("/ 2") are never cut.
+_SEPARATOR = re.compile(
     rf"""(?<![a-z0-9])(?:"[^"]*"|{TRIPLE})|and a half|hundred and"""
     r"|(?P<stop>[.;!?](?=\s|$)|\n|[\u3002\uff1b\uff01\uff1f])(?:\s*(?:\d\d?[.)]|[-*])\s)?"
     r"|(?P<pause>[,\uff0c\u3001]|\s(?:[-+>/|\u2013\u2014](?!\s*[\d.])|[&\u2192]|->|\d\))\s|:\s|\b(?:and|then)\b)",
@@ -38,22 +39,22 @@ _QUESTION = re.compile(r"(?:^|[,.]\s)(?:what|which|whose|how)", re.IGNORECASE)
 
 
 def _pieces(request: str) -> list[tuple[int, int, bool]]:
-    """Where each starts and ends, and whether it starts a sentence."""
+    """The text between the separators: where each piece starts and ends, and whether it starts a sentence."""
     numbering = re.match(r"\s*(?:1[.)]|[-*])\s", request)
     pieces, start, is_sentence = [], numbering.end() if numbering else 0, True
     sentence_start = start
-    for joint in _JOINT.finditer(request + "\n", start):
-        if joint.lastgroup is None:
+    for separator in _SEPARATOR.finditer(request + "\n", start):
+        if separator.lastgroup is None:
             continue
-        end = joint.start()
-        is_polite = re.search(rf"\b(?:{ASKING_NICELY})\b", request[sentence_start:end], re.IGNORECASE)
-        if joint[0][0] in "?\uff1f" and not is_polite:  # "Delete it?" is no order.
+        end = separator.start()
+        is_polite = re.search(rf"\b(?:{POLITE_REQUEST})\b", request[sentence_start:end], re.IGNORECASE)
+        if separator[0][0] in "?\uff1f" and not is_polite:  # "Delete it?" is no order.
             end += 1
         if request[start:end].strip():
             pieces.append((start, end, is_sentence))
             is_sentence = False
-        start, is_sentence = joint.end(), is_sentence or bool(joint["stop"])
-        if joint["stop"]:
+        start, is_sentence = separator.end(), is_sentence or bool(separator["stop"])
+        if separator["stop"]:
             sentence_start = start
     return pieces
 
@@ -84,6 +85,8 @@ def clauses_of(request: str, referents: Referents) -> list[str]:
 
 
 class _Part:
+    """One or more pieces of a request, which may join their neighbours to make a clause."""
+
     def __init__(self, text: str, referents: Referents, *, is_sentence: bool = True, is_label: bool = False) -> None:
         self.text, self._referents, self._is_sentence = text, referents, is_sentence
         found = readings(text, referents)
@@ -104,13 +107,14 @@ class _Part:
         return _Part(f"{self.text}{'.' if other._is_sentence else ','} {other.text}", self._referents)
 
     def is_detail(self) -> bool:
-        """As "radius 2" and "call it Moon" are, of "add a sphere"."""
+        """Whether this only adds to a new object, as "radius 2" and "call it Moon" do to "add a sphere"."""
         if not self._values or self._names_object or self.makes_shape:
             return False
         known = {term for term in self.terms if library().knows(term)} - PREPOSITIONS - {OBJECT}
         return known <= library().words_for("create_object")
 
     def continues(self, before: "_Part") -> bool:
+        """Whether this belongs to the same clause as the part before it."""
         if NOT in self.terms + before.terms or (self.makes_shape and before.makes_shape):
             return False
         if before._is_label:
@@ -121,7 +125,7 @@ class _Part:
         if self._is_sentence and self._names_object:
             return False
         together = (before + self)._similarity
-        if self._names_object:  # The next of a list, or what follows a few opening words.
+        if self._names_object:  # It joins as the next item of a list, or after a few opening words.
             is_listed = before.terms[-1:] == self.terms[:1] == [OBJECT]
             is_lead_in = not (before._is_clear or OBJECT in before.terms or before.is_order)
             return is_lead_in or (
@@ -131,11 +135,11 @@ class _Part:
             return True
         if OBJECT not in self.terms and not before._is_clear:
             return together > before._similarity
-        # With no value it is no detail, and must not be swallowed: "make it fly".
+        # A piece with no value is a command of its own, and must not be absorbed: "make it fly".
         return bool(self._values) and together > max(before._similarity - _SLACK, self._similarity)
 
     def _refines(self, before: "_Part") -> bool:
-        """As "give it 3 levels" does "add a subdivision surface": the same step, with more arguments."""
-        mine, theirs = self._step["args"], before._step["args"]
-        is_same = self._step["tool"] == before._step["tool"] and theirs.get("type") in (None, mine.get("type"))
-        return is_same and theirs.keys() < mine.keys() and "type" in mine
+        """Whether this is the same step with more arguments: "give it 3 levels" after "add a subdivision surface"."""
+        arguments, earlier = self._step["args"], before._step["args"]
+        is_same = self._step["tool"] == before._step["tool"] and earlier.get("type") in (None, arguments.get("type"))
+        return is_same and earlier.keys() < arguments.keys() and "type" in arguments

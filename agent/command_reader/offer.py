@@ -11,13 +11,13 @@ from ..examples.reading import AMOUNT, COLOR, NAME, NOT, OBJECT, POINT, SHAPE, W
 from .accounting import SEVERAL_SHAPES, own_phrases, phrases, specificity, unaccounted, verbs_for
 
 _SHOWN_EXAMPLES = 4
-# Below these similarities no example's form can be trusted: with a value in the clause to go by, and with words alone.
-_LIKE_ENOUGH, _LIKE_ENOUGH_BY_WORDS = 0.3, 0.45
-# Of the best similarity. Examples that are further off only mislead.
-_RIVAL = 0.85
-# In choosing which near miss to explain.
-_FOR_AN_UNREAD_WORD = 0.7
-_NOT_ORDERING = ("the", "this", "thanks", "hi", "hello")
+# The least similarity at which an example is trusted: for a clause with a value in it, and for one of words alone.
+_MIN_SIMILARITY, _MIN_SIMILARITY_OF_WORDS = 0.3, 0.45
+# The share of the best similarity that an alternative must reach. Examples that are further off only mislead.
+_ALTERNATIVE_SHARE = 0.85
+# When choosing the near miss to explain, each word that it does not account for multiplies its similarity by this.
+_UNREAD_WORD_FACTOR = 0.7
+_TALK_OPENERS = ("the", "this", "thanks", "hi", "hello")
 
 
 @dataclass(frozen=True)
@@ -36,29 +36,29 @@ class Offer:
     # Each is a list of steps, and the likeliest comes first.
     plans: list[list[Json]] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
-    # With no plan: the words that stood in the way, and whether the clause asks for no work anyway.
+    # If there is no plan: the words that were not understood, and whether the clause asks for no work anyway.
     unread: list[str] = field(default_factory=list)
     is_talk: bool = False
 
     @property
     def schema(self) -> Json:
-        """A plan with no steps is always allowed."""
-        return _record({"steps": {"anyOf": [*map(_schema_of, self.plans), {"enum": [[]]}]}})
+        """The JSON schema that allows only these plans, or no steps, which is how the model declines."""
+        return _object_schema({"steps": {"anyOf": [*map(_schema_of, self.plans), {"enum": [[]]}]}})
 
 
 def offer_for(clause: str, referents: Referents, catalog: list[Json]) -> Offer:
     tools, found = {tool["name"]: tool for tool in catalog}, readings(clause, referents)
     candidates = [candidate for reading in found for candidate in _candidates(reading, referents, tools)]
     candidates.sort(key=lambda candidate: -candidate.similarity)
-    rivals = _rivals([candidate for candidate in candidates if not candidate.unread])
-    if rivals and rivals[0].steps:
-        plans = [rival.steps for rival in rivals]
+    alternatives = _nearest([candidate for candidate in candidates if not candidate.unread])
+    if alternatives and alternatives[0].steps:
+        plans = [candidate.steps for candidate in alternatives]
         distinct = [plan for position, plan in enumerate(plans) if plan not in plans[:position]]
-        return Offer(rivals[0].reading, distinct, [rival.example for rival in rivals])
+        return Offer(alternatives[0].reading, distinct, [candidate.example for candidate in alternatives])
     reading = found[0]
     misses = [candidate for candidate in candidates if candidate.unread]
-    misses.sort(key=lambda miss: -miss.similarity * _FOR_AN_UNREAD_WORD ** len(miss.unread))
-    unread = _strange_words(reading) or next((miss.unread for miss in misses), [])
+    misses.sort(key=lambda miss: -miss.similarity * _UNREAD_WORD_FACTOR ** len(miss.unread))
+    unread = _unknown_words(reading) or next((miss.unread for miss in misses), [])
     return Offer(reading, unread=unread, is_talk=_is_talk(reading, candidates))
 
 
@@ -75,13 +75,17 @@ def _candidates(reading: Reading, referents: Referents, tools: dict[str, Json]) 
             plan = FilledPlan(example.reading, example.steps, reading, [] if destroys else referents.subject, tools)
             unread = unaccounted(plan, example)
             if destroys and not unread:
-                unread = _doubtful_objects(reading, referents)
+                unread = _ambiguous_objects(reading, referents)
             if unread or effects == {"reads"} or _is_asked_for(plan, example, destroys):
                 yield _Candidate(similarity, example, reading, plan.steps, unread, destroys)
 
 
 def _is_asked_for(plan: FilledPlan, example: Example, destroys: bool) -> bool:
-    """Known words can still leave out the one that matters: "render the Cube" is within "hide it in the render"."""
+    """Whether the clause has the words that ask for this plan.
+
+    A clause can have only known words and still lack the one that matters: all of "render the Cube" is in
+    "hide the Cube in the render".
+    """
     said = [phrase.term for phrase in phrases(plan)]
     own = [phrase.term for phrase in own_phrases(example)]
     words = [phrase.term for phrase in own_phrases(example) if phrase.is_word]
@@ -99,7 +103,7 @@ def _is_asked_for(plan: FilledPlan, example: Example, destroys: bool) -> bool:
         return False  # "Dim the Lamp 20" may mean by 20.
     if {AMOUNT, COLOR, POINT} & set(own):
         return True
-    # Words alone say what to do. It takes the example's verb, and its most telling word unless the verb says it all.
+    # With no values, the clause needs the example's verb, and its most specific word unless the verb is unambiguous.
     if own_phrases(example)[0].is_word:
         if (verb := words.pop(0)) not in said:
             return False
@@ -109,8 +113,8 @@ def _is_asked_for(plan: FilledPlan, example: Example, destroys: bool) -> bool:
     return not words or any(word in said and shares[word] == max(shares.values()) for word in words)
 
 
-def _doubtful_objects(reading: Reading, referents: Referents) -> list[str]:
-    """Words that may mean a part of the object, or what was done to it."""
+def _ambiguous_objects(reading: Reading, referents: Referents) -> list[str]:
+    """The words for an object that may instead mean a part of it, or something that was done to it."""
     return [
         token.text
         for token in reading.tokens
@@ -119,8 +123,8 @@ def _doubtful_objects(reading: Reading, referents: Referents) -> list[str]:
     ]
 
 
-def _strange_words(reading: Reading) -> list[str]:
-    """Its denials, objects that are not there, and words that no example of work has."""
+def _unknown_words(reading: Reading) -> list[str]:
+    """The clause's negations, objects that do not exist, and words that no example with steps has."""
     return [
         token.text
         for token in reading.tokens
@@ -130,40 +134,45 @@ def _strange_words(reading: Reading) -> list[str]:
     ]
 
 
-def _rivals(candidates: list[_Candidate]) -> list[_Candidate]:
-    """The nearest few, or none if none is near. Only the very nearest may destroy."""
+def _nearest(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The nearest few candidates, or none if none is near. A plan that destroys is offered only if it is nearest."""
     if not candidates:
         return []
     best = candidates[0]
     has_values = any(term.isupper() for term in terms(best.reading))
-    if best.similarity < (_LIKE_ENOUGH if has_values else _LIKE_ENOUGH_BY_WORDS):
+    if best.similarity < (_MIN_SIMILARITY if has_values else _MIN_SIMILARITY_OF_WORDS):
         return []
     if best.destroys or not best.steps:
         return [best]
     near = [
-        other for other in candidates if other.similarity >= _RIVAL * best.similarity and other.reading is best.reading
+        other
+        for other in candidates
+        if other.similarity >= _ALTERNATIVE_SHARE * best.similarity and other.reading is best.reading
     ]
     return [other for other in near if other.steps and not other.destroys][:_SHOWN_EXAMPLES]
 
 
 def _is_talk(reading: Reading, candidates: list[_Candidate]) -> bool:
-    """A question, a remark or a greeting. All else is taken for an order, so that the artist hears why it failed."""
+    """Whether the clause is a question, remark or greeting. All else is an order, whose failure is explained."""
     said = terms(reading)
     if not said or reading.is_question or reading.is_remark or {"how", "what", "which"} & set(said):
         return True
     if {AMOUNT, COLOR, POINT, SHAPE, OBJECT, NOT} & set(said):
         return False
-    return reading.tokens[0].word in _NOT_ORDERING or any(nearest.example.is_talk for nearest in candidates[:1])
+    return reading.tokens[0].word in _TALK_OPENERS or any(nearest.example.is_talk for nearest in candidates[:1])
 
 
-def _record(properties: Json) -> Json:
+def _object_schema(properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _schema_of(plan: list[Json]) -> Json:
     steps = [
-        _record(
-            {"tool": {"enum": [step["tool"]]}, "args": _record({n: {"enum": [v]} for n, v in step["args"].items()})}
+        _object_schema(
+            {
+                "tool": {"enum": [step["tool"]]},
+                "args": _object_schema({n: {"enum": [v]} for n, v in step["args"].items()}),
+            }
         )
         for step in plan
     ]

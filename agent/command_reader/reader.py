@@ -1,8 +1,8 @@
-"""Reads a request as plain commands, in place of a model that is too small to be left free.
+"""Reads a request as plain commands, for a model that is too small to write its own tool calls.
 
-The request is cut into clauses (clauses.py). The worked examples nearest to each (examples.py) are filled with its
-values (reading.py, filling.py), and a plan is kept only if it accounts for every word (accounting.py). The model does
-no more than choose among those plans (offer.py), or decline.
+The request is cut into clauses (clauses.py). The worked examples nearest to each clause are filled with its values
+(agent/examples), and a plan is kept only if it accounts for every word (accounting.py). The model does no more than
+choose among those plans (offer.py), or decline.
 """
 
 import json
@@ -28,7 +28,7 @@ from .clauses import clauses_of
 from .offer import Offer, offer_for
 
 _MAX_QUOTED_WORDS = 5
-_ANSWERED = (
+_EXAMPLE_ANSWER = (
     Message("user", "Which is the biggest?", context='Facts: [[{"name": "Wall", "dimensions": [4.0, 0.2, 3.0]}]]'),
     Message("assistant", "Wall. It is 4.0 m wide, 0.2 m deep and 3.0 m high."),
 )
@@ -61,7 +61,7 @@ class CommandReader:
         if not self._has_started:
             self._start(messages[:-1])
         if self._running:
-            self._note(self._running, json.loads(messages[-1].text))
+            self._record_result(self._running, json.loads(messages[-1].text))
             self._running = None
         if self._clauses and not self._steps:
             await self._read_clause()
@@ -85,12 +85,12 @@ class CommandReader:
         self._read_ahead()
 
     def _read_ahead(self) -> None:
-        """Nothing runs unless all of it can be read, since one clause may qualify another: "..., if it is empty"."""
+        """Gives up at once unless every clause can be read, since one may qualify another: "..., if it is empty"."""
         referents, offers = deepcopy(self._referents), []
         for clause in self._clauses:
             offers.append(offer := offer_for(clause, referents, self._prompt.tools))
             for step in offer.plans[0] if offer.plans else ():
-                _foresee(referents, step)
+                _simulate_step(referents, step)
         unread = [offer for offer in offers if not offer.plans]
         if all(offer.is_talk and not offer.plans for offer in offers):
             self._clauses.clear()
@@ -102,8 +102,9 @@ class CommandReader:
     async def _read_clause(self) -> None:
         offer = offer_for(self._clauses[0], self._referents, self._prompt.tools)
         steps = await self._choose(offer) if offer.plans else []
-        self._clause = self._clauses.popleft()  # Only now, since a request to the model may be tried again.
-        if steps in offer.plans:  # A server may ignore the schema. Axiom's own copy runs, as 1 and true are equal.
+        self._clause = self._clauses.popleft()  # Not sooner, since a failed request to the model is retried.
+        # A server may ignore the schema. The offered plan runs, not the model's copy, since Python takes true for 1.
+        if steps in offer.plans:
             self._queue(offer.plans[offer.plans.index(steps)])
         else:
             self._give_up("" if offer.plans else _why_unread(offer))
@@ -117,12 +118,12 @@ class CommandReader:
             for item in self._prompt.scene["objects"]
             if item["name"] in offer.reading.objects
         ]
-        # The rules come first and never change, so the server can keep them read.
+        # The rules come first and never change, so the server can cache them.
         system = read_prompt("reader_choice.md").format(
             functions=signatures([tool for tool in self._prompt.tools if tool["name"] in used]),
             objects=json.dumps(objects),
         )
-        # The nearest comes last, where it weighs most.
+        # The nearest example comes last, where it has the most influence.
         turns = [
             turn
             for example in reversed(offer.examples)
@@ -137,7 +138,7 @@ class CommandReader:
         return _steps_of(choice.text)
 
     def _queue(self, steps: list[Json]) -> None:
-        """As one batch, unless a step needs the name of what another makes."""
+        """Queues the steps as one batch, unless a step needs the name of an object that another makes."""
         values = [value for step in steps for name, value in step["args"].items() if names_objects(name)]
         if len(steps) == 1 or LAST_MADE in values or [LAST_MADE] in values:
             self._steps.extend(steps)
@@ -155,6 +156,7 @@ class CommandReader:
         self._steps.clear()
 
     def _with_real_names(self, step: Json) -> Json:
+        """The step with the names of the objects that were just made in place of LAST_MADE."""
         made = self._referents.subject
         real = {
             name: made if value == [LAST_MADE] else made[0]
@@ -163,7 +165,7 @@ class CommandReader:
         }
         return step | {"args": step["args"] | real}
 
-    def _note(self, step: Json, report: Json) -> None:
+    def _record_result(self, step: Json, report: Json) -> None:
         self._referents.is_subject_certain = step["tool"] == "create_object"
         only_reads = any(tool["name"] == step["tool"] and tool["effect"] == "reads" for tool in self._prompt.tools)
         if report["status"] != "ok":
@@ -174,23 +176,23 @@ class CommandReader:
             is_batch, result = step["tool"] == "run_batch", report.get("result") or {}
             parts = zip(step["args"]["steps"], result["steps"], strict=False) if is_batch else [(step, result)]
             subjects = [
-                _follow(self._referents, part["args"], outcome or {}, report["changes"]) for part, outcome in parts
+                _apply_step(self._referents, part["args"], outcome or {}, report["changes"]) for part, outcome in parts
             ]
             self._referents.subject = list(dict.fromkeys(name for subject in subjects for name in subject))
         elif only_reads:
-            # Of a ranking only its top, since a small model quotes whatever it is given.
+            # From a ranking, keep only the top objects, since a small model quotes whatever it is given.
             result = report.get("result") or {}
             self._facts.append(result["objects"] if "sort_by" in step["args"] else result)
         else:
             self._done.append(f"ran {step['tool']}")
 
     async def _closing_words(self, on_delta: OnDelta) -> str:
-        """Axiom says what was done, since such a model's summaries are not to be trusted."""
+        """The model answers a question, but Axiom says what was done, since such a model's summaries are unreliable."""
         words = ""
         if self._model and (self._facts or not (self._done or self._failure)):
             facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
             question = Message("user", self._prompt.text, context=f"Facts: {facts}")
-            reply = await self._model.answer(read_prompt("reader_answer.md"), [*_ANSWERED, question], on_delta)
+            reply = await self._model.answer(read_prompt("reader_answer.md"), [*_EXAMPLE_ANSWER, question], on_delta)
             self._usage += reply.usage or Usage()
             words = reply.text
         remark = f"Done: {'; '.join(self._done)}." if self._done else "(Nothing in the scene was changed.)"
@@ -206,8 +208,8 @@ def _why_unread(offer: Offer) -> str:
     return "it is no command that I know"
 
 
-def _follow(referents: Referents, arguments: Json, result: Json, changes: Json) -> list[str]:
-    """Keeps up with the names in the scene, and returns what "it" now means."""
+def _apply_step(referents: Referents, arguments: Json, result: Json, changes: Json) -> list[str]:
+    """Updates the referents after a step, and returns the objects that "it" then means."""
     new_names = result.get("renamed", {})
     gone = set(changes.get("removed", ())) - set(new_names)
     referents.names = {word: new_names.get(name, name) for word, name in referents.names.items() if name not in gone}
@@ -221,15 +223,15 @@ def _follow(referents: Referents, arguments: Json, result: Json, changes: Json) 
     return subject
 
 
-def _foresee(referents: Referents, step: Json) -> None:
-    """Follows a step that has not run, well enough to read the clauses after it."""
+def _simulate_step(referents: Referents, step: Json) -> None:
+    """Updates the referents as a step would, closely enough to read the later clauses before anything runs."""
     tool, arguments = step["tool"], step["args"]
     named = arguments.get("object_names", [])
     made = arguments.get("name") or f"new {arguments.get('type', tool)}"
     result = {"name": made, "renamed": dict(zip(named, arguments.get("new_names", ()), strict=False))}
     changes = {"added": [made] if is_creating_tool(tool) else [], "removed": named if tool == "delete_objects" else []}
     if arguments.get("object_name") != LAST_MADE:
-        referents.subject = _follow(referents, arguments, result, changes)
+        referents.subject = _apply_step(referents, arguments, result, changes)
     referents.is_subject_certain = tool == "create_object"
 
 

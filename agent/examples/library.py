@@ -30,11 +30,14 @@ from .reading import (
     readings,
 )
 
+# The weight of two neighbouring terms, relative to a single term.
 _PAIR_WEIGHT = 0.5
+# A key term goes with its example's action at least this often, relative to the example's best term.
 _KEY_SHARE = 0.6
+# A verb with more actions than this, such as "make", is vague, and says less against an example.
 _FEW_ACTIONS = 4
-_FOR_ANOTHER_VERB, _FOR_A_VAGUE_VERB = 0.5, 0.8
-# Of a word that no example has, against the rarest that one has. Most such words are padding, and some are not.
+_OTHER_VERB_FACTOR, _VAGUE_VERB_FACTOR = 0.5, 0.8
+# The weight of a word that no example has, relative to the rarest known word. Most such words are padding, but not all.
 _UNKNOWN_WEIGHT = 0.6
 # These count for nothing in finding the nearest examples. A plan must still account for them.
 _PADDING_WORDS = (
@@ -47,7 +50,7 @@ _PADDING = frozenset(stems(_PADDING_WORDS))
 class Example:
     reading: Reading
     steps: list[Json]
-    # With no steps: whether it is mere conversation, or work that cannot be done.
+    # For an example with no steps: True for mere conversation, and False for work that cannot be done.
     is_talk: bool
 
     @property
@@ -59,7 +62,7 @@ class Example:
         return [step["tool"] for step in self.steps]
 
     def has_values_in(self, reading: Reading) -> bool:
-        """Whether that spells out a value for each of the example's."""
+        """Whether the clause has a value for each of the example's values."""
         amounts = {amount.value for amount in self.reading.values(AMOUNT)}
         has_kinds = all(reading.values(kind) for kind in (SHAPE, COLOR, POINT, NAME, FILE) if self.reading.values(kind))
         return has_kinds and len(reading.values(AMOUNT)) >= len(amounts)
@@ -71,17 +74,19 @@ class Example:
 
     @functools.cached_property
     def meaning(self) -> frozenset[Hashable]:
-        """What its steps do, less the values that they take from its request."""
+        """What the steps do, apart from the values that they take from the request."""
         return frozenset(self.filled.meaning if self.steps else ())
 
     @functools.cached_property
     def action(self) -> Hashable:
+        """What the example does. Examples with the same action are wordings of one command."""
         if self.tools == ["create_object"]:  # Any of its arguments can come with any wording.
             return "" if self.reading.values(SHAPE) else str(self.steps[0]["args"]["type"])
         return self.meaning
 
 
 def _example(text: str, calls: str, referents: Referents) -> Example:
+    """Parses an entry of prompts/reader_examples.toml."""
     found = readings(text, referents)
     fitting = (reading for reading in found if all(repr(name) in calls for name in reading.objects))
     return Example(next(fitting, found[0]), _steps(calls), calls == "talk")
@@ -97,7 +102,7 @@ def _steps(calls: str) -> list[Json]:
 
 
 def terms(reading: Reading) -> list[str]:
-    """Its stems and prepositions, with each value as its kind."""
+    """The terms by which clauses are compared: stems, prepositions, and the kind of each value."""
     found = []
     for token in reading.tokens:
         if token.kind == COURTESY:
@@ -115,7 +120,9 @@ def terms(reading: Reading) -> list[str]:
     return found
 
 
-class Library:
+class ExampleLibrary:
+    """The examples, ranked by the cosine similarity of their terms, in which rare terms weigh more."""
+
     def __init__(self) -> None:
         content = tomllib.loads(read_prompt("reader_examples.toml"))
         referents = Referents.of(content["scene"], [])
@@ -149,13 +156,13 @@ class Library:
         return keys
 
     def _verb_fit(self, verb: str, example: Example) -> float:
-        """Less where the clause's verb is one that the example's action never goes with. "Make" goes with anything."""
+        """A factor that is below 1 if the example's action never goes with the clause's verb."""
         actions = self._actions_by_verb.get(verb)
         if not actions or example.action in actions or not example.steps:
             return 1
         if len(actions) <= _FEW_ACTIONS:
-            return _FOR_ANOTHER_VERB
-        return 1 if verb in self.words_for(example.tools[0]) else _FOR_A_VAGUE_VERB
+            return _OTHER_VERB_FACTOR
+        return 1 if verb in self.words_for(example.tools[0]) else _VAGUE_VERB_FACTOR
 
     def knows(self, term: str) -> bool:
         return term in self._rarity
@@ -175,15 +182,17 @@ class Library:
         return {feature: weight / length for feature, weight in weights.items()}
 
     def ranked(self, reading: Reading) -> list[tuple[float, Example]]:
-        """Those that share a key term with it, with their similarity from 0 to 1, the nearest first.
+        """The examples that share a key term with the clause, the nearest first, each with a similarity from 0 to 1.
 
-        A denial is only ever like another denial.
+        A negated clause matches only negated examples.
         """
-        query, is_denial = self._vector(reading), bool(reading.values(NOT))
+        query, is_negated = self._vector(reading), bool(reading.values(NOT))
         found = [
             (sum(weight * query.get(feature, 0) for feature, weight in vector.items()), example)
             for example, vector, keys in zip(self.examples, self._vectors, self._keys, strict=True)
-            if keys & query.keys() and bool(example.reading.values(NOT)) == is_denial and example.has_values_in(reading)
+            if keys & query.keys()
+            and bool(example.reading.values(NOT)) == is_negated
+            and example.has_values_in(reading)
         ]
         verb = "".join(terms(reading)[:1])
         weighed = [(similarity * self._verb_fit(verb, example), example) for similarity, example in found]
@@ -191,10 +200,10 @@ class Library:
 
     @functools.cache  # noqa: B019 - there is one library.
     def words_for(self, tool: str) -> frozenset[str]:
-        """The terms of all the examples that use it."""
+        """The terms of all the examples that use the tool."""
         return frozenset(term for example in self.examples if tool in example.tools for term in terms(example.reading))
 
 
 @functools.cache
-def library() -> Library:
-    return Library()
+def library() -> ExampleLibrary:
+    return ExampleLibrary()

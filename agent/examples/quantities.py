@@ -31,49 +31,50 @@ TRIPLE = rf"{_COORDINATE}(?:(?:\s?[,/\uff0c\u3001]\s?|\s)(?:and )?{_COORDINATE})
 @dataclass(frozen=True)
 class Quantity:
     value: float
-    # What makes metres of it, or a fraction of a percentage. None where no unit is given.
+    # Converts the value to metres, or a percentage to a fraction. None if no unit is given.
     factor: float | None = None
     is_length: bool = False
 
     @classmethod
     def read(cls, value: str, unit: str | None) -> "Quantity":
         known = (factor for start, factor in _METRES.items() if (unit or "").lower().startswith(start))
-        return cls(_value(value.lower()), next(known, 1) if unit else None, unit not in (None, "%"))
+        return cls(_parse_number(value.lower()), next(known, 1) if unit else None, unit not in (None, "%"))
 
     def suits(self, name: str) -> bool:
-        """A length is no count, angle or factor, and a bare number is no length in millimetres."""
+        """Whether this can be the argument's value. A length is no count or angle, and millimetres need a unit."""
         if name.endswith("_mm"):
             return self.is_length
         return not self.is_length or name.endswith(_LENGTHS)
 
     def for_argument(self, name: str) -> float:
+        """The value in the unit that the argument of this name takes."""
         if self.factor is None:
             return self.value
-        return _plain(self.value * self.factor * (1000 if name.endswith("_mm") or name == "lens" else 1))
+        return _rounded(self.value * self.factor * (1000 if name.endswith("_mm") or name == "lens" else 1))
 
 
-def _plain(value: float) -> float:
+def _rounded(value: float) -> float:
     return int(value) if (value := round(value, 9)) == int(value) else value
 
 
-def _value(text: str) -> float:
+def _parse_number(text: str) -> float:
     sign = -1 if text.startswith(("-", "\u2212", "minus", "negative")) else 1
     if digits := re.search(r"[\d.]+", text):
-        return _plain(sign * float(digits[0]))
+        return _rounded(sign * float(digits[0]))
     whole, _, decimals = text.partition("point")
     total = 0.0
     for word in re.findall("[a-z]+", whole):
         total = total * 100 if word == "hundred" else total + _NUMBER_WORDS.get(word, 0) + (word == "half") / 2
     fraction = "".join(str(_NUMBER_WORDS.get(word, "")) for word in re.findall("[a-z]+", decimals))
-    return _plain(sign * (total + float(f"0.{fraction}0")))
+    return _rounded(sign * (total + float(f"0.{fraction}0")))
 
 
 def read_triple(text: str) -> list[float]:
-    return [_value(found) for found in re.findall(_DIGITS, text.lower())]
+    return [_parse_number(found) for found in re.findall(_DIGITS, text.lower())]
 
 
 def color_at(words: list[str]) -> tuple[str, int]:
-    """The colour that these words begin with, and how many it takes: "dark green" is one. Or nothing, and 0."""
+    """The colour that the words begin with, and how many words it takes: two for "dark green". Else "" and 0."""
     for count in (2, 1):
         name = "".join(words[:count]).lower()
         if len(words) >= count and (name in css_colors() or re.fullmatch("#[0-9a-f]{6}", name)):

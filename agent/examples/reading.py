@@ -1,4 +1,4 @@
-"""What a clause spells out: objects, shapes, colours, numbers and names. It says nothing of what to do with them."""
+"""Cuts a clause into tokens: objects, shapes, colours, numbers, names and other words. It plans nothing."""
 
 import functools
 import re
@@ -13,39 +13,41 @@ from ...core.home import PACKAGE_ROOT
 from ...core.wire import Prompt
 from .quantities import FACTORS, NUMBER, TRIPLE, Quantity, color_at, read_triple
 
-# The kinds of token. The first eight stand for a value, so that clauses compare by their form.
+# The kinds of token. The first eight stand for a value, so that clauses with different values compare as alike.
 OBJECT, SHAPE, COLOR, AMOUNT, POINT, AXIS, NAME, FILE, NOT, COURTESY, WORD = (
     "OBJECT SHAPE COLOR AMOUNT POINT AXIS NAME FILE NOT COURTESY WORD".split()  # noqa: SIM905
 )
 
 
-def _set(text: str) -> frozenset[str]:
+def _word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DEFINITE = _set("the that this my our")
-_INDEFINITE = _set("a an another one second extra some more")
-PREPOSITIONS = _set("of from on onto in into to at by with for off near under above below behind beside around as")
-_CONTRARY = _set("not no never don't dont doesn't shouldn't won't can't without except unless if keep leave stop")
-_BACKWARD = _set("it its it's them their")
-_SELECTING = _set("selected selection active highlighted")
-THINGS = _set("object objects one ones thing mesh item")
-_NAMING = _set(
+DEFINITE = _word_set("the that this my our")
+_INDEFINITE = _word_set("a an another one second extra some more")
+PREPOSITIONS = _word_set("of from on onto in into to at by with for off near under above below behind beside around as")
+_NEGATIONS = _word_set("not no never don't dont doesn't shouldn't won't can't without except unless if keep leave stop")
+_PRONOUNS = _word_set("it its it's them their")
+_SELECTING = _word_set("selected selection active highlighted")
+THINGS = _word_set("object objects one ones thing mesh item")
+_NAMING = _word_set(
     "named called name call rename renamed naming calling label labelled labeled titled says saying reads reading"
 )
-_BEFORE_A_NAME = _set("to as is be should must will of it")
-_STATING = _set("is are has have looks seems")
-_REMARKING = _set("i'm im i've we're that's")
+_BEFORE_A_NAME = _word_set("to as is be should must will of it")
+_LINKING_VERBS = _word_set("is are has have looks seems")
+_REMARK_OPENERS = _word_set("i'm im i've we're that's")
 _SHAPE = r"(?:(?:uv|ico)[- ]?)?sphere|cube|cylinder|cone|torus|plane|grid|monkey|empty"
-_ASKING = _set("how what why which where when who should shall do did does is are was were has can could would will")
-# What makes an order of a sentence that ends in a question mark.
-ASKING_NICELY = r"(?:can|could|would|will) (?:you|u)(?: mind)?|(?:can|could) i (?:get|have)"
+_QUESTION_OPENERS = _word_set(
+    "how what why which where when who should shall do did does is are was were has can could would will"
+)
+# A sentence with one of these is an order, even if it ends in a question mark.
+POLITE_REQUEST = r"(?:can|could|would|will) (?:you|u)(?: mind)?|(?:can|could) i (?:get|have)"
 _COURTESY = (
-    rf"{ASKING_NICELY}|(?:i|we)(?: want| need| would like|['\u2019]d like)(?: you)?(?: to)?|let['\u2019]?s|for me"
+    rf"{POLITE_REQUEST}|(?:i|we)(?: want| need| would like|['\u2019]d like)(?: you)?(?: to)?|let['\u2019]?s|for me"
     r"|(?:in|into|to|from) the scene|please|pls|kindly|thanks|thank you|cheers|hi|hey|oh|ok|okay"
     r"|just|now|also|then|finally|exactly|^(?:first|next|so)(?! to)"
 )
-# Any other sign is a word: "/" and "~" change what a number means.
+# These signs are dropped. Any other is kept as a word, since "/" and "~" change what a number means.
 _PUNCTUATION = r"""\s.,;:!()\[\]"'=@\-\u2018\u2019\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uff08\uff09\uff0c"""
 _MAX_ADJECTIVES = 3
 _MAX_REFERENTS = 100
@@ -54,7 +56,7 @@ _MAX_STEMMED_CHARACTERS = 40
 
 @functools.lru_cache(maxsize=10_000)
 def stem(word: str) -> str:
-    """Unlike search's stems, this leaves no word out."""
+    """The word's stem. Unlike the stemming for search, this drops no common words."""
     return word if len(word) > _MAX_STEMMED_CHARACTERS else str(snowballstemmer.stemmer("english").stemWord(word))
 
 
@@ -62,7 +64,7 @@ def stem(word: str) -> str:
 class Token:
     kind: str
     text: str
-    # For an OBJECT, its names: several for a selection, and none where it cannot be told what is meant.
+    # The parsed value. For an OBJECT, a list of names: several for a selection, and none if it is unclear.
     value: Any = None
     follows_comma: bool = False
 
@@ -72,7 +74,7 @@ class Token:
 
     @property
     def is_pronoun(self) -> bool:
-        return self.word in _BACKWARD | {"that", "new"}
+        return self.word in _PRONOUNS | {"that", "new"}
 
     @property
     def is_selection(self) -> bool:
@@ -81,19 +83,19 @@ class Token:
 
 @dataclass
 class Referents:
-    """What words can refer to."""
+    """The objects that the words of a request can refer to."""
 
-    # Each object's name by what it may be called, in lower case.
+    # Each object's name, by the lower-case words that may stand for it.
     names: dict[str, str]
     selected: list[str] = field(default_factory=list)
     # What "it" means.
     subject: list[str] = field(default_factory=list)
-    # After "bevel the Crate", "remove it" may as well mean the bevel.
+    # False where "it" may mean something else: after "bevel the Crate", "remove it" may mean the bevel.
     is_subject_certain: bool = True
 
     @classmethod
     def of(cls, kinds: Mapping[str, str], selected: list[str]) -> "Referents":
-        """The only light or camera goes by that word too."""
+        """`kinds` has each object's type. A scene's only light can also be called "light", and likewise its camera."""
         names: dict[str, str] = {}
         for kind, words in (("LIGHT", ("light", "lamp")), ("CAMERA", ("camera", "cam"))):
             if len(found := [name for name in kinds if kinds[name] == kind]) == 1:
@@ -112,53 +114,57 @@ class Referents:
 
 @dataclass(frozen=True)
 class Reading:
+    """A clause as tokens."""
+
     text: str
     tokens: list[Token]
 
     def values(self, kind: str) -> list[Any]:
         return [token.value for token in self.tokens if token.kind == kind]
 
-    def places(self, kind: str) -> list[int]:
-        return [place for place, token in enumerate(self.tokens) if token.kind == kind]
+    def positions(self, kind: str) -> list[int]:
+        return [position for position, token in enumerate(self.tokens) if token.kind == kind]
 
-    def objects_at(self, places: list[int]) -> list[str]:
-        return list(dict.fromkeys(name for place in places for name in self.tokens[place].value))
+    def objects_at(self, positions: list[int]) -> list[str]:
+        return list(dict.fromkeys(name for position in positions for name in self.tokens[position].value))
 
     @property
     def objects(self) -> list[str]:
-        return self.objects_at(self.places(OBJECT))
+        return self.objects_at(self.positions(OBJECT))
 
     @functools.cached_property
     def groups(self) -> list[list[int]]:
-        """The places of its objects. Those of one list, as in "the Crate and the Barrel", are one group."""
+        """The positions of the object tokens, grouped by list: "the Crate and the Barrel" is one group."""
         groups: list[list[int]] = []
-        for place in self.places(OBJECT):
-            between = self.tokens[groups[-1][-1] + 1 : place + 1] if groups else []
+        for position in self.positions(OBJECT):
+            between = self.tokens[groups[-1][-1] + 1 : position + 1] if groups else []
             is_joined = any(token.follows_comma or token.word == "and" for token in between)
             if is_joined and all(token.word in DEFINITE | {"and"} for token in between[:-1]):
-                groups[-1].append(place)
+                groups[-1].append(position)
             else:
-                groups.append([place])
+                groups.append([position])
         return groups
 
     @property
     def is_question(self) -> bool:
         words = [token.word for token in self.tokens if token.kind != COURTESY]
-        return bool(words) and (words[-1] in ("?", "\uff1f") or (words[0] in _ASKING and words[1:2] != ["not"]))
+        return bool(words) and (
+            words[-1] in ("?", "\uff1f") or (words[0] in _QUESTION_OPENERS and words[1:2] != ["not"])
+        )
 
     @property
     def is_remark(self) -> bool:
-        """As "the Crate has a bevel" and "I'm making a boat" are."""
+        """Whether the clause states something, as "the Crate has a bevel" and "I'm making a boat" do."""
         tokens = [token for token in self.tokens if token.word not in DEFINITE and token.kind != COURTESY]
         first, second, third = [*(token.word for token in tokens), "", "", ""][:3]
         if tokens and tokens[0].kind == OBJECT:
-            return second in _STATING and third != "to"
+            return second in _LINKING_VERBS and third != "to"
         has_values = any(token.kind != WORD for token in tokens)
-        return not has_values and (first in _REMARKING or (first.endswith("ing") and len(first) > len("bring")))
+        return not has_values and (first in _REMARK_OPENERS or (first.endswith("ing") and len(first) > len("bring")))
 
 
 def readings(text: str, referents: Referents) -> list[Reading]:
-    """Two where a bare word, as in "add cube", may be an object or a kind."""
+    """The ways to tokenize the text. There are two if a bare word, as in "add cube", may be an object or a shape."""
     found = [Reading(text, _Tokenizer(text, referents, bare_is_object).tokens) for bare_is_object in (True, False)]
     return found[:1] if found[0] == found[1] else found
 
@@ -174,13 +180,13 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _any_of_words(words: list[str]) -> str:
-    """Latin ones only as whole words. Chinese and Japanese have no spaces."""
+    """A pattern for any of the words. Latin words match only whole, but Chinese and Japanese have no spaces."""
     latin, others = [word for word in words if word.isascii()], [word for word in words if not word.isascii()]
     return rf"{_any_of(others)}|(?<![a-z])(?:{_any_of(latin)})(?![a-z])"
 
 
 def _with_english_values(text: str, referents: Referents) -> str:
-    """The scene's names and what is in quotes stay as they are."""
+    """Translates the words in data/value_words.toml, except in quotes and in the names of objects."""
     english = {word: meaning for word, meaning in _english_by_word().items() if word not in referents.names}
 
     def replacement(found: re.Match[str]) -> str:
@@ -230,8 +236,8 @@ class _Tokenizer:
         if self._follows_naming(word):
             return self._name(text.strip("\"'"))
         if match["known"] or match["shape"]:
-            return self._object_or_kind(match)
-        if match["triple"] or (word == "origin" and not self._is_owned()):
+            return self._object_or_shape(match)
+        if match["triple"] or (word == "origin" and not self._is_objects_origin()):
             return Token(POINT, text, read_triple(text) if match["triple"] else [0, 0, 0])
         if word == "x" and self._matches[self._position - 1].end() == match.start() and not self._is_before_digit():
             return Token(WORD, "times")
@@ -239,9 +245,9 @@ class _Tokenizer:
             return Token(AXIS, text, ("xyz".index(word[-1]), -1 if word[0] in "-\u2212mn" else 1))
         if match["value"] and (word != "one" or self._words[: self._position][-1:] in (["of"], ["by"], ["radius"])):
             return Token(AMOUNT, text, Quantity.read(match["value"], match["unit"]))
-        return self._plain(text, word)
+        return self._plain_word(text, word)
 
-    def _plain(self, text: str, word: str) -> Token:
+    def _plain_word(self, text: str, word: str) -> Token:
         color, length = color_at([word, *self._ahead()])
         if color:
             self._position += length - 1
@@ -249,7 +255,7 @@ class _Tokenizer:
         if word in FACTORS:
             self.tokens.append(Token(WORD, "times"))
             return Token(AMOUNT, text, Quantity(FACTORS[word]))
-        if word in _CONTRARY:
+        if word in _NEGATIONS:
             return Token(NOT, text)
         if (meant := self._referent(word)) is not None:
             return Token(OBJECT, text, meant)
@@ -257,12 +263,12 @@ class _Tokenizer:
             return Token(NAME, text, text)
         return Token(WORD, text)
 
-    def _is_owned(self) -> bool:
-        """ "Its origin" and "the origin of" are no point."""
+    def _is_objects_origin(self) -> bool:
+        """Whether "origin" is an object's own, as in "its origin" or "the origin of", and so not the point 0, 0, 0."""
         return self._ahead() == ["of"] or bool(self.tokens and self.tokens[-1].word.endswith(("'s", "its")))
 
     def _referent(self, word: str) -> list[str] | None:
-        """None unless the word stands for objects that the clause has not spoken of yet."""
+        """The objects that a word such as "it" or "selected" stands for. None if it is no such reference here."""
         if any(token.kind in (OBJECT, SHAPE) for token in self.tokens):
             return None
         following = "".join(self._ahead())
@@ -277,20 +283,21 @@ class _Tokenizer:
             return None if following in _SELECTING else self._referents.selected
         if word == "it" and "so" in self._words[: self._position][-1:]:
             return None
-        if word in _BACKWARD or (word in ("that", "new") and is_alone and self.tokens and not self._is_indefinite()):
+        if word in _PRONOUNS or (word in ("that", "new") and is_alone and self.tokens and not self._is_indefinite()):
             return self._referents.subject
         return None
 
     def _follows_naming(self, word: str) -> bool:
-        if word in _BEFORE_A_NAME | DEFINITE | THINGS | _BACKWARD | _SELECTING or word in ("new", "a", "and"):
+        """Whether the word is a new name, as after "call it" or "named"."""
+        if word in _BEFORE_A_NAME | DEFINITE | THINGS | _PRONOUNS | _SELECTING or word in ("new", "a", "and"):
             return False
-        if word in _CONTRARY - {"stop", "keep"} or not any(map(str.isalnum, word)):
+        if word in _NEGATIONS - {"stop", "keep"} or not any(map(str.isalnum, word)):
             return False
         if self.tokens and self.tokens[-1].word in DEFINITE - {"this", "that"}:  # "Rename the Statue".
             return False
         has_object = False
         for token in reversed(self.tokens[-6:]):
-            if token.word in _NAMING:  # In "rename Cube" and "the object named Cube", that is no new name.
+            if token.word in _NAMING:  # In "rename Cube" and "the object named Cube", Cube is not a new name.
                 return has_object or not self._matches[self._position]["known"] or self._is_indefinite(9)
             has_object |= token.kind == OBJECT
             if token.kind != OBJECT and token.word not in _BEFORE_A_NAME | DEFINITE | THINGS:
@@ -298,7 +305,7 @@ class _Tokenizer:
         return False
 
     def _name(self, text: str) -> Token:
-        """With the capitalised words that follow it."""
+        """A NAME token that takes in the capitalised words after it."""
         while text[0].isupper() and self._ahead():
             last, following = self._matches[self._position : self._position + 2]
             if last.string[last.end() : following.start()] != " " or not following[0][0].isupper():
@@ -308,6 +315,7 @@ class _Tokenizer:
         return Token(NAME, text, text)
 
     def _determiner(self, reach: int = _MAX_ADJECTIVES + 1) -> str:
+        """The word such as "the" or "a" that governs the current token, looking `reach` tokens back."""
         for token in reversed(self.tokens[-reach:]):
             if token.word in DEFINITE | _INDEFINITE:
                 return token.word
@@ -318,7 +326,7 @@ class _Tokenizer:
     def _is_indefinite(self, reach: int = _MAX_ADJECTIVES + 1) -> bool:
         return self._determiner(reach) in _INDEFINITE
 
-    def _object_or_kind(self, match: re.Match[str]) -> Token:
+    def _object_or_shape(self, match: re.Match[str]) -> Token:
         text, names = match[0], self._referents.names
         called = (
             text.lower()
@@ -330,8 +338,8 @@ class _Tokenizer:
         is_plural = shape is not None and shape[1] != called
         name = names.get(called) or (None if is_plural else names.get(kind.lower()))
         follows = self.tokens[-1].word if self.tokens else ""
-        is_no_kind = text.lower().rstrip("s") != called.rstrip("s") or follows in ("of", "on", "to", "from", "at")
-        is_bare_object = name and not self._determiner() and (self._bare_is_object or is_no_kind)
+        is_no_shape = text.lower().rstrip("s") != called.rstrip("s") or follows in ("of", "on", "to", "from", "at")
+        is_bare_object = name and not self._determiner() and (self._bare_is_object or is_no_shape)
         is_verb = not self.tokens and not self._bare_is_object and "".join(self._ahead()) in DEFINITE  # "Light the".
         if self._determiner() in DEFINITE or is_bare_object or not (shape or text.islower() or is_verb):
             return Token(OBJECT, text, [name] if name else [])

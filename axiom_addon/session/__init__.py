@@ -1,1 +1,1 @@
-"""Blender's side of the exchange with the worker."""
+"""One conversation as Blender runs it, and adjusting its latest step."""

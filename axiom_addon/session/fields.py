@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Literal
 
 from ...core.colors import parse_color, to_hex
@@ -23,20 +24,20 @@ Kind = Literal["whole", "number", "flag", "vector", "color"]
 
 @dataclass(frozen=True)
 class Field:
-    # The keys that lead to it in the arguments. For a constant: those of the script, then its name.
+    # The keys that lead to the value in the arguments. A constant has the keys of its script, and then its name.
     path: tuple[str | int, ...]
     label: str
     kind: Kind
-    # As it is written in the step.
+    # The value as the step has it.
     written: Any
 
     @property
     def value(self) -> Any:
-        """As a widget holds it. A colour is linear RGBA."""
+        """The value as a widget holds it. A colour is linear RGBA."""
         return parse_color(self.written) if self.kind == "color" else self.written
 
     def written_as(self, value: Any) -> Any:
-        """A widget's value, in the form that the step had."""
+        """Converts a widget's value to the form that the step had."""
         if self.kind in ("whole", "flag"):
             return value
         if self.kind == "number":
@@ -51,7 +52,7 @@ class Field:
 
 
 def _tidy(number: float) -> float:
-    """Without the noise of a widget's single precision."""
+    """Rounds away the noise of a widget's single precision."""
     return float(f"{number:.6g}")
 
 
@@ -59,7 +60,9 @@ def _kind_of(name: str, value: Any, *, is_whole: bool) -> Kind | None:
     if isinstance(value, bool):
         return "flag"
     if isinstance(value, int | float):
-        return None if not abs(value) <= _LARGEST_WHOLE else "whole" if is_whole else "number"
+        if not abs(value) <= _LARGEST_WHOLE:  # Written so as to catch NaN too.
+            return None
+        return "whole" if is_whole else "number"
     is_numbers = isinstance(value, list | tuple) and all(type(part) in (int, float) for part in value)
     if isinstance(value, str) or is_numbers:
         is_hex = isinstance(value, str) and value.startswith("#")
@@ -74,7 +77,7 @@ def _label(name: str) -> str:
 
 
 def _constants(source: str) -> dict[str, ast.expr]:
-    """Top-level names that are given a literal, and are never assigned again. Capitals, if there are any, mark them."""
+    """The values of top-level names that are assigned only once. If some names are in capitals, only those count."""
     tree = ast.parse(source)
     names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     assignments = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
@@ -88,10 +91,8 @@ def _constants(source: str) -> dict[str, ast.expr]:
             case _:
                 continue
         found |= {t.id: v for t, v in pairs if isinstance(t, ast.Name) and assignments[t.id] == 1 and t.id != "result"}
-    for (
-        name,
-        node,
-    ) in found.items():  # The numbers in Vector((1, 2, 3)) and radians(30) are what an artist would change.
+    # The numbers in Vector((1, 2, 3)) and radians(30) are what an artist would change.
+    for name, node in found.items():
         while (
             isinstance(node, ast.Call)
             and len(node.args) == 1
@@ -127,12 +128,12 @@ def _in_call(tool: str, arguments: Json, schemas: dict[str, Json], path: tuple[s
 
 
 def fields_of(tool: str, arguments: Json, schemas: dict[str, Json]) -> list[Field]:
-    """For a step that has run, and so is known to be well formed. `schemas` has each tool's."""
-    return [field for field, _ in zip(_in_call(tool, arguments, schemas, ()), range(MAX_FIELDS), strict=False)]
+    """The fields of a step that has run, and so is well formed. `schemas` has each tool's schema by its name."""
+    return list(islice(_in_call(tool, arguments, schemas, ()), MAX_FIELDS))
 
 
 def with_values(arguments: Json, values: dict[tuple[str | int, ...], Any]) -> Json:
-    """A copy with these written values, by their fields' paths."""
+    """A copy of the arguments with new values, which are keyed by their fields' paths."""
     changed = copy.deepcopy(arguments)
     for (*route, last), value in values.items():
         holder: Any = changed

@@ -25,7 +25,7 @@ def blender_version() -> str:
 
 
 def open_scene(blend: Path | None) -> None:
-    """With no file, the factory scene, which is what a new process holds."""
+    """Opens the file. With None, keeps the factory scene that a new process starts with."""
     if blend is None:
         return
     if not blend.is_file():
@@ -40,7 +40,7 @@ def open_scene(blend: Path | None) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Before the work starts, since a path that fails afterwards would lose it."""
+    """Raises AxiomError unless the path can be written. Call it first, since failing afterwards would lose the work."""
     if path.is_dir():
         raise AxiomError(f"{path} is a folder. Give a file's name.")
     try:
@@ -59,7 +59,7 @@ def save_scene(path: Path) -> None:
 
 
 def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str = "PREVIEW") -> None:
-    """A small render, by default through the scene's camera."""
+    """Saves a small render, by default through the scene's camera."""
     task = partial(previews.render_preview, view=view, pixels=pixels, samples=samples)
     try:
         Job(task, lambda _, folder: shutil.move(folder / "picture.png", path), _PREVIEW_SECONDS).result()
@@ -68,10 +68,10 @@ def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str =
 
 
 def leave(status: int) -> NoReturn:
-    """Ends a process that has loaded the bpy module. Left to tear itself down, 4.2's often crashes."""
+    """Ends a process that has loaded the bpy module, without Python's own shutdown, in which bpy 4.2 often crashes."""
     worker.close_and_wait()
     release_claims()
-    # Blender falls back on the system's own temporary folder if it cannot make one.
+    # Check the name, since Blender falls back on the system's own temporary folder if it cannot make one.
     if (scratch := Path(bpy.app.tempdir)).name.startswith("blender_"):
         shutil.rmtree(scratch, ignore_errors=True)
     sys.stdout.flush()

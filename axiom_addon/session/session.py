@@ -28,7 +28,7 @@ from ..inspection.summary import describe_scene
 from ..tools import catalog
 from ..worker_link.connection import worker
 from ..worker_link.docs import docs
-from .edit_notes import merged, rename_hint, with_placements
+from .edit_notes import merge_changes, rename_hint, with_placements
 from .mentions import describe_mentions
 
 _TICK_SECONDS = 0.005
@@ -42,7 +42,7 @@ _request_numbers = itertools.count(1)
 class Question:
     text: str
     detail: str
-    # `--yes` agrees to Axiom's own downloads and to nothing else.
+    # Marks a question about one of Axiom's own downloads, the only kind that `--yes` agrees to.
     is_download: bool
     on_answer: Callable[[bool], None]
 
@@ -51,7 +51,7 @@ class Question:
 class _PendingCall(ApprovalFlow):
     # The worker's number for the call. None for a step that the user ran.
     id: int | None = None
-    # Whether it read the whole scene, and so found the artist's edits.
+    # Whether the call compared the whole scene, and so has already found the artist's edits.
     has_seen_scene: bool = False
 
 
@@ -67,13 +67,16 @@ class Session:
     progress: tuple[str, float | None] | None = None
     request_usage: Usage = field(default_factory=Usage)
     usage: Usage = field(default_factory=Usage)
-    _number: int = 0
+    # The number that the worker's messages about the latest request carry.
+    _request_number: int = 0
     _pending: _PendingCall | None = None
     # The user's own steps that follow the pending one.
     _queued: deque[_PendingCall] = field(default_factory=deque)
     _artist_edits: ArtistEdits = field(default_factory=ArtistEdits)
-    _told_policy: Policy = Policy.NORMAL
+    # The mode that the model believes to be in force.
+    _policy_known_to_model: Policy = Policy.NORMAL
     _memory: CallerMemory = field(default_factory=CallerMemory)
+    # What else the model is to be told with the next request.
     _notes: Json = field(default_factory=dict)
 
     def send(
@@ -96,30 +99,31 @@ class Session:
         prompt = self._prompt(settings, request, online=online)
         prompt.text, prompt.scene, prompt.outline, prompt.mentioned = text, scene, outline, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
-        prompt.artist_changes = self._notes | merged(edits.take_news())
+        prompt.artist_changes = self._notes | merge_changes(edits.take_news())
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)
         self._start(prompt, request, "Thinking")
-        request.artist_edits, self._told_policy, self._notes = edits, request.permissions.policy, {}
+        request.artist_edits, self._policy_known_to_model, self._notes = edits, request.permissions.policy, {}
 
     def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
         self._require_idle()
-        prompt = self._prompt(settings, request := Request("panel"), online=online)
+        request = Request("panel")
+        prompt = self._prompt(settings, request, online=online)
         prompt.asks_for_download = asks_for_download
         self._start(prompt, request, "Connecting")
 
     def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request) -> None:
-        """Steps of the user's own, which no model hears of until the next request. The first that fails ends them."""
+        """Runs steps that the user started, until one fails. The model learns of them with the next request."""
         self._require_idle()
         request.memory = self._memory
-        self.request, self.request_usage, self._number = request, Usage(), 0
+        self.request, self.request_usage, self._request_number = request, Usage(), 0
         self._queued = deque(_PendingCall(tool, arguments) for tool, arguments in steps)
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
-        """The user has redone the request's last step, and the model should know with what."""
+        """Records that the user has redone the request's last step with these values, so that the model is told."""
         edits = self._artist_edits
         if edits.steps and request.source == "panel":
             edits.forget_step(edits.steps[-1])
@@ -130,7 +134,7 @@ class Session:
         if self.request:
             raise AxiomError("Axiom is still working on the last request. Wait for it, or press Stop.")
         worker.poll()
-        while worker.inbox:  # The end of a stopped request, or news of a worker that died while idle.
+        while worker.inbox:  # The end of a stopped request, or word that the worker died while idle.
             self._handle(worker.inbox.popleft())
 
     def _prompt(self, settings: Settings, request: Request, *, online: bool) -> Prompt:
@@ -147,8 +151,8 @@ class Session:
         )
 
     def _start(self, prompt: Prompt, request: Request, activity: str) -> None:
-        self._number = next(_request_numbers)
-        worker.send({"type": "prompt", "request": self._number, "prompt": prompt.to_json()})
+        self._request_number = next(_request_numbers)
+        worker.send({"type": "prompt", "request": self._request_number, "prompt": prompt.to_json()})
         self.request, self.progress, self.request_usage = request, (activity, None), Usage()
 
     def stop(self, reason: str = "Stopped.") -> None:
@@ -158,16 +162,17 @@ class Session:
             self._finish("stopped", reason)
 
     def press_stop(self) -> None:
-        """The user's Stop, which also takes back a step that was running when it was pressed."""
-        if (late_stop := self.request and self.request.late_stop) and (late_stop.can_arrive or late_stop.is_pressed):
+        """Handles the Stop button, which also takes back a step that was running when it was pressed."""
+        late_stop = self.request.late_stop if self.request else None
+        if late_stop and (late_stop.can_arrive or late_stop.is_pressed):
             late_stop.is_pressed = True
         else:
             self.stop()
 
     def switch_to(self, history: list[Json], usage: Usage) -> None:
-        """Goes on with another conversation. `history` is then kept up to date in place."""
+        """Continues another conversation. `history` is then kept up to date in place."""
         self.stop()
-        self.history, self._number, self.usage = history, 0, usage
+        self.history, self._request_number, self.usage = history, 0, usage
         self._artist_edits, self._notes = ArtistEdits(), {}
         self._memory = CallerMemory()
 
@@ -179,7 +184,7 @@ class Session:
     def tick(self, wait: float = 0) -> None:
         """Does a few milliseconds of work, or runs one step."""
         if self.request and self._pending and self.question and self.request.follow_mode():
-            self.question = None  # The call starts again, and meets the new mode.
+            self.question = None  # The call starts again under the new mode.
         if self._pending and not self.question:
             self._run_pending(self._pending)
             if self._pending and self._pending.started:
@@ -202,7 +207,7 @@ class Session:
         if kind == "lost":
             if self.request:
                 self._finish("error", message["message"], is_outage=True)
-        elif message.get("request") != self._number:
+        elif message.get("request") != self._request_number:
             return
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
             self.history.append(message["message"])
@@ -211,7 +216,8 @@ class Session:
         elif kind == "history":
             self.history[:] = message["messages"]
         elif kind == "usage":
-            self.usage += (usage := Usage(**message["usage"]))
+            usage = Usage(**message["usage"])
+            self.usage += usage
             self.request_usage += usage
             if self.request:
                 self.emit({"type": "usage", "request": vars(self.request_usage), "conversation": vars(self.usage)})
@@ -266,27 +272,27 @@ class Session:
             with in_viewport():
                 request.artist_edits.catch_up()
         if report["status"] == "error" and (hint := rename_hint(self._artist_edits.renamed, call.arguments)):
-            report["hints"] = [hint]  # The others would guess at a misspelling.
+            report["hints"] = [hint]  # The usual hints would take the old name for a misspelling.
         self.emit({"type": "step", "tool": call.tool, "args": call.arguments, **report, **started.for_panel()})
         if request.is_stopped:
             if call.id is not None and report["rolled_back"]:
                 self._notes = {"stopped_your_last_step": "It was taken back."}
             self.stop()
         elif call.id is not None:
-            self._reply(call.id, report | self._news_for(request))
+            self._reply(call.id, report | self._artist_changes(request))
         elif report["status"] == "ok" and self._queued:
             self._pending = self._queued.popleft()
         else:
             self._finish("ok" if report["status"] == "ok" else "error", "")
 
-    def _news_for(self, request: Request) -> Json:
-        """What the artist has done since the model was last told, to go with a report."""
+    def _artist_changes(self, request: Request) -> Json:
+        """The fields to add to a report, which say what the artist has done since the model was last told."""
         with in_viewport():
-            news = with_placements(merged(self._artist_edits.take_news()))
-        if request.permissions.policy is not self._told_policy:
-            self._told_policy = request.permissions.policy
-            news["chose_the_mode"] = _ASK_MODE if request.permissions.policy is Policy.READ_ONLY else _OTHER_MODE
-        return {"meanwhile_the_artist": news} if news else {}
+            changes = with_placements(merge_changes(self._artist_edits.take_news()))
+        if request.permissions.policy is not self._policy_known_to_model:
+            self._policy_known_to_model = request.permissions.policy
+            changes["chose_the_mode"] = _ASK_MODE if request.permissions.policy is Policy.READ_ONLY else _OTHER_MODE
+        return {"meanwhile_the_artist": changes} if changes else {}
 
     def _reply(self, number: int, value: Any) -> None:
         if self.request:
@@ -294,7 +300,7 @@ class Session:
             worker.send_if_running({"type": "reply", "id": number, "value": value})
 
     def _finish(self, status: str, message: str, *, is_outage: bool = False) -> None:
-        """An outage says nothing of the model's skill: it could not be reached, or the worker died."""
+        """Ends the request. `is_outage` means that the model could not be reached or the worker died."""
         assert self.request
         if self._pending and self._pending.started:
             self._pending.started.cancel()
@@ -317,6 +323,6 @@ def _scene_outline() -> dict[str, str]:
 def _reason_to_wait(request: Request) -> str | None:
     if activity := user_activity():
         return f"Waiting until you finish: {activity}"
-    if not request.is_stopped and (place := request.selection and request.selection.place_left()):
+    if not request.is_stopped and request.selection and (place := request.selection.place_left()):
         return f"Waiting until you return to {place}"
     return None

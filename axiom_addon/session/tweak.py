@@ -17,25 +17,27 @@ from .fields import Field, fields_of
 
 @dataclass
 class Tweak:
-    """For the last of `request.steps`."""
+    """Redoes the last of `request.steps`, which called `tool` with `arguments`."""
 
     request: Request
     tool: str
     arguments: Json
-    # Turns a button's own step into the call for the objects that it was pressed on.
+    # For a saved button: turns its stored step into the call for the objects that it was pressed on.
     expand: Callable[[str, Json], tuple[str, Json]] = lambda tool, arguments: (tool, arguments)
 
     def fields(self) -> list[Field]:
         return fields_of(self.tool, self.arguments, {tool["name"]: tool["schema"] for tool in catalog()})
 
     def is_current(self) -> bool:
+        """Whether the scene is still as the step left it."""
         steps = self.request.steps
         return bool(steps) and is_still_open(steps[-1].after) and not edits_since(steps[-1].after)
 
     def redo(self, tool: str, arguments: Json) -> tuple[Json | None, str]:
-        """Returns the step that now stands, and why it is not the one that was asked for, if it is not.
+        """Replaces the step with this call. If that fails, the old step is run again.
 
-        Raises AxiomError, having changed nothing, where the step can no longer be redone.
+        Returns the step that is in effect, if any, and what went wrong. Raises AxiomError, having changed nothing, if
+        the step can no longer be redone.
         """
         if not self.is_current():
             raise AxiomError("The scene has changed since that step, so it can no longer be adjusted.")

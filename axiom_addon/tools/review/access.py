@@ -29,7 +29,7 @@ _THIS_BLENDER = uuid.uuid4().hex
 
 
 def review_folder(project_dir: str | None) -> Path:
-    """A scene with no project gets a folder by its file, or while it is unsaved, by its identity in this Blender."""
+    """The project's folder. With no project, a folder is named after the .blend file, or the scene if unsaved."""
     if project_dir is not None:
         return Project.read(project_folder(project_dir)).folder
     scene: Any = bpy.context.scene
@@ -39,7 +39,8 @@ def review_folder(project_dir: str | None) -> Path:
 
 
 @contextmanager
-def changed_reviews(folder: Path) -> Iterator[Reviews]:
+def editing_reviews(folder: Path) -> Iterator[Reviews]:
+    """Yields the folder's reviews under its lock, and saves them afterwards."""
     with holding(folder):
         yield (reviews := Reviews.read(folder))
         keep_for_rollback(folder, REVIEW_FILE)
@@ -47,6 +48,7 @@ def changed_reviews(folder: Path) -> Iterator[Reviews]:
 
 
 def verified_file(folder: Path, image: Json) -> Path:
+    """The file of a registered picture. Raises AxiomError if it is missing or has changed."""
     path = file_in(folder, image["file"])
     if not path.is_file():
         raise AxiomError(f"The picture {image['id']} is missing: {path}.")
@@ -55,8 +57,8 @@ def verified_file(folder: Path, image: Json) -> Path:
     return path
 
 
-def shown(path: Path) -> Waiting[Json]:
-    """Checks a picture, and attaches it for a model that can see."""
+def attach_picture(path: Path) -> Waiting[Json]:
+    """Checks a picture, attaches it to the report for a model that can see, and returns its size."""
     call = current_call()
     picture = yield worker.ask_later(Services.encode_picture, path=str(path))
     encoded = picture.pop("png")

@@ -1,4 +1,4 @@
-"""The renders that a review is of."""
+"""Renders a review bundle: the overall view and the close-ups that one review is about."""
 
 import shutil
 from functools import partial
@@ -28,7 +28,7 @@ from ...jobs.rendering.review import render_review_views
 from ...worker_link.connection import worker
 from ..render.aiming import points_of, with_size
 from ..render.settings import cost_of_rendering, describe_settings
-from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
+from .access import NOTHING_SEEN, ReviewDir, attach_picture, editing_reviews, review_folder, verified_file
 
 MAX_CLOSE_UPS = 6
 _RENDER_SECONDS = 900
@@ -55,10 +55,10 @@ def create_render_review_bundle(
     evaluate()
     boxes = [box_corners(with_size(points_of([name]), [name])).tolist() for name in names]
     labels, rendered = ["overall", *(f"close-up of {name}" for name in names)], fingerprint()
-    Reviews.read(folder)  # A damaged record is found before the wait.
+    Reviews.read(folder)  # Fail on a damaged record before the render, not after it.
 
     def store(answer: Json, job_folder: Path) -> tuple[Json, Reviews]:
-        with changed_reviews(folder) as reviews:
+        with editing_reviews(folder) as reviews:
             _add_bundle(reviews, job_folder, labels, rendered)
         return answer, reviews
 
@@ -69,12 +69,14 @@ def create_render_review_bundle(
     references = reviews.references[::-1][: max(0, room)]
     described = []
     for image in (*bundle["images"], *references):
-        yield from shown(path := verified_file(folder, image))
+        path = verified_file(folder, image)
+        yield from attach_picture(path)
         figures = yield worker.ask_later(Services.measure_picture, path=str(path))
         described.append({"image_id": image["id"], "label": image["label"], "path": str(path), **figures})
     if not answer["has_camera"]:
         note("The scene has no camera, so the overall view is from one that takes in everything.")
-    note(f"Rendered in Cycles with {samples} samples{'' if answer['is_denoised'] else ', so its noise is no fault'}.")
+    about_noise = "" if answer["is_denoised"] else ", so its noise is no fault"
+    note(f"Rendered in Cycles with {samples} samples{about_noise}.")
     found: Json = {
         "bundle_id": bundle["id"],
         "images": described[: len(labels)],
@@ -91,7 +93,8 @@ def _add_bundle(reviews: Reviews, job_folder: Path, labels: list[str], rendered:
     key, images = f"r{max(numbers, default=0) + 1}", []
     for number, label in enumerate(labels):
         name = f"{key}-close-{number}" if number else f"{key}-overall"
-        with writing_to(target := file_in(reviews.folder, file := f"review/{name}.png")):
+        file = f"review/{name}.png"
+        with writing_to(target := file_in(reviews.folder, file)):
             target.parent.mkdir(exist_ok=True)
             shutil.copyfile(job_folder / f"{number}.png", target)
         images.append({"id": name, "file": file, "sha256": sha256_of(target), "label": label})

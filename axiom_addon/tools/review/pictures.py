@@ -1,4 +1,4 @@
-"""References, and reading and measuring pictures."""
+"""Tools that register reference pictures, and that show and measure pictures."""
 
 import base64
 import tempfile
@@ -20,10 +20,10 @@ from ..common.arguments import unknown
 from ..common.paths import PathArgument, file_to_read
 from ..projects.access import keep_for_rollback
 from ..projects.steps import checked_name
-from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, shown, verified_file
+from .access import NOTHING_SEEN, ReviewDir, attach_picture, editing_reviews, review_folder, verified_file
 
 MAX_REFERENCES = 100
-_ANY_SIZE = 2**40  # The worker states the limits.
+_ANY_SIZE = 2**40  # The worker checks a picture's size, and its message gives the limits.
 _FIGURES = (
     "Of display values from 0 to 1; clipped and crushed are shares of the pixels. They do not say if it looks right."
 )
@@ -43,22 +43,24 @@ def register_visual_reference(
     if path is None and not request.pictures:
         raise AxiomError("No picture came with the prompt, so give path.")
     with tempfile.TemporaryDirectory() as scratch:
-        sources = [file_to_read(path, _ANY_SIZE)] if path is not None else []
-        for number, encoded in enumerate(() if sources else request.pictures):
-            sources.append(Path(scratch, f"{number}.png"))
-            sources[-1].write_bytes(base64.b64decode(encoded))
+        if path is not None:
+            sources = [file_to_read(path, _ANY_SIZE)]
+        else:
+            sources = [Path(scratch, f"{number}.png") for number in range(len(request.pictures))]
+            for source, encoded in zip(sources, request.pictures, strict=True):
+                source.write_bytes(base64.b64decode(encoded))
         sizes = []
         for source in sources:
             sizes.append((yield worker.ask_later(Services.measure_picture, path=str(source))))
-        with changed_reviews(folder) as reviews:
-            kept = [_keep(reviews, source, label) | size for source, size in zip(sources, sizes, strict=True)]
+        with editing_reviews(folder) as reviews:
+            kept = [_add_reference(reviews, source, label) | size for source, size in zip(sources, sizes, strict=True)]
     if not request.can_see:
         note(NOTHING_SEEN)
     return {"references": kept, "next": "create_render_review_bundle shows the scene beside it."}
 
 
-def _keep(reviews: Reviews, source: Path, label: str) -> Json:
-    """The same picture again is no new reference."""
+def _add_reference(reviews: Reviews, source: Path, label: str) -> Json:
+    """Copies the picture among the references. A picture that is registered already keeps its id."""
     checksum = sha256_of(source)
     if not (image := next((known for known in reviews.references if known["sha256"] == checksum), None)):
         if len(reviews.references) >= MAX_REFERENCES:
@@ -80,7 +82,7 @@ def read_project_image(
     images = Reviews.read(folder := review_folder(project_dir)).images()
     if image_id not in images:
         raise unknown("registered picture", image_id, images)
-    picture = yield from shown(path := verified_file(folder, images[image_id]))
+    picture = yield from attach_picture(path := verified_file(folder, images[image_id]))
     if not current_call().request.can_see:
         note(NOTHING_SEEN)
     return {"image_id": image_id, "label": images[image_id]["label"], "path": str(path), **picture}

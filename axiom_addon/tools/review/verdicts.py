@@ -1,4 +1,4 @@
-"""What was seen in a bundle, and the changes that answer it."""
+"""Tools that record what a model saw in a review bundle, and that fix the problems it found."""
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -12,7 +12,7 @@ from ...inspection.fingerprint import fingerprint
 from ..common.arguments import unknown
 from ..projects.steps import naming, tool_of
 from ..projects.unplanned_stages import joining_the_plan
-from .access import NOTHING_SEEN, ReviewDir, changed_reviews, review_folder, verified_file
+from .access import NOTHING_SEEN, ReviewDir, editing_reviews, review_folder, verified_file
 
 MAX_FINDINGS = 50
 MAX_TEXT_CHARACTERS = 2_000
@@ -34,6 +34,7 @@ class Refinement(TypedDict):
 
 
 def _fresh_bundle(reviews: Reviews, bundle_id: str | None) -> Json:
+    """The bundle with this id, or the latest. Raises AxiomError if the scene or references have changed since."""
     if not (bundles := {bundle["id"]: bundle for bundle in reviews.bundles}):
         raise AxiomError("Nothing has been rendered for review. Call create_render_review_bundle first.")
     if not (bundle := reviews.bundles[-1] if bundle_id is None else bundles.get(bundle_id)):
@@ -63,7 +64,7 @@ def record_visual_review(
         raise AxiomError(NOTHING_SEEN)
     if not 0 < len(findings) <= MAX_FINDINGS:
         raise AxiomError(f"A review has 1 to {MAX_FINDINGS} findings, not {len(findings):,}.")
-    with changed_reviews(folder := review_folder(project_dir)) as reviews:
+    with editing_reviews(folder := review_folder(project_dir)) as reviews:
         bundle = _fresh_bundle(reviews, bundle_id)
         images = {image["id"]: verified_file(folder, image) for image in bundle["images"]}
         # Looking again at the same pictures adds to a review. Only a change to the scene closes a problem.
@@ -77,8 +78,8 @@ def record_visual_review(
         problems = [finding["id"] for finding in recorded if finding["kind"] == "PROBLEM"]
         _check_verdict(verdict, problems, sorted(images.keys() - {finding["image_id"] for finding in recorded}))
         bundle.update(verdict=verdict, summary=_storable_text(summary, "The summary"), findings=recorded)
-    way_on = {"next": "execute_review_refinements mends the problems."} if problems else {}
-    return {"bundle_id": bundle["id"], "verdict": verdict, "findings": recorded, "open_problems": problems, **way_on}
+    next_step = {"next": "execute_review_refinements mends the problems."} if problems else {}
+    return {"bundle_id": bundle["id"], "verdict": verdict, "findings": recorded, "open_problems": problems, **next_step}
 
 
 def _check_verdict(verdict: str, problems: list[str], unseen: list[str]) -> None:
@@ -115,7 +116,7 @@ def execute_review_refinements(
                 raise unknown("finding", step["finding_id"], findings)
             if not (entry := tool_of(step["op"])).changes_scene:
                 raise AxiomError(f"{entry.name} does not change the scene, so it refines nothing.")
-            # Stated, or a rebuild would give it the project's.
+            # The seed is written out, or a rebuild would use the project's seed and give another result.
             params = ({"seed": 0} if entry.takes("seed") else {}) | step.get("params", {})
             entry.checked(params)
             planned.append({"op": entry.name, "params": params})
