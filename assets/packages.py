@@ -12,6 +12,7 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.text_formats import files_named_by_obj, is_embedded
 from ..core.texture_sets import find_sets, recognise
+from ..core.versioned_json import parse_versioned, reading
 
 MANIFEST = "axiom-asset.json"
 FORMAT_VERSION = 1
@@ -108,15 +109,11 @@ def write_manifest(root: Path, asset: Json) -> None:
 
 def _read_manifest(root: Path) -> tuple[Json, dict[Path, str]]:
     """What is known of the package's origin, and its files' checksums."""
-    try:
-        manifest: Json = json.loads((root / MANIFEST).read_bytes())
-        if manifest.pop("version") != FORMAT_VERSION:
-            raise AxiomError(f"{root / MANIFEST} was written by a newer Axiom. Upgrade Axiom.")
+    shape = {"files": dict} | dict.fromkeys(local_asset(""), str)
+    with reading(root / MANIFEST, "Download the asset again, or delete that file."):
+        manifest = parse_versioned((root / MANIFEST).read_bytes(), FORMAT_VERSION, shape)
+        del manifest["version"]
         checksums = {inside(root, name, MANIFEST): checksum for name, checksum in manifest.pop("files").items()}
-        if not all(isinstance(manifest[field], str) for field in local_asset("")):
-            raise TypeError
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise AxiomError(f"{root / MANIFEST} is damaged. Download the asset again, or delete that file.") from None
     return manifest, checksums
 
 

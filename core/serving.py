@@ -6,9 +6,9 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import AxiomError
 from .home import home, write_atomically
 from .report import Json, Report
+from .versioned_json import parse_versioned, reading
 
 FORMAT_VERSION = 1
 TOOL_PREFIX = "blender_"
@@ -47,13 +47,11 @@ def access_token() -> str:
     if not path.exists():
         content = {"version": FORMAT_VERSION, "token": secrets.token_urlsafe(32)}
         write_atomically(path, json.dumps(content), private=True)
-    try:
-        match json.loads(path.read_bytes()):
-            case {"version": 1, "token": str(token)} if token.strip():
-                return token.strip()
-    except (OSError, ValueError):
-        pass
-    raise AxiomError(f"Axiom cannot read {path}. Delete it to get a new token.")
+    with reading(path, "Delete it to get a new token."):
+        token: str = parse_versioned(path.read_bytes(), FORMAT_VERSION, {"token": str})["token"].strip()
+        if not token:
+            raise ValueError("the token is empty")
+    return token
 
 
 def failure(message: str, status: str = "error") -> Json:

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .errors import AxiomError
 from .home import home, write_atomically
+from .versioned_json import parse_versioned, reading
 
 FORMAT_VERSION = 1
 MODES = ("ASK", "REVIEW", "AUTO")
+_ADVICE = "Repair that file or delete it."
 
 
 @dataclass
@@ -46,22 +47,28 @@ def settings_path() -> Path:
 
 
 def load_settings() -> Settings:
+    stored = _read()
+    with reading(settings_path(), _ADVICE):
+        return _validated(stored)
+
+
+def _validated(content: dict[str, Any]) -> Settings:
     defaults = asdict(Settings())
-    stored = {name: value for name, value in _read().items() if name in defaults}
+    stored = {name: value for name, value in content.items() if name in defaults}
     for name, value in stored.items():
         expected = type(defaults[name])
         texts_only = not isinstance(value, dict) or all(isinstance(item, str) for item in value.values())
         if type(value) not in ((int, float) if expected is float else (expected,)) or not texts_only:
-            raise _damaged(f"{name!r} has the wrong type")
+            raise ValueError(f"{name!r} has the wrong type")
         if isinstance(value, int | float) and not value >= 0:
-            raise _damaged(f"{name!r} is below zero")
+            raise ValueError(f"{name!r} is below zero")
     settings = Settings(**stored)
     if settings.mode not in MODES:
-        raise _damaged(f"'mode' must be one of {', '.join(MODES)}")
+        raise ValueError(f"'mode' must be one of {', '.join(MODES)}")
     if not all(isinstance(path, str) for path in settings.docs_folders):
-        raise _damaged("'docs_folders' must hold paths")
+        raise ValueError("'docs_folders' must hold paths")
     if not all(map(_is_team_folder, settings.team_folders)):
-        raise _damaged("each of 'team_folders' needs a 'path', and may have a whole 'priority' and 'writable'")
+        raise ValueError("each of 'team_folders' needs a 'path', and may have a whole 'priority' and 'writable'")
     return settings
 
 
@@ -79,18 +86,7 @@ def save_settings(settings: Settings) -> None:
 
 
 def _read() -> dict[str, Any]:
-    try:
-        content = json.loads(settings_path().read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError) as error:
-        raise _damaged(str(error)) from error
-    if not isinstance(content, dict):
-        raise _damaged("it is not a JSON object")
-    if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise AxiomError(f"{settings_path()} was written by a newer Axiom. Upgrade Axiom, or move that file away.")
-    return content
-
-
-def _damaged(cause: str) -> AxiomError:
-    return AxiomError(f"Axiom cannot read {settings_path()}: {cause}. Repair that file or delete it.")
+    with reading(path := settings_path(), _ADVICE):
+        if not path.exists():
+            return {}
+        return parse_versioned(path.read_bytes(), FORMAT_VERSION, {}, needs_version=False)

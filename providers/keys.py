@@ -15,6 +15,7 @@ from keyring.errors import KeyringError, NoKeyringError
 
 from ..core.errors import AxiomError
 from ..core.home import folder, home, write_atomically
+from ..core.versioned_json import parse_versioned, reading
 from .vendors import VENDORS
 
 FORMAT_VERSION = 1
@@ -120,15 +121,11 @@ def _file() -> Path:
 
 
 def _read_file() -> dict[str, str]:
-    try:
-        content = json.loads(_file().read_bytes())
-        if content["version"] != FORMAT_VERSION:
-            raise AxiomError(f"{_file()} was written by a newer Axiom. Upgrade Axiom, or move that file away.")
-        return {account: secret.strip() for account, secret in content["keys"].items()}
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # Their texts could quote a key.
-        raise AxiomError(f"Axiom cannot read {_file()}; delete that file and enter the key again.") from None
+    with reading(_file(), "Delete that file and enter the key again."):
+        if not _file().exists():
+            return {}
+        stored = parse_versioned(_file().read_bytes(), FORMAT_VERSION, {"keys": dict})["keys"]
+        return {account: secret.strip() for account, secret in stored.items()}
 
 
 def _from_store(account: str) -> Key | None:

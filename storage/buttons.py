@@ -12,11 +12,13 @@ from ..core.errors import AxiomError
 from ..core.home import home, write_atomically
 from ..core.markdown import unfenced
 from ..core.report import Json
+from ..core.versioned_json import parse_versioned, reading
 from ..transcript.step_source import with_literals
 
 FORMAT_VERSION = 1
 MAX_NAME_CHARACTERS = 60
 MAX_SELECTED = 1_000
+_SHAPE = {"name": str, "tool": str, "arguments": dict, "subjects": [str]}
 
 
 @dataclass(frozen=True)
@@ -116,24 +118,20 @@ def save_action(action: Action) -> None:
     write_atomically(actions_folder() / f"{uuid.uuid4().hex[:12]}.json", content + "\n")
 
 
+def _read_action(path: Path) -> Action:
+    with reading(path):
+        content = parse_versioned(path.read_bytes(), FORMAT_VERSION, _SHAPE)
+        action = Action(**{key: content[key] for key in _SHAPE})
+        subjects_of(action.tool, action.arguments, ())  # Raises if the script or the batch is malformed.
+    return action
+
+
 def load_actions() -> tuple[dict[Path, Action], list[str]]:
     """By their files, in order of name, and what is wrong with the files that were passed over."""
     actions, problems = {}, []
     for path in actions_folder().glob("*.json"):
         try:
-            match json.loads(path.read_bytes()):
-                case {
-                    "version": 1,
-                    "name": str(name),
-                    "tool": str(tool),
-                    "arguments": dict(given),
-                    "subjects": list(subjects),
-                }:
-                    actions[path] = Action(name, tool, given, subjects)
-                    subjects_of(tool, given, ())
-                case _:
-                    raise ValueError("it is not a button, or needs a newer Axiom")
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
-            actions.pop(path, None)
-            problems.append(f"Axiom cannot read {path}: {error}.")
+            actions[path] = _read_action(path)
+        except AxiomError as error:
+            problems.append(str(error))
     return dict(sorted(actions.items(), key=lambda entry: entry[1].name.casefold())), problems

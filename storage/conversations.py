@@ -18,6 +18,7 @@ from ..core.errors import AxiomError
 from ..core.home import home, write_atomically
 from ..core.report import Json
 from ..core.usage import Usage
+from ..core.versioned_json import parse_versioned, reading
 from ..transcript.entries import Entry, Exchange
 
 FORMAT_VERSION = 1
@@ -94,13 +95,12 @@ class Conversation:
 
     @classmethod
     def load(cls, path: Path, blend: str) -> "Conversation":
-        try:
+        with reading(path):
             if path.stat().st_size > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MiB")
+                raise AxiomError(f"Axiom cannot read {path}: it is larger than {MAX_BYTES // 2**20} MiB.")
             content = path.read_bytes()
             header, *lines = content.splitlines(keepends=True)
-            if (version := json.loads(header)["version"]) != FORMAT_VERSION:
-                raise ValueError(f"it has version {version}, so it needs a newer Axiom")
+            parse_versioned(header, FORMAT_VERSION, {})
             loaded = cls(blend, path=path, _size=len(content))
             for line in lines:
                 try:
@@ -109,8 +109,6 @@ class Conversation:
                 except json.JSONDecodeError:
                     if line.endswith(b"\n"):  # Otherwise a crash cut it short.
                         raise
-        except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-            raise AxiomError(f"Axiom cannot read the conversation {path}: {error}. It was left as it is.") from None
         for exchange in loaded.exchanges:
             if not exchange.status:
                 exchange.status = "stopped"

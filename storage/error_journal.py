@@ -7,8 +7,10 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from ..core.errors import AxiomError
 from ..core.home import write_atomically
 from ..core.markdown import fenced
+from ..core.versioned_json import NewerFormat, parse_versioned, reading
 from .lesson_format import as_markdown, knowledge_folder
 from .repairs import Failure, lines_of, repair_of
 
@@ -47,14 +49,25 @@ def fingerprint(error: str, blender: str) -> str:
     return hashlib.sha256(f"{blender} {plain}".encode(errors="replace")).hexdigest()[:12]
 
 
-def _read(name: str) -> Record | None:
-    try:
-        record = Record(**json.loads((_folder() / f"{name}.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None
+def _path(name: str) -> Path:
+    return _folder() / f"{name}.json"
+
+
+def _load(name: str) -> Record:
+    with reading(_path(name)):
+        record = Record(**parse_versioned(_path(name).read_bytes(), FORMAT_VERSION, {"count": int}))
     if record.version == 1:
-        record = replace(record, repair="", unconfirmed_repair=record.repair, version=FORMAT_VERSION)
-    return record if isinstance(record.count, int) and record.fingerprint == name else None
+        return replace(record, repair="", unconfirmed_repair=record.repair, version=FORMAT_VERSION)
+    return record
+
+
+def _read(name: str) -> Record | None:
+    """Returns None if the record is missing or unreadable, since the journal must never fail a step."""
+    try:
+        record = _load(name)
+    except AxiomError:
+        return None
+    return record if record.fingerprint == name else None
 
 
 def records() -> list[Record]:
@@ -62,7 +75,13 @@ def records() -> list[Record]:
 
 
 def _write(record: Record) -> None:
-    write_atomically(_folder() / f"{record.fingerprint}.json", json.dumps(asdict(record)))
+    """Replaces a damaged record, but not one that a newer Axiom wrote."""
+    try:
+        _load(record.fingerprint)
+    except AxiomError as error:
+        if isinstance(error, NewerFormat):
+            return
+    write_atomically(_path(record.fingerprint), json.dumps(asdict(record)))
 
 
 def _draft(record: Record) -> Path:

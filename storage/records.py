@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.home import write_atomically
 from ..core.report import Json
+from ..core.versioned_json import parse_versioned, reading
 
 MAX_RECORD_BYTES = 32 * 2**20
 LOCK_FILE = "project.lock"
@@ -23,32 +23,12 @@ def now() -> str:
 
 
 def read_record(path: Path, version: int, shape: Json) -> Json:
-    """`shape` gives a type for each key, or a shape, or a list that holds the shape of each item."""
-    try:
+    """Returns the fields that `shape` names. `parse_versioned` describes shapes."""
+    with reading(path):
         if (size := path.stat().st_size) > MAX_RECORD_BYTES:
             raise AxiomError(f"{path} has {size:,} bytes, and the limit is {MAX_RECORD_BYTES:,}.")
-        content = json.loads(path.read_bytes())
-        _expect(content, {"version": int}, path.name)
-        if content["version"] != version:
-            raise AxiomError(f"{path} has format {content['version']}, and this Axiom reads {version}. Update Axiom.")
-        _expect(content, shape, path.name)
-    except OSError as error:
-        raise AxiomError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise AxiomError(f"{path} is damaged, and was left as it is: {error}") from None
+        content = parse_versioned(path.read_bytes(), version, shape)
     return {key: content[key] for key in shape}
-
-
-def _expect(value: Any, shape: Any, name: str) -> None:
-    kind: Any = type(shape) if isinstance(shape, list | dict) else shape
-    if not isinstance(value, kind):
-        raise ValueError(f"{name} is missing, or of the wrong type.")
-    if isinstance(shape, list):
-        for item in value:
-            _expect(item, shape[0], name)
-    elif isinstance(shape, dict):
-        for key, inner in shape.items():
-            _expect(value.get(key, ...), inner, key)
 
 
 def write_record(path: Path, version: int, content: Json) -> None:

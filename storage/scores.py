@@ -11,6 +11,7 @@ from ..core.errors import AxiomError
 from ..core.home import write_atomically
 from ..core.report import Json
 from ..core.usage import Usage
+from ..core.versioned_json import parse_versioned, reading
 
 # Version 1 had no `control` in its runs.
 FORMAT_VERSION = 2
@@ -60,13 +61,9 @@ class Results:
     def resume(cls, path: Path, setup: Json) -> "Results":
         if not path.exists():
             return cls(setup)
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["version"] not in (1, FORMAT_VERSION):
-                raise AxiomError(f"{path} was written by a newer Axiom. Choose another --output.")
-            results = cls(dict(stored["setup"]), [Run(**run) for run in stored["runs"]])
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise AxiomError(f"{path} holds no results of Axiom's ({error}). Choose another --output.") from None
+        with reading(path, "Choose another --output."):
+            stored = parse_versioned(path.read_bytes(), FORMAT_VERSION, {"setup": dict, "runs": [dict]})
+            results = cls(stored["setup"], [Run(**run) for run in stored["runs"]])
         if differing := [name for name in setup if setup[name] != results.setup.get(name)]:
             was = ", ".join(f"{name} {results.setup.get(name)!r}" for name in differing)
             raise AxiomError(f"{path} holds runs with {was}. Choose another --output.")

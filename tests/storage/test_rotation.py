@@ -16,7 +16,7 @@ from support.steps import call
 OTHER = """
 import os, sys
 from axiom.core.home import folder
-from axiom.core.rotation import Rotation
+from axiom.storage.rotation import Rotation
 place, limit, label, count, ending = sys.argv[1:]
 rotation = Rotation(*place.split("/"), limit=int(limit))
 for number in range(int(count)):
