@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..core.errors import AxiomError
 from ..core.network import OFFLINE_ADVICE
@@ -12,49 +12,69 @@ from ..core.report import Json
 from ..providers.http import use_network
 from . import local, packages, poly_haven, sketchfab, store
 from .store import OnProgress
-from .web import Refused
+from .web import HttpError, Service
 
-_SOURCES: dict[str, Any] = {"POLYHAVEN": poly_haven, "SKETCHFAB": sketchfab}
+
+class _Source(Protocol):
+    """What the module of an asset service provides."""
+
+    service: Service
+    HAS_RESOLUTIONS: bool
+
+    async def search(
+        self, query: str, asset_type: str | None, limit: int, cursor: str | None, on_progress: OnProgress
+    ) -> Json: ...
+
+    async def describe(self, asset_id: str, on_progress: OnProgress) -> Json: ...
+
+    async def details(self, asset: Json, on_progress: OnProgress) -> Json: ...
+
+    async def fetch(self, asset: Json, resolution: str, root: Path, limit: float, on_progress: OnProgress) -> None: ...
+
+
+_SOURCES: dict[str, _Source] = {"POLYHAVEN": poly_haven, "SKETCHFAB": sketchfab}
 
 
 @contextmanager
-def _reaching(source: str, choice: Json, asset_id: str = "") -> Iterator[Any]:
-    """`choice` has the user's network settings."""
+def _connected(source: str, choice: Json, asset_id: str = "") -> Iterator[_Source]:
+    """Applies the user's network settings from `choice`, and turns the service's failures into plain errors."""
     name = _SOURCES[source].service.name
     if not choice["online"]:
         raise AxiomError(f"Blender's online access is off, so Axiom cannot reach {name}. {OFFLINE_ADVICE}")
     use_network(choice["proxy"], choice["certificate_file"])
     try:
         yield _SOURCES[source]
-    except Refused as refusal:
-        if refusal.status == 404 and asset_id:
+    except HttpError as error:
+        if error.status == 404 and asset_id:
             raise AxiomError(f"{name} has no asset {asset_id!r}, or lacks a file of it. Use search_assets.") from None
         raise
     except (LookupError, TypeError, ValueError, AttributeError):  # Their texts could quote a signed link.
         raise AxiomError(f"{name}'s answer is not in the form that Axiom knows. A newer Axiom may read it.") from None
 
 
-async def search(source: str, choice: Json, library: str, on_progress: OnProgress, **terms: Any) -> Json:
+async def search(source: str, choice: Json, library: str, on_progress: OnProgress, **criteria: Any) -> Json:
     if source == "LOCAL":
-        return await asyncio.to_thread(local.search, Path(library), **terms)
-    with _reaching(source, choice) as site:
-        return dict(await site.search(on_progress=on_progress, **terms))
+        return await asyncio.to_thread(local.search, Path(library), **criteria)
+    with _connected(source, choice) as site:
+        return await site.search(on_progress=on_progress, **criteria)
 
 
 async def describe(source: str, choice: Json, asset_id: str, on_progress: OnProgress) -> Json:
-    with _reaching(source, choice, asset_id) as site:
+    with _connected(source, choice, asset_id) as site:
         asset = await site.describe(site.service.checked_id(asset_id), on_progress)
-        return dict(asset | await site.details(asset, on_progress))
+        return asset | await site.details(asset, on_progress)
 
 
 async def download(
     source: str, choice: Json, asset_id: str, resolution: str, limit: float, on_progress: OnProgress
 ) -> Json:
     site = _SOURCES[source]
-    parts = (source.lower(), site.service.checked_id(asset_id), *[resolution] * site.HAS_RESOLUTIONS)
+    parts = [source.lower(), site.service.checked_id(asset_id)]
+    if site.HAS_RESOLUTIONS:
+        parts.append(resolution)
     target, cached = await store.find("-".join(parts))
     if not (asset := cached):
-        with _reaching(source, choice, asset_id):
+        with _connected(source, choice, asset_id):
             asset = await site.describe(asset_id, on_progress)
             async with store.building(target, asset) as scratch:
                 await site.fetch(asset, resolution, scratch, limit, on_progress)

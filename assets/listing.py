@@ -1,4 +1,4 @@
-"""Searching a list of assets that is all at hand."""
+"""Searches a list of assets that is held in memory."""
 
 import re
 import unicodedata
@@ -9,14 +9,14 @@ from ..core.report import Json
 
 
 def plain(text: str) -> str:
-    """Without case or accents."""
+    """The text in lower case and without accents, for comparing."""
     return "".join(
         letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter)
     )
 
 
 def page_of_matches(entries: Iterable[tuple[Json, Iterable[str]]], query: str, limit: int, cursor: str | None) -> Json:
-    """Each entry is an asset and its other words. Those with more of the query's words come first."""
+    """Returns a page of assets, those that match most words first. Each entry is an asset and its keywords."""
     if cursor and not re.fullmatch("[0-9]{1,9}", cursor):
         raise AxiomError("cursor must be the next_cursor of an earlier search with the same source and query.")
     wanted = [word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", plain(query))]

@@ -62,7 +62,8 @@ def _describe(given: Path, item: str | None, limit: float) -> Json:
     needed = [packages.inside(root, os.path.relpath(file, root), file.name) for file in own]
     _size_within(needed, limit, name)  # A model is read whole, to find what else it needs.
     package = packages.package_around(own[0].parent)
-    if (asset := package and packages.verified_manifest(package, covering=needed)) and package in root.parents:
+    asset = packages.verified_manifest(package, covering=needed) if package else None
+    if asset and package and package in root.parents:
         root = package
     if kind == "MODEL":
         needed = packages.files_of_model(path, root)

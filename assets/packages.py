@@ -26,7 +26,7 @@ _GLB_HEADER = struct.Struct("<4sIII4s")
 
 
 def list_files(folder: Path) -> list[Path]:
-    """Without hidden ones, such as those that macOS adds to an archive."""
+    """Lists the files under `folder`, except hidden ones such as those that macOS adds to an archive."""
     files: list[Path] = []
     for count, (parent, folders, names) in enumerate(os.walk(folder)):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
@@ -37,7 +37,7 @@ def list_files(folder: Path) -> list[Path]:
 
 
 def inside(root: Path, name: str, named_by: str, start: Path | None = None) -> Path:
-    """Where a relative name leads from `start`, on any system, unless that is out of the package."""
+    """Resolves `name` from `start`. It refuses a name that would lead outside `root` on any operating system."""
     if "\0" not in name and ":" not in name and not PureWindowsPath(name).anchor:
         path = Path(os.path.realpath((start or root) / name.replace("\\", "/")))
         if path.is_relative_to(os.path.realpath(root)):
@@ -60,7 +60,7 @@ def _gltf_uris(model: Path) -> Iterator[str]:
 
 
 def files_of_model(model: Path, root: Path) -> list[Path]:
-    """Itself, and the files that it needs."""
+    """Returns the model's file and the files that it refers to."""
     needed = [inside(root, str(model.relative_to(root)), model.name)]
     if model.suffix.lower() == ".obj":
         for owner, path in files_named_by_obj(model):
@@ -76,7 +76,7 @@ def files_of_model(model: Path, root: Path) -> list[Path]:
 
 
 def contents(files: list[Path]) -> list[tuple[str, Path, str]]:
-    """Each asset among them: its type, its file or folder, and its name. A model's textures are a part of it."""
+    """Returns the type, path and name of each asset in `files`. A model's textures count as part of the model."""
     models = [path for path in files if path.suffix.lower() in MODEL_SUFFIXES]
     with_models = {model.parent for model in models}
     with_models |= {
@@ -120,7 +120,7 @@ def _read_manifest(root: Path) -> tuple[Json, dict[Path, str]]:
 def verified_manifest(root: Path, covering: Iterable[Path] = ()) -> Json | None:
     """The package's origin, once its files have matched their checksums.
 
-    None too if one of `covering` was put there later, and so has another origin.
+    Returns None if there is no manifest, or if a file of `covering` was added later and so has another origin.
     """
     if not (root / MANIFEST).is_file():
         return None
@@ -140,9 +140,12 @@ def package_around(folder: Path) -> Path | None:
 
 
 def origin_of(file: Path, name: str) -> Json:
-    """For a file that is used by itself. It is not verified, which would hold up Blender's window."""
-    manifest, checksums = _read_manifest(root) if (root := package_around(file.parent)) else ({}, {})
-    return manifest if file in checksums else local_asset(name)
+    """Returns the credit for a single file. Checksums are not verified, since that would freeze Blender's window."""
+    if root := package_around(file.parent):
+        manifest, checksums = _read_manifest(root)
+        if file in checksums:
+            return manifest
+    return local_asset(name)
 
 
 def local_asset(name: str) -> Json:

@@ -1,4 +1,4 @@
-"""Poly Haven: HDRIs, textures and models, all CC0. Its terms ask for credit beside what its API gives."""
+"""Poly Haven: HDRIs, textures and models, all CC0. Its terms ask for a credit beside the API's results."""
 
 import time
 from pathlib import Path
@@ -74,7 +74,7 @@ def _name(entry: Json) -> str:
 
 
 async def _choices(asset: Json, on_progress: OnProgress) -> dict[str, dict[str, RemoteFile]]:
-    """By resolution, the files of the package by their names in it."""
+    """For each resolution, the package's files, keyed by their paths within the package."""
     tree = await service.get(f"/files/{asset['asset_id']}", on_progress)
     if asset["type"] == "TEXTURE":
         maps = [entry for key, entry in tree.items() if key not in ("blend", "gltf", "mtlx")]
@@ -89,7 +89,7 @@ async def _choices(asset: Json, on_progress: OnProgress) -> dict[str, dict[str, 
 
 
 def _texture_files(maps: list[Json]) -> dict[str, RemoteFile]:
-    """One format of each map that a material uses. `maps` are each by format."""
+    """Chooses one file for each map that a material uses. Each of `maps` has a map's files by format."""
     offered = {Path(_name(entry)): formats for formats in maps for entry in formats.values()}
     files = {}
     for texture_set in find_sets(offered):
@@ -98,7 +98,10 @@ def _texture_files(maps: list[Json]) -> dict[str, RemoteFile]:
             chosen.pop("packed_map", None)
         for role, file in chosen.items():
             formats = offered[file.path]
-            best = (role not in _LOSSLESS_ROLES and formats.get("jpg")) or formats[file.path.suffix[1:].lower()]
+            if role not in _LOSSLESS_ROLES and formats.get("jpg"):
+                best = formats["jpg"]
+            else:
+                best = formats[file.path.suffix[1:].lower()]
             files[_name(best)] = _remote(best)
     return files
 

@@ -8,7 +8,7 @@ from ..core.report import Json
 from ..providers import keys
 from . import packages
 from .store import OnProgress, unpack
-from .web import Refused, RemoteFile, Service
+from .web import HttpError, RemoteFile, Service
 
 service = Service("Sketchfab", "AXIOM_SKETCHFAB_URL", "https://api.sketchfab.com")
 HAS_RESOLUTIONS = False
@@ -36,8 +36,10 @@ def _summary(model: Json) -> Json:
 async def search(query: str, asset_type: str | None, limit: int, cursor: str | None, on_progress: OnProgress) -> Json:
     if asset_type not in (None, "MODEL"):
         raise AxiomError("Sketchfab has only models. Poly Haven has textures and HDRIs.")
-    terms = {"type": "models", "downloadable": "true", "q": query, "count": limit}
-    page = await service.get("/v3/search", on_progress, terms | ({"cursor": cursor} if cursor else {}))
+    parameters = {"type": "models", "downloadable": "true", "q": query, "count": limit}
+    if cursor:
+        parameters["cursor"] = cursor
+    page = await service.get("/v3/search", on_progress, parameters)
     following = page["cursors"]["next"]
     return {"assets": list(map(_summary, page["results"][:limit])), "next_cursor": following and str(following)}
 
@@ -55,16 +57,16 @@ async def _token() -> str:
 
 
 async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> RemoteFile:
-    """It is signed, and expires in a few minutes, so it is never kept."""
+    """Asks for a download link. Links are signed and expire in a few minutes, so none is stored."""
     if not (token := await _token()):
         raise AxiomError(f"Downloading from Sketchfab needs your API token. {_TOKEN_ADVICE}")
     try:
         link = (await service.get(f"/v3/models/{asset['asset_id']}/download", on_progress, token=token))["gltf"]
-    except Refused as refusal:
-        if refusal.status == 401:
+    except HttpError as error:
+        if error.status == 401:
             keys.look_again()
             raise AxiomError(f"Sketchfab refused the API token. {_TOKEN_ADVICE}") from None
-        if refusal.status == 403:
+        if error.status == 403:
             raise AxiomError(f"This Sketchfab account may not download {asset['name']}.") from None
         raise
     if link["size"] > limit:
@@ -73,7 +75,7 @@ async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> Rem
 
 
 async def fetch(asset: Json, resolution: str, root: Path, limit: float, on_progress: OnProgress) -> None:
-    """Sketchfab publishes no checksum, so the archive's own stand in for it."""
+    """Downloads and unpacks a model. Sketchfab publishes no checksum, so only the zip's own CRCs are checked."""
     if not asset["is_downloadable"]:
         raise AxiomError(f"The author of {asset['name']} does not offer it for download.")
     archive, activity = root / ".archive.zip", f"Downloading {asset['name']} from {service.name}"
@@ -82,8 +84,8 @@ async def fetch(asset: Json, resolution: str, root: Path, limit: float, on_progr
         try:
             await service.download({archive: link}, activity, on_progress)
             break
-        except Refused as refusal:
-            if refusal.status not in _EXPIRED_STATUSES:
+        except HttpError as error:
+            if error.status not in _EXPIRED_STATUSES:
                 raise
     else:
         raise AxiomError(f"Sketchfab's link to {asset['name']} expired or was refused. Try again later.")

@@ -27,24 +27,26 @@ _UNUSUAL = "The archive has a password or an unusual compression. Unpack it your
 async def find(name: str) -> tuple[Path, Json | None]:
     """The folder of the package, and its manifest if it is stored already.
 
-    Not in the cache folder, which is safe to delete: scenes go on using these files. For the same reason a package
-    that has changed is left alone, since the artist may have painted on it, and the next number is taken.
+    Scenes go on using these files, so they are not in the cache folder, which is safe to delete. A package that has
+    changed is left alone, since the artist may have painted on it, and the download gets a numbered folder instead.
     """
     target, number = folder("output", "assets") / name, 1
     while target.exists():
         with suppress(AxiomError, OSError):
             if asset := await asyncio.to_thread(packages.verified_manifest, target):
                 return target, asset
-        target = target.with_name(f"{name}.{(number := number + 1)}")
+        number += 1
+        target = target.with_name(f"{name}.{number}")
     return target, None
 
 
 @asynccontextmanager
 async def building(target: Path, asset: Json) -> AsyncIterator[Path]:
-    for left in target.parent.glob(".*"):  # By a worker that was killed.
+    """Yields a temporary folder to fill, then checks the package in it and renames the folder to `target`."""
+    for leftover in target.parent.glob(".*"):  # From a worker that was killed.
         with suppress(OSError):
-            if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(left)
+            if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(leftover)
     (scratch := scratch_name(target)).mkdir()
     try:
         yield scratch
@@ -94,7 +96,7 @@ async def unpack(archive: Path, root: Path, limit: float, on_progress: OnProgres
                     while chunk := source.read(CHUNK_BYTES):
                         done += file.write(chunk)
                         on_progress("Unpacking", done / total)
-                        await asyncio.sleep(0)  # Where it can be cancelled.
+                        await asyncio.sleep(0)  # Lets the task be cancelled.
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
         raise AxiomError(f"The archive is damaged, or fails its checksum: {str(error)[:200]}") from None
     except (RuntimeError, NotImplementedError):

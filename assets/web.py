@@ -31,9 +31,10 @@ _MAX_REDIRECTS = 5
 _MAX_ANSWER_BYTES = 32 * 2**20
 
 
-class Refused(AxiomError):
+class HttpError(AxiomError):
     def __init__(self, service: str, status: int) -> None:
-        super().__init__(f"{service} answered with HTTP {status}." + " Try again later." * (status >= 500))
+        advice = " Try again later." if status >= 500 else ""
+        super().__init__(f"{service} answered with HTTP {status}.{advice}")
         self.status = status
 
 
@@ -46,13 +47,13 @@ class RemoteFile:
 
 class Service:
     def __init__(self, name: str, variable: str, address: str) -> None:
-        """`variable` can name another address, such as a studio's mirror."""
-        self.name, self._variable, self._usual_address = name, variable, address
+        """The environment variable `variable` overrides `address`, for example with a studio's mirror."""
+        self.name, self._variable, self._default_address = name, variable, address
         self._next_request_at = 0.0
 
     @property
     def address(self) -> str:
-        return os.environ.get(self._variable, self._usual_address).rstrip("/")
+        return os.environ.get(self._variable, self._default_address).rstrip("/")
 
     def checked_id(self, asset_id: str) -> str:
         if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,99}", asset_id, re.ASCII):
@@ -124,7 +125,7 @@ class Service:
                 elif response.status_code == 429:
                     raise AxiomError(f"{self.name}'s rate limit is reached. Try again in a few minutes.")
                 else:
-                    raise Refused(self.name, response.status_code)
+                    raise HttpError(self.name, response.status_code)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             cause = f"The connection to {self.name} failed ({type(error).__name__})"
             raise AxiomError(
@@ -133,11 +134,11 @@ class Service:
         raise AxiomError(f"{self.name} redirects without end.")
 
     def _check_link(self, url: str) -> None:
-        """An answer must not send Axiom to a program on this computer, or onto a line that others can change."""
-        is_own = urlsplit(url)[:2] == urlsplit(self.address)[:2]
+        """Refuses a link to a program on this computer, or over plain HTTP, which others could tamper with."""
+        is_same_origin = urlsplit(url)[:2] == urlsplit(self.address)[:2]
         # A mirror on this computer may keep its files on another port.
-        is_beside = is_loopback(self.address) and is_loopback(url) and url.startswith(("http://", "https://"))
-        if not (is_own or is_beside) and (not url.startswith("https://") or is_loopback(url)):
+        is_local_mirror = is_loopback(self.address) and is_loopback(url) and url.startswith(("http://", "https://"))
+        if not (is_same_origin or is_local_mirror) and (not url.startswith("https://") or is_loopback(url)):
             raise AxiomError(f"{self.name} gave a link that is not a secure, public one, so it was not followed.")
 
     def _refuse_long_wait(self, seconds: float) -> None:

@@ -1,1 +1,1 @@
-"""What both processes share. Standard library only."""
+"""Code that Blender and the worker process share. It uses only the standard library."""

@@ -1,4 +1,4 @@
-"""Blender's renames and removals, from data/api_changes.toml, which says how names are written."""
+"""Blender's renames and removals, from data/api_changes.toml, whose header explains the notation."""
 
 import functools
 import tomllib
@@ -22,5 +22,5 @@ def changes() -> dict[str, Change]:
 
 
 def advice_for(*old_names: str) -> str:
-    """For the first of these that has changed, or else nothing."""
+    """Returns the advice for the first of the names that Blender changed, or an empty string."""
     return next((changes()[name].advice for name in old_names if name in changes()), "")

@@ -18,7 +18,7 @@ def css_colors() -> dict[str, str]:
 
 
 def parse_color(color: str | Sequence[float]) -> Rgba:
-    """From a CSS name, "#rgb", "#rrggbb", or 3 or 4 linear floats."""
+    """Returns linear RGBA for a CSS name, "#rgb", "#rrggbb", or 3 or 4 linear floats."""
     if not isinstance(color, str):
         if len(color) not in (3, 4) or not all(0 <= value <= 1 for value in color):
             raise AxiomError(
@@ -28,9 +28,8 @@ def parse_color(color: str | Sequence[float]) -> Rgba:
     name = re.sub(r"[\s_-]", "", color[:100]).casefold()
     code = css_colors().get(name, name)
     if not re.fullmatch(r"#([0-9a-f]{3}|[0-9a-f]{6})", code):
-        similar = "".join(
-            f" The nearest names: {', '.join(found)}." for found in [nearest(name, css_colors())] if found
-        )
+        found = nearest(name, css_colors())
+        similar = f" The nearest names: {', '.join(found)}." if found else ""
         raise AxiomError(
             f"{color[:100]!r} is not a colour. Give a CSS name, #rrggbb, or 3 or 4 linear floats.{similar}"
         )

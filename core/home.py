@@ -17,7 +17,7 @@ def manifest() -> dict[str, Any]:
 
 
 def home() -> Path:
-    """The folder for all that Axiom stores. It is outside the extension, so that it survives upgrades."""
+    """The folder for all that Axiom stores. It is outside the extension, so that the data survives upgrades."""
     if moved := os.environ.get("AXIOM_HOME"):
         return Path(moved).expanduser().absolute()
     if sys.platform == "win32":
@@ -35,7 +35,7 @@ def folder(*parts: str) -> Path:
 
 
 def scratch_name(path: Path) -> Path:
-    """A sibling of `path` to build in, so that a rename can publish the finished thing."""
+    """A temporary name beside `path`. Build the file or folder there, then rename it to `path`."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
 
 
@@ -46,5 +46,5 @@ def write_atomically(path: Path, content: str | bytes, *, private: bool = False)
     with scratch.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
-        os.fsync(file.fileno())  # Or a power cut could leave the new name on an empty file.
+        os.fsync(file.fileno())  # Otherwise a power cut could leave the new name on an empty file.
     scratch.replace(path)

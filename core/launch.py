@@ -15,12 +15,12 @@ from typing import Any
 
 
 def arguments(module: str, spec: dict[str, Any]) -> list[str]:
-    """What follows the interpreter on the command line."""
+    """The interpreter's command-line arguments that start `module`."""
     return [str(Path(__file__).resolve()), name_in_package(module), json.dumps(spec)]
 
 
 def name_in_package(module: str) -> str:
-    """A module's name without Axiom's own, which depends on how Axiom was installed."""
+    """A module's name without the package prefix, which depends on how Axiom was installed."""
     return module.removeprefix(__name__.removesuffix("core.launch"))
 
 

@@ -1,6 +1,6 @@
 """A model's Markdown: its code fences, and its prose as plain lines, since Blender's labels have one weight and font.
 
-It goes a line at a time, so that a reply can be shown while it streams, with its last construct still open.
+Parsing works a line at a time, so that a reply can be shown while it streams, with its last construct still open.
 """
 
 import functools
@@ -38,7 +38,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Block:
-    """A code fence, or the prose between two. `start` and `end` are its place in the whole text, marks and all."""
+    """A code fence, or the prose between two. `start` and `end` are offsets in the whole text, with the fences."""
 
     text: str
     start: int
@@ -56,7 +56,10 @@ class Block:
 
 
 def blocks(markdown: str) -> Iterator[Block]:
-    """Models quote a fence within one of the same length. So unlike in CommonMark, one with a language nests."""
+    """Splits the text into code and prose.
+
+    Unlike in CommonMark, a fence with a language nests, since models quote a fence inside one of the same length.
+    """
     open_marks: list[str] = []
     start = body = 0
     info: tuple[str, ...] = ()
@@ -127,7 +130,8 @@ def lines_of(block: Block) -> list[Line]:
         return [Line("code", line) for line in written]
     lines: list[Line] = []
     for line in filter(None, map(_prose, written)):
-        if line.kind != "gap" or ((lines or block.start) and lines[-1:] != [line]):
+        is_at_top = not lines and block.start == 0
+        if line.kind != "gap" or not (is_at_top or lines[-1:] == [line]):
             lines.append(line)
     return lines
 

@@ -16,7 +16,7 @@ def stem(name: str) -> str:
 
 
 def mentions(text: str, names: Container[str]) -> tuple[list[str], list[str]]:
-    """The names that follow an @, and the words there that are no name. A name can hold spaces, so the longest wins."""
+    """Returns the known names and the unknown words that follow an @. Names can hold spaces, so the longest wins."""
     found, unknown = [], []
     for sign in list(_AT_SIGN.finditer(text))[:_MAX_MENTIONS]:
         rest = text[sign.end() : sign.end() + _MAX_NAME_CHARACTERS]

@@ -1,4 +1,4 @@
-"""Telling this computer from the rest of the network."""
+"""Checks on web addresses: their form, whether they are on this computer, and whether Axiom may go online."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -32,7 +32,7 @@ def is_loopback(address: str) -> bool:
 
 
 def public_form(address: str) -> str:
-    """The address as messages show it: a password or a query may hold a key."""
+    """The address for use in messages, without its password and query, either of which may hold a key."""
     parts = urlsplit(address)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 

@@ -11,7 +11,7 @@ MAX_LISTED_CHANGES = 200
 
 @dataclass
 class Changes:
-    """Objects by their names, and other data as "Material: Red"."""
+    """What a step changed. Objects are listed by name, and other data as "Material: Red"."""
 
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)

@@ -14,17 +14,17 @@ FORMAT_VERSION = 1
 TOOL_PREFIX = "blender_"
 TOKEN_VARIABLE = "AXIOM_MCP_TOKEN"
 MAX_REQUEST_BYTES = 10 * 2**20
-# A call that Blender has not started by then never starts.
+# A call that Blender has not started within this time is dropped.
 WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Listening:
-    """What the worker is to serve. A port of None is off, and 0 is any free one."""
+    """The ports that the worker listens on. None turns a listener off, and 0 picks any free port."""
 
     http_port: int | None = None
     bridge_port: int | None = None
-    # Where to leave the note by which `axiom mcp` finds this Blender. With None, it cannot.
+    # Where to write the file that lets `axiom mcp` find this Blender. With None, no file is written.
     notes_folder: str | None = None
 
     def __bool__(self) -> bool:
@@ -40,7 +40,7 @@ def http_url(port: int) -> str:
 
 
 def access_token() -> str:
-    """It is kept, so that a client's configuration outlasts Blender."""
+    """Returns the MCP server's token. The token is stored, so that clients still work after Blender restarts."""
     if given := os.environ.get(TOKEN_VARIABLE, "").strip():
         return given
     path = home() / "mcp.json"

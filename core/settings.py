@@ -16,13 +16,13 @@ _ADVICE = "Repair that file or delete it."
 @dataclass
 class Settings:
     provider: str = "ollama"
-    # Both are keyed on the provider, so that each remembers its own.
+    # Both are keyed by provider, so that each provider remembers its own model and address.
     models: dict[str, str] = field(default_factory=dict)
     addresses: dict[str, str] = field(default_factory=dict)
     step_limit: int = 20
     timeout_seconds: int = 30
     recovery_limit_mb: int = 500
-    # For each of these, 0 or nothing means none, or the usual.
+    # For the next five, 0 or "" means no limit, or the default.
     spending_limit_usd: float = 0.0
     context_tokens: int = 0
     silence_seconds: int = 0
@@ -31,10 +31,10 @@ class Settings:
     # Folders of RST pages, and of shared lessons: {"path", "priority", "writable"}.
     docs_folders: list[str] = field(default_factory=list)
     team_folders: list[dict[str, Any]] = field(default_factory=list)
-    # The panel's: one of MODES, and whether its first-run card has been dealt with.
+    # The panel's mode, which is one of MODES, and whether the user has finished or closed the first-run card.
     mode: str = "AUTO"
     is_set_up: bool = False
-    # Outside clients.
+    # Serving MCP clients and bridges.
     serves_mcp: bool = False
     mcp_port: int = 9879
     lists_all_tools: bool = False
@@ -80,7 +80,7 @@ def _is_team_folder(entry: Any) -> bool:
 
 
 def save_settings(settings: Settings) -> None:
-    # Fields that this version does not know stay in the file. It is private, since a proxy may have a password.
+    # Fields that this version does not know are kept. The file is private, since a proxy may have a password.
     content = {**_read(), "version": FORMAT_VERSION, **asdict(settings)}
     write_atomically(settings_path(), json.dumps(content, indent=2, ensure_ascii=False) + "\n", private=True)
 

@@ -1,4 +1,4 @@
-"""Clean copies of OBJ, STL and glTF files. Blender's readers skip what they do not understand, and say nothing."""
+"""Clean copies of OBJ, STL and glTF files. Blender's importers silently skip what they do not understand."""
 
 import codecs
 import json
@@ -26,7 +26,7 @@ _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 
 
 def _lines_of(path: Path) -> bytes:
-    """As bytes, since only names can hold more than ASCII."""
+    """Returns the file with each line stripped. It stays bytes, since only names can hold more than ASCII."""
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if b"\0" in content[:1000]:
         raise AxiomError("It is not UTF-8 text. If it is UTF-16, save it again as UTF-8.")
@@ -62,7 +62,7 @@ def _textures(library: Path) -> Iterator[Path]:
 
 
 def files_named_by_obj(path: Path) -> Iterator[tuple[Path, Path]]:
-    """Each file that `clean_obj` would have Blender read, after the file that names it."""
+    """Yields (referring file, referred file) for each material library and texture that Blender would read."""
     for library in _libraries(path, _obj_text(path)) or [path.with_suffix(".mtl")]:
         yield path, library
         yield from ((library, texture) for texture in _textures(library))
@@ -78,17 +78,17 @@ def clean_obj(path: Path, folder: Path, notes: list[str]) -> Path:
     libraries = list(filter(os.path.isfile, libraries or [path.with_suffix(".mtl")]))
     if missing := [file.name for library in libraries for file in _textures(library) if not os.path.isfile(file)]:
         notes.append(f"Its texture {missing[0][:100]} is missing.")
-    materials = map(_with_whole_paths, libraries)
+    materials = map(_with_absolute_paths, libraries)
     copy = folder / path.name
-    copy.with_suffix(".mtl").write_bytes(b"\n".join(materials))  # Blender finds it by its name.
+    copy.with_suffix(".mtl").write_bytes(b"\n".join(materials))  # Blender looks beside the OBJ for this name.
     copy.write_bytes(re.sub(rb"(?m)^mtllib.*", b"", text) + b"\n")
     return copy
 
 
-def _with_whole_paths(library: Path) -> bytes:
+def _with_absolute_paths(library: Path) -> bytes:
     def rewrite(line: re.Match[bytes]) -> bytes:
         texture = _named_file(library, line[2])
-        # Blender guesses at other spellings of a missing file, and those must stay beside the model.
+        # Blender tries other spellings of a missing file. This keeps those tries inside the model's folder.
         place = texture if os.path.isfile(texture) else library.parent / texture.name
         return line[1] + b" " + bytes(place) if line[2] else b""
 
@@ -96,12 +96,12 @@ def _with_whole_paths(library: Path) -> bytes:
 
 
 def is_embedded(uri: str) -> bool:
-    """Blender reads any other URI of a glTF file as a path."""
+    """Whether a glTF URI holds its data. Blender reads any other URI as a path."""
     return uri.startswith("data:") and ";base64," in uri
 
 
 def clean_gltf(path: Path, folder: Path) -> Path:
-    """Blender refuses the byte order mark that Windows editors add. Any other file is left as it is."""
+    """Returns a copy without the byte order mark, which Blender refuses, or `path` if the file has no such mark."""
     with path.open("rb") as file:
         if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
             return path
@@ -129,7 +129,7 @@ def clean_stl(path: Path, folder: Path) -> Path:
     if len(header) == _STL_HEADER_BYTES and 0 <= size - length < _STL_TRIANGLE_BYTES:
         copy.write_bytes(path.read_bytes()[:length])  # Blender takes a padded binary file for text.
         return copy
-    if header.endswith(b"\0\0"):  # The high bytes of a count, and no text.
+    if header.endswith(b"\0\0"):  # The high bytes of a triangle count, so the file is binary.
         raise AxiomError(
             f"It is damaged or cut short: its {triangles:,} triangles need {length:,} bytes, not {size:,}."
         )

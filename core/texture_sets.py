@@ -1,4 +1,4 @@
-"""Telling a texture's role from its file's name, as ambientCG, Poly Haven and Substance write them."""
+"""Recognises a texture's role from its file's name, as ambientCG, Poly Haven and Substance write them."""
 
 import re
 import unicodedata
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from .errors import AxiomError
 
-# Of several files of one map, the first of these is taken.
+# In order of preference, for a map that comes in several formats.
 IMAGE_SUFFIXES = (".png", ".exr", ".tif", ".tiff", ".tga", ".bmp", ".jpg", ".jpeg", ".webp")
 _NORMAL = "(nor|nrm|norm|normal|normals)( map)?"
-# A role, what its name says of the convention or layout, and its words. A space stands for any separator or none.
+# Each row has a role, the normal convention or channel layout that the name implies, and the words that name the role.
+# A space in the words matches any separator or none.
 _ROLES = (
     ("packed_map", "ORM", "orm|arm|occlusion roughness metallic"),
     ("packed_map", "RMA", "rma"),
@@ -46,16 +47,17 @@ _PATTERNS = [
 @dataclass(frozen=True)
 class TextureFile:
     path: Path
-    # Empty for a picture that is no map of a material's.
+    # Empty for a picture that is not a material's map.
     role: str = ""
+    # The normal convention or channel layout, if the name gives one.
     mark: str = ""
     set_name: str = ""
     resolution: str = ""
     tile: str = ""
 
 
-def _readings(path: Path) -> list[TextureFile]:
-    """The role is what the name ends in: "metal_plate_diff" is a colour. The longest ending comes first."""
+def _interpretations(path: Path) -> list[TextureFile]:
+    """Returns each role that the name could end in, the longest ending first: "metal_plate_diff" is a colour."""
     stem = unicodedata.normalize("NFC", path.stem).strip()
     found = [
         TextureFile(path, role, mark, stem[: match.start()], match["resolution"] or "", match["tile"] or "")
@@ -66,7 +68,7 @@ def _readings(path: Path) -> list[TextureFile]:
 
 
 def recognise(path: Path) -> TextureFile:
-    return _readings(path)[0]
+    return _interpretations(path)[0]
 
 
 @dataclass
@@ -75,7 +77,7 @@ class TextureSet:
     files: list[TextureFile] = field(default_factory=list)
 
     def maps(self, normal_convention: str | None = None) -> dict[str, TextureFile]:
-        """One file for each role. A map of its own is preferred to a packed channel, and height to bump."""
+        """One file for each role. A separate map is preferred to a packed channel, and height to bump."""
 
         def preference(file: TextureFile) -> tuple[object, ...]:
             wanted = file.mark == (normal_convention or "OPENGL")
@@ -91,12 +93,12 @@ class TextureSet:
 
 def find_sets(paths: Iterable[Path]) -> list[TextureSet]:
     pictures = (path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES)
-    readings = list(map(_readings, pictures))
+    candidates = list(map(_interpretations, pictures))
     # "wall_rough_ao" is a packed map of the set "wall", unless its neighbours are of the set "wall_rough".
-    votes = Counter((first.path.parent, first.set_name.casefold()) for first, *_ in readings)
-    likeliest = (max(each, key=lambda file: votes[file.path.parent, file.set_name.casefold()]) for each in readings)
+    votes = Counter((first.path.parent, first.set_name.casefold()) for first, *_ in candidates)
+    likeliest = (max(each, key=lambda file: votes[file.path.parent, file.set_name.casefold()]) for each in candidates)
     files = [file for file in likeliest if file.role]
-    # A preview is named as its set is, and "rusty_metal" would pass for a map of the set "rusty".
+    # A preview has its set's name, and the preview "rusty_metal" would pass for a map of the set "rusty".
     set_names = {file.set_name.casefold() for file in files}
     set_names |= {re.sub(rf"{_RESOLUTION}{_SEPARATOR}(jpg|png)$", "", name) for name in set_names}
     groups: dict[tuple[Path, str], list[TextureFile]] = defaultdict(list)
@@ -122,7 +124,9 @@ def choose_set(sets: list[TextureSet], wanted: str | None, where: Path) -> Textu
         )
     part = unicodedata.normalize("NFC", wanted or "").casefold()
     fitting = [entry for entry in sets if entry.name.casefold() == part]
-    if len(fitting := fitting or [entry for entry in sets if part in entry.name.casefold()]) != 1:
+    if not fitting:
+        fitting = [entry for entry in sets if part in entry.name.casefold()]
+    if len(fitting) != 1:
         names = ", ".join(repr(entry.name) for entry in (fitting or sets)[:20])
         raise AxiomError(f"Which texture set in {where} is meant? Give set_name, one of: {names}.")
     if len({file.tile for file in fitting[0].files if file.tile}) > 1:

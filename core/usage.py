@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Usage:
-    # All that the model read, the next two included.
+    # Every token that the model read, including those counted in the next two fields.
     input_tokens: int = 0
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
-    # Of the replies whose price is known, or None if there is none.
+    # The cost of the replies whose price is known, or None if no price is known.
     cost_usd: float | None = None
     # Some reply had no known price, so the real cost is higher.
     has_unpriced: bool = False
-    # Some server gave no counts, so Axiom counted for it.
+    # Some server gave no counts, so Axiom estimated them.
     is_estimate: bool = False
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -40,7 +40,8 @@ class Usage:
             cost = f"at least {dollars(self.cost_usd)}"
         else:
             cost = dollars(self.cost_usd) if self.cost_usd else "free"
-        return f"{'about ' * self.is_estimate}{self.tokens:,} tokens, {cost}"
+        about = "about " if self.is_estimate else ""
+        return f"{about}{self.tokens:,} tokens, {cost}"
 
 
 def dollars(amount: float) -> str:

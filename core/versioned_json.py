@@ -1,7 +1,8 @@
 """The one reader of the JSON files that Axiom stores, each of which has a `version`.
 
-with reading(path, "Delete it to get a new token."):
-    content = parse_versioned(path.read_bytes(), 1, {"token": str})
+Usage:
+    with reading(path, "Delete it to get a new token."):
+        content = parse_versioned(path.read_bytes(), 1, {"token": str})
 """
 
 import json

@@ -1,1 +1,1 @@
-"""Models: a module per wire format, a table row per vendor."""
+"""Clients for language models. Each API format has a module, and each vendor a row in vendors.py."""

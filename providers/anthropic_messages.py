@@ -11,13 +11,13 @@ from ..core.usage import Usage
 from . import faults
 from .endpoint import Endpoint
 from .facts import ModelFacts
-from .http import BRIEF_SECONDS, CONNECT_SECONDS, client_for
+from .http import CONNECT_SECONDS, LISTING_SECONDS, client_for
 from .messages import Message, ToolCall
 from .served import ServedModel, StreamedReply
 
 _THINKING_BUDGET = 2_048
-# The member of a block that each kind of delta continues.
-_CONTINUED = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
+# The field of a block that each kind of delta appends to.
+_DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
 
 class Model(ServedModel):
@@ -27,14 +27,15 @@ class Model(ServedModel):
             base_url=endpoint.address.removesuffix("/v1"),  # The SDK adds it.
             api_key=endpoint.key.secret or "none",
             http_client=client_for(endpoint.address, checked=True),
-            timeout=httpx2.Timeout(endpoint.patience, connect=CONNECT_SECONDS),
+            timeout=httpx2.Timeout(endpoint.timeout_seconds, connect=CONNECT_SECONDS),
             max_retries=0,
             open_telemetry=False,
         )
 
-    async def _list(self) -> list[ModelFacts]:
+    async def _list_models(self) -> list[ModelFacts]:
         listed = [
-            model.to_dict(warnings=False) async for model in self._client.models.list(limit=1000, timeout=BRIEF_SECONDS)
+            model.to_dict(warnings=False)
+            async for model in self._client.models.list(limit=1000, timeout=LISTING_SECONDS)
         ]
         return [_facts(model) for model in listed if model.get("lifecycle") != "retired"]
 
@@ -42,7 +43,7 @@ class Model(ServedModel):
         options: Json = {"cache_control": {"type": "ephemeral"}}
         if self.facts.reasons_adaptively:
             options["thinking"] = {"type": "adaptive", "display": "summarized"}
-        elif self.facts.reasons and self.reply_tokens > _THINKING_BUDGET and _may_think_on(messages):
+        elif self.facts.reasons and self.reply_tokens > _THINKING_BUDGET and _can_enable_thinking(messages):
             options["thinking"] = {"type": "enabled", "budget_tokens": _THINKING_BUDGET}
         return options
 
@@ -84,7 +85,7 @@ def _facts(model: Json) -> ModelFacts:
     )
 
 
-def _may_think_on(messages: list[Message]) -> bool:
+def _can_enable_thinking(messages: list[Message]) -> bool:
     """With a thinking budget, a turn that is under way must have begun with a thinking block."""
     turn = list(itertools.takewhile(lambda message: message.wire_role != "user", reversed(messages)))
     return not turn or any("thinking" in block["type"] for block in turn[-1].original.get("blocks", ()))
@@ -102,7 +103,7 @@ def _blocks(message: Message) -> list[Json]:
             {"type": "text", "text": message.full_text},
             *({"type": "tool_use", "id": c.id, "name": c.name, "input": c.replayable()} for c in message.native_calls),
         ]
-    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]  # It refuses blank text.
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]  # The API refuses blanks.
     if message.wire_role == "tool" and message.answers:
         return [{"type": "tool_result", "tool_use_id": message.answers.id, "content": blocks}]
     return blocks
@@ -125,14 +126,14 @@ class _EventReader:
                 if block["type"] == "tool_use":
                     self._calls[event["index"]] = ToolCall(block["name"], "", block["id"])
             case "content_block_delta":
-                self._continue(event["index"], event["delta"])
+                self._add_delta(event["index"], event["delta"])
             case "message_delta":
                 self._count(event.get("usage"))
                 if reason := event["delta"].get("stop_reason"):
                     self._finish(reason)
 
-    def _continue(self, index: int, delta: Json) -> None:
-        if name := _CONTINUED.get(delta["type"]):
+    def _add_delta(self, index: int, delta: Json) -> None:
+        if name := _DELTA_FIELDS.get(delta["type"]):
             self._blocks[index][name] = self._blocks[index].get(name, "") + delta[name]
             self._reply.add_text(delta.get("text"))
             self._reply.add_reasoning(delta.get("thinking"))

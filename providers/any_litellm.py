@@ -14,7 +14,7 @@ from .http import CONNECT_SECONDS, new_client
 from .messages import Message, function_tools
 from .served import ServedModel, StreamedReply
 
-# Or else it fetches tables and reads a .env file as it is imported.
+# Without these, importing litellm fetches tables and reads a .env file.
 os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="true", LITELLM_MODE="PRODUCTION")
 
 import httpx
@@ -34,7 +34,7 @@ def _own_client(*_: object, **__: object) -> Any:
 AsyncHTTPHandler.create_client = _own_client  # type: ignore[method-assign]
 
 
-def make_known(name: str, entry: Json) -> None:
+def register_if_unknown(name: str, entry: Json) -> None:
     if name not in litellm.model_cost:
         litellm.register_model({name: entry})
 
@@ -45,19 +45,19 @@ class Model(ServedModel):
         # The clients that litellm keeps may be from before the proxy or the certificates changed.
         litellm.module_level_aclient = AsyncHTTPHandler()
         litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
-        litellm.aclient_session = _own_client()  # For the providers that it reaches through the openai SDK.
+        litellm.aclient_session = _own_client()  # For the providers that litellm reaches through the openai SDK.
 
     @property
     def _litellm_name(self) -> str:
         return self.endpoint.model
 
-    async def _list(self) -> list[ModelFacts]:
-        """litellm has no one live list, so this is its table."""
+    async def _list_models(self) -> list[ModelFacts]:
+        """Lists the models in litellm's table, since litellm has no live list."""
         return [ModelFacts(name) for name in await asyncio.to_thread(litellm_names)]
 
     def _options(self, messages: list[Message]) -> Json:
         options: Json = {"stream_options": {"include_usage": True}}
-        if "claude" in self.endpoint.model:  # The others cache unasked.
+        if "claude" in self.endpoint.model:  # Other models cache prompts by default.
             options["cache_control_injection_points"] = [{"location": "message", "index": -1}]
         return options
 
@@ -70,10 +70,10 @@ class Model(ServedModel):
             encode_messages(system, messages, with_reasoning=self._litellm_name.startswith("deepseek/")),
             tools=function_tools(tools) or None,
             stream=True,
-            # Given none, litellm looks for the provider's other variables. A gateway to Gemini may need no key at all.
+            # Given no key, litellm looks for the provider's other variables. A gateway to Gemini may need no key.
             api_key=endpoint.key.secret or ("none" if endpoint.vendor.address else None),
             api_base=endpoint.address or None,
-            timeout=httpx.Timeout(endpoint.patience, connect=CONNECT_SECONDS),
+            timeout=httpx.Timeout(endpoint.timeout_seconds, connect=CONNECT_SECONDS),
             max_retries=0,
             drop_params=True,
             **options,

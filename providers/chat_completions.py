@@ -10,7 +10,7 @@ from .served import StreamedReply
 class Model(OpenAiSdkModel):
     def _options(self, messages: list[Message]) -> Json:
         options: Json = {"stream_options": {"include_usage": True}}
-        if self.endpoint.model.startswith("anthropic/"):  # The others on OpenRouter cache unasked.
+        if self.endpoint.model.startswith("anthropic/"):  # Other models on OpenRouter cache prompts by default.
             options["cache_control"] = {"type": "ephemeral"}
         return options
 
@@ -24,7 +24,7 @@ class Model(OpenAiSdkModel):
             **options,
         }
         reader = ChunkReader(reply)
-        # In `extra_body`, the SDK does not walk the whole history against its types before each request.
+        # The history goes in `extra_body`, which the SDK does not walk against its types before each request.
         stream = await self._client.chat.completions.create(
             model=self.endpoint.model, messages=[], stream=True, extra_body=body
         )

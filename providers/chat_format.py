@@ -12,8 +12,8 @@ from .messages import Message, ToolCall
 from .served import StreamedReply
 
 _TOOL_PICTURES = "The pictures from those tool results:"
-# A piece of OpenRouter's `reasoning_details` continues these, and replaces its other members.
-_CONTINUED = ("text", "summary")
+# A streamed piece of OpenRouter's `reasoning_details` appends to these fields, and replaces the others.
+_APPENDED_FIELDS = ("text", "summary")
 _FAILED_ENDINGS = (
     "error",
     "network_error",
@@ -63,10 +63,10 @@ class ChunkReader:
     def __init__(self, reply: StreamedReply) -> None:
         self._reply = reply
         self._calls_by_index: dict[Any, ToolCall] = {}
-        self._own: Json = {}
-        self._own_of_calls: dict[str, Json] = {}
+        self._vendor_fields: Json = {}
+        self._vendor_fields_by_call: dict[str, Json] = {}
         self._is_refusal = False
-        reply.message.original = {"message": self._own, "calls": self._own_of_calls}
+        reply.message.original = {"message": self._vendor_fields, "calls": self._vendor_fields_by_call}
 
     def add(self, chunk: Json) -> None:
         if usage := chunk.get("usage"):
@@ -75,19 +75,22 @@ class ChunkReader:
             self._add_delta(choice.get("delta") or {})
             if reason := choice.get("finish_reason"):
                 # litellm and OpenRouter call some failures "stop", and give the vendor's own word beside it.
-                own = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
-                self._reply.fault = faults.Refused() if self._is_refusal else _fault_of(reason) or _fault_of(str(own))
+                native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
+                if self._is_refusal:
+                    self._reply.fault = faults.Refused()
+                else:
+                    self._reply.fault = _fault_of(reason) or _fault_of(str(native))
 
     def _add_delta(self, delta: Json) -> None:
         self._reply.add_reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
         self._reply.add_text(delta.get("content") or delta.get("refusal"))
         self._is_refusal |= bool(delta.get("refusal"))
         if reasoning := delta.get("reasoning_content"):
-            self._own["reasoning_content"] = self._own.get("reasoning_content", "") + reasoning
+            self._vendor_fields["reasoning_content"] = self._vendor_fields.get("reasoning_content", "") + reasoning
         for piece in delta.get("reasoning_details") or ():
-            _merge_detail(self._own.setdefault("reasoning_details", []), piece)
+            _merge_detail(self._vendor_fields.setdefault("reasoning_details", []), piece)
         for piece in delta.get("thinking_blocks") or ():
-            _merge_thinking(self._own.setdefault("thinking_blocks", []), piece)
+            _merge_thinking(self._vendor_fields.setdefault("thinking_blocks", []), piece)
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece)
 
@@ -105,21 +108,22 @@ class ChunkReader:
         # Gemini's signature, from litellm and from Google's own compatible endpoint.
         for name in ("provider_specific_fields", "extra_content"):
             if piece.get(name):
-                self._own_of_calls.setdefault(call.id, {})[name] = piece[name]
+                self._vendor_fields_by_call.setdefault(call.id, {})[name] = piece[name]
 
 
 def _merge_detail(details: list[Json], piece: Json) -> None:
-    for detail in details if piece.get("type") != "reasoning.encrypted" else ():  # Each of those is whole.
-        if (detail.get("index"), detail.get("type")) == (piece.get("index"), piece.get("type")):
-            for name, value in piece.items():
-                if value:
-                    detail[name] = (detail.get(name) or "") + value if name in _CONTINUED else value
-            return
+    if piece.get("type") != "reasoning.encrypted":  # An encrypted piece is complete in itself.
+        for detail in details:
+            if (detail.get("index"), detail.get("type")) == (piece.get("index"), piece.get("type")):
+                for name, value in piece.items():
+                    if value:
+                        detail[name] = (detail.get(name) or "") + value if name in _APPENDED_FIELDS else value
+                return
     details.append(dict(piece))
 
 
 def _merge_thinking(blocks: list[Json], piece: Json) -> None:
-    """Claude's, through litellm. The signature ends a block."""
+    """Joins the pieces of Claude's thinking blocks, as litellm streams them. A signature ends a block."""
     if blocks and blocks[-1]["type"] == piece["type"] == "thinking" and not blocks[-1].get("signature"):
         blocks[-1]["thinking"] = (blocks[-1].get("thinking") or "") + (piece.get("thinking") or "")
         blocks[-1]["signature"] = piece.get("signature")

@@ -1,6 +1,6 @@
-"""Tells which fault a server's error or an SDK's exception stands for.
+"""Classifies a server's error or an SDK's exception as one of the errors in faults.py.
 
-Vendors agree on little: no credit is a 402, a 400 or a 429, and a bad key can be a 400. So words count as well.
+Vendors agree on little: no credit is a 402, a 400 or a 429, and a bad key can be a 400. So the text is matched too.
 """
 
 import json
@@ -25,7 +25,7 @@ _BROKEN_STREAM = {"TransportError", "DecodingError", "JSONDecodeError", "Unicode
 _LITELLM_PREAMBLE = r"^(?:(?:litellm\.)?\w+Error: |\w+Exception - )+"
 
 _BAD_KEY = r"api_key_invalid|invalid[ _](x-)?api[ _-]key|api key (not valid|expired)|incorrect api key|authentication_e"
-# Gemini words a spent day, and a model outside the free tier, like a rate limit.
+# Gemini reports a used-up daily quota, and a model outside the free tier, in the words of a rate limit.
 _NO_CREDIT = (
     r"insufficient[ _](quota|balance|credit)|credit balance|billing_(error|hard)|usage limits|limit: 0\b|PerDay"
 )
@@ -67,7 +67,7 @@ def _from_exception(endpoint: Endpoint, error: Exception) -> AxiomError | None:
             return cause
         if isinstance(cause, BadResponse):
             return diagnose(endpoint, cause.status, cause.text, cause.retry_after)
-    # By name, since litellm's HTTP library is not that of the other SDKs, and each SDK has classes of its own.
+    # Exceptions are matched by name, since each SDK has its own classes, and litellm another HTTP library.
     kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         return faults.ModelError(
@@ -82,7 +82,7 @@ def _from_exception(endpoint: Endpoint, error: Exception) -> AxiomError | None:
         )
         return faults.ModelError(f"Axiom cannot reach {endpoint.name}; check {advice}.")
     if "TimeoutException" in kinds:
-        cause = f"{endpoint.name} sent nothing for {endpoint.patience} s"
+        cause = f"{endpoint.name} sent nothing for {endpoint.timeout_seconds} s"
         return faults.Passing(cause, "send the request again, or raise the Silence Limit in Axiom's preferences", (0,))
     if kinds & _BROKEN_STREAM or "ended before a finish_reason" in str(error):
         return faults.cut_off()
@@ -103,12 +103,12 @@ def _proxy_refusal(endpoint: Endpoint) -> faults.ModelError:
 
 
 def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None = None) -> faults.ModelError:
-    """`status` is 200 for an error that came inside a reply."""
+    """Returns the error for a server's response. `status` is 200 for an error that came inside a reply."""
     status, words = _unwrap(status, body)
     text, name = redact(body)[:_MAX_READ_CHARACTERS], endpoint.name
     wait = _asked_wait(retry_after, text)
 
-    def says(*patterns: str) -> bool:
+    def matches(*patterns: str) -> bool:
         return all(re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
 
     if status == 407:
@@ -118,45 +118,45 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
             f"{name} sent {'a redirect' if 300 <= status < 400 else 'a web page'} in place of a reply (HTTP {status})"
         )
         advice = "check the address, and any proxy or network sign-in"
-        is_passing = status in (429, 502, 503, 504) or status >= 520
-        return (
-            faults.Passing(cause, advice, _BUSY_WAITS, wait) if is_passing else faults.ModelError(f"{cause}; {advice}.")
-        )
-    if status == 401 or says(_BAD_KEY):
+        if status in (429, 502, 503, 504) or status >= 520:
+            return faults.Passing(cause, advice, _BUSY_WAITS, wait)
+        return faults.ModelError(f"{cause}; {advice}.")
+    if status == 401 or matches(_BAD_KEY):
         if not endpoint.key.secret:
             return missing_key(endpoint)
         return faults.BadKey(f"{name} did not accept the key from {endpoint.key.source}; replace it with a valid one.")
-    if (status == 402 and wait is None) or says(_NO_CREDIT):
+    if (status == 402 and wait is None) or matches(_NO_CREDIT):
         return faults.ModelError(f"Your credit or quota at {name} is used up; add credit, or choose another model.")
-    if status == 413 or says(_OVERFLOW):
+    if status == 413 or matches(_OVERFLOW):
         window = re.search(_WINDOW, text.replace('":', '": ').replace(":  ", ": "))
-        return faults.ContextOverflow(window and int(next(filter(None, window.groups()))))
-    if status in (402, 429) or says("rate.limit"):
+        return faults.ContextOverflow(int(next(filter(None, window.groups()))) if window else None)
+    if status in (402, 429) or matches("rate.limit"):
         return faults.Passing(f"{name} is limiting your requests", "wait a little, then send again", _BUSY_WAITS, wait)
     rejection = f"{name} refused the request ({words}); check the model and the address, or try another model."
-    if says("signature|encrypted.content"):
+    if matches("signature|encrypted.content"):
         return faults.StaleReasoning(rejection, text)
-    if says("image|vision", _UNSUPPORTED):
+    if matches("image|vision", _UNSUPPORTED):
         return faults.PicturesUnsupported(rejection, text)
-    if says("tool|function", _UNSUPPORTED):
+    if matches("tool|function", _UNSUPPORTED):
         return faults.ToolsUnsupported(rejection, text)
-    if says(_REFUSAL):
+    if matches(_REFUSAL):
         return faults.Refused()
-    if status in (404, 410) or says(_NO_MODEL):
+    if status in (404, 410) or matches(_NO_MODEL):
         return faults.UnknownModel(endpoint.model, name, [])
-    if status >= 500 or status == 408 or (status == 200 and says(_BUSY)):
+    if status >= 500 or status == 408 or (status == 200 and matches(_BUSY)):
         cause = f"{name} is overloaded or failed ({words})"
         return faults.Passing(cause, "try again soon, or choose another model", _BUSY_WAITS, wait)
     return faults.Rejected(rejection, text)
 
 
 def missing_key(endpoint: Endpoint) -> faults.BadKey:
-    variable = "".join(f", or set {name}" for name in endpoint.vendor.key_variables[:1])
+    variables = endpoint.vendor.key_variables
+    variable = f", or set {variables[0]}" if variables else ""
     return faults.BadKey(f"{endpoint.name} needs a key; paste one in Axiom's preferences{variable}.")
 
 
 def _unwrap(status: int, body: str) -> tuple[int, str]:
-    """The status that the error itself gives, and its words, fit to be shown."""
+    """Returns the status that the error's body gives, and its message, shortened and without keys."""
     error = error_in(body) or error_in(f'{{"error": {body}}}') or body
     if isinstance(error, dict):
         if status == 200 and str(error.get("code")).isdecimal():
@@ -167,7 +167,7 @@ def _unwrap(status: int, body: str) -> tuple[int, str]:
 
 
 def _asked_wait(retry_after: str | None, text: str) -> float | None:
-    """Retry-After is seconds or a date. Gemini and OpenAI may say it only in the error."""
+    """The seconds to wait, from Retry-After (a number or a date), or from the text, where Gemini and OpenAI put it."""
     if retry_after:
         if re.fullmatch(r"\d{1,9}(\.\d+)?", retry_after.strip(), re.ASCII):
             return float(retry_after)

@@ -13,23 +13,23 @@ SELF_HOSTED_SILENCE_SECONDS = 600
 @dataclass(frozen=True)
 class Endpoint:
     vendor: Vendor
-    # Empty where litellm knows it.
+    # Empty when litellm supplies the address.
     address: str
     model: str = ""
     key: Key = field(default_factory=Key)
-    # The user's own limits, or 0 for the usual.
+    # The user's own limits, or 0 for the defaults.
     silence_seconds: int = 0
     context_tokens: int = 0
 
     @property
     def name(self) -> str:
-        """What messages call it."""
+        """The server's name in messages."""
         if not self.address:
             return self.model.partition("/")[0]
         return self.vendor.label if self.address == self.vendor.address else public_form(self.address)
 
     @property
-    def patience(self) -> int:
+    def timeout_seconds(self) -> int:
         """How long the server may send nothing at all."""
-        usual = SELF_HOSTED_SILENCE_SECONDS if self.vendor.is_self_hosted else HOSTED_SILENCE_SECONDS
-        return self.silence_seconds or usual
+        default = SELF_HOSTED_SILENCE_SECONDS if self.vendor.is_self_hosted else HOSTED_SILENCE_SECONDS
+        return self.silence_seconds or default

@@ -17,7 +17,7 @@ _LONG_CONTEXT_PRICE = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 @dataclass(frozen=True)
 class ModelFacts:
-    """None stands for unknown."""
+    """A field is None when its value is unknown."""
 
     name: str
     context_tokens: int | None = None
@@ -25,7 +25,7 @@ class ModelFacts:
     can_see: bool | None = None
     calls_tools: bool | None = None
     reasons: bool | None = None
-    # Claude decides by itself how long to think, where earlier ones need a budget.
+    # The model decides how long to think. Earlier Claude models need a token budget instead.
     reasons_adaptively: bool | None = None
     # Dollars for each token, under litellm's names.
     prices: Json | None = field(default=None, repr=False)
@@ -54,12 +54,12 @@ class ModelFacts:
 
 
 def whole_number(value: Any) -> int | None:
-    """A count from a server or a table, either of which may hold anything."""
+    """Returns `value` if it is a positive integer. Servers and litellm's table may hold anything for a count."""
     return value if isinstance(value, int) and value > 0 else None
 
 
 def litellm_folder() -> Path:
-    """Found without importing litellm, which takes seconds."""
+    """litellm's folder, found without importing litellm, which takes seconds."""
     spec = importlib.util.find_spec("litellm")
     assert spec and spec.origin
     return Path(spec.origin).parent
@@ -71,15 +71,16 @@ def _table() -> Json:
 
 
 def listed_facts(vendor: Vendor, model: str) -> ModelFacts:
-    """From the table that comes with litellm."""
+    """The model's facts, from the table that comes with litellm."""
     if vendor.table_prefix is None:
         return ModelFacts(model)
     entry = _table().get(vendor.table_prefix + model)
     if not entry:  # litellm's "openai/x" is listed as "x", under that provider.
         route, _, bare = model.partition("/")
         entry = _table().get(bare) if _table().get(bare, {}).get("litellm_provider") == route else None
-    if not (entry := entry and _table().get(entry.get("alias_of"), entry)):
+    if not entry:
         return ModelFacts(model)
+    entry = _table().get(entry.get("alias_of"), entry)
     return ModelFacts(
         model,
         context_tokens=whole_number(entry.get("max_input_tokens")),
@@ -94,7 +95,7 @@ def listed_facts(vendor: Vendor, model: str) -> ModelFacts:
 
 
 def is_for_chat(vendor: Vendor, model: str) -> bool:
-    """Vendors list their speech, picture and embedding models too. One that the table lacks may be a new one."""
+    """False for speech, picture and embedding models. A model that the table lacks may be new, so it counts as chat."""
     entry = _table().get(vendor.table_prefix + model, {}) if vendor.table_prefix is not None else {}
     return entry.get("mode", "chat") in ("chat", "responses")
 

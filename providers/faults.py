@@ -18,7 +18,7 @@ class Passing(ModelError):
 
 
 class Rejected(ModelError):
-    """The server found fault with the request itself. `detail` has its words."""
+    """The server found fault with the request itself. `detail` has the server's own text."""
 
     def __init__(self, message: str, detail: str) -> None:
         super().__init__(message)

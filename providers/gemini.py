@@ -5,7 +5,7 @@ import re
 from ..core.report import Json
 from . import any_litellm, faults
 from .facts import ModelFacts, whole_number
-from .http import BRIEF_SECONDS, client_for
+from .http import LISTING_SECONDS, client_for
 from .messages import Message
 
 
@@ -20,13 +20,13 @@ class Model(any_litellm.Model):
     async def learn_facts(self) -> None:
         await super().learn_facts()
         # For a model that is newer than its table, litellm would move the system prompt into the user's message.
-        usual = {"litellm_provider": "gemini", "mode": "chat", "supports_system_messages": True}
-        any_litellm.make_known(self._litellm_name, usual)
+        entry = {"litellm_provider": "gemini", "mode": "chat", "supports_system_messages": True}
+        any_litellm.register_if_unknown(self._litellm_name, entry)
 
-    async def _list(self) -> list[ModelFacts]:
+    async def _list_models(self) -> list[ModelFacts]:
         address, headers = self.endpoint.address, {"x-goog-api-key": self.endpoint.key.secret}
         client = client_for(address, checked=True)
-        response = await client.get(f"{address}/models?pageSize=1000", headers=headers, timeout=BRIEF_SECONDS)
+        response = await client.get(f"{address}/models?pageSize=1000", headers=headers, timeout=LISTING_SECONDS)
         return [
             ModelFacts(
                 model["name"].removeprefix("models/"),
@@ -39,6 +39,6 @@ class Model(any_litellm.Model):
         ]
 
     def _options(self, messages: list[Message]) -> Json:
-        # It thinks unasked, but shows its thoughts only when it is asked to.
+        # Gemini thinks by default, but sends its thoughts only on request.
         thoughts = {"thinkingConfig": {"includeThoughts": True}} if self.facts.reasons else {}
         return super()._options(messages) | thoughts

@@ -13,8 +13,8 @@ from ..core.errors import AxiomError
 from ..core.network import is_loopback
 
 CONNECT_SECONDS = 10
-# For requests that no model has to think about.
-BRIEF_SECONDS = 10
+# The timeout for listing a server's models.
+LISTING_SECONDS = 10
 _KEEP_ALIVE_SECONDS = 60
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _VARIABLES = (*_PROXY_VARIABLES, "no_proxy", "SSL_CERT_FILE")
@@ -32,14 +32,15 @@ class BadResponse(Exception):
 
 
 def use_network(proxy: str, certificate_file: str) -> bool:
-    """Puts the user's choices in the environment, where every library finds them. Returns whether they are new."""
+    """Puts the user's choices in the environment, where every library finds them. Returns whether they changed."""
     global _in_use
     if _in_use == (proxy, certificate_file):
         return False
     _in_use = (proxy, certificate_file)
     for name, value in _inherited.items():
         os.environ.pop(name, None)
-        os.environ.update({name: value} if value is not None else {})
+        if value is not None:
+            os.environ[name] = value
     system = urllib.request.getproxies()  # The environment's, or else the system's.
     for name in _PROXY_VARIABLES:
         if chosen := proxy or system.get(name.removesuffix("_proxy")):
@@ -73,7 +74,7 @@ def _shared_client(uses_proxy: bool, checked: bool) -> httpx2.AsyncClient:
 
 
 def new_client(library: Any, *, uses_proxy: bool, checked: bool) -> Any:
-    """A `checked` client raises BadResponse. None follows a redirect, which could take a key to another host."""
+    """A `checked` client raises BadResponse. No client follows redirects, which could take a key to another host."""
     try:
         return library.AsyncClient(
             timeout=library.Timeout(600, connect=CONNECT_SECONDS),
@@ -87,7 +88,10 @@ def new_client(library: Any, *, uses_proxy: bool, checked: bool) -> Any:
 
 
 async def check_response(response: Any) -> None:
-    """Each SDK words and hides errors in its own way, and takes a page or an error under 200 for an empty stream."""
+    """Raises BadResponse before an SDK sees the response.
+
+    Each SDK words and hides errors in its own way, and takes a web page or an error under HTTP 200 for an empty stream.
+    """
     kind = response.headers.get("content-type", "")
     if response.is_success and not kind.startswith(("text/html", "application/json")):
         return
@@ -106,5 +110,5 @@ def error_in(text: str) -> Any:
         content = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    content = content[0] if isinstance(content, list) and content else content  # Gemini's, while streaming.
+    content = content[0] if isinstance(content, list) and content else content  # Gemini streams a list.
     return content.get("error") if isinstance(content, dict) else None

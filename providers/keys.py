@@ -29,7 +29,7 @@ _SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_")
 @dataclass(frozen=True)
 class Key:
     secret: str = field(default="", repr=False)
-    # For people: a variable's name, the keychain, or the file.
+    # Where the key was found, for messages: a variable's name, the keychain, or the file.
     source: str = ""
 
 
@@ -39,7 +39,10 @@ _secrets: set[str] = set()
 
 
 def withhold_from_environment() -> None:
-    """The SDKs read these by themselves, and would send one vendor's key or headers to another."""
+    """Takes vendors' variables out of the environment.
+
+    The SDKs read them by themselves, and would send one vendor's key or headers to another.
+    """
     variables = {name for vendor in VENDORS.values() for name in vendor.key_variables}
     _secrets.update(value.strip() for name, value in os.environ.items() if re.search("(KEY|TOKEN|SECRET)$", name))
     for name in [name for name in os.environ if name in variables or name.startswith(_SDK_PREFIXES)]:
@@ -47,7 +50,7 @@ def withhold_from_environment() -> None:
 
 
 def redact(text: str) -> str:
-    """Servers quote requests in their errors."""
+    """Hides every known key in `text`, since servers quote requests in their errors."""
     for secret in _secrets:
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[key]")
@@ -55,7 +58,7 @@ def redact(text: str) -> str:
 
 
 def find_key(account: str) -> Key:
-    """An empty key if there is none."""
+    """Returns the account's key from the environment or the store, or an empty Key if there is none."""
     if account not in _found:
         key = _from_environment(account) or _from_store(account)
         if not key:
@@ -66,13 +69,13 @@ def find_key(account: str) -> Key:
 
 
 def look_again() -> None:
-    """After a key was refused: another Blender may have saved a new one."""
+    """Clears the cache of keys. Call it after a key was refused, since another Blender may have saved a new one."""
     _found.clear()
 
 
 def save_key(account: str, secret: str) -> None:
-    """An empty secret forgets the key."""
-    secret = secret.strip() and _checked(secret, "That key")
+    """Stores the key in the keychain, or in the file if there is no keychain. An empty secret deletes the key."""
+    secret = _checked(secret, "That key") if secret.strip() else ""
     _secrets.add(secret)
     look_again()
     try:
@@ -85,7 +88,7 @@ def save_key(account: str, secret: str) -> None:
     except KeyringError:
         raise AxiomError("The system keychain is locked or refused the key; unlock it and try again.") from None
     else:
-        _write_file(account, secret and _IN_KEYCHAIN)
+        _write_file(account, _IN_KEYCHAIN if secret else "")
 
 
 def _checked(secret: str, subject: str) -> str:
@@ -95,7 +98,7 @@ def _checked(secret: str, subject: str) -> str:
 
 
 def _from_environment(account: str) -> Key | None:
-    # litellm's usual variable for a provider. For those that have others, it reads them by itself.
+    # litellm's usual variable for a provider. If a provider has other variables, litellm reads them itself.
     usual = (f"{account.removeprefix('litellm/').upper()}_API_KEY",)
     for name in VENDORS[account].key_variables if account in VENDORS else usual:
         if secret := (_withheld.get(name) or os.environ.get(name, "")).strip():
@@ -129,9 +132,11 @@ def _read_file() -> dict[str, str]:
 
 
 def _from_store(account: str) -> Key | None:
-    # The file says which keys the keychain has, so that it never asks to be unlocked for one that it lacks.
+    # The file says which keys the keychain has, so the user is never asked to unlock it for a missing key.
     secret = _read_file().get(account)
-    return _from_keychain(account) if secret == _IN_KEYCHAIN else Key(secret, str(_file())) if secret else None
+    if secret == _IN_KEYCHAIN:
+        return _from_keychain(account)
+    return Key(secret, str(_file())) if secret else None
 
 
 def _write_file(account: str, secret: str) -> None:

@@ -13,10 +13,10 @@ from ..core.usage import Usage
 @dataclass
 class ToolCall:
     name: str
-    # As the model wrote them, which may not be valid JSON.
+    # The arguments as the model wrote them, which may not be valid JSON.
     arguments: str
     id: str = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:24]}")
-    # False when Axiom read the call out of the reply's text, so that the server knows nothing of it.
+    # False when Axiom read the call out of the reply's text, in which case the server does not know of the call.
     is_native: bool = True
 
     def parsed(self) -> Json:
@@ -30,7 +30,7 @@ class ToolCall:
         return arguments or {}
 
     def replayable(self) -> Json:
-        """Servers refuse a history that holds broken arguments."""
+        """The arguments to send back in the history: empty if they are malformed, since servers would refuse them."""
         try:
             arguments = self.parsed()
             json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
@@ -45,7 +45,7 @@ class Message:
     text: str = ""
     # On a user's message: the scene and the docs that Axiom added to the words.
     context: str = ""
-    # On a user's message: what stands for the conversation before it.
+    # On a user's message: a summary that replaces the conversation before it.
     summary: str = ""
     # On a user's or a tool's message: PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Message:
     calls: list[ToolCall] = field(default_factory=list)
     # On a tool's message: the call that it answers.
     answers: ToolCall | None = None
-    # On a reply: who wrote it, and what they sent that must go back to them unchanged, and to nobody else.
+    # On a reply: the model that wrote it, and the raw parts that go back unchanged, to that model only.
     author: str = ""
     original: Json = field(default_factory=dict)
     usage: Usage | None = None
@@ -64,7 +64,9 @@ class Message:
     def full_text(self) -> str:
         if self.answers and not self.answers.is_native:
             return f"Axiom's report:\n{self.text}"
-        summary = self.summary and f"Notes on the conversation so far: {json.dumps(self.summary, ensure_ascii=False)}"
+        summary = ""
+        if self.summary:
+            summary = f"Notes on the conversation so far: {json.dumps(self.summary, ensure_ascii=False)}"
         return "\n\n".join(filter(None, (summary, self.context, self.text)))
 
     @property
@@ -86,8 +88,8 @@ class Message:
     def from_json(cls, content: Json) -> "Message":
         parts: Json = {
             "calls": [ToolCall(**call) for call in content["calls"]],
-            "answers": content["answers"] and ToolCall(**content["answers"]),
-            "usage": content["usage"] and Usage(**content["usage"]),
+            "answers": ToolCall(**content["answers"]) if content["answers"] else None,
+            "usage": Usage(**content["usage"]) if content["usage"] else None,
         }
         return cls(**content | parts)
 

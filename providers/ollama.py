@@ -1,4 +1,4 @@
-"""Ollama's native API. Its OpenAI-style one cannot set the context size, and cuts a long prompt silently."""
+"""Ollama's native API. Its OpenAI-style API cannot set the context size, and cuts a long prompt silently."""
 
 import json
 from collections import deque
@@ -23,8 +23,8 @@ from .vendors import VENDORS
 
 # Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
 CONTEXT_TOKENS = 16_384
-# Left free, a smaller model that was not trained to call tools makes wild edits.
-_MIN_FREE_PARAMETERS = 3e9
+# Below this size, a model that was not trained to call tools makes wild edits unless its replies are constrained.
+_SMALL_MODEL_PARAMETERS = 3e9
 _LOADING_SECONDS = 600
 _REPEATS = 20
 _MAX_PLAN_TOKENS = 1_000
@@ -34,7 +34,7 @@ _MAX_ANSWER_TOKENS = 500
 @dataclass(frozen=True)
 class ModelInfo:
     capabilities: list[str]
-    # What the model was trained for.
+    # The context size that the model was trained for.
     context_tokens: int | None
     has_chat_template: bool
     parameters: int | None
@@ -81,7 +81,7 @@ class OllamaServer:
             return False
 
     async def installed_sizes(self) -> dict[str, int]:
-        """Each model's bytes. Without Ollama's cloud models, which would send the scene away."""
+        """Each model's size in bytes. Ollama's cloud models are omitted, since they would send the scene away."""
         models = (await self._fetch("/api/tags")).get("models") or []
         return {model["name"]: model.get("size", 0) for model in models if not model.get("remote_host")}
 
@@ -89,7 +89,7 @@ class OllamaServer:
         return list(await self.installed_sizes())
 
     async def load(self, model: str, context_tokens: int) -> None:
-        """Into memory. A request with another context size would load it again."""
+        """Loads the model into memory. A request with another context size would load it again."""
         body = {"model": model, "stream": False, "options": {"num_ctx": context_tokens}}
         await self._fetch("/api/generate", body, timeout=_LOADING_SECONDS)
 
@@ -100,7 +100,7 @@ class OllamaServer:
             raise faults.UnknownModel(model, public_form(self.address), await self.installed_models()) from None
         lengths = [value for key, value in (shown.get("model_info") or {}).items() if key.endswith(".context_length")]
         has_template = shown.get("template", "").strip() != "{{ .Prompt }}" or "RENDERER" in shown.get("modelfile", "")
-        # Servers that list no capabilities are asked for tools, and refuse if they must.
+        # A server that lists no capabilities is assumed to support tools. If it does not, it refuses the request.
         capabilities = shown.get("capabilities") or ["completion", "tools"]
         parameters = whole_number((shown.get("model_info") or {}).get("general.parameter_count"))
         return ModelInfo(capabilities, min(lengths, default=None), has_template, parameters)
@@ -112,13 +112,13 @@ class Model(ServedModel):
         self._server = OllamaServer(endpoint.address)
         self.is_small = True
 
-    async def _list(self) -> list[ModelFacts]:
+    async def _list_models(self) -> list[ModelFacts]:
         return [ModelFacts(name) for name in await self._server.installed_models()]
 
     async def learn_facts(self) -> None:
         info = await self._server.describe(self.endpoint.model)
-        # An unknown size counts as small: that can cost a refusal, and the other guess a wrecked scene.
-        self.is_small = (info.parameters or 0) < _MIN_FREE_PARAMETERS
+        # An unknown size counts as small: a wrong "small" costs a refusal, and a wrong "large" a wrecked scene.
+        self.is_small = (info.parameters or 0) < _SMALL_MODEL_PARAMETERS
         # None, not True: a server that lists tools may still drop them silently.
         calls_tools = None if "tools" in info.capabilities else False
         self.facts = replace(
@@ -146,17 +146,18 @@ class Model(ServedModel):
         await self._chat(system, messages, reply, {"tools": function_tools(tools)} if tools else {}, {})
 
     async def fill_in(self, system: str, messages: list[Message], schema: Json) -> Message:
-        """A reply that fits a JSON schema. The likeliest is taken, with no penalty on repeating the request's words."""
+        """Returns the likeliest reply that fits a JSON schema, with no penalty on repeating the request's words."""
         options = {"temperature": 0, "repeat_penalty": 1, "num_predict": _MAX_PLAN_TOKENS}
         reply = StreamedReply(ignore_deltas)
         await self._chat(system, messages, reply, {"format": schema}, options)
         return self._finished(reply)
 
     async def answer(self, system: str, messages: list[Message], on_delta: OnDelta) -> Message:
-        """The likeliest words. A small model may never stop, so they end at a limit, and that is no fault."""
+        """Returns the likeliest plain reply. A small model may never stop, so reaching the limit is not an error."""
         reply = StreamedReply(on_delta)
         await self._chat(system, messages, reply, {}, {"temperature": 0, "num_predict": _MAX_ANSWER_TOKENS})
-        reply.fault = None if isinstance(reply.fault, faults.TooLong) else reply.fault
+        if isinstance(reply.fault, faults.TooLong):
+            reply.fault = None
         return self._finished(reply)
 
     async def _chat(
@@ -171,7 +172,7 @@ class Model(ServedModel):
             "options": {"num_ctx": self.context_tokens, **options},
             **extra,
         }
-        timeout = httpx2.Timeout(self.endpoint.patience, connect=CONNECT_SECONDS)
+        timeout = httpx2.Timeout(self.endpoint.timeout_seconds, connect=CONNECT_SECONDS)
         latest: deque[str] = deque(maxlen=_REPEATS)
         async with aclosing(self._server.stream("/api/chat", body, self.endpoint, timeout=timeout)) as parts:
             async for part in parts:

@@ -8,7 +8,7 @@ import openai
 from ..core.report import Json
 from .endpoint import Endpoint
 from .facts import ModelFacts, whole_number
-from .http import BRIEF_SECONDS, CONNECT_SECONDS, client_for
+from .http import CONNECT_SECONDS, LISTING_SECONDS, client_for
 from .served import ServedModel
 
 
@@ -19,17 +19,17 @@ class OpenAiSdkModel(ServedModel, ABC):
             base_url=endpoint.address,
             api_key=endpoint.key.secret or "none",
             http_client=client_for(endpoint.address, checked=True),
-            timeout=httpx2.Timeout(endpoint.patience, connect=CONNECT_SECONDS),
+            timeout=httpx2.Timeout(endpoint.timeout_seconds, connect=CONNECT_SECONDS),
             max_retries=0,
         )
 
-    async def _list(self) -> list[ModelFacts]:
-        listed = [model.to_dict(warnings=False) async for model in self._client.models.list(timeout=BRIEF_SECONDS)]
+    async def _list_models(self) -> list[ModelFacts]:
+        listed = [model.to_dict(warnings=False) async for model in self._client.models.list(timeout=LISTING_SECONDS)]
         return [_facts(model) for model in sorted(listed, key=lambda model: -(whole_number(model.get("created")) or 0))]
 
 
 def _facts(model: Json) -> ModelFacts:
-    """OpenAI lists only names. OpenRouter, vLLM, llama.cpp and Groq each add the window under a name of their own."""
+    """OpenAI lists only names. OpenRouter, vLLM, llama.cpp and Groq add the context size, each in its own field."""
     windows = [model.get(name) for name in ("context_length", "max_model_len", "context_window")]
     modalities = (model.get("architecture") or {}).get("input_modalities")
     parameters = model.get("supported_parameters")

@@ -1,4 +1,4 @@
-"""OpenAI's Responses format. Its Chat Completions refuses tools together with reasoning."""
+"""OpenAI's Responses format, used because OpenAI's Chat Completions refuses tools together with reasoning."""
 
 import json
 
@@ -46,7 +46,7 @@ class Model(OpenAiSdkModel):
                 reply.add_text(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 reply.add_reasoning(event["delta"])
-            case "response.output_item.done":  # Only here is an item whole.
+            case "response.output_item.done":  # Only this event has the complete item.
                 item = event["item"]
                 reply.message.original.setdefault("items", []).append(item)
                 if item["type"] == "function_call":

@@ -1,4 +1,4 @@
-"""What all wire formats share: a model on a server, and the history as that model may be shown it."""
+"""What all wire formats share: the base class of a model on a server, and the history adapted to that model."""
 
 import asyncio
 import hashlib
@@ -26,7 +26,7 @@ class StreamedReply:
 
     def __init__(self, on_delta: OnDelta) -> None:
         self.message = Message("assistant")
-        # Until the server says how the reply ended, it was cut off. The SDKs end such a stream silently.
+        # A reply counts as cut off until the server says how it ended, since the SDKs end a broken stream silently.
         self.fault: faults.ModelError | None = faults.cut_off()
         self._on_delta = on_delta
 
@@ -51,11 +51,11 @@ class ServedModel(ABC):
         self._refused_options: set[str] = set()
 
     @abstractmethod
-    async def _list(self) -> list[ModelFacts]:
-        """What the server says that it has."""
+    async def _list_models(self) -> list[ModelFacts]:
+        """The models that the server lists."""
 
     def _options(self, messages: list[Message]) -> Json:
-        """Members of the request that are worth having, but that some servers, models or accounts refuse."""
+        """Optional fields of the request that are useful, but that some servers, models or accounts refuse."""
         return {}
 
     @abstractmethod
@@ -82,14 +82,14 @@ class ServedModel(ABC):
     async def available_models(self) -> list[ModelFacts]:
         with diagnosing(self.endpoint):
             try:
-                listed = await self._list()
+                listed = await self._list_models()
             except (AttributeError, TypeError, LookupError):
                 raise faults.ModelError(f"{self.endpoint.name} sent no list of models; check the address.") from None
         vendor = self.endpoint.vendor
         return await asyncio.to_thread(lambda: [model for model in listed if is_for_chat(vendor, model.name)])
 
     async def learn_facts(self) -> None:
-        """From the table, or from the server where the table does not know the model."""
+        """Sets `facts` from litellm's table, or from the server if the table does not know the model."""
         self.facts = await asyncio.to_thread(listed_facts, self.endpoint.vendor, self.endpoint.model)
         if not self.facts.context_tokens:
             with suppress(faults.ModelError):  # Listing is optional, and the request itself will show any fault.
@@ -98,7 +98,7 @@ class ServedModel(ABC):
                         self.facts = model.completed_by(self.facts)
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        shown = self._as_shown(messages)
+        shown = self._history_to_send(messages)
         options = {name: value for name, value in self._options(shown).items() if name not in self._refused_options}
         reply = StreamedReply(on_delta)
         try:
@@ -119,7 +119,7 @@ class ServedModel(ABC):
         return self._finished(reply)
 
     def _finished(self, reply: StreamedReply) -> Message:
-        usage = reply.message.usage and self.priced(reply.message.usage)
+        usage = self.priced(reply.message.usage) if reply.message.usage else None
         if reply.fault:
             reply.fault.usage = usage
             raise reply.fault
@@ -137,13 +137,13 @@ class ServedModel(ABC):
             self.endpoint.model, self.endpoint.name, nearest(self.endpoint.model, names) or names
         )
 
-    def _as_shown(self, messages: list[Message]) -> list[Message]:
+    def _history_to_send(self, messages: list[Message]) -> list[Message]:
         shown = []
         calls: list[ToolCall] = []
         for position, message in enumerate(messages):
             if message.role == "assistant":
                 if message.author != self.identity:
-                    message = _as_anyones(message, position)
+                    message = _portable(message, position)
                 calls = list(message.calls)
             elif message.answers and calls:  # Results come in their calls' order.
                 message = replace(message, answers=calls.pop(0))
@@ -153,7 +153,7 @@ class ServedModel(ABC):
         return shown
 
 
-def _as_anyones(reply: Message, position: int) -> Message:
-    """Without what only its author accepts. Nine letters and digits make the one kind of id that all vendors take."""
+def _portable(reply: Message, position: int) -> Message:
+    """Strips what only the reply's author accepts. Call ids get nine letters and digits, which all vendors accept."""
     calls = [replace(call, id=f"c{position:05}{number:03}") for number, call in enumerate(reply.calls)]
     return replace(reply, calls=calls, reasoning="", original={})

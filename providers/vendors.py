@@ -13,16 +13,16 @@ class Vendor:
     description: str
     # The module in this folder that speaks its format.
     wire: Literal["ollama", "chat_completions", "responses", "anthropic_messages", "gemini", "any_litellm"]
-    # Empty where there is no usual one.
+    # Empty if the vendor has no default address.
     address: str = ""
     key_variables: tuple[str, ...] = ()
     # What its models' names start with in litellm's table of prices. None if they are not in it.
     table_prefix: str | None = None
-    # It serves others' models, and some of those cannot call tools.
+    # The vendor serves other makers' models, and some of those cannot call tools.
     may_lack_tools: bool = False
-    # It runs on the user's own hardware, which can take minutes to load a model and read a prompt.
+    # The server runs on the user's own hardware, which can take minutes to load a model and read a prompt.
     is_self_hosted: bool = False
-    # It refuses a history in which a reply lacks `reasoning_content`, even an empty one.
+    # The server requires `reasoning_content` on every reply in the history, though the value may be empty.
     requires_reasoning_back: bool = False
 
 
@@ -104,7 +104,7 @@ def find_vendor(name: str) -> Vendor:
 
 
 def key_account(provider: str, model: str) -> str:
-    """Whose key a model needs. litellm reaches many providers, and each must get only its own."""
+    """The account whose key a model needs. litellm reaches many providers, and each must get only its own key."""
     if provider != "litellm":
         return provider
     route = model.partition("/")[0] if "/" in model else ""

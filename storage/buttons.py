@@ -30,7 +30,7 @@ class Action:
     subjects: list[str]
 
     def call_for(self, selected: list[str]) -> tuple[str, Json]:
-        """The tool and arguments that do this to those objects, of which the active one comes first."""
+        """Returns the tool and arguments that apply the step to `selected`, which has the active object first."""
         if not self.subjects:
             return self.tool, self.arguments
         if not 0 < len(selected) <= MAX_SELECTED:
@@ -58,7 +58,7 @@ def _is_object_argument(key: str) -> bool:
 
 
 def _object_literals(source: str) -> list[ast.Constant]:
-    """A script's strings, but for those that plainly name something else, as in materials["Cube"]."""
+    """The string literals that may name an object. Those that name other data, as in materials["Cube"], are omitted."""
     tree, others = ast.parse(source), set()
     for node in ast.walk(tree):
         match node:
@@ -85,7 +85,7 @@ def _object_arguments(tool: str, arguments: Json) -> Iterator[tuple[str, Any]]:
 
 
 def subjects_of(tool: str, arguments: Json, existing: Container[str]) -> list[str]:
-    """The objects that a step names, of those that were there before it."""
+    """The objects that a step names and that existed before the step."""
     given = (value if isinstance(value, list) else [value] for _, value in _object_arguments(tool, arguments))
     return list(dict.fromkeys(name for names in given for name in names if name in existing))
 
@@ -127,7 +127,7 @@ def _read_action(path: Path) -> Action:
 
 
 def load_actions() -> tuple[dict[Path, Action], list[str]]:
-    """By their files, in order of name, and what is wrong with the files that were passed over."""
+    """Returns the buttons by file, sorted by name, and an error message for each file that cannot be read."""
     actions, problems = {}, []
     for path in actions_folder().glob("*.json"):
         try:

@@ -1,7 +1,7 @@
 """Conversations on disk, in a folder for each .blend file. docs/storage.md gives the format.
 
-A file only ever has one writer: a Blender that goes on with a stored conversation first copies it to a file of its
-own. After that it only appends, so a crash can damage no more than the last line, which is then ignored.
+A file only ever has one writer: a Blender that continues a stored conversation first copies it to a new file.
+That Blender then only appends, so a crash can damage no more than the last line, which is ignored on loading.
 """
 
 import hashlib
@@ -29,14 +29,11 @@ _INTERRUPTED = "Blender closed before this request was finished."
 
 
 def folder_for(blend: str) -> Path:
-    """`blend` is empty for a file that has never been saved."""
+    """The folder of a .blend file's conversations. `blend` is empty for a file that has never been saved."""
     if not blend:
         return home() / "conversations/unsaved"
-    return (
-        home()
-        / "conversations"
-        / hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(blend)))).hexdigest()[:24]
-    )
+    path = os.fsencode(os.path.normcase(os.path.realpath(blend)))
+    return home() / "conversations" / hashlib.sha256(path).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Listing:
 
 
 def stored_for(blend: str) -> list[Listing]:
-    """The newest first. One that is damaged is listed too, and says why when it is opened."""
+    """Lists a file's conversations, newest first. A damaged one is listed too, and gives its error when opened."""
     listings = []
     for path in folder_for(blend).glob("*.jsonl"):
         with suppress(OSError), path.open("rb") as file:
@@ -60,7 +57,7 @@ def stored_for(blend: str) -> list[Listing]:
 
 
 def copy_all(source: str, target: str, *, but: Path | None) -> None:
-    """For Save As, after which both files have the conversations so far. One that cannot be read stays behind."""
+    """Copies the readable conversations of one .blend file to another, so that both have them after Save As."""
     present = {(listing.title, round(listing.changed)) for listing in stored_for(target)}
     for listing in stored_for(source):
         if listing.path != but and (listing.title, round(listing.changed)) not in present:
@@ -70,8 +67,8 @@ def copy_all(source: str, target: str, *, but: Path | None) -> None:
                 os.utime(copy.path or listing.path, (listing.changed, listing.changed))
 
 
-def _shared(old: Sequence[object], new: Sequence[object]) -> int:
-    """How many items at the start are the very same."""
+def _common_prefix_length(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many leading items are the same objects in both sequences."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((number for number, (first, second) in pairs if first is not second), min(len(old), len(new)))
 
@@ -83,9 +80,9 @@ class Conversation:
     # The messages that the model sees.
     history: list[Json] = field(default_factory=list)
     path: Path | None = None
-    # The file's size as it was last read or written, and whether this process made it.
+    # The file's size as it was last read or written, and whether this process created the file.
     _size: int = 0
-    _is_own: bool = False
+    _owns_file: bool = False
     _saved_history: list[Json] = field(default_factory=list)
     _saved_entries: list[Entry] = field(default_factory=list)
 
@@ -115,20 +112,20 @@ class Conversation:
                 exchange.entries.append(Entry("notice", _INTERRUPTED))
         return loaded
 
-    def _apply(self, record: Json) -> None:
-        for number, content in record["exchanges"].items():
+    def _apply(self, update: Json) -> None:
+        for number, content in update["exchanges"].items():
             exchange = Exchange.from_json(content)
-            if kept := record["kept_entries"]:
+            if kept := update["kept_entries"]:
                 exchange.entries[:0] = self.exchanges[int(number)].entries[:kept]
             self.exchanges[int(number) : int(number) + 1] = [exchange]
-        self.history[record["kept_messages"] :] = record["messages"]
+        self.history[update["kept_messages"] :] = update["messages"]
 
-    def _record(self, numbers: Sequence[int], kept_entries: int = 0, kept_messages: int = 0) -> str:
+    def _update_line(self, numbers: Sequence[int], kept_entries: int = 0, kept_messages: int = 0) -> str:
         exchanges = {number: self.exchanges[number].to_json(kept_entries) for number in numbers}
         kept = {"kept_entries": kept_entries, "kept_messages": kept_messages}
         return json.dumps({"exchanges": exchanges, **kept, "messages": self.history[kept_messages:]}) + "\n"
 
-    def _is_as_left(self) -> bool:
+    def _is_file_unchanged(self) -> bool:
         with suppress(FileNotFoundError):
             return bool(self.path and self.path.stat().st_size == self._size)
         return False
@@ -137,32 +134,32 @@ class Conversation:
         """Stores the history, and the exchange that has changed, which is the last one unless it is given."""
         if not self.exchanges:
             return
-        if self.path and self._is_own and self._is_as_left():
+        if self.path and self._owns_file and self._is_file_unchanged():
             exchange = changed or self.exchanges[-1]
             number = next(n for n in reversed(range(len(self.exchanges))) if self.exchanges[n] is exchange)
-            kept_entries = 0 if changed else _shared(self._saved_entries, exchange.entries)
-            kept = kept_entries, _shared(self._saved_history, self.history)
-            self._is_own = False  # If this write fails, the next starts a whole new file.
+            kept_entries = 0 if changed else _common_prefix_length(self._saved_entries, exchange.entries)
+            kept = kept_entries, _common_prefix_length(self._saved_history, self.history)
+            self._owns_file = False  # If this write fails, the next starts a whole new file.
             with self.path.open("ab") as file:
-                self._size += file.write(self._record([number], *kept).encode("ascii"))
-            self._is_own, self._saved_history = True, list(self.history)
+                self._size += file.write(self._update_line([number], *kept).encode("ascii"))
+            self._owns_file, self._saved_history = True, list(self.history)
             self._saved_entries = exchange.entries[:-1]  # The last may be a reply that is still growing.
         else:
             self.move_to(self.blend, keeps_original=False)
 
     def move_to(self, blend: str, *, keeps_original: bool) -> None:
-        """Writes all of it to a new file. The old one is kept anyway if another Blender has added to it."""
+        """Writes the conversation to a new file. The old file is always kept if another Blender has added to it."""
         self.blend = blend
         if not self.exchanges:
             return
         path = folder_for(blend) / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:8]}.jsonl"
         title = " ".join(self.exchanges[0].prompt.split())[:_TITLE_CHARACTERS]
         header = json.dumps({"version": FORMAT_VERSION, "title": title, "blend": blend})
-        write_atomically(path, f"{header}\n{self._record(range(len(self.exchanges)))}", private=True)
-        if self.path and not keeps_original and self._is_as_left():
+        write_atomically(path, f"{header}\n{self._update_line(range(len(self.exchanges)))}", private=True)
+        if self.path and not keeps_original and self._is_file_unchanged():
             self.path.unlink(missing_ok=True)
-        self.path, self._size, self._is_own, self._saved_history = path, path.stat().st_size, True, list(self.history)
-        self._saved_entries = []
+        self.path, self._size, self._owns_file = path, path.stat().st_size, True
+        self._saved_history, self._saved_entries = list(self.history), []
 
     def delete(self) -> None:
         if self.path:

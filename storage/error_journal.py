@@ -1,4 +1,4 @@
-"""Counts scripts' errors by fingerprint, and remembers the repairs that worked. Each has a file of its own."""
+"""Counts scripts' errors by fingerprint, and remembers the repairs that worked. Each error has its own file."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ class Record:
     count: int = 0
     failing: str = ""
     repair: str = ""
-    # Version 1 took any later script for a repair. What it stored is kept here, and never offered.
+    # Version 1 took any later script for a repair. Such a repair is kept here, and never offered.
     unconfirmed_repair: str = ""
     version: int = FORMAT_VERSION
 
@@ -44,7 +44,7 @@ def _last_failure(retry_key: str) -> Path:
 
 
 def fingerprint(error: str, blender: str) -> str:
-    """The same mistake, whatever the line, the numbers, or the list of choices in this scene."""
+    """Identifies a mistake, ignoring the line, any numbers, and the choices that this scene offered."""
     plain = re.sub(r"0x[0-9a-f]+|\b\d+(\.\d+)?\b|(?<=not found in ).*", "#", error[:2000])
     return hashlib.sha256(f"{blender} {plain}".encode(errors="replace")).hexdigest()[:12]
 
@@ -99,7 +99,7 @@ def _repair_text(record: Record) -> str:
 
 
 def without_unconfirmed_repair(draft: str) -> str:
-    """The file is the user's to edit, so what version 1 added to it stays there."""
+    """Removes version 1's repair from a draft's text. The file keeps the repair, since the user may edit drafts."""
     return _VERSION_1_REPAIR.sub("", draft).strip()
 
 
@@ -136,7 +136,7 @@ def _has_expired(failure: Path) -> bool:
 
 
 def note_success(script: str, retry_key: str) -> None:
-    """Learns from a script that works, if it is this caller's last failed one, mended."""
+    """Records a repair if this working script is a corrected form of the caller's last failed script."""
     if not (path := _last_failure(retry_key)).exists() or _has_expired(path):
         return
     last = json.loads(path.read_bytes())

@@ -1,4 +1,4 @@
-"""A lesson or a recipe is a Markdown file under a YAML header. Blender writes drafts, so writing needs no library."""
+"""Writes lessons and recipes as Markdown under a YAML header, with no YAML library, since Blender writes drafts."""
 
 import json
 from pathlib import Path

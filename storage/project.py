@@ -1,6 +1,6 @@
 """A project's plan and progress, as its folder holds them. docs/projects.md gives the formats.
 
-Stages run in order, so progress is a count. It has a file of its own, which stays small however long the plan is.
+Stages run in order, so progress is a count. Progress has its own file, which stays small for any plan.
 """
 
 import json
@@ -30,7 +30,7 @@ _PROGRESS = {"done": int, "in_scene": int, "started": str, "error": str}
 @dataclass(frozen=True)
 class Progress:
     done: int = 0
-    # The count up to the last stage that changed the scene. A render, for one, does not.
+    # The number of stages up to the last one that changed the scene. A render, for example, changes nothing.
     in_scene: int = 0
     # A stage that began and did not finish, and why, if that is known.
     started: str = ""
@@ -43,18 +43,18 @@ class Project:
     id: str
     name: str
     seed: int
-    # The fingerprint of the scene that it began with.
+    # The fingerprint of the scene that the project began with.
     start: str
     stages: list[Json] = field(default_factory=list)
     checkpoints: list[Json] = field(default_factory=list)
     progress: Progress = field(default_factory=Progress)
-    _keys: list[int] = field(default_factory=lambda: [0])
+    _checksums: list[int] = field(default_factory=lambda: [0])
 
     @classmethod
     def read(cls, folder: Path) -> "Project":
         if not (folder / PLAN_FILE).exists():
             raise AxiomError(f"{folder} holds no {PLAN_FILE}. create_generation_project starts a project there.")
-        # Progress first: read the other way round, it could be ahead of a plan that has grown meanwhile.
+        # Progress is read first. Otherwise it could count stages that were added after the plan was read.
         progress = Progress(**read_record(folder / PROGRESS_FILE, FORMAT_VERSION, _PROGRESS))
         project = cls(folder, **read_record(folder / PLAN_FILE, FORMAT_VERSION, _PLAN), progress=progress)
         if not 0 <= progress.in_scene <= progress.done <= len(project.stages):
@@ -64,7 +64,7 @@ class Project:
         return project
 
     def write_plan(self) -> None:
-        del self._keys[1:]
+        del self._checksums[1:]
         write_record(self.folder / PLAN_FILE, FORMAT_VERSION, {key: getattr(self, key) for key in _PLAN})
 
     def write_progress(self, progress: Progress) -> None:
@@ -76,13 +76,15 @@ class Project:
             return "done"
         if self.stages[index]["id"] != self.progress.started:
             return "pending"
-        return "failed" if self.progress.error else "running" if is_running else "interrupted"
+        if self.progress.error:
+            return "failed"
+        return "running" if is_running else "interrupted"
 
     def seed_of(self, stage: Json) -> int:
         return zlib.crc32(json.dumps([self.seed, stage["id"]]).encode()) % MAX_SEED
 
     def key_after(self, count: int) -> str:
-        """Tells a scene that has this many stages from one whose stages have been replaced since."""
-        for stage in self.stages[len(self._keys) - 1 : count]:
-            self._keys.append(zlib.crc32(json.dumps(stage, sort_keys=True).encode(), self._keys[-1]))
-        return f"{self._keys[count]:08x}" if 0 <= count < len(self._keys) else ""
+        """A checksum of the first `count` stages. A scene stores it, to detect that its stages have been replaced."""
+        for stage in self.stages[len(self._checksums) - 1 : count]:
+            self._checksums.append(zlib.crc32(json.dumps(stage, sort_keys=True).encode(), self._checksums[-1]))
+        return f"{self._checksums[count]:08x}" if 0 <= count < len(self._checksums) else ""

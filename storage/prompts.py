@@ -1,6 +1,6 @@
 """Prompts that were sent, and drafts that were not, from every conversation and file.
 
-Each has a file of its own, so that several Blenders can keep them at once.
+Each prompt has its own file, so that several Blenders can store prompts at once.
 """
 
 import hashlib
@@ -29,7 +29,7 @@ class Draft:
 @dataclass(frozen=True)
 class PromptStore:
     name: str
-    # How many stay, or None for all.
+    # How many prompts are kept, or None for all.
     limit: int | None
 
     def _path(self, text: str) -> Path:
@@ -37,7 +37,7 @@ class PromptStore:
         return home() / "prompts" / self.name / f"{key}.json"
 
     def _paths(self) -> list[Path]:
-        """The newest first."""
+        """The stored files, newest first."""
         dated = []
         for path in self._path("").parent.glob("*.json"):
             with suppress(OSError):  # Another Blender has removed it.
@@ -48,14 +48,15 @@ class PromptStore:
         if draft.text.strip():
             content = {"version": FORMAT_VERSION, "text": draft.text, "attachments": draft.attachments}
             write_atomically(self._path(draft.text), json.dumps(content), private=True)
-            for path in self._paths()[self.limit :] if self.limit else ():
-                path.unlink(missing_ok=True)
+            if self.limit:
+                for path in self._paths()[self.limit :]:
+                    path.unlink(missing_ok=True)
 
     def remove(self, text: str) -> None:
         self._path(text).unlink(missing_ok=True)
 
     def newest(self, count: int) -> list[Draft]:
-        """A file that is damaged, or from a newer Axiom, is passed over and left alone."""
+        """Returns up to `count` prompts, newest first. It skips a file that is damaged or from a newer Axiom."""
         found = []
         for path in self._paths()[:count]:
             with suppress(AxiomError):

@@ -1,4 +1,4 @@
-"""The versioned JSON files of a folder that people move, copy and share, and the lock on such a folder."""
+"""Size-limited JSON files, safe paths and a lock, for folders that people move, copy and share."""
 
 import json
 import sqlite3
@@ -14,7 +14,7 @@ from ..core.versioned_json import parse_versioned, reading
 
 MAX_RECORD_BYTES = 32 * 2**20
 LOCK_FILE = "project.lock"
-# Long enough to outlast another Blender's look at the lock.
+# Long enough for another Blender's `is_locked` to finish.
 _LOCK_WAIT_SECONDS = 0.05
 
 
@@ -43,24 +43,23 @@ def write_record(path: Path, version: int, content: Json) -> None:
 def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, RuntimeError) as error:  # Blender's operators raise the second.
+    except (OSError, RuntimeError) as error:  # Blender's operators raise RuntimeError.
         raise AxiomError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
 def file_in(folder: Path, name: str) -> Path:
-    """A record or a link from somebody else must not lead to other files."""
+    """Resolves `name` inside `folder`. A name or a symbolic link in someone else's folder must not lead outside it."""
     if "\0" in name or not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
         raise AxiomError(f"{name[:100]!r} leads out of {folder}, so it was not used.")
     return path
 
 
-class Busy(AxiomError):
-    pass
-
-
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies. SQLite is the one portable lock that Blender's Python has."""
+    """Holds the folder's lock, which the system frees if the process dies.
+
+    SQLite is the only portable lock in Blender's Python.
+    """
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -72,13 +71,14 @@ def locked(folder: Path) -> Iterator[None]:
             connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.Error as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise Busy(f"Another Blender or request is working on {folder}. Try again when it is done.") from None
+                message = f"Another Blender or request is working on {folder}. Try again when it is done."
+                raise AxiomError(message) from None
             raise AxiomError(f"Cannot lock {folder}: {error}.") from None
         yield
 
 
 def is_locked(folder: Path) -> bool:
-    """It writes nothing, so it works in a folder that is read-only."""
+    """Whether a process holds the folder's lock. The check writes nothing, so it works in a read-only folder."""
     try:
         with closing(sqlite3.connect(f"{(folder / LOCK_FILE).as_uri()}?mode=ro", timeout=0, uri=True)) as connection:
             connection.execute("PRAGMA schema_version")

@@ -1,6 +1,6 @@
-"""Tells a failed script that was mended from other work that only looks like it.
+"""Decides whether a working script is the repair of a failed one, or other work that only looks like it.
 
-A wrong repair is advice to do something that nobody asked for, and a missed one costs little. So doubt means no.
+A wrong repair advises something that nobody asked for, and a missed one costs little, so doubtful cases are rejected.
 """
 
 import difflib
@@ -11,14 +11,14 @@ from dataclasses import dataclass
 _MAX_COMPARED_LINES = 1_000
 _MAX_LINE_CHARACTERS = 300
 _MAX_REPAIR_LINES = 8
-# A long script may be tidied a little as it is mended.
+# A long script may be tidied a little as it is repaired.
 _MAX_LOST_SHARE = 0.1
 _MIN_SPELLING_LIKENESS = 0.75
 _MIN_KEPT_LINES = 2
 _CONVERSIONS = {"int", "float", "str", "list", "tuple", "Vector"}
 # Scripts that have nothing to do with each other share these.
-_EVERYDAY_WORDS = {*keyword.kwlist, *_CONVERSIONS, "bpy", "context", "data", "ops", "tools", "print", "result", "len"}
-_EVERYDAY_WORDS |= {"object", "objects", "obj", "active_object", "scene", "mesh"}
+_COMMON_WORDS = {*keyword.kwlist, *_CONVERSIONS, "bpy", "context", "data", "ops", "tools", "print", "result", "len"}
+_COMMON_WORDS |= {"object", "objects", "obj", "active_object", "scene", "mesh"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def lines_of(script: str) -> list[str]:
 
 
 def repair_of(failure: Failure, old: list[str], new: list[str]) -> str:
-    """The lines that mended it, as a diff. Empty unless `new` still does all that `old` set out to do."""
+    """Returns the repair as a diff, or an empty string unless `new` still does all that `old` set out to do."""
     if not 0 < failure.line <= len(old):
         return ""
     failing, old_words = old[failure.line - 1], set(_words(*old))
@@ -46,19 +46,21 @@ def repair_of(failure: Failure, old: list[str], new: list[str]) -> str:
     edits = [edit[1:] for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
     start, end, new_start, new_end = next((edit for edit in reversed(edits) if edit[0] < failure.line), (0, 0, 0, 0))
     removed, added = old[start:end], new[new_start:new_end]
-    # The names that are offered for a missing one belong to this scene, and would be other things in the next.
+    # The names that are offered for a missing one belong to this scene, so they are no repair in another scene.
     advised = set() if failure.error.startswith("KeyError") else set(_words(failure.advice))
     if failure.line > end:
-        is_mended = all(_telling(line) & (_telling(failing) | advised) for line in added if _telling(line))
+        is_repaired = all(
+            _distinctive(line) & (_distinctive(failing) | advised) for line in added if _distinctive(line)
+        )
     else:
-        kept_lines = sum(bool(_telling(line)) for line in {*old} & {*new})
-        is_mended = _is_rewritten(removed, added, culprit, advised, is_long=kept_lines >= _MIN_KEPT_LINES)
+        kept_lines = sum(bool(_distinctive(line)) for line in {*old} & {*new})
+        is_repaired = _is_rewritten(removed, added, culprit, advised, is_long=kept_lines >= _MIN_KEPT_LINES)
     repair = [*(f"- {line}" for line in removed), *(f"+ {line}" for line in added)]
-    return "\n".join(repair) if is_mended and len(repair) <= _MAX_REPAIR_LINES else ""
+    return "\n".join(repair) if is_repaired and len(repair) <= _MAX_REPAIR_LINES else ""
 
 
 def _is_rewritten(removed: list[str], added: list[str], culprit: set[str], advised: set[str], *, is_long: bool) -> bool:
-    """Whether the failing lines lost nothing but the culprit, and gained only what stands in for it."""
+    """Whether the failing lines lost nothing but the culprit, and gained only its replacement."""
     before, after = _words(*removed), _words(*added)
     if not after or {*before} - {*after} - culprit:
         return False
@@ -66,7 +68,7 @@ def _is_rewritten(removed: list[str], added: list[str], culprit: set[str], advis
         return True
     gained, replaced = {*after} - {*before} - _CONVERSIONS, culprit - {*after}
     respelt = {word for word in gained if any(_is_respelling(wrong, word) for wrong in replaced)}
-    return gained <= respelt | advised and bool(respelt or _telling(*removed) & _telling(*added))
+    return gained <= respelt | advised and bool(respelt or _distinctive(*removed) & _distinctive(*added))
 
 
 def _is_respelling(wrong: str, word: str) -> bool:
@@ -78,5 +80,5 @@ def _words(*lines: str) -> list[str]:
     return [word for line in lines for word in re.findall(r"\b[^\W\d]\w*", re.sub(r"(^#|\s# ).*", "", line))]
 
 
-def _telling(*lines: str) -> set[str]:
-    return {word for word in _words(*lines) if len(word) > 1} - _EVERYDAY_WORDS
+def _distinctive(*lines: str) -> set[str]:
+    return {word for word in _words(*lines) if len(word) > 1} - _COMMON_WORDS

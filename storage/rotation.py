@@ -1,7 +1,7 @@
 """Folders that keep only their newest entries, and that several Axioms share.
 
-Each process lists the entries that it has named, in a folder of its own under `in-use/`, which it keeps locked. The
-system frees the lock when the process dies, so a list without one was left by a crash.
+Each process lists the entries that it uses in its own folder under `in-use/`, and keeps that folder locked. The
+system frees the lock when the process dies, so a list in an unlocked folder was left by a crash.
 """
 
 import atexit
@@ -23,8 +23,9 @@ _locks = ExitStack()
 
 
 class Rotation:
-    """The entries' names sort by age. Each running process keeps `limit`, crashed ones together as many again, and
-    so do those that have ended.
+    """One such folder, whose entries' names sort by age.
+
+    It keeps `limit` entries for each running process, `limit` for all crashed ones, and `limit` for all ended ones.
     """
 
     def __init__(self, *parts: str, limit: int) -> None:
@@ -50,7 +51,7 @@ class Rotation:
                     entry.unlink(missing_ok=True)
 
     def claim(self, in_use: Collection[str]) -> set[str]:
-        """Tells other processes to leave this one's newest entries, and these."""
+        """Stops other processes from removing `in_use` and this process's newest entries. Returns their names."""
         names = list(dict.fromkeys([*in_use, *reversed(self._newest)]))
         write_record(_own_folder() / self._list_name, FORMAT_VERSION, {"names": names})
         return set(names)
@@ -83,5 +84,5 @@ def _own_folder() -> Path:
 
 @atexit.register
 def release_claims() -> None:
-    """At an orderly end, after which this process's entries rotate with the rest."""
+    """Runs at a normal exit. This process's entries then rotate with those of other ended processes."""
     _locks.close()

@@ -1,4 +1,4 @@
-"""The results of `axiom eval`: one record a run, the file that keeps them, and their sums."""
+"""The results of `axiom eval`: a record for each run, the file that stores them, and their totals."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from ..core.versioned_json import parse_versioned, reading
 
 # Version 1 had no `control` in its runs.
 FORMAT_VERSION = 2
-# Among the aids that are switched off, it means the control: the reader of commands, with no model.
+# In the list of features that are switched off, this selects the control: the reader of commands, with no model.
 NO_MODEL = "model"
 _Z_95 = 1.96
 
@@ -23,7 +23,7 @@ _Z_95 = 1.96
 @dataclass(frozen=True)
 class Run:
     task: str
-    # From 1. It also picks the wording.
+    # Counts from 1, and selects the wording of the prompt.
     number: int
     group: str
     domain: str
@@ -43,12 +43,14 @@ class Run:
     seconds: float
     # Relative to the results' folder.
     picture: str | None
-    # Where the reader of commands served: "ran" and "right" for the same request with no model.
+    # If the reader of commands was used: "ran" and "right" for the same request with no model.
     control: Json | None = None
 
     @property
     def verdict(self) -> str:
-        return "right" if self.right else "ran, but wrong" if self.ran else "did not run"
+        if self.right:
+            return "right"
+        return "ran, but wrong" if self.ran else "did not run"
 
 
 @dataclass
@@ -80,14 +82,14 @@ class Results:
         }
 
     def _by(self, key: str) -> Json:
-        sorted_runs = defaultdict(list)
+        groups = defaultdict(list)
         for run in self.runs:
-            sorted_runs[getattr(run, key)].append(run)
-        return {name: score(runs) for name, runs in sorted_runs.items()}
+            groups[getattr(run, key)].append(run)
+        return {name: score(runs) for name, runs in groups.items()}
 
 
 def wilson_interval(hits: int, count: int) -> tuple[float, float]:
-    """At 95%. Unlike the usual one, it is sound for few runs, and for none or all of them right."""
+    """The 95% interval. Unlike the normal approximation, it holds for few runs, and for rates of 0 and 1."""
     if not count:
         return 0, 1
     middle = (hits + _Z_95**2 / 2) / (count + _Z_95**2)
@@ -95,20 +97,20 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     return round(max(0, middle - spread), 4), round(min(1, middle + spread), 4)
 
 
-def _shares(outcomes: list[Json]) -> Json:
-    def share(key: str) -> Json:
+def _rates(outcomes: list[Json]) -> Json:
+    def rate(key: str) -> Json:
         hits, count = sum(outcome[key] for outcome in outcomes), len(outcomes)
         return {"count": hits, "rate": round(hits / max(count, 1), 4), "interval": wilson_interval(hits, count)}
 
-    return {"runs": len(outcomes), "ran": share("ran"), "right": share("right")}
+    return {"runs": len(outcomes), "ran": rate("ran"), "right": rate("right")}
 
 
 def score(runs: list[Run]) -> Json:
     usage = sum((Usage(**run.usage) for run in runs), Usage())
     controls = [run.control for run in runs if run.control]
     return {
-        **_shares(list(map(vars, runs))),
-        "control": _shares(controls) if controls else None,
+        **_rates(list(map(vars, runs))),
+        "control": _rates(controls) if controls else None,
         "unasked_deletions": sum(bool(run.deleted_unasked) for run in runs),
         "steps": sum(len(run.steps) for run in runs),
         "tokens": usage.tokens,

@@ -6,12 +6,12 @@ from ..ollama import OllamaServer
 from . import hugging_face, library
 from .downloads import NotFetched
 
-# Trained for tool calling, in many languages, under the Apache licence, and at home in 8 GB of memory.
+# Trained for tool calling, in many languages, under the Apache licence, and small enough for 8 GB of memory.
 DEFAULT_MODEL = "qwen3.5:4b"
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TINY_REMARK = "It is tiny, and manages only simple requests."
 
-# What each server's default came to, so that the user is not asked again with every prompt.
+# The default model chosen for each server, so that the user is not asked again with every prompt.
 _chosen: dict[tuple[str, bool], str] = {}
 
 
@@ -43,7 +43,7 @@ async def _named(server: OllamaServer, wanted: str, user: User, online: bool) ->
 
 
 async def installed_choice(server: OllamaServer, wanted: str) -> str | None:
-    """What `choose_model` comes to if nothing is downloaded."""
+    """The model that `choose_model` would return without downloading anything."""
     if wanted.startswith(hugging_face.PREFIX):
         return hugging_face.imported_name(wanted.removeprefix(hugging_face.PREFIX))
     return wanted or next(iter(await _best_first(server, await server.installed_models())), None)

@@ -1,4 +1,4 @@
-"""What every download shares: it needs online access, and the user's yes after they have seen its size."""
+"""What every download shares: it needs online access, and the user's consent after they have seen its size."""
 
 from ...core.network import OFFLINE_ADVICE
 from ..faults import ModelError

@@ -126,7 +126,7 @@ async def _download(repository: str, sizes: dict[str, int], target: Path, user: 
 
 
 async def _create(server: OllamaServer, name: str, paths: list[Path]) -> None:
-    """Through the API, so that it works on any Ollama and needs none of its commands."""
+    """Creates the model through Ollama's API, which works on any server and needs no `ollama` command."""
     body: dict[str, Any] = {"model": name, "files": {path.name: await _upload(server, path) for path in paths}}
     # Ollama recognises few chat templates by itself, and most small models use this one.
     if any(path.name == "tokenizer_config.json" and b"<|im_start|>" in path.read_bytes() for path in paths):

@@ -16,14 +16,15 @@ from ...core.network import is_loopback, web_address
 from ..faults import ModelError
 from ..messages import User
 from ..ollama import OllamaServer
+from . import watchdog
 from .install import install_ollama, installed_program, library_folders
 
-_USUAL_PORT = 11434
+_DEFAULT_PORT = 11434
 _START_SECONDS = 60
 
-_keeper: subprocess.Popen[bytes] | None = None
+_watchdog: subprocess.Popen[bytes] | None = None
 _private: OllamaServer | None = None
-# A request can come while the model is being loaded ahead of it.
+# A request can arrive while the model is being preloaded, and only one of them may start the server.
 _starting = asyncio.Lock()
 
 
@@ -31,7 +32,7 @@ def usual_address() -> str:
     """Where Ollama's own command looks for a server."""
     given = os.environ.get("OLLAMA_HOST", "").strip() or "127.0.0.1"
     address = web_address(given.replace("0.0.0.0", "127.0.0.1"))
-    return address if "://" in given or urlsplit(address).port else f"{address}:{_USUAL_PORT}"
+    return address if "://" in given or urlsplit(address).port else f"{address}:{_DEFAULT_PORT}"
 
 
 async def running_server(online: bool) -> OllamaServer | None:
@@ -42,7 +43,7 @@ async def running_server(online: bool) -> OllamaServer | None:
 
 
 async def available_server(online: bool) -> OllamaServer | None:
-    """One that is running, or else Axiom's own if that is installed. It downloads nothing."""
+    """Returns a running server, or starts Axiom's private one if that is installed. It downloads nothing."""
     async with _starting:
         if server := await running_server(online):
             return server
@@ -59,7 +60,7 @@ async def find_server(user: User, online: bool) -> OllamaServer:
 
 
 async def _start(program: Path) -> OllamaServer:
-    global _keeper, _private
+    global _watchdog, _private
     stop_private_server()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -75,8 +76,8 @@ async def _start(program: Path) -> OllamaServer:
     }
     log_path = folder("logs") / "ollama.log"
     with log_path.open("wb") as log:
-        _keeper = subprocess.Popen(
-            [sys.executable, "-I", *launch.arguments("providers.local.watchdog", {"command": [str(program), "serve"]})],
+        _watchdog = subprocess.Popen(
+            [sys.executable, "-I", *launch.arguments(watchdog.__name__, {"command": [str(program), "serve"]})],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=log,
@@ -85,7 +86,7 @@ async def _start(program: Path) -> OllamaServer:
     _private = OllamaServer(f"http://{host}")
     give_up_at = time.monotonic() + _START_SECONDS
     while not await _private.is_running():
-        if _keeper.poll() is not None or time.monotonic() > give_up_at:
+        if _watchdog.poll() is not None or time.monotonic() > give_up_at:
             stop_private_server()
             raise ModelError(f"Ollama did not start. {log_path} says why.")
         await asyncio.sleep(0.1)
@@ -93,9 +94,9 @@ async def _start(program: Path) -> OllamaServer:
 
 
 def stop_private_server() -> None:
-    global _keeper, _private
-    if _keeper and _keeper.stdin:
-        _keeper.stdin.close()
+    global _watchdog, _private
+    if _watchdog and _watchdog.stdin:
+        _watchdog.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            _keeper.wait(5)
-    _keeper = _private = None
+            _watchdog.wait(5)
+    _watchdog = _private = None

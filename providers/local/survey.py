@@ -12,7 +12,8 @@ from . import library
 from .choice import DEFAULT_MODEL
 from .downloads import readable_size
 
-# One family, all with tool calling and sight. Each has its download in GB, and the memory that leaves Blender enough.
+# One family, all with tool calling and sight. A row has the name, the download in GB,
+# and the GB of memory needed to run the model beside Blender.
 _BY_MEMORY = (
     ("qwen3.5:27b", 17, 48),
     ("qwen3.5:9b", 6.6, 16),
@@ -20,7 +21,7 @@ _BY_MEMORY = (
     ("qwen3.5:2b", 2.7, 6),
     ("qwen3.5:0.8b", 1.0, 0),
 )
-# The system keeps some of what is fitted for itself.
+# The system reports a little less memory than is installed.
 _USABLE_SHARE = 0.9
 _MAX_DESCRIBED = 50
 
@@ -30,7 +31,10 @@ def suited_model(memory_gb: float) -> tuple[str, float]:
 
 
 async def survey(server: OllamaServer | None) -> Json:
-    """With no server, there is only a suggestion. Another machine's memory is unknown, so that gets the default."""
+    """Describes the server's models, if there is a server, and suggests one to download.
+
+    Another machine's memory is unknown, so a remote server is offered the default model.
+    """
     is_here = not server or is_loopback(server.address)
     memory_gb = psutil.virtual_memory().total / 2**30 if is_here else None
     name, size_gb = suited_model(memory_gb or 8)
@@ -42,7 +46,7 @@ async def survey(server: OllamaServer | None) -> Json:
     return {
         "version": await server.version() if server else None,
         "host": None if is_here or not server else public_form(server.address),
-        "memory_gb": memory_gb and round(memory_gb),
+        "memory_gb": round(memory_gb) if memory_gb else None,
         "models": sorted(filter(None, described), key=lambda model: not model["calls_tools"]),
         "suggestion": None if is_installed else {"name": name, "size": readable_size(size_gb * 1e9)},
     }
@@ -54,5 +58,5 @@ async def _describe(server: OllamaServer, name: str, size: int) -> Json | None:
         abilities = (await server.describe(name)).capabilities
     except ModelError:
         return None
-    able = {"calls_tools": "tools" in abilities, "sees": "vision" in abilities, "thinks": "thinking" in abilities}
-    return {"name": name, "size": readable_size(size), **able} if "completion" in abilities else None
+    flags = {"calls_tools": "tools" in abilities, "sees": "vision" in abilities, "thinks": "thinking" in abilities}
+    return {"name": name, "size": readable_size(size), **flags} if "completion" in abilities else None

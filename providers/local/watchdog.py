@@ -1,6 +1,6 @@
 """Runs a program until this process's standard input closes, then ends it and its children.
 
-The worker holds the other end of that pipe, so Ollama goes even when the worker is killed outright.
+The worker holds the other end of that pipe, so Ollama ends even when the worker is killed outright.
 """
 
 import contextlib
