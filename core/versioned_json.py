@@ -29,7 +29,7 @@ def reading(path: Path, advice: str = "It was left as it is.") -> Iterator[None]
     try:
         yield
     except NewerFormat as error:
-        raise NewerFormat(f"{start}: {error}. Update Axiom, or move that file away.") from None
+        raise NewerFormat(f"{path} {error}. Update Axiom, or move that file away.") from None
     except OSError as error:
         raise AxiomError(f"{start}: {error.strerror}. {advice}") from None
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
@@ -50,7 +50,7 @@ def parse_versioned(data: bytes, version: int, shape: Json, *, needs_version: bo
     if not isinstance(stored, int) or stored < 1:
         raise ValueError("its version is missing, or is not a whole number from 1 up")
     if stored > version:
-        raise NewerFormat(f"a newer Axiom wrote it in format {stored}, and this one reads up to {version}")
+        raise NewerFormat(f"was written by a newer Axiom, in format {stored}")
     _check_shape(content, shape, "")
     return content
 

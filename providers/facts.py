@@ -78,9 +78,10 @@ def listed_facts(vendor: Vendor, model: str) -> ModelFacts:
     if not entry:  # litellm's "openai/x" is listed as "x", under that provider.
         route, _, bare = model.partition("/")
         entry = _table().get(bare) if _table().get(bare, {}).get("litellm_provider") == route else None
+    if entry:
+        entry = _table().get(entry.get("alias_of"), entry)
     if not entry:
         return ModelFacts(model)
-    entry = _table().get(entry.get("alias_of"), entry)
     return ModelFacts(
         model,
         context_tokens=whole_number(entry.get("max_input_tokens")),

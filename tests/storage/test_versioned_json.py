@@ -68,7 +68,7 @@ def test_a_file_with_a_byte_order_mark_and_an_unknown_field_opens(own_home, name
 def test_an_error_names_the_file_and_the_cause_and_quotes_nothing(own_home, name):
     fields, read = KINDS.get(name) or ({"title": SECRET}, lambda path: Conversation.load(path, ""))
     for text, cause in [
-        (json.dumps({"version": 3, **fields}), "a newer Axiom wrote it in format 3"),
+        (json.dumps({"version": 3, **fields}), "was written by a newer Axiom, in format 3"),
         (json.dumps({"version": SECRET, **fields}), "its version is missing"),
         (json.dumps({"version": 1, **fields})[:-1], "it is damaged (Expecting"),
         (json.dumps([SECRET]), "not a JSON object"),
