@@ -1,1 +1,1 @@
-"""The `axiom` command. Standard library only at import time, since it also runs inside Blender."""
+"""The `axiom` command. It also runs inside Blender, so heavy packages are imported only where they are needed."""

@@ -52,7 +52,7 @@ def find_blender(given: str | None) -> str:
 
 
 def blender_environment() -> dict[str, str]:
-    """Without this program's virtual environment, which a Linux distribution's Blender would take for its own."""
+    """Returns the environment without this program's virtualenv, which a Linux distribution's Blender would use."""
     environment = dict(os.environ)
     if sys.prefix != sys.base_prefix:
         environment.pop("VIRTUAL_ENV", None)

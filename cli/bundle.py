@@ -21,7 +21,7 @@ _MANIFEST = "blender_manifest.toml"
 
 
 def pinned_requirements(platform: str, python: str) -> list[str]:
-    """The lock's lines that apply. pip would judge their markers by this computer, not by the target."""
+    """Returns the lock's lines that apply to the target. pip would evaluate their markers for this computer instead."""
     target = PLATFORMS[platform]
     environment = {
         "sys_platform": target.sys_platform,
@@ -68,10 +68,10 @@ def fetch_wheels(platform: str, python: str) -> list[Path]:
 
 
 def source_files(directory: Path = PACKAGE_ROOT, patterns: Sequence[str] = ()) -> Iterator[Path]:
-    """What Blender's own build would pack, going by the manifest's exclusions."""
+    """Yields the files that Blender's own build would pack, going by the manifest's exclusions."""
     patterns = patterns or manifest()["build"]["paths_exclude_pattern"]
     for path in sorted(directory.iterdir()):
-        name = path.name + "/" * path.is_dir()
+        name = f"{path.name}/" if path.is_dir() else path.name
         spellings = (name, f"/{name}") if directory == PACKAGE_ROOT else (name,)
         is_excluded = any(fnmatch.fnmatchcase(spelling, pattern) for spelling in spellings for pattern in patterns)
         if not is_excluded and not (path / "pyvenv.cfg").exists():

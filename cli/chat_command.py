@@ -69,10 +69,10 @@ def chat_command(options: Namespace, output: Output) -> int:
             _ChatPrinter(output)({"type": "notice", "text": finding.message})
         wait_for_docs(output)
         if options.prompt is None:
-            return _Dialogue(options, output, settings, request, pictures).run()
+            return _InteractiveChat(options, output, settings, request, pictures).run()
         session = Session(printer := _ChatPrinter(output))
         session.send(options.prompt, settings, request, online=True, pictures=pictures)
-        see_through(session, options, output)
+        run_until_done(session, options, output)
     return printer.status
 
 
@@ -87,7 +87,7 @@ def chosen_settings(options: Namespace) -> Settings:
     return settings
 
 
-def see_through(session: Session, options: Namespace, output: Output) -> None:
+def run_until_done(session: Session, options: Namespace, output: Output) -> None:
     while session.request:
         session.tick(wait=0.1)
         if session.question:
@@ -96,13 +96,16 @@ def see_through(session: Session, options: Namespace, output: Output) -> None:
             output.progress(*session.progress)
 
 
-class _Dialogue:
-    """It goes on with the latest conversation of --blend, and is stored for the file that will hold its work."""
+class _InteractiveChat:
+    """A conversation in the terminal.
+
+    It continues the latest conversation of the --blend file, and is stored for the --save file if there is one.
+    """
 
     def __init__(
-        self, options: Namespace, output: Output, settings: Settings, terms: Request, pictures: list[str]
+        self, options: Namespace, output: Output, settings: Settings, template: Request, pictures: list[str]
     ) -> None:
-        self._options, self._output, self._settings, self._terms = options, output, settings, terms
+        self._options, self._output, self._settings, self._template = options, output, settings, template
         self._pictures, self._printer = pictures, _ChatPrinter(output)
         self._printer.status = DONE
         self._session = Session(self._on_event)
@@ -119,7 +122,7 @@ class _Dialogue:
         self._session.switch_to(self._conversation.history, self._conversation.usage)
 
     def run(self) -> int:
-        """The status is the last request's."""
+        """Reads requests until the input ends, and returns the exit status of the last request."""
         for line in self._lines():
             name, _, argument = line.partition(" ")
             try:
@@ -144,21 +147,24 @@ class _Dialogue:
     def _lines(self) -> Iterator[str]:
         is_typed = sys.stdin.isatty()
         if is_typed:
-            self._output.note(_HELP + " The scene is not saved: that takes --save." * (not self._options.save))
+            self._output.note(_HELP if self._options.save else f"{_HELP} The scene is not saved: that takes --save.")
         while True:
-            print("> " * is_typed, end="", file=sys.stderr, flush=True)
+            if is_typed:
+                print("> ", end="", file=sys.stderr, flush=True)
             if not (line := sys.stdin.buffer.readline()):
                 return
             if text := line.decode("utf-8-sig", errors="replace").strip():
                 yield text
 
     def _ask(self, prompt: str) -> None:
-        request = replace(self._terms, permissions=replace(self._terms.permissions, user_words=(prompt,)), steps=[])
+        request = replace(
+            self._template, permissions=replace(self._template.permissions, user_words=(prompt,)), steps=[]
+        )
         self._session.send(prompt, self._settings, request, online=True, pictures=self._pictures)
         self._conversation.exchanges.append(exchange := Exchange(prompt))
         self._pictures = []
         try:
-            see_through(self._session, self._options, self._output)
+            run_until_done(self._session, self._options, self._output)
         except KeyboardInterrupt:
             self._session.stop()
         if request.steps:
@@ -195,5 +201,6 @@ def _answer(question: Question, options: Namespace, output: Output) -> bool:
         return True
     answer = output.ask(question.text, question.detail)
     if answer is None:
-        output.note(f"{question.text} No: there is nobody to ask." + " Add --yes to agree." * question.is_download)
+        advice = " Add --yes to agree." if question.is_download else ""
+        output.note(f"{question.text} No: there is nobody to ask.{advice}")
     return bool(answer)

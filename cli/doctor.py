@@ -1,4 +1,4 @@
-"""What `axiom doctor` looks at. It downloads nothing and sends no prompt."""
+"""The checks of `axiom doctor`. They download nothing and send no prompt."""
 
 import asyncio
 import importlib
@@ -21,13 +21,13 @@ _WORKER_MODULES = (
 
 
 @dataclass
-class Check:
+class Diagnosis:
     check: str
     status: Literal["ok", "warning", "error"]
     message: str
 
 
-def examine(blender: str | None) -> Iterator[Check]:
+def diagnose(blender: str | None) -> Iterator[Diagnosis]:
     module, application = _attempt("bpy module", _module), _attempt("Blender", lambda: _application(blender))
     # The commands need one of the two, and only the sidebar needs the application.
     if module.status == "error" and application.status == "ok":
@@ -40,11 +40,11 @@ def examine(blender: str | None) -> Iterator[Check]:
     yield _attempt("model", lambda: asyncio.run(_model()))
 
 
-def _attempt(name: str, look: Callable[[], str]) -> Check:
+def _attempt(name: str, probe: Callable[[], str]) -> Diagnosis:
     try:
-        return Check(name, "ok", look())
+        return Diagnosis(name, "ok", probe())
     except (AxiomError, OSError, ImportError) as error:
-        return Check(name, "error", str(error))
+        return Diagnosis(name, "error", str(error))
 
 
 def _module() -> str:

@@ -19,12 +19,12 @@ from ..core.settings import Settings
 from ..core.usage import dollars
 from ..core.wire import AIDS
 from ..storage.scores import NO_MODEL, Results
-from .chat_command import chosen_settings, see_through
+from .chat_command import chosen_settings, run_until_done
 from .output import DONE, Output
 from .scene_commands import wait_for_docs
 from .score_pages import as_page, as_table, describe_run
 
-# As --model, it runs the control alone.
+# `--model none` runs only the control: the command reader with no model.
 _NO_MODEL_NAME = "none"
 
 
@@ -37,9 +37,9 @@ def eval_command(options: Namespace, output: Output) -> int:
             output.result(listed, "{task:24}{group:15}{domain:11}{language}".format(**listed))
         return DONE
     settings = chosen_settings(options)
-    without = tuple(aid for aid in AIDS if options.raw or getattr(options, f"no_{aid}"))
+    without = tuple(feature for feature in AIDS if options.raw or getattr(options, f"no_{feature}"))
     if options.model != _NO_MODEL_NAME:
-        provider, (model, uses_reader) = settings.provider, _ready_model(settings, options, output)
+        provider, (model, uses_reader) = settings.provider, _prepare_model(settings, options, output)
     elif without:
         raise AxiomError(
             f"--model {_NO_MODEL_NAME} runs the reader of commands alone, which has no aids to switch off."
@@ -78,11 +78,11 @@ def eval_command(options: Namespace, output: Output) -> int:
     return DONE
 
 
-def _ready_model(settings: Settings, options: Namespace, output: Output) -> tuple[str, bool]:
-    """Fetches it if need be, and has it answer once. Returns its name, and whether it gets the reader of commands."""
+def _prepare_model(settings: Settings, options: Namespace, output: Output) -> tuple[str, bool]:
+    """Downloads the model if needed and has it answer once. Returns its name and whether it uses the command reader."""
     events: list[Json] = []
     (session := Session(events.append)).try_model(settings, online=True)
-    see_through(session, options, output)
+    run_until_done(session, options, output)
     for event in events:
         if event["type"] == "notice":
             output.note(event["text"])
@@ -94,7 +94,7 @@ def _ready_model(settings: Settings, options: Namespace, output: Output) -> tupl
 
 
 def _add_controls(examiner: Examiner, results: Results, path: Path) -> None:
-    """To runs that were stored without one."""
+    """Adds a control result to each stored run that lacks one."""
     for position, run in enumerate(results.runs):
         if not run.control and run.task in all_tasks():
             control = examiner.control(all_tasks()[run.task], run.number, run.prompt)
@@ -112,7 +112,7 @@ def _run_all(
     output: Output,
     has_control: bool,
 ) -> None:
-    """Every task once before any twice, so that an interrupted evaluation is still a fair sample."""
+    """Runs every task once before any twice, so that an interrupted evaluation is still a fair sample."""
     done = {(run.task, run.number) for run in results.runs}
     wanted = [(task, number) for number in range(1, options.runs + 1) for task in tasks]
     due = [(task, number) for task, number in wanted if (task.name, number) not in done]

@@ -22,8 +22,11 @@ _HEADLESS_ONLY = ("blend", "save", "overwrite_newer", "render", "timeout", "blen
 _POLL_SECONDS = 0.02
 
 
-class OwnBlender:
-    """The same command again, in the role that scene_commands.py gives it. If it crashes, the next call restarts it."""
+class HeadlessBlender:
+    """The headless Blender of `axiom mcp --headless`. If it crashes, the next call restarts it.
+
+    It is a child process that runs the same command with --host-in, which leads to `scene_commands.mcp_host_command`.
+    """
 
     def __init__(self, arguments: Sequence[str], folder: Path) -> None:
         self._arguments, self._folder = [*arguments, "--host-in", str(folder)], folder
@@ -36,9 +39,9 @@ class OwnBlender:
             stale.unlink(missing_ok=True)
         self._process = subprocess.Popen(
             [sys.executable, "-P", *launch.arguments("cli.main", {"arguments": self._arguments})],
-            stdin=subprocess.PIPE,  # It saves and ends when this closes.
+            stdin=subprocess.PIPE,  # The child saves and exits when this pipe closes.
             stdout=sys.stderr,
-            start_new_session=True,  # Clients kill the whole group soon after they leave, perhaps amid the save.
+            start_new_session=True,  # A client that quits kills its process group, which could interrupt the save.
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
@@ -61,12 +64,14 @@ class OwnBlender:
 def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
     if options.headless:
         with tempfile.TemporaryDirectory(prefix="axiom-mcp-") as folder:
-            own = OwnBlender(arguments, Path(folder))
+            own = HeadlessBlender(arguments, Path(folder))
             _serve(own.call, options.all_tools)
             return own.finish()
     given = [name for name in _HEADLESS_ONLY if getattr(options, name) not in (None, False, [])]
-    if stray := given or ["policy privileged"] * (options.policy == Policy.PRIVILEGED):
-        raise AxiomError(f"--{stray[0].replace('_', '-')} needs --headless. An open Blender has its own settings.")
+    if options.policy == Policy.PRIVILEGED:
+        given.append("policy privileged")
+    if given:
+        raise AxiomError(f"--{given[0].replace('_', '-')} needs --headless. An open Blender has its own settings.")
     _serve(
         OpenBlender(notes_folder(), options.port, is_read_only=options.policy == Policy.READ_ONLY).call,
         options.all_tools,
@@ -75,13 +80,18 @@ def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
 
 
 def _serve(caller: Caller, lists_all_tools: bool) -> None:
-    from ..mcp_endpoint.server import make_server  # A second, in which a headless Blender is already starting.
+    # Imported this late because the MCP SDK takes a second to load, which a headless Blender can spend starting.
+    from ..mcp_endpoint.server import make_server
     from ..mcp_endpoint.stdio import serve_stdio
 
     asyncio.run(serve_stdio(make_server(caller, lists_all_tools=lists_all_tools)))
 
 
 def launched(spec: Json) -> None:
-    """For someone who has only the zip. A client passes on few variables, so the spec names Axiom's home."""
+    """Serves MCP for someone who has the extension but no `axiom` command.
+
+    Users' MCP client configurations name this module, so it must keep its name. Clients pass on few environment
+    variables, so Axiom's home comes in the spec.
+    """
     os.environ["AXIOM_HOME"] = spec["home"]
     _serve(OpenBlender(notes_folder()).call, lists_all_tools=False)

@@ -19,7 +19,7 @@ class Output:
 
     @classmethod
     def taking_over_stdout(cls) -> "Output":
-        """Blender prints from C, so the descriptor itself is silenced and results go to a copy of it."""
+        """Sends results to a copy of stdout's descriptor, and silences the original, to which Blender prints from C."""
         sys.stdout.flush()
         results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
         with open(os.devnull, "wb") as nowhere:
@@ -45,13 +45,13 @@ class Output:
         self.result({"status": "error", "message": message}, "")
 
     def progress(self, text: str, fraction: float | None) -> None:
-        """A line for every fifth, which reads as well in a log as in a terminal."""
+        """Prints a line for every 20% of progress, which reads as well in a log as in a terminal."""
         if fraction is not None and (shown := (text, int(fraction * _PROGRESS_STEPS))) != self._shown_progress:
             self._shown_progress = shown
             self.note(f"{text}: {fraction:.0%}")
 
     def ask(self, question: str, detail: str = "") -> bool | None:
-        """None when there is nobody to ask."""
+        """Asks a yes-or-no question. Returns None if standard input is not a terminal."""
         if not sys.stdin or sys.stdin.closed or not sys.stdin.isatty():
             return None
         self.note("\n".join(filter(None, (detail, f"{question} [y/N]"))))
@@ -59,7 +59,7 @@ class Output:
 
 
 def printable(text: str) -> str:
-    """Text from a model or a scene must not drive the terminal."""
+    """Replaces control characters, so that text from a model or a scene cannot send commands to the terminal."""
     return "".join(
         char if char >= " " or char in "\n\t" else "\N{REPLACEMENT CHARACTER}" for char in text.replace("\r\n", "\n")
     )
@@ -67,9 +67,11 @@ def printable(text: str) -> str:
 
 def report_text(report: Json) -> str:
     changes = describe_changes(report["changes"], shown=12)
-    headline = (
-        report["status"] + (" (rolled back)" if report["rolled_back"] else "") + (f": {changes}" if changes else "")
-    )
+    headline = report["status"]
+    if report["rolled_back"]:
+        headline += " (rolled back)"
+    if changes:
+        headline += f": {changes}"
     result = None if report["result"] is None else json.dumps(report["result"], ensure_ascii=False)
     findings = [f"{finding['severity']}: {finding['subject']}: {finding['message']}" for finding in report["findings"]]
     parts = (headline, report["stdout"], report["traceback"], *report["hints"], *findings, result)

@@ -55,8 +55,8 @@ def _add_eval_options(command: argparse.ArgumentParser) -> None:
     add("--time-limit", type=_positive, default=300, metavar="SECONDS", help="for each run")
     add("--output", type=_path, metavar="FOLDER", help="where the results go; it resumes from those that are there")
     add("--no-renders", action="store_true", help="leave the pictures out, which saves a few seconds a run")
-    for aid in AIDS:
-        add(f"--no-{aid}", action="store_true", help=f"give the model no {aid}")
+    for feature in AIDS:
+        add(f"--no-{feature}", action="store_true", help=f"give the model no {feature}")
     add("--raw", action="store_true", help="all four: the model writes bpy, and gets only tracebacks")
 
 

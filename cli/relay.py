@@ -37,6 +37,6 @@ def run_in_application(given: str | None, arguments: Sequence[str], output: Outp
                 else:
                     status = value
     if status is None:
-        inspect_blender(blender)  # Says so if it is too old, or no Blender at all.
+        inspect_blender(blender)  # Raises a clearer error if the program is too old, or is not Blender.
         raise AxiomError(f"Blender ended unexpectedly, with status {process.returncode}.")
     return int(status)

@@ -68,7 +68,7 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
 
 
 def _ask_to_replace_newer(target: Path | None, output: Output) -> bool:
-    """Whether the user said yes. A no ends the command before it has any work to lose."""
+    """Returns whether the user agreed to replace a newer Blender's file. A refusal raises before any work is done."""
     if not (target and (approval := overwrite_approval(target))):
         return False
     if not output.ask(approval.question, approval.detail):
@@ -97,7 +97,7 @@ def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
 
 
 def _read_script(name: str) -> str:
-    """Decoded as Python itself would: UTF-8, with or without a BOM, or as a coding line says."""
+    """Reads a script and decodes it as Python would: UTF-8, with or without a BOM, or as a coding line says."""
     limit = 4 * MAX_SOURCE_CHARACTERS + 4  # Anything longer is refused for its size, however it decodes.
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
@@ -130,7 +130,7 @@ def call_command(options: Namespace, output: Output) -> int:
 
 
 def _paths_in(value: Any) -> Iterator[Path]:
-    """What the user typed as a path is named by them. Relative paths start where they stand, as in any command."""
+    """Yields the paths in a tool's arguments, which count as named by the user, resolved from the working folder."""
     if isinstance(value, dict):
         for key, item in value.items():
             if isinstance(item, str) and (key.endswith(("path", "dir")) or os.path.isfile(os.path.expanduser(item))):
@@ -174,7 +174,7 @@ def tools_command(options: Namespace, output: Output) -> int:
 
 
 def mcp_host_command(options: Namespace, output: Output) -> int:
-    """The Blender of `axiom mcp --headless`, which ends when its input closes."""
+    """Runs the Blender of `axiom mcp --headless`, until standard input closes."""
     named = [str(path) for path in (*options.allow_path, options.save, options.render) if path]
     with opened_scene(options, output, load_settings(), *named) as request:
         for finding in warnings_for_open_file().values():

@@ -37,7 +37,7 @@ def _row(name: str, score: Json) -> tuple[str, ...]:
 
 
 def _rows(scores: Json) -> list[tuple[str, ...]]:
-    """Each score, with its control under it."""
+    """Returns a row for each score, followed by a row for its control if it has one."""
     rows = []
     for name, score in scores.items():
         rows.append(_row(name, score))

@@ -1,4 +1,4 @@
-"""The commands that build, install and examine Axiom itself."""
+"""The commands that build, install and diagnose Axiom itself."""
 
 import subprocess
 from argparse import Namespace
@@ -7,7 +7,7 @@ from ..core.errors import AxiomError
 from ..core.home import folder
 from .application import Application, blender_environment, inspect_blender, run_blender
 from .bundle import build_zip
-from .doctor import examine
+from .doctor import diagnose
 from .output import DONE, FAILED, Output
 from .platforms import BUNDLED_PYTHONS, PLATFORMS
 
@@ -55,7 +55,7 @@ def open_command(options: Namespace, output: Output) -> int:
 
 def doctor_command(options: Namespace, output: Output) -> int:
     status = DONE
-    for check in examine(options.blender):
+    for check in diagnose(options.blender):
         output.result(vars(check), f"{check.status:8}{check.check}: {check.message}")
         status = FAILED if check.status == "error" else status
     return status

@@ -1,4 +1,4 @@
-"""Blender Lab's and the community's requests as Axiom's calls, and Axiom's reports as their answers."""
+"""Translates the protocols of Blender Lab's and the community's MCP add-ons: requests to calls, reports to answers."""
 
 import math
 from typing import Any
@@ -33,10 +33,10 @@ async def answer(request: Json, caller: Caller) -> Json:
             result = {"executed": True, "result": report["stdout"], "value": report["result"]}
         case "get_scene_info":
             report = await call("get_scene", {})
-            result = report["result"] and _scene_info(report["result"])
+            result = _scene_info(report["result"]) if report["result"] else report["result"]
         case "get_object_info":
             report = await call("get_object", {"object_name": params.get("name", params.get("object_name"))})
-            result = report["result"] and _object_info(report["result"])
+            result = _object_info(report["result"]) if report["result"] else report["result"]
         case _:
             result = (report := await call(command, params))["result"]
     return _from_report(report, {"status": "success", "result": result})
@@ -51,13 +51,13 @@ def _from_report(report: Json, success: Json) -> Json:
 
 
 def _scene_info(scene: Json) -> Json:
-    """With the names that the community's add-on uses."""
+    """Adds the fields that clients of the community's add-on expect of a scene."""
     counts = {"object_count": sum(scene["counts"].values()), "materials_count": scene["material_count"]}
     return scene | {"name": scene["scene"], **counts}
 
 
 def _object_info(item: Json) -> Json:
-    """The same, and in radians."""
+    """Adds the fields that clients of the community's add-on expect of an object, and converts angles to radians."""
     known = {"rotation": [angle and math.radians(angle) for angle in item["rotation"]]}
     known["materials"] = [material["name"] for material in item.get("materials", ())]
     if "bounds" in item:

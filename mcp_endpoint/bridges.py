@@ -19,7 +19,7 @@ _LAB_REQUEST = re.compile(rb'\0|"type"\s*:\s*"execute"')
 
 
 class BridgeConnection:
-    """Requests are answered in turn. It closes once a request cannot be told from the next."""
+    """Answers one client's requests in order, and closes if it cannot find where a request ends."""
 
     def __init__(self, caller: Caller, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._caller, self._reader, self._writer = caller, reader, writer
@@ -64,23 +64,28 @@ class BridgeConnection:
         answering = asyncio.ensure_future(answer(request, self._caller))
         try:
             while not (await asyncio.wait([answering], timeout=_PROBE_SECONDS))[0]:
-                await self._check_still_there()
+                await self._check_connected()
         finally:
             answering.cancel()
         await self._send(answering.result(), is_lab=is_lab)
 
-    async def _check_still_there(self) -> None:
-        """A client may close its sending side and still wait. Only a write tells, and JSON may start with spaces."""
+    async def _check_connected(self) -> None:
+        """Raises ConnectionResetError if the client has gone.
+
+        A client may close its sending side and still wait for the answer, so only a write shows whether it is there.
+        Spaces are safe to write, because JSON may start with them.
+        """
         with suppress(TimeoutError):
-            if len(self._framer.unread) < _READ_BYTES:  # Its end lies behind whatever else it has sent.
+            if len(self._framer.unread) < _READ_BYTES:  # The end of the stream shows only once earlier data is read.
                 self._framer.unread += await asyncio.wait_for(self._reader.read(_READ_BYTES), 0.001)
         if self._reader.at_eof():
-            for _ in range(2):  # The first draws a reset, which makes the second fail.
+            for _ in range(2):  # A closed socket answers the first write with a reset, so the second fails.
                 self._writer.write(b" ")
                 await asyncio.sleep(0.001)
         if self._writer.is_closing():
             raise ConnectionResetError
 
     async def _send(self, content: Json, *, is_lab: bool) -> None:
-        self._writer.write(json.dumps(content).encode("ascii") + b"\0" * is_lab)
+        terminator = b"\0" if is_lab else b""
+        self._writer.write(json.dumps(content).encode("ascii") + terminator)
         await asyncio.wait_for(self._writer.drain(), STALL_SECONDS)

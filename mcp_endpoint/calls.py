@@ -14,7 +14,7 @@ from typing import Literal
 from ..core.report import Json
 from ..core.serving import WAIT_SECONDS, failure
 
-# For Blender to say that it started a call at the last moment.
+# Extra time for Blender to report that it started a call just before the call expired.
 _GRACE_SECONDS = 2
 
 
@@ -22,11 +22,11 @@ _GRACE_SECONDS = 2
 class OutsideCall:
     tool: str
     arguments: object
-    # What the client calls itself, and what tells it from others of that name.
+    # The name that the client gives, and a key that distinguishes clients of the same name.
     client_name: str
     client_key: str = ""
     is_read_only: bool = False
-    # A program takes larger results than a model does, and Blender Lab's scripts have rules for theirs.
+    # Bridge clients are programs, which may get larger results than a model. Blender Lab has its own rules for results.
     protocol: Literal["mcp", "community", "lab", "lab_strict"] = "mcp"
     expires_at: float = field(default_factory=lambda: time.time() + WAIT_SECONDS)
 
@@ -36,7 +36,7 @@ Caller = Callable[[OutsideCall, OnState], Awaitable[Json]]
 
 
 @dataclass
-class _Awaited:
+class _PendingCall:
     call: OutsideCall
     report: asyncio.Future[Json]
     on_state: OnState
@@ -48,42 +48,42 @@ class Calls:
     def __init__(self, send: Callable[[Json], None]) -> None:
         self._send = send
         self._ids = itertools.count(1)
-        self._awaited: dict[int, _Awaited] = {}
+        self._pending: dict[int, _PendingCall] = {}
 
     async def call(self, call: OutsideCall, on_state: OnState) -> Json:
-        """Cancelling this withdraws the call, unless it has started."""
+        """Sends the call and returns its report. Cancelling this coroutine withdraws a call that has not started."""
         number, report = next(self._ids), asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(call.expires_at - time.time() + _GRACE_SECONDS) as timeout:
-                self._awaited[number] = _Awaited(call, report, on_state, timeout)
+                self._pending[number] = _PendingCall(call, report, on_state, timeout)
                 self._send({"id": number, "call": vars(call)})
                 answer: Json = await report
                 return answer
         except TimeoutError:
             return failure(f"Blender was busy for {WAIT_SECONDS} s, so this was not run, and never will be.", "timeout")
         finally:
-            del self._awaited[number]
+            del self._pending[number]
             if report.cancelled():
                 self._send({"id": number, "cancel": True})
 
     def handle(self, message: Json) -> None:
-        if not (awaited := self._awaited.get(message["id"])) or awaited.report.done():
+        if not (pending := self._pending.get(message["id"])) or pending.report.done():
             return
         if "report" in message:
-            awaited.report.set_result(message["report"])
+            pending.report.set_result(message["report"])
             return
-        if message["is_started"] and not awaited.timeout.expired():
-            awaited.is_started = True
-            awaited.timeout.reschedule(None)
-        awaited.on_state({"state": message["state"], "is_started": awaited.is_started})
+        if message["is_started"] and not pending.timeout.expired():
+            pending.is_started = True
+            pending.timeout.reschedule(None)
+        pending.on_state({"state": message["state"], "is_started": pending.is_started})
 
     def fail_all(self, cause: str, which: Callable[[OutsideCall], bool] = bool) -> bool:
-        """Returns whether there were any."""
-        failing = {key: entry for key, entry in self._awaited.items() if which(entry.call) and not entry.report.done()}
-        for number, awaited in failing.items():
+        """Fails the pending calls that `which` selects, and returns whether there were any."""
+        failing = {key: entry for key, entry in self._pending.items() if which(entry.call) and not entry.report.done()}
+        for number, pending in failing.items():
             outcome = (
-                "It may have run: check the scene before repeating it." if awaited.is_started else "It was not run."
+                "It may have run: check the scene before repeating it." if pending.is_started else "It was not run."
             )
-            awaited.report.set_result(failure(f"{cause} before this call was answered. {outcome}"))
+            pending.report.set_result(failure(f"{cause} before this call was answered. {outcome}"))
             self._send({"id": number, "cancel": True})
         return bool(failing)

@@ -7,23 +7,23 @@ from ..core.serving import MAX_REQUEST_BYTES
 
 MAX_NESTING = 100
 _BETWEEN_MESSAGES = b" \t\r\n\0\xef\xbb\xbf"
-_OUTSIDE_TEXT = re.compile(rb'["{}\[\]\0]')
-_REST_OF_TEXT = re.compile(rb'(?:[^"\\\0]+|\\[^\0])*+')
+_DELIMITER = re.compile(rb'["{}\[\]\0]')
+_REST_OF_STRING = re.compile(rb'(?:[^"\\\0]+|\\[^\0])*+')
 
 
 class Framer:
-    """Each byte is looked at once, however the stream is cut."""
+    """Splits the bytes in `unread` into JSON objects. Each byte is scanned once, however the stream arrives."""
 
     def __init__(self) -> None:
         self.unread = bytearray()
         self._scanned = self._depth = 0
-        self._is_in_text = False
+        self._is_in_string = False
 
     def next_object(self) -> bytes | None:
-        """None until `unread` holds a whole one. After an AxiomError the stream is beyond repair."""
+        """Removes and returns the next whole object, if there is one. After an AxiomError the stream is unusable."""
         if not self._scanned:
             self.unread = self.unread.lstrip(_BETWEEN_MESSAGES)
-            if self.unread and not self.unread.startswith(b"{"):  # So also any request that a web page could make.
+            if self.unread and not self.unread.startswith(b"{"):  # This also refuses HTTP, and so any web page.
                 raise AxiomError("A request here is one JSON object. For MCP or HTTP, use Axiom's MCP endpoint.")
         is_whole = self._scan()
         if self._scanned > MAX_REQUEST_BYTES:
@@ -37,12 +37,12 @@ class Framer:
 
     def _scan(self) -> bool:
         while True:
-            if self._is_in_text:
-                text = _REST_OF_TEXT.match(self.unread, self._scanned)
+            if self._is_in_string:
+                text = _REST_OF_STRING.match(self.unread, self._scanned)
                 self._scanned = text.end() if text else self._scanned
                 if bytes(self.unread[self._scanned : self._scanned + 2]) in (b"", b"\\"):
                     return False
-            if not (found := _OUTSIDE_TEXT.search(self.unread, self._scanned)):
+            if not (found := _DELIMITER.search(self.unread, self._scanned)):
                 self._scanned = len(self.unread)
                 return False
             self._scanned, mark = found.end(), found[0]
@@ -51,7 +51,7 @@ class Framer:
                     "The request is not valid JSON: it ends before all its quotes and brackets are closed."
                 )
             if mark == b'"':
-                self._is_in_text = not self._is_in_text
+                self._is_in_string = not self._is_in_string
                 continue
             self._depth += 1 if mark in b"{[" else -1
             if self._depth > MAX_NESTING:

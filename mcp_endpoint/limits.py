@@ -1,4 +1,4 @@
-"""Each client's share of Blender."""
+"""Rate limits for outside clients: a token bucket for each, and a cap on its unanswered calls."""
 
 import time
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from ..core.errors import AxiomError
 CALLS_PER_SECOND = 100
 BURST = 3_000
 MAX_UNANSWERED = 100
-_MAX_REMEMBERED = 1_000
+_MAX_CLIENTS = 1_000
 
 
 @dataclass
-class _Share:
+class _Bucket:
     counted_at: float
     calls_left: float = BURST
     unanswered: int = 0
@@ -22,24 +22,24 @@ class _Share:
 
 class RateLimits:
     def __init__(self) -> None:
-        self._shares: dict[str, _Share] = {}
+        self._buckets: dict[str, _Bucket] = {}
 
     @contextmanager
     def admitting(self, client: str) -> Iterator[None]:
         now = time.monotonic()
-        share = self._shares[client] = self._shares.pop(client, _Share(now))
-        if len(self._shares) > _MAX_REMEMBERED:
-            del self._shares[next(iter(self._shares))]  # The one that has been silent longest.
-        share.calls_left = min(BURST, share.calls_left + (now - share.counted_at) * CALLS_PER_SECOND)
-        share.counted_at = now
-        if share.calls_left < 1 or share.unanswered >= MAX_UNANSWERED:
+        bucket = self._buckets[client] = self._buckets.pop(client, _Bucket(now))
+        if len(self._buckets) > _MAX_CLIENTS:
+            del self._buckets[next(iter(self._buckets))]  # The client that has been silent longest.
+        bucket.calls_left = min(BURST, bucket.calls_left + (now - bucket.counted_at) * CALLS_PER_SECOND)
+        bucket.counted_at = now
+        if bucket.calls_left < 1 or bucket.unanswered >= MAX_UNANSWERED:
             raise AxiomError(
                 f"This client is past its rate limit of {CALLS_PER_SECOND} calls a second, with {MAX_UNANSWERED} "
                 "waiting at once, so this one was not run. Try again shortly, and put many steps in one run_batch."
             )
-        share.calls_left -= 1
-        share.unanswered += 1
+        bucket.calls_left -= 1
+        bucket.unanswered += 1
         try:
             yield
         finally:
-            share.unanswered -= 1
+            bucket.unanswered -= 1

@@ -1,4 +1,4 @@
-"""How `axiom mcp` reaches a Blender's worker: it finds a note that the worker left, and sends calls as JSON lines."""
+"""How `axiom mcp` reaches a Blender's worker: it reads the worker's connection file and sends calls as JSON lines."""
 
 import asyncio
 import hmac
@@ -22,8 +22,8 @@ _NONE_OPEN = (
 
 
 @dataclass(frozen=True)
-class Note:
-    """Only the user can read it, so its secret shows that a caller is theirs."""
+class ConnectionInfo:
+    """The content of a connection file. Only the user can read that file, so its secret authenticates their clients."""
 
     link_port: int
     secret: str
@@ -32,7 +32,7 @@ class Note:
 
 
 async def serve_link(caller: Caller, secret: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """The worker's side. When `axiom mcp` goes, its calls that have not started go too."""
+    """Serves one `axiom mcp` in the worker. When it disconnects, its calls that have not started are withdrawn."""
     greeting = await asyncio.wait_for(reader.readexactly(len(secret)), _GREETING_SECONDS)
     if not hmac.compare_digest(greeting, secret.encode()):
         return
@@ -61,8 +61,8 @@ async def serve_link(caller: Caller, secret: str, reader: asyncio.StreamReader, 
 
 
 class _Link:
-    def __init__(self, note: Note, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self.note, self.calls = note, Calls(lambda message: writer.write(encode(message)))
+    def __init__(self, info: ConnectionInfo, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.info, self.calls = info, Calls(lambda message: writer.write(encode(message)))
         self.listening = asyncio.create_task(self._listen(reader, writer))
 
     async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -76,13 +76,13 @@ class _Link:
 
 
 class OpenBlender:
-    """Looks for the Blender at each call, so it may be opened or restarted at any time."""
+    """Sends calls to the Blender that serves MCP. Each call looks for it, so Blender may start or restart any time."""
 
     def __init__(self, folder: Path, http_port: int | None = None, *, is_read_only: bool = False) -> None:
         self._folder, self._http_port, self._is_read_only = folder, http_port, is_read_only
         self._links: dict[Path, _Link] = {}
         self._last_used: Path | None = None
-        self._searching = asyncio.Lock()  # It is fair, so calls keep their order.
+        self._searching = asyncio.Lock()  # asyncio's locks are fair, so calls keep their order.
 
     async def call(self, call: OutsideCall, on_state: OnState) -> Json:
         try:
@@ -90,20 +90,21 @@ class OpenBlender:
                 path = await self._find()
         except AxiomError as error:
             return failure(str(error))
-        # A note is named for its Blender's process.
+        # A connection file is named after its Blender's process id, so another path means another Blender.
         is_another, self._last_used = self._last_used not in (None, path), path
         report = await self._links[path].calls.call(replace(call, is_read_only=self._is_read_only), on_state)
-        report["hints"] += ["This Blender is not the one of your last call, so its scene may differ."] * is_another
+        if is_another:
+            report["hints"].append("This Blender is not the one of your last call, so its scene may differ.")
         return report
 
     async def _find(self) -> Path:
         self._links = {path: link for path, link in self._links.items() if not link.listening.done()}
-        for path in (notes := set(self._folder.glob("*.json"))) - self._links.keys():
+        for path in (files := set(self._folder.glob("*.json"))) - self._links.keys():
             if link := await _connect(path):
                 self._links[path] = link
-        ports = {path: link.note.http_port for path, link in self._links.items() if path in notes}
+        ports = {path: link.info.http_port for path, link in self._links.items() if path in files}
         if not (found := [path for path, port in ports.items() if self._http_port in (None, port)]):
-            raise AxiomError(_NONE_OPEN.format(where=f" on port {self._http_port}" * bool(self._http_port)))
+            raise AxiomError(_NONE_OPEN.format(where=f" on port {self._http_port}" if self._http_port else ""))
         if len(found) > 1:
             raise AxiomError(
                 f"Several Blenders are serving MCP, on ports {' and '.join(sorted(map(str, ports.values())))}, so "
@@ -114,12 +115,12 @@ class OpenBlender:
 
 async def _connect(path: Path) -> _Link | None:
     try:
-        note = Note(**json.loads(path.read_bytes()))
+        info = ConnectionInfo(**json.loads(path.read_bytes()))
         async with asyncio.timeout(_GREETING_SECONDS):
-            reader, writer = await asyncio.open_connection("127.0.0.1", note.link_port, limit=MAX_MESSAGE_BYTES)
-            writer.write(note.secret.encode())
+            reader, writer = await asyncio.open_connection("127.0.0.1", info.link_port, limit=MAX_MESSAGE_BYTES)
+            writer.write(info.secret.encode())
             if await reader.readline() == b"axiom\n":
-                return _Link(note, reader, writer)
+                return _Link(info, reader, writer)
             writer.close()
     except ConnectionRefusedError:
         path.unlink(missing_ok=True)  # Its worker was killed.

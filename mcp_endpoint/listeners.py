@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import functools
-import importlib
 import json
 import secrets
 import socket
@@ -18,9 +17,9 @@ from ..core.report import Json
 from ..core.serving import Listening, failure
 from ..core.wire import MAX_MESSAGE_BYTES
 from .bridges import BridgeConnection
-from .calls import Calls, OnState, OutsideCall
+from .calls import Caller, Calls, OnState, OutsideCall
 from .limits import RateLimits
-from .link import Note, serve_link
+from .link import ConnectionInfo, serve_link
 
 _MAX_CONNECTIONS = 200
 _LAST_ANSWERS_SECONDS = 0.15
@@ -39,6 +38,12 @@ def _listen(port: int) -> socket.socket:
         is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
         cause = "is in use, perhaps by another Blender" if is_taken else f"cannot be opened ({error})"
         raise AxiomError(f"Port {port} {cause}. Choose another port.") from None
+
+
+def _import_web_server() -> Callable[[Caller, socket.socket], _Server]:
+    from .web import WebServer
+
+    return WebServer
 
 
 class _SocketServer:
@@ -75,7 +80,7 @@ class Listeners:
         self._listening = Listening()
         self._servers: dict[str, list[_Server]] = {"mcp": [], "bridges": []}
         self._ports: dict[str, int | None] = {}
-        self._note: Path | None = None
+        self._connection_file: Path | None = None
         self._changing = asyncio.Lock()
 
     async def call(self, call: OutsideCall, on_state: OnState) -> Json:
@@ -86,7 +91,7 @@ class Listeners:
             return failure(str(error), "blocked")
 
     async def listen(self, wanted: Json, blender_pid: int) -> Json:
-        """Returns the ports that are open, and for each server that could not start, why."""
+        """Opens and closes servers to match `wanted`. Returns the open ports, and why any server failed to start."""
         async with self._changing:
             old, new, errors = self._listening, Listening(**wanted), {}
             self._listening = new
@@ -97,7 +102,10 @@ class Listeners:
             for name in (name for name, has_changed in changes.items() if has_changed or name not in self._ports):
                 await self._close(name, "The server was turned off")
                 try:
-                    await (self._start_mcp(new, blender_pid) if name == "mcp" else self._start_bridges(new))
+                    if name == "mcp":
+                        await self._start_mcp(new, blender_pid)
+                    else:
+                        await self._start_bridges(new)
                 except (AxiomError, OSError) as error:
                     await self._close(name, "")
                     errors[name] = str(error)
@@ -106,18 +114,18 @@ class Listeners:
     async def _start_mcp(self, wanted: Listening, blender_pid: int) -> None:
         port = None
         if wanted.http_port is not None:
-            # Importing the SDK takes a second, for which a reply would stop streaming.
-            web = await asyncio.to_thread(importlib.import_module, ".web", __package__)
+            # Importing the MCP SDK takes a second. On the event loop, that would stall a reply that is streaming.
+            start_web_server = await asyncio.to_thread(_import_web_server)
             listener = _listen(wanted.http_port)
             port = listener.getsockname()[1]
-            self._servers["mcp"].append(web.WebServer(self.call, listener))
+            self._servers["mcp"].append(start_web_server(self.call, listener))
         if wanted.notes_folder:
             listener = _listen(0)
-            note = Note(listener.getsockname()[1], secrets.token_hex(32), port)
-            server = _SocketServer(functools.partial(serve_link, self.call, note.secret))
+            info = ConnectionInfo(listener.getsockname()[1], secrets.token_hex(32), port)
+            server = _SocketServer(functools.partial(serve_link, self.call, info.secret))
             self._servers["mcp"].append(await server.start(listener, MAX_MESSAGE_BYTES))
-            self._note = Path(wanted.notes_folder, f"{blender_pid}.json")
-            write_atomically(self._note, json.dumps(vars(note)), private=True)
+            self._connection_file = Path(wanted.notes_folder, f"{blender_pid}.json")
+            write_atomically(self._connection_file, json.dumps(vars(info)), private=True)
         if self._servers["mcp"]:
             self._ports["mcp"] = port
 
@@ -129,10 +137,10 @@ class Listeners:
             self._servers["bridges"].append(await server.start(listener))
 
     async def _close(self, name: str, cause: str) -> None:
-        if name == "mcp" and self._note:
+        if name == "mcp" and self._connection_file:
             with suppress(OSError):
-                self._note.unlink()
-            self._note = None
+                self._connection_file.unlink()
+            self._connection_file = None
         servers, self._servers[name] = self._servers[name], []
         if servers and self.calls.fail_all(cause, lambda call: (call.protocol == "mcp") == (name == "mcp")):
             await asyncio.sleep(_LAST_ANSWERS_SECONDS)

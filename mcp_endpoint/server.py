@@ -25,7 +25,7 @@ _PROGRESS_SECONDS = 0.5
 
 @functools.cache
 def listed_tools(with_all: bool) -> list[types.Tool]:
-    """From a file, since clients ask for the list before any Blender is open."""
+    """Reads the tools from a file, since clients ask for the list before any Blender is open."""
     catalog = json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes())
     return [
         types.Tool(
@@ -44,7 +44,7 @@ def listed_tools(with_all: bool) -> list[types.Tool]:
 def make_server(caller: Caller, *, lists_all_tools: bool = False) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         with_all = lists_all_tools
-        with suppress(AxiomError):  # Calls say what is wrong with the settings.
+        with suppress(AxiomError):  # Broken settings are reported when a tool is called.
             with_all = with_all or load_settings().lists_all_tools
         return types.ListToolsResult(tools=listed_tools(with_all))
 
@@ -61,12 +61,12 @@ def make_server(caller: Caller, *, lists_all_tools: bool = False) -> Server[Any]
         on_call_tool=call_tool,
         get_tool_input_schema=lambda name: None,
     )
-    server.middleware.clear()  # The SDK's own only reports to OpenTelemetry.
+    server.middleware.clear()  # The SDK's default middleware only reports to OpenTelemetry.
     return server
 
 
 def _identity(context: Any) -> tuple[str, str]:
-    """The newest protocol has no sessions, so there a client is known only by what it says of itself."""
+    """Returns the client's name and key. The newest protocol has no sessions, so there the name is the key too."""
     known, request = context.session.client_params, context.request
     name = known.client_info.name if known else "MCP client"
     session = request and (request.headers.get("mcp-session-id") or request.query_params.get("session_id"))

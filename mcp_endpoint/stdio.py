@@ -15,7 +15,7 @@ from ..core.serving import MAX_REQUEST_BYTES
 
 
 class _Streams:
-    """In place of the SDK's own, which would read a line of any length, and leave broken JSON unanswered."""
+    """Replaces the SDK's streams, which would read a line of any length, and leave broken JSON unanswered."""
 
     def __init__(self, source: BinaryIO, sink: BinaryIO) -> None:
         self._source, self._sink = source, sink
@@ -42,11 +42,11 @@ class _Streams:
         await anyio.to_thread.run_sync(self._write_now, text.encode())
 
     def _write_now(self, content: bytes) -> None:
-        self._sink.write(content)  # Whole, since the stream has a lock of its own.
+        self._sink.write(content)  # The stream has its own lock, so messages from two threads do not mix.
         self._sink.flush()
 
     async def flush(self) -> None:
-        """`write` has."""
+        """Does nothing, because `write` has already flushed."""
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -63,7 +63,7 @@ class WebServer:
             await refusal(scope, receive, send)
             return
         try:
-            await self._route(scope, _impatient(receive), send)
+            await self._route(scope, _with_stall_timeout(receive), send)
         except TimeoutError:
             await _error(408, f"The request stalled for {STALL_SECONDS} s, and was dropped.")(scope, receive, send)
 
@@ -95,8 +95,8 @@ def _error(status: int, message: str) -> Response:
     return JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": message}}, status)
 
 
-def _impatient(receive: Receive) -> Receive:
-    """Gives up on a client that stops in the middle of its request."""
+def _with_stall_timeout(receive: Receive) -> Receive:
+    """Wraps `receive` to raise TimeoutError if a client stops in the middle of its request."""
     has_more = True
 
     async def next_message() -> Message:

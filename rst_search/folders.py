@@ -1,4 +1,4 @@
-"""The user's and their team's folders, which may be huge, far away or gone."""
+"""Lists the files in the user's and their team's folders, which may be huge, on a slow network share, or missing."""
 
 import itertools
 import os
@@ -37,16 +37,18 @@ def expanded(given: str) -> Path:
     return Path(os.path.expandvars(given.strip())).expanduser()
 
 
-# A share that hangs keeps one thread, however often it is asked for.
+# Listings in progress. A network share that hangs then blocks only one thread, however often it is asked for.
 _unfinished: dict[tuple[Path, str], Future[FolderListing]] = {}
+
+
+def _unreachable(folder: Path, warning: str) -> FolderListing:
+    return FolderListing(folder, warnings=[warning], is_reachable=False)
 
 
 def list_folder(given: str, suffix: str) -> FolderListing:
     folder = expanded(given)
     if unset := re.search(r"\$\{(\w+)\}", str(folder)):
-        return FolderListing(
-            folder, warnings=[f"{given} is left out, because {unset[1]} is not set."], is_reachable=False
-        )
+        return _unreachable(folder, f"{given} is left out, because {unset[1]} is not set.")
     is_new = (key := (folder, suffix)) not in _unfinished
     listing = _unfinished.setdefault(key, Future())
     if is_new:
@@ -54,18 +56,14 @@ def list_folder(given: str, suffix: str) -> FolderListing:
     try:
         found = listing.result(PATIENCE_SECONDS if is_new else 0.01)
     except TimeoutError:
-        return FolderListing(
-            folder, warnings=[f"{folder} is left out, because it does not answer."], is_reachable=False
-        )
+        return _unreachable(folder, f"{folder} is left out, because it does not answer.")
     _unfinished.pop(key, None)
     return found
 
 
 def _walk(folder: Path, suffix: str) -> FolderListing:
     if not os.path.isdir(folder) or not os.access(folder, os.R_OK):
-        return FolderListing(
-            folder, warnings=[f"{folder} is left out, because it cannot be reached."], is_reachable=False
-        )
+        return _unreachable(folder, f"{folder} is left out, because it cannot be reached.")
     listing = FolderListing(folder)
     for parent, subfolders, names in itertools.islice(os.walk(folder), _MAX_FOLDERS):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))

@@ -28,7 +28,7 @@ _NAMED_BONUS, _GUESSED_BONUS = 30.0, 12.0
 _WHOLE_NAME_BONUS = 2.0
 _GUIDE_WEIGHT = 1.5
 _CENTRAL_WEIGHT = 1.3
-# What scripts seldom touch has much the same words as what they do.
+# Parts of the API that scripts seldom use. They rank lower, because they share many words with the common parts.
 _SELDOM_WANTED = re.compile(
     r"(?i:grease_?pencil|gpencil|freestyle|linestyle)|Brush|Sculpt|Paint|Movie|Track(ing|er)|Mask(?!Modifier)|Sequence|Strip"
     r"|Space[A-Z]|Overlay|Preferences|Asset|Gizmo|Xr|FileSelect|DopeSheet|Boid|Fluid|TextureNode|UILayout|Spreadsheet|Keying"
@@ -71,7 +71,7 @@ def _fields_of(entry: Entry) -> dict[str, str]:
 
 
 def build_arrays(entries: list[Entry]) -> tuple[dict[str, Postings], dict[str, NDArray[Any]]]:
-    """What an index needs beyond its entries. It takes seconds, so it is kept in the cache."""
+    """Returns the postings and the per-entry arrays of an index. This takes seconds, so loading.py caches them."""
     fields = [_fields_of(entry) for entry in entries]
     postings = {name: Postings.of([own[name] for own in fields], 0.4) for name in FIELD_WEIGHTS}
     name_lengths = [
@@ -115,7 +115,7 @@ class Index:
         return hits
 
     def workflow_for(self, query: str) -> Json | None:
-        """The order of work of the domain that a request enters, if it plainly enters one."""
+        """Returns the workflow guide of the domain whose keywords best match the query, or None if none match."""
         given = set(words(trimmed(query)))
         keywords, entry = max(self._workflows, key=lambda item: len(item[0] & given), default=(set(), None))
         return {"domain": entry.fields["domain"], "text": entry.text} if entry and keywords & given else None
@@ -128,7 +128,10 @@ class Index:
         return scores * (self._arrays["priors"] + _WHOLE_NAME_BONUS * self._likeness_to_names(query) ** 3)
 
     def _likeness_to_names(self, query: str) -> Any:
-        """From 0 to 1. "bevel modifier segments" all but spells one symbol, however seldom that is wanted."""
+        """Scores from 0 to 1 how nearly the query spells each entry's name, as "bevel modifier segments" does.
+
+        A close match lifts even an entry that is seldom wanted.
+        """
         given, shared = set(words(trimmed(query))), np.zeros(len(self.entries))
         for word in given & self._known_words:
             shared[np.union1d(self._postings["name"].texts_with(word), self._postings["owner"].texts_with(word))] += 1
@@ -136,7 +139,7 @@ class Index:
         return np.minimum(shared, lengths) / np.maximum(np.maximum(lengths, len(given)), 1)
 
     def _favour_names(self, query: str, scores: NDArray[Any]) -> dict[int, str]:
-        """Raises the scores of what the query names. Returns what to say of those that replace an outdated name."""
+        """Raises the scores of symbols that the query names. Returns advice for those that replace an outdated name."""
         notes, mentioned = {}, set(re.findall(r"\w+", query[-2000:].lower()))
         for name in names_in(query):
             entry, is_alone = self._symbols.resolve(name), name == query.strip().removesuffix("()")
@@ -146,7 +149,8 @@ class Index:
                     scores[position] += 2 * _NAMED_BONUS / (1 + rank)
                     notes[position] = change.advice
             if entry:
-                scores[self._positions[entry.symbol]] += _NAMED_BONUS * (100 if is_alone else 1 if "." in name else 0.3)
+                weight = 1 if "." in name else 0.3
+                scores[self._positions[entry.symbol]] += _NAMED_BONUS * (100 if is_alone else weight)
             elif not changes and re.search(r"[._]|[a-z][A-Z]", name):
                 guesses = [self._positions[symbol] for symbol in self._symbols.meant_by(name)]
                 scores[guesses] += _GUESSED_BONUS * (3 if is_alone else 1) * self._arrays["priors"][guesses]
@@ -155,10 +159,10 @@ class Index:
     def lookup(self, symbol: str) -> Json:
         symbol = symbol.strip().partition("(")[0][:MAX_NAME_CHARACTERS]
         if entry := self._symbols.resolve(symbol):
-            members = self._symbols.members(entry.symbol)[:_MAX_MEMBERS]
-            return {"symbol": entry.symbol, "exists": True, "text": entry.text} | (
-                {"members": members} if members else {}
-            )
+            found: Json = {"symbol": entry.symbol, "exists": True, "text": entry.text}
+            if members := self._symbols.members(entry.symbol):
+                found["members"] = members[:_MAX_MEMBERS]
+            return found
         if members := self._symbols.members(symbol):
             return {"symbol": symbol, "exists": True, "text": "A module.", "members": members[:_MAX_MEMBERS]}
         owner, _, member = symbol.rpartition(".")

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class Lesson:
 
 
 def parse_lesson(name: str, text: str) -> Lesson:
-    """With a broken header, or none, all the text is the body."""
+    """Parses a Markdown file with a YAML header. If the header is missing or broken, the whole text is the body."""
     fields, body, warning = {}, text.strip(), ""
     if header := _HEADER.match(text[:_MAX_HEADER_CHARACTERS]):
         try:
@@ -60,45 +61,48 @@ def parse_lesson(name: str, text: str) -> Lesson:
 
 
 @dataclass(frozen=True)
-class _Shelf:
+class _LessonFolder:
     name: str
     listing: FolderListing
     priority: int
     is_writable: bool
 
 
-def _shelves(team_folders: list[Json]) -> list[_Shelf]:
-    own = (
-        list_folder(str(knowledge_folder()), ".md")
-        if knowledge_folder().is_dir()
-        else FolderListing(knowledge_folder())
-    )
-    shelves = [_Shelf(OWN, own, 0, True)]
+def _numbered(name: str) -> Iterator[str]:
+    """Yields name, name-2, name-3 and so on."""
+    yield name
+    yield from (f"{name}-{number}" for number in itertools.count(2))
+
+
+def _lesson_folders(team_folders: list[Json]) -> list[_LessonFolder]:
+    """Lists the user's own folder and then the team's, each under a unique name."""
+    own = knowledge_folder()
+    sources = [_LessonFolder(OWN, list_folder(str(own), ".md") if own.is_dir() else FolderListing(own), 0, True)]
     for entry in team_folders:
         listing = list_folder(entry["path"], ".md")
-        names = (f"{listing.folder.name or 'team'}{f'-{number}' * (number > 1)}" for number in itertools.count(1))
-        name = next(name for name in names if name not in [shelf.name for shelf in shelves])
-        shelves.append(_Shelf(name, listing, entry.get("priority", 0), entry.get("writable", False)))
-    return shelves
+        taken = {source.name for source in sources}
+        name = next(name for name in _numbered(listing.folder.name or "team") if name not in taken)
+        sources.append(_LessonFolder(name, listing, entry.get("priority", 0), entry.get("writable", False)))
+    return sources
 
 
 class Library:
-    """Files are looked at anew for each call, so an edit by hand counts at once. Only changed ones are read again."""
+    """The lessons of all folders. Each call lists the files and rereads changed ones, so an edit counts at once."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._parsed: dict[tuple[str, File], Lesson] = {}
         self._ranked: tuple[list[tuple[Lesson, int]], Ranker] = ([], Ranker([]))
 
-    def _read_all(self, shelves: list[_Shelf]) -> tuple[list[tuple[Lesson, int]], list[str]]:
-        """Each lesson with its folder's priority, and the warnings."""
+    def _read_all(self, sources: list[_LessonFolder]) -> tuple[list[tuple[Lesson, int]], list[str]]:
+        """Returns each lesson with its folder's priority, and the warnings."""
         lessons, warnings, parsed = [], [], {}
         with self._lock:
-            for shelf in shelves:
-                warnings += shelf.listing.warnings
-                for file in shelf.listing.files:
-                    if not (lesson := self._parsed.get(key := (shelf.name, file))):
-                        name = f"{shelf.name}/{file.path.relative_to(shelf.listing.folder).as_posix()}"
+            for source in sources:
+                warnings += source.listing.warnings
+                for file in source.listing.files:
+                    if not (lesson := self._parsed.get(key := (source.name, file))):
+                        name = f"{source.name}/{file.path.relative_to(source.listing.folder).as_posix()}"
                         try:
                             lesson = parse_lesson(name, file.read())
                         except OSError as error:
@@ -109,12 +113,12 @@ class Library:
                                 lesson, warning=f"{name} is not UTF-8, so some of it is unreadable. Save it as UTF-8."
                             )
                     parsed[key] = lesson
-                    lessons.append((lesson, shelf.priority))
+                    lessons.append((lesson, source.priority))
             self._parsed = parsed
         return lessons, (warnings + [lesson.warning for lesson, _ in lessons if lesson.warning])[:10]
 
     def search(self, query: str, limit: int, team_folders: list[Json], *, drafts: bool = True) -> Json:
-        lessons, warnings = self._read_all(_shelves(team_folders))
+        lessons, warnings = self._read_all(_lesson_folders(team_folders))
         if lessons != (ranked := self._ranked)[0]:
             texts = [
                 f"{lesson.title} {lesson.title} {lesson.tags} {lesson.tags} {lesson.body[:5000]}"
@@ -127,13 +131,14 @@ class Library:
             ranked = self._ranked = (lessons, Ranker(texts, weights))
         matching = (lessons[position][0] for position in ranked[1].best(query[:2000], len(lessons)))
         found = [lesson for lesson in matching if drafts or lesson.kind != "draft"][:limit]
-        return {"lessons": [lesson.to_json(_MAX_SHOWN_CHARACTERS) for lesson in found]} | (
-            {"warnings": warnings} if warnings else {}
-        )
+        result: Json = {"lessons": [lesson.to_json(_MAX_SHOWN_CHARACTERS) for lesson in found]}
+        if warnings:
+            result["warnings"] = warnings
+        return result
 
     def read(self, name: str, team_folders: list[Json]) -> Json:
-        """The name is looked up among the known files, and never made into a path."""
-        lessons = {lesson.id: lesson for lesson, _ in self._read_all(_shelves(team_folders))[0]}
+        """Returns a lesson by id or title. The name is never used as a path, so it cannot reach other files."""
+        lessons = {lesson.id: lesson for lesson, _ in self._read_all(_lesson_folders(team_folders))[0]}
         titled = [lesson for lesson in lessons.values() if lesson.title.casefold() == name.casefold()]
         if not (lesson := lessons.get(name) or lessons.get(f"{name}.md") or next(iter(titled), None)):
             similar = ", ".join(nearest(name[:200], lessons, 3)) or "none"
@@ -145,15 +150,15 @@ class Library:
     def save(
         self, subfolder: str, title: str, body: str, tags: list[str], folder: str, team_folders: list[Json]
     ) -> Json:
-        """It never overwrites: a title that is taken gets a number."""
+        """Writes a new file, and returns its id and path. A file name that is taken gets a number."""
         if not title.strip() or not body.strip():
             raise AxiomError("It needs a title and some text.")
         if len(title) > 200 or len(" ".join(tags)) > 500 or len(body) > MAX_SAVED_CHARACTERS:
             raise AxiomError(
                 f"The limits are 200 characters of title, 500 of tags and {MAX_SAVED_CHARACTERS:,} of text."
             )
-        shelves = {shelf.name: shelf for shelf in _shelves(team_folders)}
-        writable = [name for name, shelf in shelves.items() if shelf.is_writable and shelf.listing.is_reachable]
+        sources = {source.name: source for source in _lesson_folders(team_folders)}
+        writable = [name for name, source in sources.items() if source.is_writable and source.listing.is_reachable]
         if folder not in writable:
             raise AxiomError(
                 f"The folder {folder[:100]!r} is unknown, read-only or out of reach. Choose: {', '.join(writable)}."
@@ -161,18 +166,17 @@ class Library:
         # The prefix keeps the name clear of those that Windows reserves, such as CON.
         stem = f"{subfolder.removesuffix('s')}-" + "-".join(re.findall(r"[^\W_]+", title.casefold()))[:50]
         try:
-            (parent := shelves[folder].listing.folder / subfolder).mkdir(parents=True, exist_ok=True)
-            paths = (parent / f"{stem}{f'-{number}' * (number > 1)}.md" for number in itertools.count(1))
-            with (path := next(path for path in paths if not os.path.lexists(path))).open(
-                "x", encoding="utf-8"
-            ) as file:
+            (parent := sources[folder].listing.folder / subfolder).mkdir(parents=True, exist_ok=True)
+            paths = (parent / f"{name}.md" for name in _numbered(stem))
+            path = next(path for path in paths if not os.path.lexists(path))
+            with path.open("x", encoding="utf-8") as file:
                 file.write(as_markdown(title, body, tags=tags))
         except OSError as error:
-            raise AxiomError(f"Axiom cannot write in {shelves[folder].listing.folder}: {error.strerror}.") from None
+            raise AxiomError(f"Axiom cannot write in {sources[folder].listing.folder}: {error.strerror}.") from None
         return {"id": f"{folder}/{subfolder}/{path.name}", "path": str(path)}
 
     def stats(self, team_folders: list[Json]) -> Json:
-        lessons, warnings = self._read_all(shelves := _shelves(team_folders))
+        lessons, warnings = self._read_all(sources := _lesson_folders(team_folders))
         records = sorted(error_journal.records(), key=lambda record: -record.count)
         return {
             "counts": dict(Counter(lesson.kind for lesson, _ in lessons)),
@@ -185,7 +189,7 @@ class Library:
                     "writable": s.is_writable,
                     "reachable": s.listing.is_reachable,
                 }
-                for s in shelves
+                for s in sources
             ],
             "errors_recorded": len(records),
             "commonest_errors": [

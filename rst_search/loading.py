@@ -21,7 +21,7 @@ OnProgress = Callable[[float], None]
 
 
 def guides_index(version: tuple[int, ...]) -> Index:
-    """For while the reference is being built."""
+    """Returns an index of the guides alone, to search while the reference is being built."""
     entries = [entry for entry in parse_guides(GUIDES) if entry.holds_for(version)]
     return Index(entries, *build_arrays(entries))
 
@@ -29,19 +29,16 @@ def guides_index(version: tuple[int, ...]) -> Index:
 def load_index(
     reference: Path, version: tuple[int, ...], own: Sequence[FolderListing], on_progress: OnProgress
 ) -> Index:
-    """`own` are the user's folders of RST pages. Of several Blenders, one builds and the others wait."""
+    """Reads the cached index, or builds it. If several Blenders ask at once, one builds it and the others wait.
+
+    `own` lists the user's folders of RST pages.
+    """
     stored, signature = reference / "index.npz", _signature(own)
     with FileLock(reference / "index.lock"):
         try:
             return _read(stored, signature)
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            EOFError,
-            zipfile.BadZipFile,
-        ):  # Absent, damaged or outdated.
+        except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile):
+            # The cached index is absent, damaged or outdated.
             share = 0.3 if own else 0.9
             entries = [entry for entry in parse_guides(GUIDES) if entry.holds_for(version)]
             entries += _parsed_reference(reference, lambda fraction: on_progress(share * fraction))
@@ -52,7 +49,7 @@ def load_index(
 
 
 def _signature(own: Sequence[FolderListing]) -> str:
-    """Of all that the index is made from, the code in this folder included."""
+    """Returns a hash of everything that the index is made from, including the code in this folder."""
     digest = hashlib.sha256(repr([listing.files for listing in own]).encode(errors="replace"))
     for path in sorted([GLOSSES, *GUIDES.glob("*.rst"), *PACKAGE_ROOT.glob("rst_search/*.py")]):
         digest.update(path.read_bytes())
@@ -60,7 +57,7 @@ def _signature(own: Sequence[FolderListing]) -> str:
 
 
 def _parsed_reference(reference: Path, on_progress: OnProgress) -> list[Entry]:
-    """Kept apart from the index, which changes whenever the user's pages do."""
+    """Returns the reference's entries, from a cache of their own that outlasts changes to the user's pages."""
     try:
         return [Entry(symbol, text) for symbol, text in json.loads((reference / "parsed.json").read_bytes())]
     except (OSError, ValueError, TypeError):
@@ -70,7 +67,7 @@ def _parsed_reference(reference: Path, on_progress: OnProgress) -> list[Entry]:
 
 
 def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgress) -> list[Entry]:
-    """Only pages that have changed are parsed again: a manual has thousands."""
+    """Returns the entries of the user's pages. Only changed pages are parsed again, since a manual has thousands."""
     try:
         known = {key: [Entry(*entry) for entry in page] for key, page in json.loads(cache.read_bytes()).items()}
     except (OSError, ValueError, TypeError, AttributeError):
@@ -83,7 +80,7 @@ def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgres
                 parsed = parse(file.read(), name)
             except (OSError, RecursionError):
                 continue
-            # With a title, it is a page: only the running Blender says which symbols exist.
+            # A title marks an entry as a page and not a symbol. Only the running Blender may say which symbols exist.
             known[key] = [Entry(e.symbol, e.text, e.covers, e.title or e.symbol, e.fields) for e in parsed]
         pages[key] = known[key]
         on_progress(number / len(files))
@@ -100,7 +97,9 @@ def _write(
         "entries": rows,
         "slices": {name: field.slices for name, field in postings.items()},
     }
-    parts = {f"{name}.{part}": getattr(field, part) for name, field in postings.items() for part in ("texts", "scores")}
+    parts: dict[str, Any] = {}
+    for name, field in postings.items():
+        parts |= {f"{name}.texts": field.texts, f"{name}.scores": field.scores}
     with (scratch := scratch_name(path)).open("wb") as file:
         np.savez(file, plain=np.frombuffer(json.dumps(plain).encode(), "u1"), **parts, **arrays)
     scratch.replace(path)

@@ -2,7 +2,7 @@
 
 The reference has a directive for each symbol. Any other page has an entry for each section, which these fields may
 describe: `covers` (the symbols that it teaches), `blender` (">=5.0" or "<5.0"), `was` (outdated names), and, on a
-domain's order of work, `domain` and `keywords`.
+domain's workflow guide, `domain` and `keywords`.
 """
 
 import re
@@ -36,7 +36,7 @@ class _SymbolNode(nodes.Element):
 
 
 class _Symbol(Directive):
-    """Keeps its body as text: Blender's descriptions are full of characters that would read as markup."""
+    """The directive for one symbol. Its body stays plain text, because Blender's descriptions can look like markup."""
 
     required_arguments = 1
     final_argument_whitespace = True
@@ -48,7 +48,7 @@ class _Symbol(Directive):
 
 for _name in ("class", "attribute", "method", "function"):
     directives.register_directive(_name, _Symbol)
-# Sphinx's, which Blender's manual is full of.
+# Sphinx's roles, which Blender's manual uses and docutils does not know.
 for _name in ("ref", "doc", "kbd", "menuselection", "term", "guilabel", "class", "func", "meth", "attr", "abbr"):
     roles.register_generic_role(_name, nodes.inline)
 
@@ -59,7 +59,7 @@ vars(_SETTINGS).update(report_level=5, halt_level=5)
 
 
 def parse(text: str, page_name: str = "") -> list[Entry]:
-    """`page_name` stands for the symbol of a section that covers none."""
+    """Returns a page's entries. A section that covers no symbol is identified by `page_name` and its title."""
     document = utils.new_document("page", _SETTINGS)
     Parser().parse(text, document)
     symbols = [Entry(node["symbol"], node["text"]) for node in document.findall(_SymbolNode)]
@@ -79,7 +79,8 @@ def _section(section: nodes.Element, page_name: str) -> Entry:
             parts.append(child.astext())
     covers = fields.pop("covers", "").replace(",", " ").split()[:MAX_COVERED]
     title = parts[0] if isinstance(section, nodes.section) else page_name
-    symbol = covers[0] if covers else f"{page_name}#{title}" if title != page_name else page_name
+    anchor = page_name if title == page_name else f"{page_name}#{title}"
+    symbol = covers[0] if covers else anchor
     return Entry(symbol, "\n".join(parts) or title, covers, title, fields)
 
 
@@ -89,7 +90,7 @@ def parse_guides(folder: Path) -> list[Entry]:
 
 
 def parse_reference(folder: Path, on_progress: Callable[[float], None]) -> list[Entry]:
-    """In chunks, because docutils slows down on long documents, and so that there is progress to show."""
+    """Parses the reference in chunks, because docutils slows down on long documents, and to report progress."""
     text = "".join(page.read_text(encoding="utf-8") for page in sorted(folder.glob("*.rst")))
     blocks = f"\n{text}".split("\n.. ")[1:]
     entries = []

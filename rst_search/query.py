@@ -1,4 +1,4 @@
-"""Turns a query into weighted words: artists' terms gain the API's, slips are mended, errors lose their padding."""
+"""Turns a query into weighted words. It adds API words for artists' terms, fixes typos and drops error boilerplate."""
 
 import functools
 import itertools
@@ -13,7 +13,7 @@ from .symbols import spelt_like
 VOCABULARY = PACKAGE_ROOT / "data/vocabulary.toml"
 MAX_QUERY_CHARACTERS = 2_000
 _MAX_NAMES = 8
-_MAX_MENDED_WORDS = 4
+_MAX_CORRECTED_WORDS = 4
 _LONGEST_PHRASE = 3
 _ADDED_WORD_WEIGHT = 0.55
 # Common in requests and rare in the API, where they would count for too much.
@@ -21,7 +21,7 @@ _FILLER_WORDS = """make get give have should would could too look looks like nee
     some more very just when where there they we up out off all every each one keep let put go turn into from not no
     but if down"""
 _FILLER_WEIGHT = 0.5
-_PADDING = re.compile(
+_ERROR_BOILERPLATE = re.compile(
     r"Traceback \(most recent call last\):|File \".*\", line \d+.*|\b\w+Error\b:?"
     r"|bpy_struct:|bpy_prop_collection\[\w+\]:"
     r"|item\.attr = val|object has no attribute|Converting py args to operator properties|not found in \(.*"
@@ -46,15 +46,15 @@ def _fillers() -> set[str]:
 
 
 def trimmed(query: str) -> str:
-    """A long paste is a traceback, whose end says the most."""
-    return _PADDING.sub(" ", query[-MAX_QUERY_CHARACTERS:])
+    """Returns the query without error boilerplate. A long query is a pasted traceback, so only its end is kept."""
+    return _ERROR_BOILERPLATE.sub(" ", query[-MAX_QUERY_CHARACTERS:])
 
 
 def weighted_words(query: str, known: Collection[str], added_weight: float = _ADDED_WORD_WEIGHT) -> dict[str, float]:
     given = words(trimmed(query))[-MAX_QUERY_WORDS:]
     unknown = [word for word in given if word not in known and (word,) not in _vocabulary() and len(word) > 3]
-    mended = {word: found[0] for word in unknown[:_MAX_MENDED_WORDS] if (found := spelt_like(word, known, 0.8))}
-    given = [mended.get(word, word) for word in given]
+    corrected = {word: found[0] for word in unknown[:_MAX_CORRECTED_WORDS] if (found := spelt_like(word, known, 0.8))}
+    given = [corrected.get(word, word) for word in given]
     phrases = (
         tuple(given[start : start + size]) for start in range(len(given)) for size in range(1, _LONGEST_PHRASE + 1)
     )
@@ -64,10 +64,11 @@ def weighted_words(query: str, known: Collection[str], added_weight: float = _AD
 
 
 def names_in(query: str) -> list[str]:
-    """What looks like code rather than a word: dotted, with an underscore or inner capital, quoted, or all there is."""
+    """Returns the words that look like code: dotted, with an underscore or inner capital, quoted, or standing alone."""
     text = trimmed(query)
-    if owner := re.search(r"'(\w+)' object has no attribute '(\w+)'", query[-MAX_QUERY_CHARACTERS:]):
-        text += f" {owner[1]}.{owner[2]}" * (owner[1] != "NoneType")
+    missing = re.search(r"'(\w+)' object has no attribute '(\w+)'", query[-MAX_QUERY_CHARACTERS:])
+    if missing and missing[1] != "NoneType":
+        text += f" {missing[1]}.{missing[2]}"
     quoted = re.findall(r"""["'](\w[\w ]{0,40})["']""", text)
     found = [name for name in _NAME.findall(text) if re.search(r"[._]|[a-z][A-Z]", name) or name == text.strip()]
     return list(dict.fromkeys([*reversed(found), *(name.replace(" ", "_") for name in quoted)]))[:_MAX_NAMES]

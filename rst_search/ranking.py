@@ -53,8 +53,8 @@ class Postings:
     scores: NDArray[Any]
 
     @classmethod
-    def of(cls, texts: Sequence[str], length_matters: float = 0.75) -> "Postings":
-        bm25 = _Bm25([words(text) or [""] for text in texts] or [[""]], b=length_matters)
+    def of(cls, texts: Sequence[str], length_normalization: float = 0.75) -> "Postings":
+        bm25 = _Bm25([words(text) or [""] for text in texts] or [[""]], b=length_normalization)
         by_word: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for position, counts in enumerate(bm25.doc_freqs):
             damping = bm25.k1 * (1 - bm25.b + bm25.b * bm25.doc_len[position] / bm25.avgdl)
@@ -75,7 +75,7 @@ class Postings:
 
 
 def highest(scores: NDArray[Any], count: int) -> list[int]:
-    """The positions of the best scores. A text that shares no word with the query is no match."""
+    """Returns the positions of the best scores. A text that shares no word with the query is no match."""
     matching = np.flatnonzero(scores > 0)
     return [int(position) for position in matching[np.argsort(-scores[matching], kind="stable")[:count]]]
 

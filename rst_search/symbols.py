@@ -18,7 +18,7 @@ _HELD_TYPE = re.compile(r"^(?:collection of (\w+)(?: \((\w+)\))?|([A-Z]\w+))(?:,
 
 
 def spelt_like(wanted: str, names: Iterable[str], likeness: float) -> list[str]:
-    """Slips seldom touch the first letter, and comparing with every name would take too long."""
+    """Returns close matches with the same first letter. Typos seldom change it, and comparing all names is too slow."""
     candidates = [name for name in names if name[:1] == wanted[:1] and abs(len(name) - len(wanted)) <= 3]
     return difflib.get_close_matches(wanted, candidates, 3, likeness)
 
@@ -48,7 +48,7 @@ class Symbols:
         return self._entries[symbol] if symbol else None
 
     def reachable_from(self, owner: str) -> dict[str, str]:
-        """Each member that can follow `owner` and a dot, with its symbol."""
+        """Returns each member that can follow `owner` and a dot, with its symbol."""
         return {member: f"{base}.{member}" for base in reversed(self._types_of(owner)) for member in self.members(base)}
 
     def _types_of(self, path: str) -> list[str]:
@@ -73,21 +73,21 @@ class Symbols:
         return [symbol, "bpy.types.bpy_struct"] if symbol.startswith("bpy.types.") else [symbol]
 
     def meant_by(self, name: str) -> list[str]:
-        """For a name that does not resolve: its owner's nearest members, or else all that end in the like of it."""
+        """Guesses what an unknown name means: similar members of its owner, or else symbols with a similar ending."""
         owner, _, member = name[:MAX_NAME_CHARACTERS].rpartition(".")
         if owner and not (reachable := self.reachable_from(owner)) and (repaired := self.meant_by(owner)):
             reachable = self.reachable_from(repaired[0])
-        if owner and (found := [member] * (member in reachable) or spelt_like(member, reachable, 0.75)):
+        if owner and (found := [member] if member in reachable else spelt_like(member, reachable, 0.75)):
             return [reachable[name] for name in found]
-        endings = (
-            [member.lower()]
-            if member.lower() in self._by_last_part
-            else spelt_like(member.lower(), self._by_last_part, 0.82)
-        )
-        return [symbol for ending in endings[:1] for symbol in self._by_last_part[ending]]
+        ending = member.lower()
+        endings = [ending] if ending in self._by_last_part else spelt_like(ending, self._by_last_part, 0.82)
+        return list(self._by_last_part[endings[0]]) if endings else []
 
     def changes_of(self, name: str, mentioned: Collection[str] = ()) -> list[Change]:
-        """`mentioned` are the other words around it, in lower case: an error names the owner apart from the member."""
+        """Returns the API changes that made `name` outdated.
+
+        `mentioned` holds the query's other words in lower case, because an error names the owner apart from the member.
+        """
         owner, _, member = name.rpartition(".")
         owners = {kind.rpartition(".")[2].lower() for kind in self._types_of(owner)} if owner else set()
         found = []

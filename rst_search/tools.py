@@ -11,14 +11,16 @@ from .query import weighted_words
 from .ranking import Postings, highest
 
 _API_WORD_WEIGHT = 0.1
-# The model has the core already, so it is asking for something else.
+# The model already has the core tools, so a search is probably for another one.
 _CORE_WEIGHT = 0.75
 
 
 @functools.lru_cache(maxsize=1)
 def _postings(tools: tuple[tuple[str, str], ...]) -> Postings:
-    said = tomllib.loads((PACKAGE_ROOT / "data/tool_words.toml").read_text(encoding="utf-8"))
-    return Postings.of([f"{name} {name} {about} " + f"{said.get(name, '')} " * 2 for name, about in tools], 0.5)
+    artists_words = tomllib.loads((PACKAGE_ROOT / "data/tool_words.toml").read_text(encoding="utf-8"))
+    return Postings.of(
+        [f"{name} {name} {about} " + f"{artists_words.get(name, '')} " * 2 for name, about in tools], 0.5
+    )
 
 
 def best_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:

@@ -1,1 +1,1 @@
-"""What a script may do, and the checks that hold it to that. Standard library only, and no bpy."""
+"""The rules for scripts, and the checks that enforce them. This package uses only the standard library, not bpy."""

@@ -38,10 +38,10 @@ class PathPolicy:
         return ((self.blend_folder or self.output_folder) / path).resolve()
 
     def approval_for(self, path: Path, *, writing: bool, means_to_overwrite: bool = False) -> Approval | None:
-        """What to ask before using a resolved path, if anything."""
+        """Returns the approval needed to use a resolved path, or None if none is needed."""
         if writing and path.exists():
             is_replaceable = self.replaceable_folder and path.is_relative_to(self.replaceable_folder)
-            # Naming its folder is not enough for that.
+            # To overwrite a file, the user must have named the file itself, not just its folder.
             is_agreed = is_replaceable or (means_to_overwrite and path in self._named())
             return None if is_agreed else Approval("Overwrite this file?", str(path))
         folders = [folder.resolve() for folder in (self.blend_folder, self.output_folder) if folder]
@@ -63,7 +63,7 @@ _MAX_WORDS_IN_PATH = 8
 
 
 def _paths_in(text: str) -> set[Path]:
-    """Every absolute path that `text` may spell. A path can hold spaces, so each possible end is tried."""
+    """Returns every absolute path that `text` may contain. A path can hold spaces, so each possible end is tried."""
     paths = set()
     # An apostrophe between two letters may be a quote, or part of a name such as "Anna's textures".
     quotes = (f"[{_QUOTES}]", rf"(?!\b['’]\b)[{_QUOTES}]")  # noqa: RUF001

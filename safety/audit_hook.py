@@ -1,6 +1,6 @@
 """The last line of defence: Python's audit events, raised wherever a file, socket or process is really opened.
 
-It catches what the deny-list does not name, such as a numpy function that takes a path.
+The hook catches what the deny-list does not name, such as a numpy function that takes a path.
 """
 
 import functools
@@ -15,7 +15,7 @@ from .guard import Guard
 from .limits import SCRIPT_FILENAME
 from .policy import Rule
 
-# By an event's full name, or else its first word.
+# The rule for each event, looked up by the event's full name and then by its first word.
 _EVENTS: dict[str, Rule] = {
     **dict.fromkeys(("open", "os", "shutil", "tempfile", "glob", "pathlib", "mmap", "sqlite3"), rules.FILES),
     **dict.fromkeys(("socket", "urllib", "http", "ftplib", "smtplib", "webbrowser"), rules.NETWORK),
@@ -25,7 +25,7 @@ _EVENTS: dict[str, Rule] = {
     **dict.fromkeys(("ctypes", "gc", "sys.settrace", "sys.setprofile", "sys.addaudithook"), rules.INTERNALS),
     **dict.fromkeys(("exec", "pickle"), rules.DYNAMIC_CODE),
 }
-# Loading a module or showing a source line opens files, and these are no way to other ones.
+# These open files only to load a module or show a source line, so a script cannot reach other files through them.
 _TRUSTED_MODULES = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "linecache")
 _CODE_GENERATORS = ("dataclasses", "collections")
 
@@ -53,12 +53,15 @@ def _on_event(event: str, args: tuple[Any, ...]) -> None:
     caller = sys._getframe().f_back
     if event == "exec" and _package(caller) in _CODE_GENERATORS:
         return
-    if _is_scripts_doing(caller):
+    if _is_called_by_script(caller):
         _active[-1].enforce(rule, f"A call that comes down to {event}()")
 
 
-def _is_scripts_doing(frame: FrameType | None) -> bool:
-    """False for other threads, and for Blender's operators, add-ons' handlers and Axiom's tools."""
+def _is_called_by_script(frame: FrameType | None) -> bool:
+    """Whether the script led here through library code alone, not through an operator, a handler or a tool.
+
+    Always False in another thread.
+    """
     while frame:
         if frame.f_code.co_filename == SCRIPT_FILENAME:
             return True

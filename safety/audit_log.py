@@ -32,7 +32,8 @@ def log_call(source: str, tool: str, arguments: object, report: Json) -> Json | 
             "arguments": without_credentials(capped(json.dumps(arguments, ensure_ascii=False, default=str))),
             **{key: report[key] for key in ("status", "rolled_back", "changes", "audit")},
         }
-        logs = [folder("logs") / f"audit{f'.{age}' if age else ''}.jsonl" for age in range(KEPT_LOGS + 1)]
+        names = ["audit.jsonl", *(f"audit.{age}.jsonl" for age in range(1, KEPT_LOGS + 1))]
+        logs = [folder("logs") / name for name in names]
         if logs[0].exists() and logs[0].stat().st_size > MAX_LOG_BYTES:
             for older, newer in itertools.pairwise(reversed(logs)):
                 if newer.exists():

@@ -13,7 +13,9 @@ from .guard_protocol import GuardProtocol
 _FIELD_STEP = re.compile(r"\.([^.\[]+)|\[([^\]]+)\]")
 
 
-def stand_in(dotted: str, real: Any, guard: GuardProtocol) -> Any:
+def checked_version(dotted: str, real: Any, guard: GuardProtocol) -> Any:
+    """Returns the replacement for the module member `real`, or `real` itself if it needs none."""
+
     def attrgetter(*paths: str) -> Callable[[Any], Any]:
         def get(owner: Any) -> Any:
             values = tuple(functools.reduce(guard.getattr, path.split("."), owner) for path in paths)
@@ -45,7 +47,7 @@ def stand_in(dotted: str, real: Any, guard: GuardProtocol) -> Any:
 
 
 def _printing_logger(*_: Any, **__: Any) -> SimpleNamespace:
-    """Real loggers are shared with all of Blender, and can write to files and sockets."""
+    """Returns a logger that only prints. Real ones are shared with all of Blender, and can write files and sockets."""
 
     def printer(level: str) -> Callable[..., None]:
         return lambda message, *args, **_: print(f"{level.upper()}: {str(message) % args if args else message}")
@@ -71,7 +73,7 @@ class _GuardedFormatter(string.Formatter):
 
 
 def guarded_format(owner: str | type[str], guard: GuardProtocol) -> SimpleNamespace:
-    """Has the `format` and `format_map` of one string, or of `str` itself."""
+    """Returns an object with checked versions of `format` and `format_map`, for one string or for `str` itself."""
     formatter = _GuardedFormatter(guard)
     bound = () if isinstance(owner, type) else (owner,)
     return SimpleNamespace(

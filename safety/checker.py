@@ -11,13 +11,13 @@ NameRule = Callable[[str], Rule | None]
 
 DENIED_BUILTINS = frozenset(["open", "eval", "exec", "compile", "input", "breakpoint", "help", "exit", "quit"])
 MAX_VIOLATIONS = 20
-_HABITUAL_IMPORTS = ("pathlib", "glob", "shutil", "tempfile", "platform", "inspect", "importlib", "addon_utils")
+_OFTEN_UNUSED_IMPORTS = ("pathlib", "glob", "shutil", "tempfile", "platform", "inspect", "importlib", "addon_utils")
 
 
 def find_violations(
     tree: ast.Module, rule_for_name: NameRule = rules.rule_for_name, lifted: frozenset[Rule] = frozenset()
 ) -> list[Violation]:
-    """What the script would be refused for, in line order, with one entry for each rule on a line."""
+    """Returns what the script would be refused for, in line order, with one entry for each rule on a line."""
     names = Names(tree, DENIED_BUILTINS | {"__builtins__"})
     own_attributes = set(names.bindings) | {
         node.attr for node in names.nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
@@ -33,13 +33,13 @@ def find_violations(
 
 
 def drop_unused_imports(tree: ast.Module) -> None:
-    """Scripts often import pathlib or glob from habit. Unused, such an import is no reason to refuse them."""
+    """Removes unused imports of modules such as pathlib and glob, which models often add and which would be refused."""
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
     def is_needed(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
         name = f"{statement.module}.{alias.name}" if isinstance(statement, ast.ImportFrom) else alias.name
-        is_habit = name.partition(".")[0] in _HABITUAL_IMPORTS and alias.name != "*"
-        return not is_habit or (alias.asname or alias.name.partition(".")[0]) in used
+        is_droppable = name.partition(".")[0] in _OFTEN_UNUSED_IMPORTS and alias.name != "*"
+        return not is_droppable or (alias.asname or alias.name.partition(".")[0]) in used
 
     for position, statement in enumerate(tree.body):
         if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -49,7 +49,7 @@ def drop_unused_imports(tree: ast.Module) -> None:
 
 
 def _conditional_exits(names: Names) -> set[ast.AST]:
-    """`if not cube: sys.exit()` seldom happens, so it is left to the guard."""
+    """Returns the exit calls in branches, as in `if not cube: sys.exit()`. These seldom run; the guard checks them."""
     branches = [
         node
         for node in names.nodes
@@ -88,7 +88,7 @@ def _denied(
 
 
 def _heavy(node: ast.AST, names: Names) -> Iterator[tuple[Rule, str]]:
-    """Work that is too heavy even on a single face."""
+    """Yields a violation if the node asks for work that would be too heavy even on a mesh with one face."""
     estimate, what = None, ""
     match node:
         case ast.Call(func=function, keywords=keywords) if (what := names.dotted(function) or "") in workload.CALLS:
@@ -104,7 +104,7 @@ def _heavy(node: ast.AST, names: Names) -> Iterator[tuple[Rule, str]]:
 
 
 def _modifier_type(node: ast.AST, names: Names) -> str | None:
-    """The type in `modifiers.new(name, TYPE)`, when that is what the expression holds."""
+    """Returns TYPE if the expression is `modifiers.new(name, TYPE)`, or a variable that holds its result."""
     sources = names.bindings.get(node.id, []) if isinstance(node, ast.Name) else [node]
     match sources:
         case [ast.Call(func=ast.Attribute(attr="new", value=ast.Attribute(attr="modifiers"))) as call]:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-_FORMS = re.compile(
+_CREDENTIAL = re.compile(
     r"""
       "(?:\w{1,30}_)?(?:api_?[kK]ey|token|secret|password|[aA]uthorization|credentials?)":\ "(?:[^"\\]|\\.)+
     | \b(?:sk-|gsk_|xai-|hf_|ghp_|AIza)(?=[\w-]{0,60}\d)[\w-]{20,}
@@ -21,7 +21,7 @@ def without_credentials(text: str) -> str:
     for name, value in os.environ.items():
         if name.endswith(("KEY", "TOKEN", "SECRET")) and len(secret := value.strip()) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[key]")
-    return _FORMS.sub("[key]", text)
+    return _CREDENTIAL.sub("[key]", text)
 
 
 def holds_credentials(value: object) -> bool:

@@ -18,7 +18,7 @@ _LONG_RANGE = 10_000_000
 class Guard:
     """One script's guard. Instrumented code calls `tick`, `reading`, `writing` and `paced_range`.
 
-    A stop is final: catching it only brings it back at the next tick, and the run still counts as stopped.
+    A stop is final: if the script catches it, the next tick raises it again, and the run still counts as stopped.
     """
 
     def __init__(self, deadline: Deadline, lifted: frozenset[Rule] = frozenset()) -> None:
@@ -26,10 +26,10 @@ class Guard:
         self.lifted = lifted
         self.stopped: Stopped | None = None
         self.modules = ScriptModules(self)
-        # What each attribute was last reached on, for the hints after a failure.
+        # The object that each attribute name was last read from. The hints after a failure use this.
         self.last_owners: dict[str, Any] = {}
         self._ends_at = deadline.ends_at
-        self._cleared: set[tuple[type, str]] = set()
+        self._allowed_reads: set[tuple[type, str]] = set()
 
     def stop(self, reason: Stopped) -> NoReturn:
         self.stopped = self.stopped or reason
@@ -37,22 +37,24 @@ class Guard:
         raise self.stopped
 
     def close(self) -> None:
-        """Whatever outlives the run, such as a finaliser or a generator, stops at its first tick."""
+        """Ends the run. Code that outlives it, such as a finaliser or a generator, stops at its next tick."""
         self.stopped = self.stopped or TimedOut("The script has ended.")
         self.last_owners.clear()
         self._ends_at = 0.0
 
     def enforce(self, rule: Rule | None, subject: str, line: int | None = None) -> None:
+        """Stops the script for breaking `rule`, unless the rule is None or has been lifted."""
         if rule and rule not in self.lifted:
             self.stop(Blocked(Violation(rule, subject, line or script_line())))
 
     def tick(self) -> bool:
+        """Stops the script if its time is up. Returns True so that it can be part of a condition."""
         if time.monotonic() >= self._ends_at:
             self.stop(self.deadline.error())
         return True
 
     def paced(self, items: Iterable[Any]) -> Iterator[Any]:
-        """`items`, with ticks: `sum()` and `list()` loop in C, where no check can be inserted."""
+        """Yields `items`, ticking before each. `sum()` and `list()` loop in C, where no tick can be inserted."""
         for item in items:
             self.tick()
             yield item
@@ -64,17 +66,17 @@ class Guard:
     def reading(self, owner: Any, name: str) -> Any:
         """Returns what to read `name` from: `owner` itself, or a checked stand-in."""
         self.last_owners[name] = owner
-        if (type(owner), name) in self._cleared:
+        if (type(owner), name) in self._allowed_reads:
             return owner
         if type(owner) is ModuleType:
             return self.modules.view(owner)
-        if name in ("format", "format_map") and (template := _template_owner(owner)) is not None:
+        if name in ("format", "format_map") and (template := _format_string_owner(owner)) is not None:
             return guarded_format(template, self)
-        subject = _subject(owner)
+        subject = _unwrap_super(owner)
         self.enforce(rules.rule_for_attribute(name, on_own_object=is_script_made(subject)), f".{name}")
-        holds_for_type = self.check_reading(subject, name)
-        if holds_for_type and not isinstance(owner, type | super | FunctionType):
-            self._cleared.add((type(owner), name))
+        is_allowed_for_type = self.check_reading(subject, name)
+        if is_allowed_for_type and not isinstance(owner, type | super | FunctionType):
+            self._allowed_reads.add((type(owner), name))
         return owner
 
     def writing(self, owner: Any, name: str) -> Any:
@@ -96,20 +98,20 @@ class Guard:
     def delattr(self, owner: Any, name: str, /) -> None:
         delattr(self.writing(owner, _plain_text(name)), _plain_text(name))
 
-    # What Blender adds to the checks. See execution/blender_guard.py.
+    # axiom_addon/execution/blender_guard.py overrides these methods to add Blender's own checks.
 
     def rule_for_name(self, dotted: str) -> Rule | None:
         return rules.rule_for_name(dotted)
 
     def check_reading(self, owner: Any, name: str) -> bool:
-        """Returns whether the verdict holds for every object of this type."""
+        """Stops the script if it may not read `name`. Returns whether it may do so on every object of this type."""
         return True
 
     def check_writing(self, owner: Any, name: str) -> Any:
         return owner
 
     def expose(self, dotted: str, value: Any) -> Any:
-        """What a script gets when it asks a module for an allowed name."""
+        """Returns what the script receives for an allowed member of a module: `value`, or a wrapper for it."""
         return value
 
 
@@ -118,12 +120,12 @@ def is_script_made(value: Any) -> bool:
     return definition.__module__ == "__main__" or type(value) is SimpleNamespace
 
 
-def _subject(owner: Any) -> Any:
+def _unwrap_super(owner: Any) -> Any:
     return owner.__self__ if type(owner) is super else owner  # type: ignore[attr-defined]
 
 
-def _template_owner(owner: Any) -> str | type[str] | None:
-    subject = _subject(owner)
+def _format_string_owner(owner: Any) -> str | type[str] | None:
+    subject = _unwrap_super(owner)
     if isinstance(subject, type):
         return str if issubclass(subject, str) else None
     return subject if isinstance(subject, str) else None

@@ -1,6 +1,6 @@
 """Compiles a script so that it calls its guard: at every attribute, and wherever it could loop.
 
-Checks in the code itself are the only way to stop a loop that catches BaseException, and they need no signal.
+Only checks inserted in the code can stop a loop that catches BaseException, and they work without OS signals.
 """
 
 import ast
@@ -23,10 +23,10 @@ def compile_guarded(tree: ast.Module, guard: object) -> CodeType:
         at = body[min(index, len(body) - 1)]
         body.insert(index, ast.copy_location(ast.Expr(hook("tick", at)), at))
 
-    untouchable = _nodes_that_must_stay_plain(tree)
+    left_plain = _nodes_that_must_stay_plain(tree)
     for node in list(ast.walk(tree)):
         match node:
-            case ast.Attribute() if node not in untouchable:
+            case ast.Attribute() if node not in left_plain:
                 name = ast.copy_location(ast.Constant(node.attr), node)
                 node.value = hook("reading" if isinstance(node.ctx, ast.Load) else "writing", node, node.value, name)
             case ast.While() | ast.For() | ast.AsyncFor() | ast.ExceptHandler():
@@ -48,7 +48,10 @@ def compile_guarded(tree: ast.Module, guard: object) -> CodeType:
 
 
 def _nodes_that_must_stay_plain(tree: ast.Module) -> set[ast.AST]:
-    """Patterns allow no calls, and postponed annotations are kept as text that dataclasses read."""
+    """Returns the nodes that cannot hold a call to the guard.
+
+    Python allows no calls in match patterns, and keeps postponed annotations as text, which dataclasses read.
+    """
     postponed = any(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
     roots: list[ast.AST] = []
     for node in ast.walk(tree):

@@ -1,4 +1,4 @@
-"""What a script evidently sets out to do, which decides how the scene is prepared for it."""
+"""Works out from a script's source what it will do, which decides how the scene is prepared for it."""
 
 import ast
 import re
@@ -85,5 +85,5 @@ def continues_in_current_mode(tree: ast.Module) -> bool:
     """True when the script works on what is selected in Edit, Pose or Sculpt Mode, and sets no mode itself."""
     names = Names(tree)
     used = {names.dotted(node) or "" for node in names.nodes if isinstance(node, ast.Attribute | ast.Name)}
-    starts_afresh = any(".primitive_" in name or name.endswith(("mode_set", "mode_toggle")) for name in used)
-    return not starts_afresh and any(_NEEDS_CURRENT_MODE.fullmatch(name) for name in used)
+    sets_own_mode = any(".primitive_" in name or name.endswith(("mode_set", "mode_toggle")) for name in used)
+    return not sets_own_mode and any(_NEEDS_CURRENT_MODE.fullmatch(name) for name in used)

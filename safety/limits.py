@@ -10,7 +10,7 @@ from .policy import Blocked, Rule, TimedOut, Violation
 SCRIPT_FILENAME = "<script>"
 MAX_SOURCE_CHARACTERS = 500_000
 MAX_NESTING = 200
-KEPT_OUTPUT_CHARACTERS = 4_000  # At each end.
+KEPT_OUTPUT_CHARACTERS = 4_000  # Kept from the start of the output, and as many again from its end.
 
 SIZE = Rule("size", "is past the limit", "Split the work into smaller scripts, and generate data with loops.")
 
@@ -86,11 +86,9 @@ class CappedOutput(io.TextIOBase):
     def getvalue(self) -> str:
         tail = self._kept_tail()
         dropped = self._written - len(self._head) - len(tail)
-        return (
-            self._head
-            + (f"\n[... {dropped:,} characters left out; print less to see them ...]\n" if dropped else "")
-            + tail
-        )
+        if dropped:
+            return f"{self._head}\n[... {dropped:,} characters left out; print less to see them ...]\n{tail}"
+        return self._head + tail
 
 
 def capped(text: str) -> str:

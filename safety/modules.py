@@ -8,13 +8,13 @@ from types import ModuleType
 from typing import Any
 
 from . import rules
-from .checked_functions import stand_in
+from .checked_functions import checked_version
 from .checker import DENIED_BUILTINS
 from .guard_protocol import GuardProtocol
 
 
 class ModuleView(ModuleType):
-    """Stands for a module in one script, so what the script sets on it is gone afterwards."""
+    """One script's proxy for a module. What the script sets on the proxy never reaches the real module."""
 
 
 class ScriptModules:
@@ -45,10 +45,10 @@ class ScriptModules:
         value = getattr(module, member)
         if isinstance(value, ModuleType):
             # One module often holds another (`dataclasses.sys`), which keeps its own name and rules.
-            is_part = dotted == "os.path" or value.__name__.partition(".")[0] == module_name.partition(".")[0]
-            value = self.view(value, dotted if is_part and value.__name__ not in rules.NAMES else None)
+            is_submodule = dotted == "os.path" or value.__name__.partition(".")[0] == module_name.partition(".")[0]
+            value = self.view(value, dotted if is_submodule and value.__name__ not in rules.NAMES else None)
         else:
-            value = self._guard.expose(dotted, stand_in(dotted, value, self._guard))
+            value = self._guard.expose(dotted, checked_version(dotted, value, self._guard))
         if dotted not in ("bpy.context", "bpy.data"):
             setattr(self._views[module_name], member, value)
         return value

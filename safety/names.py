@@ -1,4 +1,4 @@
-"""What the names in a script stand for, as far as that is certain without running it."""
+"""What the names in a script refer to, as far as that is certain without running it."""
 
 import ast
 import operator
@@ -19,12 +19,12 @@ _ARITHMETIC: dict[type, Callable[[float, float], Any]] = {
 }
 
 
-# Most of any script. Passing them by early halves the time that a check takes.
+# Most of a script's nodes are of these types. Skipping them early halves the time that a check takes.
 _NEVER_BINDING = {ast.Attribute, ast.Constant, ast.Call, ast.keyword, ast.Tuple, ast.Subscript, ast.BinOp, ast.UnaryOp}
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """As ast.iter_child_nodes, less the nodes that only say Load or Add, in a third of the time."""
+    """Like ast.iter_child_nodes, but three times as fast, and without context and operator nodes (Load, Add)."""
     if type(node) is ast.Name or type(node) is ast.Constant:
         return []
     if type(node) is ast.Attribute:
@@ -78,7 +78,7 @@ class Names:
         return bindings[0] if bindings and all(binding == bindings[0] for binding in bindings) else None
 
     def dotted(self, node: ast.AST, hops: int = _MAX_ALIAS_HOPS) -> str | None:
-        """The module member or builtin that an expression is, such as "bpy.ops.wm.quit_blender"."""
+        """Returns the full name of a module member or builtin, such as "bpy.ops.wm.quit_blender"."""
         match node:
             case ast.Name(id=name, ctx=ast.Load()) if hops:
                 if name not in self.bindings:
@@ -90,13 +90,13 @@ class Names:
                 | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(member)), *_])
             ):
                 prefix = self.dotted(owner, hops)
-                return prefix and f"{prefix}.{member}"
+                return f"{prefix}.{member}" if prefix else None
             case ast.Call(func=ast.Name(id="__import__"), args=[ast.Constant(value=str(module))]):
                 return module.partition(".")[0]
         return None
 
     def number(self, node: ast.AST, hops: int = 4) -> float | None:
-        """The value of arithmetic on constants. Few hops, since each can double the work."""
+        """Returns the value of arithmetic on constants. `hops` is small because each hop can double the work."""
         match node:
             case ast.Constant(value=int(value) | float(value)) if abs(value) < 1e300:
                 return float(value)

@@ -36,7 +36,7 @@ class Violation:
 
 
 class Stopped(BaseException):
-    """Ends a call. It is no Exception, so that a script's `except Exception` lets it through."""
+    """Ends a call. It derives from BaseException so that a script's `except Exception` does not catch it."""
 
 
 class Blocked(Stopped):

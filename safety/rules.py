@@ -75,7 +75,7 @@ _SCENE_OPERATORS = """action anim armature boid camera cloth collection constrai
     pointcloud pose ptcache rigidbody scene sculpt sculpt_curves sequencer surface texture transform uv view3d world
     image.new image.pack render.render screen.frame_jump screen.frame_offset screen.keyframe_jump"""
 
-# The longest entry that a dotted name starts with decides. A name that starts with none breaks MODULE.
+# A dotted name gets the rule of its longest prefix in this table, or MODULE if it has none.
 # Operators that take a path need no entry: the guard finds those in the running Blender.
 NAMES: dict[str, Rule | None] = {
     **_each(ALLOWED, "", "__future__ abc array base64 bisect cmath collections colorsys contextlib copy csv"),
@@ -157,7 +157,7 @@ MEMBERS: dict[str, Rule | None] = {
     **_each(PREFERENCES, "Window.", "event_simulate"),
     **_each(FILES, "", "Image.save Image.save_render Image.unpack Sound.unpack VectorFont.unpack Library.reload"),
     **_each(FILES, "", "BlendDataLibraries.load BlendDataLibraries.write"),
-    # In Blender 4 it corrupts memory, so no approval of files lifts this.
+    # temp_data corrupts memory in Blender 4. It is not under FILES, because the user's approval can lift that rule.
     **_each(INTERNALS, "", "BlendData.temp_data"),
     **_each(DYNAMIC_CODE, "", "Text.as_module"),
 }
@@ -187,7 +187,7 @@ _HARMLESS_UNDERSCORED = {
 }
 
 # Names with an allowed name somewhere beneath them: `import os` is harmless until something is taken from it.
-_PASSAGES = {
+_PARENTS_OF_ALLOWED = {
     name.rsplit(".", depth)[0]
     for name, rule in NAMES.items()
     if rule is ALLOWED
@@ -196,8 +196,8 @@ _PASSAGES = {
 
 
 def rule_for_name(dotted: str) -> Rule | None:
-    """The rule that using a builtin, a module or a module's member breaks, such as "os.remove"."""
-    if dotted in _PASSAGES:
+    """Returns the rule that forbids a builtin, a module or a module's member such as "os.remove", or None."""
+    if dotted in _PARENTS_OF_ALLOWED:
         return None
     while dotted and dotted not in NAMES:
         dotted = dotted.rpartition(".")[0]
@@ -209,7 +209,7 @@ def is_special(name: str) -> bool:
 
 
 def rule_for_attribute(name: str, *, on_own_object: bool) -> Rule | None:
-    """The rule that an attribute breaks by its name alone. A script's own objects may have private ones."""
+    """Returns the rule that forbids an attribute by its name alone. A script's own objects may have private names."""
     if name in _HARMLESS_UNDERSCORED:
         return None
     if on_own_object:

@@ -1,6 +1,6 @@
 """Estimates of what a request for geometry would cost, so that plainly heavy work never starts.
 
-The guard holds them against LIMITS, and a scene's budget against its own.
+The guard compares each estimate with LIMITS, and with the scene's budget if it has one.
 """
 
 import math
@@ -90,7 +90,7 @@ CALLS: dict[str, Callable[[Arguments, float], Estimate]] = {
 
 
 def estimate_setting(modifier_type: str, name: str, value: float, faces: float) -> Estimate | None:
-    """The cost of one setting of a modifier whose input has `faces` faces."""
+    """Estimates the cost of one setting of a modifier whose input has `faces` faces."""
     if modifier_type == "SUBSURF" and name in ("levels", "render_levels"):
         return Estimate(subdivided(faces, value))
     if modifier_type == "ARRAY" and name == "count":
@@ -104,7 +104,7 @@ def estimate_setting(modifier_type: str, name: str, value: float, faces: float) 
 
 
 def estimate_stack(changed: Any, name: str, value: float) -> Estimate | None:
-    """What an object's modifier stack would produce if the modifier `changed` had this setting."""
+    """Estimates what an object's modifier stack would produce if the modifier `changed` had this setting."""
     owner = changed.id_data
     if changed.type == "REMESH" and name == "voxel_size" and value > 0:
         x, y, z = (size / abs(scale or 1) for size, scale in zip(owner.dimensions, owner.scale, strict=True))

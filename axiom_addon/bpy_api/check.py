@@ -1,4 +1,4 @@
-"""Finds a script's sure mistakes against the running Blender's API. What is doubtful is left for the run."""
+"""Checks a script against the running Blender's API before it runs. Only certain mistakes are reported."""
 
 import ast
 import re
@@ -14,13 +14,13 @@ from ...safety.names import Names
 from . import remedies
 from . import rna as types
 from .inference import Collection, Inference, Method, Operator, Python, Struct, is_namespace, text_argument
-from .reachability import Reach
+from .reachability import UnguardedCode
 
 MAX_MISTAKES = 20
 _NEVER_AT_FAULT = {ast.Name, ast.Constant, ast.Tuple, ast.keyword}
-# These are there only once something has imported them.
+# These submodules are attributes of their parents only after something has imported them.
 _LATE_SUBMODULES = ("previews", "toolsystem", "kdtree", "bvhtree", "noise", "geometry", "interpolate", "utils")
-# Blender adds to these enums while it runs, and RNA does not say which do that.
+# Blender adds items to these enums while it runs. RNA does not mark such enums, so they are listed here.
 _GROWING_ENUMS = (
     r"engine|orient|layers_select|_select_(src|dst)|group_select|subtype|icon|fill_mode|display_method|layer_name"
     r"|^(Transform|Color|Area|Space)"
@@ -47,7 +47,7 @@ class ApiMistakes(AxiomError):
 def find_mistakes(tree: ast.Module) -> list[Mistake]:
     checker = _Checker(names := Names(tree))
     found: dict[tuple[int, str], Mistake] = {}
-    for node in (node for node in Reach(tree, names).nodes if type(node) not in _NEVER_AT_FAULT):
+    for node in (node for node in UnguardedCode(tree, names).nodes if type(node) not in _NEVER_AT_FAULT):
         for at, fault, remedy in checker.faults_of(node):
             found[at.lineno, fault] = Mistake(at.lineno, fault, remedy)
         if len(found) >= MAX_MISTAKES:
@@ -157,13 +157,15 @@ class _Checker:
 
 
 def _remedy_among_subtypes(owner: Struct, name: str) -> str:
-    """An object's `data` is known only as an ID, and yet use_auto_smooth can only have meant a mesh's."""
+    """Looks for a remedy in the subtypes too: an object's `data` is only an ID, but use_auto_smooth means a mesh."""
     subtypes = [] if owner.is_exact else types.subtypes(owner.rna)
     advice = advice_for(*(f"{rna.identifier}.{name}" for rna in subtypes))
     if advice or not subtypes:
         return advice or remedies.for_member(owner.rna, name)
-    everyones = {member for rna in (owner.rna, *subtypes) for member in (*rna.properties.keys(), *rna.functions.keys())}
-    return advice_for(f"{owner.rna.identifier}.{name}") or remedies.suggesting(name, everyones)
+    all_members = {
+        member for rna in (owner.rna, *subtypes) for member in (*rna.properties.keys(), *rna.functions.keys())
+    }
+    return advice_for(f"{owner.rna.identifier}.{name}") or remedies.suggesting(name, all_members)
 
 
 def _of_arguments(call: ast.Call, callee: str, positional: list[Any], keywords: list[Any]) -> Faults:
@@ -201,7 +203,7 @@ def faults_of_value(value: ast.expr, prop: Any, subject: str) -> Faults:
             is_complete = len(valid) > 1 and not re.search(_GROWING_ENUMS, subject)
             if text not in valid and (is_complete or advice_for(f"={text}")):
                 remedy = remedies.for_enum(text, valid, remedies.labels_of(prop))
-                choices = f" It takes: {remedies.listed(valid)}." * is_complete
+                choices = f" It takes: {remedies.listed(valid)}." if is_complete else ""
                 yield value, f"{subject} cannot be {text!r}", (remedy + choices).strip()
         case ast.Tuple(elts=items) | ast.List(elts=items) if 0 < (length := types.fixed_length(prop)) <= 4:
             if len(items) != length and not any(isinstance(item, ast.Starred) for item in items):

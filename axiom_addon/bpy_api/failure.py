@@ -11,7 +11,11 @@ UNKNOWN: Any = object()
 
 
 class Failure:
-    """`last_owners` holds what each attribute was last read from, for expressions that cannot be worked out again."""
+    """A script's error, with the failing expression (`node`) and the script's variables at that point.
+
+    `last_owners` has the object that each attribute name was last read from, for expressions that cannot be
+    evaluated again.
+    """
 
     def __init__(self, error: BaseException, tree: ast.Module, last_owners: Mapping[str, Any]) -> None:
         self.error, self.message, self.tree = error, str(error)[:20_000], tree
@@ -19,16 +23,19 @@ class Failure:
         self._variables: dict[str, Any] = {}
         self.node: ast.AST | None = None
         self.line = 0
-        step = None
+        innermost = None
         trace = error.__traceback__
         while trace:
-            step = trace if trace.tb_frame.f_code.co_filename == SCRIPT_FILENAME else step
+            if trace.tb_frame.f_code.co_filename == SCRIPT_FILENAME:
+                innermost = trace
             trace = trace.tb_next
-        if step:
-            frame, self.line = step.tb_frame, step.tb_lineno
+        if innermost:
+            frame, self.line = innermost.tb_frame, innermost.tb_lineno
             self._variables = {**frame.f_globals, **frame.f_locals}
-            _, end_line, _, end_column = next(itertools.islice(frame.f_code.co_positions(), step.tb_lasti // 2, None))
-            # By its end: Python starts an attribute that is on a line of its own at the name.
+            _, end_line, _, end_column = next(
+                itertools.islice(frame.f_code.co_positions(), innermost.tb_lasti // 2, None)
+            )
+            # Nodes are matched by their end: for an attribute on a line of its own, Python reports another start.
             failing = (ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.Name)
             ending_there = [
                 n
@@ -38,7 +45,7 @@ class Failure:
             self.node = ending_there[-1] if ending_there else None
 
     def value_of(self, node: ast.AST) -> Any:
-        """Works out again what the script has just worked out. Nothing is called, so nothing happens twice."""
+        """Evaluates an expression again, or returns UNKNOWN. Calls are never evaluated, so nothing happens twice."""
         try:
             match node:
                 case ast.Constant(value=value):
@@ -59,7 +66,7 @@ class Failure:
         return self._last_owners.get(node.attr, UNKNOWN) if owner is UNKNOWN else owner
 
     def source_of(self, node: ast.expr) -> ast.expr:
-        """For a variable, the expression that it was last given above the failing line."""
+        """Returns the expression last assigned to a variable above the failing line. Other nodes come back as given."""
         if not isinstance(node, ast.Name):
             return node
         given = [

@@ -19,8 +19,8 @@ from .operator_context import needs_of
 _STRUCT, _COLLECTION = bpy.types.bpy_struct, bpy.types.bpy_prop_collection
 _MAX_DOC_CHARACTERS = 400
 _MODULES = ("math", "random", "bmesh", "mathutils", "bpy_extras", "colorsys", "itertools", "json", "re", "time")
-# How to make what is None until it is made, where Blender has no NAME_create or NAME_add for it.
-_MAKERS = {
+# How to create what an attribute holds, for attributes that start as None and have no NAME_create or NAME_add.
+_HOW_TO_CREATE = {
     "object": "bpy.context.view_layer.objects.active = obj",
     "active_object": "bpy.context.view_layer.objects.active = obj",
     "edit_object": "bpy.ops.object.mode_set(mode='EDIT')",
@@ -52,8 +52,10 @@ _BY_MESSAGE = {
 
 def hints_for(failure: Failure) -> list[str]:
     hints = [advice for pattern, advice in _BY_MESSAGE.items() if re.search(pattern, failure.message[:300])]
-    for reader in _READERS:
-        hints = hints or [hint.strip() for hint in reader(failure) if hint.strip()]
+    for find_hints in _HINT_FINDERS:
+        if hints:
+            break
+        hints = [hint.strip() for hint in find_hints(failure) if hint.strip()]
     return hints
 
 
@@ -76,16 +78,13 @@ def _of_enum(failure: Failure) -> Iterator[str]:
         valid = re.findall(r"'([^']*)'", found[2])
         labels = {label: value for prop in props for label, value in remedies.labels_of(prop).items() if value in valid}
         yield remedies.for_enum(found[1], valid, labels)
-        if found[1] in labels.values() or any(found[1] in prop.enum_items_static for prop in props):
-            yield (
-                remedies.for_unavailable(failure.owner_of(failure.node))
-                if isinstance(failure.node, ast.Attribute)
-                else ""
-            )
+        exists = found[1] in labels.values() or any(found[1] in prop.enum_items_static for prop in props)
+        if exists and isinstance(failure.node, ast.Attribute):
+            yield remedies.for_unavailable(failure.owner_of(failure.node))
 
 
 def _properties_at(failure: Failure) -> list[Any]:
-    """The property that was being set, or the parameters of what was being called."""
+    """Returns the property that was being set, or the parameters of what was being called."""
     match failure.node:
         case ast.Attribute(attr=name) as node if (rna := _rna_of(failure.owner_of(node))) and name in rna.properties:
             return [rna.properties[name]]
@@ -99,9 +98,8 @@ def _properties_at(failure: Failure) -> list[Any]:
 
 def _of_node_type(failure: Failure) -> Iterator[str]:
     if found := re.search(r"Node type (.*) undefined|Cannot add node of type (\w+)", failure.message):
-        yield "That node belongs to another kind of tree. " * bool(found[2]) + remedies.for_node_type(
-            found[1] or found[2]
-        )
+        remedy = remedies.for_node_type(found[1] or found[2])
+        yield f"That node belongs to another kind of tree. {remedy}" if found[2] else remedy
 
 
 def _of_attribute(failure: Failure) -> Iterator[str]:
@@ -135,7 +133,7 @@ def _why_none(failure: Failure, expression: ast.expr) -> str:
             own = [f"{name}_{verb}()" for verb in ("create", "add", "ensure") if hasattr(owner, f"{name}_{verb}")]
             if name == "active" and isinstance(owner, _COLLECTION) and hasattr(owner, "new"):
                 own = ["new(...)"]
-            if maker := next(iter(own), None) or _MAKERS.get(name):
+            if maker := next(iter(own), None) or _HOW_TO_CREATE.get(name):
                 return f"{ast.unparse(source)} is None until you use {maker}."
             if isinstance(owner, bpy.types.Object):
                 return f"{owner.name!r} is of type {owner.type}, and its {name} is None."
@@ -168,11 +166,12 @@ def _of_key(items: Any, key: Any, failure: Failure, expression: ast.expr) -> str
             return "edit_bones is filled only after bpy.ops.object.mode_set(mode='EDIT'), with the armature active."
         adder = next((f"{name}(...)" for name in ("new", "append", "add") if hasattr(items, name)), None)
         adder = adder or ("obj.data.materials.append(material)" if source.endswith("material_slots") else None)
-        return f"{what} is empty." + f" Add to it with {adder}." * bool(adder)
+        return f"{what} is empty. Add to it with {adder}." if adder else f"{what} is empty."
     names = items.keys()
     if not isinstance(key, str):
         adder = next((f" Add to it with {name}(...)." for name in ("new", "add") if hasattr(items, name)), "")
-        return f"{what} has {len(items)} items{': ' * bool(names)}{remedies.listed(names)}.{adder}"
+        listing = f": {remedies.listed(names)}" if names else ""
+        return f"{what} has {len(items)} items{listing}.{adder}"
     return f"{remedies.suggesting(key, names)} {what} has: {remedies.listed(map(repr, names))}."
 
 
@@ -203,7 +202,7 @@ def _of_call(failure: Failure) -> Iterator[str]:
 
 
 def _documentation(member: Any) -> str:
-    """Of Blender's own, since a model knows Python's."""
+    """Returns the docstring of one of Blender's own members, and nothing for Python's, which a model knows."""
     text = getattr(member, "__doc__", None) or ""
     is_blenders = re.search(r"\.\. (method|function|class)::|:type:|BMeshOpFunc|bmesh\.ops", text)
     return " ".join(re.sub(r"\.\. \w+::|:class:|`", "", text).split())[:_MAX_DOC_CHARACTERS] if is_blenders else ""
@@ -212,16 +211,20 @@ def _documentation(member: Any) -> str:
 def _of_name(failure: Failure) -> Iterator[str]:
     name = getattr(failure.error, "name", None)
     if isinstance(failure.error, NameError) and name:
-        homes = [f"from {module.__name__} import {name}" for module in (mathutils, math) if hasattr(module, name)]
-        fix = (
-            f"import {name}" if name in _MODULES else "import numpy as np" if name == "np" else next(iter(homes), None)
-        )
-        yield f"Add: {fix}" if fix else "Each script starts with no variables. Look things up again by name."
+        imports = [f"from {module.__name__} import {name}" for module in (mathutils, math) if hasattr(module, name)]
+        if name in _MODULES:
+            yield f"Add: import {name}"
+        elif name == "np":
+            yield "Add: import numpy as np"
+        elif imports:
+            yield f"Add: {imports[0]}"
+        else:
+            yield "Each script starts with no variables. Look things up again by name."
     elif isinstance(failure.error, ImportError) and name:
         yield advice_for(name)
 
 
-_READERS: tuple[Callable[[Failure], Iterator[str]], ...] = (
+_HINT_FINDERS: tuple[Callable[[Failure], Iterator[str]], ...] = (
     _of_operator,
     _of_node_type,
     _of_enum,

@@ -1,4 +1,4 @@
-"""What each expression in a script is, where that is certain without running it."""
+"""Infers the Blender type of each expression in a script, where that is certain without running it."""
 
 import ast
 import importlib
@@ -16,8 +16,8 @@ _API_MODULES = ("bpy", "bmesh", "mathutils")
 _CONTEXT_OBJECTS = ("object", "active_object", "edit_object")
 # These get members that RNA does not know of, from add-ons or from the editor.
 _OPEN_TYPES = ("Operator", "AddonPreferences", "Context")
-# A type with no more properties than this only stands in for one that is made while Blender runs.
-_STAND_IN_PROPERTIES = 2
+# A type with this few properties is a placeholder for a type that Blender creates while it runs.
+_PLACEHOLDER_PROPERTIES = 2
 _MAX_ALIAS_HOPS = 20
 
 
@@ -39,15 +39,18 @@ class Operator:
 @dataclass(frozen=True)
 class Struct:
     rna: Any
-    # Otherwise it may be any of the type's subtypes.
+    # If False, the value may be of any subtype of `rna`.
     is_exact: bool = False
-    # A node that is taken for the type whose usual name it was looked up by.
+    # For a node looked up by a default name, such as "Principled BSDF": the type that it presumably has.
     presumed: str = ""
 
     @property
     def is_open(self) -> bool:
+        """Whether the value may have members that RNA does not list."""
         name = self.rna.identifier
-        return name in _OPEN_TYPES or not hasattr(bpy.types, name) or len(self.rna.properties) <= _STAND_IN_PROPERTIES
+        return (
+            name in _OPEN_TYPES or not hasattr(bpy.types, name) or len(self.rna.properties) <= _PLACEHOLDER_PROPERTIES
+        )
 
 
 @dataclass(frozen=True)
@@ -104,11 +107,13 @@ class Inference:
         return None
 
     def _of_name(self, name: str) -> Kind:
-        """Scopes and order are ignored, so it is certain only if every binding of the name agrees."""
+        """Returns a variable's kind if all its bindings agree, since scopes and the order of statements are ignored."""
         if name not in self._known and self._hops < _MAX_ALIAS_HOPS:
-            self._known[name] = None  # For a name that is bound to itself.
+            self._known[name] = None  # Ends the recursion if the name is bound to itself.
             self._hops += 1
-            bindings = self._names.bindings.get(name) or [name] * (name in PRELOADED)
+            bindings = self._names.bindings.get(name, [])
+            if not bindings and name in PRELOADED:
+                bindings = [name]
             kinds = [_imported(binding) if isinstance(binding, str) else self.of(binding) for binding in bindings]
             self._hops -= 1
             self._known[name] = kinds[0] if kinds and all(_is_same(kind, kinds[0]) for kind in kinds) else None
@@ -154,7 +159,7 @@ def _member_of(owner: Kind, name: str) -> Kind:
 
 
 def is_namespace(kind: Python) -> bool:
-    """Whether its members are all known without running anything."""
+    """Whether the value's members are all known without running anything."""
     return isinstance(kind.value, ModuleType) or kind.dotted in (
         "bpy.app",
         "bpy.app.handlers",
@@ -184,13 +189,16 @@ def _result_of(method: Method, call: ast.Call) -> Kind:
     if len(outputs) != 1 or outputs[0].type != "POINTER":
         return None
     rna = outputs[0].fixed_type
+    exact = None
     if method.name == "new" and rna.identifier == "Node":
         exact = types.node_rna(text_argument(call, 0, "type") or "")
-    else:
-        exact = method.name == "new" and rna.identifier == "Modifier" and _modifier_rna(text_argument(call, 1, "type"))
+    elif method.name == "new" and rna.identifier == "Modifier":
+        exact = _modifier_rna(text_argument(call, 1, "type") or "")
     return Struct(exact, True) if exact and rna.identifier in types.lineage(exact) else Struct(rna)
 
 
-def _modifier_rna(kind: str | None) -> Any:
-    """Most modifiers' types are named after their enum values. The others stay unknown."""
-    return kind and getattr(getattr(bpy.types, kind.title().replace("_", "") + "Modifier", None), "bl_rna", None)
+def _modifier_rna(kind: str) -> Any:
+    """Returns the modifier type that is named after this enum value, as most are. None for the others."""
+    if not kind:
+        return None
+    return getattr(getattr(bpy.types, kind.title().replace("_", "") + "Modifier", None), "bl_rna", None)

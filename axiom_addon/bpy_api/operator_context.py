@@ -30,7 +30,10 @@ _EDITORS = {
 
 
 def needs_of(dotted: str) -> str:
-    """It may change the mode to find out, so call it only in a step that is about to be rolled back."""
+    """Returns a hint that says what the operator needs in order to run.
+
+    This may change the mode to find out, so call it only in a step that is about to be rolled back.
+    """
     family, name = dotted.split(".")[2:4]
     layer: Any = bpy.context.view_layer
     active, wanted = layer.objects.active, _OBJECT_TYPES.get(family)
@@ -39,9 +42,8 @@ def needs_of(dotted: str) -> str:
         return f"{dotted} works only in its own editor. Change {_EDITORS[family]} directly."
     mode = f", in {'POSE' if family == 'pose' else 'EDIT'} mode" if wanted else ""
     if active is None:
-        return f"{dotted} needs an active {wanted or ''} object{mode}, and there is none: {activate}.".replace(
-            "  ", " "
-        )
+        kind = f"{wanted} object" if wanted else "object"
+        return f"{dotted} needs an active {kind}{mode}, and there is none: {activate}."
     state = f"The active object is {active.name!r}, of type {active.type}, in {active.mode} mode."
     if not active.visible_get():
         return f"{state} It is hidden: obj.hide_set(False), and obj.hide_viewport = False."

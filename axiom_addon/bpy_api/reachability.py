@@ -1,4 +1,7 @@
-"""The parts of a script that it runs without first making sure that they can work."""
+"""Finds the code that a script runs without first probing whether this Blender supports it.
+
+A probe is a test such as `hasattr` or a version comparison. Code behind one may use another version's API on purpose.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -17,13 +20,13 @@ _PROBING_MEMBERS = {
     "suppress",
 }
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _NEVER_GUARDING = {ast.Name, ast.Constant, ast.Attribute, ast.Call, ast.keyword, ast.Tuple, ast.Subscript, ast.Assign}
 _MAX_ALIAS_HOPS = 5
 
 
-class Reach:
-    """Leaves out what is under `try`, `hasattr`, a version test or the like, and functions called only from there."""
+class UnguardedCode:
+    """`nodes` has the script's nodes, less those under a `try` or a probe, and functions called only from there."""
 
     def __init__(self, tree: ast.Module, names: Names) -> None:
         self._names = names
@@ -33,7 +36,7 @@ class Reach:
         ]
         self._unpacked = {target: node.value for node in assignments for target in ast.walk(node.targets[0])}
         self._uncalled = {node.name: node for node in tree.body if isinstance(node, _FUNCTIONS)}
-        self._helpers = set(self._uncalled.values())
+        self._functions = set(self._uncalled.values())
         self.nodes: list[ast.AST] = []
         pending: list[ast.AST] = [tree]
         while pending:
@@ -41,7 +44,7 @@ class Reach:
             if type(node) in _NEVER_GUARDING:
                 pending += children(node)
             else:
-                pending += (child for child in self._unguarded_children(node) if child not in self._helpers)
+                pending += (child for child in self._unguarded_children(node) if child not in self._functions)
             if type(node) is ast.Name and node.id in self._uncalled:
                 pending.append(self._uncalled.pop(node.id))
 
@@ -68,13 +71,13 @@ class Reach:
             case _:
                 for child in children(node):
                     yield child
-                    if self._may_leave(child):
+                    if self._is_early_exit(child):
                         break
 
-    def _may_leave(self, statement: ast.AST) -> bool:
-        """`if not hasattr(...): return` guards all that follows, as does a `try` that returns if it works."""
+    def _is_early_exit(self, statement: ast.AST) -> bool:
+        """Whether the statement guards all that follows, like `if not hasattr(...): return` or a `try` that returns."""
         is_guard = isinstance(statement, ast.Try) or (isinstance(statement, ast.If) and self._probes(statement.test))
-        return is_guard and any(isinstance(node, _LEAVING) for node in ast.walk(statement))
+        return is_guard and any(isinstance(node, _EXITS) for node in ast.walk(statement))
 
     def _probes(self, expression: ast.AST, hops: int = _MAX_ALIAS_HOPS) -> bool:
         if isinstance(expression, ast.Constant):
@@ -94,15 +97,16 @@ class Reach:
         return False
 
     def _is_flag(self, name: str, hops: int) -> bool:
-        """A variable or a function that holds the outcome of a probe."""
+        """Whether the name is a variable or a function that gives the outcome of a probe."""
         if name not in self._probing:
             self._probing[name] = False
-            self._probing[name] = any(
-                binding.rpartition(".")[2] in _PROBING_MEMBERS
-                if isinstance(binding, str)
-                # A flag that is set to True or False may be set so under a probe.
-                else isinstance(getattr(binding, "value", None), bool)
-                or self._probes(self._unpacked.get(binding, binding), hops - 1)
-                for binding in self._names.bindings.get(name, ())
-            )
+            bindings = self._names.bindings.get(name, ())
+            self._probing[name] = any(self._binds_probe(binding, hops) for binding in bindings)
         return self._probing[name]
+
+    def _binds_probe(self, binding: str | ast.AST, hops: int) -> bool:
+        if isinstance(binding, str):  # An import.
+            return binding.rpartition(".")[2] in _PROBING_MEMBERS
+        if isinstance(getattr(binding, "value", None), bool):  # True or False may have been assigned under a probe.
+            return True
+        return self._probes(self._unpacked.get(binding, binding), hops - 1)

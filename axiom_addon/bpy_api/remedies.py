@@ -1,4 +1,4 @@
-"""What to write in place of a name that this Blender lacks. The check and the hints both say it with these."""
+"""What to write in place of a name that this Blender lacks. Both check.py and hints.py use these texts."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from ...core.errors import nearest
 from . import rna as types
 
 _MAX_LISTED = 40
-# What sets a property that is only a view of something else.
+# How to change read-only properties that only reflect other data.
 _SETTERS = {
     "active_object": "bpy.context.view_layer.objects.active = obj",
     "object": "bpy.context.view_layer.objects.active = obj",
@@ -25,7 +25,8 @@ _SETTERS = {
 
 def listed(names: Iterable[str]) -> str:
     shown = list(dict.fromkeys(names))
-    return ", ".join(shown[:_MAX_LISTED]) + f" and {len(shown) - _MAX_LISTED} more" * (len(shown) > _MAX_LISTED)
+    more = f" and {len(shown) - _MAX_LISTED} more" if len(shown) > _MAX_LISTED else ""
+    return ", ".join(shown[:_MAX_LISTED]) + more
 
 
 def _words(name: str) -> set[str]:
@@ -33,7 +34,7 @@ def _words(name: str) -> set[str]:
 
 
 def similar(wanted: str, names: Iterable[str], count: int = 4) -> list[str]:
-    """By spelling, and by whole words, which finds size_x for x_size and subdivision_levels for levels."""
+    """Returns names with a similar spelling or the same words: size_x for x_size, subdivision_levels for levels."""
     candidates, words = [name for name in names if not name.startswith("_")], _words(wanted := wanted[:100])
     containing = [name for name in candidates if (own := _words(name)) and words and (words <= own or own <= words)]
     return list(
@@ -63,13 +64,13 @@ def for_member(rna: Any, name: str) -> str:
         if not p.is_readonly and not (rna.base and p.identifier in rna.base.properties)
     ]
     choices = f"Its own settings: {listed(settings)}." if 0 < len(settings) <= _MAX_LISTED else ""
-    return " ".join(filter(None, (suggesting(name, types.own_members(rna)), choices)))
+    return " ".join(filter(None, (suggesting(name, types.all_members(rna)), choices)))
 
 
 def _leads_to(prop: Any, name: str) -> bool:
     if prop.type != "POINTER" or prop.identifier in ("rna_type", "original", "parent"):
         return False
-    if prop.identifier == "data":  # An object's, which may be of any kind.
+    if prop.identifier == "data":  # An object's data may be of any of these types.
         return any(
             name in getattr(bpy.types, kind).bl_rna.properties
             for kind in ("Mesh", "Camera", "AreaLight", "SpotLight", "TextCurve", "Armature")
@@ -78,8 +79,9 @@ def _leads_to(prop: Any, name: str) -> bool:
 
 
 def for_python_member(owner: Any, dotted: str, name: str) -> str:
-    """For a module, or a type that is not RNA's, such as bmesh's."""
-    return advice_for(f"{dotted}.{name}", *[name] * (dotted == "bpy.types")) or suggesting(name, dir(owner))
+    """Returns the remedy for a missing member of a module, or of a type outside RNA, such as bmesh's."""
+    old_names = [f"{dotted}.{name}", name] if dotted == "bpy.types" else [f"{dotted}.{name}"]
+    return advice_for(*old_names) or suggesting(name, dir(owner))
 
 
 def for_read_only(rna: Any, name: str) -> str:
@@ -144,15 +146,17 @@ def for_socket(node_type: str, name: str) -> str:
 
 
 def bmesh_keywords(operator: Any) -> list[str]:
-    """bmesh's operators describe themselves only in their docstrings."""
+    """Reads a bmesh operator's keywords from its docstring, which is the only place that lists them."""
     signature = re.search(r"\(bmesh,?(.*?)\)\s*(?:->|\Z)", operator.__doc__ or "", re.DOTALL)
     return re.findall(r"(\w+)=", signature[1]) if signature else []
 
 
 def for_value(prop: Any) -> str:
     if getattr(prop, "array_length", 0) == 4 and prop.subtype.startswith("COLOR"):
-        viewport = " It shows only in the viewport: renders take the Principled BSDF's 'Base Color'."
-        return "Give red, green, blue and alpha." + viewport * bool(prop.identifier == "diffuse_color")
+        remedy = "Give red, green, blue and alpha."
+        if prop.identifier == "diffuse_color":
+            remedy += " It shows only in the viewport: renders take the Principled BSDF's 'Base Color'."
+        return remedy
     if prop.identifier == "co" and prop.array_length == 4:
         return "Give x, y, z and a weight, usually 1."
     if prop.type == "POINTER":
@@ -161,7 +165,7 @@ def for_value(prop: Any) -> str:
 
 
 def for_live_member(owner: Any, rna: Any, name: str) -> str:
-    """With the object at hand, its own parts and its type are known too."""
+    """Like `for_member`, but uses the live object too: its sockets, its data and its exact type."""
     if advice := advice_for(*(f"{kind}.{name}" for kind in types.lineage(rna))):
         return advice
     if isinstance(owner, bpy.types.Node):
@@ -177,27 +181,23 @@ def for_live_member(owner: Any, rna: Any, name: str) -> str:
 
 def for_live_socket(node: Any, sockets: Any, key: Any) -> str:
     names = [socket.name for socket in sockets if socket.enabled]
-    advice = isinstance(key, str) and (for_socket(node.bl_idname, key) or suggesting(key, names))
+    advice = ""
+    if isinstance(key, str):
+        advice = for_socket(node.bl_idname, key) or suggesting(key, names)
     if key in [socket.name for socket in sockets]:
         advice = f"{key!r} is there only in another mode of the node. {for_unavailable(node)}"
     if node.bl_idname in ("NodeGroupInput", "NodeGroupOutput"):
         advice = "A group's sockets are made with tree.interface.new_socket(name, in_out=..., socket_type=...)."
     side = "inputs" if sockets.path_from_id().endswith("inputs") else "outputs"
-    return f"{advice or ''} The {side} of {node.bl_idname}: {listed(map(repr, filter(None, names))) or 'none'}."
+    return f"{advice} The {side} of {node.bl_idname}: {listed(map(repr, filter(None, names))) or 'none'}."
 
 
 def for_unavailable(owner: Any) -> str:
-    """Which choices and sockets there are depends on the owner's other enums."""
-    rna = getattr(owner, "bl_rna", None)
-    modes = (
-        [
-            p.identifier
-            for p in rna.properties
-            if p.type == "ENUM" and not p.is_readonly and not p.identifier.startswith("bl_")
-        ]
-        if rna
-        else []
-    )
+    """Names the owner's enum settings, since they decide which choices and sockets are available."""
+    if not (rna := getattr(owner, "bl_rna", None)):
+        return ""
+    enums = [prop.identifier for prop in rna.properties if prop.type == "ENUM" and not prop.is_readonly]
+    modes = [name for name in enums if not name.startswith("bl_")]
     return f"It may need another value of: {listed(modes)}." if modes else ""
 
 

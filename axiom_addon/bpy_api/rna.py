@@ -1,4 +1,4 @@
-"""Questions about Blender's types, asked of its own description of them (RNA)."""
+"""Queries on RNA, which is Blender's own description of its types."""
 
 import functools
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ def lineage(rna: Any) -> Iterator[str]:
         rna = rna.base
 
 
-def own_members(rna: Any) -> set[str]:
-    """With those that it inherits, and those written in Python or C. Not cached: add-ons add their own at any time."""
+def all_members(rna: Any) -> set[str]:
+    """Returns all of a type's members: inherited, Python and C ones too. Add-ons add members, so this is not cached."""
     kind = getattr(bpy.types, rna.identifier, bpy.types.bpy_struct)
     return {*rna.properties.keys(), *rna.functions.keys(), *dir(kind)}
 
@@ -42,7 +42,7 @@ def subtypes(rna: Any) -> list[Any]:
 
 
 def operator_rna(dotted: str) -> Any:
-    """None unless `dotted` is an operator that exists. Any name at all can be read from bpy.ops."""
+    """Returns the operator's RNA, or None if it does not exist. `hasattr` cannot tell: bpy.ops accepts any name."""
     family, _, name = dotted.removeprefix("bpy.ops.").partition(".")
     try:
         return getattr(getattr(bpy.ops, family), name).get_rna_type()
@@ -67,9 +67,9 @@ def inputs_of(function: Any) -> list[Any]:
 
 
 def fixed_length(prop: Any) -> int:
-    """How many values a flat array must be given, or 0 if that is not certain.
+    """Returns how many values a flat array must be given, or 0 if that is not certain.
 
-    RNA does not say which arrays vary in length. Such a parameter states 1, and such a property 0 or its greatest.
+    RNA does not say which arrays vary in length. Such a parameter reports 1, and such a property 0 or its maximum.
     """
     if not getattr(prop, "is_array", False) or prop.array_dimensions[1] or prop.array_length == 1:
         return 0
@@ -80,12 +80,12 @@ def fixed_length(prop: Any) -> int:
 
 
 def signature(function: Any) -> str:
-    names = (item.identifier + "=..." * (not item.is_required) for item in inputs_of(function))
+    names = (item.identifier if item.is_required else f"{item.identifier}=..." for item in inputs_of(function))
     return f"{function.identifier}({', '.join(names)})"
 
 
 def describe_type(prop: Any) -> str:
-    """A property's type, with its choices, default and range."""
+    """Describes a property's type, with its choices, default and range."""
     text: str
     if prop.type == "POINTER":
         text = prop.fixed_type.identifier
@@ -96,8 +96,9 @@ def describe_type(prop: Any) -> str:
         listed = ", ".join(choices[:_MAX_ENUM_ITEMS]) + (", ..." if len(choices) > _MAX_ENUM_ITEMS else "")
         text = ("set of " if prop.is_enum_flag else "enum ") + (listed or "that depends on the context")
         # Blender prints a warning when it is asked for the default of an enum whose items are made on demand.
-        if not prop.is_enum_flag and not prop.is_readonly and any(item.value == 0 for item in prop.enum_items_static):
-            text += f"; default {prop.default}" * bool(prop.default)
+        has_static_default = any(item.value == 0 for item in prop.enum_items_static)
+        if not prop.is_enum_flag and not prop.is_readonly and has_static_default and prop.default:
+            text += f"; default {prop.default}"
     else:
         text = {"BOOLEAN": "bool", "STRING": "str"}.get(prop.type, prop.type.lower())
         if getattr(prop, "is_array", False):

@@ -1,5 +1,6 @@
-"""Faults in work that ran. Importing a module registers its checks; docs/findings.md lists them."""
+"""Checks for faults in the scene after a step has run. docs/findings.md lists them."""
 
+# Importing a module registers its checks.
 from . import animation, assembly, colors, geometry, modifiers, nodes, visibility
 
 __all__ = ["animation", "assembly", "colors", "geometry", "modifiers", "nodes", "visibility"]

@@ -21,8 +21,8 @@ _SAME_VALUE = "all its keyframes have the same value. Change the value before ea
 _ONE_FRAME = "all its keyframes are on one frame. Key another value at another frame, with keyframe_insert(frame=...)"
 
 
-def _stillness(action: Any) -> str | None:
-    """Why the action shows no movement, if it shows none."""
+def _why_static(action: Any) -> str | None:
+    """Returns why the action shows no movement, or None if it does show some."""
     curves = [curve for curve in action_curves(action) if curve.keyframe_points or curve.modifiers]
     if not curves or any(modifier.type != "CYCLES" for curve in curves for modifier in curve.modifiers):
         return None
@@ -44,12 +44,12 @@ def _stillness(action: Any) -> str | None:
 
 
 @remembered("actions")
-def _earlier_stillness(action: Any) -> str:
-    return _stillness(action) or ""
+def _why_static_before(action: Any) -> str:
+    return _why_static(action) or ""
 
 
 def _keys_repeatedly(script: str) -> bool:
-    """A script that keys one property twice, or in a loop, meant to make movement and not to hold a pose."""
+    """Whether the script keys one property twice or in a loop, which shows that it meant movement and not a pose."""
 
     def insertions(tree: ast.AST) -> list[ast.Call]:
         calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
@@ -67,7 +67,7 @@ def _keys_repeatedly(script: str) -> bool:
         changing = {name.id for name in names if isinstance(name.ctx, ast.Store)}
         for call in insertions(loop):
             mentioned = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
-            if changing.isdisjoint(mentioned):  # Otherwise each turn keys something else.
+            if changing.isdisjoint(mentioned):  # Otherwise each iteration keys something else.
                 return True
     return False
 
@@ -75,8 +75,8 @@ def _keys_repeatedly(script: str) -> bool:
 @check("static_animation")
 def still_action(step: Step) -> Iterator[Fault]:
     # An action with a fake user is kept for later, as a pose is.
-    causes = {action: _stillness(action) for action in step.comparable("actions") if not action.use_fake_user}
-    still = [action for action, cause in causes.items() if cause and cause != step.earlier(_earlier_stillness, action)]
+    causes = {action: _why_static(action) for action in step.comparable("actions") if not action.use_fake_user}
+    still = [action for action, cause in causes.items() if cause and cause != step.earlier(_why_static_before, action)]
     unassigned = [action for action in causes if not action.users and step.is_new(action) and action_curves(action)]
     for action in unassigned:
         yield Fault(action, f"The action {quoted(action)} is on no object. Assign it to animation_data.action.")
@@ -95,7 +95,9 @@ def still_action(step: Step) -> Iterator[Fault]:
 @check_each("static_animation", "objects")
 def rotation_in_another_mode(item: Any) -> Iterator[Fault]:
     keyed = {curve.data_path for curve in keyed_curves(item)}
-    for owner in (item, *(item.pose.bones if item.pose else ())) if keyed else ():
+    if not keyed:
+        return
+    for owner in (item, *(item.pose.bones if item.pose else ())):
         rotations = [name for name in (*_ROTATIONS.values(), _EULER) if owner.path_from_id(name) in keyed]
         if rotations and (used := _ROTATIONS.get(owner.rotation_mode, _EULER)) not in rotations:
             message = (

@@ -26,25 +26,26 @@ _NO_FACE_SHOWS_IT = (
 
 
 def _differ(first: Sequence[float], second: Sequence[float]) -> bool:
-    """Roughly as the eye sees it, which tells dark colours apart better than linear values do."""
+    """Whether two colours look different. Gamma is applied, since linear values hide differences between dark ones."""
     pairs = zip(first[:3], second[:3], strict=True)
     return any(abs(max(a, 0) ** 0.45 - max(b, 0) ** 0.45) > _LEAST_VISIBLE_DIFFERENCE for a, b in pairs)
 
 
 @remembered("materials")
 def _colors(material: Any) -> tuple[Rgb, list[Rgb | str]]:
-    """The viewport's colour, and each that renders: a value, or the name of the node that gives it."""
+    """Returns the viewport colour and the rendered ones. A linked colour is given as the name of its source node."""
     viewport = tuple(material.diffuse_color[:3])
     if not uses_nodes(material):
         return viewport, [viewport]
     sockets = color_sockets(material)
-    sockets += [glow for socket in sockets if (glow := _glow(socket.node))]
+    sockets += [glow for socket in sockets if (glow := _emission_socket(socket.node))]
     return viewport, [s.links[0].from_node.name if s.is_linked else tuple(s.default_value[:3]) for s in sockets]
 
 
-def _glow(shader: Any) -> Any:
+def _emission_socket(shader: Any) -> Any:
     strength = shader.inputs.get("Emission Strength")
-    return strength and (strength.is_linked or strength.default_value > 0) and shader.inputs["Emission Color"]
+    is_emitting = strength and (strength.is_linked or strength.default_value > 0)
+    return shader.inputs["Emission Color"] if is_emitting else None
 
 
 def _renders_as(material: Any, color: Sequence[float]) -> bool:
@@ -64,7 +65,9 @@ def _renders_viewport_colors() -> bool:
 
 @check("viewport_only_color")
 def material_color(step: Step) -> Iterator[Fault]:
-    for material in () if _renders_viewport_colors() else step.comparable("materials"):
+    if _renders_viewport_colors():
+        return
+    for material in step.comparable("materials"):
         viewport, rendered = _colors(material)
         earlier = step.earlier(_colors, material)
         if not (rendered and _differ(viewport, earlier[0] if earlier else _DEFAULT_GREY)):
@@ -80,7 +83,9 @@ def material_color(step: Step) -> Iterator[Fault]:
 
 @check("viewport_only_color")
 def object_color(step: Step) -> Iterator[Fault]:
-    for item in () if _renders_viewport_colors() else step.changed("objects"):
+    if _renders_viewport_colors():
+        return
+    for item in step.changed("objects"):
         if not (step.has_changed(item, "color") and _differ(item.color, _WHITE) and hasattr(item.data, "materials")):
             continue
         if is_shown(item) and not any(
@@ -136,16 +141,16 @@ def unused_material(step: Step) -> Iterator[Fault]:
     holders = set().union(*users.values()).difference(changed, (item.data for item in changed))
     others = [item for item in bpy.data.objects if item in holders or item.data in holders] if holders else []
     shown: set[Any] = set()
-    idle_slots: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
+    unused_slots: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
     for item in step.paced([*changed, *others]):
         used = _used_slots(item)
         for number, slot in enumerate(item.material_slots):
             if number in used:
                 shown.add(slot.material)
             elif slot.material:
-                idle_slots[slot.material].append((item, number))
+                unused_slots[slot.material].append((item, number))
     for material in (material for material in made if material not in shown):
-        if slots := idle_slots.get(material):
+        if slots := unused_slots.get(material):
             place = _NO_FACE_SHOWS_IT.format(slot=slots[0][1], owner=quoted(slots[0][0]))
             yield Fault(material, f"{quoted(material)} {place}")
         elif not step.baseline:
@@ -162,8 +167,10 @@ def unused_material(step: Step) -> Iterator[Fault]:
                 f"{quoted(material)} is on no object, so nothing shows it and it will not be saved. Assign it to an "
                 "object's slot, or set use_fake_user to keep it for later.",
             )
-    for material, slots in idle_slots.items():
-        for item, number in () if step.is_new(material) else slots:
+    for material, slots in unused_slots.items():
+        if step.is_new(material):
+            continue
+        for item, number in slots:
             earlier = None if step.is_new(item) else step.earlier(_slot_materials, item)
             is_in_use = any(item.material_slots[used].material == material for used in _used_slots(item))
             if earlier is not None and material.session_uid not in earlier and not is_in_use:

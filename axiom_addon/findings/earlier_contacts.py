@@ -1,22 +1,25 @@
-"""How parts stood to each other before the step."""
+"""Which parts touched each other before the step."""
 
 import numpy as np
 
 from ..inspection.layout import box_gaps
 from ..inspection.solid import Solid, gap
-from .contacts import Contacts, Part
+from .contacts import Contacts, ScenePart
 from .step import Step
 
 _MAX_PARTNERS = 12
 
 
-class Earlier:
+class EarlierContacts:
     def __init__(self, step: Step, contacts: Contacts) -> None:
         self._step, self._contacts = step, contacts
-        self._solids: dict[Part, Solid | None] = {}
+        self._solids: dict[ScenePart, Solid | None] = {}
 
-    def solid(self, part: Part) -> Solid | None:
-        """None for a new part. Its earlier mesh is gone, so the present one is stretched to fit its earlier box."""
+    def solid(self, part: ScenePart) -> Solid | None:
+        """Returns the part's shape before the step, or None for a new part.
+
+        The earlier mesh is gone, so the present mesh is stretched to fit the earlier bounding box.
+        """
         baseline, row = self._step.baseline, self._step.earlier_row(part.item)
         if not baseline or row is None:
             return None
@@ -29,28 +32,28 @@ class Earlier:
             self._solids[part] = Solid(part.item, baseline.layout.matrices[row] @ fit)
         return self._solids[part]
 
-    def shrinkage(self, part: Part) -> float:
-        """The most that it has lost along any of its own axes."""
+    def shrinkage(self, part: ScenePart) -> float:
+        """Returns the most length that the part has lost along any of its local axes."""
         baseline, row = self._step.baseline, self._step.earlier_row(part.item)
         if not baseline or row is None:
             return 0
         return float((baseline.layout.sizes[row] - self._step.layout.sizes[part.row]).max())
 
-    def lost_partners(self, part: Part) -> list[Part]:
-        """What it touched and no longer does, nearest first. The ground does not count."""
+    def lost_partners(self, part: ScenePart) -> list[ScenePart]:
+        """Returns the parts that this part touched only before the step, nearest first. Floors do not count."""
         contacts, before = self._contacts, self.solid(part)
         if not before:
             return []
         lost = []
         for other in contacts.near(part, 3 * part.length + self.shrinkage(part), 4 * _MAX_PARTNERS):
-            slack = min(max(part.slack, other.slack), part.reach, other.reach)
+            slack = min(max(part.slack, other.slack), part.max_slack, other.max_slack)
             if self._were_near(part, other, slack) and contacts.gap(part, other) and not contacts.is_floor(other):
                 partner = self.solid(other)
                 if partner and gap(before, partner, slack) <= slack:
                     lost.append(other)
         return sorted(lost, key=lambda other: contacts.gap(part, other))[:_MAX_PARTNERS]
 
-    def _were_near(self, first: Part, second: Part, slack: float) -> bool:
+    def _were_near(self, first: ScenePart, second: ScenePart, slack: float) -> bool:
         baseline, rows = self._step.baseline, [self._step.earlier_row(part.item) for part in (first, second)]
         if not baseline or None in rows:
             return False

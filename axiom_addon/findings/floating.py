@@ -1,4 +1,4 @@
-"""Geometry cannot tell a balloon from a lamp that misses its table, but their names can."""
+"""Recognises things that float by their names. Geometry cannot tell a balloon from a lamp that misses its table."""
 
 import functools
 import re

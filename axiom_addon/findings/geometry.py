@@ -22,6 +22,7 @@ from .wording import listed, quoted
 MAX_CHECKED_FACES = 200_000
 _LEAST_SCALE = 1e-6
 _FARTHEST = 1e7
+# An arbitrary direction, along no axis or diagonal, so that different points seldom project to the same number.
 _SKEW = np.array([0.31, 0.57, 0.76])
 
 
@@ -71,7 +72,7 @@ def _normals_fault(mesh: Any) -> str:
 
 
 def _faces_to_flip(mesh: Any) -> int:
-    """0 for a surface with only one side, such as a Möbius strip, which nothing can mend."""
+    """Counts the faces that recalculating would flip. 0 for a one-sided surface (a Möbius strip), which has no fix."""
     shape: Any = bmesh.new()
     try:
         shape.from_mesh(mesh)
@@ -85,7 +86,7 @@ def _faces_to_flip(mesh: Any) -> int:
 
 
 def _is_seen_from_inside(step: Step, item: Any) -> bool:
-    """A room, a sky dome or a cartoon outline."""
+    """Whether inward normals are probably intended, as for a room, a sky dome or a cartoon outline."""
     if any(slot.material and slot.material.use_backface_culling for slot in item.material_slots):
         return True
     solid, origins = Solid(item), step.layout.matrices[:, :3, 3]
@@ -99,8 +100,9 @@ def inverted_normals(step: Step) -> Iterator[Fault]:
     for mesh in step.comparable("meshes"):
         if len(mesh.polygons) > MAX_CHECKED_FACES:
             step.not_compared.add(f"the normals of {mesh.name}, which has over {MAX_CHECKED_FACES:,} faces")
-        earlier = step.earlier(_normals_fault, mesh)
-        if earlier or not (fault := step.has_changed(mesh, "geometry") and _normals_fault(mesh)):
+        if step.earlier(_normals_fault, mesh) or not step.has_changed(mesh, "geometry"):
+            continue
+        if not (fault := _normals_fault(mesh)):
             continue
         owners = (step.objects[row] for row in step.placed_rows)
         item = next((item for item in step.paced(owners) if item.data == mesh), None)
@@ -113,7 +115,10 @@ def inverted_normals(step: Step) -> Iterator[Fault]:
 
 
 def _degeneracy(matrix: Array, extent: Array) -> str | None:
-    """`extent` is the object's size before scaling. Flattening what is already flat does no harm."""
+    """Returns what is wrong with the transform, or None.
+
+    `extent` is the object's size before scaling: a zero scale does no harm along an axis that is already flat.
+    """
     if not np.isfinite(matrix).all():
         return "its transform is not a number"
     if np.abs(matrix[:3]).max() > _FARTHEST:
@@ -141,7 +146,7 @@ def degenerate_transform(step: Step) -> Iterator[Fault]:
 
 
 def _is_plain_surface(step: Step, item: Any) -> bool:
-    """Copies that are animated, simulated, see-through or full of fog can share a place on purpose."""
+    """False for objects that may share a place on purpose: animated, simulated, see-through or volumetric ones."""
     if item.type not in WITH_SURFACE or not is_shown(item) or item in step.helpers or item.particle_systems:
         return False
     material = item.active_material
@@ -177,8 +182,10 @@ def coincident_objects(step: Step) -> Iterator[Fault]:
         near = rows[start:end]
         alike = near[np.abs(np.hstack([low[near] - low[row], high[near] - high[row]])).max(axis=1) <= allowed]
         seen.update(alike.tolist())
+        if len(alike) < 2:
+            continue
         by_shape: dict[int, list[tuple[Array, list[Any]]]] = defaultdict(list)
-        for item in step.paced(step.objects[other] for other in (np.sort(alike) if len(alike) > 1 else ())):
+        for item in step.paced(step.objects[other] for other in np.sort(alike)):
             if _is_plain_surface(step, item) and len((solid := Solid(item)).faces):
                 shape = np.sort(solid.points @ _SKEW)
                 piles = by_shape[len(shape)]

@@ -60,17 +60,17 @@ def _idle_cause(item: Any, modifier: Any) -> str | None:
 
 
 def _is_empty_group(item: Any, modifier: Any) -> bool:
-    is_fed = any(
+    gets_weights_from_modifier = any(
         other.type.startswith(("VERTEX_WEIGHT", "DATA_TRANSFER", "NODES", "DYNAMIC")) for other in item.modifiers
     )
-    if item.type != "MESH" or is_fed or getattr(modifier, "invert_vertex_group", False):
+    if item.type != "MESH" or gets_weights_from_modifier or getattr(modifier, "invert_vertex_group", False):
         return False
     index, vertices = item.vertex_groups[modifier.vertex_group].index, item.data.vertices
     return len(vertices) <= _MAX_SAMPLED_VERTICES and all(e.group != index for v in vertices for e in v.groups)
 
 
-def _reach(item: Any) -> tuple[Array, Array]:
-    """A box around the mesh both before and after its modifiers."""
+def _world_bounds(item: Any) -> tuple[Array, Array]:
+    """Returns a box that holds the mesh both before and after its modifiers."""
     points = np.concatenate([positions(item.data), np.array(item.bound_box)])
     matrix = np.array(world_matrix(item))
     points = points @ matrix[:3, :3].T + matrix[:3, 3]
@@ -80,7 +80,7 @@ def _reach(item: Any) -> tuple[Array, Array]:
 def _cutter_misses(item: Any, cutter: Any) -> str | None:
     if any(part.type != "MESH" or moves_by_itself(part) or not follows_plainly(part) for part in (item, cutter)):
         return None
-    apart = float(box_gaps(*_reach(item), *_reach(cutter)))
+    apart = float(box_gaps(*_world_bounds(item), *_world_bounds(cutter)))
     is_apart = apart > 1e-3 * max(item.dimensions)
     return f"its cutter {quoted(cutter)} is at least {metres(apart)} away. Make them overlap" if is_apart else None
 
@@ -99,8 +99,8 @@ def _modifier_ids(item: Any) -> frozenset[int]:
 
 
 @check("inactive_modifier")
-def born_switched_off(step: Step) -> Iterator[Fault]:
-    """Switching off a modifier that was there is an ordinary request."""
+def new_modifier_off_in_renders(step: Step) -> Iterator[Fault]:
+    """Only new modifiers are reported, since switching off an existing one is an ordinary request."""
     for item in step.comparable("objects"):
         for modifier in item.modifiers:
             is_new = modifier.persistent_uid not in (step.earlier(_modifier_ids, item) or ())
@@ -152,7 +152,7 @@ def driver_without_target(item: Any) -> Iterator[Fault]:
 
 
 def _unweighted(item: Any) -> tuple[int, int] | None:
-    """How many sampled vertices no deforming bone moves, and of how many."""
+    """Returns how many sampled vertices no deforming bone moves, and the sample's size. None if it does not apply."""
     rigs = [m for m in item.modifiers if m.type == "ARMATURE" and m.object] if item.type == "MESH" else []
     if not rigs or any(rig.use_bone_envelopes or rig.vertex_group for rig in rigs):
         return None
@@ -175,7 +175,7 @@ def _had_unweighted(item: Any) -> bool:
 def unweighted_vertices(step: Step) -> Iterator[Fault]:
     for item in step.comparable("objects"):
         if not step.earlier(_had_unweighted, item) and (counts := _unweighted(item)) and counts[0]:
-            sampled = " sampled" * (counts[1] < len(item.data.vertices))
+            sampled = " sampled" if counts[1] < len(item.data.vertices) else ""
             yield Fault(
                 item,
                 f"{counts[0]:,} of {counts[1]:,}{sampled} vertices of {quoted(item)} have no weight on a deforming "

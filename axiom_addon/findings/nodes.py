@@ -17,7 +17,7 @@ _IMAGE_NODES = ("TEX_IMAGE", "TEX_ENVIRONMENT")
 _MAIN_OUTPUTS = ("OUTPUT_MATERIAL", "OUTPUT_WORLD")
 _NEEDS_NO_LINK = ("FRAME", "REROUTE", "GROUP_INPUT", "R_LAYERS")
 _JOINS_SHADERS = ("MIX_SHADER", "ADD_SHADER", "REROUTE")
-# An image's values pass through these and are still that image.
+# These nodes pass an image's values on, so the image's role is decided by where their outputs go.
 _PASSES_VALUES = ("REROUTE", "SEPARATE_COLOR", "SEPRGB", "INVERT", "COMBINE_COLOR")
 _DATA_INPUTS = ("Roughness", "Metallic", "Normal", "Height", "Displacement")
 _COLOR_INPUTS = ("Base Color", "Emission Color", "Color")
@@ -35,7 +35,7 @@ def _working_links(tree: Any) -> list[Any]:
 
 
 def _live_nodes(tree: Any, links: list[Any]) -> set[Any]:
-    """Those that feed an output. Of several Material Outputs, only the active one counts."""
+    """Returns the nodes that feed an output. Of several Material Outputs, only the active one counts."""
     sources = defaultdict(list)
     for link in links:
         sources[link.to_node].append(link.from_node)
@@ -182,10 +182,11 @@ def _takes_color(socket: Any) -> bool:
 
 @check_each("wrong_color_space", "materials", "node_groups")
 def wrong_color_space(owner: Any) -> Iterator[Fault]:
-    nodes = [node for node in _image_nodes(owner) if node.image]
+    if not (nodes := [node for node in _image_nodes(owner) if node.image]):
+        return
     outgoing = defaultdict(list)
     by_image: dict[Any, list[Any]] = defaultdict(list)
-    for link in _working_links(_tree(owner)) if nodes else ():
+    for link in _working_links(_tree(owner)):
         outgoing[link.from_socket].append(link)
     for node in nodes:
         by_image[node.image] += _destinations(node.outputs[0], outgoing)

@@ -1,4 +1,4 @@
-"""The kinds of check. Each is a small generator of faults, with a decorator that names its code."""
+"""The decorators that register checks. A check is a small generator of faults, registered under a finding's code."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ class Fault:
     subject: Any
     # The measurement, then the way to fix it.
     message: str
-    # Tells apart the faults that one check finds in one datablock.
+    # Distinguishes the faults that one check finds in one datablock.
     key: Hashable = None
     severity: Literal["info", "warning"] = "warning"
 
 
-# By code, in the order that they run.
+# Each check with its code, in the order that they run.
 CHECKS: list[tuple[str, Callable[[Step], Iterable[Fault]]]] = []
 
 
 def check(code: str) -> Callable[[Function], Function]:
-    """For a function of the step. It must itself pass over faults that were there before."""
+    """Registers a check that takes the whole step. The check itself must skip faults that were there before."""
 
     def register(function: Function) -> Function:
         CHECKS.append((code, function))
@@ -33,7 +33,10 @@ def check(code: str) -> Callable[[Function], Function]:
 
 
 def check_each(code: str, *kinds: str) -> Callable[[Function], Function]:
-    """For a function of one datablock, under the terms of `remembered`. Faults that it had before are left out."""
+    """Registers a check that takes one datablock. Faults that the datablock had before the step are left out.
+
+    The check also runs before the step, so the restrictions of `remembered` apply to it.
+    """
 
     def register(function: Function) -> Function:
         @remembered(*kinds)

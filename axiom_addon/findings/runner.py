@@ -1,4 +1,4 @@
-"""Runs the checks on a step within a time budget, and runs them again to see which warnings still stand."""
+"""Runs the checks on a step within a time budget, and runs them again to see which warnings still apply."""
 
 import time
 import traceback
@@ -50,7 +50,7 @@ def run_checks(step: Step, seconds: float, codes: Iterable[str] | None = None) -
 
 
 def abridged(findings: Iterable[Finding]) -> list[Finding]:
-    """Warnings first, and a few of each code."""
+    """Returns at most MAX_PER_CODE findings of each code, with warnings first."""
     by_code: dict[tuple[bool, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         by_code[finding.severity != "warning", finding.code].append(finding)
@@ -66,7 +66,7 @@ def abridged(findings: Iterable[Finding]) -> list[Finding]:
 
 @dataclass
 class Inspection:
-    """What one step changed. It holds no reference to Blender's data, so it outlives undo."""
+    """Runs the checks on one step's changes. It holds no reference to Blender's data, so it is safe across undo."""
 
     baseline: Baseline
     after: Snapshot
@@ -85,6 +85,6 @@ class Inspection:
         return abridged(found.values())
 
     def standing(self) -> dict[Identity, Finding]:
-        """Those of its warnings that are still true of the scene, measured afresh."""
+        """Runs the checks again, and returns the step's warnings that still apply."""
         found = run_checks(self._step(), STEP_SECONDS, {code for code, _, _ in self.warned}) if self.warned else {}
         return {identity: finding for identity, finding in found.items() if identity in self.warned}

@@ -45,7 +45,7 @@ class OutOfTime(Exception):
 
 
 class Baseline:
-    """What the checks remember of the file before a step, for the datablocks that its snapshot has in detail."""
+    """The state of the file before a step. It has the remembered values of datablocks that the snapshot details."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -54,18 +54,18 @@ class Baseline:
         self.values: dict[int, dict[Callable[..., Any], Any]] = {}
         self.by_stem: dict[tuple[str, str], int] = {}
         self._seconds_left = BASELINE_SECONDS
-        snapshot.on_touch = self.note
+        snapshot.on_touch = self.record
         for kind in sorted(REMEMBERED, key=lambda kind: kind == "meshes"):  # The costly ones last.
             if not snapshot.details.keys().isdisjoint(snapshot.outlines[kind]):
                 for uid, item in zip(snapshot.outlines[kind], getattr(bpy.data, kind), strict=True):
                     if uid in snapshot.details:
-                        self.note(item)
+                        self.record(item)
 
-    def note(self, item: Any) -> None:
+    def record(self, item: Any) -> None:
         uid, started = item.session_uid, time.perf_counter()
         kind = next((kind for kind in REMEMBERED if uid in self.snapshot.outlines[kind]), None)
         if kind and self._seconds_left > 0:
-            # What cannot be read is later reported as unchecked. It must never stop the step.
+            # A failed read must never stop the step. The datablock is reported later as unchecked.
             with suppress(AttributeError, TypeError, ValueError, LookupError, RuntimeError):
                 self.values[uid] = {function: function(item) for function in REMEMBERED[kind]}
                 self.by_stem.setdefault((item.id_type, stem(item.name)), uid)
@@ -74,10 +74,13 @@ class Baseline:
 
 @dataclass
 class Step:
-    """With no baseline, all of the file counts as new. It holds references to Blender's data, so it is never kept."""
+    """The changes that the checks look at. With no baseline, the whole file counts as new.
+
+    This holds references to Blender's data, so it must not be kept after the checks have run.
+    """
 
     baseline: Baseline | None
-    # For each datablock that was there before and has changed: what about it, as a report names that.
+    # For each existing datablock that changed, by session_uid: which aspects did, such as "geometry".
     aspects: dict[int, set[str]]
     new_uids: set[int]
     scripts: list[str] = field(default_factory=list)
@@ -88,13 +91,14 @@ class Step:
 
     @classmethod
     def of_everything(cls, objects: list[Any] | None = None) -> "Step":
-        """The whole file, or these objects with all that they use."""
+        """Treats the whole file as new, or only these objects and everything that they use."""
         if objects is None:
             return cls(None, {}, {uid for kind in data_kinds() for uid in session_uids(getattr(bpy.data, kind))})
         uses = defaultdict(list)
         for used, users in bpy.data.user_map().items():
-            for user in () if isinstance(used, bpy.types.Object | bpy.types.Scene) else users:
-                uses[user].append(used)
+            if not isinstance(used, bpy.types.Object | bpy.types.Scene):
+                for user in users:
+                    uses[user].append(used)
         reached = set(pending := list(objects))
         for item in pending:
             pending += (found := set(uses[item]) - reached)
@@ -114,7 +118,7 @@ class Step:
         return item.session_uid in self.new_uids
 
     def has_changed(self, item: Any, *aspects: str) -> bool:
-        """In one of these aspects, or with none given, in any. What is new has changed in all."""
+        """Whether the item is new, or changed in one of these aspects. With none given, any aspect counts."""
         changed = self.aspects.get(item.session_uid, ())
         return self.is_new(item) or (any(aspect in changed for aspect in aspects) if aspects else bool(changed))
 
@@ -127,7 +131,7 @@ class Step:
         return self._listed[kind]
 
     def changed(self, *kinds: str) -> Iterator[Any]:
-        """The new and the modified datablocks of these kinds, which are names in `bpy.data`."""
+        """Yields the new and the modified datablocks of these kinds, which are names in `bpy.data`."""
         return self.paced(item for kind in kinds for item in self._changed(kind))
 
     @cached_property
@@ -139,19 +143,23 @@ class Step:
         return sorted((item for item in users if not self.has_changed(item)), key=lambda item: item.session_uid)
 
     def comparable(self, *kinds: str) -> Iterator[Any]:
-        """What changed, uses something that did or was put to use, where it is new or `earlier` knows how it was."""
+        """Yields the datablocks to check: those that changed, use something that changed, or were just put to use.
+
+        A datablock that is not new is left out if `earlier` does not know its previous state.
+        """
         for item in self.changed(*kinds):
             if not self.baseline or self.is_new(item) or item.session_uid in self.baseline.values:
                 yield item
             elif item.session_uid in self.baseline.snapshot.details:  # Otherwise only its outline has changed.
                 self.not_compared.add(item.name)
-        for item in self.paced(self._dependents) if self.baseline else ():
-            uid, baseline = item.session_uid, self.baseline
-            if baseline and uid in baseline.values and any(uid in baseline.snapshot.outlines[kind] for kind in kinds):
-                yield item
+        if baseline := self.baseline:
+            for item in self.paced(self._dependents):
+                uid = item.session_uid
+                if uid in baseline.values and any(uid in baseline.snapshot.outlines[kind] for kind in kinds):
+                    yield item
 
     def earlier(self, function: Callable[[Any], Value], item: Any) -> Value | None:
-        """What a remembered function gave before the step. A copy, such as "Wood.001", answers as its original."""
+        """Returns a remembered function's value before the step. A new copy ("Wood.001") has its original's value."""
         if not self.baseline:
             return None
         uid = item.session_uid
@@ -169,12 +177,12 @@ class Step:
 
     @cached_property
     def objects(self) -> list[Any]:
-        """The scene's objects, in the layout's rows."""
+        """The scene's objects, in the order of the layout's rows."""
         return self.layout.items()
 
     @cached_property
     def placed_rows(self) -> Array:
-        """The objects with geometry that are new, or that have another shape or place, by whatever means."""
+        """The layout rows of objects with geometry that are new, or whose shape or position changed for any reason."""
         now = self.layout
         is_placed = np.isin(now.uids, list(self.new_uids))
         if self.baseline:
@@ -187,7 +195,7 @@ class Step:
 
     @cached_property
     def helpers(self) -> set[Any]:
-        """Objects that serve the changed ones, as a Boolean's cutter does, and are not meant to be seen."""
+        """Objects that the changed objects' modifiers use, such as a Boolean's cutter. They are not meant to show."""
         found: set[Any] = set()
         for modifier in (modifier for item in self._changed("objects") for modifier in item.modifiers):
             found.update(getattr(modifier, name, None) for name in ("object", "target", "start_cap", "end_cap"))
@@ -197,5 +205,5 @@ class Step:
 
 
 def is_shown(item: Any) -> bool:
-    """Both in the viewport and in renders, as a surface."""
+    """Whether the object shows as a surface, both in the viewport and in renders."""
     return bool(item.visible_get() and not item.hide_render and item.display_type not in ("WIRE", "BOUNDS"))

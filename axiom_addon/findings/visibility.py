@@ -29,7 +29,7 @@ def unlinked_object(step: Step) -> Iterator[Fault]:
     users = bpy.data.user_map(subset=[*lost, *bpy.data.collections]) if lost else {}
 
     def is_used(datablock: Any) -> bool:
-        """As the source of instances or particles, or by a modifier."""
+        """Whether something uses the datablock, such as a modifier or an emitter of instances or particles."""
         return datablock.use_fake_user or any(
             is_used(user) if isinstance(user, bpy.types.Collection) else getattr(user, "parent", None) != datablock
             for user in users[datablock]

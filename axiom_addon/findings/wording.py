@@ -10,7 +10,7 @@ _MAX_NAMED = 4
 
 
 def quoted(item: Any) -> str:
-    """In quotes, and escaped, so that a name cannot pass for part of the message."""
+    """Returns the name quoted and escaped, so that it cannot pass for part of the message."""
     return json.dumps(item if isinstance(item, str) else item.name, ensure_ascii=False)
 
 

@@ -19,7 +19,7 @@ _MODULE_NAMES = """bpy.app bpy.app.handlers bpy.app.timers bpy.msgbus bpy.path b
     bpy_extras.object_utils bpy_extras.view3d_utils"""
 _INTERFACE_BASES = ("Operator", "Panel", "Menu", "Header", "UIList", "OperatorProperties", "Macro", "Gizmo", "Theme")
 _MAX_DOC_CHARACTERS = 1_200
-# The context's members depend on the editor, and Blender has only their names.
+# Blender gives only the names of the context's members, which depend on the editor. A name's ending gives its type.
 _CONTEXT_TYPES = {
     "objects": "list of Object",
     "object": "Object",
@@ -31,7 +31,7 @@ Entries = Iterator[tuple[float, str]]
 
 
 def sources() -> list[tuple[str, Entries]]:
-    """Each page, with its entries and how far along the whole reference is at each."""
+    """Returns each page's name and entries. An entry comes with the fraction of the whole reference done so far."""
     return [("bpy.types", _types(0, 0.7)), ("bpy.ops", _operators(0.7, 0.95)), ("modules", _modules(0.95))]
 
 
@@ -114,12 +114,8 @@ def _modules(fraction: float) -> Entries:
         yield from ((fraction, entry) for entry in _python_members(f"bpy.types.{name}", getattr(bpy.types, name)))
     for name in _context_members():
         kind = next((kind for ending, kind in _CONTEXT_TYPES.items() if name.endswith(ending)), "")
-        yield (
-            fraction,
-            _directive(
-                "attribute", f"bpy.context.{name}", name.replace("_", " ").capitalize(), kind and f"{kind}, read-only"
-            ),
-        )
+        title, type_line = name.replace("_", " ").capitalize(), f"{kind}, read-only" if kind else ""
+        yield fraction, _directive("attribute", f"bpy.context.{name}", title, type_line)
 
 
 def _context_members() -> list[str]:
@@ -132,7 +128,7 @@ def _module_entries(module_name: str) -> Iterator[str]:
     parent, _, last = module_name.rpartition(".")
     try:
         module = importlib.import_module(module_name)
-    except ImportError:  # Blender has some that are only attributes.
+    except ImportError:  # Some of Blender's modules exist only as attributes of their parents.
         module = getattr(importlib.import_module(parent), last)
     for name in getattr(module, "__all__", None) or dir(module):
         member, symbol = getattr(module, name, None), f"{module_name}.{name}"
@@ -157,7 +153,7 @@ def _python_members(owner: str, kind: type) -> Iterator[str]:
 
 
 def _doc(member: Any) -> str:
-    """A docstring without its Sphinx markup, and with the signature, which one written in Python lacks."""
+    """Returns a docstring without its Sphinx markup. A Python function's lacks the signature, so that is added."""
     text = re.sub(r"\.\. \w+::|:(class|meth|attr|mod|ref|func|data):|`|^BMeshOpFunc ", "", member.__doc__ or "")
     signature = (
         f"{member.__name__}{inspect.signature(member)}\n".replace("(self, ", "(") if inspect.isfunction(member) else ""

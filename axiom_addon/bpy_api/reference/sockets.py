@@ -1,4 +1,4 @@
-"""A node type's real sockets, which RNA does not describe: the node has to be made."""
+"""Describes a node type's sockets. RNA does not list them, so a node is created in scratch data and read."""
 
 from contextlib import suppress
 from typing import Any
@@ -16,14 +16,19 @@ def describe_sockets(node_type: str) -> list[str]:
     tree_type = next((tree for family, tree in _TREES.items() if node_type.startswith(family)), "GeometryNodeTree")
     with scratch_data() as scratch, suppress(RuntimeError):
         node = scratch.node_groups.new("Scratch", tree_type).nodes.new(node_type)
-        return [*_side("Inputs", node.inputs, with_defaults=True), *_side("Outputs", node.outputs, with_defaults=False)]
+        return [
+            *_describe_side("Inputs", node.inputs, with_defaults=True),
+            *_describe_side("Outputs", node.outputs, with_defaults=False),
+        ]
     return []
 
 
-def _side(title: str, sockets: Any, *, with_defaults: bool) -> list[str]:
+def _describe_side(title: str, sockets: Any, *, with_defaults: bool) -> list[str]:
     named = [socket for socket in sockets if socket.name]
     usual = [
-        f"{socket.name!r} {socket.type.lower()}{_default(socket) * with_defaults}" for socket in named if socket.enabled
+        f"{socket.name!r} {socket.type.lower()}{_default(socket) if with_defaults else ''}"
+        for socket in named
+        if socket.enabled
     ]
     # The Mix node has an A for each data type, and a name finds only the one that is in use.
     others = dict.fromkeys(f"{socket.name!r} {socket.type.lower()}" for socket in named if not socket.enabled)

@@ -19,12 +19,12 @@ from .entries import sources
 FORMAT_VERSION = 3
 KEPT_REFERENCES = 6
 _CHECKSUMS = "checksums.json"
-# A writer touches its lock as it goes, so one that is older was left by a Blender that crashed or hangs.
+# A writer keeps touching its lock, so a lock older than this was left by a Blender that crashed or hangs.
 _STALE_LOCK_SECONDS = 15
 
 
 def reference_folder() -> Path:
-    """Another build, or another set of add-ons, has another API."""
+    """Returns the cache folder for this Blender build and its enabled add-ons, since both affect the API."""
     preferences: Any = bpy.context.preferences
     addons = sorted(set(preferences.addons.keys()) - {PACKAGE_NAME})
     variant = zlib.crc32(repr((bpy.app.build_hash, addons)).encode())
@@ -36,12 +36,13 @@ def _checksums(folder: Path) -> dict[str, int]:
 
 
 @functools.lru_cache(maxsize=1)
-def _is_whole(folder: Path, _: object) -> bool:
+def _is_whole(folder: Path, file_stats: object) -> bool:
+    """Whether the pages match their checksums. `file_stats` is only a cache key, which changes when a page does."""
     return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
 
 
 def is_written() -> bool:
-    """False for one that is damaged, too."""
+    """Whether the reference is in the cache and undamaged."""
     folder = reference_folder()
     try:
         pages = [folder / _CHECKSUMS, *sorted(folder.glob("*.rst"))]
@@ -55,7 +56,7 @@ def write_reference() -> Generator[float | None]:
     folder = reference_folder()
     lock = folder.with_name(f".{folder.name}.lock")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    while not _take(lock):
+    while not _try_lock(lock):
         yield None
     try:
         if not is_written():
@@ -64,7 +65,7 @@ def write_reference() -> Generator[float | None]:
         lock.unlink(missing_ok=True)
 
 
-def _take(lock: Path) -> bool:
+def _try_lock(lock: Path) -> bool:
     with suppress(FileNotFoundError):
         if abs(time.time() - lock.stat().st_mtime) > _STALE_LOCK_SECONDS:
             lock.unlink()
@@ -75,7 +76,7 @@ def _take(lock: Path) -> bool:
 
 
 def _write(folder: Path, lock: Path) -> Generator[float]:
-    """The folder appears whole, or not at all."""
+    """Writes into a scratch folder and then renames it, so that the reference appears whole or not at all."""
     scratch = scratch_name(folder)
     scratch.mkdir()
     try:
