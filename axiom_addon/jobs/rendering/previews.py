@@ -11,7 +11,7 @@ import numpy as np
 
 from ....core.report import Json
 from ...inspection.context import borrowed
-from ...inspection.framing import EFFECT, THREE_QUARTER, box_corners
+from ...inspection.framing import EFFECT, box_corners
 from ...inspection.layout import Array
 from ...inspection.pixels import read_pixels, tiled, write_png
 from . import staging
@@ -41,7 +41,7 @@ def render_preview(
     elif viewport:
         staging.match_viewport(staging.new_camera(scene), viewport)
         staging.use_studio_light(scene)
-        studio.set_size(pixels, viewport["aspect"])
+        staging.set_resolution(scene, pixels, viewport["aspect"])
         studio.shoot("viewport")
     else:
         studio.through_camera(pixels, is_preview=view == "PREVIEW")
@@ -63,42 +63,35 @@ class _Studio:
         render = scene.render
         self._aspect = render.resolution_x / render.resolution_y
 
-    def set_size(self, pixels: int, aspect: float) -> None:
-        render = self._scene.render
-        render.resolution_x, render.resolution_y = round(pixels * min(aspect, 1)), round(pixels / max(aspect, 1))
-
     def four_views(self, pixels: int) -> None:
         corners, camera = staging.subject_corners(self._scene), staging.new_camera(self._scene)
         staging.use_studio_light(self._scene)
-        self.set_size(pixels, 1)
+        staging.set_resolution(self._scene, pixels, 1)
         for name, direction in staging.FOUR_VIEWS.items():
-            staging.frame(camera, corners, direction)
+            staging.view_from(camera, corners, direction)
             self.shoot(name, is_captioned=True)
 
     def through_camera(self, pixels: int, *, is_preview: bool) -> None:
         """A preview must show something, so it brings a camera and a light if the scene has none."""
         scene = self._scene
-        self.set_size(
-            min(pixels, max(scene.render.resolution_x, scene.render.resolution_y)) if is_preview else pixels,
-            self._aspect,
-        )
+        if is_preview:
+            pixels = min(pixels, max(scene.render.resolution_x, scene.render.resolution_y))
+        staging.set_resolution(scene, pixels, self._aspect)
         if not scene.camera:
-            corners = staging.subject_corners(scene)
-            staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
+            staging.add_overview_camera(scene, staging.subject_corners(scene))
         if is_preview and not any(item.type == "LIGHT" for item in scene.objects):
             staging.add_sun(scene)
         self.shoot("camera", is_measured=not is_preview)
 
     def frames(self, frames: Sequence[int], pixels: int, *, use_own_camera: bool) -> None:
         scene = self._scene
-        self.set_size(pixels // math.ceil(math.sqrt(len(frames))), self._aspect)
+        staging.set_resolution(scene, pixels // math.ceil(math.sqrt(len(frames))), self._aspect)
         if not use_own_camera:  # One that holds still and takes in all the movement.
             reached = []
             for frame in frames:
                 self._go_to(frame)
                 reached.append(staging.subject_corners(scene))
-            corners = box_corners(np.concatenate(reached))
-            staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
+            staging.add_overview_camera(scene, box_corners(np.concatenate(reached)))
             staging.use_studio_light(scene)
         for frame in frames:
             self._go_to(frame)

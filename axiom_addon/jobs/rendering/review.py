@@ -31,10 +31,9 @@ def render_review_views(folder: Path, resolution: int, samples: int, close_ups: 
     scene.cycles.use_denoising, scene.cycles.denoising_use_gpu = _can_denoise(), False
     set_format(render, "PNG")
     render.image_settings.color_mode, render.image_settings.color_depth = "RGB", "8"
-    render.resolution_x, render.resolution_y = round(resolution * min(aspect, 1)), round(resolution / max(aspect, 1))
+    staging.set_resolution(scene, resolution, aspect)
     if not has_camera:
-        corners = staging.subject_corners(scene)
-        staging.frame(staging.new_camera(scene), corners, THREE_QUARTER)
+        staging.add_overview_camera(scene, staging.subject_corners(scene))
         bpy.context.evaluated_depsgraph_get()
     _render(scene, folder / "0.png")
     standpoint = scene.camera.matrix_world.translation.copy()
@@ -56,12 +55,9 @@ def _zoom_in(camera: Any, standpoint: Any, points: Array) -> None:
     turn = looking_from(offset if offset.length else THREE_QUARTER)
     data.lens = 50
     for _ in range(_LENS_ROUNDS):  # The distance that fits grows with the lens, but not quite in proportion.
-        data.lens = max(
-            _WIDEST_LENS, data.lens * offset.length / fit(data, bpy.context.scene, points, turn, _MARGIN)[1]
-        )
-    camera.location, distance = fit(data, bpy.context.scene, points, turn, _MARGIN)
-    camera.rotation_euler = turn.to_euler()
-    data.clip_start, data.clip_end = distance / 100, distance * 1_000
+        distance = fit(data, bpy.context.scene, points, turn, _MARGIN)[1]
+        data.lens = max(_WIDEST_LENS, data.lens * offset.length / distance)
+    staging.fit_camera(camera, points, turn, _MARGIN, clip=(0.01, 1_000))
 
 
 def _render(scene: Any, path: Path) -> None:

@@ -36,6 +36,11 @@ def use_quick_settings(scene: Any, samples: int) -> None:
             item.hide_render = True
 
 
+def set_resolution(scene: Any, longer_side: int, aspect: float) -> None:
+    scene.render.resolution_x = round(longer_side * min(aspect, 1))
+    scene.render.resolution_y = round(longer_side / max(aspect, 1))
+
+
 def caption(scene: Any, text: str) -> None:
     render = scene.render
     for prop in render.bl_rna.properties:
@@ -86,13 +91,22 @@ def subject_corners(scene: Any) -> Array:
     return box_corners(points if len(points) else np.array([[-1.0] * 3, [1.0] * 3]))
 
 
-def frame(camera: Any, corners: Array, direction: tuple[float, ...]) -> None:
-    """Along an axis the view is orthographic, so that gaps and alignment can be read from it."""
-    data, turn = camera.data, looking_from(direction)
-    data.type = "PERSP" if np.count_nonzero(direction) > 1 else "ORTHO"
-    camera.location, distance = fit(data, bpy.context.scene, corners, turn, _MARGIN)
-    camera.rotation_euler = turn.to_euler()
-    data.clip_start, data.clip_end = distance / 1000, distance * 100
+def add_overview_camera(scene: Any, corners: Array) -> None:
+    """Makes the scene's camera a new one that shows all the corners in a three-quarter view."""
+    view_from(new_camera(scene), corners, THREE_QUARTER)
+
+
+def view_from(camera: Any, corners: Array, direction: tuple[float, ...]) -> None:
+    """Frames the corners from a direction. Along an axis the view is orthographic, to show gaps and alignment."""
+    camera.data.type = "PERSP" if np.count_nonzero(direction) > 1 else "ORTHO"
+    fit_camera(camera, corners, looking_from(direction), _MARGIN, clip=(0.001, 100))
+
+
+def fit_camera(camera: Any, points: Array, rotation: Any, margin: float, clip: tuple[float, float]) -> None:
+    """Moves the camera to where it just sees all the points. `clip` is in multiples of its distance from them."""
+    camera.location, distance = fit(camera.data, bpy.context.scene, points, rotation, margin)
+    camera.rotation_euler = rotation.to_euler()
+    camera.data.clip_start, camera.data.clip_end = distance * clip[0], distance * clip[1]
 
 
 def play_to(scene: Any, frame: int, *, has_played: bool) -> None:

@@ -15,7 +15,9 @@ from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.solid import positions
 from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Color
-from .shader import feed, principled
+from ..common.node_expressions import Graph
+from .relief import add_bump
+from .shader import principled
 from .slots import cover, surfaces
 from .surface import Fraction, describe_surface, match_other_engines
 
@@ -84,13 +86,15 @@ def _build(name: str, look: _Look, rgba: Rgba, roughness: float | None, stretch:
     match_other_engines(material)
     if not look.relief:
         return material
-    bump = feed(inputs["Normal"], "ShaderNodeBump", inputs={"Distance": look.relief / metres_per_unit()})
-    noise = feed(bump.inputs["Height"], "ShaderNodeTexNoise", inputs={"Scale": 1, **look.noise})
-    mapping = feed(noise.inputs["Vector"], "ShaderNodeMapping", inputs={"Scale": stretch})
-    feed(mapping.inputs["Vector"], "ShaderNodeTexCoord", "Object")
+    graph = Graph(material.node_tree)
+    local = graph.node("ShaderNodeTexCoord").outputs["Object"]
+    stretched = graph.node("ShaderNodeMapping", {"Vector": local, "Scale": stretch}).outputs[0]
+    noise = graph.node("ShaderNodeTexNoise", {"Vector": stretched, "Scale": 1, **look.noise}).outputs[0]
+    add_bump(graph, inputs["Normal"], noise, look.relief)
     if look.shades != (1, 1):
-        ramp = feed(inputs["Base Color"], "ShaderNodeValToRGB")
-        material.node_tree.links.new(noise.outputs[0], ramp.inputs[0])
+        ramp = graph.node("ShaderNodeValToRGB", {0: noise})
+        graph.put(inputs["Base Color"], ramp.outputs[0])
         for stop, position, shade in zip(ramp.color_ramp.elements, (0.3, 0.7), look.shades, strict=True):
             stop.position, stop.color = position, (*(min(1, part * shade) for part in rgba[:3]), 1)
+    graph.tidy()
     return material

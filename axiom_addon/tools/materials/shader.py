@@ -1,13 +1,11 @@
-"""Finding and wiring a material's nodes, by type."""
+"""Finding a material's shader, and preparing its node tree for new nodes."""
 
 from typing import Any
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.shading import active_output, color_sockets, uses_nodes
-
-_COLUMN_WIDTH = 260
-_ROW_HEIGHT = 300
+from ..common.node_expressions import Graph
 
 
 def surface_colors(material: Any) -> list[Any]:
@@ -18,7 +16,10 @@ def surface_colors(material: Any) -> list[Any]:
         return sockets
     tree = material.node_tree
     output = active_output(material) or tree.nodes.new("ShaderNodeOutputMaterial")
-    shader = feed(output.inputs[0], "ShaderNodeBsdfPrincipled")
+    graph = Graph(tree)
+    shader = graph.node("ShaderNodeBsdfPrincipled")
+    graph.put(output.inputs[0], shader.outputs[0])
+    graph.tidy()
     note(f"{material.name} had no shader with a colour, so it got a Principled BSDF.")
     return [shader.inputs["Base Color"]]
 
@@ -33,22 +34,14 @@ def principled(material: Any) -> Any:
     return found
 
 
-def feed(
-    socket: Any, kind: str, output: int | str = 0, *, inputs: dict[Any, Any] | None = None, **settings: Any
-) -> Any:
-    """A new node, linked into `socket` and laid out to its left."""
-    tree = socket.id_data
-    x, y = socket.node.location.x - _COLUMN_WIDTH, socket.node.location.y
-    while any(abs(other.location.x - x) < 200 and abs(other.location.y - y) < _ROW_HEIGHT for other in tree.nodes):
-        y -= _ROW_HEIGHT
-    node = tree.nodes.new(kind)
-    node.location = (x, y)
-    for name, value in settings.items():
-        setattr(node, name, value)
-    for name, value in (inputs or {}).items():
-        node.inputs[name].default_value = value
-    tree.links.new(node.outputs[output], socket)
-    return node
+def clear_nodes(owner: Any) -> tuple[Graph, Any]:
+    """Removes all but the output node from a new material or world. Returns a graph to build in, and that node."""
+    if not uses_nodes(owner):
+        owner.use_nodes = True
+    tree, output = owner.node_tree, active_output(owner)
+    for node in [node for node in tree.nodes if node != output]:
+        tree.nodes.remove(node)
+    return Graph(tree), output
 
 
 def unlink(socket: Any) -> None:

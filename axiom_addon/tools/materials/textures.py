@@ -12,17 +12,20 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ...inspection.solid import positions
-from ...inspection.space import metres_per_unit, world_matrix
+from ...inspection.space import world_matrix
 from ..common.arguments import Axis, Color, find_object_to_change
 from ..common.editing import own_data
+from ..common.node_expressions import Graph
 from .images import find_image, has_transparency, in_color_space
-from .shader import feed, principled, surface_colors, unlink
+from .relief import add_bump
+from .shader import principled, surface_colors, unlink
 from .slots import own_materials, surfaces
 from .surface import describe_surface
 
 Role = Literal["BASE_COLOR", "ROUGHNESS", "METALLIC", "NORMAL", "BUMP", "ALPHA", "EMISSION"]
 _INPUTS = {"BASE_COLOR": "Base Color", "BUMP": "Normal", "EMISSION": "Emission Color"}
 _GRID_PIXELS = 1024
+_BUMP_METRES = 0.005
 
 
 @tool("changes")
@@ -44,21 +47,30 @@ def assign_image_texture(
         note("It has no UV map, so the image is projected from six sides, which does not export.")
     materials = own_materials(items, object_name)
     for material in materials:
-        shader = principled(material)
-        unlink(socket := shader.inputs[_INPUTS.get(role, role.title())])
-        if role == "NORMAL":
-            socket = feed(socket, "ShaderNodeNormalMap").inputs["Color"]
-        elif role == "BUMP":
-            socket = feed(socket, "ShaderNodeBump", inputs={"Distance": 0.005 / metres_per_unit()}).inputs["Height"]
-        elif role == "EMISSION":
-            shader.inputs["Emission Strength"].default_value = shader.inputs["Emission Strength"].default_value or 1
-        output = "Alpha" if role == "ALPHA" and has_transparency(image) else "Color"
-        texture = feed(socket, "ShaderNodeTexImage", output, image=image, projection="BOX" if lacks_uvs else "FLAT")
-        material.node_tree.nodes.active = texture  # The one that Solid shading shows.
-        if lacks_uvs or tiling != 1:
-            mapping = feed(texture.inputs["Vector"], "ShaderNodeMapping", inputs={"Scale": (tiling,) * 3})
-            feed(mapping.inputs["Vector"], "ShaderNodeTexCoord", "Generated" if lacks_uvs else "UV")
+        _connect_image(material, image, role, tiling, is_box_projected=lacks_uvs)
     return {"image": image.name, "pixels": list(image.size), "materials": list(map(describe_surface, materials))}
+
+
+def _connect_image(material: Any, image: Any, role: Role, tiling: float, *, is_box_projected: bool) -> None:
+    inputs = principled(material).inputs
+    graph, socket = Graph(material.node_tree), inputs[_INPUTS.get(role, role.title())]
+    unlink(socket)
+    texture = graph.node("ShaderNodeTexImage", image=image, projection="BOX" if is_box_projected else "FLAT")
+    graph.tree.nodes.active = texture  # Solid shading shows the active image node.
+    if is_box_projected or tiling != 1:
+        coordinates = graph.node("ShaderNodeTexCoord").outputs["Generated" if is_box_projected else "UV"]
+        mapping = graph.node("ShaderNodeMapping", {"Vector": coordinates, "Scale": (tiling,) * 3})
+        graph.put(texture.inputs["Vector"], mapping.outputs[0])
+    value = texture.outputs["Alpha" if role == "ALPHA" and has_transparency(image) else "Color"]
+    if role == "NORMAL":
+        graph.put(socket, graph.node("ShaderNodeNormalMap", {"Color": value}).outputs[0])
+    elif role == "BUMP":
+        add_bump(graph, socket, value, _BUMP_METRES)
+    else:
+        graph.put(socket, value)
+    if role == "EMISSION" and not inputs["Emission Strength"].default_value:
+        inputs["Emission Strength"].default_value = 1
+    graph.tidy()
 
 
 def _image(given: str, *, is_color: bool) -> Any:
@@ -101,7 +113,9 @@ def add_vertex_color(
         for socket in surface_colors(material):
             if not any(getattr(link.from_node, "layer_name", None) == layer.name for link in socket.links):
                 unlink(socket)
-                feed(socket, "ShaderNodeVertexColor", layer_name=layer.name)
+                graph = Graph(material.node_tree)
+                graph.put(socket, graph.node("ShaderNodeVertexColor", layer_name=layer.name).outputs[0])
+                graph.tidy()
         material.diffuse_color = colors.mean(axis=0)
     return {
         "name": item.name,

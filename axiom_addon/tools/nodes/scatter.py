@@ -17,6 +17,7 @@ from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import WITH_GEOMETRY, evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change, with_descendants
 from ..common.editing import bounds, in_units, new_object, shown
+from ..common.node_expressions import Graph
 from ..common.node_layout import lay_out
 from .modifiers import count_instances
 from .sampling import sample, sample_apart, turns
@@ -141,49 +142,37 @@ def _carrier(name: str, surface: Any, points: Array, scales: Array, rotations: A
     return item
 
 
-def _add(tree: Any, type_name: str, inputs: dict[Any, Any], **properties: Any) -> Any:
-    """An input that is given a socket is linked to it."""
-    node = tree.nodes.new(type_name)
-    node.select = False
-    for name, value in properties.items():
-        setattr(node, name, value)
-    for key, value in inputs.items():
-        if isinstance(value, bpy.types.NodeSocket):
-            tree.links.new(value, node.inputs[key])
-        else:
-            node.inputs[key].default_value = value
-    return node
-
-
-def _joined(tree: Any, sockets: list[Any]) -> Any:
+def _joined(graph: Graph, sockets: list[Any]) -> Any:
     if len(sockets) == 1:
         return sockets[0]
-    node = _add(tree, "GeometryNodeJoinGeometry", {})
+    node = graph.node("GeometryNodeJoinGeometry")
     for socket in sockets:
-        tree.links.new(socket, node.inputs[0])
+        graph.put(node.inputs[0], socket)
     return node.outputs[0]
 
 
 def _instancing_group(name: str, families: dict[Any, list[Any]], anchor: str) -> Any:
-    tree = new_geometry_group(name)
+    graph = Graph(tree := new_geometry_group(name))
     start, end = tree.nodes
-    sources = _joined(tree, [_source(tree, source, parts, anchor) for source, parts in families.items()])
+    sources = _joined(graph, [_source(graph, source, parts, anchor) for source, parts in families.items()])
     scale, rotation = (
-        _add(tree, "GeometryNodeInputNamedAttribute", {"Name": attribute}, data_type=kind).outputs["Attribute"]
+        graph.node("GeometryNodeInputNamedAttribute", {"Name": attribute}, data_type=kind).outputs["Attribute"]
         for attribute, kind in (("scale", "FLOAT"), ("rotation", "QUATERNION"))
     )
     # With no index given, the points take the sources in turn.
     inputs = {"Points": start.outputs[0], "Instance": sources, "Pick Instance": True, "Scale": scale}
-    placed = _add(tree, "GeometryNodeInstanceOnPoints", {**inputs, "Rotation": rotation})
-    tree.links.new(placed.outputs[0], end.inputs[0])
+    placed = graph.node("GeometryNodeInstanceOnPoints", {**inputs, "Rotation": rotation})
+    graph.put(end.inputs[0], placed.outputs[0])
+    for node in tree.nodes:
+        node.select = False
     lay_out(tree)
     return tree
 
 
-def _source(tree: Any, source: Any, parts: list[Any], anchor: str) -> Any:
+def _source(graph: Graph, source: Any, parts: list[Any], anchor: str) -> Any:
     """One instance of it, turned and scaled as it is in the world, with its anchor at the origin."""
     infos = {
-        part: _add(tree, "GeometryNodeObjectInfo", {"Object": part, "As Instance": True}).outputs
+        part: graph.node("GeometryNodeObjectInfo", {"Object": part, "As Instance": True}).outputs
         for part in dict.fromkeys([source, *parts])
     }
     low, high = bounds(parts)
@@ -193,15 +182,15 @@ def _source(tree: Any, source: Any, parts: list[Any], anchor: str) -> Any:
     placed = []
     for part in parts:
         outputs = infos[part]
-        shaped = _add(tree, "GeometryNodeSetInstanceTransform", {0: outputs["Geometry"], 2: outputs["Transform"]})
+        shaped = graph.node("GeometryNodeSetInstanceTransform", {0: outputs["Geometry"], 2: outputs["Transform"]})
         ends = {0: outputs["Location"], 1: infos[source]["Location"]}
-        offset = _add(tree, "ShaderNodeVectorMath", ends, operation="SUBTRACT").outputs[0]
+        offset = graph.node("ShaderNodeVectorMath", ends, operation="SUBTRACT").outputs[0]
         lift = (0, 0, depth if anchor == "BASE" else 0)
-        moved = _add(tree, "GeometryNodeSetPosition", {0: shaped.outputs[0], "Position": offset, "Offset": lift})
+        moved = graph.node("GeometryNodeSetPosition", {0: shaped.outputs[0], "Position": offset, "Offset": lift})
         placed.append(moved.outputs[0])
     if len(placed) == 1:
         return placed[0]
-    return _add(tree, "GeometryNodeGeometryToInstance", {0: _joined(tree, placed)}).outputs[0]
+    return graph.node("GeometryNodeGeometryToInstance", {0: _joined(graph, placed)}).outputs[0]
 
 
 def _hide(families: dict[Any, list[Any]]) -> None:

@@ -16,15 +16,8 @@ from ...inspection.solid import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change
 from ..common.editing import world_points
-from ..common.node_expressions import Graph
-from ..materials.pbr.detail import (
-    MAX_LEVELS,
-    Millimetres,
-    Seed,
-    add_micro_surface_detail,
-    configure_displacement,
-    subdivide_evenly,
-)
+from ..materials.pbr.detail import add_micro_surface_detail, configure_displacement
+from ..materials.relief import MAX_LEVELS, Millimetres, Seed, displace_geometry, subdivide_evenly
 from ..nodes.trees import new_geometry_group
 
 FeatureSize = Annotated[Millimetres, "how wide one lump is"]
@@ -33,7 +26,6 @@ Depth = Annotated[Millimetres, "from the lowest point to the highest"]
 _FORM_PIXELS = 48
 _EDGES_PER_FEATURE = 3
 _MOST_FACES = 1_000_000
-_MODIFIER = "Relief"
 
 
 def _pixels_per_metre(item: Any) -> float:
@@ -105,16 +97,9 @@ def apply_multiscale_detail(
     size, depth = feature_size_mm / 1000, depth_mm / 1000
     if not _is_affordable(item, levels := _levels_for(item, size)):
         raise AxiomError(f"Lumps that fine need {levels} levels of subdivision here, which is too many. Use BUMP.")
-    levels = max(
-        [
-            levels,
-            *(
-                entry.levels
-                for entry in item.modifiers
-                if entry.type == "SUBSURF" and entry.subdivision_type == "SIMPLE"
-            ),
-        ]
-    )
+    for modifier in item.modifiers:  # Detail from an earlier call keeps the subdivision that it needs.
+        if modifier.type == "SUBSURF" and modifier.subdivision_type == "SIMPLE":
+            levels = max(levels, modifier.levels)
     if advice["method"] == "DISPLACEMENT":
         return advice | configure_displacement(
             object_name,
@@ -125,23 +110,8 @@ def apply_multiscale_detail(
             seed=seed,
         )
     subdivide_evenly(item, levels)
-    modifier = item.modifiers.new(_MODIFIER, "NODES")
-    modifier.node_group = _lumps(item, size, depth, seed)
+    modifier = item.modifiers.new("Relief", "NODES")
+    modifier.node_group = new_geometry_group("Relief")
+    displace_geometry(modifier.node_group, item, size, depth, seed)
     evaluate()
     return advice | {"modifier": modifier.name, "faces": face_count(item)}
-
-
-def _lumps(item: Any, size: float, depth: float, seed: int) -> Any:
-    """They keep their size in metres at the scale that the object has now."""
-    graph = Graph(tree := new_geometry_group(_MODIFIER))
-    metres = [side * metres_per_unit() or 1 for side in world_matrix(item).to_scale()]
-    start, end = (next(node for node in tree.nodes if node.type == kind) for kind in ("GROUP_INPUT", "GROUP_OUTPUT"))
-    position = graph.vector("MULTIPLY", graph.node("GeometryNodeInputPosition").outputs[0], metres)
-    shifted = graph.vector("ADD", position, [size * (seed % prime) for prime in (97, 101, 103)])
-    height = graph.ramp(graph.noise(shifted, size), (0.25, 0.75), (-depth / 2, depth / 2))
-    normal = graph.vector("NORMALIZE", graph.vector("DIVIDE", graph.node("GeometryNodeInputNormal").outputs[0], metres))
-    offset = graph.vector("DIVIDE", graph.vector("SCALE", normal, height), metres)
-    moved = graph.node("GeometryNodeSetPosition", {"Geometry": start.outputs[0], "Offset": offset})
-    graph.put(end.inputs[0], moved.outputs[0])
-    graph.tidy()
-    return tree

@@ -1,6 +1,7 @@
-"""What cameras and lights share: finding their subject, and standing somewhere to point at it."""
+"""Aiming cameras and lights: finding the subject, choosing a direction, and placing the object to point at it."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import bpy
@@ -8,15 +9,17 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
+from ....core.report import Json
 from ...execution.registry import note
 from ...inspection.animation import animated_paths
 from ...inspection.framing import instance_points, looking_from, subject_points
 from ...inspection.layout import Array
 from ...inspection.solid import WITH_SURFACE
-from ...inspection.space import WITH_GEOMETRY, parent_space, world_matrix
+from ...inspection.space import WITH_GEOMETRY, parent_space, placement, world_matrix
 from ..common.arguments import Vector3, find_object, with_descendants
 from ..common.editing import in_units, world_points
 
+FRONT = (0, -1, 0)
 Subjects = Annotated[list[str] | None, "with their children; default: all that renders, except floors"]
 
 
@@ -42,9 +45,13 @@ def _outline(item: Any) -> Array:
     return np.array([world_matrix(item) @ Vector(corner) for corner in box])
 
 
+def has_size(points: Array) -> bool:
+    return bool(len(points) and np.ptp(points, axis=0).any())
+
+
 def with_size(points: Array, names: list[str] | None) -> Array:
     """The points of these objects, unless they give nothing to aim at."""
-    if not len(points) or not np.ptp(points, axis=0).any():
+    if not has_size(points):
         raise AxiomError(
             f"{', '.join(map(repr, names[:3]))} has no size. Name objects that have a surface."
             if names
@@ -84,7 +91,25 @@ def place(item: Any, location: Any, turn: Any) -> None:
         note(f"{item.name} has keyframes, drivers or constraints, which may move it away again.")
 
 
-def around(front: Any, turn: float, rise: float) -> Any:
-    """The direction that is `turn` degrees round from `front`, and `rise` degrees above the horizon."""
-    bearing, elevation = math.atan2(front.y, front.x) + math.radians(turn), math.radians(rise)
-    return Vector((math.cos(bearing), math.sin(bearing), math.tan(elevation))).normalized()
+def direction_at(azimuth: float, elevation: float, front: Sequence[float] = FRONT) -> Any:
+    """The unit vector that is `azimuth` degrees anticlockwise from `front`, and `elevation` above the horizon."""
+    bearing, rise = math.atan2(front[1], front[0]) + math.radians(azimuth), math.radians(elevation)
+    return Vector((math.cos(bearing), math.sin(bearing), math.tan(rise))).normalized()
+
+
+def in_camera_space(camera: Any, points: Array) -> Array:
+    """World points along the camera's own axes, ignoring its scale."""
+    matrix = world_matrix(camera)
+    seen: Array = (points - np.array(matrix.translation)) @ np.array(matrix.to_quaternion().to_matrix())
+    return seen
+
+
+def depths_from(camera: Any, points: Array) -> Array:
+    """How far each point is in front of the camera. A point behind it has a negative depth."""
+    depths: Array = -in_camera_space(camera, points)[:, 2]
+    return depths
+
+
+def describe_pose(item: Any) -> Json:
+    """The placement of a camera or a light, without its scale."""
+    return {key: value for key, value in placement(item).items() if key != "scale"}

@@ -12,16 +12,29 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.framing import THREE_QUARTER, box_corners, fit, looking_from
 from ...inspection.layout import Array
-from ...inspection.space import metres_per_unit, placement, rounded, world_matrix
+from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_object_to_change, to_change
 from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
-from .aiming import Subjects, aim, find_target, place, points_of, sphere_around, with_size
+from .aiming import (
+    FRONT,
+    Subjects,
+    aim,
+    depths_from,
+    describe_pose,
+    find_target,
+    has_size,
+    in_camera_space,
+    place,
+    points_of,
+    sphere_around,
+    with_size,
+)
 
 # Where the camera stands, seen from the subject.
 _DIRECTIONS = {
     "THREE_QUARTER": THREE_QUARTER,
-    "FRONT": (0, -1, 0),
+    "FRONT": FRONT,
     "BACK": (0, 1, 0),
     "LEFT": (-1, 0, 0),
     "RIGHT": (1, 0, 0),
@@ -54,7 +67,7 @@ def create_camera(
     camera = _new_camera(name)
     data, radius = camera.data, sphere_around(points)[1]
     data.lens, data.type = lens, "ORTHO" if projection == "ORTHOGRAPHIC" else "PERSP"
-    if not (len(points) and np.ptp(points, axis=0).any()):
+    if not has_size(points):
         points = box_corners(np.array([target - Vector([radius] * 3), target + Vector([radius] * 3)]))
     if location is None:
         turn = looking_from(THREE_QUARTER)
@@ -91,9 +104,7 @@ def frame_subject(
     if camera_object_name is None and not scene.camera:
         camera, direction = _new_camera(None), "THREE_QUARTER" if direction == "CURRENT" else direction
     else:
-        camera = find_object_to_change(
-            scene.camera.name if camera_object_name is None else camera_object_name, "CAMERA"
-        )
+        camera = camera_to_change(camera_object_name)
     data = own_data(camera)
     if projection or direction == "ISOMETRIC":
         data.type = "PERSP" if projection == "PERSPECTIVE" else "ORTHO"
@@ -112,6 +123,14 @@ def frame_subject(
     if not scene.camera:
         _make_active(camera)
     return _describe(camera) | _coverage(camera, points)
+
+
+def camera_to_change(name: str | None) -> Any:
+    """The camera object of this name, or else the scene's camera."""
+    scene: Any = bpy.context.scene
+    if name is None and not scene.camera:
+        raise AxiomError("The scene has no camera. setup_cinematic_camera adds one.")
+    return find_object_to_change(scene.camera.name if name is None else name, "CAMERA")
 
 
 def _new_camera(name: str | None) -> Any:
@@ -146,22 +165,16 @@ def _swept(names: list[str] | None) -> Array:
     return np.concatenate(clouds)
 
 
-def _in_camera_space(camera: Any, points: Array) -> Array:
-    matrix = world_matrix(camera)
-    seen: Array = (points - np.array(matrix.translation)) @ np.array(matrix.to_quaternion().to_matrix())
-    return seen
-
-
 def _clip_around(camera: Any, points: Array) -> None:
     """Only ever widens the range, since the rest of the scene may need it."""
-    data, depths = camera.data, -_in_camera_space(camera, points)[:, 2]
+    data, depths = camera.data, depths_from(camera, points)
     if depths.min() > 0:
         data.clip_start = min(data.clip_start, depths.min() / 10)
     data.clip_end = max(data.clip_end, depths.max() * 10)
 
 
 def _coverage(camera: Any, points: Array) -> Json:
-    seen, frame = _in_camera_space(camera, points), np.array(camera.data.view_frame(scene=bpy.context.scene))
+    seen, frame = in_camera_space(camera, points), np.array(camera.data.view_frame(scene=bpy.context.scene))
     flat = seen[:, :2] if camera.data.type == "ORTHO" else seen[:, :2] * frame[0, 2] / np.minimum(seen[:, 2:], -1e-12)
     shares = (flat - frame[:, :2].min(axis=0)) / np.ptp(frame[:, :2], axis=0)
     is_whole = bool(shares.min() > -1e-3 and shares.max() < 1 + 1e-3 and seen[:, 2].max() < 0)
@@ -171,8 +184,7 @@ def _coverage(camera: Any, points: Array) -> Json:
 
 def _describe(camera: Any) -> Json:
     scene: Any = bpy.context.scene
-    data, measured = camera.data, placement(camera)
-    del measured["scale"]
+    data, measured = camera.data, describe_pose(camera)
     if data.type == "ORTHO":
         measured["ortho_scale"] = round(data.ortho_scale * metres_per_unit(), 5)
     else:

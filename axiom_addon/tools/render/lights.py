@@ -12,11 +12,11 @@ from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.framing import THREE_QUARTER
-from ...inspection.space import metres_per_unit, placement, world_matrix
+from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Color, Vector3, to_change
 from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
-from .aiming import Subjects, aim, around, find_target, points_of, sphere_around, with_size
+from .aiming import Subjects, aim, describe_pose, direction_at, find_target, points_of, sphere_around, with_size
 
 # What falls on the subject, as a sun's strength. White that faces it then comes out just short of white.
 _IRRADIANCE = 3.0
@@ -49,7 +49,7 @@ def create_light(
     rgb = parse_color(color)[:3]
     target, points = find_target(look_at, target_object_name)
     radius = sphere_around(points)[1]
-    position = in_units(location) if location else target + around(Vector((0, -1, 0)), 35, 50) * _RADII_AWAY * radius
+    position = in_units(location) if location else target + direction_at(35, 50) * _RADII_AWAY * radius
     name = (name or "").strip() or type.title()
     data: Any = bpy.data.lights.new(name, type)
     light = new_object(name, data)
@@ -97,9 +97,9 @@ def setup_three_point_lighting(
     earlier = {item.get(_ROLE): item for item in lights if not item.library}
     front, side, rig = _towards_camera(scene), -1 if key_side == "LEFT" else 1, []
     looks = {"Key": (1, key_color), "Fill": (fill_ratio, fill_color), "Rim": (rim_ratio, rim_color)}
-    for role, (turn, rise, width) in _RIG.items():
+    for role, (azimuth, elevation, width) in _RIG.items():
         light, (share, color) = _rig_light(role, earlier.get(role)), looks[role]
-        aim(light, centre + around(front, side * turn, rise) * _RADII_AWAY * radius, centre)
+        aim(light, centre + direction_at(side * azimuth, elevation, front) * _RADII_AWAY * radius, centre)
         light.data.energy = _energy("AREA", _RADII_AWAY * radius, _IRRADIANCE * brightness * share)
         light.data.color = parse_color(color)[:3]
         _set_width(light.data, width * radius)
@@ -148,7 +148,6 @@ def _set_width(data: Any, width: float) -> None:
 
 
 def _describe(light: Any) -> Json:
-    data, measured = light.data, placement(light)
-    del measured["scale"]
+    data = light.data
     power = data.energy * (1 if data.type == "SUN" else metres_per_unit() ** 2)
-    return measured | {"type": data.type, "power": float(f"{power:.4g}"), "color": to_hex(data.color)}
+    return describe_pose(light) | {"type": data.type, "power": float(f"{power:.4g}"), "color": to_hex(data.color)}

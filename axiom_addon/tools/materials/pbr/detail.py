@@ -5,45 +5,32 @@ from typing import Annotated, Any, Literal
 from .....core.colors import parse_color
 from .....core.errors import AxiomError
 from .....core.report import Json
-from .....safety.workload import Estimate, subdivided
-from ....execution.call import current_call
 from ....execution.registry import free, note, tool
 from ....execution.schema import Between
 from ....inspection.shading import active_output
 from ....inspection.solid import face_count
 from ....inspection.space import evaluate, metres_per_unit
-from ...common.arguments import Color, refuse_if_heavy
-from ...common.costs import cost_of_levels
+from ...common.arguments import Color
 from ...common.node_expressions import Graph, present
 from ..images import find_image, in_color_space
+from ..relief import (
+    MAX_LEVELS,
+    Millimetres,
+    Seed,
+    add_bump,
+    adjust_displacement,
+    displace,
+    lumps,
+    subdivide_evenly,
+    surface_metres,
+)
 from ..shader import principled, surface_colors
 from ..slots import own_materials, surfaces
-from .mapping import InWorld, OnUvMap, TextureSize, surface_metres
-from .materials import displacement, require_uvs
+from .mapping import InWorld, OnUvMap, TextureSize
+from .materials import require_uvs
 from .sets import MapFile
 
-Seed = Annotated[int, "the same seed gives the same pattern"]
 Amount = Annotated[float, Between(0, 1)]
-Millimetres = Annotated[float, Between(0.001, 100_000)]
-MAX_LEVELS = 8
-_SUBDIVISION = "Displacement Detail"
-
-
-def subdivide_evenly(item: Any, levels: int) -> None:
-    """With one modifier, which a later call adjusts. It keeps the shape."""
-    if item.type != "MESH":
-        raise AxiomError(f"{item.name!r} is of type {item.type}. Only a mesh can be subdivided for displacement.")
-    modifier = item.modifiers.get(_SUBDIVISION)
-    evaluate()
-    added = levels - (modifier.levels if modifier else 0)
-    refuse_if_heavy(Estimate(subdivided(face_count(item), added)), f"{levels} levels of subdivision")
-    for estimate in cost_of_levels(item, added):
-        current_call().ledger.spend(estimate, f"{levels} levels of subdivision")
-    if modifier and not levels:
-        item.modifiers.remove(modifier)
-    elif levels:
-        modifier = modifier or item.modifiers.new(_SUBDIVISION, "SUBSURF")
-        modifier.subdivision_type, modifier.levels, modifier.render_levels = "SIMPLE", levels, levels
 
 
 @tool("changes")
@@ -71,16 +58,16 @@ def configure_displacement(
         surface_colors(material)
         graph, socket = Graph(material.node_tree), active_output(material).inputs["Displacement"]
         if height is None and noise_size_m is None:
-            _adjust(material, socket, height_m, midlevel)
+            adjust_displacement(material, socket, height_m, midlevel)
         elif socket.is_linked and not replace_existing:
             raise AxiomError(f"{material.name!r} has a displacement already. Give replace_existing to replace it.")
         elif height is None:
-            lumps = graph.ramp(graph.noise(surface_metres(graph, seed), noise_size_m or 1, 4), (0.25, 0.75))
-            graph.put(socket, displacement(graph, lumps, height_m, midlevel))
+            pattern = lumps(graph, surface_metres(graph, seed), noise_size_m or 1, detail=4)
+            displace(graph, socket, pattern, height_m, midlevel)
         else:
             layout = InWorld(graph, texture_size_m) if texture_size_m else OnUvMap(graph)
             image = in_color_space(find_image(height), is_color=False)
-            graph.put(socket, displacement(graph, layout.sample(image), height_m, midlevel))
+            displace(graph, socket, layout.sample(image), height_m, midlevel)
         graph.tidy()
         material.displacement_method = method
         material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls what has moved into view.
@@ -90,25 +77,8 @@ def configure_displacement(
     return _named(materials) | {"method": method, "height_m": height_m, "faces": sum(map(face_count, items))}
 
 
-def _adjust(material: Any, socket: Any, metres: float, midlevel: float) -> None:
-    node = socket.links[0].from_node if socket.is_linked else None
-    if not node or node.type != "DISPLACEMENT":
-        raise AxiomError(f"{material.name!r} has no Displacement node to adjust. Give height or noise_size_m.")
-    if node.inputs["Scale"].is_linked or node.inputs["Midlevel"].is_linked:
-        raise AxiomError(f"Other nodes drive the displacement of {material.name!r}. Change them with edit_node_tree.")
-    node.space = "WORLD"
-    node.inputs["Scale"].default_value = metres / metres_per_unit()
-    node.inputs["Midlevel"].default_value = midlevel
-
-
 def _named(materials: list[Any]) -> Json:
     return {"materials": [material.name for material in materials]}
-
-
-def _add_bump(graph: Graph, normal: Any, height: Any, metres: float, *, invert: bool = False) -> None:
-    """On top of the normal that the shader has."""
-    inputs = {"Height": height, "Distance": metres / metres_per_unit(), "Normal": present(normal)}
-    graph.put(normal, graph.node("ShaderNodeBump", inputs, invert=invert).outputs[0])
 
 
 @tool("changes", cost=free)
@@ -133,7 +103,7 @@ def add_micro_surface_detail(
         else:
             place = graph.vector("MULTIPLY", place, (0.01, 1, 1)) if pattern == "BRUSHED" else place
             relief = graph.ramp(graph.noise(place, size), (0.2, 0.8))
-        _add_bump(graph, normal, relief, depth_mm / 1000)
+        add_bump(graph, normal, relief, depth_mm / 1000)
         graph.tidy()
     return _named(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
 
@@ -164,7 +134,7 @@ def add_surface_imperfections(
         if scratches:
             marks = _scratches(graph, place, size, scratches)
             graph.put(roughness, graph.mix(marks, present(roughness), 0.7))
-            _add_bump(graph, inputs["Normal"], marks, size / 400, invert=True)
+            add_bump(graph, inputs["Normal"], marks, size / 400, invert=True)
         if dust:
             upward = graph.ramp(graph.split(graph.node("ShaderNodeNewGeometry").outputs["Normal"])[2], (0.3, 0.9))
             patches = graph.ramp(graph.noise(place, size * 2, 10), (0.3, 0.7), (dust**2, dust))

@@ -1,6 +1,5 @@
 """Laying images onto a surface: by its UV map, or in the world at a real size."""
 
-import random
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -88,16 +87,3 @@ class InWorld:
             tilt = graph.vector("MULTIPLY_ADD", right, across, graph.vector("SCALE", up, upward))
             tilts.append(graph.vector("SCALE", tilt, graph.math("DIVIDE", strength, graph.math("MAXIMUM", out, 0.05))))
         return graph.vector("NORMALIZE", graph.vector("ADD", self._normal, self._blended(tilts)))
-
-
-def surface_metres(graph: Graph, seed: int) -> Any:
-    """Coordinates in metres that move with the object, whatever its scale. Each seed is another stretch of space."""
-    axes = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-    turned = (
-        graph.node("ShaderNodeVectorTransform", {0: axis}, convert_from="OBJECT", convert_to="WORLD") for axis in axes
-    )
-    scale = graph.join(*(graph.vector("LENGTH", node.outputs[0]) for node in turned))
-    place = graph.vector("MULTIPLY", graph.node("ShaderNodeTexCoord").outputs["Object"], scale)
-    # Near the origin, where single precision still resolves a hundredth of a millimetre.
-    offset = [random.Random(f"{seed} {axis}").uniform(-1, 1) for axis in range(3)]
-    return graph.vector("MULTIPLY_ADD", place, (metres_per_unit(),) * 3, offset)

@@ -13,9 +13,9 @@ from ....execution.schema import Between
 from ....inspection.credits import give_credit
 from ....inspection.description import some_names
 from ....inspection.shading import active_output
-from ....inspection.space import metres_per_unit
 from ...common.node_expressions import Graph, present
 from ..images import has_transparency, in_color_space, open_image
+from ..relief import displace
 from ..shader import principled
 from ..slots import cover, surfaces
 from .mapping import InWorld, OnUvMap, TextureSize
@@ -85,7 +85,7 @@ def create_pbr_material_from_textures(
     if "normal" in images:
         graph.put(shader.inputs["Normal"], layout.normal(images["normal"], maps.convention, normal_strength))
     if "height" in values:
-        graph.put(active_output(material).inputs["Displacement"], displacement(graph, values["height"], height_m))
+        displace(graph, active_output(material).inputs["Displacement"], values["height"], height_m)
     _connect(graph, shader.inputs, values)
     graph.tidy()
     for node in graph.tree.nodes:
@@ -109,12 +109,6 @@ def create_pbr_material_from_textures(
         "color_spaces": spaces,
         **placed,
     }
-
-
-def displacement(graph: Graph, height: Any, metres: float, midlevel: float = 0.5) -> Any:
-    """In the world's space, so that the object's scale does not matter."""
-    inputs = {"Height": height, "Midlevel": midlevel, "Scale": metres / metres_per_unit()}
-    return graph.node("ShaderNodeDisplacement", inputs, space="WORLD").outputs[0]
 
 
 def _values(graph: Graph, layout: InWorld | OnUvMap, maps: Maps, images: dict[str, Any]) -> dict[str, Any]:

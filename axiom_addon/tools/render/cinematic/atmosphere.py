@@ -12,14 +12,14 @@ from .....core.report import Json
 from ....execution.registry import note, tool
 from ....execution.schema import Between
 from ....inspection.framing import EFFECT
-from ....inspection.shading import active_output, uses_nodes
 from ....inspection.space import metres_per_unit, world_matrix
 from ...common.arguments import Color, Vector3, find_object_to_change, to_change
 from ...common.editing import in_units, own_data
 from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
 from ...materials.images import find_image, in_color_space
-from ...materials.pbr.detail import Seed
+from ...materials.relief import Seed
+from ...materials.shader import clear_nodes
 from ...materials.slots import cover
 from ...modeling.creation import new_primitive
 from ..aiming import points_of, sphere_around
@@ -40,13 +40,8 @@ def _effect(kind: str, name: str, shape: str) -> tuple[Any, Graph, Any]:
     item = new_primitive(shape, name, metres_per_unit(), [None] * 3)
     item[EFFECT], item.display_type = kind, "WIRE"
     material: Any = bpy.data.materials.new(name)
-    if not uses_nodes(material):
-        material.use_nodes = True
     cover([item], material)
-    output = active_output(material)
-    for node in [node for node in material.node_tree.nodes if node != output]:
-        material.node_tree.nodes.remove(node)
-    return item, Graph(material.node_tree), output
+    return item, *clear_nodes(material)
 
 
 def _remove(items: list[Any]) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 import bpy
 import numpy as np
-from mathutils import Vector
 
 from .....core.errors import AxiomError
 from .....core.report import Json
@@ -13,10 +12,10 @@ from ....execution.registry import free, note, tool
 from ....execution.schema import Between
 from ....inspection.layout import Array
 from ....inspection.space import metres_per_unit, world_matrix
-from ...common.arguments import find_object, find_object_to_change, to_change
+from ...common.arguments import find_object, to_change
 from ...common.editing import in_units, own_data
-from ..aiming import Subjects, around, points_of
-from ..cameras import frame_subject
+from ..aiming import Subjects, depths_from, direction_at, points_of
+from ..cameras import camera_to_change, frame_subject
 
 CameraName = Annotated[str | None, "default: the scene's camera"]
 
@@ -61,7 +60,7 @@ def setup_cinematic_camera(
         sides = (longer * min(aspect_ratio, 1), longer / max(aspect_ratio, 1))
         render.resolution_x, render.resolution_y = (2 * round(side / 2) for side in sides)  # A video needs even ones.
     angles = (preset.azimuth if azimuth is None else azimuth, preset.elevation if elevation is None else elevation)
-    direction = around(Vector((0, -1, 0)), *angles)[:]
+    direction = direction_at(*angles)[:]
     framed = frame_subject(object_names, direction, camera_object_name, preset.margin, preset.lens, "PERSPECTIVE")
     scene.camera = camera = find_object(framed["name"])
     camera.data.dof.use_dof = depth_of_field
@@ -72,15 +71,9 @@ def setup_cinematic_camera(
     return framed | {"shot": shot, **size, **_describe_focus(camera)}
 
 
-def _depths(camera: Any, points: Array) -> Array:
-    matrix = world_matrix(camera)
-    depths: Array = (points - np.array(matrix.translation)) @ np.array(matrix.to_quaternion() @ Vector((0, 0, -1)))
-    return depths
-
-
 def _front_of(camera: Any, points: Array) -> float:
     """What the camera sees of a subject is its near half."""
-    depths = _depths(camera, points)
+    depths = depths_from(camera, points)
     return float(depths.min() + np.ptp(depths) / 4)
 
 
@@ -101,7 +94,7 @@ def _describe_focus(camera: Any) -> Json:
         return {"depth_of_field": False}
     target = dof.focus_object
     distance = unit * (
-        _depths(camera, np.array([world_matrix(target).translation]))[0] if target else dof.focus_distance
+        depths_from(camera, np.array([world_matrix(target).translation]))[0] if target else dof.focus_distance
     )
     # Sharp means blurred by less than 0.03 mm on a full-frame sensor.
     hyperfocal = (camera.data.lens / 1000) ** 2 / (dof.aperture_fstop / unit * 3e-5 or 1e-12)
@@ -128,11 +121,9 @@ def configure_depth_of_field(
     """Focus the camera on an object or at a distance, and blur the background and foreground (bokeh) as a real lens
     would at this f-stop. It says from where to where the picture is sharp."""
     scene: Any = bpy.context.scene
-    if camera_object_name is None and not scene.camera:
-        raise AxiomError("The scene has no camera. setup_cinematic_camera adds one.")
+    camera = camera_to_change(camera_object_name)
     if focus_object_name is not None and focus_distance_m is not None:
         raise AxiomError("Give only one of focus_object_name and focus_distance_m.")
-    camera = find_object_to_change(scene.camera.name if camera_object_name is None else camera_object_name, "CAMERA")
     dof = own_data(camera).dof
     is_new = (
         not (dof.use_dof or dof.focus_object) and dof.focus_distance == dof.bl_rna.properties["focus_distance"].default

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import bpy
-from mathutils import Vector
 
 from .....assets.packages import origin_of
 from .....core.report import Json
@@ -14,14 +13,14 @@ from ....execution.registry import note, tool
 from ....execution.schema import Between
 from ....inspection.credits import give_credit
 from ....inspection.framing import looking_from
-from ....inspection.shading import active_output, uses_nodes
 from ....inspection.space import rounded
 from ...common.arguments import to_change
 from ...common.editing import in_units, new_object, own_data
 from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
 from ...materials.images import find_image, in_color_space
-from ..aiming import around, place
+from ...materials.shader import clear_nodes
+from ..aiming import direction_at, place
 
 Strength = Annotated[float, Between(0, 1_000)]
 _OWN = "axiom_world"
@@ -48,12 +47,8 @@ def _new_world(name: str) -> tuple[Graph, Any]:
     scene.world = world
     for setting, value in mist.items():  # They belong to the mist pass, not to the look.
         setattr(world.mist_settings, setting, value)
-    if not uses_nodes(world):
-        world.use_nodes = True
-    output = active_output(world)
-    for node in [node for node in world.node_tree.nodes if node != output]:
-        world.node_tree.nodes.remove(node)
-    return Graph(world.node_tree), output.inputs["Surface"]
+    graph, output = clear_nodes(world)
+    return graph, output.inputs["Surface"]
 
 
 def _finish(graph: Graph) -> str:
@@ -113,7 +108,7 @@ def setup_sky(
 ) -> Json:
     """Put the scene outdoors under a physical sky with a matching sun, for a time of day such as noon, golden hour or
     sunset. It takes the place of the scene's world, and calling it again moves the same sun."""
-    towards = around(Vector((0, -1, 0)), sun_azimuth, sun_elevation)
+    towards = direction_at(sun_azimuth, sun_elevation)
     graph, surface = _new_world("Sky")
     # EEVEE cannot draw the sky's own sun, so a lamp stands in for it in every engine.
     sky = graph.node("ShaderNodeTexSky", sun_disc=False, sun_elevation=math.radians(sun_elevation))
