@@ -27,7 +27,7 @@ _LOG_TAIL_CHARACTERS = 300
 
 
 class Job(Pending):
-    """Runs `task` in the second Blender. `conclude` then turns its answer and its folder into the result, in this one.
+    """Runs `task` in a second Blender. Back in this one, `on_answer` makes the result from its answer and folder.
 
     `task` is a module-level function with keyword arguments that JSON can carry. It is called with the job's folder.
     """
@@ -35,22 +35,22 @@ class Job(Pending):
     def __init__(
         self,
         task: partial[Any],
-        conclude: Callable[[Any, Path], Any],
+        on_answer: Callable[[Any, Path], Any],
         seconds: float,
         *,
         copies_file: bool = True,
         activity: str = "",
     ) -> None:
-        self._conclude, self._seconds, self._activity = conclude, seconds, activity
+        self._on_answer, self._seconds, self._activity = on_answer, seconds, activity
         self.folder = Path(tempfile.mkdtemp(prefix="axiom-job-"))
         try:
             scene: Any = bpy.context.scene
             layer: Any = bpy.context.view_layer
-            order: Json = {"module": launch.name_in_package(task.func.__module__), "function": task.func.__name__}
-            order |= {"arguments": task.keywords, "scene": scene.name, "layer": layer.name}
+            spec: Json = {"module": launch.name_in_package(task.func.__module__), "function": task.func.__name__}
+            spec |= {"arguments": task.keywords, "scene": scene.name, "layer": layer.name}
             if copies_file:
-                order["paint"] = self._save()
-            (self.folder / "order.json").write_text(json.dumps(order), encoding="utf-8")
+                spec["paint"] = self._save()
+            (self.folder / "task.json").write_text(json.dumps(spec), encoding="utf-8")
             self._process = self._start()
         except (OSError, RuntimeError) as error:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -58,7 +58,7 @@ class Job(Pending):
         self._started = time.monotonic()
 
     def _save(self) -> dict[str, str]:
-        """Returns where each image's unsaved paint is, since a .blend file does not hold it."""
+        """Saves a copy of the file. Unsaved paint is not in a .blend, so it goes into files, returned by image name."""
         save_copy(self.folder / "copy.blend", uncompressed=True)
         paint = PaintBackup()
         unsaved = filter(paint.had_unsaved_paint, paint.names)
@@ -69,7 +69,7 @@ class Job(Pending):
         with (self.folder / "log").open("wb") as log:
             return subprocess.Popen(
                 command,
-                stdin=subprocess.PIPE,  # It ends when this closes, so it cannot outlive a Blender that crashes.
+                stdin=subprocess.PIPE,  # The job exits when this closes, so it cannot outlive a crashed Blender.
                 stdout=log,
                 stderr=log,
                 env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder)),
@@ -83,12 +83,12 @@ class Job(Pending):
         return (self._activity, None) if self._activity else None
 
     def wait(self, seconds: float) -> None:
-        """Until it is done, or for this long."""
+        """Waits until the job is done, for at most `seconds`."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0, min(seconds, self._started + self._seconds - time.monotonic())))
 
     def result(self) -> Any:
-        """Waits for it."""
+        """Waits for the job, returns its result, and removes its folder."""
         try:
             self.wait(self._seconds)
             if self._process.poll() is None:
@@ -99,11 +99,11 @@ class Job(Pending):
             answer = json.loads(path.read_bytes())
             if "error" in answer:
                 raise AxiomError(answer["error"])
-            return self._conclude(answer["value"], self.folder)
+            return self._on_answer(answer["value"], self.folder)
         finally:
             self.cancel()
 
     def cancel(self) -> None:
-        with self._process:  # Leaving this closes its input and waits for it.
+        with self._process:  # Leaving the block closes the process's input and waits for it to end.
             self._process.kill()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -21,15 +21,15 @@ def _exit_when_input_closes(folder: Path) -> None:
     os._exit(1)
 
 
-def _open(folder: Path, order: Json) -> None:
+def _open(folder: Path, task_spec: Json) -> None:
     if not (folder / "copy.blend").exists():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         return
     bpy.ops.wm.open_mainfile(filepath=str(folder / "copy.blend"), use_scripts=False)
     for window in bpy.data.window_managers[0].windows:
-        window.scene = bpy.data.scenes[order["scene"]]
-        window.view_layer = window.scene.view_layers[order["layer"]]
-    for name, path in order["paint"].items():
+        window.scene = bpy.data.scenes[task_spec["scene"]]
+        window.view_layer = window.scene.view_layers[task_spec["layer"]]
+    for name, path in task_spec["paint"].items():
         image: Any = bpy.data.images.get(name)
         if image:
             painted: Any = bpy.data.images.load(path)
@@ -41,12 +41,12 @@ def _open(folder: Path, order: Json) -> None:
 def launched(spec: Json) -> None:
     folder = Path(spec["folder"])
     threading.Thread(target=_exit_when_input_closes, args=[folder], daemon=True).start()
-    order = json.loads((folder / "order.json").read_bytes())
+    task_spec = json.loads((folder / "task.json").read_bytes())
     try:
-        _open(folder, order)
-        task = getattr(importlib.import_module(f"axiom.{order['module']}"), order["function"])
-        answer = {"value": task(folder, **order["arguments"])}
+        _open(folder, task_spec)
+        task = getattr(importlib.import_module(f"axiom.{task_spec['module']}"), task_spec["function"])
+        answer = {"value": task(folder, **task_spec["arguments"])}
     except (AxiomError, RuntimeError) as error:
         answer = {"error": str(error).removeprefix("Error: ").strip()}
     write_atomically(folder / "answer.json", json.dumps(answer))
-    os._exit(0)  # Left to tear itself down, bpy 4.2 often crashes.
+    os._exit(0)  # bpy 4.2 often crashes in a normal shutdown.

@@ -1,4 +1,4 @@
-"""Looking into the scene, other files, and what has happened."""
+"""Tools that report on the scene, on other .blend files, and on earlier steps."""
 
 import time
 from collections import Counter
@@ -38,7 +38,7 @@ _LISTING_SECONDS = 120
 _NAMES_OF_EACH_KIND = 20
 
 
-def _more(tool_name: str, total: int, end: int) -> Json:
+def _next_page_hint(tool_name: str, total: int, end: int) -> Json:
     return {"more": f"{total - end:,} more. Call {tool_name} with offset={end}."} if total > end else {}
 
 
@@ -68,7 +68,7 @@ def get_scene_diff(
     page = Changes(
         changes.added[offset:end], changes.removed[offset:end], dict([*changes.modified.items()][offset:end])
     )
-    return page.to_json() | _more("get_scene_diff", max(map(len, vars(changes).values())), end)
+    return page.to_json() | _next_page_hint("get_scene_diff", max(map(len, vars(changes).values())), end)
 
 
 @tool("reads")
@@ -88,11 +88,13 @@ def find_problems(
     evaluate()
     step = Step.of_everything(with_descendants(list(map(find_object, object_names))) if object_names else None)
     seconds = min(_MAX_PROBLEM_SECONDS, current_call().request.permissions.timeout / 2)
-    found = sorted(run_checks(step, seconds, code and [code]).values(), key=lambda item: item.severity != "warning")
+    found = sorted(
+        run_checks(step, seconds, [code] if code else None).values(), key=lambda item: item.severity != "warning"
+    )
     return {
         "counts": dict(Counter(finding.code for finding in found)),
         "problems": [asdict(finding) for finding in found[offset : offset + limit]],
-        **_more("find_problems", len(found), offset + limit),
+        **_next_page_hint("find_problems", len(found), offset + limit),
     }
 
 
@@ -120,7 +122,7 @@ def rank_screen_cost(
         "view": ranking.view.name,
         "objects": listed,
         **out_of_view,
-        **_more("rank_screen_cost", len(rows), offset + limit),
+        **_next_page_hint("rank_screen_cost", len(rows), offset + limit),
     }
 
 
@@ -165,7 +167,10 @@ def inspect_blend_file(
     if (kind := kind.lower()) not in names:
         raise AxiomError(f"That file has no {kind[:100]!r}. It has: {', '.join(names)}.")
     end = offset + MAX_LISTED_CHANGES
-    return result | {"names": {kind: names[kind][offset:end]}, **_more("inspect_blend_file", len(names[kind]), end)}
+    return result | {
+        "names": {kind: names[kind][offset:end]},
+        **_next_page_hint("inspect_blend_file", len(names[kind]), end),
+    }
 
 
 @tool("reads")

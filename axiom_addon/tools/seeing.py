@@ -1,4 +1,4 @@
-"""Measuring and looking."""
+"""The tools that measure objects and take pictures of the scene."""
 
 import itertools
 import shutil
@@ -81,8 +81,10 @@ def look(
     if view == "VIEWPORT" and not (bpy.app.background or subjects):
         screenshots.draw_viewport(path := new_picture_path(), _PIXELS)
         shading = screenshots.viewport_area().spaces.active.shading.type
-        note = " Solid shading shows viewport colours, which a render may not have." * (shading == "SOLID")
-        return {"views": [_in_viewport()], "shading": shading, "note": _LEGEND + note, **_attach(path)}
+        note = _LEGEND
+        if shading == "SOLID":
+            note += " Solid shading shows viewport colours, which a render may not have."
+        return {"views": [_in_viewport()], "shading": shading, "note": note, **_attach(path)}
     viewport = screenshots.describe_viewport() if view == "VIEWPORT" else None
     scene: Any = bpy.context.scene
     if view in ("CAMERA", "VIEWPORT") and not (viewport or scene.camera):
@@ -96,7 +98,7 @@ def look(
         frames=_frames(frames),
         viewport=viewport,
     )
-    return Job(task, _conclude, _RENDER_SECONDS)
+    return Job(task, _collect_preview, _RENDER_SECONDS)
 
 
 def _frames(given: list[int] | None) -> list[int]:
@@ -108,19 +110,20 @@ def _frames(given: list[int] | None) -> list[int]:
     return sorted(set(given or spread.tolist()))
 
 
-def _conclude(views: list[Json], job_folder: Path) -> Json:
+def _collect_preview(views: list[Json], job_folder: Path) -> Json:
     shutil.move(job_folder / "picture.png", path := new_picture_path())
     return {"views": views, "note": f"From a quick, noisy Cycles render. {_LEGEND}", **_attach(path)}
 
 
 def _attach(path: Path) -> Json:
+    """Adds a picture to the step's report."""
     current_call().report.pictures += read_pictures([path])
     current_call().picture_files.append(str(path))
     return {"file": str(path)}
 
 
 def _in_viewport() -> Json:
-    """By bounding boxes, since the viewport does not say which pixel is whose."""
+    """The objects that fill most of the viewport, judged by bounding box, since it gives no object for a pixel."""
     ranking, view = Ranking(), View.of_viewport()
     assert view
     shares = view.shares(ranking.layout, ranking.solid_rows)

@@ -16,7 +16,7 @@ _SHOWN_NAMES = 4
 
 
 def export_objects(folder: Path, file_name: str, names: list[str], factor: float, animation: bool) -> Json:
-    """`factor` takes the scene's unit to the file's."""
+    """Exports the named objects into the job's folder. `factor` converts the scene's unit to the file's."""
     scene: Any = bpy.context.scene
     entry, target = format_of(file_name), folder / RESULT_FOLDER / file_name
     enter_object_mode()
@@ -37,7 +37,7 @@ def _select(items: list[Any]) -> None:
     layer: Any = bpy.context.view_layer
     present = set(scene.collection.objects)
     for item in (item for item in items if item not in present):
-        scene.collection.objects.link(item)  # Out of any hidden or excluded collection.
+        scene.collection.objects.link(item)  # Its own collection may be hidden or excluded.
     layer.update()
     for item in list(layer.objects.selected):
         item.select_set(False)
@@ -76,7 +76,7 @@ def _options(entry: Format, target: Path, animation: bool) -> Json:
 
 
 def _flatten_procedural_colors(items: list[Any]) -> list[str]:
-    """No format holds procedural nodes, and exporters would write white for them."""
+    """Replaces procedural colours with plain ones, which exporters would write as white. Returns a note of it."""
     flattened = []
     for material in {slot.material for item in items for slot in item.material_slots} - {None}:
         for socket in color_sockets(material):
@@ -84,14 +84,15 @@ def _flatten_procedural_colors(items: list[Any]) -> list[str]:
                 material.node_tree.links.remove(socket.links[0])
                 socket.default_value = material.diffuse_color
                 flattened.append(material.name)
+    if not flattened:
+        return []
     listing = ", ".join(sorted(set(flattened))[:_SHOWN_NAMES])
-    return [f"Only image textures can be exported, so procedural ones became a plain colour: {listing}."] * bool(
-        listing
-    )
+    return [f"Only image textures can be exported, so procedural ones became a plain colour: {listing}."]
 
 
 def _comes_from_stored_colors(socket: Any) -> bool:
-    for node in (nodes := [socket.links[0].from_node]):
+    nodes = [socket.links[0].from_node]
+    for node in nodes:  # The list grows as the search goes upstream.
         if node.type in ("TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE", "RGB", "GROUP"):
             return True
         nodes += {link.from_node for entry in node.inputs for link in entry.links}.difference(nodes)

@@ -19,7 +19,7 @@ class Format:
     importer: str
     exporter: str
     holds: str
-    # What its numbers usually mean, if the format does not say. Such a format holds nothing but static meshes.
+    # The usual unit of a format that states none. These formats hold only static meshes.
     usual_unit: Unit | None = None
 
 
@@ -56,7 +56,7 @@ def format_of(path: str) -> Format:
 
 
 def scale_all(items: list[Any], factor: float, name: str) -> Any:
-    """Under a new empty, since animation would override their own scale."""
+    """Parents the objects to a new, scaled empty, and returns it. Animation would override their own scale."""
     scene: Any = bpy.context.scene
     scene.collection.objects.link(root := bpy.data.objects.new(name, None))
     root.scale = (factor,) * 3

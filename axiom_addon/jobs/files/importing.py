@@ -20,7 +20,10 @@ _MAX_OBJECTS = 20_000
 
 
 def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | None, fps: int) -> Json:
-    """`factor` takes the file's unit, or metres if it states its own, to the unit of the user's scene."""
+    """Imports a file, and writes its objects to a .blend in the job's folder.
+
+    `factor` converts the file's unit, or metres if the format states its own unit, to the unit of the user's scene.
+    """
     scene: Any = bpy.context.scene
     scene.render.fps = fps  # Formats time their animation in seconds.
     entry, source = format_of(path), Path(path)
@@ -30,13 +33,15 @@ def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | N
     else:
         _import(entry, source, folder, notes)
     bpy.context.evaluated_depsgraph_get()
-    helpers = {item for group in bpy.data.collections if group.name == "glTF_not_exported" for item in group.objects}
-    items = [item for item in scene.objects if item not in helpers]
+    bone_shapes = {
+        item for group in bpy.data.collections if group.name == "glTF_not_exported" for item in group.objects
+    }
+    items = [item for item in scene.objects if item not in bone_shapes]
     if entry.usual_unit:
         items = [item for item in items if item.type != "MESH" or item.data.vertices]
     _check(items)
     if entry.usual_unit:
-        for item in items:  # Its own scale and rotation stay neutral, whatever the file's unit and up axis.
+        for item in items:  # The unit and up axis go into the mesh, so the object's transform stays neutral.
             item.data.transform(Matrix.Scale(factor, 4) @ item.matrix_basis)
             item.matrix_basis = Matrix()
     elif abs(factor - 1) > 1e-6:
@@ -59,9 +64,10 @@ def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None
     objects: Any = bpy.data.objects
     for item in objects:
         if all(abs(part - 0.8) < 1e-3 for part in item.color[:3]):
-            item.color = (1, 1, 1, 1)  # USD's default grey would pass for a colour that fails to render.
-    for mesh in bpy.data.meshes if entry.name == "glTF" else ():
-        _weld(mesh)
+            item.color = (1, 1, 1, 1)  # USD's default grey would be reported as a colour that does not render.
+    if entry.name == "glTF":
+        for mesh in bpy.data.meshes:
+            _weld(mesh)
     if entry.name == "OBJ":
         listed, read = text_formats.count_obj_faces(source), sum(len(mesh.polygons) for mesh in bpy.data.meshes)
         if read < listed:
@@ -71,7 +77,7 @@ def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None
 
 
 def _weld(mesh: Any) -> None:
-    """glTF stores a mesh torn apart along every seam and sharp edge. Its shading stays as it was."""
+    """Merges the vertices that glTF splits along every seam and sharp edge, and keeps the shading."""
     if mesh.shape_keys:  # Vertices that lie together may part in a key, as lips do.
         return
     normals = read_all(mesh.corner_normals, "vector", "f4", 3)
@@ -79,7 +85,7 @@ def _weld(mesh: Any) -> None:
     shape: Any = bmesh.new()
     shape.from_mesh(mesh)
     bmesh.ops.remove_doubles(shape, verts=[vertex for vertex in shape.verts if vertex.is_boundary], dist=1e-6)
-    if len(shape.faces) == len(mesh.polygons):  # Otherwise it has faces that lie on each other, and would lose some.
+    if len(shape.faces) == len(mesh.polygons):  # Otherwise merging removed faces that lay on each other.
         shape.to_mesh(mesh)
         mesh.normals_split_custom_set(read_all(mesh.attributes["kept"].data, "vector", "f4", 3))
     shape.free()
@@ -87,7 +93,7 @@ def _weld(mesh: Any) -> None:
 
 
 def _append(source: Path, names: list[str] | None) -> float:
-    """Returns the metres in that file's unit."""
+    """Appends a .blend file's objects, or only those named. Returns the metres in that file's unit."""
     libraries: Any = bpy.data.libraries
     scene: Any = bpy.context.scene
     try:
@@ -96,17 +102,17 @@ def _append(source: Path, names: list[str] | None) -> float:
     except OSError as error:
         raise AxiomError(str(error)) from None
     by_name = {name: item for name, item in zip(known, wanted.objects, strict=True) if item}
-    for name in (name for name in names or () if name not in by_name):
-        similar = ", ".join(map(repr, nearest(name[:100], by_name) or known[:10]))
-        raise AxiomError(f"It has no object named {name[:100]!r}. The nearest names: {similar}.")
+    if missing := [name[:100] for name in names or () if name not in by_name]:
+        similar = ", ".join(map(repr, nearest(missing[0], by_name) or known[:10]))
+        raise AxiomError(f"It has no object named {missing[0]!r}. The nearest names: {similar}.")
     asked = [by_name[name] for name in names] if names else []
     chosen = {*asked, *(child for item in asked for child in item.children_recursive)} or set(by_name.values())
-    for item in list(chosen):  # A part stays where it was only with its parents.
+    for item in list(chosen):  # An object needs its parents to keep its place.
         while item := item.parent:
             chosen.add(item)
     for item in chosen:
         scene.collection.objects.link(item)
-    units = wanted.scenes and wanted.scenes[0].unit_settings
+    units = wanted.scenes[0].unit_settings if wanted.scenes else None
     return float(units.scale_length) if units and units.system != "NONE" else 1.0
 
 

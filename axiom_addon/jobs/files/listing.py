@@ -1,4 +1,4 @@
-"""The job that lists what a .blend file holds. A damaged or a newer one can crash the Blender that looks inside."""
+"""The job that lists what a .blend file holds. A damaged or newer file can crash the Blender that reads it."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from ...inspection.snapshot import data_kinds
 
 
 def list_contents(folder: Path, path: str) -> dict[str, list[str]]:
-    """Names, by their kind's name in `bpy.data`."""
+    """The names of the file's datablocks, by their collection in `bpy.data`."""
     libraries: Any = bpy.data.libraries
     try:
         with libraries.load(path) as (source, _):

@@ -12,11 +12,11 @@ from ...inspection.shading import active_output, color_sockets, uses_nodes
 FORMATS = {".png": "PNG", ".exr": "OPEN_EXR", ".tif": "TIFF", ".tiff": "TIFF"}
 RESULT_FILE = "baked"
 _COLORS = ("BASE_COLOR", "DIFFUSE", "EMIT", "COMBINED")
-# Cycles has no pass for these: its diffuse colour is black on metal. They are shown as light instead.
+# Cycles has no pass for these inputs (its diffuse colour is black on metal), so they are baked as emission.
 _SHADER_INPUTS = {"BASE_COLOR": "Base Color", "METALLIC": "Metallic"}
 _SAMPLED_POINTS = 50_000
 _HEADROOM = 1.2
-# A share of its size, for sources that lie right on it.
+# The least extrusion, as a share of the target's size, for sources that lie right on its surface.
 _LEAST_EXTRUSION = 0.01
 
 
@@ -31,23 +31,26 @@ def bake_map(
     suffix: str,
     options: Json,
 ) -> Json:
-    """`options` are those of Blender's operator. With no `extrusion`, the rays start just past the sources."""
+    """Bakes one map into the job's folder, and returns measurements of it.
+
+    `options` go to Blender's bake operator. With no `extrusion`, the rays start just past the sources.
+    """
     scene: Any = bpy.context.scene
     scene.render.engine, scene.cycles.device, scene.cycles.samples = "CYCLES", "CPU", samples
     scene.cycles.use_denoising = False
     item, others = bpy.data.objects[target], [bpy.data.objects[name] for name in sources]
     _select([item, *others], options.get("cage_object"))
-    stands_out = _furthest_out(item, others) if others else 0
+    protrusion = _protrusion(item, others) if others else 0
     if extrusion is None:
-        extrusion = stands_out * _HEADROOM + max(item.dimensions[:]) * _LEAST_EXTRUSION
+        extrusion = protrusion * _HEADROOM + max(item.dimensions[:]) * _LEAST_EXTRUSION
     is_color = kind in _COLORS
     # 8 bits would band a normal map, and clip light.
-    is_deep = kind == "NORMAL" or suffix == ".exr"
-    image: Any = bpy.data.images.new("Axiom", side, side, alpha=True, float_buffer=is_deep, is_data=not is_color)
+    is_float = kind == "NORMAL" or suffix == ".exr"
+    image: Any = bpy.data.images.new("Axiom", side, side, alpha=True, float_buffer=is_float, is_data=not is_color)
     for material in {material for each in others or [item] for material in _materials(each)}:
         if kind in _SHADER_INPUTS:
-            _show_as_light(material, _SHADER_INPUTS[kind])
-    for material in _materials(item, are_own=bool(others)):
+            _show_as_emission(material, _SHADER_INPUTS[kind])
+    for material in _materials(item, copy=bool(others)):
         material.node_tree.nodes.active = node = material.node_tree.nodes.new("ShaderNodeTexImage")
         node.image, node.select = image, True
     passes = {"pass_filter": {"COLOR"}} if kind == "DIFFUSE" else {}
@@ -73,11 +76,11 @@ def bake_map(
     image.pixels.foreach_set(values)
     image.file_format = FORMATS[suffix]
     image.save(filepath=str(folder / RESULT_FILE))
-    return measured | {"stands_out": stands_out}
+    return measured | {"protrusion": protrusion}
 
 
-def _furthest_out(item: Any, sources: list[Any]) -> float:
-    """How far the sources rise above its surface, judged by a sample of their points."""
+def _protrusion(item: Any, sources: list[Any]) -> float:
+    """How far the sources rise above the item's surface, judged by a sample of their vertices."""
     graph = bpy.context.evaluated_depsgraph_get()
     surface, matrix = item.evaluated_get(graph), item.matrix_world
     furthest = 0.0
@@ -92,7 +95,7 @@ def _furthest_out(item: Any, sources: list[Any]) -> float:
 
 
 def _select(items: list[Any], cage: str | None) -> None:
-    """Hidden ones too."""
+    """Selects the objects for baking, hidden ones too, and makes the first one active."""
     context: Any = bpy.context
     if context.object and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -108,28 +111,29 @@ def _select(items: list[Any], cage: str | None) -> None:
     context.view_layer.objects.active = items[0]
 
 
-def _materials(item: Any, *, are_own: bool = False) -> list[Any]:
-    """Every slot gets one with nodes. With `are_own`, no other object has them."""
+def _materials(item: Any, *, copy: bool = False) -> list[Any]:
+    """Gives each of the item's slots a material with nodes, and returns them. With `copy`, each is a new copy."""
     if not item.material_slots:
         item.data.materials.append(None)
     for slot in item.material_slots:
         material = slot.material or bpy.data.materials.new("Axiom")
         slot.link = "OBJECT"
-        slot.material = material.copy() if are_own or material.library else material
+        slot.material = material.copy() if copy or material.library else material
         if not uses_nodes(slot.material):
             slot.material.use_nodes = True
     return [slot.material for slot in item.material_slots]
 
 
-def _show_as_light(material: Any, name: str) -> None:
+def _show_as_emission(material: Any, name: str) -> None:
     tree, colors = material.node_tree, color_sockets(material)
-    light = tree.nodes.new("ShaderNodeEmission").inputs[0]
-    light.default_value = (0, 0, 0, 1)
-    if socket := colors and (colors[0] if name == "Base Color" else colors[0].node.inputs.get(name)):
-        if socket.is_linked:
-            tree.links.new(socket.links[0].from_socket, light)
-        else:
-            light.default_value = socket.default_value if socket.type == "RGBA" else (*[socket.default_value] * 3, 1)
-        tree.links.new(light.node.outputs[0], active_output(material).inputs[0])
-    elif output := active_output(material):
-        tree.links.new(light.node.outputs[0], output.inputs[0])
+    emission = tree.nodes.new("ShaderNodeEmission").inputs[0]
+    emission.default_value = (0, 0, 0, 1)
+    socket = None
+    if colors:
+        socket = colors[0] if name == "Base Color" else colors[0].node.inputs.get(name)
+    if socket and socket.is_linked:
+        tree.links.new(socket.links[0].from_socket, emission)
+    elif socket:
+        emission.default_value = socket.default_value if socket.type == "RGBA" else (*[socket.default_value] * 3, 1)
+    if output := active_output(material):
+        tree.links.new(emission.node.outputs[0], output.inputs[0])

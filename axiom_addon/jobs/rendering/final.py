@@ -14,7 +14,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from .staging import play_to
 
-# The first of each is the one that a new file gets.
+# The file endings of each format. A new file gets the first.
 SUFFIXES = {
     "PNG": (".png",),
     "JPEG": (".jpg", ".jpeg"),
@@ -32,7 +32,7 @@ _MEDIA_TYPES = {"FFMPEG": "VIDEO", "OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE"}
 
 
 def set_format(render: Any, name: str) -> None:
-    """`name` is a picture format or a video container."""
+    """Sets the output to a picture format or a video container."""
     settings, file_format = render.image_settings, "FFMPEG" if name in CONTAINERS else name
     is_changed = settings.file_format != file_format or (name in CONTAINERS and render.ffmpeg.format != name)
     if is_changed:
@@ -55,39 +55,40 @@ def keep_transparency(render: Any) -> None:
             render.image_settings.color_mode = "RGBA"
 
 
-def format_of(render: Any) -> str:
+def output_format(render: Any) -> str:
     name = render.image_settings.file_format
     return str(render.ffmpeg.format if name == "FFMPEG" else name)
 
 
 def partial_path(target: Path, folder: Path) -> Path:
-    """Where the job with this folder builds a file, so that a rename can put the whole of it in place."""
+    """The temporary name beside `target` that the job with this folder writes to, before an atomic rename."""
     return target.with_name(f".{folder.name}.part")
 
 
 def render_frames(
     folder: Path, frames: list[int], targets: list[str], replaced: list[str], file_format: str, devices: Json | None
 ) -> Json:
-    """`replaced` are the targets that the user has allowed to be overwritten."""
+    """Renders the frames into `targets`. Only those in `replaced` may be overwritten."""
     scene: Any = bpy.context.scene
     remove_other_outputs(scene)
     set_format(scene.render, file_format)
     if devices:
         _use_devices(devices)
-    delivery = _Delivery(folder, set(replaced))
-    bpy.app.handlers.render_stats.append(delivery.note_samples)
+    writer = _OutputWriter(folder, set(replaced))
+    bpy.app.handlers.render_stats.append(writer.on_samples)
     if file_format in CONTAINERS:
-        bpy.app.handlers.render_post.append(delivery.note_frame)
+        bpy.app.handlers.render_post.append(writer.on_frame)
         play_to(scene, frames[0], has_played=False)
         scene.frame_start, scene.frame_end, scene.frame_step = frames[0], frames[-1], 1
-        delivery.add(_render(scene, folder / f"movie{CONTAINERS[file_format]}", animation=True), Path(targets[0]))
+        writer.add(_render(scene, folder / f"movie{CONTAINERS[file_format]}", animation=True), Path(targets[0]))
     else:
         for number, (frame, target) in enumerate(zip(frames, targets, strict=True)):
-            if number or frame != scene.frame_current or scene.rigidbody_world:  # Or a pose with no key would be lost.
+            # Setting the frame would reset a pose that has no keyframe, so the current frame is rendered as it is.
+            if number or frame != scene.frame_current or scene.rigidbody_world:
                 play_to(scene, frame, has_played=number > 0)
-            delivery.add(_render(scene, folder / f"frame-{number}", write_still=True), Path(target))
-            delivery.note_frame()
-    delivery.finish()
+            writer.add(_render(scene, folder / f"frame-{number}", write_still=True), Path(target))
+            writer.on_frame()
+    writer.finish()
     (folder / "copy.blend").unlink()
     return {"skipped_scripts": bpy.app.autoexec_fail}
 
@@ -98,7 +99,7 @@ def file_output_nodes() -> list[Any]:
 
 
 def remove_other_outputs(scene: Any) -> None:
-    """These write to paths that nobody has approved."""
+    """Switches off what would write other files, such as File Output nodes, since nobody approved their paths."""
     for node in file_output_nodes():
         node.id_data.nodes.remove(node)
     for other in bpy.data.scenes:
@@ -109,7 +110,7 @@ def remove_other_outputs(scene: Any) -> None:
 
 
 def _use_devices(devices: Json) -> None:
-    """This Blender started with factory preferences, which name no GPU."""
+    """Chooses the user's GPUs. The second Blender starts with factory preferences, which name none."""
     context: Any = bpy.context
     preferences = context.preferences.addons["cycles"].preferences
     preferences.compute_device_type = devices["type"]
@@ -126,38 +127,41 @@ def _render(scene: Any, path: Path, **options: Any) -> Path:
     return path
 
 
-class _Delivery:
-    """New files appear as they are finished. Existing ones are replaced only once every frame is."""
+class _OutputWriter:
+    """Reports progress, and moves rendered files to their targets.
+
+    New files appear as they are finished. Existing files are replaced only after the last frame.
+    """
 
     def __init__(self, folder: Path, replaced: set[str]) -> None:
         self._folder, self._replaced = folder, replaced
-        self._held: list[tuple[Path, Path]] = []
-        self._frames, self._share = 0, 0.0
+        self._replacements: list[tuple[Path, Path]] = []
+        self._frames, self._frame_fraction = 0, 0.0
 
-    def note_samples(self, statistics: Any, *_: Any) -> None:
+    def on_samples(self, statistics: Any, *_: Any) -> None:
         if found := re.search(r"(?:Sample|Rendering) (\d+) ?/ ?([1-9]\d*)", str(statistics)):
-            self._share = min(int(found[1]) / int(found[2]), 0.99)
-            self._report()
+            self._frame_fraction = min(int(found[1]) / int(found[2]), 0.99)
+            self._write_progress()
 
-    def note_frame(self, *_: Any) -> None:
-        self._frames, self._share = self._frames + 1, 0
-        self._report()
+    def on_frame(self, *_: Any) -> None:
+        self._frames, self._frame_fraction = self._frames + 1, 0
+        self._write_progress()
 
-    def _report(self) -> None:
-        with suppress(OSError):  # On Windows, while it is being read.
-            (scratch := self._folder / "progress.new").write_text(json.dumps(self._frames + self._share))
+    def _write_progress(self) -> None:
+        with suppress(OSError):  # Windows refuses to replace a file that is being read.
+            (scratch := self._folder / "progress.new").write_text(json.dumps(self._frames + self._frame_fraction))
             scratch.replace(self._folder / PROGRESS_FILE)
 
     def add(self, source: Path, target: Path) -> None:
         if str(target) in self._replaced:
-            self._held.append((source, target))
+            self._replacements.append((source, target))
         elif os.path.lexists(target):
             raise AxiomError(f"{target} appeared while rendering, and was not overwritten. Render to another path.")
         else:
             self._publish(source, target)
 
     def finish(self) -> None:
-        for source, target in self._held:
+        for source, target in self._replacements:
             self._publish(source, target)
 
     def _publish(self, source: Path, target: Path) -> None:

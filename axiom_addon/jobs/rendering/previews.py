@@ -28,25 +28,25 @@ def render_preview(
     frames: Sequence[int] = (),
     viewport: Json | None = None,
 ) -> list[Json]:
-    """Writes picture.png. `subjects`, if any, are shown alone."""
+    """Writes picture.png, and returns the measurements of each view in it. `subjects`, if any, are shown alone."""
     scene: Any = bpy.context.scene
     staging.use_quick_settings(scene, samples)
     if subjects:
         _isolate(scene, set(subjects))
-    studio = _Studio(scene, folder)
+    sheet = _ContactSheet(scene, folder)
     if view == "FOUR_VIEWS":
-        studio.four_views(pixels // 2)
+        sheet.four_views(pixels // 2)
     elif view == "FRAMES":
-        studio.frames(frames, pixels, use_own_camera=bool(scene.camera) and not subjects)
+        sheet.frames(frames, pixels, use_own_camera=bool(scene.camera) and not subjects)
     elif viewport:
         staging.match_viewport(staging.new_camera(scene), viewport)
         staging.use_studio_light(scene)
         staging.set_resolution(scene, pixels, viewport["aspect"])
-        studio.shoot("viewport")
+        sheet.add_view("viewport")
     else:
-        studio.through_camera(pixels, is_preview=view == "PREVIEW")
-    write_png(folder / "picture.png", tiled(studio.tiles))
-    return studio.measurements
+        sheet.through_camera(pixels, is_preview=view == "PREVIEW")
+    write_png(folder / "picture.png", tiled(sheet.tiles))
+    return sheet.measurements
 
 
 def _isolate(scene: Any, names: set[str]) -> None:
@@ -55,7 +55,9 @@ def _isolate(scene: Any, names: set[str]) -> None:
             item.hide_render = True
 
 
-class _Studio:
+class _ContactSheet:
+    """Renders the views that are tiled into one picture, and measures each."""
+
     def __init__(self, scene: Any, folder: Path) -> None:
         self._scene, self._folder = scene, folder
         self.tiles: list[Array] = []
@@ -69,10 +71,10 @@ class _Studio:
         staging.set_resolution(self._scene, pixels, 1)
         for name, direction in staging.FOUR_VIEWS.items():
             staging.view_from(camera, corners, direction)
-            self.shoot(name, is_captioned=True)
+            self.add_view(name, is_captioned=True)
 
     def through_camera(self, pixels: int, *, is_preview: bool) -> None:
-        """A preview must show something, so it brings a camera and a light if the scene has none."""
+        """Renders the camera's view. A preview must show something, so it adds a camera and a light if needed."""
         scene = self._scene
         if is_preview:
             pixels = min(pixels, max(scene.render.resolution_x, scene.render.resolution_y))
@@ -81,12 +83,12 @@ class _Studio:
             staging.add_overview_camera(scene, staging.subject_corners(scene))
         if is_preview and not any(item.type == "LIGHT" for item in scene.objects):
             staging.add_sun(scene)
-        self.shoot("camera", is_measured=not is_preview)
+        self.add_view("camera", is_measured=not is_preview)
 
     def frames(self, frames: Sequence[int], pixels: int, *, use_own_camera: bool) -> None:
         scene = self._scene
         staging.set_resolution(scene, pixels // math.ceil(math.sqrt(len(frames))), self._aspect)
-        if not use_own_camera:  # One that holds still and takes in all the movement.
+        if not use_own_camera:  # One fixed camera takes in all the movement.
             reached = []
             for frame in frames:
                 self._go_to(frame)
@@ -95,7 +97,7 @@ class _Studio:
             staging.use_studio_light(scene)
         for frame in frames:
             self._go_to(frame)
-            self.shoot(f"frame {frame}", is_captioned=True)
+            self.add_view(f"frame {frame}", is_captioned=True)
         self.measurements[0]["seen_with"] = (
             "the scene's camera and light" if use_own_camera else "a camera that takes in the movement, in even light"
         )
@@ -103,12 +105,12 @@ class _Studio:
     def _go_to(self, frame: int) -> None:
         staging.play_to(self._scene, frame, has_played=bool(self.tiles))
 
-    def shoot(self, name: str, *, is_captioned: bool = False, is_measured: bool = True) -> None:
+    def add_view(self, name: str, *, is_captioned: bool = False, is_measured: bool = True) -> None:
         if is_captioned:
             staging.caption(self._scene, name)
         self.tiles.append(self._render("PNG"))
         if is_measured:
-            self.measurements.append({"view": name, **_measure(self.tiles[-1], *self._identify())})
+            self.measurements.append({"view": name, **_measure(self.tiles[-1], *self._object_ids())})
 
     def _render(self, file_format: str) -> Array:
         settings, path = self._scene.render.image_settings, self._folder / f"tile.{file_format}"
@@ -118,8 +120,8 @@ class _Studio:
         next(image for image in bpy.data.images if image.type == "RENDER_RESULT").save_render(str(path))
         return read_pixels(path)
 
-    def _identify(self) -> tuple[Array, list[str]]:
-        """Renders each object in a flat colour that spells its number. Returns each pixel's number, and the names."""
+    def _object_ids(self) -> tuple[Array, list[str]]:
+        """Renders each object in a flat colour that encodes its number. Returns each pixel's number, and the names."""
         scene, layer = self._scene, bpy.context.view_layer
         objects: list[Any] = list(bpy.data.objects)
         colors = [item.color[:] for item in objects]
@@ -132,13 +134,13 @@ class _Studio:
             borrowed(scene.render, use_stamp=False),
             borrowed(scene.cycles, samples=1, max_bounces=0, film_exposure=1, sample_clamp_direct=0),
         ):
-            for item in (item for item in objects if EFFECT in item):  # In a flat colour, fog would hide all.
+            for item in (item for item in objects if EFFECT in item):  # In a flat colour, fog would hide everything.
                 effects.enter_context(borrowed(item, hide_render=True))
-            spelt = self._render("OPEN_EXR").round()
+            encoded = self._render("OPEN_EXR").round()
         for item, color in zip(objects, colors, strict=True):
             item.color = color
-        numbers = (spelt[..., 0] + 1000 * spelt[..., 1]).astype("i8")
-        return np.where((numbers <= len(objects)) & (spelt[..., 2] == 0), numbers, 0), [item.name for item in objects]
+        numbers = (encoded[..., 0] + 1000 * encoded[..., 1]).astype("i8")
+        return np.where((numbers <= len(objects)) & (encoded[..., 2] == 0), numbers, 0), [item.name for item in objects]
 
 
 def _flat_object_color() -> Any:

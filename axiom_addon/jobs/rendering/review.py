@@ -20,7 +20,7 @@ _WIDEST_LENS = 24
 
 
 def render_review_views(folder: Path, resolution: int, samples: int, close_ups: list[list[list[float]]]) -> Json:
-    """Writes 0.png, the overall view, and one more for each set of points."""
+    """Writes the overall view to 0.png, and a close-up of each set of points to 1.png, 2.png and so on."""
     scene: Any = bpy.context.scene
     render, has_camera = scene.render, bool(scene.camera)
     uses_compositor, aspect = render.use_compositing, render.resolution_x / render.resolution_y
@@ -36,28 +36,28 @@ def render_review_views(folder: Path, resolution: int, samples: int, close_ups: 
         staging.add_overview_camera(scene, staging.subject_corners(scene))
         bpy.context.evaluated_depsgraph_get()
     _render(scene, folder / "0.png")
-    standpoint = scene.camera.matrix_world.translation.copy()
+    viewpoint = scene.camera.matrix_world.translation.copy()
     camera = staging.new_camera(scene)
     for number, points in enumerate(close_ups, 1):
-        _zoom_in(camera, standpoint, np.array(points))
+        _zoom_in(camera, viewpoint, np.array(points))
         _render(scene, folder / f"{number}.png")
     return {"has_camera": has_camera, "is_denoised": scene.cycles.use_denoising}
 
 
 def _can_denoise() -> bool:
-    """Debian's Blender, for one, is built without."""
+    """Whether this Blender has OpenImageDenoise. Debian's build does not."""
     return bool(importlib.import_module("_cycles").with_openimagedenoise)
 
 
-def _zoom_in(camera: Any, standpoint: Any, points: Array) -> None:
-    """From where the scene's camera stands, so that nothing new can be in the way and the light is the same."""
-    data, offset = camera.data, standpoint - Vector(points.mean(axis=0))
-    turn = looking_from(offset if offset.length else THREE_QUARTER)
+def _zoom_in(camera: Any, viewpoint: Any, points: Array) -> None:
+    """Frames the points from the scene camera's position, so that nothing new is in the way and the light matches."""
+    data, offset = camera.data, viewpoint - Vector(points.mean(axis=0))
+    rotation = looking_from(offset if offset.length else THREE_QUARTER)
     data.lens = 50
     for _ in range(_LENS_ROUNDS):  # The distance that fits grows with the lens, but not quite in proportion.
-        distance = fit(data, bpy.context.scene, points, turn, _MARGIN)[1]
+        distance = fit(data, bpy.context.scene, points, rotation, _MARGIN)[1]
         data.lens = max(_WIDEST_LENS, data.lens * offset.length / distance)
-    staging.fit_camera(camera, points, turn, _MARGIN, clip=(0.01, 1_000))
+    staging.fit_camera(camera, points, rotation, _MARGIN, clip=(0.01, 1_000))
 
 
 def _render(scene: Any, path: Path) -> None:

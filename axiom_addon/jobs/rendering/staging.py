@@ -10,7 +10,7 @@ from ....core.report import Json
 from ...inspection.framing import EFFECT, THREE_QUARTER, box_corners, fit, looking_from, subject_points
 from ...inspection.layout import Array
 
-# Where the camera stands, seen from the subject.
+# The direction from the subject to the camera.
 FOUR_VIEWS = {"front": (0, -1, 0), "right": (1, 0, 0), "top": (0, 0, 1), "three-quarter": THREE_QUARTER}
 _MARGIN = 1.12
 _SIMULATIONS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "NODES")
@@ -19,7 +19,7 @@ _STUDIO_GREY = (0.32, 0.34, 0.38, 1)
 
 
 def use_quick_settings(scene: Any, samples: int) -> None:
-    """Cycles is the one engine that needs no GPU."""
+    """Sets up a fast render of one picture with Cycles, the only engine that needs no GPU."""
     render, cycles = scene.render, scene.cycles
     scene.animation_data_clear()
     render.engine, cycles.device, cycles.samples = "CYCLES", "CPU", samples
@@ -58,7 +58,7 @@ def _new_object(scene: Any, data: Any) -> Any:
 
 
 def new_camera(scene: Any) -> Any:
-    scene.timeline_markers.clear()  # They can switch cameras.
+    scene.timeline_markers.clear()  # Markers can switch cameras.
     scene.camera = _new_object(scene, bpy.data.cameras.new("Axiom"))
     return scene.camera
 
@@ -70,7 +70,7 @@ def add_sun(scene: Any, strength: float = 1) -> Any:
 
 
 def use_studio_light(scene: Any) -> None:
-    """Even light that follows the camera, so that every side shows its true colour."""
+    """Replaces the scene's light with even light that follows the camera, so every side shows its true colour."""
     for item in scene.objects:
         if item.type == "LIGHT" or EFFECT in item:
             item.hide_render = True
@@ -78,9 +78,8 @@ def use_studio_light(scene: Any) -> None:
     sun.parent, sun.rotation_euler = scene.camera, (-0.5, -0.45, 0)
     scene.world = bpy.data.worlds.new("Axiom")
     scene.world.use_nodes = True
-    next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND").inputs[
-        0
-    ].default_value = _STUDIO_GREY
+    background = next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND")
+    background.inputs[0].default_value = _STUDIO_GREY
     view = scene.view_settings
     view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
 
@@ -110,11 +109,11 @@ def fit_camera(camera: Any, points: Array, rotation: Any, margin: float, clip: t
 
 
 def play_to(scene: Any, frame: int, *, has_played: bool) -> None:
-    """A simulation has to be played up to the frame, from where it was left if it `has_played`."""
+    """Goes to a frame, and plays simulations up to it: from the start, or from the current frame if `has_played`."""
     modifiers = (modifier for item in scene.objects for modifier in item.modifiers)
     if scene.rigidbody_world or any(modifier.type in _SIMULATIONS for modifier in modifiers):
-        goes_on = has_played and scene.frame_current <= frame
-        for between in range(scene.frame_current if goes_on else scene.frame_start, frame):
+        continues = has_played and scene.frame_current <= frame
+        for between in range(scene.frame_current if continues else scene.frame_start, frame):
             scene.frame_set(between)
     scene.frame_set(frame)
 

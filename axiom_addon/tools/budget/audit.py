@@ -1,4 +1,4 @@
-"""Where a file's weight is."""
+"""Finding the objects, textures and unused data that make a file heavy."""
 
 import heapq
 from collections import defaultdict

@@ -84,23 +84,28 @@ def estimate_operation_cost(tool: str, args: dict[str, Any] | None = None) -> Js
         except AxiomError:
             if not is_batch:
                 raise
-            cost = None  # It may work on something that an earlier step makes.
-        known += cost or []
-        unknown += [entry.name] * (cost is None)
+            cost = None  # The step may name an object that an earlier step of the batch makes.
+        if cost is None:
+            unknown.append(entry.name)
+        else:
+            known += cost
     totals = _totals(known)
     heavy = [estimate.describe("It is too heavy") for estimate in known if estimate.is_excessive][:1]
     over = [found for unit, amount in totals.items() if (found := Ledger().excess(Estimate(amount, unit), "In all"))]
+    fits: bool | str = "unknown" if unknown else True
+    if heavy or over:
+        fits = False
+    amounts = {NAMES.get(unit, unit): round(amount) for unit, amount in totals.items() if amount}
     return {
-        "fits": False if heavy or over else "unknown" if unknown else True,
-        "cost": {NAMES.get(unit, unit): round(amount) for unit, amount in totals.items() if amount}
-        if known or not unknown
-        else "unknown",
+        "fits": fits,
+        "cost": "unknown" if unknown and not known else amounts,
         "unknown": list(dict.fromkeys(unknown)),
         "exceeds": heavy + over,
     }
 
 
 def _totals(estimates: list[Estimate]) -> dict[str, float]:
+    """For each unit, the sum of the estimates if it accumulates, as faces do, and otherwise the largest."""
     totals: Any = Counter()
     for estimate in estimates:
         so_far, adds_up = totals[estimate.unit], NAMES.get(estimate.unit) in CUMULATIVE

@@ -1,1 +1,1 @@
-"""Files. Every path goes through the path policy."""
+"""Importing, exporting, saving and opening files. Every path goes through the path policy."""

@@ -41,24 +41,24 @@ def export_file(
         raise AxiomError(f"{entry.name} files state their own unit, so leave unit out.")
     unit = unit or entry.usual_unit or "M"
     flush_edit_mode()
-    items = _exported(object_names)
+    items = _objects_to_export(object_names)
     if not any(item.type in WITH_SURFACE or item.is_instancer for item in items) and (entry.usual_unit or not items):
         raise AxiomError("There is nothing with a surface to export. Name the objects in object_names.")
     target = file_to_write(path)
-    own = {target}
+    replaceable = {target}
     if (suffix := _COMPANIONS.get(target.suffix.lower())) and target.with_suffix(suffix).exists():
-        own.add(file_to_write(str(target.with_suffix(suffix))))
+        replaceable.add(file_to_write(str(target.with_suffix(suffix))))
     described = {"format": entry.name, "unit": unit, "objects": some_names(items), "count": len(items)}
     names, factor = [item.name for item in items], metres_per_unit() / METRES_IN[unit]
     task = partial(export_objects, file_name=target.name, names=names, factor=factor, animation=animation)
-    return Job(task, lambda answer, folder: _deliver(answer, folder, target, own) | described, _SECONDS)
+    return Job(task, lambda answer, folder: _deliver(answer, folder, target, replaceable) | described, _SECONDS)
 
 
-def _exported(names: list[str] | None) -> list[Any]:
+def _objects_to_export(names: list[str] | None) -> list[Any]:
     layer: Any = bpy.context.view_layer
     if names:
         named = list(map(find_object, names))
-        # Not a hidden child, such as a boolean's cutter.
+        # Hidden children, such as a Boolean's cutter, are left out.
         items = [item for item in with_descendants(named) if item in named or not item.hide_render]
     else:
         layer.update()
@@ -68,24 +68,31 @@ def _exported(names: list[str] | None) -> list[Any]:
     return list(dict.fromkeys([*items, *rigs]))
 
 
-def _deliver(answer: Json, folder: Path, target: Path, own: set[Path]) -> Json:
-    """`own` are the files that may be replaced."""
+def _deliver(answer: Json, folder: Path, target: Path, replaceable: set[Path]) -> Json:
+    """Moves the exported files from the job's folder to beside `target`, and describes them."""
     made = folder / RESULT_FOLDER
     files = {target.parent / path.relative_to(made): path for path in made.rglob("*") if path.is_file()}
     # Some exporters write the ending in lower case.
     files = {
-        target if str(place).casefold() == str(target).casefold() else place: path for place, path in files.items()
+        target if str(destination).casefold() == str(target).casefold() else destination: path
+        for destination, path in files.items()
     }
     if target not in files:
         raise AxiomError("Blender's exporter wrote no file.")
-    for place, path in files.items():
-        if place.exists() and place not in own and not filecmp.cmp(place, path, shallow=False):
-            raise AxiomError(f"That would replace {place} with a different file. Export to another folder.")
-    for place, path in files.items():
-        place.parent.mkdir(exist_ok=True)
-        # Through a neighbour, so that a full disk cannot leave half a file in place of a whole one.
-        Path(shutil.move(path, place.with_name(f".{folder.name}"))).replace(place)
-    others = {"other_files": [place.name for place in files if place != target][:20], "note": " ".join(answer["notes"])}
-    return {"path": str(target), "bytes": target.stat().st_size} | {
-        key: value for key, value in others.items() if value
-    }
+    for destination, path in files.items():
+        if (
+            destination.exists()
+            and destination not in replaceable
+            and not filecmp.cmp(destination, path, shallow=False)
+        ):
+            raise AxiomError(f"That would replace {destination} with a different file. Export to another folder.")
+    for destination, path in files.items():
+        destination.parent.mkdir(exist_ok=True)
+        # Moved to a temporary name first, so that a full disk cannot leave half a file in place of a whole one.
+        Path(shutil.move(path, destination.with_name(f".{folder.name}"))).replace(destination)
+    result: Json = {"path": str(target), "bytes": target.stat().st_size}
+    if others := [destination.name for destination in files if destination != target]:
+        result["other_files"] = others[:20]
+    if answer["notes"]:
+        result["note"] = " ".join(answer["notes"])
+    return result

@@ -69,7 +69,7 @@ def import_file(
     unit = unit or entry.usual_unit
     try:
         result = yield from imported(source, METRES_IN[unit or "M"], location, names=object_names)
-    finally:  # Afterwards, since the step that adds the objects replaces the findings.
+    finally:  # The warning comes last, since the step that adds the objects replaces the findings.
         call.warn_if_newer(source)
     if entry.usual_unit:
         note(f"{entry.name} files state no unit, so this was read as {unit}. If the size is wrong, give another unit.")
@@ -79,7 +79,10 @@ def import_file(
 def imported(
     source: Path, metres: float, location: Vector3, *, names: list[str] | None = None, asset: Json | None = None
 ) -> Waiting[Json]:
-    """`metres` is what 1 in the file means, and `asset` is where it came from."""
+    """Reads a file in a second Blender, then adds its objects to the scene as one step.
+
+    `metres` is the length of the file's unit. `asset` is the source and licence to credit.
+    """
     scene: Any = bpy.context.scene
     task = partial(import_to_blend, factor=metres / metres_per_unit(), names=names, fps=scene.render.fps)
     seconds = max(current_call().request.permissions.timeout, _LEAST_SECONDS)
@@ -121,10 +124,10 @@ def _append(answer: Json, folder: Path) -> list[Any]:
     known = set(libraries)
     with libraries.load(str(folder / RESULT_FILE)) as (_, wanted):
         wanted.objects = answer["names"]
-    home = usable_collection()
+    collection = usable_collection()
     for item in wanted.objects:
         item.use_fake_user = False
-        home.objects.link(item)
+        collection.objects.link(item)
     for library in [library for library in libraries if library not in known and not library.users_id]:
         libraries.remove(library)
     for sentence in answer["notes"]:

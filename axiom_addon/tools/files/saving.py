@@ -1,4 +1,4 @@
-"""Blender's own files."""
+"""Saving, opening and starting .blend files."""
 
 import os
 from collections.abc import Iterator
@@ -79,13 +79,14 @@ def new_file(empty: bool = False) -> Json:
 
 @contextmanager
 def _leaving_this_file() -> Iterator[Json]:
+    """Wraps the closing of the open file: asks about unsaved work, keeps a recovery copy, and fills in the result."""
     call = current_call()
     result: Json = {}
     if call.scripts or len(call.batch) > 1:
         raise AxiomError("Opening a file cannot be undone, so it cannot be a part of a script or a longer batch.")
     if activity := user_activity():
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
-    # Blender does not count a script's edits as unsaved, so there is a copy whatever it says.
+    # Blender does not count a script's edits as unsaved, so a copy is made even if `is_dirty` is false.
     recovery = RecoveryCopy(call.request.options.recovery_limit_mb)
     try:
         has_paint = any(image.is_dirty for image in bpy.data.images)

@@ -31,7 +31,7 @@ def set_color(
 
 
 def paint_objects(items: list[Any], rgba: Rgba, name: str, *, tint: bool = False) -> Json:
-    """`name` is for the material that is made where they have none."""
+    """Gives the objects a colour. An object with no material gets a new one called `name`."""
     for item in items:
         item.color = rgba
     materials = own_materials(items, name)
@@ -56,7 +56,7 @@ def set_material_color(material: Any, rgba: Rgba, *, tint: bool = False) -> None
 
 
 def _tint_input(tree: Any, socket: Any) -> Any:
-    """The second colour of a Multiply node in front of `socket`. Tinting again reuses the node."""
+    """Returns the second colour input of a Multiply node in front of `socket`. Tinting again reuses the node."""
     source = socket.links[0].from_socket
     is_tinted = source.node.type == "MIX" and source.node.label == _TINT_LABEL
     mix = source.node if is_tinted else tree.nodes.new("ShaderNodeMix")

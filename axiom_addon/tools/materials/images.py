@@ -17,10 +17,10 @@ MAX_IMAGE_BYTES = 2**30
 
 
 def find_image(given: str) -> Any:
-    """`given` is the name of a loaded image, or a path."""
+    """The loaded image of this name, or else the image file at this path."""
     images: Any = bpy.data.images
     image = images.get(given)
-    return _usable(image, given) if image else open_image(file_to_read(given, MAX_IMAGE_BYTES))
+    return _checked(image, given) if image else open_image(file_to_read(given, MAX_IMAGE_BYTES))
 
 
 def open_image(path: Path) -> Any:
@@ -29,10 +29,10 @@ def open_image(path: Path) -> Any:
         image = images.load(str(path), check_existing=True)
     except RuntimeError:
         raise AxiomError(f"Blender cannot read {path}.") from None
-    return _usable(image, str(path))
+    return _checked(image, str(path))
 
 
-def _usable(image: Any, shown: str) -> Any:
+def _checked(image: Any, shown: str) -> Any:
     if not all(image.size):
         raise AxiomError(f"{shown[-200:]} is damaged, missing, or of a kind that Blender cannot read.")
     refuse_if_heavy(Estimate(image.size[0] * image.size[1], "pixels"), f"The image {image.name}")
@@ -41,19 +41,23 @@ def _usable(image: Any, shown: str) -> Any:
 
 
 def in_color_space(image: Any, *, is_color: bool, taken: Collection[Any] = ()) -> Any:
-    """The image, or a copy of it if others use it in another space. Those `taken` are about to be used."""
+    """Returns the image set up as colour or as data, or a copy if it is in use in the other colour space.
+
+    The images in `taken` count as in use, though no node holds them yet.
+    """
     if image.colorspace_settings.is_data == is_color:
         if image.is_dirty:
             raise AxiomError(f"{image.name!r} needs another colour space, which would lose its unsaved paint.")
         is_in_use = image.library or image in taken or any(node.image == image for node in _image_nodes())
-        image = image.copy() if is_in_use else image
-        is_linear = image.filepath.lower().endswith((".exr", ".hdr"))
-        image.colorspace_settings.name = ("Linear Rec.709" if is_linear else "sRGB") if is_color else "Non-Color"
+        if is_in_use:
+            image = image.copy()
+        color_space = "Linear Rec.709" if image.filepath.lower().endswith((".exr", ".hdr")) else "sRGB"
+        image.colorspace_settings.name = color_space if is_color else "Non-Color"
     return image
 
 
 def has_transparency(image: Any) -> bool:
-    """A grey mask is often saved with an alpha channel that is opaque all over."""
+    """Whether any pixel is see-through. A grey mask is often saved with an alpha channel that is all opaque."""
     if image.channels < 4 or image.depth in (8, 24):
         return False
     image.pixels.foreach_get(values := np.empty(len(image.pixels), "f4"))

@@ -9,7 +9,7 @@ from ..common.node_expressions import Graph
 
 
 def surface_colors(material: Any) -> list[Any]:
-    """The colour inputs that reach its surface. It gets a shader if it has none."""
+    """The colour inputs that reach the material's surface. A material with no shader gets one."""
     if not uses_nodes(material):
         material.use_nodes = True
     if sockets := color_sockets(material):
@@ -45,7 +45,7 @@ def clear_nodes(owner: Any) -> tuple[Graph, Any]:
 
 
 def unlink(socket: Any) -> None:
-    """For a new value or source. The nodes that fed it stay, since they may be the artist's work."""
+    """Frees an input for a new value or link. The nodes that fed it stay, since they may be the artist's work."""
     if socket.is_linked:
         note(f"What was linked to {socket.name} was replaced; its nodes are still there.")
         socket.id_data.links.remove(socket.links[0])

@@ -1,4 +1,4 @@
-"""Which objects a material tool works on, and giving them materials that nothing else shows."""
+"""Finding the objects that a material tool works on, and filling their slots without changing other objects."""
 
 from collections import defaultdict
 from typing import Any
@@ -16,12 +16,11 @@ def has_surface(item: Any) -> bool:
 
 
 def surfaces(names: list[str] | None) -> list[Any]:
-    """Those named, or else the selection. An object with no surface stands for the parts under it."""
+    """The named objects, or else the selected ones. An object with no surface is replaced by its descendants."""
     given = objects_to_change(names)
     groups = [item for item in given if not has_surface(item)]
-    parts = [
-        part for part in dict.fromkeys([*given, *(with_descendants(groups) if groups else ())]) if has_surface(part)
-    ]
+    descendants = with_descendants(groups) if groups else []
+    parts = [part for part in dict.fromkeys([*given, *descendants]) if has_surface(part)]
     if not parts:
         raise AxiomError(f"{given[0].name!r} is of type {given[0].type}, which has no surface to colour.")
     return [to_change(part) for part in parts]
@@ -47,8 +46,8 @@ def _fill(slots: list[Any], material: Any) -> None:
             slot.material = material
 
 
-def cover(items: list[Any], material: Any) -> None:
-    """All of each, and no other object that shares its mesh."""
+def replace_materials(items: list[Any], material: Any) -> None:
+    """Puts the material on every face of the objects, and on no other object that shares their meshes."""
     for item in items:
         if not is_shared(item.data) and len(item.material_slots) > 1:
             item.data.materials.clear()
@@ -56,7 +55,7 @@ def cover(items: list[Any], material: Any) -> None:
 
 
 def own_materials(items: list[Any], name: str) -> list[Any]:
-    """Their materials, copied where anything else shows them. `name` is for one that is made where they have none."""
+    """The objects' materials, copied where anything else uses them. An empty slot gets a new one called `name`."""
     slots_by_material: dict[Any, list[Any]] = defaultdict(list)
     for slot in (slot for item in items for slot in _slots(item)):
         slots_by_material[slot.material].append(slot)

@@ -15,7 +15,7 @@ from ..common.arguments import Color, find_in, find_object, to_change
 from ..common.mesh_editing import Direction, FaceIndices, on_bench
 from .color import set_material_color
 from .shader import principled, unlink
-from .slots import cover, own_materials, surfaces
+from .slots import own_materials, replace_materials, surfaces
 
 Fraction = Annotated[float | None, Between(0, 1)]
 Opacity = Annotated[Fraction, "1 is opaque, and 0 invisible"]
@@ -51,7 +51,7 @@ def create_material(
     material: Any = bpy.data.materials.new(name.strip() or "Material")
     _set_surface(material, values)
     if object_names:
-        cover(surfaces(object_names), material)
+        replace_materials(surfaces(object_names), material)
     else:
         material.use_fake_user = True  # Otherwise saving would drop it.
         note("It is on no object yet. assign_material puts it on one.")
@@ -93,14 +93,14 @@ def _set_surface(material: Any, values: Json) -> None:
         set_material_color(material, parse_color(values["color"]))
     wanted = {socket: values[name] for name, socket in _INPUTS.items() if values[name] is not None}
     glow = inputs["Emission Color"]
-    # A glow needs both a colour and a strength, and Blender starts with one of them at nothing.
+    # Emission needs both a colour and a strength, and in a new material one of them is zero.
     if values["emission_color"] is not None:
         wanted[glow.identifier] = parse_color(values["emission_color"])
         wanted.setdefault("Emission Strength", inputs["Emission Strength"].default_value or 1)
     elif values["emission_strength"] and not glow.is_linked and not describe_material(material).get("emission"):
         wanted[glow.identifier] = inputs["Base Color"].default_value[:]
     if values["transmission"] and not inputs["Roughness"].is_linked and inputs["Roughness"].default_value == 0.5:
-        wanted.setdefault("Roughness", 0)  # At Blender's default, glass is frosted.
+        wanted.setdefault("Roughness", 0)  # At Blender's default roughness, glass is frosted.
     for name, value in wanted.items():
         unlink(inputs[name])
         inputs[name].default_value = value
@@ -108,7 +108,7 @@ def _set_surface(material: Any, values: Json) -> None:
 
 
 def match_other_engines(material: Any) -> None:
-    """Solid shading and EEVEE have settings of their own for what Cycles reads from the shader."""
+    """Copies the shader's values to the separate settings that Solid shading and EEVEE read."""
     inputs = principled(material).inputs
     material.metallic, material.roughness = inputs["Metallic"].default_value, inputs["Roughness"].default_value
     material.diffuse_color[3] = inputs["Alpha"].default_value
@@ -137,9 +137,9 @@ def get_material(
 
 def describe_surface(material: Any) -> Json:
     described = describe_material(material)
-    for shader in [socket.node for socket in color_sockets(material)][:1]:
+    if sockets := color_sockets(material):
         for name, identifier in _INPUTS.items():
-            if (socket := shader.inputs.get(identifier)) and name != "emission_strength":
+            if (socket := sockets[0].node.inputs.get(identifier)) and name != "emission_strength":
                 described[name] = "from a node" if socket.is_linked else round(socket.default_value, 4)
         nodes = [node for node in material.node_tree.nodes if node.type == "TEX_IMAGE" and node.image]
         if images := list(dict.fromkeys(node.image for node in nodes if node.outputs[0].is_linked))[:MAX_NAMES]:
@@ -161,19 +161,22 @@ def assign_material(
     material, items = find_in(bpy.data.materials, material_name, "material"), surfaces(object_names)
     result = {"material": material.name, "objects": some_names(items)}
     if direction is None and face_indices is None and not selected_faces:
-        cover(items, material)
+        replace_materials(items, material)
         return result
-    return result | {"faces": sum(_cover_faces(item, material, direction, face_indices) for item in items)}
+    return result | {"faces": sum(_assign_to_faces(item, material, direction, face_indices) for item in items)}
 
 
-def _cover_faces(item: Any, material: Any, direction: Any, indices: list[int] | None) -> int:
+def _assign_to_faces(item: Any, material: Any, direction: Any, indices: list[int] | None) -> int:
     with on_bench(find_object(item.name, "MESH")) as bench:
         faces = bench.faces(direction, indices)
-        shown = [slot.material for slot in item.material_slots]
+        in_slots = [slot.material for slot in item.material_slots]
         # The other faces need a slot of their own, or they would take this material too.
-        for added in [None] * (not shown) + [material] * (material not in shown):
-            item.data.materials.append(added)
-            shown.append(added)
+        if not in_slots:
+            item.data.materials.append(None)
+            in_slots.append(None)
+        if material not in in_slots:
+            item.data.materials.append(material)
+            in_slots.append(material)
         for face in faces:
-            face.material_index = shown.index(material)
+            face.material_index = in_slots.index(material)
         return len(faces)

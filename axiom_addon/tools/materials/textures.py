@@ -96,7 +96,8 @@ def add_vertex_color(
     mesh, start, end = own_data(item), parse_color(color), parse_color(color if to_color is None else to_color)
     chosen = read_all(mesh.vertices, "select", "?").ravel() | (not selected_only)
     if not chosen.any():
-        raise AxiomError(f"{item.name!r} has no {'selected ' * selected_only}vertices to paint.")
+        wanted = "selected vertices" if selected_only else "vertices"
+        raise AxiomError(f"{item.name!r} has no {wanted} to paint.")
     if (existing := mesh.attributes.get(name)) and name not in mesh.color_attributes:
         raise AxiomError(f"{name!r} is an attribute of type {existing.data_type}. Give another name.")
     layer = existing or mesh.color_attributes.new(name, "FLOAT_COLOR", "POINT")

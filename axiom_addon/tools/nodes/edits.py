@@ -15,8 +15,8 @@ from ..common.node_lookup import find_node, matching_types, try_new_node, unknow
 from . import forbidden, interface, limits
 from .links import broken_link_message, describe_link, link_nodes, unlink_nodes
 from .modifiers import measure_result
-from .trees import Target, TreeName, TreeObject, TreeType, target_to_change
-from .values import Stop, set_ramp, set_values
+from .trees import TreeName, TreeObject, TreeTarget, TreeType, target_to_change
+from .values import RampStop, set_ramp, set_values
 
 MAX_EDITS = 500
 _MAX_REPORTED_EDITS = 60
@@ -32,7 +32,7 @@ class Edit(TypedDict):
     node: NotRequired[Annotated[str, "SET, REMOVE: a name, label or type"]]
     inputs: NotRequired[Annotated[dict[str, Any], "ADD, SET: values by socket, in metres and degrees"]]
     properties: NotRequired[Settings]
-    ramp: NotRequired[Annotated[list[Stop], "all the stops of a Color Ramp"]]
+    ramp: NotRequired[Annotated[list[RampStop], "all the stops of a Color Ramp"]]
     location: NotRequired[Annotated[tuple[float, float], "in the editor; automatic if left out"]]
     from_node: NotRequired[str]
     from_socket: NotRequired[Annotated[str | int, "name, identifier or index; default the best fit"]]
@@ -45,7 +45,7 @@ class Edit(TypedDict):
 
 
 _VALUES = ("inputs", "properties", "ramp", "location")
-# What each operation needs, and what else it takes.
+# For each operation: its required fields, and its optional ones.
 _FIELDS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "ADD": (("type",), ("name", *_VALUES)),
     "SET": (("node",), _VALUES),
@@ -73,7 +73,7 @@ def edit_node_tree(
         raise AxiomError(f"edit_node_tree takes 1 to {MAX_EDITS} edits, not {len(edits):,}.")
     editor = _Editor(target := target_to_change(tree_type, tree_name, object_name))
     tree, results = target.tree, []
-    with limits.no_heavier(tree, target.modifier):
+    with limits.refusing_heavy_nodes(tree, target.modifier):
         for number, edit in enumerate(edits, 1):
             current_call().deadline.check()
             try:
@@ -87,15 +87,15 @@ def edit_node_tree(
 
 
 class _Editor:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: TreeTarget) -> None:
         self.target, self.tree = target, target.tree
         forbidden.refuse_computed_paths(self.tree)
-        # By the name that was asked for, which Blender changes if it is taken.
+        # New nodes by the name that was asked for, since Blender changes a name that is taken.
         self.named: dict[str, Any] = {}
         self.added: list[Any] = []
         self.unplaced: list[Any] = []
         self.wants_layout = False
-        self.broken = {describe_link(link) for link in self.tree.links if not is_working(link)}
+        self.already_broken = {describe_link(link) for link in self.tree.links if not is_working(link)}
         self.color = self._surface_color()
 
     def _surface_color(self) -> tuple[float, ...] | None:
@@ -112,12 +112,23 @@ class _Editor:
             raise AxiomError(f"It needs {' and '.join(missing)}.")
         if extra := [field for field in edit if field not in ("op", *needed, *optional)]:
             raise AxiomError(f"It takes no {' or '.join(extra)}, only {', '.join((*needed, *optional)) or 'op'}.")
-        result: Json = getattr(self, f"_{edit['op'].lower()}")(edit)
-        return result
+        handlers = {
+            "ADD": self._add,
+            "SET": self._set,
+            "REMOVE": self._remove,
+            "LINK": self._link,
+            "UNLINK": self._unlink,
+            "FRAME": self._frame,
+            "LAYOUT": self._layout,
+            "ADD_INPUT": self._add_input,
+            "ADD_OUTPUT": self._add_output,
+            "REMOVE_SOCKET": self._remove_socket,
+        }
+        return handlers[edit["op"]](edit)
 
     def _add(self, edit: Edit) -> Json:
         for type_name in matching_types(self.tree, edit["type"]):
-            forbidden.refuse_barred_type(type_name)
+            forbidden.refuse_forbidden_type(type_name)
             if node := try_new_node(self.tree, type_name):
                 break
         else:
@@ -132,11 +143,11 @@ class _Editor:
         self._pair_zones()
         return {"added": node.name, "type": node.bl_idname} | self._set_values(node, edit)
 
-    def _open_zones(self) -> list[Any]:
+    def _unpaired_zones(self) -> list[Any]:
         return [node for node in self.added if hasattr(node, "pair_with_output") and not node.paired_output]
 
     def _pair_zones(self) -> None:
-        for start in self._open_zones():
+        for start in self._unpaired_zones():
             taken = [getattr(node, "paired_output", None) for node in self.added]
             end_type = start.bl_idname.removesuffix("Input") + "Output"
             if end := next((node for node in self.added if node.bl_idname == end_type and node not in taken), None):
@@ -212,7 +223,7 @@ class _Editor:
             return {"input": interface.describe_group_socket(entry, self.target.modifier)}
         if settings:
             raise AxiomError("A node's own input takes no default, min or max. Give its value with SET.")
-        forbidden.refuse_barred_node(node := self._node(edit["node"]))
+        forbidden.refuse_forbidden_node(node := self._node(edit["node"]))
         interface.add_node_item(node, edit["name"], edit.get("type", "FLOAT"))
         return {"input": edit["name"], "node": node.name}
 
@@ -227,14 +238,18 @@ class _Editor:
         return {"removed": name}
 
     def finish(self) -> None:
-        """Checks what only the whole list of edits decides, before Blender evaluates any of it."""
+        """Checks the tree as all the edits left it, before Blender evaluates it, and places the new nodes."""
         forbidden.refuse_computed_paths(self.tree)
-        for node in self._open_zones():
+        if unpaired := self._unpaired_zones():
+            node = unpaired[0]
             raise AxiomError(f"{node.name!r} starts a zone, so ADD its {node.bl_rna.name.replace('Input', 'Output')}.")
         for link in self.tree.links:
-            if link.to_socket.enabled and not is_working(link) and describe_link(link) not in self.broken:
+            if link.to_socket.enabled and not is_working(link) and describe_link(link) not in self.already_broken:
                 raise AxiomError(broken_link_message(link))
-        lay_out(self.tree) if self.wants_layout else place_new(self.tree, self.unplaced)
+        if self.wants_layout:
+            lay_out(self.tree)
+        else:
+            place_new(self.tree, self.unplaced)
         if (color := self._surface_color()) and color != self.color:
             self.target.owner.diffuse_color = color
         if self.tree.type == "COMPOSITING" and not bpy.context.scene.render.use_compositing:  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""Nodes that are out of bounds, since they reach files or run scripts."""
+"""Nodes that tools may not add or change, since they read or write files or run scripts."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,11 +16,11 @@ def _rule_for_type(type_name: str) -> Rule | None:
     return rules.FILES if is_file_node else None
 
 
-def is_barred(type_name: str) -> bool:
+def is_forbidden(type_name: str) -> bool:
     return _rule_for_type(type_name) is not None
 
 
-def refuse_barred_type(type_name: str) -> None:
+def refuse_forbidden_type(type_name: str) -> None:
     if rule := _rule_for_type(type_name):
         raise Blocked(Violation(rule, f"The node {type_name}"))
 
@@ -34,18 +34,20 @@ def _nested_nodes(tree: Any) -> Iterator[Any]:
                 trees.append(inner)
 
 
-def refuse_barred_node(node: Any) -> None:
-    """A group counts as all that it holds."""
+def refuse_forbidden_node(node: Any) -> None:
+    """Refuses a forbidden node, or a group node that holds one at any depth."""
     inner = getattr(node, "node_tree", None)
     for part in (node, *(_nested_nodes(inner) if inner else ())):
-        refuse_barred_type(part.bl_idname)
+        refuse_forbidden_type(part.bl_idname)
 
 
 def refuse_computed_paths(tree: Any) -> None:
-    """Where an Import node's path comes over a link, any value in or around the tree can choose the file."""
+    """Refuses a tree in or around which an Import node's path is linked: any edit could then choose the file."""
     if tree.type != "GEOMETRY" or not hasattr(bpy.types, "GeometryNodeImportOBJ"):
         return
     for group in bpy.data.node_groups:
-        for node in _nested_nodes(group) if group.contains_tree(tree) else ():
-            if is_barred(node.bl_idname) and node.inputs[0].is_linked:
+        if not group.contains_tree(tree):
+            continue
+        for node in _nested_nodes(group):
+            if is_forbidden(node.bl_idname) and node.inputs[0].is_linked:
                 raise Blocked(Violation(rules.FILES, f"The node group {group.name!r}, which computes a path,"))

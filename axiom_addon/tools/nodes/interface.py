@@ -15,7 +15,7 @@ from ..common.node_lookup import folded
 from ..common.properties import Property
 from .values import choose, shown_value, write_value
 
-# The socket class and subtype, and the name that the items of a zone or a Capture Attribute node use.
+# For each type: its socket class, its subtype, and its name in the items of a zone or a Capture Attribute node.
 _SOCKET_TYPES = {
     "FLOAT": ("Float", None, "FLOAT"),
     "DISTANCE": ("Float", "DISTANCE", "FLOAT"),
@@ -69,7 +69,7 @@ def add_group_socket(tree: Any, side: str, name: str, type_name: str, settings: 
         entry.subtype = subtype
     if subtype == "FACTOR":
         entry.min_value, entry.max_value = 0, 1
-    # Found again, since its subtype decides its class and so its unit.
+    # The socket is fetched again, since its subtype decides its class and so its unit.
     entry = find_group_socket(group_sockets(tree, side), identifier, "socket")
     for setting, value in settings.items():
         if not hasattr(entry, setting):
@@ -82,7 +82,7 @@ def add_group_socket(tree: Any, side: str, name: str, type_name: str, settings: 
 
 
 def _give_users_default(tree: Any, entry: Any, value: Any) -> None:
-    """Those that use the group took the new input's value, 0, before it had a default."""
+    """Sets a new input on the modifiers and nodes that use the group. They got 0, before it had a default."""
     for user in bpy.data.user_map(subset=[tree])[tree]:
         for modifier in getattr(user, "modifiers", ()):
             if getattr(modifier, "node_group", None) == tree:
@@ -95,7 +95,7 @@ def _give_users_default(tree: Any, entry: Any, value: Any) -> None:
 
 
 def add_node_item(node: Any, name: str, type_name: str) -> None:
-    """One more socket on a zone, a switch, or a Capture Attribute node."""
+    """Adds a socket to a zone, a switch, or a Capture Attribute node."""
     node = getattr(node, "paired_output", None) or node
     lists = [
         prop for prop in node.bl_rna.properties if prop.type == "COLLECTION" and prop.identifier.endswith("_items")
@@ -125,7 +125,7 @@ def _refuse_outside_range(entry: Any, value: Any) -> None:
 
 
 def _slot(modifier: Any, entry: Any) -> Any:
-    """Where Blender 5.2 keeps an input. Before that it is a custom property of the modifier."""
+    """The struct that holds a modifier's input since Blender 5.2. None before, when it is a custom property."""
     return getattr(modifier.properties.inputs, entry.identifier) if hasattr(modifier, "properties") else None
 
 
@@ -147,8 +147,10 @@ def set_modifier_input(modifier: Any, entry: Any, value: Any) -> None:
         if is_attribute:
             modifier[f"{entry.identifier}_attribute_name"] = attribute
     try:
-        if not is_attribute:
-            write_value(Property(slot, "value"), value) if slot else _store_custom(modifier, entry, value)
+        if slot and not is_attribute:
+            write_value(Property(slot, "value"), value)
+        elif not is_attribute:
+            _store_custom(modifier, entry, value)
     except AxiomError as error:
         raise AxiomError(f"The input {entry.name!r}: {error}") from None
     if item == stored_input(modifier, entry):
@@ -177,7 +179,7 @@ def stored_input(modifier: Any, entry: Any) -> Any:
 
 
 def stored_inputs(tree: Any, modifier: Any) -> dict[str, Any]:
-    """By identifier and in Blender's units: the modifier's values, or with none the group's defaults."""
+    """The modifier's input values, or with no modifier the group's defaults, by identifier and in Blender's units."""
     entries = valued_inputs(tree) if tree.type == "GEOMETRY" else []
     return {entry.identifier: stored_input(modifier, entry) if modifier else entry.default_value for entry in entries}
 

@@ -29,11 +29,11 @@ _COUNTS = {
 
 
 def _workloads(tree: Any, modifier: Any) -> dict[str, Estimate]:
-    """For each node whose size can be told from plain values."""
+    """Estimates the size of what each node makes. An input that is not a plain value counts as 1."""
     if tree.type != "GEOMETRY":
         return {}
     sources = {link.to_socket: link.from_socket for link in tree.links}
-    item, group_inputs = modifier and modifier.id_data, stored_inputs(tree, modifier)
+    item, group_inputs = modifier.id_data if modifier else None, stored_inputs(tree, modifier)
     mesh = item.data if item and item.type == "MESH" else None
 
     def number(node: Any, name: str) -> float:
@@ -68,8 +68,8 @@ def _workloads(tree: Any, modifier: Any) -> dict[str, Estimate]:
 
 
 @contextmanager
-def no_heavier(tree: Any, modifier: Any, *, is_new: bool = False) -> Iterator[None]:
-    """Refuses a node that the block makes too heavy. What the artist made heavy stays editable."""
+def refusing_heavy_nodes(tree: Any, modifier: Any, *, is_new: bool = False) -> Iterator[None]:
+    """Refuses a node that the block makes too heavy. One that was too heavy before may stay so, but not grow."""
     before = {} if is_new else _workloads(tree, modifier)
     try:
         yield
@@ -79,7 +79,7 @@ def no_heavier(tree: Any, modifier: Any, *, is_new: bool = False) -> Iterator[No
             for name, estimate in _workloads(tree, modifier).items()
             if estimate.is_excessive and (name not in before or estimate.amount > before[name].amount)
         }
-        for name in heavy:  # Rolling back evaluates the scene first, whatever it was that failed.
+        for name in heavy:  # A rollback evaluates the scene first, so the node is switched off after any failure.
             if modifier:
                 modifier.show_viewport = modifier.show_render = False
             else:

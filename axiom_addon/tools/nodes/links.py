@@ -1,4 +1,4 @@
-"""Making links that work, and taking them away."""
+"""Linking and unlinking nodes."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,10 +7,10 @@ from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.shading import is_working
 from ..common.node_lookup import SocketKey, find_sockets, keyed, socket_type, usable
-from .forbidden import refuse_barred_node
+from .forbidden import refuse_forbidden_node
 
 _CONVERTIBLE = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA", "ROTATION"}
-# A link that names no input means one of these even if it is taken, or a new shader would go into the free Volume.
+# A link that names no input goes to one of these even if it is taken. Otherwise a shader would go into Volume.
 _MAIN_INPUTS = {
     "OUTPUT_MATERIAL": ("Surface",),
     "OUTPUT_WORLD": ("Surface",),
@@ -20,7 +20,7 @@ _MAIN_INPUTS = {
 
 def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: SocketKey | None) -> Any:
     tree = source.id_data
-    refuse_barred_node(sink)
+    refuse_forbidden_node(sink)
     if to_key is None and sink.type in ("OUTPUT_MATERIAL", "OUTPUT_WORLD") and "VOLUME" in source.type:
         to_key = "Volume"
     if _feeds(sink, source):
@@ -29,7 +29,7 @@ def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: Socke
     inputs = usable(sink.inputs) if to_key is None else find_sockets(sink, "inputs", to_key)
     if not (outputs and inputs):
         raise AxiomError(f"{sink.name!r} has no inputs." if outputs else f"{source.name!r} has no outputs.")
-    start, end = min(((start, end) for start in outputs for end in inputs), key=_misfit)
+    start, end = min(((start, end) for start in outputs for end in inputs), key=_link_rank)
     if end.is_linked and not end.is_multi_input and (old := end.links[0]).from_socket != start:
         note(f"This replaced the link {describe_link(old)}.")
     link = tree.links.new(start, end)
@@ -38,8 +38,8 @@ def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: Socke
     return link
 
 
-def _misfit(pair: tuple[Any, Any]) -> tuple[bool, ...]:
-    """Where sockets are left open: a main input, sockets of one type, a free input, and otherwise the first."""
+def _link_rank(pair: tuple[Any, Any]) -> tuple[bool, ...]:
+    """Sorts pairs of sockets, best first: convertible types, a main input, the same type, then a free input."""
     start, end = pair
     main_inputs = _MAIN_INPUTS.get(end.node.type, ())
     is_minor = end.identifier not in main_inputs
@@ -49,6 +49,7 @@ def _misfit(pair: tuple[Any, Any]) -> tuple[bool, ...]:
 
 
 def _feeds(node: Any, other: Any) -> bool:
+    """Whether links lead from `node` to `other`, directly or not."""
     following = defaultdict(list)
     for link in node.id_data.links:
         following[link.from_node].append(link.to_node)
@@ -70,16 +71,16 @@ def broken_link_message(link: Any) -> str:
 
 
 def unlink_nodes(tree: Any, source: Any, from_key: SocketKey | None, sink: Any, to_key: SocketKey | None) -> list[str]:
-    """Every link that fits all that is given."""
+    """Removes every link that matches the given nodes and sockets, and returns their descriptions."""
     if not (source or sink) or (from_key is not None and not source) or (to_key is not None and not sink):
         raise AxiomError("UNLINK needs from_node or to_node, and a socket needs its node.")
-    starts = source and (list(source.outputs) if from_key is None else find_sockets(source, "outputs", from_key))
-    ends = sink and (list(sink.inputs) if to_key is None else find_sockets(sink, "inputs", to_key))
-    found = [
-        link
-        for link in tree.links
-        if (not source or link.from_socket in starts) and (not sink or link.to_socket in ends)
-    ]
+    found = list(tree.links)
+    if source:
+        starts = list(source.outputs) if from_key is None else find_sockets(source, "outputs", from_key)
+        found = [link for link in found if link.from_socket in starts]
+    if sink:
+        ends = list(sink.inputs) if to_key is None else find_sockets(sink, "inputs", to_key)
+        found = [link for link in found if link.to_socket in ends]
     if not found:
         near = [describe_link(link) for link in tree.links if link.to_node == sink or link.from_node == source]
         raise AxiomError(f"There is no such link. The links there: {'; '.join(near[:10]) or 'none'}.")

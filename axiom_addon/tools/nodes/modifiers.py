@@ -29,9 +29,10 @@ def add_geometry_nodes_modifier(
     that is there already, give its `name` and `inputs`."""
     item = find_object_to_change(object_name)
     modifier = item.modifiers.get(name or "")
-    group = find_group(node_group_name, "GEOMETRY") if node_group_name else None
+    group: Any = find_group(node_group_name, "GEOMETRY") if node_group_name else None
     present = getattr(modifier, "node_group", None)
-    if not (is_new := not present or group not in (None, present)):
+    is_new = not present or group not in (None, present)
+    if not is_new:
         note(f"{item.name} had the modifier {modifier.name} already, so no other was added.")
         group = present
     elif inputs and not group:
@@ -43,7 +44,7 @@ def add_geometry_nodes_modifier(
         group = modifier.node_group
     forbidden.refuse_computed_paths(group)
     entries = interface.valued_inputs(group)
-    with limits.no_heavier(group, modifier, is_new=is_new):
+    with limits.refusing_heavy_nodes(group, modifier, is_new=is_new):
         for key, value in (inputs or {}).items():
             entry = interface.find_group_socket(entries, key, f"input of {group.name!r}")
             interface.set_modifier_input(modifier, entry, value)
@@ -71,12 +72,13 @@ def _new_modifier(item: Any, name: str, group: Any) -> Any:
 
 
 def count_instances(item: Any) -> int:
-    """Of an object that is shown. Blender lists a curve's own surface as an instance too, which is not counted."""
+    """Counts a visible object's instances. Blender lists a curve's own surface as one too, which is left out."""
     count, graph = 0, bpy.context.evaluated_depsgraph_get()
     for copy in graph.object_instances:
         if copy.is_instance and copy.parent and copy.parent.original == item:
             is_own_surface = item.type != "MESH" and copy.persistent_id[1] == 2**31 - 1 and copy.object.original == item  # type: ignore[index, union-attr]
-            count += not (is_own_surface and copy.matrix_world == item.matrix_world)
+            if not (is_own_surface and copy.matrix_world == item.matrix_world):
+                count += 1
             if count == _MAX_COUNTED_INSTANCES:
                 break
     return count

@@ -12,7 +12,7 @@ from ...execution.schema import Between
 from ...inspection.scratch import scratch_data
 from ...inspection.shading import is_working
 from ..common.node_lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
-from .forbidden import is_barred
+from .forbidden import is_forbidden
 from .interface import describe_group_socket, group_sockets
 from .links import describe_link
 from .trees import TREE_CLASSES, TreeName, TreeObject, TreeType, find_target
@@ -40,7 +40,7 @@ def get_node_tree(
     target = find_target(tree_type, tree_name, object_name)
     if not (target and target.tree):
         note("It has no nodes yet. edit_node_tree starts it with the usual ones.")
-        return {"name": target and target.owner.name, "node_count": 0, "nodes": [], "links": []}
+        return {"name": target.owner.name if target else None, "node_count": 0, "nodes": [], "links": []}
     if not target.is_in_use:
         note("Its nodes are switched off. edit_node_tree switches them on.")
     tree = target.tree
@@ -51,32 +51,39 @@ def get_node_tree(
         "name": target.owner.name,
         "node_count": len(tree.nodes),
         "nodes": list(map(_describe_node, page)),
-        "links": [
-            describe_link(link) + " (muted)" * link.is_muted + " (invalid)" * (not is_working(link))
-            for link in links[:_MAX_LINKS]
-        ],
+        "links": list(map(_describe_link_state, links[:_MAX_LINKS])),
     }
     if len(links) > _MAX_LINKS:
         note(f"{len(links) - _MAX_LINKS} more links touch these nodes. Ask for fewer nodes.")
     if offset + limit < len(chosen):
         report["next_offset"] = offset + limit
-    for side in () if tree.is_embedded_data else ("INPUT", "OUTPUT"):
-        entries = group_sockets(tree, side)[:_MAX_SOCKETS]
-        report[f"group_{side.lower()}s"] = [describe_group_socket(entry, target.modifier) for entry in entries]
+    if not tree.is_embedded_data:
+        for side in ("INPUT", "OUTPUT"):
+            entries = group_sockets(tree, side)[:_MAX_SOCKETS]
+            report[f"group_{side.lower()}s"] = [describe_group_socket(entry, target.modifier) for entry in entries]
     return report
+
+
+def _describe_link_state(link: Any) -> str:
+    text = describe_link(link)
+    if link.is_muted:
+        text += " (muted)"
+    if not is_working(link):
+        text += " (invalid)"
+    return text
 
 
 def _describe_node(node: Any) -> Json:
     described = {
         "name": node.name,
         "type": node.bl_idname,
-        "label": node.label != node.name and node.label,
-        "frame": node.parent and node.parent.name,
+        "label": node.label if node.label != node.name else None,
+        "frame": node.parent.name if node.parent else None,
         "muted": node.mute,
         "properties": read_properties(node),
         "inputs": dict(list(read_inputs(node).items())[:_MAX_SOCKETS]),
         "outputs": read_constant(node) or list(keyed(node.outputs))[:_MAX_SOCKETS],
-        "ramp": node.type == "VALTORGB" and read_ramp(node),
+        "ramp": read_ramp(node) if node.type == "VALTORGB" else None,
     }
     return {key: value for key, value in described.items() if value}
 
@@ -116,8 +123,13 @@ def _ranked_types(words: list[str]) -> list[str]:
         menus = [prop for prop in rna.properties if prop.type == "ENUM" and prop.identifier not in common]
         choices = (item.name for prop in menus for item in prop.enum_items)
         title, details = f"{folded(rna.name)} {name.casefold()}", f"{rna.description} {' '.join(choices)}".casefold()
-        is_exact = "".join(words) in title.split()
-        return float(10 * is_exact + sum(3 if word in title else word in details for word in words))
+        total = 10 if "".join(words) in title.split() else 0
+        for word in words:
+            if word in title:
+                total += 3
+            elif word in details:
+                total += 1
+        return total
 
     common = bpy.types.Node.bl_rna.properties
     scores = {name: score(name) if words else 1 for name in node_classes()}
@@ -127,7 +139,7 @@ def _ranked_types(words: list[str]) -> list[str]:
 def _describe_type(name: str, node: Any) -> Json:
     rna = node_classes()[name]
     described = {"type": name, "name": rna.name, "description": rna.description}
-    if is_barred(name):
+    if is_forbidden(name):
         return described | {"refused": "It reaches files or runs a script, so edit_node_tree does not add it."}
     if not node:
         return described

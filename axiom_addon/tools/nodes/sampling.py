@@ -1,4 +1,4 @@
-"""Random points on a surface, and random turns, as arrays."""
+"""Random points on a surface, and random rotations, as arrays."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ _NEIGHBOURS = list(itertools.product((0, -1, 1), repeat=3))
 
 
 def sample(corners: Array, areas: Array, count: int, random: Any) -> tuple[Array, Array]:
-    """Points on the triangles, and the triangle of each. One falls in each equal share of the area."""
+    """Returns random points on the triangles, and each one's triangle. One falls in each equal share of the area."""
     totals = np.cumsum(areas)
     shares = random.permutation((np.arange(count) + random.random(count)) / count)
     faces = np.minimum(np.searchsorted(totals, shares * totals[-1], side="right"), len(areas) - 1)
@@ -29,6 +29,7 @@ def sample(corners: Array, areas: Array, count: int, random: Any) -> tuple[Array
 
 
 def sample_apart(corners: Array, areas: Array, count: int, random: Any, distance: float) -> tuple[Array, Array]:
+    """Like `sample`, but rejects points that are within `distance` of an earlier one."""
     cells: dict[tuple[int, int, int], list[list[float]]] = defaultdict(list)
     kept: list[list[float]] = []
     kept_faces, misses = [], 0
@@ -54,8 +55,8 @@ def _too_crowded(fitted: int, count: int) -> AxiomError:
     return AxiomError(f"Only about {fitted:,} of {count:,} fit that far apart. Lower count or min_distance.")
 
 
-def turns(normals: Array, randomness: str, random: Any) -> Array:
-    """Quaternions that turn at random, and then tip +Z onto each normal."""
+def random_rotations(normals: Array, randomness: str, random: Any) -> Array:
+    """Quaternions that rotate at random, and then tilt +Z onto each normal."""
     count, zeros = len(normals), np.zeros(len(normals))
     if randomness == "ALL":
         return _unit(random.normal(size=(count, 4)))

@@ -20,7 +20,7 @@ from ..common.editing import bounds, in_units, new_object, shown
 from ..common.node_expressions import Graph
 from ..common.node_layout import lay_out
 from .modifiers import count_instances
-from .sampling import sample, sample_apart, turns
+from .sampling import random_rotations, sample, sample_apart
 from .trees import new_geometry_group
 
 _MAX_PARTS = 100
@@ -64,7 +64,9 @@ def scatter_instances(
     )
     ups = normals[faces] if align_to_normal else np.tile([0.0, 0.0, 1.0], (count, 1))
     name = (name or "").strip() or f"{next(iter(families)).name} Scatter"
-    item = _carrier(name, surface, points, random.uniform(*scale_range, count), turns(ups, random_rotation, random))
+    item = _point_object(
+        name, surface, points, random.uniform(*scale_range, count), random_rotations(ups, random_rotation, random)
+    )
     item.modifiers.new("Scatter", "NODES").node_group = _instancing_group(name, families, anchor)
     if hide_sources:
         _hide(families)
@@ -78,7 +80,7 @@ def scatter_instances(
 
 
 def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
-    """Each source, and what there is to see of it and its children."""
+    """For each source object, the visible parts among it and its children."""
     families = {}
     for source in map(find_object, dict.fromkeys(names)):
         family = with_descendants([source])
@@ -88,10 +90,10 @@ def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
             part
             for part in family
             if (part.type in WITH_GEOMETRY or part.type == "LIGHT" or part.instance_collection)
-            # Such a child serves the others, as a Boolean's cutter does.
+            # A hidden child of a visible source, such as a Boolean's cutter, is left out.
             and (part == source or source.hide_render or not part.hide_render)
         ]
-        if not any(map(_has_substance, families[source])):
+        if not any(map(_has_geometry, families[source])):
             raise AxiomError(f"{source.name!r} ({source.type}) has no geometry to scatter, or a scale of 0.")
         if sum(map(len, families.values())) > _MAX_PARTS:
             raise AxiomError(f"The sources have over {_MAX_PARTS} parts. Join some with join_objects first.")
@@ -100,13 +102,13 @@ def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
     return families
 
 
-def _has_substance(part: Any) -> bool:
+def _has_geometry(part: Any) -> bool:
     is_empty = part.type == "MESH" and not (part.data.vertices or part.modifiers)
     return not is_empty and sum(map(bool, world_matrix(part).to_scale())) > 1
 
 
 def _triangles(surface: Any, max_slope: float) -> tuple[Array, Array, Array]:
-    """The corners, normals and areas in the world of those that may be used."""
+    """The world corners, normals and areas of the surface's triangles that are within `max_slope`."""
     with shown([surface]):
         evaluate()
         solid, is_mirrored = Solid(surface), surface.matrix_world.is_negative
@@ -124,8 +126,8 @@ def _triangles(surface: Any, max_slope: float) -> tuple[Array, Array, Array]:
     return corners[is_used], normals[is_used] / lengths[is_used, None], lengths[is_used] / 2
 
 
-def _carrier(name: str, surface: Any, points: Array, scales: Array, rotations: Array) -> Any:
-    """A vertex for each copy. It has no scale or rotation in the world, so the surface's cannot distort them."""
+def _point_object(name: str, surface: Any, points: Array, scales: Array, rotations: Array) -> Any:
+    """An object with a vertex for each copy. It has no world scale or rotation, which would distort the copies."""
     matrix = world_matrix(surface)
     mesh: Any = bpy.data.meshes.new(name)
     mesh.vertices.add(len(points))
@@ -170,7 +172,7 @@ def _instancing_group(name: str, families: dict[Any, list[Any]], anchor: str) ->
 
 
 def _source(graph: Graph, source: Any, parts: list[Any], anchor: str) -> Any:
-    """One instance of it, turned and scaled as it is in the world, with its anchor at the origin."""
+    """A socket with one instance of the source, rotated and scaled as in the world, with its anchor at the origin."""
     infos = {
         part: graph.node("GeometryNodeObjectInfo", {"Object": part, "As Instance": True}).outputs
         for part in dict.fromkeys([source, *parts])

@@ -25,7 +25,7 @@ TREE_CLASSES = {
 
 
 @dataclass(frozen=True)
-class Target:
+class TreeTarget:
     # A material, a world, a node group, or before Blender 5 the scene.
     owner: Any
     item: Any = None
@@ -48,8 +48,8 @@ def find_group(name: str, tree_type: str) -> Any:
     return group
 
 
-def find_target(tree_type: str, tree_name: str | None, object_name: str | None) -> Target | None:
-    """None where the scene has no world or no compositor yet."""
+def find_target(tree_type: str, tree_name: str | None, object_name: str | None) -> TreeTarget | None:
+    """The tree that a tool's arguments name. None if the scene has no world or no compositor yet."""
     scene: Any = bpy.context.scene
     if tree_type in ("SHADER", "GEOMETRY") and (object_name or not tree_name):
         if not (item := find_object(object_name) if object_name else bpy.context.view_layer.objects.active):  # type: ignore[union-attr]
@@ -59,24 +59,24 @@ def find_target(tree_type: str, tree_name: str | None, object_name: str | None) 
         raise AxiomError(f"A {tree_type} tree belongs to the scene, so it takes no object_name.")
     if not tree_name or (tree_type == "COMPOSITOR" and tree_name == scene.name):
         owner = scene.world if tree_type == "WORLD" else getattr(scene, "compositing_node_group", scene)
-        return Target(owner) if owner else None
+        return TreeTarget(owner) if owner else None
     if tree_type == "WORLD":
-        return Target(find_in(bpy.data.worlds, tree_name, "world"))
+        return TreeTarget(find_in(bpy.data.worlds, tree_name, "world"))
     if tree_type == "SHADER" and (tree_name in bpy.data.materials or tree_name not in bpy.data.node_groups):
-        return Target(find_in(bpy.data.materials, tree_name, "material"))
-    return Target(find_group(tree_name, tree_type))
+        return TreeTarget(find_in(bpy.data.materials, tree_name, "material"))
+    return TreeTarget(find_group(tree_name, tree_type))
 
 
-def _material_of(item: Any, name: str | None) -> Target:
+def _material_of(item: Any, name: str | None) -> TreeTarget:
     materials = {slot.material.name: slot.material for slot in item.material_slots if slot.material}
     if not materials:
         raise AxiomError(f"{item.name!r} has no material. Give it one with set_color or create_material.")
     if name:
-        return Target(find_in(materials, name, f"material on {item.name!r}"), item)
-    return Target(item.active_material or next(iter(materials.values())), item)
+        return TreeTarget(find_in(materials, name, f"material on {item.name!r}"), item)
+    return TreeTarget(item.active_material or next(iter(materials.values())), item)
 
 
-def _modifier_of(item: Any, name: str | None) -> Target:
+def _modifier_of(item: Any, name: str | None) -> TreeTarget:
     modifiers = [modifier for modifier in item.modifiers if modifier.type == "NODES" and modifier.node_group]
     if not modifiers:
         raise AxiomError(f"{item.name!r} has no geometry nodes. Start with add_geometry_nodes_modifier.")
@@ -85,12 +85,12 @@ def _modifier_of(item: Any, name: str | None) -> Target:
         modifier = find_in(by_name, name, f"geometry nodes group or modifier on {item.name!r}")
     else:
         modifier = next((modifier for modifier in modifiers if modifier.is_active), modifiers[-1])
-    return Target(modifier.node_group, item, modifier)
+    return TreeTarget(modifier.node_group, item, modifier)
 
 
-def target_to_change(tree_type: str, tree_name: str | None, object_name: str | None) -> Target:
-    """Reached through an object, a shared tree is copied. Named alone, it changes for all that use it."""
-    target = find_target(tree_type, tree_name, object_name) or _start(tree_type)
+def target_to_change(tree_type: str, tree_name: str | None, object_name: str | None) -> TreeTarget:
+    """The tree to edit. A shared tree is copied if it is reached through an object, but not if it is named alone."""
+    target = find_target(tree_type, tree_name, object_name) or _create_tree(tree_type)
     if target.item:
         target = _own_group(target) if target.modifier else _own_material(target)
     elif target.owner.users - target.owner.use_fake_user > 1:
@@ -106,50 +106,50 @@ def target_to_change(tree_type: str, tree_name: str | None, object_name: str | N
 
 
 def _drop_viewer(tree: Any) -> None:
-    """Blender 4.5 starts a compositor with a Viewer behind a reroute. Without them, one call suits every version."""
+    """Removes the Viewer and reroute that Blender 4.5 puts in a new compositor, so that every version starts alike."""
     for node in [node for node in tree.nodes if node.type in ("VIEWER", "REROUTE")]:
         tree.nodes.remove(node)
     nodes = {node.type: node for node in tree.nodes}
     tree.links.new(nodes["R_LAYERS"].outputs[0], nodes["COMPOSITE"].inputs[0])
 
 
-def _start(tree_type: str) -> Target:
+def _create_tree(tree_type: str) -> TreeTarget:
     scene = to_change(bpy.context.scene)
     if tree_type == "WORLD":
         scene.world = bpy.data.worlds.new("World")
-        return Target(scene.world)
+        return TreeTarget(scene.world)
     tree: Any = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
     tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
     scene.compositing_node_group = tree
-    _join(tree, "CompositorNodeRLayers")
-    return Target(tree)
+    _add_pass_through(tree, "CompositorNodeRLayers")
+    return TreeTarget(tree)
 
 
 def new_geometry_group(name: str) -> Any:
-    """It passes its geometry through."""
+    """A new geometry node group that passes its input through."""
     tree: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
     tree.is_modifier = True
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    _join(tree, "NodeGroupInput")
+    _add_pass_through(tree, "NodeGroupInput")
     return tree
 
 
-def _join(tree: Any, first_type: str) -> None:
+def _add_pass_through(tree: Any, first_type: str) -> None:
     start, end = tree.nodes.new(first_type), tree.nodes.new("NodeGroupOutput")
     start.location.x, end.location.x = -400, 400
     tree.links.new(start.outputs[0], end.inputs[0])
 
 
-def _own_group(target: Target) -> Target:
+def _own_group(target: TreeTarget) -> TreeTarget:
     if is_shared(target.owner):
         note(f"{target.owner.name} is shared, so {to_change(target.item).name} got a copy of it.")
         target.modifier.node_group = target.owner.copy()
         target.modifier.node_group.use_fake_user = False
-    return Target(target.modifier.node_group, target.item, target.modifier)
+    return TreeTarget(target.modifier.node_group, target.item, target.modifier)
 
 
-def _own_material(target: Target) -> Target:
+def _own_material(target: TreeTarget) -> TreeTarget:
     item, material = target.item, target.owner
     slots = [slot for slot in item.material_slots if slot.material == material]
-    return Target(own_material(material, slots, to_change(item).name), item)
+    return TreeTarget(own_material(material, slots, to_change(item).name), item)

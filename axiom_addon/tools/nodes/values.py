@@ -21,7 +21,7 @@ from ..common.node_lookup import (
     unknown_socket,
 )
 from ..common.properties import Property, find_property
-from .forbidden import refuse_barred_node
+from .forbidden import refuse_forbidden_node
 
 # These nodes keep their value on their output.
 _CONSTANTS = ("VALUE", "RGB")
@@ -29,18 +29,18 @@ _MAX_STOPS = 32
 _MAX_SHOWN_CHARACTERS = 200
 
 
-class Stop(TypedDict):
+class RampStop(TypedDict):
     position: Annotated[float, Between(0, 1)]
     color: Color
 
 
 def set_values(node: Any, properties: dict[str, Any], inputs: dict[str, Any]) -> Json:
-    """Either kind may be given as the other, since Blender 5 turned many properties into inputs."""
-    refuse_barred_node(node)
+    """Sets a node's properties and inputs. Each may be given as the other: Blender 5 made many properties inputs."""
+    refuse_forbidden_node(node)
     results, for_sockets = {}, {}
     for key, value in properties.items():
         prop = node.bl_rna.properties.get(re.split(r"[.\[]", str(key))[0])
-        # Blender 4.5 has both, and some of its old properties are connected to nothing.
+        # Blender 4.5 has both a property and an input, and some of those properties have no effect.
         if prop is None or (is_deprecated(prop) and matching_sockets(node.inputs, key)):
             for_sockets[key] = value
             continue
@@ -50,11 +50,11 @@ def set_values(node: Any, properties: dict[str, Any], inputs: dict[str, Any]) ->
     # Properties go first, since they decide which sockets there are.
     for key, value in (for_sockets | inputs).items():
         is_socket = any(folded(str(key)) == folded(socket.name) for socket in node.inputs)
-        if not is_socket and (name := _property_like(node, str(key))):
+        if not is_socket and (name := _matching_property(node, str(key))):
             results[key] = _set_property(node, name, value)
     for key, value in (for_sockets | inputs).items():
         if key not in results:
-            results[key] = _set_socket(_socket_like(node, key), value)
+            results[key] = _set_socket(_matching_socket(node, key), value)
     return results
 
 
@@ -65,7 +65,7 @@ def _set_property(node: Any, path: str, value: Any) -> Any:
     if not (is_within or isinstance(owner.id_data, bpy.types.Image)):
         raise AxiomError(f"{path[:100]!r} leads out of the node {node.name!r}. Use set_property for that.")
     found.write(value)
-    refuse_barred_node(node)  # It may have been given another group.
+    refuse_forbidden_node(node)  # The write may have given it another group.
     if path == "node_tree" and node.node_tree and node.node_tree.contains_tree(node.id_data):
         raise AxiomError("A node group cannot hold itself.")
     if path.startswith("mapping."):
@@ -73,7 +73,7 @@ def _set_property(node: Any, path: str, value: Any) -> Any:
     return shown_value(found)
 
 
-def _property_like(node: Any, key: str) -> str | None:
+def _matching_property(node: Any, key: str) -> str | None:
     word = folded(key)
     for name, prop in own_properties(node).items():
         if word in (folded(name), folded(prop.name), folded(name.removeprefix("use_"))):
@@ -81,7 +81,7 @@ def _property_like(node: Any, key: str) -> str | None:
     return next((name for name in own_properties(node) if word == "type" and name.endswith("_type")), None)
 
 
-def _socket_like(node: Any, key: str) -> Any:
+def _matching_socket(node: Any, key: str) -> Any:
     side = "outputs" if node.type in _CONSTANTS else "inputs"
     former = "type" if str(key).endswith("_type") else str(key).removeprefix("use_")
     if found := matching_sockets(getattr(node, side), key) or matching_sockets(getattr(node, side), former):
@@ -110,7 +110,7 @@ def _set_socket(socket: Any, value: Any) -> Any:
 
 
 def _has_own_range(socket: Any) -> bool:
-    """Blender reports 0 to 1 for every slider, though an IOR, an anisotropy or a saturation goes beyond that."""
+    """Whether a factor socket may go past the 0 to 1 that Blender reports for it, as IOR or saturation does."""
     is_share = socket.node.type == "BSDF_PRINCIPLED" or folded(socket.name) in ("factor", "roughness", "alpha")
     return socket.bl_idname == "NodeSocketFloatFactor" and not is_share
 
@@ -122,7 +122,7 @@ def write_value(found: Property, value: Any) -> None:
 
 
 def _menu_choices(found: Property) -> list[str]:
-    """A menu socket tells its choices only when it refuses one."""
+    """A menu socket's choices. Blender lists them only in the error for an invalid one."""
     try:
         setattr(found.owner, found.name, "\t")
     except TypeError as error:
@@ -141,7 +141,7 @@ def shown_value(found: Property) -> Any:
     return value[:_MAX_SHOWN_CHARACTERS] if isinstance(value, str) else value
 
 
-def set_ramp(node: Any, stops: list[Stop]) -> list[Json]:
+def set_ramp(node: Any, stops: list[RampStop]) -> list[Json]:
     if node.type != "VALTORGB":
         raise AxiomError(f"Only a Color Ramp node takes a ramp, and {node.name!r} is a {node.bl_rna.name}.")
     if not 0 < len(stops) <= _MAX_STOPS:

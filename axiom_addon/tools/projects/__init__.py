@@ -1,1 +1,1 @@
-"""Long jobs in stages that survive a crash, and the components and detail that such jobs are built from."""
+"""Projects: long builds in stages that survive a crash, and the components and relief that they are built from."""

@@ -1,4 +1,4 @@
-"""Finding a project, and holding it while a tool works on it."""
+"""Finding a project, and locking it while a tool works on it."""
 
 import functools
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from ...inspection.project_mark import Mark
 
 ProjectDir = Annotated[str | None, "default: the project that the scene belongs to"]
 
-# A stage may use the project that is running it. Another request must wait.
+# The request that holds each project's lock. Its stages may use the project too, and other requests may not.
 _holders: dict[Path, Request] = {}
 _open: dict[Path, Project] = {}
 
@@ -27,7 +27,7 @@ def scenes_own_folder() -> Path | None:
 
 
 def permitted_folder(given: str, *, writing: bool) -> Path:
-    """Asked about by its plan, which a new project writes and an existing one is known by."""
+    """Puts a project's folder through the path policy, by way of the path of its plan file."""
     plan = given if Path(given).name == PLAN_FILE else f"{given.rstrip('/') or '.'}/{PLAN_FILE}"
     try:
         return current_call().permitted_path(plan, writing=writing).parent
@@ -36,7 +36,7 @@ def permitted_folder(given: str, *, writing: bool) -> Path:
 
 
 def project_folder(given: str | None) -> Path:
-    """The scene's own project needs no approval."""
+    """The given folder, or else that of the scene's own project, which needs no approval."""
     call, own = current_call(), scenes_own_folder()
     if given is not None:
         with call.request.allowing_paths(*filter(None, [own])):
@@ -48,6 +48,7 @@ def project_folder(given: str | None) -> Path:
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
+    """Holds the project's lock. The request that has the lock may enter again."""
     request = current_call().request
     if _holders.get(folder) is request:
         yield
@@ -64,7 +65,7 @@ def holding(folder: Path) -> Iterator[None]:
 @contextmanager
 def held_project(given: str | None) -> Iterator[Project]:
     if not ((folder := project_folder(given)) / PLAN_FILE).exists():
-        Project.read(folder)  # For its message, before a lock is left in a folder that is no project.
+        Project.read(folder)  # Raises "no project" before a lock file is left in the folder.
     with holding(folder):
         if folder not in _open:
             _open[folder] = Project.read(folder)
@@ -72,8 +73,11 @@ def held_project(given: str | None) -> Iterator[Project]:
 
 
 def keep_for_rollback(folder: Path, *names: str) -> None:
-    """If the step that changes these files is rolled back, they go back too, the last one first."""
-    for name in names if (call := current_call()).before else ():
+    """Has these files restored, in reverse order, if the current step is rolled back."""
+    call = current_call()
+    if not call.before:  # The call has taken no snapshot, so it cannot be rolled back.
+        return
+    for name in names:
         path = file_in(folder, name)
         call.on_failure.append(functools.partial(_put_back, path, path.read_bytes() if path.exists() else None))
 

@@ -1,6 +1,7 @@
-"""The places outside a project that its stages may use.
+"""The paths outside a project that its stages may use.
 
-They are agreed to when a stage is added, and noted on this computer. In the plan, a stranger could grant their own.
+The user approves them when a stage is added. They are stored in Axiom's home folder and not in the plan, where the
+author of a shared project could grant themselves any path.
 """
 
 import hashlib

@@ -36,7 +36,7 @@ def add_checkpoint(project: Project, name: str, stages_done: int, *, copies_late
 
 
 def keep_latest(project: Project, name: str) -> None:
-    """Before something other than a stage replaces the project's scene."""
+    """Keeps the project's saved scene as a checkpoint, before something other than a stage replaces it."""
     if (project.folder / LATEST_FILE).is_file():
         kept = add_checkpoint(project, name, project.progress.done, copies_latest=True)
         note(f"The scene that the project had is kept as the checkpoint {kept['id']}.")
@@ -54,8 +54,9 @@ def create_checkpoint(name: str = "Checkpoint", project_dir: ProjectDir = None) 
             raise AxiomError(f"The project has {MAX_CHECKPOINTS:,} checkpoints, which is the limit.")
         stages = mark.stages if mark else 0
         done = progress.done if stages == progress.in_scene else stages
-        if done < len(project.stages) and project.stages[done]["op"] == "create_checkpoint":
-            done += project.stages[done]["id"] == progress.started  # So that a rebuild does not make it again.
+        stage = project.stages[done] if done < len(project.stages) else None
+        if stage and stage["op"] == "create_checkpoint" and stage["id"] == progress.started:
+            done += 1  # This call is that stage. Counting it keeps a rebuild from making the checkpoint again.
         record = add_checkpoint(project, checked_name(name, "A name"), done)
         return record | {"path": str(project.folder / record["file"])}
 

@@ -25,7 +25,7 @@ _INSTANCE = "axiom_instance"
 _FORMAT_VERSION = 1
 _MAX_ID_BYTES = 60  # Blender's limit for the name of a custom property is 63.
 _MAX_ANCHORS = 100
-# As shares of the way across its box.
+# Each anchor's position in the bounding box, from 0 to 1 along X, Y and Z.
 _BOX_ANCHORS = {
     "bottom": (0.5, 0.5, 0),
     "top": (0.5, 0.5, 1),
@@ -51,20 +51,20 @@ def _components() -> Any:
 
 
 def _own_axes(item: Any) -> Any:
-    """Its place and rotation. Its scale is a part of its size."""
+    """The object's world matrix without its scale, which counts as a part of its size."""
     location, rotation, _ = world_matrix(item).decompose()
     return Matrix.LocRotScale(location, rotation, None)
 
 
 def _box(item: Any) -> tuple[Any, Any]:
-    """Around it and its parts, in its own axes."""
+    """The bounding box of the object and its children, in the object's own axes."""
     if not (parts := [part for part in with_descendants([item]) if part.type in WITH_SURFACE]):
         raise AxiomError(f"{item.name!r} has no surface, so it has no size.")
     return bounds(parts, _own_axes(item).inverted())
 
 
 def _anchor(item: Any, name: str, named: Any) -> Any:
-    """In the item's own axes."""
+    """The position of an anchor, in the object's own axes."""
     if name in named:
         return in_units(named[name][:])
     if name.lower() == "origin":
@@ -113,7 +113,7 @@ def register_component(
 
 
 def _anchors_of(item: Any) -> Any:
-    """The named ones of the component that it is, or is a copy of."""
+    """The registered anchors of the component that the object is, or is a copy of."""
     for key, component in _components().items():
         if component.get("object") == item or item.get(_INSTANCE) == key:
             return component["anchors"]
@@ -148,13 +148,18 @@ def instantiate_component(
     if target_object_name is not None:
         target = find_object(target_object_name)
         point += _own_axes(target) @ _anchor(target, target_anchor, _anchors_of(target))
-    turn, own = Euler([math.radians(angle) for angle in rotation]), _anchor(source, anchor, component["anchors"])
+    euler, local_anchor = (
+        Euler([math.radians(angle) for angle in rotation]),
+        _anchor(source, anchor, component["anchors"]),
+    )
     [item] = copy_family(with_descendants([source]), 1, linked=True)
     item.name, item.parent, item[_INSTANCE] = name, None, component_id
-    item.matrix_basis = Matrix.LocRotScale(point - turn.to_matrix() @ own, turn, world_matrix(source).to_scale())
+    item.matrix_basis = Matrix.LocRotScale(
+        point - euler.to_matrix() @ local_anchor, euler, world_matrix(source).to_scale()
+    )
     family = with_descendants([item])
     if anchor.lower() in ("bottom", "top") and anchor not in component["anchors"] and any(rotation[:2]):
-        evaluate()  # Tilted, it is to stand on what is its lowest point now.
+        evaluate()  # A tilted copy is placed by its lowest or highest point in the world.
         low, high = bounds(family)
         item.location += point - low - (high - low) * Vector(_BOX_ANCHORS[anchor.lower()])
     if source.hide_render:  # A kit is often kept out of sight.

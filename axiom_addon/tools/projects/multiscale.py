@@ -1,4 +1,4 @@
-"""Relief by the cheapest means that the camera cannot tell from the real thing."""
+"""Choosing the cheapest method of relief that looks right from the camera."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -22,14 +22,14 @@ from ..nodes.trees import new_geometry_group
 
 FeatureSize = Annotated[Millimetres, "how wide one lump is"]
 Depth = Annotated[Millimetres, "from the lowest point to the highest"]
-# From this width in pixels a lump is a form, which other objects rest on and measurements should find.
+# A lump this many pixels wide is a part of the shape: objects rest on it, and measurements should find it.
 _FORM_PIXELS = 48
 _EDGES_PER_FEATURE = 3
 _MOST_FACES = 1_000_000
 
 
 def _pixels_per_metre(item: Any) -> float:
-    """Where the object is nearest to the camera."""
+    """The picture's scale at the object's nearest point to the camera."""
     if not (view := View.of_camera()):
         raise AxiomError("Size on screen needs a perspective or orthographic camera. setup_cinematic_camera adds one.")
     scene: Any = bpy.context.scene
@@ -38,11 +38,12 @@ def _pixels_per_metre(item: Any) -> float:
     if depths.max() <= 0:
         raise AxiomError(f"{item.name!r} is behind the camera, so it has no size on screen.")
     width = scene.render.resolution_x * scene.render.resolution_percentage / 100
-    nearest = max(depths.min(), depths.max() / 20)  # A floor runs on under the camera.
+    nearest = max(depths.min(), depths.max() / 20)  # A floor may reach under the camera.
     return float(width / 2 * np.linalg.norm(view.matrix[0, :3]) / nearest / metres_per_unit())
 
 
 def _levels_for(item: Any, feature_m: float) -> int:
+    """The levels of subdivision that give the mesh enough edges for lumps of this width."""
     mesh = item.data
     if not mesh.polygons:
         raise AxiomError(f"{item.name!r} has no faces.")

@@ -1,4 +1,4 @@
-"""Starting a project, planning its stages, and reading where it stands."""
+"""Starting a project, planning its stages, and reading its status."""
 
 import os
 import uuid
@@ -39,7 +39,8 @@ def describe_progress(project: Project, *, is_running: bool = False) -> Json:
     if progress.done < total:
         state = project.state_of(progress.done, is_running=is_running)
         found["next_stage"] = {"id": project.stages[progress.done]["id"], "state": state}
-        found["next_stage"] |= {"error": progress.error} if state == "failed" else {}
+        if state == "failed":
+            found["next_stage"]["error"] = progress.error
     return found
 
 
@@ -53,7 +54,7 @@ def create_generation_project(
     with the open scene, which then belongs to it. Go on with add_generation_stages."""
     if ((folder := permitted_folder(project_dir, writing=False)) / PLAN_FILE).exists():
         raise AxiomError(f"{folder} holds a project already. open_generation_project reads it.")
-    if taken := [file for file in (PROGRESS_FILE, LATEST_FILE) if _is_somebody_elses(folder, file)]:
+    if taken := [file for file in (PROGRESS_FILE, LATEST_FILE) if _is_foreign_file(folder, file)]:
         raise AxiomError(f"{folder / taken[0]} would be overwritten. Choose another folder.")
     project = Project(folder, uuid.uuid4().hex, checked_name(name or folder.name, "A name"), seed, fingerprint())
     if Mark.of_scene():
@@ -68,8 +69,8 @@ def create_generation_project(
     return {"name": project.name, "seed": seed, "project_dir": str(folder)}
 
 
-def _is_somebody_elses(folder: Path, file: str) -> bool:
-    """And not what a crash left of an attempt to create the project, which begins with the lock."""
+def _is_foreign_file(folder: Path, file: str) -> bool:
+    """Whether the file exists and is not left over from a crashed attempt at a project, which leaves a lock file."""
     return (folder / file).exists() and not (folder / LOCK_FILE).exists()
 
 
@@ -124,7 +125,7 @@ def _unfinished(project: Project, ids: list[str]) -> set[str]:
 
 
 def make_portable(stage: Json, folder: Path) -> set[Path]:
-    """Paths in the project become relative. Returns the others, which the user has allowed."""
+    """Makes a stage's paths inside the project relative. Returns its other paths, once the user has allowed them."""
     outside, is_writing = set(), find_tool(stage["op"]).effect == "writes"
     for key, path in paths_in(stage["params"]).items():
         if (real := Path(os.path.realpath(path))).is_relative_to(folder):

@@ -1,7 +1,8 @@
 """Running stages so that a crash at any moment loses only the stage that was under way.
 
-A stage is noted as started, runs, the scene is saved, and it is noted as done. The scene's mark counts its stages, so
-a crash between the last two leaves a scene that is ahead of the notes, and the notes follow it.
+For each stage: the progress file records its start, it runs, the scene is saved, and the progress file records its end.
+The scene's `Mark` counts the stages that it holds. After a crash between the last two steps the scene is ahead of the
+progress file, which is then brought up to date.
 """
 
 from collections import deque
@@ -38,7 +39,7 @@ from .steps import tool_of
 _LISTED_RESULTS = 12
 _RESULT_BYTES = 1_200
 _ERROR_CHARACTERS = 1_000
-_WAY_ON = "Name it in retry_stage_ids to try again, or change it with replace_stage_ids of add_generation_stages."
+_RETRY_ADVICE = "Name it in retry_stage_ids to try again, or change it with replace_stage_ids of add_generation_stages."
 
 
 @tool("changes")
@@ -55,11 +56,11 @@ def run_generation_project(
     project's. Call it alone: then each stage is an undo step, and Blender stays usable."""
     with held_project(project_dir) as project:
         retried, ids = set(retry_stage_ids or ()), [stage["id"] for stage in project.stages]
-        if strangers := retried.difference(ids):
-            raise unknown("stage", min(strangers), ids)
+        if unknown_ids := retried.difference(ids):
+            raise unknown("stage", min(unknown_ids), ids)
         ask_to_replace_latest(project)
         keep_for_rollback(project.folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
-        yield from _settle_scene(project, is_confirmed=confirm_scene)
+        yield from _ensure_project_scene(project, is_confirmed=confirm_scene)
         call, first = current_call(), project.progress.done
         results: deque[Json] = deque(maxlen=_LISTED_RESULTS)
         notes: dict[str, str] = {}
@@ -83,15 +84,15 @@ def run_generation_project(
 def _why_stopped(project: Project) -> str:
     progress = project.progress
     cause = f"failed: {progress.error}" if progress.error else "was interrupted. Any file that it wrote may be there."
-    return f"The project stands at stage {progress.started!r}, which {cause} {_WAY_ON}"
+    return f"The project stands at stage {progress.started!r}, which {cause} {_RETRY_ADVICE}"
 
 
-def _settle_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
-    """Afterwards the open scene is the one that the next stage builds on, if there is a next stage."""
+def _ensure_project_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
+    """Makes sure that the open scene is the one that the next stage builds on, if there is a next stage."""
     mark, progress = Mark.of_scene(), project.progress
     is_own = bool(mark and mark.id == project.id)
     if mark and mark.fits(project) and mark.stages >= progress.in_scene:
-        _follow_scene(project, mark.stages)
+        _catch_up_with_scene(project, mark.stages)
         return
     is_start = not mark and fingerprint() == project.start
     if is_start and not progress.in_scene:
@@ -109,7 +110,7 @@ def _settle_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
             raise AxiomError(f"{problem} {advice}")
         note(f"{problem} {advice}")
     elif is_own or is_start:
-        _follow_scene(project, (yield from changing(lambda: restore_scene(project, LATEST_FILE))))
+        _catch_up_with_scene(project, (yield from changing(lambda: restore_scene(project, LATEST_FILE))))
         note("The project's saved scene was loaded.")
     elif progress.done < len(project.stages):
         keep_latest(project, "Before another scene was taken")
@@ -117,7 +118,8 @@ def _settle_scene(project: Project, *, is_confirmed: bool) -> Waiting[None]:
         save_scene(project, LATEST_FILE)
 
 
-def _follow_scene(project: Project, stages: int) -> None:
+def _catch_up_with_scene(project: Project, stages: int) -> None:
+    """Saves the scene and updates the progress file, if the scene holds another number of stages than recorded."""
     if stages != project.progress.in_scene:
         save_scene(project, LATEST_FILE)
         project.write_progress(Progress(stages, stages))
@@ -147,7 +149,7 @@ def _run_stage(project: Project, index: int) -> Waiting[Any]:
         known = {"seed": project.seed_of(stage), "project_dir": str(project.folder)}
         with _as_stage(project, index):
             result = yield from own_step(entry, {k: v for k, v in known.items() if entry.takes(k)} | stage["params"])
-    except (NeedsApproval, GeneratorExit, StoppedByUser) as stop:  # A question, or Stop: the stage has left nothing.
+    except (NeedsApproval, GeneratorExit, StoppedByUser) as stop:  # An approval, or Stop: the stage changed nothing.
         project.write_progress(earlier)
         stop.add_note(f"Stage {stage['id']!r} is waiting. The stages before it are done.")
         raise
@@ -155,7 +157,7 @@ def _run_stage(project: Project, index: int) -> Waiting[Any]:
         error = without_credentials(str(failure)[:_ERROR_CHARACTERS]) or type(failure).__name__
         project.write_progress(replace(started, error=error))
         if not current_call().before:
-            failure.add_note(f"Stage {stage['id']!r} failed, and the {index} before it are done. {_WAY_ON}")
+            failure.add_note(f"Stage {stage['id']!r} failed, and the {index} before it are done. {_RETRY_ADVICE}")
         raise
     is_in_scene = bool((mark := Mark.of_scene()) and (mark.id, mark.stages) == (project.id, index + 1))
     if is_in_scene:

@@ -1,4 +1,4 @@
-"""The project's copies of the scene: writing one whole or not at all, and bringing one back as an undoable step."""
+"""The project's copies of the scene: saving one atomically, and restoring one as a step that can be undone."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ from ..common.arguments import to_change
 
 
 def ask_to_replace_latest(project: Project) -> None:
-    """Before the work starts, since a no at its end would lose it."""
+    """Gets any approval needed to overwrite the project's scene. Ask first: a refusal at the end loses the work."""
     current_call().require(overwrite_approval(file_in(project.folder, LATEST_FILE)))
 
 
@@ -42,7 +42,7 @@ def save_scene(project: Project, name: str) -> Path:
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    """Under the project's lock, any earlier one is what a crash left."""
+    """Yields a temporary path beside `target`. The project is locked, so any older such file is from a crash."""
     target.parent.mkdir(parents=True, exist_ok=True)
     for leftover in target.parent.glob(".*.blend.*"):
         leftover.unlink()
@@ -55,7 +55,7 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _keeping_unused() -> Iterator[None]:
-    """Blender saves nothing that has no user, but a later stage may be the one that uses it."""
+    """Gives unused data a fake user meanwhile. Blender would not save it, and a later stage may need it."""
     with ExitStack() as stack:
         for data in (*bpy.data.materials, *bpy.data.node_groups, *bpy.data.images):
             if not (data.users or data.library or _is_render(data)):
@@ -75,37 +75,43 @@ def _image_files() -> list[tuple[Any, Path]]:
 
 @contextmanager
 def _with_portable_images(folder: Path, destination: Path) -> Iterator[None]:
-    """Those in the project get relative paths. Blender rebases such paths only from a file that has a place."""
+    """Gives the images inside the project relative paths meanwhile.
+
+    Saving rebases relative paths only if the open file has a path. Otherwise they must start at `destination`.
+    """
     start = Path(bpy.data.filepath).parent if bpy.data.filepath else destination
     with ExitStack() as stack:
         for image, path in _image_files():
             if path.is_relative_to(folder):
-                with suppress(ValueError):  # On another drive.
+                with suppress(ValueError):  # The image is on another drive.
                     stack.enter_context(borrowed(image, filepath_raw=f"//{os.path.relpath(path, start)}"))
         yield
 
 
 def mark_scene(project: Project, stages: int) -> None:
-    """Images in a project that has moved follow it."""
+    """Records the project and the count of stages on the scene. If the project has moved, image paths follow it."""
     if (earlier := Mark.of_scene()) and earlier.id == project.id and Path(earlier.folder) != project.folder:
         for image, path in _image_files():
-            if path.is_relative_to(earlier.folder) and (
-                (moved := project.folder / path.relative_to(earlier.folder)).exists()
-            ):
-                to_change(image).filepath = str(moved)
+            if path.is_relative_to(earlier.folder):
+                moved = project.folder / path.relative_to(earlier.folder)
+                if moved.exists():
+                    to_change(image).filepath = str(moved)
     to_change(bpy.context.scene)
     Mark(project.id, str(project.folder), stages, project.key_after(stages)).put_on_scene()
 
 
 def restore_scene(project: Project, name: str) -> int:
-    """Returns its count of stages. Opening it would end the undo history and change the path, so it is appended."""
+    """Replaces everything in the open file with a saved scene, and returns the count of stages in that scene.
+
+    The data is appended, since opening the file would clear the undo history and change the open file's path.
+    """
     if not (source := file_in(project.folder, name)).is_file():
         raise AxiomError(f"{source} is missing, so the scene cannot be restored from it.")
     current_call().warn_if_newer(source)
-    leaving: Any = bpy.context.scene
+    old_scene: Any = bpy.context.scene
     # The window has to show a scene all the while.
-    bpy.data.batch_remove([data for data in _all_data() if data != leaving])
-    leaving.name = scratch_name(source).name
+    bpy.data.batch_remove([data for data in _all_data() if data != old_scene])
+    old_scene.name = scratch_name(source).name
     with writing_to(source), _scratch_beside(source) as scratch:
         shutil.copyfile(source, scratch)  # Blender appends nothing from the file that is open.
         scenes = _append_all(scratch, source)
@@ -113,7 +119,7 @@ def restore_scene(project: Project, name: str) -> int:
     own = max(marks, key=lambda scene: marks[scene].stages, default=scenes[0])
     for window in window_manager().windows:
         window.scene = own
-    bpy.data.scenes.remove(leaving)
+    bpy.data.scenes.remove(old_scene)
     forget_freed_scene()
     count = marks[own].stages if marks else 0
     if marks and not marks[own].fits(project):

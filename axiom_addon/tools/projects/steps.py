@@ -15,7 +15,7 @@ from ...execution.registry import Tool, find_tool
 MAX_PARAMS_BYTES = 2**20
 MAX_NESTING = 16
 MAX_NAME_CHARACTERS = 100
-_BARRED = """execute_code run_batch open_file new_file create_generation_project add_generation_stages
+_FORBIDDEN_TOOLS = """execute_code run_batch open_file new_file create_generation_project add_generation_stages
     run_generation_project open_generation_project rollback_checkpoint record_visual_review
     execute_review_refinements"""
 
@@ -29,15 +29,15 @@ def checked_name(given: str, what: str) -> str:
 
 
 def tool_of(op: str) -> Tool:
-    """A plan can come from somebody else, so it cannot hold code, nor teach the model anything."""
+    """Finds a step's tool. A plan may come from a stranger, so tools that run code or store lessons are refused."""
     entry = find_tool(op)
-    if entry.name in _BARRED.split() or entry.description["domain"] == "knowledge":
+    if entry.name in _FORBIDDEN_TOOLS.split() or entry.description["domain"] == "knowledge":
         raise AxiomError(f"{entry.name} cannot be used here. Give one catalog tool that does the work, never raw code.")
     return entry
 
 
 def storable(step: Json) -> Json:
-    """As plain JSON, once its tool has accepted the arguments."""
+    """Checks a step's arguments against its tool, and returns the step as plain JSON."""
     _check_nesting(step["params"], MAX_NESTING)
     if holds_credentials(step):
         raise AxiomError("It seems to hold a key, a token or a signed link. Those are never stored, so leave it out.")
@@ -61,7 +61,10 @@ def _check_nesting(value: Any, room: int) -> None:
 
 
 def paths_in(params: Json) -> dict[str, Path]:
-    """By argument. A map's argument is named after its role, so it is known by being there."""
+    """The absolute paths among the arguments, by name.
+
+    An argument such as `roughness` does not say that it is a path, so it counts as one if the file exists.
+    """
     texts = {key: value for key, value in params.items() if isinstance(value, str)}
     return {
         key: path
@@ -73,6 +76,7 @@ def paths_in(params: Json) -> dict[str, Path]:
 
 @contextmanager
 def naming(what: str) -> Iterator[None]:
+    """Puts `what` in front of the message of any AxiomError from the block."""
     try:
         yield
     except AxiomError as error:

@@ -21,7 +21,10 @@ from .steps import storable
 
 @contextmanager
 def joining_the_plan(folder: Path, label: str, steps: list[Json]) -> Iterator[None]:
-    """Around the running of `steps`, each an `op` with its `params`. `folder` may hold no project."""
+    """Adds `steps`, each an `op` with its `params`, to the plan as finished stages once the block has run them.
+
+    If `folder` holds no project, the block just runs.
+    """
     if not (folder / PLAN_FILE).exists():
         yield
         return
@@ -40,7 +43,7 @@ def joining_the_plan(folder: Path, label: str, steps: list[Json]) -> Iterator[No
         outside = {path for stage in stages for path in make_portable(stage, folder)}
         with current_call().request.allowing_paths(folder, relative_to=folder):
             yield
-        # In this order a crash leaves them pending, or else leaves a scene that is ahead of the notes.
+        # In this order, a crash leaves either pending stages or a scene that is ahead of the progress file.
         grant(project, outside)
         keep_for_rollback(folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
         project.stages[progress.done : progress.done] = stages

@@ -50,7 +50,7 @@ def has_size(points: Array) -> bool:
 
 
 def with_size(points: Array, names: list[str] | None) -> Array:
-    """The points of these objects, unless they give nothing to aim at."""
+    """Returns the points of the named objects, and refuses them if they enclose nothing to aim at."""
     if not has_size(points):
         raise AxiomError(
             f"{', '.join(map(repr, names[:3]))} has no size. Name objects that have a surface."
@@ -61,14 +61,14 @@ def with_size(points: Array, names: list[str] | None) -> Array:
 
 
 def sphere_around(points: Array) -> tuple[Any, float]:
-    """Its centre and radius. With no points, a metre around the world's origin."""
+    """The centre and radius of a sphere around the points. With no points: the world's origin, and a metre."""
     if not len(points):
         return Vector(), in_units(1)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     return Vector(centre), float(np.linalg.norm(points - centre, axis=1).max()) or in_units(1)
 
 
-def find_target(look_at: Vector3 | None, object_name: str | None) -> tuple[Any, Array]:
+def find_aim_point(look_at: Vector3 | None, object_name: str | None) -> tuple[Any, Array]:
     """The point to aim at, and the points of the subject there."""
     if look_at is not None and object_name is not None:
         raise AxiomError("Give only one of look_at and target_object_name.")
@@ -84,9 +84,9 @@ def aim(item: Any, location: Any, target: Any) -> None:
     place(item, location, looking_from(location - target))
 
 
-def place(item: Any, location: Any, turn: Any) -> None:
-    """In the world, whatever its parent and rotation mode."""
-    item.matrix_basis = parent_space(item).inverted_safe() @ Matrix.LocRotScale(location, turn, None)
+def place(item: Any, location: Any, rotation: Any) -> None:
+    """Sets an object's location and rotation in the world, whatever its parent and rotation mode."""
+    item.matrix_basis = parent_space(item).inverted_safe() @ Matrix.LocRotScale(location, rotation, None)
     if item.constraints or any(path.startswith(("location", "rotation")) for path in animated_paths(item)):
         note(f"{item.name} has keyframes, drivers or constraints, which may move it away again.")
 

@@ -22,7 +22,7 @@ from .aiming import (
     aim,
     depths_from,
     describe_pose,
-    find_target,
+    find_aim_point,
     has_size,
     in_camera_space,
     place,
@@ -31,7 +31,7 @@ from .aiming import (
     with_size,
 )
 
-# Where the camera stands, seen from the subject.
+# The direction from the subject to the camera.
 _DIRECTIONS = {
     "THREE_QUARTER": THREE_QUARTER,
     "FRONT": FRONT,
@@ -63,21 +63,21 @@ def create_camera(
     """Add a camera that looks at a point or an object, and make it the one that renders. To move the existing camera,
     or to be sure that nothing is cut off, use frame_subject."""
     scene: Any = bpy.context.scene
-    target, points = find_target(look_at, target_object_name)
+    target, points = find_aim_point(look_at, target_object_name)
     camera = _new_camera(name)
     data, radius = camera.data, sphere_around(points)[1]
     data.lens, data.type = lens, "ORTHO" if projection == "ORTHOGRAPHIC" else "PERSP"
     if not has_size(points):
         points = box_corners(np.array([target - Vector([radius] * 3), target + Vector([radius] * 3)]))
     if location is None:
-        turn = looking_from(THREE_QUARTER)
-        distance = fit(data, scene, _mirrored(points, target), turn, 1 + _MARGIN)[1]
-        aim(camera, target + turn @ Vector((0, 0, distance)), target)
+        rotation = looking_from(THREE_QUARTER)
+        distance = fit(data, scene, _mirrored(points, target), rotation, 1 + _MARGIN)[1]
+        aim(camera, target + rotation @ Vector((0, 0, distance)), target)
     else:
         aim(camera, in_units(location), target)
         if data.type == "ORTHO":
             fit(data, scene, _mirrored(points, target), camera.matrix_basis.to_quaternion(), 1 + _MARGIN)
-    _clip_around(camera, points)
+    _widen_clipping(camera, points)
     if make_active:
         _make_active(camera)
     return _describe(camera) | {"looks_at": rounded(target, metres_per_unit())}
@@ -100,9 +100,13 @@ def frame_subject(
     scene: Any = bpy.context.scene
     if isinstance(direction, tuple) and not Vector(direction).length:
         raise AxiomError("direction cannot be [0, 0, 0]. It points from the subject towards the camera.")
-    points = with_size(_swept(object_names) if whole_animation else points_of(object_names), object_names)
+    points = with_size(
+        _points_over_animation(object_names) if whole_animation else points_of(object_names), object_names
+    )
     if camera_object_name is None and not scene.camera:
-        camera, direction = _new_camera(None), "THREE_QUARTER" if direction == "CURRENT" else direction
+        camera = _new_camera(None)
+        if direction == "CURRENT":
+            direction = "THREE_QUARTER"
     else:
         camera = camera_to_change(camera_object_name)
     data = own_data(camera)
@@ -115,11 +119,11 @@ def frame_subject(
         if data.type == "ORTHO":
             note("The lens has no effect on an orthographic camera.")
     if direction == "CURRENT":
-        turn = world_matrix(camera).to_quaternion()
+        rotation = world_matrix(camera).to_quaternion()
     else:
-        turn = looking_from(direction if isinstance(direction, tuple) else _DIRECTIONS[direction])
-    place(camera, fit(data, scene, points, turn, 1 + margin)[0], turn)
-    _clip_around(camera, points)
+        rotation = looking_from(direction if isinstance(direction, tuple) else _DIRECTIONS[direction])
+    place(camera, fit(data, scene, points, rotation, 1 + margin)[0], rotation)
+    _widen_clipping(camera, points)
     if not scene.camera:
         _make_active(camera)
     return _describe(camera) | _coverage(camera, points)
@@ -148,11 +152,11 @@ def _make_active(camera: Any) -> None:
 
 
 def _mirrored(points: Array, target: Any) -> Array:
-    """With their opposites, so that a frame around them is centred on the target."""
+    """The points and their reflections through the target, so that a frame around them is centred on it."""
     return np.concatenate([points, 2 * np.array(target) - points])
 
 
-def _swept(names: list[str] | None) -> Array:
+def _points_over_animation(names: list[str] | None) -> Array:
     scene: Any = bpy.context.scene
     present, clouds = (scene.frame_current, scene.frame_subframe), [points_of(names)]
     try:
@@ -165,8 +169,8 @@ def _swept(names: list[str] | None) -> Array:
     return np.concatenate(clouds)
 
 
-def _clip_around(camera: Any, points: Array) -> None:
-    """Only ever widens the range, since the rest of the scene may need it."""
+def _widen_clipping(camera: Any, points: Array) -> None:
+    """Extends the clipping range to hold the points. It is never narrowed, since other objects may need it."""
     data, depths = camera.data, depths_from(camera, points)
     if depths.min() > 0:
         data.clip_start = min(data.clip_start, depths.min() / 10)
@@ -174,6 +178,7 @@ def _clip_around(camera: Any, points: Array) -> None:
 
 
 def _coverage(camera: Any, points: Array) -> Json:
+    """Whether all the points are in the picture, and how much of its width and height they span."""
     seen, frame = in_camera_space(camera, points), np.array(camera.data.view_frame(scene=bpy.context.scene))
     flat = seen[:, :2] if camera.data.type == "ORTHO" else seen[:, :2] * frame[0, 2] / np.minimum(seen[:, 2:], -1e-12)
     shares = (flat - frame[:, :2].min(axis=0)) / np.ptp(frame[:, :2], axis=0)

@@ -1,4 +1,4 @@
-"""Which files a render writes, and the user's leave to write them."""
+"""Choosing the files that a render writes, and getting the user's approval for them."""
 
 import itertools
 import os
@@ -10,7 +10,7 @@ from typing import Any
 from ....core.errors import AxiomError
 from ....safety.approval import Approval, NeedsApproval
 from ...execution.call import current_call
-from ...jobs.rendering.final import CONTAINERS, SUFFIXES, format_of
+from ...jobs.rendering.final import CONTAINERS, SUFFIXES, output_format
 from ..common.paths import resolved
 
 _ALL_SUFFIXES = SUFFIXES | {name: (suffix,) for name, suffix in CONTAINERS.items()}
@@ -21,21 +21,24 @@ _MAX_NAME_BYTES = 255
 def find_destinations(
     given: str | None, frames: list[int], render: Any, busy: Collection[Path], wanted_format: str = ""
 ) -> tuple[str, list[Path]]:
-    """The format, and a file for each frame or else one video. A folder gets a name that is not yet in use."""
+    """Returns the file format, and a path for each frame or one for a video.
+
+    If `given` is a folder, the files get a name that is not yet in use. `busy` are the files of running renders.
+    """
     given = (given or "").strip() or _DEFAULT_FOLDER
     try:
         is_folder = given.endswith(("/", os.sep)) or resolved(given).is_dir()
         ending = "" if is_folder else Path(given).suffix
-        file_format = _format(ending, wanted_format or format_of(render), is_still=len(frames) == 1)
+        file_format = _format(ending, wanted_format or output_format(render), is_still=len(frames) == 1)
         if wanted_format not in ("", file_format):
             raise AxiomError(f"output_path must end in {SUFFIXES[wanted_format][0]}, not in {ending}.")
         suffix = _ALL_SUFFIXES[file_format][0]
         if is_folder:
             stems = (f"render-{number}" if number > 1 else "render" for number in itertools.count(1))
-            options = (_spellings(os.path.join(given, stem + suffix), frames, file_format) for stem in stems)
+            options = (_file_names(os.path.join(given, stem + suffix), frames, file_format) for stem in stems)
             names = next(names for names in options if not any(_is_taken(name, busy) for name in names))
         else:
-            names = _spellings(given if Path(given).suffix else given + suffix, frames, file_format)
+            names = _file_names(given if Path(given).suffix else given + suffix, frames, file_format)
         targets = [resolved(name) for name in names]
         _check_writable(targets, busy)
         _ask_once(names)
@@ -44,19 +47,19 @@ def find_destinations(
     return file_format, targets
 
 
-def _format(suffix: str, present: str, *, is_still: bool) -> str:
+def _format(suffix: str, current: str, *, is_still: bool) -> str:
     if not suffix:
-        return present if present in (SUFFIXES if is_still else _ALL_SUFFIXES) else "PNG"
+        return current if current in (SUFFIXES if is_still else _ALL_SUFFIXES) else "PNG"
     if not (fitting := [name for name, suffixes in _ALL_SUFFIXES.items() if suffix.lower() in suffixes]):
         known = ", ".join(dict.fromkeys(suffixes[0] for suffixes in _ALL_SUFFIXES.values()))
         raise AxiomError(f"A render cannot be saved as {suffix[:20]}. End output_path in one of {known}.")
     if is_still and fitting[0] in CONTAINERS:
         raise AxiomError(f"A {suffix} video needs several frames. Give animation=true, or frame_start and frame_end.")
-    return present if present in fitting else fitting[0]
+    return current if current in fitting else fitting[0]
 
 
-def _spellings(given: str, frames: list[int], file_format: str) -> list[str]:
-    """As in Blender, a run of # in the file's name stands for the frame's number."""
+def _file_names(given: str, frames: list[int], file_format: str) -> list[str]:
+    """The name of each file to write. As in Blender, a run of # in the name is replaced by the frame's number."""
     name = Path(given).name
     folder = given[: given.rindex(name)]
     if file_format in CONTAINERS or (len(frames) == 1 and "#" not in name):
@@ -72,7 +75,7 @@ def _is_taken(name: str, busy: Collection[Path]) -> bool:
 
 
 def _check_writable(targets: list[Path], busy: Collection[Path]) -> None:
-    """Before the render, since a path that fails afterwards would lose it."""
+    """Refuses paths that cannot be written, since finding that out after the render would lose the render."""
     for target in targets:
         if target in busy:
             raise AxiomError(f"Another render is writing {target}. Wait for it, cancel it, or give another path.")
@@ -87,7 +90,7 @@ def _check_writable(targets: list[Path], busy: Collection[Path]) -> None:
 
 
 def _ask_once(names: list[str]) -> None:
-    """Every file passes the path policy, but the user gets one question for all the frames and not one for each."""
+    """Puts every file through the path policy, and asks the user once for all the frames."""
     call = current_call()
     needed: dict[str, list[str]] = {}
     for name in names:

@@ -41,7 +41,7 @@ class _Render(Job):
         self._frame_count, self._settings, self._frames_done = len(frames), settings, 0.0
         self._replaced = {str(target) for target in targets if target.exists()}
         self._outcome: Json = {}
-        # What start_render has to say. The pipeline adds notes only to a result that it gets at once.
+        # Notes for the status. `note` cannot carry them: it reaches only a result that a tool returns at once.
         self.remarks: list[str] = []
         devices = gpu_devices() if settings.get("device") == "GPU" else None
         task = partial(
@@ -55,14 +55,18 @@ class _Render(Job):
         super().__init__(task, lambda answer, _: answer, _LONGEST_SECONDS)
 
     def is_running(self) -> bool:
-        """Clears up after it, if it has just ended. `Job.result` does that with `cancel`, so the state is set last."""
+        """Whether the render is still running. If it has just ended, this collects its outcome and cleans up.
+
+        `Job.result` cleans up by calling `cancel`, which acts only on a running render, so the state is set after it.
+        """
         if self.state == "running" and self.is_done():
             try:
                 if super().result()["skipped_scripts"]:
                     self.remarks.append("The file's own Python scripts and drivers did not run in the render.")
                 self.state, self._frames_done = "finished", self._frame_count
             except AxiomError as error:
-                advice = " If this machine has no GPU, use the engine CYCLES." * (self._settings["engine"] != "CYCLES")
+                needs_gpu = self._settings["engine"] != "CYCLES"
+                advice = " If this machine has no GPU, use the engine CYCLES." if needs_gpu else ""
                 self.state, self._outcome["error"] = "failed", f"{error}{advice}"
         return self.state == "running"
 
@@ -89,7 +93,7 @@ class _Render(Job):
         return round(time.monotonic() - self._started, 1)
 
     def _read_progress(self) -> None:
-        with suppress(OSError):  # There is none until the first sample.
+        with suppress(OSError):  # The file does not exist until the first sample.
             self._frames_done = json.loads((self.folder / PROGRESS_FILE).read_bytes())
 
     def progress(self) -> Progress:
@@ -117,8 +121,8 @@ class _Render(Job):
         }
 
 
-class _Watch(Pending):
-    """Waits a while for a render, with no process of its own. Giving up on it leaves the render running."""
+class _TimedWait(Pending):
+    """Waits a limited time for a render. Cancelling the wait leaves the render running."""
 
     def __init__(self, render: _Render, seconds: float) -> None:
         self._render, self._until = render, time.monotonic() + seconds
@@ -127,7 +131,7 @@ class _Watch(Pending):
         return self._render.is_done() or time.monotonic() >= self._until
 
     def result(self) -> Json:
-        if bpy.app.background:  # A window polls `is_done` instead, and amid other steps it must not freeze.
+        if bpy.app.background:  # A window polls `is_done`, and must not freeze if called mid-batch.
             self._render.wait(self._until - time.monotonic())
         return self._render.status()
 
@@ -146,7 +150,7 @@ def _running() -> list[_Render]:
 
 
 def _reap() -> float | None:
-    """A timer, so that a render that nobody asks about is cleared up too."""
+    """Runs as a timer, to clean up after renders whose status nobody asks for."""
     return _REAPING_SECONDS if _running() else None
 
 
@@ -181,7 +185,7 @@ def start_render(
     return render if current_call().request.options.waits_for_renders else render.status()
 
 
-def begin_render(output_path: str | None, frames: list[int], *, is_multilayer: bool = False) -> _Render:
+def begin_render(output_path: str | None, frames: list[int], *, wanted_format: str = "") -> _Render:
     scene: Any = bpy.context.scene
     call, running = current_call(), _running()
     if len(running) >= MAX_RUNNING:
@@ -189,16 +193,15 @@ def begin_render(output_path: str | None, frames: list[int], *, is_multilayer: b
         raise AxiomError(f"{names} are still running, which is the limit. Use monitor_render or cancel_render first.")
     _check_scene(scene)
     busy = {target for render in running for target in render.targets}
-    file_format, targets = find_destinations(
-        output_path, frames, scene.render, busy, "OPEN_EXR_MULTILAYER" * is_multilayer
-    )
+    file_format, targets = find_destinations(output_path, frames, scene.render, busy, wanted_format)
     if file_format in CONTAINERS:
         if any(side % 2 for side in picture_size(scene.render)):
             raise AxiomError("A video needs an even width and height. Change them with set_render_settings.")
         if frames[1] - frames[0] > 1:
             raise AxiomError("A video needs every frame, and the scene's frame_step skips some. Set it to 1.")
     flush_edit_mode()
-    name = f"render-{int(next(reversed(_renders), 'render-0').rpartition('-')[2]) + 1}"
+    latest = next(reversed(_renders), "render-0")
+    name = f"render-{int(latest.removeprefix('render-')) + 1}"
     _renders[name] = render = _Render(name, frames, targets, file_format, describe_settings(scene))
     call.request.memory.renders.append(name)
     render.remarks += _remarks(scene, file_format)
@@ -234,15 +237,16 @@ def _check_scene(scene: Any) -> None:
 
 def _remarks(scene: Any, file_format: str) -> list[str]:
     render = scene.render
-    lacks_gpu = render.engine == "CYCLES" and scene.cycles.device == "GPU" and not gpu_devices()
-    remarks = {
-        "The compositor's File Output nodes are left out: only output_paths are written.": file_output_nodes(),
-        "Stereoscopy is left out: one view is rendered.": render.use_multiview,
-        "No GPU is set up for Cycles, so it renders on the CPU.": lacks_gpu,
-        "This format cannot store the transparent background.": render.film_transparent
-        and file_format in ("JPEG", "HDR", "MPEG4"),
-    }
-    return [remark for remark, applies in remarks.items() if applies]
+    remarks = []
+    if file_output_nodes():
+        remarks.append("The compositor's File Output nodes are left out: only output_paths are written.")
+    if render.use_multiview:
+        remarks.append("Stereoscopy is left out: one view is rendered.")
+    if render.engine == "CYCLES" and scene.cycles.device == "GPU" and not gpu_devices():
+        remarks.append("No GPU is set up for Cycles, so it renders on the CPU.")
+    if render.film_transparent and file_format in ("JPEG", "HDR", "MPEG4"):
+        remarks.append("This format cannot store the transparent background.")
+    return remarks
 
 
 def _find(job_id: str | None) -> _Render:
@@ -270,7 +274,7 @@ def monitor_render(
     percent, and where its files are. Instead of asking again and again, give wait_seconds, with no other step in the
     batch."""
     render = _find(job_id)
-    return _Watch(render, wait_seconds) if wait_seconds and render.is_running() else render.status()
+    return _TimedWait(render, wait_seconds) if wait_seconds and render.is_running() else render.status()
 
 
 @tool("writes")

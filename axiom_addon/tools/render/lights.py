@@ -16,15 +16,15 @@ from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Color, Vector3, to_change
 from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
-from .aiming import Subjects, aim, describe_pose, direction_at, find_target, points_of, sphere_around, with_size
+from .aiming import Subjects, aim, describe_pose, direction_at, find_aim_point, points_of, sphere_around, with_size
 
-# What falls on the subject, as a sun's strength. White that faces it then comes out just short of white.
+# The light on the subject, in units of a sun's strength. A white surface then renders just short of white.
 _IRRADIANCE = 3.0
 # The solid angle that Blender spreads a light's watts over, as seen from straight ahead.
 _SPREAD = {"POINT": 4 * math.pi, "SPOT": 4 * math.pi, "AREA": math.pi}
 _RADII_AWAY = 4
 _ROLE = "axiom_three_point_role"
-# Degrees round from the camera, degrees above the horizon, and width in radii of the subject.
+# For each light: degrees round from the camera, degrees above the horizon, and width in radii of the subject.
 _RIG = {"Key": (45, 40, 2.0), "Fill": (-55, 20, 3.0), "Rim": (-150, 50, 1.5)}
 _MAX_LISTED = 5
 Ratio = Annotated[float, "as a share of the key light", Between(0, 10)]
@@ -47,13 +47,13 @@ def create_light(
     """Add a lamp aimed at a point or an object: a soft AREA light (softbox), a POINT bulb, a SPOT light or the SUN.
     Leave power out to get one that suits the distance, since twice as far needs four times the watts."""
     rgb = parse_color(color)[:3]
-    target, points = find_target(look_at, target_object_name)
+    target, points = find_aim_point(look_at, target_object_name)
     radius = sphere_around(points)[1]
     position = in_units(location) if location else target + direction_at(35, 50) * _RADII_AWAY * radius
     name = (name or "").strip() or type.title()
     data: Any = bpy.data.lights.new(name, type)
     light = new_object(name, data)
-    if type == "POINT":  # It shines every way, and may well be inside what it lights, as in a room.
+    if type == "POINT":  # A bulb needs no aim, and may be inside what it lights, as in a room.
         light.location, distance = position, max((position - target).length, radius / 2)
     else:
         aim(light, position, target)
@@ -126,23 +126,23 @@ def _rig_light(role: str, earlier: Any) -> Any:
 
 
 def _towards_camera(scene: Any) -> Any:
-    """Level, so that no light ends up under the floor."""
+    """The side that the camera is on. Only its X and Y count, so that no light ends up under the floor."""
     if not scene.camera:
         note("The scene has no camera, so the lights suit a three-quarter view.")
         return Vector(THREE_QUARTER)
-    turn = world_matrix(scene.camera).to_quaternion()
-    backwards = turn @ Vector((0, 0, 1))
-    return backwards if backwards.xy.length > 1e-3 else turn @ Vector((0, -1, 0))
+    rotation = world_matrix(scene.camera).to_quaternion()
+    backwards = rotation @ Vector((0, 0, 1))
+    return backwards if backwards.xy.length > 1e-3 else rotation @ Vector((0, -1, 0))
 
 
 def _energy(kind: str, distance: float, irradiance: float) -> float:
-    """Light falls off over Blender's own units, whatever the unit scale."""
+    """The power that gives this irradiance. `distance` is in Blender units, since falloff ignores the unit scale."""
     return irradiance * _SPREAD[kind] * distance**2
 
 
 def _set_width(data: Any, width: float) -> None:
     if data.type == "AREA":
-        data.shape, data.size = "SQUARE", max(width, in_units(1e-4))  # One with no area gives no light.
+        data.shape, data.size = "SQUARE", max(width, in_units(1e-4))  # With no area it would give no light.
     else:
         data.shadow_soft_size = width / 2
 

@@ -10,7 +10,7 @@ from ....core.report import Json
 from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...jobs.rendering.final import format_of, keep_transparency, set_format
+from ...jobs.rendering.final import keep_transparency, output_format, set_format
 from ..common.arguments import refuse_if_heavy, to_change
 
 _EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
@@ -50,7 +50,7 @@ def set_render_settings(
     scene = to_change(bpy.context.scene)
     render = scene.render
     if engine:
-        _choose(render, "engine", ENGINES[engine.removeprefix("BLENDER_").removesuffix("_NEXT")])
+        _set_enum(render, "engine", ENGINES[engine.removeprefix("BLENDER_").removesuffix("_NEXT")])
     if samples is not None:
         _set_samples(scene, samples)
     if width or height:
@@ -66,20 +66,20 @@ def set_render_settings(
         render.film_transparent = transparent
         keep_transparency(render)
     if (transparent or file_format) and render.film_transparent and render.image_settings.color_mode != "RGBA":
-        note(f"{format_of(render)} cannot store transparency, so the background will be black. PNG can.")
+        note(f"{output_format(render)} cannot store transparency, so the background will be black. PNG can.")
     if view_transform:
-        _choose(scene.view_settings, "view_transform", _VIEW_TRANSFORMS[view_transform])
+        _set_enum(scene.view_settings, "view_transform", _VIEW_TRANSFORMS[view_transform])
     if exposure is not None:
         scene.view_settings.exposure = exposure
     return describe_settings(scene) | {
-        "file_format": format_of(render),
+        "file_format": output_format(render),
         "transparent": render.film_transparent,
         "view_transform": scene.view_settings.view_transform,
         "exposure": round(scene.view_settings.exposure, 3),
     }
 
 
-def _choose(owner: Any, name: str, choice: str) -> None:
+def _set_enum(owner: Any, name: str, choice: str) -> None:
     try:
         setattr(owner, name, choice)
     except TypeError:

@@ -62,8 +62,8 @@ def bake_texture(
     options |= {"use_cage": bool(sources), "cage_object": cage_object_name or ""}
     options["max_ray_distance"] = in_units(max_ray_distance_m or 0)
     unit = metres_per_unit()
-    mark = {"OPENGL": "_gl", "DIRECTX": "_dx"}[normal_convention] * (bake_type == "NORMAL")
-    given = output_path or f"//textures/{bpy.path.clean_name(item.name)}_{bake_type.lower()}{mark}.png"
+    tag = {"OPENGL": "_gl", "DIRECTX": "_dx"}[normal_convention] if bake_type == "NORMAL" else ""
+    given = output_path or f"//textures/{bpy.path.clean_name(item.name)}_{bake_type.lower()}{tag}.png"
     if (suffix := Path(given).suffix.lower()) not in FORMATS:
         raise AxiomError(f"output_path must end in one of {', '.join(FORMATS)}.")
     if not overwrite and os.path.lexists(existing := resolved(given)):
@@ -76,13 +76,13 @@ def bake_texture(
             raise AxiomError(f"{path} appeared while baking, and was not overwritten. Bake to another path.")
         Path(shutil.move(folder / RESULT_FILE, scratch_name(path))).replace(path)
         _reload(path)
-        stands_out = measured.pop("stands_out") * unit
+        protrusion = measured.pop("protrusion") * unit
         result = {"path": str(path), "bake_type": bake_type, "pixels": [resolution] * 2, **measured}
         if bake_type == "NORMAL" and measured["variation"] < _LEAST_VARIATION:
             result["note"] = "The map is flat. If it should not be, check that the sources lie within the rays' reach."
-        if cage_extrusion_m is not None and stands_out > cage_extrusion_m:
-            result["note"] = f"The sources stand out {stands_out:.4g} m, and what is past cage_extrusion_m was missed."
-        return result | ({"normal_convention": normal_convention} if mark else {})
+        if cage_extrusion_m is not None and protrusion > cage_extrusion_m:
+            result["note"] = f"The sources stand out {protrusion:.4g} m, and what is past cage_extrusion_m was missed."
+        return result | ({"normal_convention": normal_convention} if bake_type == "NORMAL" else {})
 
     task = partial(
         bake_map,

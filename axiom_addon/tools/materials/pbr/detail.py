@@ -26,7 +26,7 @@ from ..relief import (
 )
 from ..shader import principled, surface_colors
 from ..slots import own_materials, surfaces
-from .mapping import InWorld, OnUvMap, TextureSize
+from .mapping import TextureSize, UvMapping, WorldMapping
 from .materials import require_uvs
 from .sets import MapFile
 
@@ -65,19 +65,19 @@ def configure_displacement(
             pattern = lumps(graph, surface_metres(graph, seed), noise_size_m or 1, detail=4)
             displace(graph, socket, pattern, height_m, midlevel)
         else:
-            layout = InWorld(graph, texture_size_m) if texture_size_m else OnUvMap(graph)
+            mapping = WorldMapping(graph, texture_size_m) if texture_size_m else UvMapping(graph)
             image = in_color_space(find_image(height), is_color=False)
-            displace(graph, socket, layout.sample(image), height_m, midlevel)
+            displace(graph, socket, mapping.sample(image), height_m, midlevel)
         graph.tidy()
         material.displacement_method = method
-        material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls what has moved into view.
+        material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls displaced faces.
     for item in items:
         subdivide_evenly(item, 0 if method == "BUMP" else subdivision_levels)
     evaluate()
-    return _named(materials) | {"method": method, "height_m": height_m, "faces": sum(map(face_count, items))}
+    return _material_names(materials) | {"method": method, "height_m": height_m, "faces": sum(map(face_count, items))}
 
 
-def _named(materials: list[Any]) -> Json:
+def _material_names(materials: list[Any]) -> Json:
     return {"materials": [material.name for material in materials]}
 
 
@@ -96,16 +96,16 @@ def add_micro_surface_detail(
     for material in materials:
         normal = principled(material).inputs["Normal"]
         graph = Graph(material.node_tree)
-        place = surface_metres(graph, seed)
+        position = surface_metres(graph, seed)
         if pattern == "PORES":
-            cells = graph.node("ShaderNodeTexVoronoi", {"Vector": place, "Scale": 1 / size})
+            cells = graph.node("ShaderNodeTexVoronoi", {"Vector": position, "Scale": 1 / size})
             relief = graph.ramp(cells.outputs["Distance"], (0, 0.5))
         else:
-            place = graph.vector("MULTIPLY", place, (0.01, 1, 1)) if pattern == "BRUSHED" else place
-            relief = graph.ramp(graph.noise(place, size), (0.2, 0.8))
+            position = graph.vector("MULTIPLY", position, (0.01, 1, 1)) if pattern == "BRUSHED" else position
+            relief = graph.ramp(graph.noise(position, size), (0.2, 0.8))
         add_bump(graph, normal, relief, depth_mm / 1000)
         graph.tidy()
-    return _named(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
+    return _material_names(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
 
 
 @tool("changes", cost=free)
@@ -127,17 +127,17 @@ def add_surface_imperfections(
     for material in materials:
         inputs = principled(material).inputs
         graph, roughness = Graph(material.node_tree), inputs["Roughness"]
-        place = surface_metres(graph, seed)
+        position = surface_metres(graph, seed)
         if grain:
-            unevenness = graph.ramp(graph.noise(place, size, 8), (0.3, 0.7), (-0.15 * grain, 0.35 * grain))
+            unevenness = graph.ramp(graph.noise(position, size, 8), (0.3, 0.7), (-0.15 * grain, 0.35 * grain))
             graph.put(roughness, graph.math("ADD", present(roughness), unevenness, clamp=True))
         if scratches:
-            marks = _scratches(graph, place, size, scratches)
+            marks = _scratches(graph, position, size, scratches)
             graph.put(roughness, graph.mix(marks, present(roughness), 0.7))
             add_bump(graph, inputs["Normal"], marks, size / 400, invert=True)
         if dust:
             upward = graph.ramp(graph.split(graph.node("ShaderNodeNewGeometry").outputs["Normal"])[2], (0.3, 0.9))
-            patches = graph.ramp(graph.noise(place, size * 2, 10), (0.3, 0.7), (dust**2, dust))
+            patches = graph.ramp(graph.noise(position, size * 2, 10), (0.3, 0.7), (dust**2, dust))
             layer = graph.math("MULTIPLY", upward, patches)
             graph.put(inputs["Base Color"], graph.mix_colors(layer, present(inputs["Base Color"]), rgba))
             for name, value in (("Roughness", 1), ("Metallic", 0), ("Transmission Weight", 0)):
@@ -145,12 +145,12 @@ def add_surface_imperfections(
                     graph.put(inputs[name], graph.mix(layer, present(inputs[name]), value))
         graph.tidy()
     note("These do not export. bake_texture turns them into images.")
-    return _named(materials) | {"scratches": scratches, "grain": grain, "dust": dust, "seed": seed}
+    return _material_names(materials) | {"scratches": scratches, "grain": grain, "dust": dust, "seed": seed}
 
 
-def _scratches(graph: Graph, place: Any, size: float, amount: float) -> Any:
-    """The thin walls of large cells are straight lines, and noise lets only stretches of them show."""
-    walls = graph.node("ShaderNodeTexVoronoi", {"Vector": place, "Scale": 0.5 / size}, feature="DISTANCE_TO_EDGE")
+def _scratches(graph: Graph, position: Any, size: float, amount: float) -> Any:
+    """A mask of scratches. The edges of large Voronoi cells are straight lines, and noise hides most of each."""
+    walls = graph.node("ShaderNodeTexVoronoi", {"Vector": position, "Scale": 0.5 / size}, feature="DISTANCE_TO_EDGE")
     lines = graph.ramp(walls.outputs["Distance"], (0, 0.008), (1, 0))
     threshold = 0.66 - 0.2 * amount
-    return graph.math("MULTIPLY", lines, graph.ramp(graph.noise(place, size / 1.5), (threshold, threshold + 0.05)))
+    return graph.math("MULTIPLY", lines, graph.ramp(graph.noise(position, size / 1.5), (threshold, threshold + 0.05)))

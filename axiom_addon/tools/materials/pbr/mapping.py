@@ -8,29 +8,29 @@ from ....inspection.space import metres_per_unit
 from ...common.node_expressions import Graph
 
 TextureSize = Annotated[float | None, "metres that one tile covers", Between(1e-4, 1e5)]
-# How sharply one side of the box gives way to the next.
+# How sharply the box projection blends from one side to the next.
 _SHARPNESS = 12
 
 
 def _decoded(graph: Graph, stored: Any, convention: str | None) -> Any:
-    """A normal map's vector. DirectX's green points down."""
+    """The vector that a normal map's colour encodes. In a DirectX map, green points down."""
     up = -1 if convention == "DIRECTX" else 1
     return graph.vector("MULTIPLY_ADD", stored, (2, 2 * up, 2), (-1, -up, -1))
 
 
-class OnUvMap:
+class UvMapping:
     def __init__(self, graph: Graph, tiling: float = 1) -> None:
         self._graph, self._tiling = graph, tiling
 
     @cached_property
-    def _place(self) -> Any:
+    def _coordinates(self) -> Any:
         if self._tiling == 1:
             return None
         uv = self._graph.node("ShaderNodeTexCoord").outputs["UV"]
         return self._graph.node("ShaderNodeMapping", {"Vector": uv, "Scale": (self._tiling,) * 3}).outputs[0]
 
     def sample(self, image: Any, output: str = "Color") -> Any:
-        return self._graph.node("ShaderNodeTexImage", {"Vector": self._place}, image=image).outputs[output]
+        return self._graph.node("ShaderNodeTexImage", {"Vector": self._coordinates}, image=image).outputs[output]
 
     def normal(self, image: Any, convention: str | None, strength: float) -> Any:
         graph, stored = self._graph, self.sample(image)
@@ -41,15 +41,18 @@ class OnUvMap:
         return graph.node("ShaderNodeNormalMap", {"Color": stored, "Strength": strength}).outputs[0]
 
 
-class InWorld:
-    """Blender's own box projection chooses its sides in the object's axes, and has no tangents for a normal map."""
+class WorldMapping:
+    """Projects images along the world's axes, from six sides or from above.
+
+    Blender's own box projection chooses its sides in the object's axes, and has no tangents for a normal map.
+    """
 
     def __init__(self, graph: Graph, size: float, *, is_box: bool = True) -> None:
         self._graph = graph
         geometry = graph.node("ShaderNodeNewGeometry").outputs
         self._normal = geometry["Normal"]
         position = graph.vector("SCALE", geometry["Position"], metres_per_unit() / size)
-        # For each side: where the image's right and up lead in the world, and its share.
+        # For each side: the world directions of the image's right and up, and the side's blend weight.
         self._sides: list[tuple[Any, Any, Any]] = [((1, 0, 0), (0, 1, 0), 1)]
         if is_box:
             x, y, z = (graph.math("SIGN", part) for part in graph.split(self._normal))
@@ -60,13 +63,16 @@ class InWorld:
             rights = (graph.join(0, x, 0), graph.join(graph.math("MULTIPLY", y, -1), 0, 0), graph.join(z, 0, 0))
             ups = ((0, 0, 1), (0, 0, 1), (0, 1, 0))
             self._sides = list(zip(rights, ups, (graph.math("DIVIDE", share, total) for share in shares), strict=True))
-        self._places = [
+        self._side_coordinates = [
             graph.join(graph.vector("DOT_PRODUCT", position, right), graph.vector("DOT_PRODUCT", position, up), 0)
             for right, up, _ in self._sides
         ]
 
     def _samples(self, image: Any, output: str) -> list[Any]:
-        nodes = (self._graph.node("ShaderNodeTexImage", {"Vector": place}, image=image) for place in self._places)
+        nodes = (
+            self._graph.node("ShaderNodeTexImage", {"Vector": coordinates}, image=image)
+            for coordinates in self._side_coordinates
+        )
         return [node.outputs[output] for node in nodes]
 
     def _blended(self, values: list[Any]) -> Any:

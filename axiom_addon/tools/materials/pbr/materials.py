@@ -17,9 +17,9 @@ from ...common.node_expressions import Graph, present
 from ..images import has_transparency, in_color_space, open_image
 from ..relief import displace
 from ..shader import principled
-from ..slots import cover, surfaces
-from .mapping import InWorld, OnUvMap, TextureSize
-from .sets import COLOR_ROLES, Convention, Layout, MapFile, Maps, SetName, TextureDir, gather
+from ..slots import replace_materials, surfaces
+from .mapping import TextureSize, UvMapping, WorldMapping
+from .sets import COLOR_ROLES, Convention, MapFile, Maps, PackedLayout, SetName, TextureDir, gather_maps
 
 _INPUTS = {"roughness": "Roughness", "metallic": "Metallic", "opacity": "Alpha", "emission": "Emission Color"}
 
@@ -42,7 +42,7 @@ def create_pbr_material_from_textures(
     opacity: MapFile = None,
     emission: MapFile = None,
     packed_map: MapFile = None,
-    packed_layout: Layout = None,
+    packed_layout: PackedLayout = None,
     normal_convention: Convention = None,
     coordinate_space: Annotated[Literal["UV", "WORLD"] | None, "default UV, but WORLD with texture_size_m"] = None,
     projection: Annotated[Literal["BOX", "FLAT"] | None, "for WORLD: from all sides (default), or from above"] = None,
@@ -57,7 +57,7 @@ def create_pbr_material_from_textures(
     """Build a realistic PBR material from a folder of downloaded texture maps (ambientCG, Poly Haven, Substance), or
     from files given by role, each in its right colour space. It follows the UV map, or lies in the WORLD at a real size
     with no UV map. Height only shades until configure_displacement makes it real."""
-    maps = gather(dict(locals()))
+    maps = gather_maps(dict(locals()))
     if maps.questions:
         raise AxiomError(" ".join(maps.questions))
     space = coordinate_space or ("WORLD" if texture_size_m else "UV")
@@ -77,24 +77,25 @@ def create_pbr_material_from_textures(
     material: Any = bpy.data.materials.new((material_name or "").strip() or object_name or "Material")
     shader = principled(material)
     graph = Graph(material.node_tree)
-    layout = InWorld(graph, texture_size_m, is_box=projection != "FLAT") if texture_size_m else OnUvMap(graph, tiling)
+    mapping = (
+        WorldMapping(graph, texture_size_m, is_box=projection != "FLAT") if texture_size_m else UvMapping(graph, tiling)
+    )
     images: dict[str, Any] = {}
     for role, path in maps.files.items():
         images[role] = in_color_space(open_image(path), is_color=role in COLOR_ROLES, taken=images.values())
-    values = _values(graph, layout, maps, images)
+    values = _sample_maps(graph, mapping, maps, images)
     if "normal" in images:
-        graph.put(shader.inputs["Normal"], layout.normal(images["normal"], maps.convention, normal_strength))
+        graph.put(shader.inputs["Normal"], mapping.normal(images["normal"], maps.convention, normal_strength))
     if "height" in values:
         displace(graph, active_output(material).inputs["Displacement"], values["height"], height_m)
     _connect(graph, shader.inputs, values)
     graph.tidy()
     for node in graph.tree.nodes:
         if node.type == "TEX_IMAGE" and node.image == images.get("base_color"):
-            graph.tree.nodes.active = node  # The one that Solid shading shows.
-    cover(items, material)
-    give_credit(
-        [material], origin_of(first := next(iter(maps.files.values())), recognise(first).set_name or first.stem)
-    )
+            graph.tree.nodes.active = node  # Solid shading shows the active image node.
+    replace_materials(items, material)
+    first = next(iter(maps.files.values()))
+    give_credit([material], origin_of(first, recognise(first).set_name or first.stem))
     if not items:
         material.use_fake_user = True  # Otherwise saving would drop it.
         note("It is on no object yet. assign_material puts it on one.")
@@ -111,21 +112,23 @@ def create_pbr_material_from_textures(
     }
 
 
-def _values(graph: Graph, layout: InWorld | OnUvMap, maps: Maps, images: dict[str, Any]) -> dict[str, Any]:
-    """A socket for each role but the normal."""
+def _sample_maps(graph: Graph, mapping: WorldMapping | UvMapping, maps: Maps, images: dict[str, Any]) -> dict[str, Any]:
+    """Returns an output socket for each role except the normal map."""
     is_alpha = "opacity" in images and (
         maps.files["opacity"] == maps.files.get("base_color") or has_transparency(images["opacity"])
     )
     values = {
-        role: layout.sample(image, "Alpha" if role == "opacity" and is_alpha else "Color")
+        role: mapping.sample(image, "Alpha" if role == "opacity" and is_alpha else "Color")
         for role, image in images.items()
         if role not in ("normal", "packed_map")
     }
     if packed := images.get("packed_map"):
         packed.alpha_mode = "CHANNEL_PACKED"  # Or its alpha would darken the other channels.
         has_colors = min(maps.channels.values()) < 3
-        colors = graph.node("ShaderNodeSeparateColor", {0: layout.sample(packed)}).outputs if has_colors else ()
-        values |= {role: colors[at] if at < 3 else layout.sample(packed, "Alpha") for role, at in maps.channels.items()}
+        colors = graph.node("ShaderNodeSeparateColor", {0: mapping.sample(packed)}).outputs if has_colors else ()
+        values |= {
+            role: colors[at] if at < 3 else mapping.sample(packed, "Alpha") for role, at in maps.channels.items()
+        }
     return values
 
 

@@ -31,7 +31,7 @@ SetName = Annotated[str | None, "which, if the folder holds several sets"]
 Convention = Annotated[
     Literal["OPENGL", "DIRECTX"] | None, "needed unless the normal map's name says it; ask the artist, never guess"
 ]
-Layout = Annotated[
+PackedLayout = Annotated[
     Literal["ORM", "ARM", "RMA", "MRA"] | dict[str, Any] | None,
     'or named channels, such as {"R": "metallic", "A": "glossiness"}',
 ]
@@ -39,12 +39,12 @@ Layout = Annotated[
 
 @dataclass
 class Maps:
-    # By role, with "packed_map" for that file.
+    # The file for each role. A file that holds several maps is under "packed_map".
     files: dict[str, Path] = field(default_factory=dict)
-    # Which channel of the packed map has a role, from 0 for red.
+    # For each role in the packed map, the index of its channel: 0 is red.
     channels: dict[str, int] = field(default_factory=dict)
     convention: str | None = None
-    # What only the artist can say.
+    # Questions that the artist must answer before the maps can be used.
     questions: list[str] = field(default_factory=list)
 
     def describe(self) -> Json:
@@ -53,8 +53,8 @@ class Maps:
         return {"maps": described | packed} | ({"normal_convention": self.convention} if "normal" in self.files else {})
 
 
-def gather(arguments: Json) -> Maps:
-    """From the arguments that both tools share."""
+def gather_maps(arguments: Json) -> Maps:
+    """Finds the maps named by the arguments of validate_texture_set or create_pbr_material_from_textures."""
     given = {
         role: recognise(file_to_read(arguments[role], MAX_IMAGE_BYTES))
         for role in (*ROLES, "packed_map")
@@ -72,7 +72,7 @@ def gather(arguments: Json) -> Maps:
             maps.questions.append(f"What do the channels of {packed.path.name} hold? Give packed_layout.")
     elif layout:
         raise AxiomError("packed_layout describes a packed_map, and there is none.")
-    _settle_overlaps(maps, set(given))
+    _resolve_duplicate_roles(maps, set(given))
     if normal := files.get("normal"):
         marked = normal.mark if normal.role == "normal" else ""
         if convention and marked not in ("", convention):
@@ -115,8 +115,8 @@ def _channels(layout: str | Json) -> dict[str, int]:
     return channels
 
 
-def _settle_overlaps(maps: Maps, given: set[str]) -> None:
-    """What the caller gives twice is refused. What a folder merely has as well gives way."""
+def _resolve_duplicate_roles(maps: Maps, given: set[str]) -> None:
+    """Leaves one map for each role. A given map wins over one found in the folder, and two given are refused."""
     claims = [(role, role) for role in maps.files if role in ROLES] + [(role, "packed_map") for role in maps.channels]
     holders: dict[str, str] = {}
     for role, source in sorted(claims, key=lambda claim: claim[1] not in given):
@@ -148,15 +148,15 @@ def validate_texture_set(
     emission: MapFile = None,
     glossiness: MapFile = None,
     packed_map: MapFile = None,
-    packed_layout: Layout = None,
+    packed_layout: PackedLayout = None,
     normal_convention: Convention = None,
 ) -> Json:
     """Check a downloaded PBR texture set (ambientCG, Poly Haven, Substance) before using it: which file has which
     role, whether each can be read, their sizes, and what must still be asked. It changes nothing."""
-    maps = gather(dict(locals()))
+    maps = gather_maps(dict(locals()))
     sizes, problems = {}, []
     for role, path in maps.files.items():
-        sizes[path.name], mean = _examine(path)
+        sizes[path.name], mean = _size_and_mean(path)
         if not mean:
             problems.append(f"{path.name} is damaged, or of a kind that Blender cannot read.")
         elif role == "normal" and (mean[2] < 0.6 or max(mean[:2]) > 0.8):
@@ -172,8 +172,8 @@ def validate_texture_set(
     return maps.describe() | {"pixels": {name: list(size) for name, size in sizes.items()}} | verdict
 
 
-def _examine(path: Path) -> tuple[tuple[int, int], list[float]]:
-    """Its size and mean stored values, read apart from the open file."""
+def _size_and_mean(path: Path) -> tuple[tuple[int, int], list[float]]:
+    """An image file's size and mean stored RGB, or no mean if it is unreadable. The open .blend is not touched."""
     with scratch_data() as scratch:
         try:
             image = scratch.images.load(str(path))

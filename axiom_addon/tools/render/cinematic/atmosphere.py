@@ -1,4 +1,4 @@
-"""Fog, and shapes in a light's way. Each is an object that belongs to no subject."""
+"""Fog, and gobos: masks in front of a spot light. Both are objects marked as effects, which framing ignores."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -20,32 +20,32 @@ from ...common.paths import PathArgument
 from ...materials.images import find_image, in_color_space
 from ...materials.relief import Seed
 from ...materials.shader import clear_nodes
-from ...materials.slots import cover
+from ...materials.slots import replace_materials
 from ...modeling.creation import new_primitive
 from ..aiming import points_of, sphere_around
 from ..lights import create_light
 
-# Half the fog's width, in distances from the subject's centre to its rim or to the camera.
+# Half the fog's width, as a multiple of the subject's radius or the camera's distance, whichever is larger.
 _FOG_REACH = 1.5
 _GOBO_DEGREES = 65
 # Where a gobo hangs, as a share of the way to its target. Further from the lamp, its shadow is sharper.
 _GOBO_SHARE = 0.3
-# Which rays count as its lamp's, with room for the artist to soften that lamp.
-_RADII_OF_A_LAMP = 3
+# Rays that pass within this many radii of a gobo's lamp count as its light, so the artist can soften the lamp.
+_LAMP_RADII = 3
 _LEAST_SPREAD = math.radians(4)
 
 
-def _effect(kind: str, name: str, shape: str) -> tuple[Any, Graph, Any]:
-    """An object 1 unit wide, with an empty material of its own, and that material's output."""
+def _new_effect(kind: str, name: str, shape: str) -> tuple[Any, Graph, Any]:
+    """Makes an object 1 unit wide with an empty material. Returns it, the material's graph and its output node."""
     item = new_primitive(shape, name, metres_per_unit(), [None] * 3)
     item[EFFECT], item.display_type = kind, "WIRE"
     material: Any = bpy.data.materials.new(name)
-    cover([item], material)
+    replace_materials([item], material)
     return item, *clear_nodes(material)
 
 
 def _remove(items: list[Any]) -> None:
-    """With what only they used."""
+    """Removes the objects, and the meshes and materials that only they use."""
     owned = {data for item in items for data in (item.data, item.active_material) if data and data.users == 1}
     bpy.data.batch_remove([*map(to_change, items), *owned])
 
@@ -80,7 +80,7 @@ def add_fog(
     to_camera = (world_matrix(scene.camera).translation - centre).length if scene.camera else 4 * radius
     size: Any = in_units(dimensions) if dimensions else Vector([2 * _FOG_REACH * max(radius, to_camera)] * 3)
     per_unit = 0.5 / max(size) if density is None else density * metres_per_unit()
-    item, graph, output = _effect("fog", "Fog", "CUBE")
+    item, graph, output = _new_effect("fog", "Fog", "CUBE")
     item.location, item.scale = centre if location is None else in_units(location), size
     volume = graph.node("ShaderNodeVolumeScatter", {"Color": rgba, "Density": per_unit, "Anisotropy": anisotropy})
     graph.put(output.inputs["Volume"], volume.outputs[0])
@@ -105,10 +105,10 @@ def add_gobo(
 ) -> Json:
     """Cast patterned light and shadow, as through window blinds, window panes or foliage (a gobo or cookie). It hangs
     a mask that the camera does not see in front of a spot light, in place of that light's earlier one."""
-    made = None
+    new_light = None
     if light_object_name is None:
-        made = create_light("SPOT", "Gobo Light", target_object_name=target_object_name, spot_angle=_GOBO_DEGREES)
-        light_object_name = made["name"]
+        new_light = create_light("SPOT", "Gobo Light", target_object_name=target_object_name, spot_angle=_GOBO_DEGREES)
+        light_object_name = new_light["name"]
     light = find_object_to_change(light_object_name, "LIGHT")
     if light.data.type != "SPOT" or light.data.spot_size > math.radians(160):
         raise AxiomError(
@@ -120,32 +120,27 @@ def add_gobo(
     distance = _GOBO_SHARE * ((target - matrix.translation).length or in_units(1))
     width = 2.1 * distance * math.tan(light.data.spot_size / 2)
     own_data(light).shadow_soft_size = softness * width / repeats / 2
-    item, graph, output = _effect("gobo", f"{light.name} Gobo", "PLANE")
+    item, graph, output = _new_effect("gobo", f"{light.name} Gobo", "PLANE")
     item.parent, item.matrix_parent_inverse = light, Matrix.Diagonal((*matrix.to_scale(), 1)).inverted_safe()
     item.location.z, item.rotation_euler.z, item.scale = -distance, math.radians(rotation), (width,) * 3
     item.visible_camera = item.visible_diffuse = item.visible_glossy = False
     item.visible_transmission = item.visible_volume_scatter = False
     blocking = graph.node("ShaderNodeBsdfDiffuse", {"Color": (0, 0, 0, 1)}).outputs[0]
-    spread = math.atan(_RADII_OF_A_LAMP * light.data.shadow_soft_size / distance) + _LEAST_SPREAD
-    shaders = (
-        graph.math(
-            "MAXIMUM", _opening(graph, pattern, path, repeats, seed), _is_other_light(graph, distance / width, spread)
-        ),
-        blocking,
-        graph.node("ShaderNodeBsdfTransparent").outputs[0],
-    )
+    spread = math.atan(_LAMP_RADII * light.data.shadow_soft_size / distance) + _LEAST_SPREAD
+    opening = _opening(graph, pattern, path, repeats, seed)
+    passes = graph.math("MAXIMUM", opening, _is_other_light(graph, distance / width, spread))
+    shaders = (passes, blocking, graph.node("ShaderNodeBsdfTransparent").outputs[0])
     graph.put(output.inputs["Surface"], graph.node("ShaderNodeMixShader", dict(enumerate(shaders))).outputs[0])
     graph.tidy()
     if not light.data.use_shadow:
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")
-    return {"light": light.name, "gobo": item.name, "pattern": "IMAGE" if path else pattern} | (
-        {"new_light": made} if made else {}
-    )
+    result = {"light": light.name, "gobo": item.name, "pattern": "IMAGE" if path else pattern}
+    return result | ({"new_light": new_light} if new_light else {})
 
 
 def _is_other_light(graph: Graph, lamp_height: float, spread: float) -> Any:
-    """1 for a ray that does not point at its lamp, so that the mask casts no shadow in any other light."""
+    """A socket that is 1 for a ray that misses the gobo's lamp, so that the gobo casts no shadow in other lights."""
     local = graph.vector("SUBTRACT", graph.node("ShaderNodeTexCoord").outputs["Object"], (0, 0, lamp_height))
     turn = graph.node("ShaderNodeVectorTransform", {0: local}, convert_from="OBJECT", convert_to="WORLD")
     ray = graph.node("ShaderNodeNewGeometry").outputs["Incoming"]
@@ -154,7 +149,7 @@ def _is_other_light(graph: Graph, lamp_height: float, spread: float) -> Any:
 
 
 def _opening(graph: Graph, pattern: str, path: str | None, repeats: int, seed: int) -> Any:
-    """1 where the light gets through."""
+    """A socket that is 1 where the gobo lets light through."""
     uv = graph.node("ShaderNodeTexCoord").outputs["UV"]
     if path is not None:
         image = in_color_space(find_image(path), is_color=False)

@@ -58,21 +58,21 @@ def setup_cinematic_camera(
     if aspect_ratio:
         longer = max(render.resolution_x, render.resolution_y)
         sides = (longer * min(aspect_ratio, 1), longer / max(aspect_ratio, 1))
-        render.resolution_x, render.resolution_y = (2 * round(side / 2) for side in sides)  # A video needs even ones.
+        render.resolution_x, render.resolution_y = (2 * round(side / 2) for side in sides)  # A video needs even sides.
     angles = (preset.azimuth if azimuth is None else azimuth, preset.elevation if elevation is None else elevation)
     direction = direction_at(*angles)[:]
     framed = frame_subject(object_names, direction, camera_object_name, preset.margin, preset.lens, "PERSPECTIVE")
     scene.camera = camera = find_object(framed["name"])
     camera.data.dof.use_dof = depth_of_field
     if depth_of_field:
-        _focus_at(camera, _front_of(camera, points_of(object_names)))
+        _focus_at(camera, _focus_distance(camera, points_of(object_names)))
         _set_aperture(camera, preset.f_stop)
     size = {"resolution": [render.resolution_x, render.resolution_y], "is_scene_camera": True}
     return framed | {"shot": shot, **size, **_describe_focus(camera)}
 
 
-def _front_of(camera: Any, points: Array) -> float:
-    """What the camera sees of a subject is its near half."""
+def _focus_distance(camera: Any, points: Array) -> float:
+    """The depth of the middle of the subject's near half, which is the half that the camera sees."""
     depths = depths_from(camera, points)
     return float(depths.min() + np.ptp(depths) / 4)
 
@@ -84,7 +84,7 @@ def _focus_at(camera: Any, distance: float) -> None:
 
 
 def _set_aperture(camera: Any, f_stop: float) -> None:
-    """Blender takes the opening's width in metres for scene units, whatever the unit scale."""
+    """Sets the f-stop, corrected for the unit scale: Blender reads the aperture's width as if a unit were a metre."""
     camera.data.dof.aperture_fstop = f_stop * metres_per_unit()
 
 
@@ -134,7 +134,7 @@ def configure_depth_of_field(
         _set_aperture(camera, f_stop or 2.8)
     dof.use_dof = enabled
     if focus_object_name is not None:
-        _focus_at(camera, _front_of(camera, points_of([focus_object_name])))
+        _focus_at(camera, _focus_distance(camera, points_of([focus_object_name])))
         dof.focus_object = find_object(focus_object_name) if follow else None
     elif focus_distance_m is not None:
         _focus_at(camera, in_units(focus_distance_m))

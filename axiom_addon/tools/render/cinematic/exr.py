@@ -9,11 +9,11 @@ _BYTES_AFTER_CHANNEL_NAME = 16
 
 
 def channel_names(path: Path) -> list[str]:
-    """Of a file that Blender has just written."""
+    """Reads the names from the header. The file must be one that Blender wrote, since nothing is validated."""
     with path.open("rb") as file:
         head = file.read(_MAX_HEADER_BYTES)
     names, at = [], 8
-    while head[at]:  # Each part's header, and each of its attributes, until an empty one.
+    while head[at]:  # An empty header ends the parts, and an empty name ends a part's attributes.
         while head[at]:
             attribute = head[at : head.index(b"\0", at)]
             at = head.index(b"\0", at + len(attribute) + 1) + 5

@@ -25,7 +25,7 @@ Pass = Literal[
     "GLOSSY_INDIRECT", "TRANSMISSION_COLOR", "TRANSMISSION_DIRECT", "TRANSMISSION_INDIRECT", "CRYPTOMATTE_OBJECT",
     "CRYPTOMATTE_MATERIAL", "CRYPTOMATTE_ASSET",
 ]  # fmt: skip
-_SWITCHES = {"DEPTH": "z", "AO": "ambient_occlusion", "EMISSION": "emit"}
+_PROPERTY_NAMES = {"DEPTH": "z", "AO": "ambient_occlusion", "EMISSION": "emit"}
 _MAX_AOVS = 32
 _MAX_AOV_NAME_BYTES = 40
 
@@ -38,8 +38,8 @@ class Aov(TypedDict):
     color: NotRequired[Color]
 
 
-def _switch(name: str) -> str:
-    return f"use_pass_{_SWITCHES.get(name, name.lower())}"
+def _pass_property(name: str) -> str:
+    return f"use_pass_{_PROPERTY_NAMES.get(name, name.lower())}"
 
 
 def _why_missing(name: str, render: Any) -> str | None:
@@ -72,16 +72,16 @@ def configure_render_passes(
         render.motion_blur_shutter = shutter
     if causes := [cause for name in passes or () if (cause := _why_missing(name, render))]:
         raise AxiomError(f"{'; '.join(causes)}. Leave that out, or change the engine with set_render_settings.")
-    if both := [name for name in passes or () if _switch(name) in map(_switch, passes_off or ())]:
+    if both := [name for name in passes or () if _pass_property(name) in map(_pass_property, passes_off or ())]:
         raise AxiomError(f"{both[0]} is in both passes and passes_off.")
     for names, is_on in ((passes_off, False), (passes, True)):
         for name in names or ():
-            setattr(layer, _switch(name), is_on)
+            setattr(layer, _pass_property(name), is_on)
     if len(layer.aovs) + len(aovs or ()) > _MAX_AOVS and aovs:
         raise AxiomError(f"A view layer takes up to {_MAX_AOVS} AOVs here.")
     for aov in aovs or ():
         _add_aov(layer, aov)
-    active = [name for name in get_args(Pass) if name != "Z" and getattr(layer, _switch(name))]
+    active = [name for name in get_args(Pass) if name != "Z" and getattr(layer, _pass_property(name))]
     for cause in filter(None, (_why_missing(name, render) for name in active)):
         note(f"{cause}, so that one stays empty.")
     blur = {"motion_blur": render.use_motion_blur, "shutter": round(render.motion_blur_shutter, 4)}
@@ -118,7 +118,7 @@ def render_multilayer_exr(
     """Render one frame into a multilayer OpenEXR file with every pass and AOV of configure_render_passes, for Nuke,
     Resolve or After Effects. It waits for the render, reads the file back and lists its layers. Call it alone, and
     Blender stays usable meanwhile."""
-    status = yield begin_render(output_path, frames_of(False, frame, None, None), is_multilayer=True)
+    status = yield begin_render(output_path, frames_of(False, frame, None, None), wanted_format="OPEN_EXR_MULTILAYER")
     layers: dict[str, list[str]] = {}
     for name in channel_names(Path(path := status["output_paths"][0])):
         layer, _, channel = name.rpartition(".")

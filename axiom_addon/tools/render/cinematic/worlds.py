@@ -1,4 +1,4 @@
-"""What surrounds the scene and lights it."""
+"""World lighting: an HDRI, or a physical sky with a sun."""
 
 import math
 import os
@@ -23,7 +23,7 @@ from ...materials.shader import clear_nodes
 from ..aiming import direction_at, place
 
 Strength = Annotated[float, Between(0, 1_000)]
-_OWN = "axiom_world"
+_NODE_COUNT = "axiom_world"
 _SUN = "axiom_sky_sun"
 # The sky is in physical units, and this brings daylight to a normal exposure. Blender 5's sky is brighter.
 _SKY_EXPOSURE = 0.06 if bpy.app.version >= (5, 0, 0) else 0.1
@@ -33,19 +33,22 @@ _AIR_DEPTHS = (0.04, 0.09, 0.2)
 
 
 def _new_world(name: str) -> tuple[Graph, Any]:
-    """In place of the scene's, which is kept if it may be the artist's work. Returns its surface's socket too."""
+    """Gives the scene a new, empty world. Returns its graph and its Surface input.
+
+    The earlier world is kept in the file if it may be the artist's work.
+    """
     scene = to_change(bpy.context.scene)
     earlier, scene.world = scene.world, None
     mist = {name: getattr(earlier.mist_settings, name) for name in ("start", "depth", "falloff")} if earlier else {}
     if earlier and not (earlier.library or earlier.users):
-        if earlier.get(_OWN) == len(earlier.node_tree.nodes if earlier.node_tree else ()):
+        if earlier.get(_NODE_COUNT) == len(earlier.node_tree.nodes if earlier.node_tree else ()):
             bpy.data.worlds.remove(earlier)
         else:
             to_change(earlier).use_fake_user = True
             note(f"The earlier world is kept as {earlier.name!r}.")
     world: Any = bpy.data.worlds.new(name)
     scene.world = world
-    for setting, value in mist.items():  # They belong to the mist pass, not to the look.
+    for setting, value in mist.items():  # These are settings of the mist pass, which a new sky should not reset.
         setattr(world.mist_settings, setting, value)
     graph, output = clear_nodes(world)
     return graph, output.inputs["Surface"]
@@ -54,7 +57,7 @@ def _new_world(name: str) -> tuple[Graph, Any]:
 def _finish(graph: Graph) -> str:
     graph.tidy()
     world: Any = bpy.context.scene.world  # type: ignore[union-attr]
-    world[_OWN] = len(graph.tree.nodes)  # While it has just these, it can be made again.
+    world[_NODE_COUNT] = len(graph.tree.nodes)  # While the count is unchanged, the world counts as unedited.
     return str(world.name)
 
 
@@ -110,7 +113,7 @@ def setup_sky(
     sunset. It takes the place of the scene's world, and calling it again moves the same sun."""
     towards = direction_at(sun_azimuth, sun_elevation)
     graph, surface = _new_world("Sky")
-    # EEVEE cannot draw the sky's own sun, so a lamp stands in for it in every engine.
+    # EEVEE cannot draw the sky texture's sun, so every engine gets a sun lamp instead.
     sky = graph.node("ShaderNodeTexSky", sun_disc=False, sun_elevation=math.radians(sun_elevation))
     sky.sun_rotation = math.atan2(towards.x, towards.y)
     setattr(sky, "aerosol_density" if hasattr(sky, "aerosol_density") else "dust_density", haze)
@@ -119,11 +122,11 @@ def setup_sky(
         sun = new_object("Sun", bpy.data.lights.new("Sun", "SUN"))
         sun[_SUN] = True
     place(to_change(sun), towards * in_units(10), looking_from(towards))
-    air = 1 / max(towards.z, 0.05)
-    passed = [math.exp(-depth * air) for depth in _AIR_DEPTHS]
+    air_mass = 1 / max(towards.z, 0.05)
+    transmitted = [math.exp(-depth * air_mass) for depth in _AIR_DEPTHS]
     light = own_data(sun)
-    light.color, light.angle = [part / passed[0] for part in passed], math.radians(0.55 + haze / 2)
-    light.energy = strength * _SUN_STRENGTH * passed[0] * (towards.z > 0)
+    light.color, light.angle = [part / transmitted[0] for part in transmitted], math.radians(0.55 + haze / 2)
+    light.energy = strength * _SUN_STRENGTH * transmitted[0] if towards.z > 0 else 0
     sun.hide_render = sun.hide_viewport = False
     return {
         "world": _finish(graph),
