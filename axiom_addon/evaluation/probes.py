@@ -48,7 +48,7 @@ class Piece:
 
     @property
     def shape(self) -> str:
-        """Of an upright primitive. A box may be turned any way."""
+        """Which upright primitive this is. A box may be turned any way."""
         count = len(self.points)
         if self.size.min() < 1e-5:
             return "plane"
@@ -65,7 +65,7 @@ class Piece:
 
 
 def pieces(objects: Collection[Any]) -> list[Piece]:
-    """Of these objects, and of what they instance."""
+    """The connected pieces of these objects, and of what they instance."""
     names, found = {item.name for item in objects}, []
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         item: Any = instance.object
@@ -126,14 +126,14 @@ def is_hue(rgb: Any, name: str) -> bool:
 
 
 def require_color(item: Any, name: str, outcome: Outcome) -> None:
-    """By its pixels, in even light."""
+    """Judges the object's colour by its rendered pixels, in even light."""
     views = render_preview(outcome.folder, "FOUR_VIEWS", 64, 2, [item.name])
     require(seen := [found["color"] for view in views for found in view["objects"]], f"{item.name} does not render.")
     require(is_hue([part / 255 for part in bytes.fromhex(seen[-1][1:])], name), f"It renders {seen[-1]}, not {name}.")
 
 
 def at_frame(frame: int, item: Any) -> Any:
-    """Its world matrix."""
+    """The object's world matrix at this frame."""
     scene: Any = bpy.context.scene
     scene.frame_set(frame)
     return item.matrix_world.copy()
@@ -147,7 +147,7 @@ def modifier_of(item: Any, kind: str) -> Any:
 
 
 def require_named_first(outcome: Outcome, name: str) -> None:
-    """An answer may compare it with others afterwards. One that lists them all has not answered."""
+    """The answer must name this object before any other, and must not simply list the scene."""
     answer = outcome.answer.casefold()
     named = [item for item in bpy.data.objects.keys() if item.casefold() in answer and item != "Camera"]  # noqa: SIM118
     require(named and min(named, key=lambda item: answer.index(item.casefold())) == name, f"The answer is not {name}.")

@@ -16,7 +16,7 @@ def _add(primitive: str, name: str, **settings: Any) -> Any:
 
 
 def bare() -> None:
-    """A camera and a light."""
+    """Leaves only the camera and the light."""
     bpy.data.objects.remove(bpy.data.objects["Cube"])
 
 
@@ -70,6 +70,6 @@ def monkey_without_uvs() -> None:
 
 
 def monkey_with_holes() -> None:
-    """Its eye sockets are open."""
+    """Suzanne, whose eye sockets are open."""
     bare()
     _add("monkey", "Suzanne")

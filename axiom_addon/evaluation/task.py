@@ -18,7 +18,7 @@ Group = Literal["one_step", "several_steps", "question"]
 
 
 class Wrong(Exception):
-    """A judge's reason."""
+    """Raised by a judge, with the reason why the result is wrong."""
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -73,7 +73,7 @@ class Task:
         return {item.session_uid: (item.name, _state(item)) for item in _objects()}
 
     def verdict(self, start: Start, answer: str, folder: Path) -> Verdict:
-        """It may change the scene."""
+        """Judges the scene and the answer. Judging may change the scene."""
         evaluate()
         now = {item.session_uid: item for item in _objects()}
         lost = [name for uid, (name, _) in start.items() if uid not in now and name not in self.deletes]
@@ -115,7 +115,7 @@ def task(
     deletes: tuple[str, ...] = (),
     adds: int | None = 0,
 ) -> Callable[[Judge], Judge]:
-    """The judge's name is the task's, and the key of its wordings in data/eval_wordings.toml."""
+    """Registers a judge. Its name is the task's name, and the key of its wordings in data/eval_wordings.toml."""
 
     def register(judge: Judge) -> Judge:
         _tasks[judge.__name__] = Task(judge, group, domain, language, setup, edits, deletes, adds)

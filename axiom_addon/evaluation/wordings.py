@@ -1,4 +1,4 @@
-"""What is asked for each task, and which tasks a command line means."""
+"""The requests that are sent for each task, and the choice of tasks by their labels."""
 
 import tomllib
 from pathlib import Path

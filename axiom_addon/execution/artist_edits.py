@@ -1,8 +1,8 @@
-"""What the artist changes while a model works: the model is told, and may not overwrite what it has not been told."""
+"""The artist's edits while a model works. The model is told of them, and may not overwrite one before it knows."""
 
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 
@@ -12,12 +12,10 @@ from ...safety.policy import Blocked, Violation
 from ..inspection.differences import Path, differences, overlap
 from ..inspection.snapshot import Snapshot, data_kinds
 from . import change_history
-
-if TYPE_CHECKING:
-    from .finished_step import FinishedStep
+from .finished_step import FinishedStep
 
 _REMEMBERED_STEPS = 20
-_NAMED = 5
+_MAX_NAMES = 5
 
 
 class ArtistEdits:
@@ -26,55 +24,57 @@ class ArtistEdits:
     def __init__(self) -> None:
         # The file as Axiom last saw or left it.
         self.known: Snapshot | None = None
-        # The artist may undo these.
+        # Axiom's latest steps, kept to notice when the artist undoes one.
         self.steps: deque[FinishedStep] = deque(maxlen=_REMEMBERED_STEPS)
-        # Old names and new, since the model's last reply.
+        # Each old name with its new one, for what the artist renamed since the model's last reply.
         self.renamed: dict[str, str] = {}
-        self._news: list[Json] = []
-        self._untold: set[Path] = set()
+        self._pending_reports: list[Json] = []
+        # Edits that have not been sent to the model yet.
+        self._unreported: set[Path] = set()
+        # Edits that the model did not know of when it wrote its last reply. Its steps may not change these values.
         self._unseen: set[Path] = set()
 
     def catch_up(self, now: Snapshot | None = None) -> None:
-        """Takes note of all that has changed since `known`."""
+        """Records everything that has changed since `known` as the artist's edits."""
         now = now or change_history.snapshot_now(like=self.known)
         known, self.known = self.known, now
         if not known:
             return
         if not change_history.is_same_file(known, now):
-            self._news = [{"opened_a_file": True}]
+            self._pending_reports = [{"opened_a_file": True}]
         elif edits := _without_playback(differences(known, now)):
             renamed = change_history.renamed(known, now)
-            # The model would take this for the thing that had its name before.
+            # A datablock that took over another's name is protected whole, since the model would mistake it.
             edits |= {(uid,) for uid, (_, new) in renamed.items() if new in {old for old, _ in renamed.values()}}
-            self._untold |= edits
+            self._unreported |= edits
             self._unseen |= edits
             self.renamed |= dict(renamed.values())
-            self._news.append(change_history.news(known, now, self.steps))
+            self._pending_reports.append(change_history.describe_edits(known, now, self.steps))
 
     def take_news(self) -> list[Json]:
-        """For the model, oldest first. It has seen them once it replies."""
-        news, self._news, self._untold = self._news, [], set()
+        """Returns the edits to report to the model, oldest first. They count as seen once the model has replied."""
+        news, self._pending_reports, self._unreported = self._pending_reports, [], set()
         return list(filter(None, news))
 
     def note_reply(self) -> None:
-        self._unseen, self.renamed = set(self._untold), {}
+        self._unseen, self.renamed = set(self._unreported), {}
 
-    def note_step(self, step: "FinishedStep") -> None:
+    def note_step(self, step: FinishedStep) -> None:
         self.known = step.after
         self.steps.append(step)
 
-    def forget_step(self, step: "FinishedStep") -> None:
-        """For one that Axiom has taken back itself."""
+    def forget_step(self, step: FinishedStep) -> None:
+        """Forgets a step that Axiom has taken back itself, so that this does not look like the artist's undo."""
         self.known = step.before
         self.steps.remove(step)
 
     def protect(self, before: Snapshot, after: Snapshot) -> None:
-        """Raises Blocked if the step between these two changed what the artist changed unseen."""
+        """Raises Blocked if the step between these snapshots changed a value that the artist edited unseen."""
         if self._unseen and (uids := overlap(self._unseen, differences(before, after, with_lost_data=True))):
             names = sorted(
                 {outlines[uid][0] for outlines in before.outlines.values() for uid in uids & outlines.keys()}
             )
-            raise Blocked(Violation(rules.NEWER_EDIT, ", ".join(names[:_NAMED])))
+            raise Blocked(Violation(rules.NEWER_EDIT, ", ".join(names[:_MAX_NAMES])))
 
 
 def _without_playback(paths: set[Path]) -> set[Path]:

@@ -60,7 +60,7 @@ def rule_for_name(dotted: str, policy: Policy = Policy.NORMAL) -> Rule | None:
     elif is_operator_name and rule is rules.PREFERENCES:
         return None  # It does not exist, which is a mistake and no danger.
     elif rule is rules.PREFERENCES and dotted.startswith("bpy.ops.") and dotted.count(".") == 2:
-        return None  # The operator itself decides: an export is about files, which the user can allow.
+        return None  # A module of operators is allowed. Each operator is judged when it is named.
     if dotted.startswith("bpy.types.") and dotted.count(".") == 2:
         return _rule_for_class(getattr(bpy.types, dotted.rpartition(".")[2], None))
     return rule
@@ -127,7 +127,7 @@ class BlenderGuard(Guard):
         return checked
 
     def _refuse_if_newer(self, filepath: Any) -> None:
-        """A yes to using files is no yes to replacing one from a newer Blender."""
+        """The user's approval to use files does not cover overwriting a file from a newer Blender."""
         path = Path(bpy.path.abspath(os.fsdecode(filepath)))
         if newer_blender_of(path):
             self.enforce(rules.NEWER_FILE, f"Saving to {path}")
@@ -228,9 +228,9 @@ class BlenderGuard(Guard):
             if dotted in _SAVING_OPERATORS:
                 self._refuse_if_newer(kwargs.get("filepath") or bpy.data.filepath)
             self.meshes.before_evaluation()
-            self._check_workload(dotted, kwargs, functools.partial(_faces_in_reach, dotted))
+            self._check_workload(dotted, kwargs, functools.partial(_operator_face_count, dotted))
             if self._call.before:
-                self._call.before.touch_objects(_objects_in_reach())
+                self._call.before.touch_objects(_operator_targets())
             # A positional True asks for an undo push, which would split the step in two.
             return operator(*(item for item in args if not isinstance(item, int)), **kwargs)
 
@@ -238,7 +238,10 @@ class BlenderGuard(Guard):
         return run
 
     def check_what_remains(self) -> None:
-        """After the run: a driver that names an unknown variable is Python too, though it reads like arithmetic."""
+        """Refuses drivers that the script left and that Blender would run as Python.
+
+        An expression that names an unknown variable is one, though it looks like plain arithmetic.
+        """
         lines = self._expression_lines
         for driver in _all_drivers() if lines else ():
             if (expression := driver.expression) in lines and driver.type == "SCRIPTED":
@@ -247,7 +250,7 @@ class BlenderGuard(Guard):
 
 
 class PrivilegedGuard(BlenderGuard):
-    """Refuses nothing but an invalid mesh, which no one means to make. Its script has the real `bpy`."""
+    """For a privileged script, which gets the real `bpy`. It refuses only invalid meshes, which no one wants."""
 
     def reading(self, owner: Any, name: str) -> Any:
         if type(owner) is ModuleType and owner.__name__.startswith("bpy.ops."):
@@ -260,7 +263,7 @@ class PrivilegedGuard(BlenderGuard):
 
 
 class _CheckedSetter:
-    """Stands in for the target of an assignment, so that the guard sees the value before Blender does."""
+    """A proxy for the target of an assignment, so that the guard sees the value before Blender does."""
 
     def __init__(self, owner: Any, check: Callable[[Any, str, Any], None]) -> None:
         vars(self).update(_owner=owner, _check=check)
@@ -281,12 +284,12 @@ def _all_drivers() -> Iterator[Any]:
                     yield from (curve.driver for curve in animation.drivers)
 
 
-def _objects_in_reach() -> list[Any]:
+def _operator_targets() -> list[Any]:
     layer: Any = bpy.context.view_layer
     return [item for item in (layer.objects.active, *layer.objects.selected) if item]
 
 
-def _faces_in_reach(dotted: str) -> float:
+def _operator_face_count(dotted: str) -> float:
     active: Any = bpy.context.object
     if ".primitive_" in dotted or not active or active.type != "MESH":
         return 1

@@ -22,8 +22,8 @@ def _shown(amount: float) -> str:
     return f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}"
 
 
-class Ledger:
-    """One call's account. Measuring takes a pass over the scene, so a running total says when that is needed."""
+class BudgetTracker:
+    """Holds one call to the budget. Measuring takes a pass over the scene, so running totals say when it is needed."""
 
     def __init__(self) -> None:
         self._totals: dict[str, float] = {}
@@ -36,7 +36,7 @@ class Ledger:
         return {name: limit for name, limit in entries if name in UNITS and isinstance(limit, int | float)}
 
     def excess(self, estimate: Estimate, what: str) -> str | None:
-        """Books the estimate, unless it does not fit."""
+        """Says by how much the estimate exceeds the budget. If it fits, adds it to the totals and returns None."""
         name, total = NAMES.get(estimate.unit, ""), estimate.amount
         if (limit := self.limits().get(name)) is None or total <= 0:
             return None
@@ -54,8 +54,11 @@ class Ledger:
             raise Blocked(Violation(rules.BUDGET, excess))
 
     @contextmanager
-    def kept_to(self) -> Iterator[None]:
-        """For the costs that nobody could know. A scene that was over its budget already may stay so, but not grow."""
+    def enforced(self) -> Iterator[None]:
+        """Measures the scene after the step, which catches the costs that could not be estimated.
+
+        A scene that was already over its budget may stay so, but may not grow.
+        """
         self._totals = {name: used for name in self.limits() if (used := measure_usage(name)) is not None}
         before, scene = dict(self._totals), _scene_identity()
         yield

@@ -14,9 +14,9 @@ from ...core.report import Finding, Report
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import CappedOutput, Deadline
 from ..inspection.snapshot import Snapshot
-from .budget import Ledger
+from .budget import BudgetTracker
 from .finished_step import FinishedStep
-from .mesh_validation import MeshWatch
+from .mesh_validation import MeshValidator
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .request import Request
 
@@ -30,30 +30,36 @@ class Call:
     deadline: Deadline
     report: Report = field(default_factory=Report)
     output: CappedOutput = field(default_factory=CappedOutput)
+    # The file at the start of the transaction, if there is one.
     before: Snapshot | None = None
     blender_seconds: float = 0.0
-    # What the tool's preparation found out.
+    # The next six are set while the tool's arguments are checked, and decide how the step is run.
+    # Whether the step may change the scene, and so runs in a transaction.
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
+    # The checked steps of run_batch: each tool's name and arguments.
     batch: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     can_reach_blender: bool = False
     continues_in_current_mode: bool = False
+    # Whether it changes something outside the scene, such as a file.
     writes: bool = False
     active_collection: Any = None
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
-    # These take back what a tool wrote beside the scene, once the scene itself has been rolled back.
+    # After a rollback, these functions take back what the tool wrote outside the scene.
     on_failure: list[Callable[[], None]] = field(default_factory=list)
-    ledger: Ledger = field(default_factory=Ledger)
-    meshes: MeshWatch = field(default_factory=MeshWatch)
+    ledger: BudgetTracker = field(default_factory=BudgetTracker)
+    meshes: MeshValidator = field(default_factory=MeshValidator)
     # The undo steps that a tool with phases has made so far.
     own_steps: list[FinishedStep] = field(default_factory=list)
 
     @property
     def is_repeatable(self) -> bool:
-        lasts = self.writes or self.beyond_undo or any(found.code == "not_undoable" for found in self.report.findings)
-        return not lasts and all(approval.question == REVIEW_QUESTION for approval in self.approved)
+        outlasts_undo = (
+            self.writes or self.beyond_undo or any(found.code == "not_undoable" for found in self.report.findings)
+        )
+        return not outlasts_undo and all(approval.question == REVIEW_QUESTION for approval in self.approved)
 
     @property
     def was_reviewed(self) -> bool:
@@ -77,14 +83,14 @@ class Call:
         return path
 
     def warn_of_newer_files(self) -> None:
-        """Of the open file and its libraries, once for each caller."""
+        """Warns if the open file or a library is from a newer Blender, once for each caller."""
         for path, finding in warnings_for_open_file().items():
             if path not in self.request.memory.newer_files:
                 self.request.memory.newer_files.add(path)
                 self.report.findings.append(finding)
 
     def warn_if_newer(self, path: Path) -> None:
-        """Of a file that this call reads."""
+        """Warns if a file that this call reads is from a newer Blender."""
         if newer := newer_blender_of(path):
             self.report.findings.append(warning_for(path.name, newer))
 

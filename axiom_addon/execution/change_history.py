@@ -1,8 +1,7 @@
-"""What Axiom has seen of the file, so that it can tell what has changed since, and by whom."""
+"""Compares the file with earlier snapshots, to tell what has changed since and whether Axiom or the artist did it."""
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from ...core.report import Changes, Json
 from ...safety.truncation import cut_to
@@ -11,12 +10,10 @@ from ..inspection.changes import SELECTION, compare
 from ..inspection.context import in_viewport
 from ..inspection.snapshot import Snapshot
 from ..inspection.space import evaluate
+from .finished_step import FinishedStep
 from .modes import flush_edit_mode
 
-if TYPE_CHECKING:
-    from .finished_step import FinishedStep
-
-_MAX_NEWS_BYTES = 2_000
+_MAX_EDITS_BYTES = 2_000
 
 # The moments that get_scene_diff can compare with.
 marks: dict[str, Snapshot] = {}
@@ -29,7 +26,7 @@ def snapshot_now(like: Snapshot | None) -> Snapshot:
 
 
 def is_same_file(first: Snapshot, second: Snapshot) -> bool:
-    """Opening a file gives everything in it a new identity."""
+    """Whether both are of one open file. Opening a file gives every scene in it a new session_uid."""
     return not first.outlines["scenes"].keys().isdisjoint(second.outlines["scenes"])
 
 
@@ -40,7 +37,7 @@ def note_step(before: Snapshot, after: Snapshot) -> None:
     marks.update(BEFORE_LAST_STEP=before, AFTER_LAST_STEP=after)
 
 
-def standing_warnings(steps: Sequence["FinishedStep"]) -> list[Json]:
+def standing_warnings(steps: Sequence[FinishedStep]) -> list[Json]:
     """The warnings of these steps that are still true of the scene."""
     if not (inspections := [step.inspection for step in steps if step.inspection.warned]):
         return []
@@ -52,7 +49,7 @@ def standing_warnings(steps: Sequence["FinishedStep"]) -> list[Json]:
 
 
 def renamed(before: Snapshot, after: Snapshot) -> dict[int, tuple[str, str]]:
-    """The old and the new name of each datablock that has another."""
+    """By session_uid, the old and the new name of each datablock that was renamed."""
     return {
         uid: (outline[0], now[0])
         for kind, outlines in before.outlines.items()
@@ -65,8 +62,8 @@ def _labels(changes: Changes) -> set[str]:
     return {*changes.added, *changes.removed, *changes.modified}
 
 
-def news(last_seen: Snapshot, now: Snapshot, steps: Sequence["FinishedStep"]) -> Json:
-    """What the user has done since `last_seen`. `steps` are Axiom's, oldest first."""
+def describe_edits(last_seen: Snapshot, now: Snapshot, steps: Sequence[FinishedStep]) -> Json:
+    """What the user has done since `last_seen`, as the model is told. `steps` are Axiom's, oldest first."""
     changes = compare(last_seen, now)
     changes.modified.pop(SELECTION, None)  # The summary gives the selection.
     if not changes:
@@ -78,12 +75,12 @@ def news(last_seen: Snapshot, now: Snapshot, steps: Sequence["FinishedStep"]) ->
     if details := listed.pop("details", None):
         listed["modified"] = details
     parts = {"undid_your_steps": undone, "renamed": dict(renamed(last_seen, now).values()), **listed}
-    found: Json = cut_to({key: value for key, value in parts.items() if value}, _MAX_NEWS_BYTES)
+    found: Json = cut_to({key: value for key, value in parts.items() if value}, _MAX_EDITS_BYTES)
     return found
 
 
 def _is_reverted(step: Changes, remaining: Changes) -> bool:
-    """`remaining` is what differs now from how things were before the step."""
+    """Whether none of a step's changes is left. `remaining` is what differs now from before the step."""
     is_still_modified = any(
         set(aspects) & set(remaining.modified.get(name, ())) for name, aspects in step.modified.items()
     )

@@ -21,10 +21,10 @@ class _Elements:
     # A collection of Blender's, or a list.
     items: Any
     flag: str
-    # While this stays the same, each element keeps its index.
+    # A hash of the topology. While it stays the same, each element keeps its index.
     layout: int
-    # A row for each element, by which it is found again once the indices have changed.
-    places: Callable[[], NDArray[Any]]
+    # A row for each element, mostly its position, by which it is found again once the indices have changed.
+    identities: Callable[[], NDArray[Any]]
 
     def flags(self) -> NDArray[Any]:
         if isinstance(self.items, list):
@@ -43,21 +43,21 @@ class _Elements:
 class Selected:
     layout: int
     indices: bytes
-    # Moving the selected elements does not make it another selection.
-    places: NDArray[Any] = field(compare=False)
+    # Not compared, since moving the selected elements does not change what is selected.
+    identities: NDArray[Any] = field(compare=False)
 
 
 def read_selected(item: Any) -> dict[str, Selected]:
     found = {}
     for kind, elements in _elements_of(item):
         indices = np.flatnonzero(elements.flags())
-        places = _comparable(elements.places()[indices]) if len(indices) else np.empty(0)
-        found[kind] = Selected(elements.layout, indices.tobytes(), places)
+        identities = _comparable(elements.identities()[indices]) if len(indices) else np.empty(0)
+        found[kind] = Selected(elements.layout, indices.tobytes(), identities)
     return found
 
 
 def select(item: Any, wanted: dict[str, Selected]) -> None:
-    """A mesh must be out of Edit Mode. An element that cannot be found again is left out, never guessed."""
+    """Selects these elements. One that cannot be found again is left out. A mesh must be out of Edit Mode."""
     for kind, elements in _elements_of(item):
         flags = np.zeros(len(elements.items), bool)
         if not (selected := wanted.get(kind)):
@@ -66,8 +66,8 @@ def select(item: Any, wanted: dict[str, Selected]) -> None:
             flags[:] = True
         elif selected.layout == elements.layout:
             flags[np.frombuffer(selected.indices, np.intp)] = True
-        elif len(selected.places) and len(flags):
-            flags = np.isin(_comparable(elements.places()), selected.places)
+        elif len(selected.identities) and len(flags):
+            flags = np.isin(_comparable(elements.identities()), selected.identities)
         elements.set_flags(flags)
 
 
@@ -136,7 +136,7 @@ def _of_points(points: list[Any], flag: str = "select") -> _Elements:
 
 
 def _of_bones(bones: list[Any], flag: str) -> _Elements:
-    """They are known by name, since their order changes with the mode."""
+    """Bones are identified by name, since their order changes with the mode."""
     names = [zlib.crc32(bone.name.encode()) for bone in bones]
     return _Elements(bones, flag, hash(tuple(names)), lambda: np.array(names).reshape(-1, 1))
 
@@ -145,8 +145,8 @@ def _of_attributes(owner: Any, name: str) -> Iterator[tuple[str, _Elements]]:
     if flags := owner.attributes.get(_ATTRIBUTE):
         count, is_on_points = len(flags.data), flags.domain == "POINT"
 
-        def places() -> NDArray[Any]:
+        def identities() -> NDArray[Any]:
             positions = read_all(owner.attributes["position"].data, "vector", "f4", 3)
             return positions if is_on_points else positions[read_all(owner.curve_offsets, "value", "i4").ravel()[:-1]]
 
-        yield f"{_ATTRIBUTE} {name}", _Elements(list(flags.data), "value", hash((count, is_on_points)), places)
+        yield f"{_ATTRIBUTE} {name}", _Elements(list(flags.data), "value", hash((count, is_on_points)), identities)

@@ -17,7 +17,7 @@ _JOURNAL_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 @contextmanager
 def learning_from(script: str, *, is_run: bool) -> Iterator[None]:
-    """Around a script's check, and around its run."""
+    """Wraps a script's check or its run. A failure is recorded, and gets any known repair as a hint."""
     request = current_call().request
     if request.options.is_evaluation:
         yield

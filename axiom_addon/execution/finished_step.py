@@ -14,7 +14,7 @@ from .selection import Selection
 
 @dataclass(frozen=True)
 class FinishedStep:
-    """A step that changed the scene, and has an entry of this name in the undo history."""
+    """`name` is the name of the step's entry in the undo history."""
 
     name: str
     changes: Changes
@@ -23,9 +23,9 @@ class FinishedStep:
     frame_after: int
     # Whether undo takes all of it back, and doing it again would need no approval.
     is_repeatable: bool
-    # The request's, as the step found it.
+    # The request's selection when the step began.
     selection: Selection | None
-    # Empty unless the request marks its steps.
+    # See inspection/step_marks.py. Empty unless the request marks its steps.
     mark: str
 
     def restore_random_state(self) -> None:

@@ -1,7 +1,7 @@
-"""Stop, pressed while a step held the window still.
+"""Handles a Stop that was pressed while a step kept the window from responding.
 
-Blender keeps such a click or key until the step is over. So a step counts as finished only once the event loop has
-turned a few times, and a Stop that arrives before then takes it back.
+Blender queues such a click or key until the step is over. So a step counts as finished only once the event loop has run
+a few more times, and a Stop that arrives before then takes the step back.
 """
 
 from dataclasses import dataclass

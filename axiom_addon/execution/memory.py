@@ -13,9 +13,11 @@ _REMEMBERED_CHANGES = 15
 
 @dataclass
 class CallerMemory:
-    # A script is a retry only of one that failed under the same key. Commands share theirs, as each is a new process.
+    # A script counts as a retry only of one that failed under the same key.
+    # Commands choose their key, since each is a new process and would otherwise never see a retry.
     retry_key: str = field(default_factory=lambda: uuid.uuid4().hex)
-    habits: Counter[str] = field(default_factory=Counter)
+    # For each tool, how many scripts have done its job by hand since it was last suggested.
+    scripts_by_tool: Counter[str] = field(default_factory=Counter)
     console: Console = field(default_factory=Console)
     # The whole of the last result that was cut, as JSON text.
     cut_result: str = ""
@@ -23,7 +25,7 @@ class CallerMemory:
     changing_calls: deque[Json] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_CHANGES))
     # The file at the last call of get_scene_diff, and at the one before it.
     diffs: dict[str, Snapshot] = field(default_factory=dict)
-    # The files from a newer Blender that it has been warned of.
+    # The files from a newer Blender that the caller has been warned of.
     newer_files: set[str] = field(default_factory=set)
-    # The job_id of each render that it started.
+    # The job_id of each render that the caller started.
     renders: list[str] = field(default_factory=list)

@@ -1,7 +1,8 @@
 """Fails a step that makes an invalid mesh, before Blender reads that mesh and crashes.
 
-A mesh is invalid halfway through being built, and until `validate()` mends it. So a script's writes only mark the
-mesh. It is checked when something is about to read it, as far as that reader needs, and in full when the script ends.
+A mesh is invalid while it is half built, and until `validate()` repairs it. So a script's write only marks the mesh for
+checking. The check comes when something is about to read the mesh, as strictly as that reader needs, and in full when
+the script ends.
 """
 
 import ast
@@ -17,16 +18,16 @@ import numpy as np
 from ...core.errors import AxiomError
 from ..inspection.digest import read_all
 from ..inspection.layout import Array
-from ..inspection.mesh_faults import Soundness, mesh_faults
+from ..inspection.mesh_faults import Validity, mesh_faults
 from ..inspection.snapshot import session_uids
 
-# What the members of a mesh, and of its parts, need of it.
+# How valid a mesh must be before each member of it, or of one of its elements, can be read safely.
 _NEEDS = {
-    **dict.fromkeys(("update", "uv_layers", "vertices", "edge_keys"), Soundness.FACE_STARTS),
-    **dict.fromkeys(("normal", "area", "center", "vertex_normals", "polygon_normals"), Soundness.VERTICES),
+    **dict.fromkeys(("update", "uv_layers", "vertices", "edge_keys"), Validity.FACE_STARTS),
+    **dict.fromkeys(("normal", "area", "center", "vertex_normals", "polygon_normals"), Validity.VERTICES),
     **dict.fromkeys(
         ("calc_loop_triangles", "loop_triangles", "loop_triangle_polygons", "flip", "flip_normals", "is_loose"),
-        Soundness.READABLE,
+        Validity.READABLE,
     ),
     **dict.fromkeys(
         (
@@ -34,7 +35,7 @@ _NEEDS = {
             *("set_sharp_from_angle", "normals_split_custom_set", "normals_split_custom_set_from_vertices"),
             *("unit_test_compare", "asset_generate_preview"),
         ),
-        Soundness.VALID,
+        Validity.VALID,
     ),
 }
 # Functions that evaluate the scene, or read the mesh or the object that they are given.
@@ -60,7 +61,7 @@ _INDEX_HOLDERS = (
     _TYPES.IntAttributeValue,
     _TYPES.Int2AttributeValue,
 )
-# A script can neither spell nor rebind it.
+# Not a valid identifier, so that a script can neither name nor rebind it.
 ITEM_HOOK = "<assigning item>"
 
 
@@ -80,11 +81,11 @@ class InvalidMesh(AxiomError):
 @dataclass
 class _Marked:
     mesh: Any
-    soundness: Soundness
+    validity: Validity
 
 
-class MeshWatch:
-    """For one call. It knows a mesh by its session_uid."""
+class MeshValidator:
+    """Tracks the meshes that one call writes to, by their session_uid."""
 
     def __init__(self) -> None:
         self._marked: dict[int, _Marked] = {}
@@ -93,7 +94,7 @@ class MeshWatch:
 
     @contextmanager
     def around_step(self) -> Iterator[None]:
-        """Whatever ends the step, no mesh that it made invalid is left for the rollback to evaluate."""
+        """Checks the step's meshes at its end. If it fails, invalid ones are emptied, or the rollback would crash."""
         before = set(session_uids(bpy.data.meshes))
         try:
             yield
@@ -102,7 +103,7 @@ class MeshWatch:
         except BaseException:
             self._mark_new(before)
             for uid, marked in self._alive(self._marked):
-                if self._fault(uid, marked, Soundness.VALID):
+                if self._fault(uid, marked, Validity.VALID):
                     marked.mesh.clear_geometry()
             raise
         finally:
@@ -116,16 +117,16 @@ class MeshWatch:
             for uid, mesh in zip(uids, bpy.data.meshes, strict=True):
                 if uid in new:
                     self._earlier[uid] = {}
-                    if any(mesh_faults(mesh, Soundness.READABLE)):
-                        self._marked[uid] = _Marked(mesh, Soundness.UNKNOWN)
+                    if any(mesh_faults(mesh, Validity.READABLE)):
+                        self._marked[uid] = _Marked(mesh, Validity.UNKNOWN)
 
     def require_valid(self) -> None:
-        self._require(Soundness.VALID, self._marked)
+        self._require(Validity.VALID, self._marked)
 
     def before_evaluation(self) -> None:
-        """A mesh that nothing uses is not evaluated, and may be half built."""
+        """Checks the marked meshes that are in use. An unused one is not evaluated, and may be half built."""
         if self._marked:
-            self._require(Soundness.VALID, [uid for uid, marked in self._alive(self._marked) if marked.mesh.users])
+            self._require(Validity.VALID, [uid for uid, marked in self._alive(self._marked) if marked.mesh.users])
 
     def _alive(self, uids: Iterable[int]) -> Iterator[tuple[int, _Marked]]:
         for uid in list(uids):
@@ -137,16 +138,16 @@ class MeshWatch:
                 else:
                     yield uid, marked
 
-    def _require(self, level: Soundness, uids: Iterable[int]) -> None:
+    def _require(self, level: Validity, uids: Iterable[int]) -> None:
         for uid, marked in self._alive(uids):
-            if marked.soundness < level:
+            if marked.validity < level:
                 if fault := self._fault(uid, marked, level):
                     raise InvalidMesh(f"The mesh {marked.mesh.name!r} is invalid, and would crash Blender: {fault}")
-                marked.soundness = level
-            if marked.soundness is Soundness.VALID:
+                marked.validity = level
+            if marked.validity is Validity.VALID:
                 del self._marked[uid]
 
-    def _fault(self, uid: int, marked: _Marked, level: Soundness) -> str:
+    def _fault(self, uid: int, marked: _Marked, level: Validity) -> str:
         for fault in mesh_faults(marked.mesh, level):
             known = self._earlier[uid].get(fault.kind, ())
             if len(new := np.setdiff1d(fault.elements, known, assume_unique=True)):
@@ -154,17 +155,17 @@ class MeshWatch:
         return ""
 
     def _mark(self, mesh: Any, name: str) -> None:
-        """Before `name` is written."""
+        """Marks the mesh for checking, just before its member `name` is written."""
         if (uid := mesh.session_uid) not in self._earlier:
-            self._earlier[uid] = {fault.kind: fault.elements for fault in mesh_faults(mesh, Soundness.VALID)}
-        marked = self._marked.setdefault(uid, _Marked(mesh, Soundness.FACE_STARTS))
+            self._earlier[uid] = {fault.kind: fault.elements for fault in mesh_faults(mesh, Validity.VALID)}
+        marked = self._marked.setdefault(uid, _Marked(mesh, Validity.FACE_STARTS))
         moves_faces = name in ("loop_start", "add", "from_pydata")
-        marked.soundness = min(marked.soundness, Soundness.UNKNOWN if moves_faces else Soundness.FACE_STARTS)
+        marked.validity = min(marked.validity, Validity.UNKNOWN if moves_faces else Validity.FACE_STARTS)
 
-    # A script's guard calls these.
+    # The guard calls the next three methods as a script reads and writes.
 
     def reading(self, owner: Any, name: str) -> Any:
-        """For a name in WATCHED_READS. Returns what to read it from: `owner`, or a stand-in with a checked function."""
+        """Returns the object to read `name` from: `owner` itself, or a proxy whose function checks the mesh first."""
         if name in _CONVERTING:
             return _checked(owner, name, self._before_converting)
         if not isinstance(owner, _BLENDER_DATA):
@@ -194,10 +195,10 @@ class MeshWatch:
         if name in _NEEDS and (mesh := _mesh_of(owner)):
             # A corner's normal depends on its neighbours across the edges.
             is_of_corner = name == "normal" and (isinstance(owner, bpy.types.MeshLoop) or owner == mesh.loops)
-            self._require(Soundness.VALID if is_of_corner else _NEEDS[name], [mesh.session_uid])
+            self._require(Validity.VALID if is_of_corner else _NEEDS[name], [mesh.session_uid])
 
     def _before_converting(self, *given: Any) -> None:
-        self._require(Soundness.VALID, [mesh.session_uid for mesh in given if isinstance(mesh, bpy.types.Mesh)])
+        self._require(Validity.VALID, [mesh.session_uid for mesh in given if isinstance(mesh, bpy.types.Mesh)])
         if any(isinstance(item, bpy.types.Object) for item in given):
             self.before_evaluation()
 
@@ -238,7 +239,10 @@ def _checked(owner: Any, name: str, check: Callable[..., None]) -> Any:
 
 
 def _order_face_starts(mesh: Any) -> None:
-    """In Blender 4, even `validate()` crashes on a face that ends before it starts. It removes one that is empty."""
-    if any(mesh_faults(mesh, Soundness.FACE_STARTS)):
+    """Turns each face that ends before it starts into an empty one, which `validate()` then removes.
+
+    In Blender 4, `validate()` itself crashes on such a face.
+    """
+    if any(mesh_faults(mesh, Validity.FACE_STARTS)):
         starts = read_all(mesh.polygons, "loop_start", "i4").ravel().clip(0, len(mesh.loops))
         mesh.polygons.foreach_set("loop_start", np.minimum.accumulate(starts[::-1])[::-1].copy())

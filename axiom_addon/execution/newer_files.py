@@ -1,4 +1,4 @@
-"""Files from a newer Blender. This one drops what it does not know of them, so saving over one loses that for good."""
+"""Files saved by a newer Blender. This Blender drops the data that it does not know, so overwriting one loses that."""
 
 import functools
 import gzip
@@ -28,7 +28,7 @@ _UNKNOWN = "an unknown Blender"
 
 
 def newer_blender_of(path: Path) -> str | None:
-    """Such as "Blender 5.2". None for a file that is missing, no .blend, or no newer than this Blender."""
+    """The newer Blender that saved the file, such as "Blender 5.2". None if it is not a newer .blend file."""
     if not path.is_file():
         return None
     try:
@@ -105,7 +105,7 @@ def warning_for(name: str, newer: str) -> Finding:
 
 
 def warnings_for_open_file() -> dict[str, Finding]:
-    """By path, with the files that it links or has appended from."""
+    """A warning, by path, for the open file and for each library of it that is from a newer Blender."""
     data: Any = bpy.data
     versions = {file.filepath: tuple(file.version) for file in (data, *data.libraries) if file.filepath}
     return {

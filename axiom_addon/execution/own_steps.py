@@ -31,12 +31,12 @@ class _UntilIdle(Pending):
 
 
 def changing(change: Callable[[], Any]) -> Waiting[Any]:
-    """How a tool with phases changes the scene: `result = yield from changing(function)`."""
+    """Runs `change` as an undo step. A tool with phases writes `result = yield from changing(function)`."""
     return own_step(Tool(change, "changes"), {})
 
 
 def own_step(entry: Tool, arguments: Json) -> Waiting[Any]:
-    """Runs a tool as a step of its own, with its own undo. In a script or a batch it is a part of that step."""
+    """Runs a tool with an undo step of its own. Inside a script or a batch, it joins that step instead."""
     call = current_call()
     if call.before:
         with in_viewport():

@@ -1,4 +1,4 @@
-"""Work that a tool returns in place of its result, so that a window stays alive while it goes on."""
+"""Unfinished work that a tool returns in place of its result, so that the window stays responsive meanwhile."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -10,11 +10,11 @@ Progress = tuple[str, float | None]
 class Pending(ABC):
     @abstractmethod
     def is_done(self) -> bool:
-        """A window asks again and again. It returns at once."""
+        """Must return at once, since the window's timer polls it."""
 
     @abstractmethod
     def result(self) -> Any:
-        """Waits for it."""
+        """Blocks until the work is done, and returns its value."""
 
     @abstractmethod
     def cancel(self) -> None: ...

@@ -1,5 +1,7 @@
-"""Tools that wait for something and then go on. Such a tool is a generator: it yields each `Pending`, and is sent its
-result. It has no transaction of its own, since the user works on meanwhile, and changes the scene through `own_step`.
+"""Runs tools that wait for something and then go on, called tools with phases.
+
+Such a tool is a generator: it yields each `Pending`, and is sent that one's result. It has no transaction of its own,
+since the user goes on working meanwhile. It changes the scene through own_steps.py.
 """
 
 from collections.abc import Callable, Generator
@@ -16,7 +18,7 @@ Waiting = Generator[Pending, Any, Result]
 
 
 class StepFailed(AxiomError):
-    """A step of the tool's own was refused or rolled back."""
+    """A step that a tool with phases took was refused or rolled back."""
 
     def __init__(self, report: Report) -> None:
         super().__init__(summarize(report.to_json()))
@@ -42,7 +44,7 @@ class Pause(Pending):
 
 
 class Phases(Pending):
-    """Drives one generator. What fails before its first wait is raised at once, so that the user can be asked."""
+    """Drives one tool's generator. A failure before the first wait is raised at once, so the user can be asked."""
 
     def __init__(
         self, work: Waiting[Any], around: Callable[[], AbstractContextManager[Any]], finish: Callable[[Any], Any]

@@ -28,7 +28,7 @@ from .result_limit import cap_result
 from .script import ScriptFailed
 from .selection import SelectionSwap
 from .tool_hints import tool_hints
-from .transaction import Transaction, Watch
+from .transaction import ReadOnlyCheck, Transaction
 
 _NOTHING_CHANGED = "No change to the scene was found. If one was meant, check the names and conditions that were used."
 _SELECTION_KEPT = (
@@ -49,12 +49,12 @@ def call_tool(
 
 
 class StartedCall(Pending):
-    """`call_tool` in two halves, for a window that must not wait for a job. Other calls are over at once."""
+    """`call_tool` in two halves, so that a window need not wait for a job. A call with no job is done at once."""
 
     def __init__(
         self, tool: str | Tool, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
     ) -> None:
-        """A Tool in place of a name is a step of another tool's, which needs no review of its own."""
+        """`tool` is a name, or a Tool when this is a step within another tool's call, which was reviewed already."""
         self._name = tool if isinstance(tool, str) else tool.name
         self._is_own_step = isinstance(tool, Tool)
         self._arguments, self._started = arguments, time.perf_counter()
@@ -124,7 +124,7 @@ class StartedCall(Pending):
         if not self._is_own_step:
             call.warn_of_newer_files()
         if call.request.options.suggests_tools:
-            report.hints = [*report.hints, *tool_hints(call.scripts, call.request.memory.habits)]
+            report.hints = [*report.hints, *tool_hints(call.scripts, call.request.memory.scripts_by_tool)]
         memory = call.request.memory
         cap_result(report, call.request.options.result_limit, memory)
         report.stdout = call.output.getvalue()
@@ -173,43 +173,43 @@ def _check_policy(call: Call) -> None:
 
 
 def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | None:
-    keeper = Transaction(call) if call.needs_checkpoint else Watch(call) if call.scripts else None
+    transaction = Transaction(call) if call.needs_checkpoint else ReadOnlyCheck(call) if call.scripts else None
     swap = SelectionSwap(call.request.selection)
-    if keeper:
+    if transaction:
         with in_viewport():
-            keeper.begin()
+            transaction.begin()
     try:
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
         call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
         with in_viewport(), _english_names(call):
             with (
-                call.ledger.kept_to() if call.needs_checkpoint else nullcontext(),
+                call.ledger.enforced() if call.needs_checkpoint else nullcontext(),
                 call.meshes.around_step() if call.needs_checkpoint else nullcontext(),
             ):
                 result = tool.run(arguments)
             if call.needs_checkpoint:
                 call.request.with_each_change()
         swap.swap_out()
-        changes = keeper.measure() if keeper else None
+        changes = transaction.measure() if transaction else None
         if changes and call.request.permissions.policy is Policy.READ_ONLY:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
         if not call.needs_checkpoint:  # A rollback restores the artist's selection with all else.
             swap.swap_out()
-        if keeper:
-            keeper.roll_back()
+        if transaction:
+            transaction.roll_back()
         _clean_up(call)
         raise
-    if keeper and changes is not None:
-        keeper.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
-        # A script that only reads says so by what it returns or prints.
+    if transaction and changes is not None:
+        transaction.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
+        # A script that returns or prints something was meant to read, so its changing nothing is no surprise.
         is_silent = result is None and not call.output.getvalue()
         if swap.hides_a_change and not changes:
             call.report.findings.append(Finding("selection_kept", "info", "Selection", _SELECTION_KEPT))
         elif not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
-    return keeper if isinstance(keeper, Transaction) else None
+    return transaction if isinstance(transaction, Transaction) else None
 
 
 def _clean_up(call: Call) -> None:
@@ -218,7 +218,7 @@ def _clean_up(call: Call) -> None:
 
 
 def _take_back(transaction: Transaction, call: Call) -> AxiomError | None:
-    """For a step during which Stop was pressed."""
+    """Undoes a finished step during which Stop was pressed. Returns the failure to report, if it was undone."""
     if not transaction.take_back():
         call.warn("not_undoable", "Scene", _NOT_TAKEN_BACK)
         return None

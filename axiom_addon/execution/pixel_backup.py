@@ -1,4 +1,4 @@
-"""Image pixels, which undo does not restore."""
+"""Backs up and restores images' pixels, which Blender's undo does not."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,8 +39,8 @@ def _images() -> dict[int, Any]:
     return {image.session_uid: image for image in bpy.data.images if image.type not in RENDER_IMAGES}
 
 
-class PaintBackup:
-    """Copies unsaved pixels. An image with none can be loaded again from its file or its settings."""
+class PixelBackup:
+    """Copies only unsaved pixels. Any other image can be loaded again from its file or its settings."""
 
     def __init__(self) -> None:
         images = _images()

@@ -20,7 +20,7 @@ _BYTES_PER_CORNER = 30  # With its share of vertices, edges and one UV map.
 _BYTES_PER_OBJECT = 2_000
 
 _rotation = Rotation("recovery", limit=KEPT_COPIES)
-# Those of requests that are still running, which stay however many others come meanwhile.
+# The copies of requests that are still running. Rotation keeps these, however many others are made meanwhile.
 _running: "WeakSet[RecoveryCopy]" = WeakSet()
 
 
@@ -51,12 +51,12 @@ class RecoveryCopy:
             self._skipped = str(error).strip()
 
     def folder(self) -> Path:
-        if not self.path and self._is_kept:  # It is about to hold rescued paint.
+        if not self.path and self._is_kept:  # There is no .blend copy, but the folder is about to hold unsaved pixels.
             _rotation.keep(self.stamp, _in_use())
         return folder("recovery", self.stamp)
 
     def keep(self) -> Finding | None:
-        """Marks the copy as needed. The first time, this says why there is none, if so."""
+        """Marks the copy as needed. If there is no copy, the first call returns a finding that says why."""
         if self._is_kept:
             return None
         self._is_kept = True
@@ -74,7 +74,7 @@ class RecoveryCopy:
 
 
 def _in_use() -> list[str]:
-    """With the open file, if it is a recovery copy itself."""
+    """The folders that rotation must not delete: those of running requests, and the open file's own."""
     open_in = Path(bpy.data.filepath).resolve().parent
     opened = [open_in.name] if open_in.parent == (home() / "recovery").resolve() else []
     return [*(copy.stamp for copy in _running), *opened]

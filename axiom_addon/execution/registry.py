@@ -1,4 +1,4 @@
-"""The one registry. A typed function is a tool: its signature gives the schema, its docstring the description."""
+"""The registry of tools. A typed function is a tool: its signature gives the schema, its docstring the description."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -30,9 +30,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Tool:
     function: Callable[..., Any]
     effect: Effect
-    # The model is always offered the core, and finds the rest with find_tools.
+    # The model is always offered the core tools, and finds the others with find_tools.
     is_core: bool = False
-    # For tools that run other things: checks those before anything starts, and notes on the call what they need.
+    # For tools that run scripts or other tools: checks those first, and sets what they need on the call.
     preflight: Callable[..., object] | None = None
     # None where the cost cannot be known beforehand.
     estimator: Estimator | None = None
@@ -92,7 +92,7 @@ class Tool:
         return checked
 
     def call_within_step(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Runs as part of the running call, for scripts."""
+        """Runs the tool as a part of the current call. This is what `tools.NAME(...)` does in a script."""
         names = list(self._parameters[0])
         if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
             raise TypeError(f"{self.name} takes each of these once: {', '.join(names)}")
@@ -140,7 +140,7 @@ def _with_notes(notes: list[str], result: Any) -> Any:
     if not (notes and isinstance(result, dict)):
         return result
     distinct = list(dict.fromkeys(filter(None, (result.get("note"), *notes))))
-    more = f" And {len(distinct) - _MAX_NOTES} more notes." * (len(distinct) > _MAX_NOTES)
+    more = f" And {len(distinct) - _MAX_NOTES} more notes." if len(distinct) > _MAX_NOTES else ""
     return result | {"note": " ".join(distinct[:_MAX_NOTES]) + more}
 
 

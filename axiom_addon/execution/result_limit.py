@@ -1,4 +1,4 @@
-"""Keeps every result within its caller's limit, and holds on to the last one that was cut."""
+"""Cuts a result down to its caller's size limit, and keeps the whole of the last one for `get_cut_result`."""
 
 import json
 

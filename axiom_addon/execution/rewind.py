@@ -33,13 +33,13 @@ def edits_since(earlier: Snapshot) -> Changes:
 
 
 def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
-    """What changed between these steps or after them, and would be undone with them."""
+    """The artist's edits between these steps and after them, which reverting the steps would undo too."""
     with in_viewport():
         now = snapshot_now(like=steps[-1].after)
-    # Steps that the user has undone are no edits.
+    # Undoing some of the steps is not an edit, so the comparison ends at the last step that is still in the scene.
     reached = next((n for n in reversed(range(len(steps))) if not _edits_between(steps[n].after, now)), None)
-    standing = steps if reached is None else steps[: reached + 1]
-    gaps = [(first.after, second.before) for first, second in pairwise(standing)] + [(standing[-1].after, now)]
+    in_scene = steps if reached is None else steps[: reached + 1]
+    gaps = [(first.after, second.before) for first, second in pairwise(in_scene)] + [(in_scene[-1].after, now)]
     edits = Changes()
     for gap in (_edits_between(*gap) for gap in gaps):
         edits = Changes(edits.added + gap.added, edits.removed + gap.removed, edits.modified | gap.modified)
@@ -47,7 +47,7 @@ def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
 
 
 def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
-    """Selecting things and playing the animation are no edits."""
+    """The changes between two snapshots, without those from selecting things or playing the animation."""
     changes = compare(earlier, later)
     scrubbed = [label for label, aspects in changes.modified.items() if _PLAYBACK.issuperset(aspects)]
     # Undo plays the animation again, so a pose that was not keyed differs even at the same frame.
@@ -77,7 +77,7 @@ def rewind_to(target: Snapshot) -> bool:
     if not is_still_open(target):
         return False
     with _moving_through_history():
-        undo.push(undo.CHECKPOINT)  # So that there is a way back, whatever had not been pushed.
+        undo.push(undo.CHECKPOINT)  # The way back, which includes any edits that were not in the history yet.
         steps, is_there = 0, False
         while not is_there and _step(undo.step_back):
             steps += 1
@@ -90,9 +90,10 @@ def rewind_to(target: Snapshot) -> bool:
 
 
 def redo(wanted: Sequence[FinishedStep], among: Iterable[FinishedStep], *, to_the_end: bool) -> None:
-    """Redoes as many of the `wanted` steps as the history still has, or all of it `to_the_end`.
+    """Redoes as many of the `wanted` steps as the history still has, or with `to_the_end` everything that it has.
 
-    Redo discards edits that nothing has pushed, so the scene must be as one of the steps `among` found it.
+    Redo discards edits that are not in the history. So nothing happens unless the scene is exactly as it was before one
+    of the steps in `among`.
     """
     marks = step_marks.standing()
     starts = [step.before for step in among if step.before.step_marks == marks]

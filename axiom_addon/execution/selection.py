@@ -33,14 +33,14 @@ class Selection:
 
     @classmethod
     def current(cls, also_inside: Iterable[int] = ()) -> "Selection":
-        """With the elements of the objects that are being edited or posed, and of `also_inside`."""
+        """Reads the selection, with the selected elements of objects in Edit or Pose Mode and of `also_inside`."""
         with in_viewport():
             objects, mode, settings = layer_objects(), Mode.current(), _tool_settings()
             inside = {*also_inside, *(mode.objects if mode.name in _MODES_WITH_ELEMENTS else ())}
             return cls(
                 _current_layer(),
                 frozenset(session_uids(objects.selected)),
-                objects.active and objects.active.session_uid,
+                objects.active.session_uid if objects.active else None,
                 mode,
                 tuple(settings.mesh_select_mode),
                 {uid: read_selected(item) for uid, item in _found(inside).items()},
@@ -69,7 +69,7 @@ class Selection:
             return bool(_found(self.objects | self.mode.objects))
 
     def place_left(self) -> str | None:
-        """The scene and view layer that it belongs to, if the artist has gone to another."""
+        """Names the selection's scene and view layer if the artist has switched to another, and otherwise is None."""
         with in_viewport():
             if self.layer == _current_layer():
                 return None
@@ -87,11 +87,11 @@ def _found(uids: frozenset[int] | set[Any]) -> dict[Any, Any]:
 
 
 class SelectionSwap:
-    """Puts the request's selection in place of the artist's for one call, if the two have come apart."""
+    """Puts the request's selection in place of the artist's for one call, if the two differ."""
 
     def __init__(self, of_request: Selection | None) -> None:
         self._of_request = of_request
-        self._of_artist = of_request and Selection.current(also_inside=of_request.elements)
+        self._of_artist = Selection.current(also_inside=of_request.elements) if of_request else None
         self._is_needed = self._of_artist != of_request
         self._is_swapped = False
         # Whether the call selected something, which the artist then does not get to see.
@@ -107,7 +107,7 @@ class SelectionSwap:
             return
         self._is_swapped = False
         with in_viewport():
-            if Mode.current().name == "OBJECT":  # As a step does for an artist who has stayed put.
+            if Mode.current().name == "OBJECT":  # Any step ends by returning to the mode that it began in.
                 self._of_request.mode.enter()
         earlier, self._of_request = self._of_request, Selection.current()
         self.hides_a_change = earlier != self._of_request

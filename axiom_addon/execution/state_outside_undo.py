@@ -1,4 +1,4 @@
-"""What undo leaves alone although artists count it as the scene: 3D cursors, tool settings, each window's scene."""
+"""Saves and restores what undo ignores but artists count as the scene: 3D cursors, tool settings, windows' scenes."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ _TOOL_SETTINGS = (
 
 
 def _settings(scene: Any) -> list[tuple[str, Any, str]]:
-    """What to call it, its owner and its name."""
+    """For each setting: its label in a report, its owner, and its property's name."""
     cursor = [("the 3D cursor", scene.cursor, name) for name in ("location", "rotation_euler")]
     return cursor + [(f"ToolSettings.{name}", scene.tool_settings, name) for name in _TOOL_SETTINGS]
 
@@ -30,7 +30,7 @@ def _copy(owner: Any, name: str) -> Any:
     return value if isinstance(value, bool | str | set) else value[:]
 
 
-class Surroundings:
+class StateOutsideUndo:
     def __init__(self) -> None:
         self._values = {
             (scene.session_uid, name): _copy(owner, name)

@@ -25,10 +25,10 @@ from . import change_history, undo
 from .call import Call
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode, flush_edit_mode
-from .pixel_backup import PaintBackup
+from .pixel_backup import PixelBackup
 from .recovery import RecoveryCopy
 from .rewind import edits_since, rewind_to
-from .state_outside_undo import Surroundings
+from .state_outside_undo import StateOutsideUndo
 
 # In other modes a push would store only the mesh or the stroke, not the file.
 _WHOLE_FILE_MODES = ("OBJECT", "POSE")
@@ -41,8 +41,8 @@ _MAX_RELOADS = 2
 _last_recorded: Snapshot | None = None
 
 
-def _look(call: Call, like: Snapshot | None) -> Snapshot:
-    """The file as a step finds it."""
+def _starting_snapshot(call: Call, like: Snapshot | None) -> Snapshot:
+    """Takes the snapshot from before a step, and records what the artist has edited since the last one."""
     edits = call.request.artist_edits
     now = Snapshot(like, edits.known if edits else None)
     if edits:
@@ -50,8 +50,8 @@ def _look(call: Call, like: Snapshot | None) -> Snapshot:
     return now
 
 
-class Watch:
-    """For a script that plainly only reads: no checkpoint, but its word is checked."""
+class ReadOnlyCheck:
+    """Takes a transaction's place for a script that seems only to read: no checkpoint, but changes are detected."""
 
     def __init__(self, call: Call) -> None:
         self.call = call
@@ -62,7 +62,7 @@ class Watch:
             with self.call.blender_time():
                 flush_edit_mode()
                 evaluate()
-            self.before = _look(self.call, like=None)
+            self.before = _starting_snapshot(self.call, like=None)
 
     def measure(self) -> Changes:
         return compare(self.before, Snapshot(like=self.before)) if self.before else Changes()
@@ -89,7 +89,7 @@ class Transaction:
     def begin(self) -> None:
         call = self.call
         self.mode = Mode.current()
-        self.surroundings = Surroundings()
+        self.outside_undo = StateOutsideUndo()
         self._random_state = (random.getstate(), np.random.get_state())
         undo_was_on = undo.is_switched_on()
         with call.blender_time():
@@ -99,17 +99,17 @@ class Transaction:
             if self.mode.name not in _WHOLE_FILE_MODES:
                 enter_object_mode()
             evaluate()
-        self.paint = PaintBackup()
-        self.before = call.before = _look(call, like=_last_recorded)
+        self.pixels = PixelBackup()
+        self.before = call.before = _starting_snapshot(call, like=_last_recorded)
         self._baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
                 undo.push(undo.CHECKPOINT)
-            self.is_repeat = (
+            self.checkpoint_is_duplicate = (
                 _last_recorded is not None and not compare(_last_recorded, self.before) and undo.can_step_back()
             )
-            if not self.is_repeat and undo_was_on and self.mode.name in _PROBED_MODES:
-                self.is_repeat = self._previous_step_is_same()
+            if not self.checkpoint_is_duplicate and undo_was_on and self.mode.name in _PROBED_MODES:
+                self.checkpoint_is_duplicate = self._previous_step_is_same()
         with call.blender_time(), in_viewport():
             if not call.continues_in_current_mode:
                 enter_object_mode()
@@ -117,14 +117,17 @@ class Transaction:
                 self.mode.enter()
 
     def _previous_step_is_same(self) -> bool:
-        """Blender does not say whether the history is up to date, so this looks: one step back, and forward again."""
+        """Whether the undo history already ends with the present scene.
+
+        Blender does not say, so this undoes one step, compares, and redoes it.
+        """
         with self.call.blender_time():
             if not undo.step_back():
                 return False
         try:
             with in_viewport():
                 with self.call.blender_time():
-                    self._settle()
+                    self._enter_comparable_mode()
                 return not compare(self.before, Snapshot(like=self.before))
         finally:
             with self.call.blender_time():
@@ -138,27 +141,27 @@ class Transaction:
 
         Blender 5.2 sometimes brings back a collection without its link to the scene. Loading it again works.
         """
-        remaining = self._repair()
+        remaining = self._restore_outside_undo()
         for _ in range(_MAX_RELOADS):
             with self.call.blender_time():
                 if not (remaining and leave() and come_back()):
                     break
-            remaining = self._repair()
+            remaining = self._restore_outside_undo()
         return remaining
 
-    def _settle(self) -> None:
+    def _enter_comparable_mode(self) -> None:
         """Puts the scene in the mode that `before` was read in, so that the two compare."""
         if not (self.mode.name == "POSE" == Mode.current().name):
             enter_object_mode()
         evaluate()
 
-    def _repair(self) -> Changes:
+    def _restore_outside_undo(self) -> Changes:
         """Restores what loading an undo step does not, and returns what still differs from the start."""
         with in_viewport():
-            self.surroundings.restore()
-            self.paint.restore()
+            self.outside_undo.restore()
+            self.pixels.restore()
             with self.call.blender_time():
-                self._settle()
+                self._enter_comparable_mode()
             now = Snapshot(like=self.before)
             if moved := changed_columns(self.before, now):
                 # Undo plays the animation again, over any pose that was set but not yet keyed.
@@ -167,11 +170,11 @@ class Transaction:
                     if name in ("location", "rotation_euler", "rotation_quaternion", "scale"):
                         setattr(objects[uid], name, value)
                 now = Snapshot(like=self.before)
-        return self._with_paint(compare(self.before, now))
+        return self._with_pixel_changes(compare(self.before, now))
 
-    def _with_paint(self, changes: Changes) -> Changes:
-        for uid in self.paint.changed():
-            if (label := f"Image: {self.paint.names[uid]}") not in changes.removed:
+    def _with_pixel_changes(self, changes: Changes) -> Changes:
+        for uid in self.pixels.changed():
+            if (label := f"Image: {self.pixels.names[uid]}") not in changes.removed:
                 changes.modified.setdefault(label, []).append("pixels")
         return changes
 
@@ -190,7 +193,7 @@ class Transaction:
         if edits := self.call.request.artist_edits:
             edits.protect(self.before, self._after)
         self._inspection = Inspection(self._baseline, self._after, aspects, self.call.scripts)
-        return self._with_paint(compare(self.before, self._after, aspects))
+        return self._with_pixel_changes(compare(self.before, self._after, aspects))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
@@ -199,11 +202,11 @@ class Transaction:
         if changes:  # Before the return to the user's mode, in which meshes cannot be read.
             with in_viewport():
                 report.findings += self._inspection.findings()
-        self.call.beyond_undo |= self.surroundings.changed()
-        self._rescue_paint()
+        self.call.beyond_undo |= self.outside_undo.changed()
+        self._save_lost_pixels()
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
         is_step = bool(changes) or not self.before.is_complete
-        drops_checkpoint = self.is_repeat if is_step else self._is_checkpoint_useless()
+        drops_checkpoint = self.checkpoint_is_duplicate if is_step else self._is_checkpoint_useless()
         mark = step_marks.add(self.before.step_marks) if is_step and request.options.marks_steps else ""
         with self.call.blender_time():
             with undo.switched_on():
@@ -255,12 +258,12 @@ class Transaction:
         if remaining:
             self._report_remaining(remaining)
         _last_recorded = None if remaining or undo.keeps_no_steps() else self.before
-        for name in self.paint.partly_covered:
+        for name in self.pixels.partly_covered:
             self.call.warn("not_compared", f"Image: {name}", "Only the first tile's unsaved paint was protected.")
         self._report_beyond_undo()
 
     def take_back(self) -> bool:
-        """A rollback after the commit. Returns False, and changes nothing, if that would undo later edits too."""
+        """Rolls back a committed step. Returns False, and changes nothing, if that would undo later edits too."""
         global _last_recorded
         call, step = self.call, self._finished
         if step:
@@ -272,8 +275,8 @@ class Transaction:
             call.request.steps.pop()
             if call.request.artist_edits:
                 call.request.artist_edits.forget_step(step)
-        call.beyond_undo -= self.surroundings.changed()
-        remaining, _last_recorded = self._repair(), None
+        call.beyond_undo -= self.outside_undo.changed()
+        remaining, _last_recorded = self._restore_outside_undo(), None
         self._return_to(self.mode)
         report = call.report
         report.changes, report.findings, report.audit.undo_step = Changes(), [], None
@@ -285,7 +288,7 @@ class Transaction:
 
     def _is_checkpoint_useless(self) -> bool:
         # With Undo Steps at 0, a checkpoint left behind would give Ctrl+Z something stale to return to.
-        return self.is_repeat or undo.keeps_no_steps()
+        return self.checkpoint_is_duplicate or undo.keeps_no_steps()
 
     def _report_beyond_undo(self) -> None:
         for subject in sorted(self.call.beyond_undo):
@@ -297,16 +300,16 @@ class Transaction:
         steps = 0
         while steps < _MAX_STEPS_PUSHED_BY_SCRIPT and undo.step_back():
             steps += 1
-            if not self._repair():
+            if not self._restore_outside_undo():
                 return Changes()
         for _ in range(steps):
             undo.step_forward()
-        return self._repair()
+        return self._restore_outside_undo()
 
     def _report_remaining(self, remaining: Changes) -> None:
         self.call.report.changes = remaining
         self._keep_recovery_copy()
-        self._rescue_paint()
+        self._save_lost_pixels()
         advice = f" The file from before this request is {self.recovery.path}." if self.recovery.path else ""
         message = f"Undo could not restore everything: {describe_changes(remaining.to_json())}.{advice}"
         self.call.warn("rollback_incomplete", "Scene", message)
@@ -316,14 +319,14 @@ class Transaction:
             self.call.report.findings.append(finding)
         self.call.report.audit.recovery_copy = str(self.recovery.path) if self.recovery.path else None
 
-    def _rescue_paint(self) -> None:
-        for uid in self.paint.changed():
-            name = self.paint.names[uid]
+    def _save_lost_pixels(self) -> None:
+        for uid in self.pixels.changed():
+            name = self.pixels.names[uid]
             where = "Image > Reload brings back the saved ones."
-            if self.paint.had_unsaved_paint(uid):
+            if self.pixels.had_unsaved_paint(uid):
                 try:
                     stem = self.recovery.folder() / f"{bpy.path.clean_name(name)}-{uid}-{id(self):x}"
-                    where = f"The unsaved paint from before is in {self.paint.write_copy(uid, stem)}."
+                    where = f"The unsaved paint from before is in {self.pixels.write_copy(uid, stem)}."
                 except (OSError, RuntimeError) as error:
                     where = f"The unsaved paint from before could not be saved: {error}"
             self.call.warn("not_undoable", f"Image: {name}", f"Undo does not restore an image's pixels. {where}")

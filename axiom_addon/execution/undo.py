@@ -40,7 +40,10 @@ def keeps_no_steps() -> bool:
 
 @contextmanager
 def switched_on() -> Iterator[None]:
-    """With undo off, a push reports success and stores nothing. The spare steps spare the user's oldest ones."""
+    """Turns undo on for the duration, since with undo off a push reports success and stores nothing.
+
+    The history also gets extra room, so that Axiom's temporary steps do not push out the user's oldest ones.
+    """
     steps = min(_preferences().undo_steps + _SPARE_STEPS, _MAX_STEPS)
     with borrowed(_preferences(), use_global_undo=True, undo_steps=steps, undo_memory_limit=0):
         yield

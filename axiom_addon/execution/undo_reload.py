@@ -31,7 +31,7 @@ def before_push() -> None:
 
 
 def _any_freed() -> bool:
-    """Since the last call. Another file has other uids and a history of its own, so it starts afresh."""
+    """Whether a datablock was freed since the last call. Opening another file, with its own history, does not count."""
     global _present, _history_holds_freed
     earlier, _present = _present, {uid for kind in data_kinds() for uid in session_uids(getattr(bpy.data, kind))}
     if earlier.isdisjoint(_present):

@@ -4,7 +4,7 @@ from typing import Any
 
 
 def action_curves(action: Any, slot: Any = None) -> list[Any]:
-    """Those of one slot, or of all."""
+    """The F-curves of one slot of the action, or of all its slots."""
     if not getattr(action, "layers", None):
         return list(getattr(action, "fcurves", ()))
     bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
@@ -19,13 +19,13 @@ def keyed_curves(owner: Any) -> list[Any]:
 
 
 def animated_paths(owner: Any) -> set[str]:
-    """What keyframes or drivers control."""
+    """The data paths that keyframes or drivers control."""
     drivers = owner.animation_data.drivers if owner.animation_data else ()
     return {curve.data_path for curve in (*keyed_curves(owner), *drivers)}
 
 
 def moves_by_itself(item: Any) -> bool:
-    """Where it is now says little about where it belongs."""
+    """Whether animation, physics or constraints move the object, so that its present place says little."""
     is_simulated = item.rigid_body and item.rigid_body.type == "ACTIVE"
     is_soft = any(modifier.type in ("CLOTH", "SOFT_BODY") for modifier in item.modifiers)
     animation = item.animation_data
@@ -34,7 +34,7 @@ def moves_by_itself(item: Any) -> bool:
 
 
 def only_turns(item: Any) -> bool:
-    """Nothing moves it but keyframes or drivers on its rotation."""
+    """Whether keyframes or drivers on its rotation are all that moves the object."""
     paths = animated_paths(item)
     is_moved_otherwise = item.constraints or item.rigid_body or (paths and item.animation_data.nla_tracks)
     return bool(paths and not is_moved_otherwise and all("rotation" in path for path in paths))

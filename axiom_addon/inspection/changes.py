@@ -25,7 +25,7 @@ _DATA_INDEX = OBJECT_OUTLINE.index("data")
 
 
 def compare(before: Snapshot, after: Snapshot, known: dict[int, set[str]] | None = None) -> Changes:
-    """`known` is what `modified_aspects` gives, for a caller that has it already."""
+    """What changed between the snapshots. `known` is the result of `modified_aspects`, if the caller has it."""
     found = modified_aspects(before, after) if known is None else known
     aspects = defaultdict(set, {uid: set(names) for uid, names in found.items()})
     selection_changed = before.layer == after.layer and before.selection != after.selection

@@ -37,7 +37,7 @@ def user_activity() -> str | None:
 
 @contextmanager
 def in_viewport() -> Iterator[None]:
-    """A timer's own context has no area, and most operators need one."""
+    """Makes the largest 3D view the context. A timer's own context has no area, and most operators need one."""
     window, area = largest_area() or (next(iter(window_manager().windows), None), None)
     if area and bpy.app.background and bpy.app.version < (5, 0):
         # With no window the regions are never set up, and any transform crashes. Showing one sets all up.

@@ -1,4 +1,4 @@
-"""Where an asset came from. That is kept on its own objects, material or world, so it goes wherever they do."""
+"""Assets' credits. Each is stored on the asset's own objects, material or world, so that it goes wherever they do."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -8,13 +8,16 @@ import numpy as np
 from .changes import changed_columns
 from .snapshot import OBJECT_OUTLINE, Snapshot, outline_names
 
-# A datablock's `session_uid`, then the way down to one value. The first alone stands for all of it.
+# A datablock's `session_uid`, then the keys that lead to one of its values. The uid alone means the whole datablock.
 Path = tuple[Any, ...]
 _DATA_INDEX = OBJECT_OUTLINE.index("data")
 
 
 def differences(before: Snapshot, after: Snapshot, *, with_lost_data: bool = False) -> set[Path]:
-    """Without the selection. `with_lost_data` counts a mesh or the like as changed when an object stops using it."""
+    """The paths of the values that differ, the selection aside.
+
+    With `with_lost_data`, an object's data, such as its mesh, counts as changed when the object stops using it.
+    """
     paths: set[Path] = set()
     for kind, old in before.outlines.items():
         new = after.outlines[kind]
@@ -58,7 +61,7 @@ def _within(old: Any, new: Any, path: Path) -> Iterator[Path]:
 
 
 def overlap(first: set[Path], second: set[Path]) -> set[int]:
-    """The datablocks in which a path of one is a path of the other, or leads into one."""
+    """The datablocks in which the two sets touch the same value, or one touches a part of the other's."""
     return {
         path[0]
         for paths, others in ((first, second), (second, first))

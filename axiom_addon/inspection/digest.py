@@ -27,7 +27,7 @@ _IGNORED_WORDS = """rna_type name_full tag is_runtime_data use_extra_user origin
     motion_path loop_triangles loop_triangle_polygons filepath_raw"""
 _IGNORED = frozenset(_IGNORED_WORDS.split())
 
-# Where a type is wide and common, or mostly holds evaluated results, these are all that is read.
+# For types that have many properties and many instances, or mostly evaluated results: the only properties to read.
 _ONLY = {
     "NodeSocket": ("identifier", "default_value"),
     "NodeLink": ("from_node", "from_socket", "to_node", "to_socket", "is_muted"),
@@ -51,7 +51,7 @@ _IGNORED_BY_TYPE = {
     "View3DShading": ("wireframe_color_type",),
     "Camera": ("angle", "angle_x", "angle_y"),
 }
-# Read-only, yet they hold what a script can change by other means.
+# Read-only properties that are read all the same, since a script can change them indirectly.
 _READ_ANYWAY = {"Bone": ("matrix_local", "tail_local")}
 # A pointer to one of these is a link, and the thing itself is read where it is owned.
 _LINKED_TYPES = ("Bone", "PoseBone", "Node", "NodeSocket", "ActionGroup", "ActionSlot", "BoneCollection", "ShapeKey")
@@ -81,7 +81,10 @@ _identities: list[Callable[[Any], Any]] = [attrgetter("session_uid")]
 
 @contextmanager
 def datablocks_known_by(identity: Callable[[Any], Any]) -> Iterator[None]:
-    """What stands for another datablock in a digest. The usual one lasts only until the file is closed."""
+    """Sets how a digest identifies the datablocks that it points to.
+
+    The default is the session_uid, which lasts only until the file is closed.
+    """
     _identities.append(identity)
     try:
         yield

@@ -13,7 +13,7 @@ from .topology import Topology
 
 _MAX_NEIGHBOURS = 8
 _MAX_TRIED_NEIGHBOURS = 24
-_TOUCHING = 1e-4  # Of the smaller one's diagonal.
+_TOUCHING = 1e-4  # A gap below this share of the smaller body's diagonal counts as none.
 
 
 class Body:

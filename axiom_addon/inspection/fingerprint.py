@@ -1,4 +1,4 @@
-"""One value for all that the scene uses, which outlasts saving, reopening and moving. It leaves out the selection."""
+"""A hash of all that the scene uses, the selection aside. It stays the same through saving, reopening and moving."""
 
 import functools
 import hashlib
@@ -31,7 +31,7 @@ def fingerprint() -> str:
 
     has_weights = {item.data for item in scene.objects if item.vertex_groups}
     with datablocks_known_by(name_of):
-        for data in reached:  # It grows on the way.
+        for data in reached:  # `name_of` appends to this list as the loop runs.
             found = _fields_of(data, with_weights=data in has_weights)
             found["custom properties"] = _plain_properties(data)
             if isinstance(data, bpy.types.Scene | bpy.types.Collection):
@@ -56,7 +56,10 @@ def _fields_of(data: Any, *, with_weights: bool) -> dict[str, Any]:
 
 
 def _plain_properties(data: Any) -> list[Any]:
-    """Drivers and materials can read these. Groups are add-ons' own notes, such as the project's mark."""
+    """The custom properties that drivers and materials can read.
+
+    Groups are left out: they hold add-ons' own notes, such as the project's mark.
+    """
     values = {key: value.to_list() if hasattr(value, "to_list") else value for key, value in data.items()}
     return sorted((key, repr(value)) for key, value in values.items() if not hasattr(value, "to_dict"))
 

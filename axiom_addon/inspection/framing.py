@@ -32,7 +32,7 @@ def subject_points(scene: Any) -> Array:
 def _is_ground(low: Array, high: Array) -> Array:
     size = high - low
     is_flat = size[:, 2] < _FLATNESS * size[:, :2].min(axis=1)
-    if is_flat.all():  # Flat things on a floor: only the widest can be that.
+    if is_flat.all():  # Flat things on a floor: only the widest can be the floor.
         is_flat &= size.max(axis=1) >= 0.99 * size.max(initial=0)
     if is_flat.all():
         return np.zeros(len(size), bool)
@@ -44,7 +44,7 @@ def _is_ground(low: Array, high: Array) -> Array:
 
 
 def instance_points(owners: Collection[Any] | None = None) -> Array:
-    """The corners of the boxes of what these objects instance, or else all that render."""
+    """The bounding box corners of the instances that `owners` make, or by default of all rendered instances."""
     graph: Any = bpy.context.evaluated_depsgraph_get()
     matrices, boxes = [], []
     for copy in graph.object_instances:

@@ -42,11 +42,11 @@ class Layout:
         return scene.objects
 
     def items(self) -> list[Any]:
-        """The objects, row for row. Only for a layout of the scene as it is now."""
+        """The objects, in the order of the rows. Valid only while the scene is as the layout read it."""
         return list(self._objects())
 
     def differs(self, rows: Array, other: "Layout", other_rows: Array) -> Array:
-        """Whether each of these rows has another place or box than its partner there."""
+        """Whether each of `rows` has another matrix or bounding box than the matching row of `other`."""
         pairs = ((self._matrices, other._matrices), (self._corners, other._corners))
         with np.errstate(invalid="ignore"):
             found: Array = np.any([(np.abs(a[rows] - b[other_rows]) > 1e-6).any(axis=1) for a, b in pairs], axis=0)

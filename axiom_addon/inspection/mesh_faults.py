@@ -14,11 +14,11 @@ _FROM_ZERO = "Indices count from 0."
 _MAKE_EDGES = "After setting the faces, call mesh.update(calc_edges=True)."
 
 
-class Soundness(IntEnum):
+class Validity(IntEnum):
     """Each level includes those before it."""
 
     UNKNOWN = 0
-    # Each face's corners lie within the mesh's.
+    # Each face's range of corners lies within the mesh's corners.
     FACE_STARTS = 1
     # Each vertex index exists.
     VERTICES = 2
@@ -30,7 +30,7 @@ class Soundness(IntEnum):
 @dataclass(frozen=True)
 class MeshFault:
     kind: str
-    # The faces, corners or edges that have it, and the words for one of them.
+    # The indices of the faces, corners or edges that have this fault, and a function that describes one of them.
     elements: Array
     describe: Callable[[int], str]
 
@@ -41,18 +41,18 @@ def integers(mesh: Any, attribute: str, length: int = 1) -> Array:
 
 
 def is_readable(mesh: Any) -> bool:
-    return not any(mesh_faults(mesh, Soundness.READABLE))
+    return not any(mesh_faults(mesh, Validity.READABLE))
 
 
-def mesh_faults(mesh: Any, level: Soundness) -> Iterator[MeshFault]:
-    """Those that keep it from `level`. In Edit Mode the arrays are not what Blender uses."""
+def mesh_faults(mesh: Any, level: Validity) -> Iterator[MeshFault]:
+    """The faults that keep the mesh from reaching `level`. None in Edit Mode, where Blender does not use the arrays."""
     if not mesh.is_editmode and (mesh.edges or mesh.loops or mesh.polygons):
         for kind, is_wrong, describe in _tests(mesh, level):
             if is_wrong.any():
                 yield MeshFault(kind, np.flatnonzero(is_wrong), describe)
 
 
-def _tests(mesh: Any, level: Soundness) -> Iterator[tuple[str, Array, Callable[[int], str]]]:
+def _tests(mesh: Any, level: Validity) -> Iterator[tuple[str, Array, Callable[[int], str]]]:
     vertex_count, corner_count = len(mesh.vertices), len(mesh.loops)
     starts = read_all(mesh.polygons, "loop_start", "i4").ravel().astype("i8")
     ends = np.append(starts, corner_count)[1:]
@@ -65,7 +65,7 @@ def _tests(mesh: Any, level: Soundness) -> Iterator[tuple[str, Array, Callable[[
             "Each face must start where the one before it ends."
         ),
     )
-    if level == Soundness.FACE_STARTS or misplaced.any():
+    if level == Validity.FACE_STARTS or misplaced.any():
         return
 
     def face_of(corner: int) -> int:
@@ -83,7 +83,7 @@ def _tests(mesh: Any, level: Soundness) -> Iterator[tuple[str, Array, Callable[[
         _outside(edges.ravel(), vertex_count),
         lambda end: f"edge {end // 2} uses vertex {edges.flat[end]}, {has_vertices}",
     )
-    if level == Soundness.VERTICES:
+    if level == Validity.VERTICES:
         return
 
     first = starts[0] if len(starts) else corner_count
@@ -103,7 +103,7 @@ def _tests(mesh: Any, level: Soundness) -> Iterator[tuple[str, Array, Callable[[
             f"face {face_of(corner)} uses edge {sides[corner]}, but the mesh has {len(edges)} edges. {_MAKE_EDGES}"
         ),
     )
-    if level == Soundness.READABLE or first or lacks_edge.any() or not sizes.all():
+    if level == Validity.READABLE or first or lacks_edge.any() or not sizes.all():
         return
 
     # Sorting by face and then by vertex leaves each face's corners in its own range, with repeats side by side.

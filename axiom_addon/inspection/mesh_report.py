@@ -10,7 +10,7 @@ from .solid import Solid, positions
 from .space import metres_per_unit, world_matrix
 from .topology import Topology
 
-_MERGE_DISTANCE = 1e-5  # Of the mesh's largest dimension.
+_MERGE_DISTANCE = 1e-5  # As a share of the mesh's largest dimension.
 
 
 def analyse_mesh(item: Any, mesh: Any) -> Json:

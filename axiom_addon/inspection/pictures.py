@@ -29,7 +29,7 @@ def new_picture_path() -> Path:
 
 
 def read_pictures(paths: Sequence[Path]) -> list[str]:
-    """Each in base64."""
+    """Each picture as a small PNG, in base64."""
     if len(paths) > MAX_PICTURES:
         raise AxiomError(f"That is {len(paths)} pictures, and the limit is {MAX_PICTURES}.")
     return [_read_picture(path) for path in paths]

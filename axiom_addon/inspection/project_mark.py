@@ -18,7 +18,7 @@ _LEVELS_SEARCHED = 2
 @dataclass(frozen=True)
 class Mark:
     id: str
-    # Where the project was at the time.
+    # The project's folder when the scene was marked.
     folder: str
     stages: int
     key: str
@@ -40,7 +40,7 @@ class Mark:
         scene[_PROPERTY] = {"version": FORMAT_VERSION, **vars(self)}
 
     def find_project(self) -> Project | None:
-        """A project that was copied or moved took the .blend in it along, so that one's comes first."""
+        """Looks around the open .blend file first, since a project that was copied or moved took that file along."""
         nearby = Path(bpy.data.filepath).parents[:_LEVELS_SEARCHED] if bpy.data.filepath else ()
         for folder in (*nearby, Path(self.folder)):
             with suppress(AxiomError, OSError, ValueError):

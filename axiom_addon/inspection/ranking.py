@@ -22,14 +22,14 @@ class Ranking:
 
     @cached_property
     def faces(self) -> Array:
-        """After modifiers."""
+        """Each object's number of faces, after modifiers."""
         counts = np.zeros(len(self.items), "i8")
         counts[self.solid_rows] = [face_count(self.items[row]) for row in self.solid_rows.tolist()]
         return counts
 
     @cached_property
     def tops(self) -> Array:
-        """A tilted object's box reaches higher than it does, so the leaders are measured by their vertices."""
+        """Each object's highest point. A tilted box reaches too high, so the top few are measured exactly."""
         tops = np.where(self.layout.has_geometry, self.layout.boxes[1][:, 2], -np.inf)
         highest = -np.inf
         for row in np.argsort(-tops)[:_MAX_REMEASURED].tolist():
@@ -47,7 +47,7 @@ class Ranking:
 
     @cached_property
     def pixels(self) -> Array:
-        """How many each object's box covers in `view`; 0 outside it."""
+        """How many pixels each object's box covers in `view`. It is 0 for an object outside the view."""
         pixels = np.zeros(len(self.items))
         if self.view:
             shares = self.view.shares(self.layout, self.solid_rows)
@@ -56,12 +56,12 @@ class Ranking:
 
     @cached_property
     def faces_per_pixel(self) -> Array:
-        """0 outside the view, since such an object is not tiny on screen: it is not on it."""
+        """0 for an object outside the view, which should not count as tiny on screen."""
         ratios: Array = np.divide(self.faces, self.pixels, out=np.zeros(len(self.items)), where=self.pixels > 0)
         return ratios
 
     def ordered(self, rows: Array, order: Order) -> Array:
-        """Most first."""
+        """The rows in this order, with the highest value first."""
         if order == "name":
             return np.array(sorted(rows.tolist(), key=lambda row: self.items[row].name.casefold()), "i8")
         if order == "height":  # What has no geometry comes last, by its origin.

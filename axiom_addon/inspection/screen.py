@@ -13,7 +13,7 @@ _CORNERS = np.array(list(itertools.product((0.0, 1.0), repeat=3)))
 
 
 def largest_area(kind: str = "VIEW_3D") -> tuple[Any, Any] | None:
-    """With its window. Blender keeps a screen in memory even when it shows no window."""
+    """The largest area of this kind, with its window. Blender has a screen even when it shows no window."""
     windows = bpy.data.window_managers[0].windows
     areas = [(window, area) for window in windows for area in window.screen.areas if kind in (area.type, area.ui_type)]
     return max(areas, key=lambda pair: pair[1].width * pair[1].height, default=None)

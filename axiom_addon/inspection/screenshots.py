@@ -24,7 +24,7 @@ def viewport_area() -> Any:
 
 
 def describe_viewport() -> Json | None:
-    """What a render needs to match it. None while it looks through the camera."""
+    """What a render needs in order to match the viewport. None while the viewport looks through the camera."""
     area = viewport_area()
     space, view = area.spaces.active, area.spaces.active.region_3d
     if view.view_perspective == "CAMERA":
@@ -42,7 +42,7 @@ def describe_viewport() -> Json | None:
 
 
 def draw_viewport(path: Path, pixels: int) -> None:
-    """Drawn afresh and without the sidebar, in the artist's own shading and overlays."""
+    """Draws the viewport into a PNG, without the sidebar, in the artist's own shading and overlays."""
     import gpu
 
     area = viewport_area()
@@ -62,7 +62,7 @@ def draw_viewport(path: Path, pixels: int) -> None:
 
 
 def capture_editor(path: Path, editor: str | None) -> str:
-    """Returns the editor's own name for its type."""
+    """Saves a picture of an editor, and returns Blender's name for that editor's type."""
     if bpy.app.background:
         raise AxiomError("This Blender has no window, and so no editors. The other views work without one.")
     areas = [area for window in bpy.data.window_managers[0].windows for area in window.screen.areas]
@@ -80,7 +80,7 @@ def capture_editor(path: Path, editor: str | None) -> str:
 
 
 def _screenshot(path: Path, window: Any, area: Any) -> Array:
-    """For the editor whose picture joins its overlays only on the screen."""
+    """Reads the screen. Only for the editor whose picture and overlays are combined nowhere else."""
     with in_area(window, area):
         bpy.ops.screen.screenshot_area(filepath=str(path), check_existing=False)
     if not (pixels := read_pixels(path))[..., :3].any():
@@ -90,7 +90,10 @@ def _screenshot(path: Path, window: Any, area: Any) -> Array:
 
 
 def _redraw_and_read(window: Any, area: Any) -> Array:
-    """Blender's own screenshot reads the screen, which gives black on some drivers and misses the latest change."""
+    """Redraws the area and reads its buffer.
+
+    Blender's own screenshot reads the screen, which gives black on some drivers and misses the latest change.
+    """
     import gpu
 
     pictures = []

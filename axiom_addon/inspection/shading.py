@@ -15,7 +15,7 @@ def active_output(material: Any) -> Any:
 
 
 def uses_nodes(material: Any) -> bool:
-    # Blender 5 always does, and warns when asked.
+    # In Blender 5 every material does, and reading `use_nodes` prints a warning.
     return bool(material.node_tree) and (bpy.app.version >= (5, 0, 0) or material.use_nodes)
 
 

@@ -68,7 +68,10 @@ def session_uids(items: Any) -> list[int]:
 
 
 def datablock_of(struct: Any) -> Any:
-    """In Blender 4.2, `id_data` of the context and its window can point to a scene that has been freed."""
+    """The datablock that owns `struct`.
+
+    Plain `id_data` is not safe: in Blender 4.2, that of the context or a window can point to a freed scene.
+    """
     if isinstance(struct, bpy.types.Window):
         return bpy.data.window_managers[0]
     return None if isinstance(struct, bpy.types.Context) else struct.id_data
@@ -76,13 +79,13 @@ def datablock_of(struct: Any) -> Any:
 
 class Snapshot:
     def __init__(self, like: "Snapshot | None" = None, and_like: "Snapshot | None" = None) -> None:
-        """Both are earlier snapshots: what they have in detail, this one has too."""
+        """`like` and `and_like` are earlier snapshots. Whatever they read in detail, this one does too."""
         detailed = {uid for earlier in (like, and_like) if earlier for uid in earlier.details}
         self.step_marks = step_marks.standing()
         self.outlines: dict[str, dict[int, tuple[Any, ...]]] = {}
         self.details: dict[int, dict[str, Any]] = {}
         self.is_complete = True
-        # Told of each datablock that is read later, on touch.
+        # Called with each datablock whose detail `touch` reads later.
         self.on_touch: Callable[[Any], None] | None = None
         self._touched = 0
         self._weighted_meshes: set[int] = set()

@@ -45,7 +45,7 @@ def evaluated(item: Any) -> Any:
 
 @contextmanager
 def final_mesh(item: Any, *, with_modifiers: bool = True) -> Iterator[Any]:
-    """Of a curve or a text too. None for an object that has no surface."""
+    """Yields the object's evaluated mesh, also for a curve or a text. None for an object that has no surface."""
     if item.type not in WITH_SURFACE:
         yield None
     elif item.type == "MESH" and not item.data.is_editmode:
@@ -59,7 +59,7 @@ def final_mesh(item: Any, *, with_modifiers: bool = True) -> Iterator[Any]:
 
 
 def face_count(item: Any) -> int:
-    """After modifiers."""
+    """The object's number of faces, after modifiers."""
     if item.type == "MESH" and not item.modifiers:
         return len(item.data.polygons)
     with final_mesh(item) as mesh:
@@ -67,7 +67,7 @@ def face_count(item: Any) -> int:
 
 
 class Solid:
-    """`matrix` and `mesh` stand in for the object's own."""
+    """An object's surface in world space. `matrix` and `mesh`, if given, replace the object's own."""
 
     def __init__(self, item: Any, matrix: Array | None = None, mesh: Any = None) -> None:
         with nullcontext(mesh) if mesh else final_mesh(item) as shape:
@@ -85,7 +85,7 @@ class Solid:
 
     @cached_property
     def fills_its_box(self) -> bool:
-        """A box or a rectangle that lies along the world's axes."""
+        """Whether it is a box or a rectangle that lies along the world's axes."""
         if (len(self.points), len(self.faces)) not in ((8, 12), (4, 2)):
             return False
         size = self.high - self.low
@@ -126,22 +126,22 @@ def gap(first: Solid, second: Solid, enough: float = 0.0) -> float:
         points = other.points if len(other.points) else other.low[None]
         return min(_nearest_vertices(points, surface, np.inf))[0] if len(surface.faces) else apart
     between = (np.maximum(first.low, second.low) + np.minimum(first.high, second.high)) / 2
-    best = _settle(Vector(between), first, second, enough)
+    best = _alternate_nearest(Vector(between), first, second, enough)
     if best <= enough:
         return best
     if not apart and (
         first.tree.overlap(second.tree) or first.contains(second.points[0]) or second.contains(first.points[0])
     ):
         return 0.0
-    # Settling finds the answer for convex shapes. Others can hold it in a hollow, so vertices are tried as well.
+    # That is exact for convex shapes. On others it can stop at a local minimum, so vertices are tried as well.
     for own, other in ((first, second), (second, first)):
         for _, point in sorted(_nearest_vertices(own.points, other, best))[:_REFINED_STARTS]:
-            if (best := min(best, _settle(point, other, own, enough))) <= enough:
+            if (best := min(best, _alternate_nearest(point, other, own, enough))) <= enough:
                 return best
     return best
 
 
-def _settle(point: Any, first: Solid, second: Solid, enough: float) -> float:
+def _alternate_nearest(point: Any, first: Solid, second: Solid, enough: float) -> float:
     """Steps from one surface to the nearest point of the other and back, until the steps stop getting shorter."""
     best = np.inf
     for _ in range(_MAX_REFINEMENTS):
@@ -156,6 +156,6 @@ def _settle(point: Any, first: Solid, second: Solid, enough: float) -> float:
 
 def _nearest_vertices(points: Array, surface: Solid, within: float) -> list[tuple[float, list[float]]]:
     """Each point's distance to the surface, for the points that could be nearer than `within`."""
-    hopeful = points[box_gaps(surface.low, surface.high, points, points) < within]
-    tried = hopeful[:: len(hopeful) // _MAX_TRIED_VERTICES + 1].tolist()
+    candidates = points[box_gaps(surface.low, surface.high, points, points) < within]
+    tried = candidates[:: len(candidates) // _MAX_TRIED_VERTICES + 1].tolist()
     return [(found, point) for point in tried if (found := surface.tree.find_nearest(point)[3]) is not None]

@@ -38,7 +38,7 @@ def follows_plainly(item: Any) -> bool:
 
 
 def world_matrix(item: Any) -> Any:
-    """Up to date without evaluating the scene, which can take a second, wherever plain arithmetic gives it."""
+    """The object's up-to-date world matrix. Where possible it is computed, since evaluating can take a second."""
     if not follows_plainly(item):
         evaluate()
         return item.matrix_world.copy()

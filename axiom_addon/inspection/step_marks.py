@@ -18,6 +18,7 @@ _KEPT_MARKS = 256
 
 
 def standing() -> frozenset[str]:
+    """The marks of the steps that the open file holds."""
     scenes: Any = bpy.data.scenes
     stored = (scene.get(PROPERTY) for scene in scenes if not scene.library)
     return _parsed(" ".join(str(entry.get("marks", "")) for entry in stored if hasattr(entry, "to_dict")))
@@ -29,7 +30,7 @@ def _parsed(text: str) -> frozenset[str]:
 
 
 def holds(mark: str) -> bool | None:
-    """None for a step with no mark, or one so old that its mark has been dropped."""
+    """Whether the file holds the step. None for a step with no mark, or one so old that its mark was dropped."""
     marks = standing()
     if mark in marks:
         return True

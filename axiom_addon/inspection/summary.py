@@ -65,7 +65,7 @@ def describe_scene(
 
 
 def _shrink(summary: Json, selected: list[Any]) -> None:
-    """Long names, above all in other scripts, can fill the room several times over."""
+    """Cuts the summary down to its size limit. Long names, above all in non-Latin scripts, can far exceed it."""
 
     def is_too_long() -> bool:
         return len(json.dumps(summary)) > MAX_SUMMARY_BYTES
@@ -82,7 +82,7 @@ def _shrink(summary: Json, selected: list[Any]) -> None:
 
 
 def _overview(ranking: Ranking) -> Json:
-    """What the page of objects cannot show. The most useful comes first, and is dropped last."""
+    """Facts about the whole scene that one page of objects cannot show. The most useful comes first."""
     scene: Any = bpy.context.scene
     overview: Json = {}
     if len(rows := ranking.solid_rows):

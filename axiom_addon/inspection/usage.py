@@ -13,7 +13,7 @@ def used_images() -> list[Any]:
 
 
 def texture_mb(image: Any) -> float:
-    """Decoded, as a render holds it."""
+    """The image's size in memory once it is decoded, as a render holds it."""
     return float(image.size[0] * image.size[1] * (16 if image.is_float else 4) / 1e6)
 
 
@@ -30,7 +30,7 @@ def _instances() -> int:
 
 
 def measure_usage(name: str) -> float | None:
-    """None for what is spent on one call and not held, such as a render's samples."""
+    """How much of `name` the scene holds. None for what one call spends, such as a render's samples."""
     scene: Any = bpy.context.scene
     match name:
         case "objects":

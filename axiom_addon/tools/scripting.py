@@ -23,6 +23,7 @@ MAX_BATCH_RESULTS = 50
 
 
 def _lifted(needs_files: bool, call: Call) -> frozenset[Rule]:
+    """The guard's rules that do not apply to this script."""
     return frozenset([rules.FILES] if needs_files and call.request.permissions.policy is not Policy.READ_ONLY else [])
 
 
@@ -72,7 +73,7 @@ def _prepare_steps(call: Call, steps: list[Step]) -> None:
                 raise AxiomError("A batch cannot hold a batch. Put all the steps in one list.")
             prepared.append((entry, entry.prepare(step.get("args", {}), call)))
     call.batch = [(entry.name, arguments) for entry, arguments in prepared]
-    # Alone, such a tool takes steps of its own. Among others, it has to be a part of theirs.
+    # On its own, a tool with phases makes its own undo steps. Among other tools, it has to join the batch's step.
     call.needs_checkpoint |= len(steps) > 1 and any(entry.changes_scene for entry, _ in prepared if entry.has_phases)
 
 
@@ -90,7 +91,7 @@ def _naming_step(number: int, name: str) -> Iterator[None]:
         raise
 
 
-class _LoneJob(Pending):
+class _SingleJobBatch(Pending):
     """A batch of one job. Models reach most tools through a batch, and a window must not freeze while it waits."""
 
     def __init__(self, job: Pending) -> None:
@@ -120,7 +121,7 @@ def run_batch(steps: list[Step]) -> Json | Pending:
             call.deadline.check()
             results.append(entry.run_to_end(arguments) if len(steps) > 1 else entry.run(arguments))
     if isinstance(results[0], Pending):
-        return _LoneJob(results[0])
+        return _SingleJobBatch(results[0])
     if len(results) <= MAX_BATCH_RESULTS:
         return {"steps": results}
     more = "Every step ran. get_scene and get_object measure what the others did."

@@ -31,7 +31,7 @@ _REVERTIBLE_REQUESTS = 10
 
 @dataclass
 class Confirmation:
-    """A question of the panel's own. It can always be cancelled."""
+    """A question that the panel asks, as opposed to one from a request. It can always be cancelled."""
 
     text: str
     choices: dict[str, Callable[[], None]]
@@ -40,7 +40,7 @@ class Confirmation:
 class Chat(PromptField):
     def __init__(self) -> None:
         super().__init__()
-        # The exchange that the draft is to replace.
+        # The exchange whose prompt is being edited. Sending the draft replaces it.
         self.editing: Exchange | None = None
         self.confirmation: Confirmation | None = None
         self.session: Session | None = None
@@ -48,18 +48,18 @@ class Chat(PromptField):
         self.usage = Usage()
         # The keys of what the user has unfolded.
         self.unfolded: set[str] = set()
-        # By their exchanges' numbers.
+        # The requests that can still be reverted, by the number of their exchange.
         self.requests: dict[int, Request] = {}
         # The selection when the last prompt was sent, and when its request ended.
         self.selection_at_send: Selection | None = None
         self.selection_at_end: Selection | None = None
-        # Restoring this also redoes whatever was reverted with it.
+        # The exchange that was reverted last. Restoring it also redoes whatever was reverted with it.
         self.last_reverted: Exchange | None = None
-        # Of the steps that the file has held since it was opened.
+        # The marks of all the steps that the file has held since it was opened.
         self.seen_marks: frozenset[str] = frozenset()
-        # A trial of the model, which is no part of the conversation.
+        # The test of the model that Connect runs, which is not a part of the conversation.
         self.trial: Exchange | None = None
-        # None until the settings have been asked.
+        # Whether the set-up card is open. None until the settings have been read.
         self.shows_setup: bool | None = None
         # Called as each request ends.
         self.on_done: Callable[[], None] = lambda: None
@@ -73,7 +73,7 @@ class Chat(PromptField):
 
     @property
     def conversation(self) -> Conversation:
-        """At first, the open file's latest. Nothing tells one unsaved file from another, so those start empty."""
+        """The current conversation: at first the open file's latest, or an empty one for an unsaved file."""
         if self.loaded_conversation is None:
             self.switch_to(Conversation(blend := bpy.data.filepath))
             if blend and (stored := stored_for(blend)):
@@ -141,13 +141,13 @@ class Chat(PromptField):
         self.run_steps(title, [(tool, arguments)])
 
     def run_steps(self, title: str, steps: list[tuple[str, Json]], selection: "Selection | None" = None) -> None:
-        """With no model. The user asked for these very steps, so the mode does not apply."""
+        """Runs steps with no model. The user asked for these very steps, so the mode does not apply."""
         (request := _request("button", load_settings())).selection = selection
         self._started_session().run_steps(steps, request)
         self._begin(Exchange(title, is_direct=True), request)
 
     def try_model(self, to_download: str = "") -> None:
-        """A model `to_download` from Ollama's library becomes the choice only once it has answered."""
+        """Checks that the model answers. One `to_download` becomes the chosen model only once it has answered."""
         settings = load_settings()
         settings.models |= {"ollama": to_download} if to_download else {}
         self._started_session().try_model(settings, online=bpy.app.online_access, asks_for_download=bool(to_download))
@@ -189,7 +189,7 @@ class Chat(PromptField):
 
         if self.is_busy:
             self.stop(reason := "Stopped, because Axiom was disabled. Your prompt is kept.")
-            print(f"Axiom: {reason}")  # The panel is going, and shows this only once it is back.
+            print(f"Axiom: {reason}")  # The panel is being removed, and cannot show this.
         if bpy.app.timers.is_registered(_tick):
             bpy.app.timers.unregister(_tick)
         self.docs_progress = None
@@ -270,7 +270,7 @@ def _request(source: str, settings: Settings) -> "Request":
 
 def _keep_ticking() -> None:
     if not bpy.app.timers.is_registered(_tick):
-        # Not at once: the panel must show Stop before a step holds the window still.
+        # After a delay, so that the panel shows Stop before a step blocks the window.
         bpy.app.timers.register(_tick, first_interval=_TICK_INTERVAL, persistent=True)
 
 

@@ -13,7 +13,7 @@ _CODEX_CALL_SECONDS = 900
 @dataclass(frozen=True)
 class Client:
     file: str
-    # From the command that serves MCP on stdio.
+    # Makes the configuration's text from the command that serves MCP on stdio.
     text: Callable[[list[str]], str]
 
 

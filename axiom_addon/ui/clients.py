@@ -27,7 +27,7 @@ _last_revealed: object = None
 
 
 def _listen(*, mcp: bool | None = None, bridges: bool | None = None) -> None:
-    """Each that is given is switched on, at the port of the preferences, or off."""
+    """Switches MCP or the bridges on, at the preferences' port, or off. None leaves one as it is."""
     wanted = mcp_host.wanted
     with chat.reporting():
         settings = load_settings()
@@ -96,7 +96,7 @@ def unregister() -> None:
 
 
 def stdio_command() -> list[str]:
-    """With Blender's own Python and the zip's packages, so nothing else has to be installed."""
+    """The command that serves MCP on stdio. It uses Blender's Python and the zip's packages, so it needs no install."""
     spec = {"site_folders": worker.packages(), "home": str(home())}
     return [worker.python, "-I", *launch.arguments("cli.mcp_command", spec)]
 
@@ -133,7 +133,7 @@ class AXIOM_MT_clients(bpy.types.Menu):
 @command("Answer")
 def answer_client(number: int, yes: bool) -> None:
     """Answer Axiom's question"""
-    # By its number, since the call that was shown may have been withdrawn and another be asking.
+    # The number must match: the call that was shown may have been cancelled, and another may be asking now.
     if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.number == number:
         queued.flow.answer(yes)
 

@@ -1,4 +1,4 @@
-"""Makes operators of functions. None has the UNDO option: only a step's own change belongs in the history."""
+"""Turns functions into Blender operators. None has the UNDO option, since only steps belong in the undo history."""
 
 import inspect
 from collections.abc import Callable
@@ -53,7 +53,7 @@ def command(label: str) -> Callable[[Function], Function]:
 
 
 def soon(work: Callable[[], None]) -> None:
-    """For work that uses undo, which must not free data under a click that is being handled, or under a transform."""
+    """Runs `work` from a timer, once the user is idle. Undo must not free data during a click or a transform."""
     from ..inspection.context import user_activity
 
     def attempt() -> float | None:

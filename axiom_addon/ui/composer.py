@@ -1,4 +1,4 @@
-"""Writing a prompt. Its text lives in `chat` and in Axiom's folder, so it is never undone or lost with a file."""
+"""The prompt field. Its text is kept in `chat` and in Axiom's folder, so undo and loading a file cannot lose it."""
 
 from contextlib import suppress
 from typing import Any
@@ -16,7 +16,7 @@ from .pictures import icon_of
 from .preferences import current_settings, stored
 from .widgets import Button, Pane, button, translated
 
-# Before `textbox`, each line of the prompt has a field of its own.
+# In Blender versions that have no `textbox` widget, each line of the prompt gets a field of its own.
 _LINE_FIELDS = 8
 _PREVIEW_ROWS = 8
 _RECALLED, _RECALLED_DRAFTS = 30, 20
@@ -201,7 +201,7 @@ class AXIOM_MT_recall(bpy.types.Menu):
     def draw(self, context: Any) -> None:
         pane = Pane.of(self.layout, _MENU_WIDTH)
         unsent = [draft for draft in unsent_drafts.newest(_RECALLED_DRAFTS) if draft.text != chat.draft]
-        # This conversation's come first, but leave room for those of others.
+        # This conversation's prompts come first, but leave room for those of other conversations.
         own = [Draft(e.prompt, tuple(e.attachments)) for e in chat.exchanges[-_RECALLED:][::-1] if not e.is_direct]
         sent = dict.fromkeys([*own[: _RECALLED // 2], *sent_prompts.newest(_RECALLED)])
         _recalled[:] = [*unsent, *list(sent)[:_RECALLED]]

@@ -13,7 +13,7 @@ class PromptField:
         self.attachments: list[str] = []
         # Why the last thing that the user tried was not done.
         self.problem = ""
-        # These had to make room, and return when the field is free, the last one first.
+        # Drafts that had to make room for another. They return when the field is free, the last one first.
         self._set_aside: list[Draft] = []
         # What Axiom put in the field. While it is unchanged, replacing it loses nothing.
         self._offered = Draft()
@@ -33,7 +33,7 @@ class PromptField:
             self.problem = f"The prompt could not be stored, so it will not outlast Blender: {error}"
 
     def write(self, text: str) -> None:
-        """The artist's own edit."""
+        """Stores the artist's own edit of the field."""
         earlier, self.draft = self.draft, text
         with self._storing():
             if earlier.strip() != text.strip():
@@ -41,7 +41,7 @@ class PromptField:
                 unsent_drafts.remove(earlier)
 
     def offer(self, draft: Draft) -> None:
-        """Puts it in the field, and sets aside what the artist had there."""
+        """Puts a draft in the field, and sets aside what the artist had there."""
         if self.content not in (self._offered, draft):
             self._put_aside(self.content)
         self._set_aside = [other for other in self._set_aside if other != draft]
@@ -49,13 +49,13 @@ class PromptField:
         self._offered = draft
 
     def keep(self, draft: Draft) -> None:
-        """For the artist's words from elsewhere: they go into the field, or wait until it is free."""
+        """Keeps text that the artist typed elsewhere. It goes into the field, or waits until the field is free."""
         self._put_aside(draft)
         if not self.content:
             self._free()
 
     def withdraw_offer(self) -> None:
-        """Brings back what an offer replaced. If the artist has changed the offer, that waits in its turn."""
+        """Brings back the draft that `offer` replaced. If the artist edited the offered text, that is set aside."""
         if (content := self.content) == self._offered:
             self._free()
         elif self._set_aside:
@@ -70,7 +70,7 @@ class PromptField:
             self._free()
 
     def bring_back_unsent(self) -> None:
-        """At start-up: the draft that was left when Blender last ended."""
+        """Restores the draft that was left when Blender last ended."""
         if not self.content:
             self._show(next(iter(unsent_drafts.newest(1)), Draft()))
 

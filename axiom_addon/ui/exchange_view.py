@@ -1,4 +1,4 @@
-"""Draws a prompt and all that came of it."""
+"""Draws one exchange: a prompt, with the replies and steps that followed it."""
 
 import json
 from collections.abc import Iterable
@@ -109,7 +109,7 @@ def draw_entry(pane: Pane, entry: Entry, key: str, *, is_streaming: bool = False
 
 
 def _draw_reply(pane: Pane, text: str, key: str) -> None:
-    """Past the fold, each block of code still shows its start and its buttons."""
+    """Draws a reply. Where it is folded, each block of code still shows its start and its buttons."""
     room = _UNFOLDED_ROWS if f"{key}/all" in chat.unfolded else _FOLDED_ROWS
     has_more = False
     for number, block in enumerate(blocks(text.rstrip())):
@@ -133,13 +133,14 @@ def _draw_code_buttons(pane: Pane, block: Block, key: str) -> None:
 
 
 def _tail(lines: list[Line]) -> list[Line]:
-    """The end, which is where a reply grows."""
+    """The last lines of a reply, which is where it grows while it streams."""
     kept: list[Line] = []
     room = _STREAMING_CHARACTERS
     for line in reversed(lines[-_FOLDED_ROWS:]):
         if len(line.text) > room:
-            start = (len(line.text) - room) // 200 * 200  # In strides, so that the lines do not dance.
-            return [Line(line.kind, ELLIPSIS * bool(start) + line.text[start:], line.marker), *reversed(kept)]
+            start = (len(line.text) - room) // 200 * 200  # Rounded, so that the lines do not rewrap each time.
+            text = ELLIPSIS + line.text[start:] if start else line.text
+            return [Line(line.kind, text, line.marker), *reversed(kept)]
         kept.append(line)
         room -= len(line.text)
     return kept[::-1]

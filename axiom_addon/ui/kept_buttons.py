@@ -23,7 +23,7 @@ def _loaded(folder: Path, changed: int) -> tuple[dict[Path, Action], list[str]]:
 
 
 def kept() -> tuple[dict[Path, Action], list[str]]:
-    """Read again only when the folder changes, as it does when another Blender keeps one."""
+    """The kept buttons, and the problems in reading them. They are read again whenever their folder changes."""
     folder = actions_folder()
     return _loaded(folder, folder.stat().st_mtime_ns) if folder.is_dir() else ({}, [])
 

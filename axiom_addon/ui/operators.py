@@ -97,8 +97,8 @@ class AXIOM_OT_stop_step(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        """Esc means many things in Blender, so it is Axiom's only while a step holds the window still."""
-        return _step_has_held_window()
+        """Esc means many things in Blender, so it is Axiom's only just after a step has blocked the window."""
+        return _step_has_blocked_window()
 
     def execute(self, context: Any) -> set[Any]:
         stop()
@@ -109,15 +109,16 @@ class AXIOM_OT_stop_step(bpy.types.Operator):
 class AXIOM_OT_release_button(bpy.types.Operator):
     """Let a click that was made during a step reach Stop"""
 
-    # Of all the pointer's moves during a step, buttons get only the last. If the pointer had rested on a button, that
-    # move only leaves it, and the click then hits nothing. Starting a modal operator makes Blender let go of it sooner.
+    # Blender gives buttons only the last of the mouse moves that were queued during a step. If the pointer had been on
+    # another button, that move merely leaves it, and the click on Stop hits nothing. Starting a modal operator makes
+    # Blender release that other button first.
     bl_idname = "axiom.release_button"
     bl_label = "Let a Click Reach Axiom's Stop"
     bl_options = {"INTERNAL"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return _step_has_held_window() and context.region in sidebars()
+        return _step_has_blocked_window() and context.region in sidebars()
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         context.window_manager.modal_handler_add(self)
@@ -127,7 +128,7 @@ class AXIOM_OT_release_button(bpy.types.Operator):
         return {"CANCELLED", "PASS_THROUGH"}
 
 
-def _step_has_held_window() -> bool:
+def _step_has_blocked_window() -> bool:
     request = chat.session and chat.session.request
     return bool(request and request.late_stop and request.late_stop.can_arrive)
 

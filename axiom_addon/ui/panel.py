@@ -49,7 +49,7 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
             pane.text(str(error), "ERROR")
             return
         draw_composer(pane)
-        _draw_glance(pane, provider, settings)
+        _draw_status_line(pane, provider, settings)
         if chat.problem:
             pane.text(translated(chat.problem), "ERROR")
         _draw_questions(pane)
@@ -64,7 +64,7 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
             pane.dimmed().progress(*chat.docs_progress)
 
 
-def _draw_glance(pane: Pane, provider: str, settings: Settings) -> None:
+def _draw_status_line(pane: Pane, provider: str, settings: Settings) -> None:
     used = chat.exchanges[-1].model if chat.exchanges and settings.provider == "ollama" else ""
     model = settings.models.get(settings.provider) or used
     column = pane.within(pane.layout.column(align=True))
@@ -114,8 +114,6 @@ class AXIOM_PT_buttons(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
 
 @registered
 class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
-    """A page at a time, so that a long conversation costs no more to draw than a short one."""
-
     bl_label = "Earlier"
     bl_order = 2
 
@@ -124,14 +122,15 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         return len(chat.exchanges) > 1
 
     def draw(self, context: Any) -> None:
+        """Draws one page, so that a long conversation costs no more to draw than a short one."""
         layout: Any = self.layout
         pane, numbers = Pane.of(layout.column(align=True)), range(len(chat.exchanges) - 1)[::-1]
         page = min(_page, (len(numbers) - 1) // _PAGE)
         for number in numbers[page * _PAGE : (page + 1) * _PAGE]:
             if fold(pane, str(number), chat.exchanges[number].prompt):
                 draw_exchange(pane.box(), number)
-        newer = [button("turn_page", "Newer", "TRIA_UP", page=page - 1)] * bool(page)
-        older = [button("turn_page", "Older", "TRIA_DOWN", page=page + 1)] * (len(numbers) > (page + 1) * _PAGE)
+        newer = [button("turn_page", "Newer", "TRIA_UP", page=page - 1)] if page else []
+        older = [button("turn_page", "Older", "TRIA_DOWN", page=page + 1)] if len(numbers) > (page + 1) * _PAGE else []
         pane.buttons(*newer, *older)
 
 

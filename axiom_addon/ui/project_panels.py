@@ -54,7 +54,7 @@ def read_overview() -> Overview:
 
 
 class _Watcher:
-    """Drawing must not go through the file, so the overview is read again once things have been quiet for a moment."""
+    """Caches the overview, since reading it is too slow for drawing. It is read again once the file is quiet."""
 
     def __init__(self) -> None:
         self.overview = Overview()

@@ -19,7 +19,7 @@ from .widgets import translated
 
 
 def revert(number: int, then: Callable[[], None] | None = None, *, is_confirmed: bool = False) -> None:
-    """Takes back the exchange of that number, and so all after it. It may only get as far as asking the user."""
+    """Reverts this exchange and all later ones, then calls `then`. It may stop to ask the user first."""
     from ..execution import rewind
 
     _require_idle()
@@ -66,7 +66,7 @@ def _title_of_replay(exchange: Exchange) -> str:
 
 
 def send_again(send: Callable[[], None]) -> None:
-    """Takes the last request back first. "This" means what it did then, unless the artist has since chosen another."""
+    """Reverts the last request and calls `send`, with the first selection unless the artist has made a new one."""
     from ..execution.selection import Selection
 
     number, now = len(chat.exchanges) - 1, Selection.current()

@@ -19,7 +19,7 @@ _TEXT_NAME = "Axiom step {}.py"
 
 
 def entry_at(key: str) -> Entry:
-    """`key` is the numbers of an exchange and of its entry, as in 3/1, or OUTSIDE and a record's number."""
+    """`key` is "EXCHANGE/ENTRY", such as 3/1, or OUTSIDE followed by the number of a client's call."""
     if key.startswith(OUTSIDE):
         records = mcp_host.queue.records if mcp_host.queue else ()
         if not (found := [record.entry for record in records if key == f"{OUTSIDE}/{record.number}"]):
@@ -30,7 +30,7 @@ def entry_at(key: str) -> Entry:
 
 
 def _code_at(key: str) -> str:
-    """`key` is an entry's, or that and the number of a block in the reply, as in 3/1/2."""
+    """`key` is an entry's key, or that and the number of a code block in the reply, such as 3/1/2."""
     if key.count("/") == 2:
         reply, _, number = key.rpartition("/")
         return list(blocks(entry_at(reply).text))[int(number)].text

@@ -39,7 +39,7 @@ class AxiomField(bpy.types.PropertyGroup):
 
 
 def _widgets() -> Any:
-    """On the window manager, which undo leaves alone."""
+    """The fields' properties. They are on the window manager, which undo leaves alone."""
     manager: Any = bpy.data.window_managers[0]
     return manager.axiom_fields
 
@@ -54,7 +54,7 @@ class Tweaking:
         self.entry: Entry | None = None
         self.fields: list[Field] = []
         self.is_current = False
-        # For the next request to end, if that is a kept button's: its own step, and what makes the call of that.
+        # Set while a kept button runs: its tool and arguments, and the function that applies them to a selection.
         self.template: tuple[str, Json, Callable[[str, Json], tuple[str, Json]]] | None = None
         self._number = 0
         self._shown: list[Any] = []
@@ -62,7 +62,7 @@ class Tweaking:
         self._has_new_values = self._is_working = False
 
     def offer(self) -> None:
-        """For the last changing step of the request that has just ended."""
+        """Shows fields for the last changing step of the request that has just ended."""
         from ..session.tweak import Tweak
 
         template, self.template = self.template, None
@@ -86,7 +86,7 @@ class Tweaking:
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        """Axiom's own changes must not wake it."""
+        """Ignores scene changes for the duration, since they are Axiom's own."""
         was_working, self._is_working = self._is_working, True
         try:
             yield
@@ -114,7 +114,7 @@ class Tweaking:
                 bpy.app.timers.register(_settle, first_interval=_SETTLE_SECONDS)
 
     def settle(self) -> bool:
-        """Applies new values, or else looks whether the offer stands. Returns False if it must be tried again."""
+        """Applies new values, or checks that the step is still adjustable. Returns False if it must be tried again."""
         from ..inspection.context import user_activity
 
         if self.tweak and (time.monotonic() < self._due or chat.is_busy or user_activity()):
@@ -161,7 +161,7 @@ class Tweaking:
                 exchange.entries[place] = Entry("notice", chat.problem)
                 self.withdraw()
             exchange.set_warnings(standing_warnings(tweak.request.steps))
-            exchange.is_reverted = False  # It was for a moment, while its step was undone.
+            exchange.is_reverted = False  # The undo handler set this while the step was briefly undone.
         chat.save(exchange)
 
     def key(self) -> str:
@@ -169,7 +169,7 @@ class Tweaking:
         return f"{self._number}/{next(number for number, entry in enumerate(entries) if entry is self.entry)}"
 
     def redo_as_script(self, arguments: Json) -> None:
-        """The script is the whole step, so a button's template no longer applies."""
+        """Replaces the step with a script. The script is the whole step, so a button's template is dropped."""
         from ..session.tweak import Tweak
 
         assert self.tweak and self.entry and self.entry.step
@@ -218,7 +218,7 @@ def _settle() -> float | None:
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def on_scene_change(*_: object) -> None:
-    if tweaking.is_current:  # Once the offer is off, only undo or redo can bring it back, and editing costs nothing.
+    if tweaking.is_current:  # Once the fields are gone only undo or redo brings them back, so edits need no check.
         tweaking.wake()
 
 

@@ -35,7 +35,7 @@ def record_undone_steps() -> None:
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def on_undo_or_redo(*_: object) -> None:
-    """Both before and after, so that the marks which it takes away have been seen."""
+    """Runs both before and after an undo or redo, so that it has seen the marks that the undo removes."""
     if chat.loaded_conversation and chat.loaded_conversation.exchanges:
         from ..execution.call import is_call_running
 

@@ -32,6 +32,10 @@ class Button:
     icon: str = "NONE"
     properties: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def icon_width(self) -> int:
+        return 0 if self.icon == "NONE" else ICON_WIDTH
+
     def draw(self, layout: Any, **style: Any) -> None:
         made = layout.operator(self.operator, text=self.text, icon=self.icon, translate=False, **style)
         for name, value in self.properties.items():
@@ -86,7 +90,7 @@ class Pane:
         space = width_of(" ", self.font_size) or 1
         if line.kind == "code":
             first = " " * min(len(text) - len(text := text.lstrip()), 16)
-        hanging = " " * (round(width_of(first, self.font_size) / space) + 3 * (line.kind == "code"))
+        hanging = " " * (round(width_of(first, self.font_size) / space) + (3 if line.kind == "code" else 0))
         for number, row in enumerate(wrap_paragraph(text, self.width - len(hanging) * space, self.font_size)):
             yield (hanging if number else first) + row
 
@@ -101,7 +105,7 @@ class Pane:
         """Draws up to `limit` rows, and returns whether there were more."""
         column = self.layout.column(align=True)
         column.alert = alert
-        rows = self.within(column, ICON_WIDTH * bool(icon))._all_rows(lines)
+        rows = self.within(column, ICON_WIDTH if icon else 0)._all_rows(lines)
         target, was_code = None, False
         for number, (kind, row) in enumerate(islice(rows, limit)):
             if target is None or was_code != (kind == "code"):
@@ -122,7 +126,7 @@ class Pane:
         self.text(translated(text, **values), icon)
 
     def buttons(self, *buttons: Button) -> None:
-        """Side by side where their words fit, and otherwise in more rows."""
+        """Draws the buttons side by side where their labels fit, and otherwise in more rows."""
         column, pending = self.layout.column(align=True), list(buttons)
         while pending:
             # Bare icons stay together.
@@ -130,7 +134,7 @@ class Pane:
             count = next((n for n in breaks if self._fit_in_row(pending[:n])), 1)
             row = column.row(align=True)
             for entry in pending[:count]:
-                text = self.elided(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE"))
+                text = self.elided(entry.text, _BUTTON_MARGINS + entry.icon_width)
                 replace(entry, text=text).draw(row)
             del pending[:count]
 
@@ -138,7 +142,7 @@ class Pane:
         worded = [entry for entry in buttons if entry.text]
         share = (self.width - (len(buttons) - len(worded)) * ICON_WIDTH * self.scale) / max(len(worded), 1)
         pane = replace(self, width=share)
-        return all(pane.fits(entry.text, _BUTTON_MARGINS + ICON_WIDTH * (entry.icon != "NONE")) for entry in worded)
+        return all(pane.fits(entry.text, _BUTTON_MARGINS + entry.icon_width) for entry in worded)
 
     def link(self, entry: Button, *, mark: str = "") -> None:
         """One flat line that can be clicked, with an icon for a `mark` before it. Its tooltip has all of its words."""
@@ -146,7 +150,7 @@ class Pane:
         row.alignment = "LEFT"
         if mark:
             replace(entry, text="", icon=mark).draw(row, emboss=False)
-        text = self.elided(entry.text, MARKED_LINK_MARGINS - ICON_WIDTH * (not mark))
+        text = self.elided(entry.text, MARKED_LINK_MARGINS if mark else MARKED_LINK_MARGINS - ICON_WIDTH)
         whole = {"tooltip": entry.text[:600]} if text != entry.text else {}
         replace(
             entry, text=text, properties=whole | {name: value for name, value in entry.properties.items() if value}
@@ -167,7 +171,7 @@ class Pane:
             self.layout.progress(text=f"{fraction:.0%}", factor=fraction)
 
     def online_switch(self, message: str) -> None:
-        """Under a message that asks for it. A command-line flag that turned access off cannot be overruled."""
+        """Draws Blender's online switch under a message that asks for it, unless a command-line flag overrules it."""
         if OFFLINE_ADVICE in message and not bpy.app.online_access and not bpy.app.online_access_override:
             preferences: Any = bpy.context.preferences
             self.layout.prop(preferences.system, "use_online_access", text="Allow Online Access", toggle=True)

@@ -24,7 +24,7 @@ def width_of(text: str, font_size: float) -> float:
 
 
 def _units(paragraph: str, width: float, font_size: float) -> Iterator[str]:
-    """What stays together. A path or a line of code breaks at its punctuation, and failing that anywhere."""
+    """The pieces that stay on one line. A path or code that is too wide breaks at punctuation, or anywhere."""
 
     def fits(text: str) -> bool:
         return len(text) <= _MAX_LINE_CHARACTERS and width_of(text.rstrip(), font_size) <= width
@@ -49,7 +49,7 @@ def wrap_paragraph(paragraph: str, width: float, font_size: float) -> tuple[str,
 
 @functools.lru_cache(maxsize=500)
 def elided(text: str, width: float, font_size: float) -> str:
-    """One line. Blender's own shortening would take out the middle."""
+    """Cuts the text to one line, at its end. Blender's own shortening would take out the middle."""
     line = " ".join(text[: _MAX_LINE_CHARACTERS * 2].split())
     if width_of(line, font_size) <= width:
         return line
