@@ -9,6 +9,7 @@ from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.wire import Choice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
+from .chat import chat
 from .commands import command
 from .folders import draw_folders
 from .model_setup import account_of, model_setup
@@ -58,6 +59,12 @@ def _stored_per_provider(name: str) -> dict[str, Any]:
     }
 
 
+def _set_provider(preferences: Any, index: int) -> None:
+    stored("provider")["set"](preferences, _NAMES[index])
+    if not chat.is_busy:
+        chat.trial = None  # What Connect last found was about the other provider.
+
+
 def _save_key(_: Any, text: str) -> None:
     if text.strip():  # The field always reads as empty, so leaving it must not forget the key.
         model_setup.save_key(text)
@@ -76,7 +83,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         name="Provider",
         items=[(vendor.name, vendor.label, vendor.description) for vendor in VENDORS.values()],
         get=lambda _: _NAMES.index(name) if (name := current_settings().provider) in VENDORS else 0,
-        set=lambda self, index: stored("provider")["set"](self, _NAMES[index]),
+        set=_set_provider,
     )
     # Not a password field: Blender cuts those off at 127 characters, and OpenAI's keys are longer.
     key: bpy.props.StringProperty(
