@@ -16,7 +16,7 @@ from support.tool_reference import CATALOG, REFERENCE, breaks, by_name, referenc
 
 if CATALOG.exists() and (broken := breaks(by_name(json.loads(CATALOG.read_bytes())), by_name(catalog()))):
     print("These changes would break programs that call the tools:", *broken, sep="\n")
-    headless.leave(1)
+    headless.exit_process(1)
 REFERENCE.write_text(reference(catalog()), encoding="utf-8")
 CATALOG.write_text("[\n" + ",\n".join(map(json.dumps, by_name(catalog()).values())) + "\n]\n", encoding="utf-8")
-headless.leave(0)
+headless.exit_process(0)

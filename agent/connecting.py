@@ -1,12 +1,11 @@
 """Turns the user's choice of provider, model and address into a model on a server that is ready to reply."""
 
 import asyncio
-import importlib
 from dataclasses import replace
 
 from ..core.errors import AxiomError
 from ..core.network import require_access, web_address
-from ..core.wire import Choice
+from ..core.wire import ModelChoice
 from ..providers import keys
 from ..providers.diagnosis import missing_key
 from ..providers.endpoint import Endpoint
@@ -15,6 +14,7 @@ from ..providers.http import use_network
 from ..providers.local.choice import choose_model
 from ..providers.local.server import find_server
 from ..providers.messages import User
+from ..providers.model_classes import model_class
 from ..providers.ollama import OllamaServer
 from ..providers.served import ServedModel
 from ..providers.vendors import find_vendor, key_account
@@ -25,7 +25,7 @@ _MAX_NAMED_MODELS = 15
 _opened: dict[Endpoint, ServedModel] = {}
 
 
-async def find_endpoint(choice: Choice) -> Endpoint:
+async def find_endpoint(choice: ModelChoice) -> Endpoint:
     """The provider's address and key. No server is contacted."""
     vendor = find_vendor(choice.provider)
     address = web_address(choice.address) if choice.address else vendor.address
@@ -51,12 +51,11 @@ async def find_endpoint(choice: Choice) -> Endpoint:
 
 async def connect(endpoint: Endpoint) -> ServedModel:
     """Imports only the chosen provider's SDK. That takes seconds, so it runs in a thread, and Stop still works."""
-    module = await asyncio.to_thread(importlib.import_module, f"..providers.{endpoint.vendor.wire}", __package__)
-    model: ServedModel = module.Model(endpoint)
-    return model
+    chosen_class = await asyncio.to_thread(model_class, endpoint.vendor)
+    return chosen_class(endpoint)
 
 
-async def open_served_model(choice: Choice, user: User, *, asks_for_download: bool = False) -> ServedModel:
+async def open_served_model(choice: ModelChoice, user: User, *, asks_for_download: bool = False) -> ServedModel:
     endpoint = await find_endpoint(choice)
     if endpoint.vendor.name == "ollama":
         server = OllamaServer(endpoint.address) if endpoint.address else await find_server(user, choice.online)

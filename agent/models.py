@@ -4,7 +4,7 @@ from typing import TypeGuard
 
 from ..core.wire import Prompt
 from ..providers.messages import User
-from ..providers.ollama import Model as OllamaModel
+from ..providers.ollama import OllamaModel
 from ..providers.served import ServedModel
 from ..storage.scores import NO_MODEL
 from .calls_in_text import CallsInText
@@ -30,7 +30,9 @@ async def open_model(prompt: Prompt, user: User) -> OpenedModel:
 async def try_chosen_model(prompt: Prompt, channel: RequestChannel) -> None:
     """Gets the model ready and has it answer once. `axiom eval` also learns whether its scores need a control run."""
     served = await open_served_model(prompt.choice, channel, asks_for_download=prompt.asks_for_download)
-    channel.send({"type": "context", "model": served.endpoint.model, "docs": [], "reader": _needs_reader(served)})
+    channel.send(
+        {"type": "context", "model": served.endpoint.model, "docs": [], "needs_control": _needs_reader(served)}
+    )
     channel.progress("Waiting for the model")
     channel.notice(await try_model(served))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.usage import dollars
-from ..core.wire import Choice
+from ..core.wire import ModelChoice
 from ..providers import faults, keys
 from ..providers.endpoint import Endpoint
 from ..providers.facts import litellm_names
@@ -37,7 +37,7 @@ async def save_key(account: str, secret: str) -> str:
 
 async def _reachable(choice: Json) -> Endpoint | None:
     """The provider's endpoint, or None for an Ollama that is not running yet."""
-    chosen = Choice(**choice)
+    chosen = ModelChoice(**choice)
     endpoint = await find_endpoint(chosen)
     if endpoint.vendor.name != "ollama" or endpoint.address:
         return endpoint

@@ -16,7 +16,7 @@ async def with_retries(ask: Callable[[], Awaitable[Message]], user: User) -> Mes
     for attempt in itertools.count():
         try:
             return await ask()
-        except faults.Passing as fault:
+        except faults.Transient as fault:
             if attempt >= len(fault.waits):
                 raise
             wait = fault.waits[attempt] if fault.asked_wait is None else fault.asked_wait

@@ -59,7 +59,7 @@ class SupervisedModel:
                 conversation.withdraw_request()
                 raise
             except faults.BadKey:
-                keys.look_again()
+                keys.clear_cache()
                 raise
 
     async def _ask_outside_conversation(self, system: str, message: Message) -> Message:

@@ -64,7 +64,7 @@ async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> Rem
         link = (await service.get(f"/v3/models/{asset['asset_id']}/download", on_progress, token=token))["gltf"]
     except HttpError as error:
         if error.status == 401:
-            keys.look_again()
+            keys.clear_cache()
             raise AxiomError(f"Sketchfab refused the API token. {_TOKEN_ADVICE}") from None
         if error.status == 403:
             raise AxiomError(f"This Sketchfab account may not download {asset['name']}.") from None

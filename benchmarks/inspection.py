@@ -64,7 +64,7 @@ def main() -> None:
             report = call_tool("execute_code", {"code": code}, request := Request("benchmark"))
             assert len(report.changes.added) == 50
             assert all(finding.code == "outside_camera" for finding in report.findings), report.findings
-            taken = milliseconds(request.steps[0].inspection.findings)
+            taken = milliseconds(request.steps[0].checker.findings)
             print(f"findings for {name} beside {count:,} objects: {taken:.0f} ms", flush=True)
     for count in (1_000, 10_000, 100_000):
         furnish(count)
@@ -76,4 +76,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["AXIOM_HOME"] = home
         main()
-    headless.leave(0)
+    headless.exit_process(0)

@@ -44,4 +44,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AXIOM_HOME"] = scratch
         main(Path(scratch, "project").resolve())
-    headless.leave(0)
+    headless.exit_process(0)

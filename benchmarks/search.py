@@ -20,7 +20,7 @@ from axiom.axiom_addon.bpy_api.check import find_mistakes
 from axiom.axiom_addon.session import headless
 from axiom.axiom_addon.worker_link.docs import docs
 from axiom.rst_search.loading import GUIDES, load_index
-from axiom.rst_search.parsing import Entry
+from axiom.rst_search.parsing import DocEntry
 from docutils import nodes
 from docutils.core import publish_doctree
 from rank_bm25 import BM25Okapi
@@ -33,7 +33,7 @@ def milliseconds(work: Callable[[], object]) -> float:
     return round((time.perf_counter() - started) * 1000, 1)
 
 
-def plain_bm25(entries: list[Entry]) -> Callable[[str], list[dict]]:
+def plain_bm25(entries: list[DocEntry]) -> Callable[[str], list[dict]]:
     """Over the same entries, recipes included, with words split at anything that is no letter or digit."""
 
     def split(text: str) -> list[str]:
@@ -57,7 +57,7 @@ def main() -> None:
     def search(query: str) -> list[dict]:
         return docs.search(query, 10, wait=True)["hits"]
 
-    def load() -> list[Entry]:
+    def load() -> list[DocEntry]:
         return load_index(Path(docs.reference()), bpy.app.version, [], lambda _: None).entries
 
     print(f"Blender {bpy.app.version_string}")
@@ -75,4 +75,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["AXIOM_HOME"] = home
         main()
-    headless.leave(0)
+    headless.exit_process(0)

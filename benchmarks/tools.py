@@ -63,4 +63,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["AXIOM_HOME"] = home
         main()
-    headless.leave(0)
+    headless.exit_process(0)

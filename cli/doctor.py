@@ -12,7 +12,7 @@ from typing import Literal
 from ..core.errors import AxiomError
 from ..core.home import folder
 from ..core.settings import load_settings
-from ..core.wire import Choice
+from ..core.wire import ModelChoice
 from .application import inspect_blender
 
 _WORKER_MODULES = (
@@ -79,4 +79,4 @@ async def _model() -> str:
     from ..providers import keys
 
     keys.withhold_from_environment()
-    return await provider_check.test(vars(Choice.of(load_settings(), online=True)), sends_prompt=False)
+    return await provider_check.test(vars(ModelChoice.of(load_settings(), online=True)), sends_prompt=False)

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..axiom_addon.evaluation.task import Task, all_tasks
-from ..axiom_addon.evaluation.trial import Examiner
+from ..axiom_addon.evaluation.trial import TrialRunner
 from ..axiom_addon.evaluation.wordings import OWN_WORDINGS, chosen_tasks, read_wordings
 from ..axiom_addon.session.headless import blender_version
 from ..axiom_addon.session.session import Session
@@ -17,7 +17,7 @@ from ..core.home import manifest, write_atomically
 from ..core.report import Json
 from ..core.settings import Settings
 from ..core.usage import dollars
-from ..core.wire import AIDS
+from ..core.wire import OPTIONAL_FEATURES
 from ..storage.scores import NO_MODEL, Results
 from .chat_command import chosen_settings, run_until_done
 from .output import DONE, Output
@@ -37,7 +37,7 @@ def eval_command(options: Namespace, output: Output) -> int:
             output.result(listed, "{task:24}{group:15}{domain:11}{language}".format(**listed))
         return DONE
     settings = chosen_settings(options)
-    without = tuple(feature for feature in AIDS if options.raw or getattr(options, f"no_{feature}"))
+    without = tuple(feature for feature in OPTIONAL_FEATURES if options.raw or getattr(options, f"no_{feature}"))
     if options.model != _NO_MODEL_NAME:
         provider, (model, uses_reader) = settings.provider, _prepare_model(settings, options, output)
     elif without:
@@ -64,12 +64,12 @@ def eval_command(options: Namespace, output: Output) -> int:
         without = (NO_MODEL,)
     else:
         wait_for_docs(output)
-    examiner = Examiner(settings, without, options.time_limit, None if options.no_renders else folder)
+    runner = TrialRunner(settings, without, options.time_limit, None if options.no_renders else folder)
     has_control = uses_reader and "tools" not in without
     try:
         if has_control:
-            _add_controls(examiner, results, folder / "results.json")
-        _run_all(examiner, tasks, wordings, results, folder / "results.json", options, output, has_control)
+            _add_controls(runner, results, folder / "results.json")
+        _run_all(runner, tasks, wordings, results, folder / "results.json", options, output, has_control)
     finally:
         write_atomically(folder / "report.html", as_page(results))
     summary = results.summary()
@@ -90,20 +90,20 @@ def _prepare_model(settings: Settings, options: Namespace, output: Output) -> tu
         raise AxiomError(events[-1]["message"])
     context = next(event for event in events if event["type"] == "context")
     settings.models[settings.provider] = context["model"]
-    return context["model"], context["reader"]
+    return context["model"], context["needs_control"]
 
 
-def _add_controls(examiner: Examiner, results: Results, path: Path) -> None:
+def _add_controls(runner: TrialRunner, results: Results, path: Path) -> None:
     """Adds a control result to each stored run that lacks one."""
     for position, run in enumerate(results.runs):
         if not run.control and run.task in all_tasks():
-            control = examiner.control(all_tasks()[run.task], run.number, run.prompt)
+            control = runner.control(all_tasks()[run.task], run.number, run.prompt)
             results.runs[position] = replace(run, control=control)
             results.save(path)
 
 
 def _run_all(
-    examiner: Examiner,
+    runner: TrialRunner,
     tasks: list[Task],
     wordings: dict[str, list[str]],
     results: Results,
@@ -122,9 +122,9 @@ def _run_all(
         spent = sum(run.usage["cost_usd"] or 0 for run in results.runs)
         if options.spending_limit and spent >= options.spending_limit:
             raise AxiomError(f"The runs have cost {dollars(spent)}. Raise --spending-limit to go on.")
-        run = examiner.run(task, number, wordings[task.name][(number - 1) % len(wordings[task.name])])
+        run = runner.run(task, number, wordings[task.name][(number - 1) % len(wordings[task.name])])
         if has_control:
-            run = replace(run, control=examiner.control(task, number, run.prompt))
+            run = replace(run, control=runner.control(task, number, run.prompt))
         results.runs.append(run)
         results.save(path)
         output.note(f"[{position}/{len(wanted)}] {task.name}: {describe_run(run)}. {run.fault}".strip())

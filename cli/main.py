@@ -15,9 +15,9 @@ def main() -> None:
     output = Output(sys.stderr.write) if _serves_mcp(options) else Output.taking_over_stdout()
     status = run_reporting_errors(_run, options, output)
     if "bpy" in sys.modules:
-        from ..axiom_addon.session.headless import leave
+        from ..axiom_addon.session.headless import exit_process
 
-        leave(status)
+        exit_process(status)
     sys.exit(status)
 
 

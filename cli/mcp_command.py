@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core import launch
 from ..core.errors import AxiomError
 from ..core.report import Json
-from ..core.serving import failure, notes_folder
+from ..core.serving import endpoints_folder, failure
 from ..mcp_endpoint.calls import Caller, OnState, OutsideCall
 from ..mcp_endpoint.link import OpenBlender
 from ..safety.policy import Policy
@@ -73,7 +73,7 @@ def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
     if given:
         raise AxiomError(f"--{given[0].replace('_', '-')} needs --headless. An open Blender has its own settings.")
     _serve(
-        OpenBlender(notes_folder(), options.port, is_read_only=options.policy == Policy.READ_ONLY).call,
+        OpenBlender(endpoints_folder(), options.port, is_read_only=options.policy == Policy.READ_ONLY).call,
         options.all_tools,
     )
     return DONE
@@ -94,4 +94,4 @@ def launched(spec: Json) -> None:
     variables, so Axiom's home comes in the spec.
     """
     os.environ["AXIOM_HOME"] = spec["home"]
-    _serve(OpenBlender(notes_folder()).call, lists_all_tools=False)
+    _serve(OpenBlender(endpoints_folder()).call, lists_all_tools=False)

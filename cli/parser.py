@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from ..core.home import manifest
-from ..core.wire import AIDS
+from ..core.wire import OPTIONAL_FEATURES
 from ..providers.vendors import VENDORS
 from ..safety.policy import Policy
 from .platforms import PLATFORMS
@@ -55,7 +55,7 @@ def _add_eval_options(command: argparse.ArgumentParser) -> None:
     add("--time-limit", type=_positive, default=300, metavar="SECONDS", help="for each run")
     add("--output", type=_path, metavar="FOLDER", help="where the results go; it resumes from those that are there")
     add("--no-renders", action="store_true", help="leave the pictures out, which saves a few seconds a run")
-    for feature in AIDS:
+    for feature in OPTIONAL_FEATURES:
         add(f"--no-{feature}", action="store_true", help=f"give the model no {feature}")
     add("--raw", action="store_true", help="all four: the model writes bpy, and gets only tracebacks")
 

@@ -27,7 +27,7 @@ from ..axiom_addon.tools import catalog
 from ..axiom_addon.worker_link.docs import docs
 from ..core.errors import AxiomError
 from ..core.report import Json, Report
-from ..core.serving import Listening
+from ..core.serving import ListenerConfig
 from ..core.settings import Settings, load_settings
 from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
@@ -180,12 +180,12 @@ def mcp_host_command(options: Namespace, output: Output) -> int:
         for finding in warnings_for_open_file().values():
             output.note(finding.message)
         mcp_host.call_queue().template = replace(request, options=replace(request.options, waits_for_renders=False))
-        mcp_host.listen_now(Listening(options.port, options.bridge_port, str(options.host_in)))
+        mcp_host.listen_now(ListenerConfig(options.port, options.bridge_port, str(options.host_in)))
         # A read of sys.stdin would hold its lock while the interpreter exits.
         (waiting := threading.Thread(target=os.read, args=(0, 1), daemon=True)).start()
         while waiting.is_alive():
             mcp_host.tick(wait=0.05)
-        mcp_host.listen(Listening())
+        mcp_host.listen(ListenerConfig())
     return DONE
 
 

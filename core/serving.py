@@ -19,19 +19,19 @@ WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Listening:
+class ListenerConfig:
     """The ports that the worker listens on. None turns a listener off, and 0 picks any free port."""
 
     http_port: int | None = None
     bridge_port: int | None = None
     # Where to write the file that lets `axiom mcp` find this Blender. With None, no file is written.
-    notes_folder: str | None = None
+    endpoints_folder: str | None = None
 
     def __bool__(self) -> bool:
-        return self != Listening()
+        return self != ListenerConfig()
 
 
-def notes_folder() -> Path:
+def endpoints_folder() -> Path:
     return home() / "endpoints"
 
 

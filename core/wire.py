@@ -19,7 +19,7 @@ from .settings import Settings
 MAX_MESSAGE_BYTES = 256 * 2**20
 MAX_PROMPT_CHARACTERS = 100_000
 # The features that `axiom eval` can switch off, to measure what each is worth.
-AIDS = ("tools", "docs", "hints", "findings")
+OPTIONAL_FEATURES = ("tools", "docs", "hints", "findings")
 
 
 def encode(message: Json) -> bytes:
@@ -27,7 +27,7 @@ def encode(message: Json) -> bytes:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     """The model that the user chose, and how to reach it. There is no API key here: the worker looks that up."""
 
     provider: str
@@ -43,7 +43,7 @@ class Choice:
     certificate_file: str
 
     @classmethod
-    def of(cls, settings: Settings, *, online: bool) -> "Choice":
+    def of(cls, settings: Settings, *, online: bool) -> "ModelChoice":
         proxy = settings.proxy.strip()
         return cls(
             settings.provider,
@@ -73,7 +73,7 @@ class Prompt:
     """All that the worker needs for one request. Blender keeps the conversation, so a worker that dies loses none."""
 
     tools: list[Json]
-    choice: Choice
+    choice: ModelChoice
     step_limit: int
     spending_limit_usd: float
     # What the conversation has cost so far.
@@ -106,5 +106,5 @@ class Prompt:
 
     @classmethod
     def from_json(cls, content: Json) -> "Prompt":
-        parts: Json = {"choice": Choice(**content["choice"])}
+        parts: Json = {"choice": ModelChoice(**content["choice"])}
         return cls(**content | parts)

@@ -14,7 +14,7 @@ from typing import Protocol
 from ..core.errors import AxiomError
 from ..core.home import write_atomically
 from ..core.report import Json
-from ..core.serving import Listening, failure
+from ..core.serving import ListenerConfig, failure
 from ..core.wire import MAX_MESSAGE_BYTES
 from .bridges import BridgeConnection
 from .calls import Caller, Calls, OnState, OutsideCall
@@ -77,7 +77,7 @@ class Listeners:
     def __init__(self, send: Callable[[Json], None]) -> None:
         self.calls = Calls(lambda message: send({"type": "outside", **message}))
         self._limits = RateLimits()
-        self._listening = Listening()
+        self._listening = ListenerConfig()
         self._servers: dict[str, list[_Server]] = {"mcp": [], "bridges": []}
         self._ports: dict[str, int | None] = {}
         self._connection_file: Path | None = None
@@ -93,10 +93,10 @@ class Listeners:
     async def listen(self, wanted: Json, blender_pid: int) -> Json:
         """Opens and closes servers to match `wanted`. Returns the open ports, and why any server failed to start."""
         async with self._changing:
-            old, new, errors = self._listening, Listening(**wanted), {}
+            old, new, errors = self._listening, ListenerConfig(**wanted), {}
             self._listening = new
             changes = {
-                "mcp": (old.http_port, old.notes_folder) != (new.http_port, new.notes_folder),
+                "mcp": (old.http_port, old.endpoints_folder) != (new.http_port, new.endpoints_folder),
                 "bridges": old.bridge_port != new.bridge_port,
             }
             for name in (name for name, has_changed in changes.items() if has_changed or name not in self._ports):
@@ -111,7 +111,7 @@ class Listeners:
                     errors[name] = str(error)
             return {"ports": self._ports, "errors": errors}
 
-    async def _start_mcp(self, wanted: Listening, blender_pid: int) -> None:
+    async def _start_mcp(self, wanted: ListenerConfig, blender_pid: int) -> None:
         port = None
         if wanted.http_port is not None:
             # Importing the MCP SDK takes a second. On the event loop, that would stall a reply that is streaming.
@@ -119,17 +119,17 @@ class Listeners:
             listener = _listen(wanted.http_port)
             port = listener.getsockname()[1]
             self._servers["mcp"].append(start_web_server(self.call, listener))
-        if wanted.notes_folder:
+        if wanted.endpoints_folder:
             listener = _listen(0)
             info = ConnectionInfo(listener.getsockname()[1], secrets.token_hex(32), port)
             server = _SocketServer(functools.partial(serve_link, self.call, info.secret))
             self._servers["mcp"].append(await server.start(listener, MAX_MESSAGE_BYTES))
-            self._connection_file = Path(wanted.notes_folder, f"{blender_pid}.json")
+            self._connection_file = Path(wanted.endpoints_folder, f"{blender_pid}.json")
             write_atomically(self._connection_file, json.dumps(vars(info)), private=True)
         if self._servers["mcp"]:
             self._ports["mcp"] = port
 
-    async def _start_bridges(self, wanted: Listening) -> None:
+    async def _start_bridges(self, wanted: ListenerConfig) -> None:
         if wanted.bridge_port is not None:
             listener = _listen(wanted.bridge_port)
             self._ports["bridges"] = listener.getsockname()[1]

@@ -20,7 +20,7 @@ _THINKING_BUDGET = 2_048
 _DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
 
-class Model(ServedModel):
+class AnthropicModel(ServedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._client = anthropic.AsyncAnthropic(

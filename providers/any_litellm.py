@@ -39,7 +39,7 @@ def register_if_unknown(name: str, entry: Json) -> None:
         litellm.register_model({name: entry})
 
 
-class Model(ServedModel):
+class LiteLlmModel(ServedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         # The clients that litellm keeps may be from before the proxy or the certificates changed.

@@ -7,7 +7,7 @@ from .openai_sdk import OpenAiSdkModel
 from .served import StreamedReply
 
 
-class Model(OpenAiSdkModel):
+class ChatCompletionsModel(OpenAiSdkModel):
     def _options(self, messages: list[Message]) -> Json:
         options: Json = {"stream_options": {"include_usage": True}}
         if self.endpoint.model.startswith("anthropic/"):  # Other models on OpenRouter cache prompts by default.

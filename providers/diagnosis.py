@@ -83,7 +83,9 @@ def _from_exception(endpoint: Endpoint, error: Exception) -> AxiomError | None:
         return faults.ModelError(f"Axiom cannot reach {endpoint.name}; check {advice}.")
     if "TimeoutException" in kinds:
         cause = f"{endpoint.name} sent nothing for {endpoint.timeout_seconds} s"
-        return faults.Passing(cause, "send the request again, or raise the Silence Limit in Axiom's preferences", (0,))
+        return faults.Transient(
+            cause, "send the request again, or raise the Silence Limit in Axiom's preferences", (0,)
+        )
     if kinds & _BROKEN_STREAM or "ended before a finish_reason" in str(error):
         return faults.cut_off()
     if type(error).__name__ == "APIConnectionError":  # With no network fault behind it, litellm could not begin.
@@ -119,7 +121,7 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
         )
         advice = "check the address, and any proxy or network sign-in"
         if status in (429, 502, 503, 504) or status >= 520:
-            return faults.Passing(cause, advice, _BUSY_WAITS, wait)
+            return faults.Transient(cause, advice, _BUSY_WAITS, wait)
         return faults.ModelError(f"{cause}; {advice}.")
     if status == 401 or matches(_BAD_KEY):
         if not endpoint.key.secret:
@@ -131,7 +133,9 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
         window = re.search(_WINDOW, text.replace('":', '": ').replace(":  ", ": "))
         return faults.ContextOverflow(int(next(filter(None, window.groups()))) if window else None)
     if status in (402, 429) or matches("rate.limit"):
-        return faults.Passing(f"{name} is limiting your requests", "wait a little, then send again", _BUSY_WAITS, wait)
+        return faults.Transient(
+            f"{name} is limiting your requests", "wait a little, then send again", _BUSY_WAITS, wait
+        )
     rejection = f"{name} refused the request ({words}); check the model and the address, or try another model."
     if matches("signature|encrypted.content"):
         return faults.StaleReasoning(rejection, text)
@@ -145,7 +149,7 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
         return faults.UnknownModel(endpoint.model, name, [])
     if status >= 500 or status == 408 or (status == 200 and matches(_BUSY)):
         cause = f"{name} is overloaded or failed ({words})"
-        return faults.Passing(cause, "try again soon, or choose another model", _BUSY_WAITS, wait)
+        return faults.Transient(cause, "try again soon, or choose another model", _BUSY_WAITS, wait)
     return faults.Rejected(rejection, text)
 
 

@@ -9,7 +9,7 @@ class ModelError(AxiomError):
     usage: Usage | None = None
 
 
-class Passing(ModelError):
+class Transient(ModelError):
     """The same request may succeed later. `cause` is for the countdown, and `waits` are the seconds before each try."""
 
     def __init__(self, cause: str, advice: str, waits: tuple[float, ...], asked_wait: float | None = None) -> None:
@@ -60,8 +60,8 @@ class UnknownModel(ModelError):
         super().__init__(f"{server} has no model {model!r}, or has retired it; {advice}.")
 
 
-def cut_off() -> Passing:
-    return Passing("The reply was cut off, so none of it was run", "send the request again", (0.5, 2))
+def cut_off() -> Transient:
+    return Transient("The reply was cut off, so none of it was run", "send the request again", (0.5, 2))
 
 
 class TooLong(ModelError):

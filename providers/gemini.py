@@ -9,7 +9,7 @@ from .http import LISTING_SECONDS, client_for
 from .messages import Message
 
 
-class Model(any_litellm.Model):
+class GeminiModel(any_litellm.LiteLlmModel):
     @property
     def _litellm_name(self) -> str:
         name = self.endpoint.model.removeprefix("models/").removeprefix("gemini/")

@@ -68,7 +68,7 @@ def find_key(account: str) -> Key:
     return _found[account]
 
 
-def look_again() -> None:
+def clear_cache() -> None:
     """Clears the cache of keys. Call it after a key was refused, since another Blender may have saved a new one."""
     _found.clear()
 
@@ -77,7 +77,7 @@ def save_key(account: str, secret: str) -> None:
     """Stores the key in the keychain, or in the file if there is no keychain. An empty secret deletes the key."""
     secret = _checked(secret, "That key") if secret.strip() else ""
     _secrets.add(secret)
-    look_again()
+    clear_cache()
     try:
         if secret:
             keyring.set_password(_service(), account, secret)

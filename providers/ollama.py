@@ -106,7 +106,7 @@ class OllamaServer:
         return ModelInfo(capabilities, min(lengths, default=None), has_template, parameters)
 
 
-class Model(ServedModel):
+class OllamaModel(ServedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._server = OllamaServer(endpoint.address)
@@ -179,7 +179,7 @@ class Model(ServedModel):
                 _add_to_reply(reply, part)
                 latest.append(((part.get("message") or {}).get("content") or "").strip())
         # Ollama drops a reply that is stuck on one token, and gives no reason. That is no fault of the connection.
-        if isinstance(reply.fault, faults.Passing) and len(latest) == _REPEATS and len(set(latest)) == 1:
+        if isinstance(reply.fault, faults.Transient) and len(latest) == _REPEATS and len(set(latest)) == 1:
             reply.fault = faults.too_long()
 
 

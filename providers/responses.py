@@ -11,7 +11,7 @@ from .openai_sdk import OpenAiSdkModel
 from .served import StreamedReply
 
 
-class Model(OpenAiSdkModel):
+class ResponsesModel(OpenAiSdkModel):
     def _options(self, messages: list[Message]) -> Json:
         # An account that is not verified is refused summaries.
         reasoning = {"reasoning": {"summary": "auto"}} if self.facts.reasons is not False else {}

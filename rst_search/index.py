@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.errors import nearest
 from ..core.home import PACKAGE_ROOT
 from ..core.report import Json
-from .parsing import Entry
+from .parsing import DocEntry
 from .query import names_in, trimmed, weighted_words
 from .ranking import Postings, highest, words
 from .symbols import MAX_NAME_CHARACTERS, Symbols
@@ -47,7 +47,7 @@ def glosses() -> dict[str, str]:
     }
 
 
-def _fields_of(entry: Entry) -> dict[str, str]:
+def _fields_of(entry: DocEntry) -> dict[str, str]:
     if entry.title:
         taught = " ".join(symbol.rpartition(".")[2] for symbol in entry.covers)
         prose = entry.text.removeprefix(entry.title)
@@ -70,7 +70,7 @@ def _fields_of(entry: Entry) -> dict[str, str]:
     }
 
 
-def build_arrays(entries: list[Entry]) -> tuple[dict[str, Postings], dict[str, NDArray[Any]]]:
+def build_arrays(entries: list[DocEntry]) -> tuple[dict[str, Postings], dict[str, NDArray[Any]]]:
     """Returns the postings and the per-entry arrays of an index. This takes seconds, so loading.py caches them."""
     fields = [_fields_of(entry) for entry in entries]
     postings = {name: Postings.of([own[name] for own in fields], 0.4) for name in FIELD_WEIGHTS}
@@ -81,7 +81,7 @@ def build_arrays(entries: list[Entry]) -> tuple[dict[str, Postings], dict[str, N
     return postings, {"priors": np.array([_prior(entry) for entry in entries]), "name_lengths": np.array(name_lengths)}
 
 
-def _prior(entry: Entry) -> float:
+def _prior(entry: DocEntry) -> float:
     if entry.title:
         return _GUIDE_WEIGHT if entry.covers and "domain" not in entry.fields else 0.9
     if entry.symbol in glosses():
@@ -91,7 +91,7 @@ def _prior(entry: Entry) -> float:
 
 
 class Index:
-    def __init__(self, entries: list[Entry], postings: dict[str, Postings], arrays: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, entries: list[DocEntry], postings: dict[str, Postings], arrays: dict[str, NDArray[Any]]) -> None:
         self.entries, self._postings, self._arrays = entries, postings, arrays
         self._symbols = Symbols([entry for entry in entries if not entry.title])
         self._positions = {entry.symbol: position for position, entry in enumerate(entries) if not entry.title}

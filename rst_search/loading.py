@@ -13,7 +13,7 @@ from filelock import FileLock
 from ..core.home import PACKAGE_ROOT, scratch_name, write_atomically
 from .folders import FolderListing
 from .index import FIELD_WEIGHTS, GLOSSES, Index, build_arrays
-from .parsing import Entry, parse, parse_guides, parse_reference
+from .parsing import DocEntry, parse, parse_guides, parse_reference
 from .ranking import Postings
 
 GUIDES = PACKAGE_ROOT / "data/api"
@@ -56,20 +56,20 @@ def _signature(own: Sequence[FolderListing]) -> str:
     return digest.hexdigest()
 
 
-def _parsed_reference(reference: Path, on_progress: OnProgress) -> list[Entry]:
+def _parsed_reference(reference: Path, on_progress: OnProgress) -> list[DocEntry]:
     """Returns the reference's entries, from a cache of their own that outlasts changes to the user's pages."""
     try:
-        return [Entry(symbol, text) for symbol, text in json.loads((reference / "parsed.json").read_bytes())]
+        return [DocEntry(symbol, text) for symbol, text in json.loads((reference / "parsed.json").read_bytes())]
     except (OSError, ValueError, TypeError):
         entries = parse_reference(reference, on_progress)
         write_atomically(reference / "parsed.json", json.dumps([(entry.symbol, entry.text) for entry in entries]))
         return entries
 
 
-def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgress) -> list[Entry]:
+def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgress) -> list[DocEntry]:
     """Returns the entries of the user's pages. Only changed pages are parsed again, since a manual has thousands."""
     try:
-        known = {key: [Entry(*entry) for entry in page] for key, page in json.loads(cache.read_bytes()).items()}
+        known = {key: [DocEntry(*entry) for entry in page] for key, page in json.loads(cache.read_bytes()).items()}
     except (OSError, ValueError, TypeError, AttributeError):
         known = {}
     files, pages = [(listing, file) for listing in own for file in listing.files], {}
@@ -81,7 +81,7 @@ def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgres
             except (OSError, RecursionError):
                 continue
             # A title marks an entry as a page and not a symbol. Only the running Blender may say which symbols exist.
-            known[key] = [Entry(e.symbol, e.text, e.covers, e.title or e.symbol, e.fields) for e in parsed]
+            known[key] = [DocEntry(e.symbol, e.text, e.covers, e.title or e.symbol, e.fields) for e in parsed]
         pages[key] = known[key]
         on_progress(number / len(files))
     write_atomically(cache, json.dumps({key: [list(vars(e).values()) for e in page] for key, page in pages.items()}))
@@ -89,7 +89,7 @@ def _own_pages(cache: Path, own: Sequence[FolderListing], on_progress: OnProgres
 
 
 def _write(
-    path: Path, signature: str, entries: list[Entry], postings: dict[str, Postings], arrays: dict[str, Any]
+    path: Path, signature: str, entries: list[DocEntry], postings: dict[str, Postings], arrays: dict[str, Any]
 ) -> None:
     rows = [list(vars(entry).values()) if entry.title else [entry.symbol, entry.text] for entry in entries]
     plain = {
@@ -115,4 +115,4 @@ def _read(path: Path, signature: str) -> Index:
             for name in FIELD_WEIGHTS
         }
         arrays = {name: stored[name] for name in stored.files if "." not in name and name != "plain"}
-    return Index([Entry(*row) for row in plain["entries"]], postings, arrays)
+    return Index([DocEntry(*row) for row in plain["entries"]], postings, arrays)

@@ -18,7 +18,7 @@ _SYMBOLS_PER_CHUNK = 200
 
 
 @dataclass(frozen=True)
-class Entry:
+class DocEntry:
     symbol: str
     text: str
     covers: list[str] = field(default_factory=list)
@@ -58,16 +58,16 @@ vars(_SETTINGS).update(file_insertion_enabled=False, raw_enabled=False, syntax_h
 vars(_SETTINGS).update(report_level=5, halt_level=5)
 
 
-def parse(text: str, page_name: str = "") -> list[Entry]:
+def parse(text: str, page_name: str = "") -> list[DocEntry]:
     """Returns a page's entries. A section that covers no symbol is identified by `page_name` and its title."""
     document = utils.new_document("page", _SETTINGS)
     Parser().parse(text, document)
-    symbols = [Entry(node["symbol"], node["text"]) for node in document.findall(_SymbolNode)]
+    symbols = [DocEntry(node["symbol"], node["text"]) for node in document.findall(_SymbolNode)]
     sections = (_section(section, page_name) for section in (document, *document.findall(nodes.section)))
     return symbols + [entry for entry in sections if entry.text.strip() != entry.title]
 
 
-def _section(section: nodes.Element, page_name: str) -> Entry:
+def _section(section: nodes.Element, page_name: str) -> DocEntry:
     fields: dict[str, str] = {}
     parts = []
     for child in section.children:
@@ -81,15 +81,15 @@ def _section(section: nodes.Element, page_name: str) -> Entry:
     title = parts[0] if isinstance(section, nodes.section) else page_name
     anchor = page_name if title == page_name else f"{page_name}#{title}"
     symbol = covers[0] if covers else anchor
-    return Entry(symbol, "\n".join(parts) or title, covers, title, fields)
+    return DocEntry(symbol, "\n".join(parts) or title, covers, title, fields)
 
 
-def parse_guides(folder: Path) -> list[Entry]:
+def parse_guides(folder: Path) -> list[DocEntry]:
     pages = sorted(folder.glob("*.rst"))
     return [entry for page in pages for entry in parse(page.read_text(encoding="utf-8-sig"), page.name)]
 
 
-def parse_reference(folder: Path, on_progress: Callable[[float], None]) -> list[Entry]:
+def parse_reference(folder: Path, on_progress: Callable[[float], None]) -> list[DocEntry]:
     """Parses the reference in chunks, because docutils slows down on long documents, and to report progress."""
     text = "".join(page.read_text(encoding="utf-8") for page in sorted(folder.glob("*.rst")))
     blocks = f"\n{text}".split("\n.. ")[1:]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from ..core.api_changes import Change, changes
-from .parsing import Entry
+from .parsing import DocEntry
 
 MAX_NAME_CHARACTERS = 200
 _PREFIXES = ("", "bpy.types.", "bpy.ops.", "bpy.", "mathutils.", "bmesh.types.", "bpy_extras.")
@@ -24,7 +24,7 @@ def spelt_like(wanted: str, names: Iterable[str], likeness: float) -> list[str]:
 
 
 class Symbols:
-    def __init__(self, reference: list[Entry]) -> None:
+    def __init__(self, reference: list[DocEntry]) -> None:
         self._entries = {entry.symbol: entry for entry in reference}
         self._members: dict[str, list[str]] = defaultdict(list)
         self._by_last_part: dict[str, list[str]] = defaultdict(list)
@@ -36,7 +36,7 @@ class Symbols:
     def members(self, owner: str) -> list[str]:
         return self._members.get(owner, [])
 
-    def resolve(self, name: str) -> Entry | None:
+    def resolve(self, name: str) -> DocEntry | None:
         if len(name) > MAX_NAME_CHARACTERS:
             return None
         name = re.sub(r"\[[^\]]*\]", "[]", name)

@@ -33,7 +33,7 @@ _active: list[Guard] = []
 
 
 @contextmanager
-def backstop(guard: Guard) -> Iterator[None]:
+def auditing(guard: Guard) -> Iterator[None]:
     _install()
     _active.append(guard)
     try:

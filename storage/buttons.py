@@ -22,7 +22,7 @@ _SHAPE = {"name": str, "tool": str, "arguments": dict, "subjects": [str]}
 
 
 @dataclass(frozen=True)
-class Action:
+class KeptButton:
     name: str
     tool: str
     arguments: Json
@@ -105,31 +105,31 @@ def _renamed(tool: str, arguments: Json, names: dict[str, str]) -> Json:
     }
 
 
-def actions_folder() -> Path:
+def buttons_folder() -> Path:
     return home() / "actions"
 
 
-def save_action(action: Action) -> None:
+def save_button(action: KeptButton) -> None:
     if not 0 < len(action.name) <= MAX_NAME_CHARACTERS:
         raise AxiomError(f"A button needs a name of 1 to {MAX_NAME_CHARACTERS} characters.")
-    if any(known.name == action.name for known in load_actions()[0].values()):
+    if any(known.name == action.name for known in load_buttons()[0].values()):
         raise AxiomError(f"There is already a button named {action.name}. Choose another name, or delete that one.")
     content = json.dumps({"version": FORMAT_VERSION, **vars(action)}, indent=2, ensure_ascii=False)
-    write_atomically(actions_folder() / f"{uuid.uuid4().hex[:12]}.json", content + "\n")
+    write_atomically(buttons_folder() / f"{uuid.uuid4().hex[:12]}.json", content + "\n")
 
 
-def _read_action(path: Path) -> Action:
+def _read_action(path: Path) -> KeptButton:
     with reading(path):
         content = parse_versioned(path.read_bytes(), FORMAT_VERSION, _SHAPE)
-        action = Action(**{key: content[key] for key in _SHAPE})
+        action = KeptButton(**{key: content[key] for key in _SHAPE})
         subjects_of(action.tool, action.arguments, ())  # Raises if the script or the batch is malformed.
     return action
 
 
-def load_actions() -> tuple[dict[Path, Action], list[str]]:
+def load_buttons() -> tuple[dict[Path, KeptButton], list[str]]:
     """Returns the buttons by file, sorted by name, and an error message for each file that cannot be read."""
     actions, problems = {}, []
-    for path in actions_folder().glob("*.json"):
+    for path in buttons_folder().glob("*.json"):
         try:
             actions[path] = _read_action(path)
         except AxiomError as error:

@@ -33,7 +33,7 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(exitstatus):
-    atexit.register(headless.leave, int(exitstatus))
+    atexit.register(headless.exit_process, int(exitstatus))
 
 
 def pytest_runtest_setup(item):

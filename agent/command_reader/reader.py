@@ -18,7 +18,7 @@ from ...core.wire import Prompt
 from ...prompts import read_prompt
 from ...providers.faults import TooLong
 from ...providers.messages import Message, OnDelta, ToolCall
-from ...providers.ollama import Model as OllamaModel
+from ...providers.ollama import OllamaModel
 from ..conversation import latest_request
 from ..examples.filling import LAST_MADE, is_creating_tool, names_objects
 from ..examples.reading import Referents

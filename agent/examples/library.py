@@ -86,7 +86,7 @@ class Example:
 
 
 def _example(text: str, calls: str, referents: Referents) -> Example:
-    """Parses an entry of prompts/reader_examples.toml."""
+    """Parses an entry of prompts/worked_examples.toml."""
     found = readings(text, referents)
     fitting = (reading for reading in found if all(repr(name) in calls for name in reading.objects))
     return Example(next(fitting, found[0]), _steps(calls), calls == "talk")
@@ -124,7 +124,7 @@ class ExampleLibrary:
     """The examples, ranked by the cosine similarity of their terms, in which rare terms weigh more."""
 
     def __init__(self) -> None:
-        content = tomllib.loads(read_prompt("reader_examples.toml"))
+        content = tomllib.loads(read_prompt("worked_examples.toml"))
         referents = Referents.of(content["scene"], [])
         self.examples = [_example(text, calls, referents) for text, calls in content["examples"].items()]
         said = [set(terms(example.reading)) for example in self.examples]

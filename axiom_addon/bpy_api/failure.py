@@ -10,7 +10,7 @@ from ...safety.limits import SCRIPT_FILENAME
 UNKNOWN: Any = object()
 
 
-class Failure:
+class ScriptFailure:
     """A script's error, with the failing expression (`node`) and the script's variables at that point.
 
     `last_owners` has the object that each attribute name was last read from, for expressions that cannot be

@@ -13,7 +13,7 @@ import mathutils
 from ...core.api_changes import advice_for
 from . import remedies
 from . import rna as types
-from .failure import UNKNOWN, Failure
+from .failure import UNKNOWN, ScriptFailure
 from .operator_context import needs_of
 
 _STRUCT, _COLLECTION = bpy.types.bpy_struct, bpy.types.bpy_prop_collection
@@ -50,7 +50,7 @@ _BY_MESSAGE = {
 }
 
 
-def hints_for(failure: Failure) -> list[str]:
+def hints_for(failure: ScriptFailure) -> list[str]:
     hints = [advice for pattern, advice in _BY_MESSAGE.items() if re.search(pattern, failure.message[:300])]
     for find_hints in _HINT_FINDERS:
         if hints:
@@ -65,14 +65,14 @@ def _rna_of(owner: Any) -> Any:
     return owner.bl_rna if isinstance(owner, _STRUCT) else None
 
 
-def _of_operator(failure: Failure) -> Iterator[str]:
+def _of_operator(failure: ScriptFailure) -> Iterator[str]:
     if found := re.search(r"Operator (bpy\.ops\.\w+\.\w+)\.poll\(\)", failure.message):
         yield needs_of(found[1])
     elif found := re.search(r'"(bpy\.ops\.\w+\.\w+)" error, could not be found', failure.message):
         yield remedies.for_operator(found[1])
 
 
-def _of_enum(failure: Failure) -> Iterator[str]:
+def _of_enum(failure: ScriptFailure) -> Iterator[str]:
     if found := re.search(r"""(?:enum "|')([^"']*)["'] not found in \((.*)\)""", failure.message):
         props = [prop for prop in _properties_at(failure) if prop.type == "ENUM"]
         valid = re.findall(r"'([^']*)'", found[2])
@@ -83,7 +83,7 @@ def _of_enum(failure: Failure) -> Iterator[str]:
             yield remedies.for_unavailable(failure.owner_of(failure.node))
 
 
-def _properties_at(failure: Failure) -> list[Any]:
+def _properties_at(failure: ScriptFailure) -> list[Any]:
     """Returns the property that was being set, or the parameters of what was being called."""
     match failure.node:
         case ast.Attribute(attr=name) as node if (rna := _rna_of(failure.owner_of(node))) and name in rna.properties:
@@ -96,13 +96,13 @@ def _properties_at(failure: Failure) -> list[Any]:
     return []
 
 
-def _of_node_type(failure: Failure) -> Iterator[str]:
+def _of_node_type(failure: ScriptFailure) -> Iterator[str]:
     if found := re.search(r"Node type (.*) undefined|Cannot add node of type (\w+)", failure.message):
         remedy = remedies.for_node_type(found[1] or found[2])
         yield f"That node belongs to another kind of tree. {remedy}" if found[2] else remedy
 
 
-def _of_attribute(failure: Failure) -> Iterator[str]:
+def _of_attribute(failure: ScriptFailure) -> Iterator[str]:
     if not isinstance(node := failure.node, ast.Attribute) or (owner := failure.owner_of(node)) is UNKNOWN:
         return
     rna, name = _rna_of(owner), node.attr
@@ -124,7 +124,7 @@ def _of_attribute(failure: Failure) -> Iterator[str]:
         )
 
 
-def _why_none(failure: Failure, expression: ast.expr) -> str:
+def _why_none(failure: ScriptFailure, expression: ast.expr) -> str:
     match source := failure.source_of(expression):
         case ast.Call(func=ast.Attribute(attr="get") as getter, args=[key, *_]):
             return _of_key(failure.owner_of(getter), failure.value_of(key), failure, getter.value)
@@ -140,7 +140,7 @@ def _why_none(failure: Failure, expression: ast.expr) -> str:
     return f"{ast.unparse(source)[:200]} is None."
 
 
-def _of_item(failure: Failure) -> Iterator[str]:
+def _of_item(failure: ScriptFailure) -> Iterator[str]:
     if isinstance(node := failure.node, ast.Subscript):
         items = failure.value_of(node.value)
         if items is None:
@@ -152,7 +152,7 @@ def _of_item(failure: Failure) -> Iterator[str]:
             yield _of_key(items, failure.value_of(node.slice), failure, node.value)
 
 
-def _of_key(items: Any, key: Any, failure: Failure, expression: ast.expr) -> str:
+def _of_key(items: Any, key: Any, failure: ScriptFailure, expression: ast.expr) -> str:
     what = ast.unparse(expression)[:200]
     if isinstance(items, _STRUCT) and isinstance(key, str):
         return remedies.for_custom_property(items, key)
@@ -175,7 +175,7 @@ def _of_key(items: Any, key: Any, failure: Failure, expression: ast.expr) -> str
     return f"{remedies.suggesting(key, names)} {what} has: {remedies.listed(map(repr, names))}."
 
 
-def _of_call(failure: Failure) -> Iterator[str]:
+def _of_call(failure: ScriptFailure) -> Iterator[str]:
     if not isinstance(call := failure.node, ast.Call) or (callee := failure.value_of(call.func)) is UNKNOWN:
         return
     name = ast.unparse(failure.source_of(call.func))
@@ -208,7 +208,7 @@ def _documentation(member: Any) -> str:
     return " ".join(re.sub(r"\.\. \w+::|:class:|`", "", text).split())[:_MAX_DOC_CHARACTERS] if is_blenders else ""
 
 
-def _of_name(failure: Failure) -> Iterator[str]:
+def _of_name(failure: ScriptFailure) -> Iterator[str]:
     name = getattr(failure.error, "name", None)
     if isinstance(failure.error, NameError) and name:
         imports = [f"from {module.__name__} import {name}" for module in (mathutils, math) if hasattr(module, name)]
@@ -224,7 +224,7 @@ def _of_name(failure: Failure) -> Iterator[str]:
         yield advice_for(name)
 
 
-_HINT_FINDERS: tuple[Callable[[Failure], Iterator[str]], ...] = (
+_HINT_FINDERS: tuple[Callable[[ScriptFailure], Iterator[str]], ...] = (
     _of_operator,
     _of_node_type,
     _of_enum,

@@ -21,7 +21,7 @@ _KEPT_ANSWER_CHARACTERS = 4_000
 
 
 @dataclass(frozen=True)
-class Examiner:
+class TrialRunner:
     settings: Settings
     without: tuple[str, ...]
     time_limit: float

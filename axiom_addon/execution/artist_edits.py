@@ -51,7 +51,7 @@ class ArtistEdits:
             self.renamed |= dict(renamed.values())
             self._pending_reports.append(change_history.describe_edits(known, now, self.steps))
 
-    def take_news(self) -> list[Json]:
+    def take_changes(self) -> list[Json]:
         """Returns the edits to report to the model, oldest first. They count as seen once the model has replied."""
         news, self._pending_reports, self._unreported = self._pending_reports, [], set()
         return list(filter(None, news))

@@ -184,7 +184,7 @@ class BlenderGuard(Guard):
     def _check_modifier(self, modifier: Any, name: str, value: float) -> None:
         what = f"{name} = {value:g}"
         self._refuse_if_heavy(estimate := estimate_stack(modifier, name, value), what)
-        if estimate and estimate.unit == "faces" and self._call.ledger.limits():
+        if estimate and estimate.unit == "faces" and self._call.budget.limits():
             self.meshes.before_evaluation()
             self._spend(workload.Estimate(estimate.amount - face_count(modifier.id_data)), what)
             if modifier.type == "SUBSURF":
@@ -195,7 +195,7 @@ class BlenderGuard(Guard):
             self.enforce(rules.HEAVY, estimate.describe(what))
 
     def _spend(self, estimate: workload.Estimate, what: str) -> None:
-        if excess := self._call.ledger.excess(estimate, what):
+        if excess := self._call.budget.excess(estimate, what):
             self.enforce(rules.BUDGET, excess)
 
     def _check_workload(self, dotted: str, arguments: dict[str, Any], faces: Callable[[], float]) -> None:

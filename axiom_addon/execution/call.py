@@ -49,7 +49,7 @@ class Call:
     beyond_undo: set[str] = field(default_factory=set)
     # After a rollback, these functions take back what the tool wrote outside the scene.
     on_failure: list[Callable[[], None]] = field(default_factory=list)
-    ledger: BudgetTracker = field(default_factory=BudgetTracker)
+    budget: BudgetTracker = field(default_factory=BudgetTracker)
     meshes: MeshValidator = field(default_factory=MeshValidator)
     # The undo steps that a tool with phases has made so far.
     own_steps: list[FinishedStep] = field(default_factory=list)

@@ -37,15 +37,15 @@ def note_step(before: Snapshot, after: Snapshot) -> None:
     marks.update(BEFORE_LAST_STEP=before, AFTER_LAST_STEP=after)
 
 
-def standing_warnings(steps: Sequence[FinishedStep]) -> list[Json]:
+def remaining_warnings(steps: Sequence[FinishedStep]) -> list[Json]:
     """The warnings of these steps that are still true of the scene."""
-    if not (inspections := [step.inspection for step in steps if step.inspection.warned]):
+    if not (checkers := [step.checker for step in steps if step.checker.warned]):
         return []
     with in_viewport():
         flush_edit_mode()
         evaluate()
-        standing = {key: finding for entry in inspections for key, finding in entry.standing().items()}
-    return [vars(finding) for finding in abridged(standing.values())]
+        remaining = {key: finding for entry in checkers for key, finding in entry.remaining_warnings().items()}
+    return [vars(finding) for finding in abridged(remaining.values())]
 
 
 def renamed(before: Snapshot, after: Snapshot) -> dict[int, tuple[str, str]]:

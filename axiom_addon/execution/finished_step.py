@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.report import Changes
-from ..findings.runner import Inspection
+from ..findings.runner import StepChecker
 from ..inspection.snapshot import Snapshot
 from .selection import Selection
 
@@ -18,7 +18,7 @@ class FinishedStep:
 
     name: str
     changes: Changes
-    inspection: Inspection
+    checker: StepChecker
     random_state: tuple[Any, Any]
     frame_after: int
     # Whether undo takes all of it back, and doing it again would need no approval.
@@ -34,8 +34,8 @@ class FinishedStep:
 
     @property
     def before(self) -> Snapshot:
-        return self.inspection.baseline.snapshot
+        return self.checker.baseline.snapshot
 
     @property
     def after(self) -> Snapshot:
-        return self.inspection.after
+        return self.checker.after

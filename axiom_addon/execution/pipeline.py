@@ -183,7 +183,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | Non
         call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
         with in_viewport(), _english_names(call):
             with (
-                call.ledger.enforced() if call.needs_checkpoint else nullcontext(),
+                call.budget.enforced() if call.needs_checkpoint else nullcontext(),
                 call.meshes.around_step() if call.needs_checkpoint else nullcontext(),
             ):
                 result = tool.run(arguments)

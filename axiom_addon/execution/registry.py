@@ -107,9 +107,9 @@ class Tool:
         return self.estimator(**given.arguments)
 
     def run(self, arguments: dict[str, Any]) -> Any:
-        if (ledger := current_call().ledger).limits():
+        if (budget := current_call().budget).limits():
             for estimate in self.cost(arguments) or ():
-                ledger.spend(estimate, self.name)
+                budget.spend(estimate, self.name)
         notes: list[str] = []
         with _noting(notes):
             result = self.function(**arguments)

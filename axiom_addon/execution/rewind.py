@@ -81,7 +81,7 @@ def rewind_to(target: Snapshot) -> bool:
         steps, is_there = 0, False
         while not is_there and _step(undo.step_back):
             steps += 1
-            is_there = step_marks.standing() == target.step_marks and not edits_since(target)
+            is_there = step_marks.in_file() == target.step_marks and not edits_since(target)
         if not is_there:
             for _ in range(steps):
                 undo.step_forward()
@@ -95,7 +95,7 @@ def redo(wanted: Sequence[FinishedStep], among: Iterable[FinishedStep], *, to_th
     Redo discards edits that are not in the history. So nothing happens unless the scene is exactly as it was before one
     of the steps in `among`.
     """
-    marks = step_marks.standing()
+    marks = step_marks.in_file()
     starts = [step.before for step in among if step.before.step_marks == marks]
     if not undo.can_step_forward() or all(edits_since(start) for start in starts):
         return
@@ -103,7 +103,7 @@ def redo(wanted: Sequence[FinishedStep], among: Iterable[FinishedStep], *, to_th
         steps = 0
         while (to_the_end or not step_marks.holds(wanted[-1].mark)) and _step(undo.step_forward):
             steps += 1
-        if not any(step.mark in step_marks.standing() - marks for step in wanted):
+        if not any(step.mark in step_marks.in_file() - marks for step in wanted):
             for _ in range(steps):
                 undo.step_back()
 

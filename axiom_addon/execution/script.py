@@ -15,14 +15,14 @@ import bpy
 from ...core.api_changes import advice_for
 from ...core.errors import AxiomError, nearest
 from ...safety import rules
-from ...safety.audit_hook import backstop
+from ...safety.audit_hook import auditing
 from ...safety.checker import drop_unused_imports, find_violations
 from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
 from ...safety.policy import Blocked, Policy, Rule, Stopped, TimedOut, Violation
 from ..bpy_api.check import ApiMistakes, find_mistakes
-from ..bpy_api.failure import Failure
+from ..bpy_api.failure import ScriptFailure
 from ..bpy_api.hints import hints_for
 from .blender_guard import BlenderGuard, PrivilegedGuard, rule_for_name
 from .call import Call
@@ -84,7 +84,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
         with (
             redirect_stdout(call.output),
             redirect_stderr(call.output),
-            nullcontext() if is_privileged else backstop(guard),
+            nullcontext() if is_privileged else auditing(guard),
         ):
             try:
                 exec(code, namespace)
@@ -116,7 +116,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
     failed = ScriptFailed(type(error).__name__)
     # Reading a script's own objects runs its code, which can raise anything, and that must not hide its error.
     with suppress(BaseException):
-        failure = Failure(error, parse_script(source), guard.last_owners)
+        failure = ScriptFailure(error, parse_script(source), guard.last_owners)
         failed = ScriptFailed(_format_traceback(error, source), failure.line)
         failed.hints = [capped(hint) for hint in hints_for(failure)]
     return guard.stopped if isinstance(guard.stopped, TimedOut) else failed

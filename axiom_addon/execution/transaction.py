@@ -14,7 +14,7 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
-from ..findings.runner import Inspection
+from ..findings.runner import StepChecker
 from ..findings.step import Baseline
 from ..inspection import step_marks
 from ..inspection.changes import changed_columns, compare, modified_aspects
@@ -192,7 +192,7 @@ class Transaction:
             aspects = modified_aspects(self.before, self._after)
         if edits := self.call.request.artist_edits:
             edits.protect(self.before, self._after)
-        self._inspection = Inspection(self._baseline, self._after, aspects, self.call.scripts)
+        self._checker = StepChecker(self._baseline, self._after, aspects, self.call.scripts)
         return self._with_pixel_changes(compare(self.before, self._after, aspects))
 
     def commit(self, changes: Changes, step_name: str) -> None:
@@ -201,7 +201,7 @@ class Transaction:
         report.changes = changes
         if changes:  # Before the return to the user's mode, in which meshes cannot be read.
             with in_viewport():
-                report.findings += self._inspection.findings()
+                report.findings += self._checker.findings()
         self.call.beyond_undo |= self.outside_undo.changed()
         self._save_lost_pixels()
         # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
@@ -221,7 +221,7 @@ class Transaction:
             self._finished = FinishedStep(
                 step_name,
                 changes,
-                self._inspection,
+                self._checker,
                 self._random_state,
                 scene.frame_current,
                 self.call.is_repeatable,
@@ -231,7 +231,7 @@ class Transaction:
             request.steps.append(self._finished)
             if request.artist_edits:
                 request.artist_edits.note_step(self._finished)
-            change_history.note_step(self.before, self._inspection.after)
+            change_history.note_step(self.before, self._checker.after)
             self._keep_recovery_copy()
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         self._report_beyond_undo()

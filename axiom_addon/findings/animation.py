@@ -11,7 +11,7 @@ import numpy as np
 from ..inspection.animation import action_curves, keyed_curves
 from ..inspection.digest import read_all
 from .registry import Fault, check, check_each
-from .step import Step, remembered
+from .step import StepChanges, remembered
 from .wording import quoted
 
 _LEAST_CHANGE = 1e-5
@@ -73,7 +73,7 @@ def _keys_repeatedly(script: str) -> bool:
 
 
 @check("static_animation")
-def still_action(step: Step) -> Iterator[Fault]:
+def still_action(step: StepChanges) -> Iterator[Fault]:
     # An action with a fake user is kept for later, as a pose is.
     causes = {action: _why_static(action) for action in step.comparable("actions") if not action.use_fake_user}
     still = [action for action, cause in causes.items() if cause and cause != step.earlier(_why_static_before, action)]

@@ -16,7 +16,7 @@ from .contacts import Contacts, ScenePart, bounds, span
 from .earlier_contacts import EarlierContacts
 from .floating import floating_words
 from .registry import Fault, check
-from .step import Step
+from .step import StepChanges
 from .wording import listed, metres, offset, quoted
 
 _MAX_NEIGHBOURS = 24
@@ -46,7 +46,7 @@ class _Miss:
 
 
 @check("detached_part")
-def detached_part(step: Step) -> Iterator[Fault]:
+def detached_part(step: StepChanges) -> Iterator[Fault]:
     if not len(step.placed_rows):
         return
     finder = _MissFinder(step)
@@ -67,7 +67,7 @@ def _changes_place(part: ScenePart) -> bool:
 
 
 class _MissFinder:
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: StepChanges) -> None:
         self._step, self._contacts = step, Contacts(step)
         self._earlier = EarlierContacts(step, self._contacts)
         self._placed = set(step.placed_rows.tolist())

@@ -12,7 +12,7 @@ from ..inspection.digest import read_all
 from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import evaluated
 from .registry import Fault, check
-from .step import Step, is_shown, remembered
+from .step import StepChanges, is_shown, remembered
 from .wording import listed, quoted
 
 Rgb = tuple[float, ...]
@@ -52,7 +52,7 @@ def _renders_as(material: Any, color: Sequence[float]) -> bool:
     return any(not isinstance(shown, str) and not _differ(shown, color) for shown in _colors(material)[1])
 
 
-def _got_a_rendered_color(step: Step, material: Any) -> bool:
+def _got_a_rendered_color(step: StepChanges, material: Any) -> bool:
     rendered = _colors(material)[1]
     earlier = step.earlier(_colors, material)
     return rendered != earlier[1] if earlier else any(isinstance(c, str) or _differ(c, _DEFAULT_GREY) for c in rendered)
@@ -64,7 +64,7 @@ def _renders_viewport_colors() -> bool:
 
 
 @check("viewport_only_color")
-def material_color(step: Step) -> Iterator[Fault]:
+def material_color(step: StepChanges) -> Iterator[Fault]:
     if _renders_viewport_colors():
         return
     for material in step.comparable("materials"):
@@ -82,7 +82,7 @@ def material_color(step: Step) -> Iterator[Fault]:
 
 
 @check("viewport_only_color")
-def object_color(step: Step) -> Iterator[Fault]:
+def object_color(step: StepChanges) -> Iterator[Fault]:
     if _renders_viewport_colors():
         return
     for item in step.changed("objects"):
@@ -133,7 +133,7 @@ def _used_slots(item: Any) -> set[int]:
 
 
 @check("unused_material")
-def unused_material(step: Step) -> Iterator[Fault]:
+def unused_material(step: StepChanges) -> Iterator[Fault]:
     made = [material for material in step.changed("materials") if step.is_new(material) and not material.use_fake_user]
     users = bpy.data.user_map(subset=made) if made else {}
     changed = list(step.changed("objects"))

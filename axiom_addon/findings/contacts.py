@@ -9,7 +9,7 @@ import numpy as np
 from ...core.names import stem
 from ..inspection.layout import Array, box_gaps
 from ..inspection.solid import WITH_SURFACE, Solid, gap
-from .step import Step, is_shown
+from .step import StepChanges, is_shown
 
 MAX_ASSEMBLY_PARTS = 200
 _MAX_SIBLINGS = 24
@@ -75,7 +75,7 @@ def span(parts: Iterable[ScenePart]) -> float:
 class Contacts:
     """Only the neighbourhood of what the step placed is searched, so a large scene costs little more."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: StepChanges) -> None:
         self._step = step
         layout, placed = step.layout, step.placed_rows
         low, high = layout.boxes

@@ -5,13 +5,13 @@ import numpy as np
 from ..inspection.layout import box_gaps
 from ..inspection.solid import Solid, gap
 from .contacts import Contacts, ScenePart
-from .step import Step
+from .step import StepChanges
 
 _MAX_PARTNERS = 12
 
 
 class EarlierContacts:
-    def __init__(self, step: Step, contacts: Contacts) -> None:
+    def __init__(self, step: StepChanges, contacts: Contacts) -> None:
         self._step, self._contacts = step, contacts
         self._solids: dict[ScenePart, Solid | None] = {}
 

@@ -16,7 +16,7 @@ from ..inspection.shading import color_sockets, uses_nodes
 from ..inspection.solid import WITH_SURFACE, Solid, evaluated
 from ..inspection.topology import Topology
 from .registry import Fault, check
-from .step import Step, is_shown, remembered
+from .step import StepChanges, is_shown, remembered
 from .wording import listed, quoted
 
 MAX_CHECKED_FACES = 200_000
@@ -32,7 +32,7 @@ def _had_faces(item: Any) -> bool:
 
 
 @check("empty_mesh")
-def empty_mesh(step: Step) -> Iterator[Fault]:
+def empty_mesh(step: StepChanges) -> Iterator[Fault]:
     @functools.cache
     def instancers() -> set[Any]:
         copies = bpy.context.evaluated_depsgraph_get().object_instances
@@ -85,7 +85,7 @@ def _faces_to_flip(mesh: Any) -> int:
         shape.free()
 
 
-def _is_seen_from_inside(step: Step, item: Any) -> bool:
+def _is_seen_from_inside(step: StepChanges, item: Any) -> bool:
     """Whether inward normals are probably intended, as for a room, a sky dome or a cartoon outline."""
     if any(slot.material and slot.material.use_backface_culling for slot in item.material_slots):
         return True
@@ -96,7 +96,7 @@ def _is_seen_from_inside(step: Step, item: Any) -> bool:
 
 
 @check("inverted_normals")
-def inverted_normals(step: Step) -> Iterator[Fault]:
+def inverted_normals(step: StepChanges) -> Iterator[Fault]:
     for mesh in step.comparable("meshes"):
         if len(mesh.polygons) > MAX_CHECKED_FACES:
             step.not_compared.add(f"the normals of {mesh.name}, which has over {MAX_CHECKED_FACES:,} faces")
@@ -129,7 +129,7 @@ def _degeneracy(matrix: Array, extent: Array) -> str | None:
 
 
 @check("degenerate_transform")
-def degenerate_transform(step: Step) -> Iterator[Fault]:
+def degenerate_transform(step: StepChanges) -> Iterator[Fault]:
     for item in step.changed("objects"):
         basis = item.matrix_basis
         if abs(basis.determinant()) > _LEAST_SCALE and basis.translation.length + basis.median_scale < _FARTHEST:
@@ -145,7 +145,7 @@ def degenerate_transform(step: Step) -> Iterator[Fault]:
             yield Fault(item, f"{quoted(item)} cannot be seen properly: {cause}. Give it real values.")
 
 
-def _is_plain_surface(step: Step, item: Any) -> bool:
+def _is_plain_surface(step: StepChanges, item: Any) -> bool:
     """False for objects that may share a place on purpose: animated, simulated, see-through or volumetric ones."""
     if item.type not in WITH_SURFACE or not is_shown(item) or item in step.helpers or item.particle_systems:
         return False
@@ -156,7 +156,7 @@ def _is_plain_surface(step: Step, item: Any) -> bool:
     return not (is_animated or any(modifier.type in ("CLOTH", "FLUID", "ARMATURE") for modifier in item.modifiers))
 
 
-def _were_together(step: Step, items: list[Any]) -> bool:
+def _were_together(step: StepChanges, items: list[Any]) -> bool:
     rows = [step.earlier_row(item) for item in items]
     if not step.baseline or None in rows:
         return False
@@ -165,7 +165,7 @@ def _were_together(step: Step, items: list[Any]) -> bool:
 
 
 @check("coincident_objects")
-def coincident_objects(step: Step) -> Iterator[Fault]:
+def coincident_objects(step: StepChanges) -> Iterator[Fault]:
     layout = step.layout
     rows = np.flatnonzero(layout.has_geometry)
     low, high = layout.boxes

@@ -10,7 +10,7 @@ from ..inspection.layout import Array, box_gaps
 from ..inspection.solid import positions
 from ..inspection.space import follows_plainly, world_matrix
 from .registry import Fault, check, check_each
-from .step import Step, remembered
+from .step import StepChanges, remembered
 from .wording import metres, quoted
 
 _NEEDED_POINTERS = {
@@ -99,7 +99,7 @@ def _modifier_ids(item: Any) -> frozenset[int]:
 
 
 @check("inactive_modifier")
-def new_modifier_off_in_renders(step: Step) -> Iterator[Fault]:
+def new_modifier_off_in_renders(step: StepChanges) -> Iterator[Fault]:
     """Only new modifiers are reported, since switching off an existing one is an ordinary request."""
     for item in step.comparable("objects"):
         for modifier in item.modifiers:
@@ -172,7 +172,7 @@ def _had_unweighted(item: Any) -> bool:
 
 
 @check("unweighted_vertices")
-def unweighted_vertices(step: Step) -> Iterator[Fault]:
+def unweighted_vertices(step: StepChanges) -> Iterator[Fault]:
     for item in step.comparable("objects"):
         if not step.earlier(_had_unweighted, item) and (counts := _unweighted(item)) and counts[0]:
             sampled = " sampled" if counts[1] < len(item.data.vertices) else ""

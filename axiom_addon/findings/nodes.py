@@ -9,7 +9,7 @@ import bpy
 
 from ..inspection.shading import active_output, is_working, uses_nodes
 from .registry import Fault, check, check_each
-from .step import Step, remembered
+from .step import StepChanges, remembered
 from .wording import listed, quoted
 
 _TREE_OWNERS = ("materials", "worlds", "node_groups")
@@ -97,7 +97,7 @@ def _is_idle_on_purpose(node: Any, tree: Any) -> bool:
 
 
 @check("disconnected_shader")
-def idle_nodes(step: Step) -> Iterator[Fault]:
+def idle_nodes(step: StepChanges) -> Iterator[Fault]:
     for owner in step.comparable(*_TREE_OWNERS):
         if not (tree := _tree(owner)) or _lacks_surface(owner):
             continue

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .step import Function, Step, remembered
+from .step import Function, StepChanges, remembered
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Fault:
 
 
 # Each check with its code, in the order that they run.
-CHECKS: list[tuple[str, Callable[[Step], Iterable[Fault]]]] = []
+CHECKS: list[tuple[str, Callable[[StepChanges], Iterable[Fault]]]] = []
 
 
 def check(code: str) -> Callable[[Function], Function]:
@@ -45,7 +45,7 @@ def check_each(code: str, *kinds: str) -> Callable[[Function], Function]:
             return frozenset(fault.key for fault in function(item)) if is_in_use else frozenset()
 
         @check(code)
-        def new_faults(step: Step) -> Iterable[Fault]:
+        def new_faults(step: StepChanges) -> Iterable[Fault]:
             for item in step.comparable(*kinds):
                 known = step.earlier(fault_keys, item) or ()
                 yield from (fault for fault in function(item) if fault.key not in known)

@@ -10,7 +10,7 @@ from ...core.report import Finding
 from ..inspection.changes import with_owners
 from ..inspection.snapshot import Snapshot
 from .registry import CHECKS
-from .step import Baseline, OutOfTime, Step
+from .step import Baseline, OutOfTime, StepChanges
 
 STEP_SECONDS = 0.5
 MAX_PER_CODE = 5
@@ -20,7 +20,7 @@ _MAX_NAMED = 5
 Identity = tuple[str, int, Hashable]
 
 
-def run_checks(step: Step, seconds: float, codes: Iterable[str] | None = None) -> dict[Identity, Finding]:
+def run_checks(step: StepChanges, seconds: float, codes: Iterable[str] | None = None) -> dict[Identity, Finding]:
     found: dict[Identity, Finding] = {}
     unfinished, broken = [], []
     wanted = [(code, function) for code, function in CHECKS if codes is None or code in codes]
@@ -65,7 +65,7 @@ def abridged(findings: Iterable[Finding]) -> list[Finding]:
 
 
 @dataclass
-class Inspection:
+class StepChecker:
     """Runs the checks on one step's changes. It holds no reference to Blender's data, so it is safe across undo."""
 
     baseline: Baseline
@@ -74,17 +74,17 @@ class Inspection:
     scripts: list[str]
     warned: set[Identity] = field(default_factory=set)
 
-    def _step(self) -> Step:
+    def _step(self) -> StepChanges:
         before = self.baseline.snapshot
         new = set().union(*(self.after.outlines[kind].keys() - old.keys() for kind, old in before.outlines.items()))
-        return Step(self.baseline, with_owners(before, self.after, self.aspects), new, self.scripts)
+        return StepChanges(self.baseline, with_owners(before, self.after, self.aspects), new, self.scripts)
 
     def findings(self) -> list[Finding]:
         found = run_checks(self._step(), STEP_SECONDS)
         self.warned = {identity for identity, finding in found.items() if finding.severity == "warning"}
         return abridged(found.values())
 
-    def standing(self) -> dict[Identity, Finding]:
+    def remaining_warnings(self) -> dict[Identity, Finding]:
         """Runs the checks again, and returns the step's warnings that still apply."""
         found = run_checks(self._step(), STEP_SECONDS, {code for code, _, _ in self.warned}) if self.warned else {}
         return {identity: finding for identity, finding in found.items() if identity in self.warned}

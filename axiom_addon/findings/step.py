@@ -73,7 +73,7 @@ class Baseline:
 
 
 @dataclass
-class Step:
+class StepChanges:
     """The changes that the checks look at. With no baseline, the whole file counts as new.
 
     This holds references to Blender's data, so it must not be kept after the checks have run.
@@ -90,7 +90,7 @@ class Step:
     _listed: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
-    def of_everything(cls, objects: list[Any] | None = None) -> "Step":
+    def of_everything(cls, objects: list[Any] | None = None) -> "StepChanges":
         """Treats the whole file as new, or only these objects and everything that they use."""
         if objects is None:
             return cls(None, {}, {uid for kind in data_kinds() for uid in session_uids(getattr(bpy.data, kind))})

@@ -11,7 +11,7 @@ from ..inspection.screen import View
 from ..inspection.shading import color_sockets, emission, uses_nodes
 from ..inspection.snapshot import session_uids
 from .registry import Fault, check
-from .step import Step, is_shown
+from .step import StepChanges, is_shown
 from .wording import listed, quoted
 
 # The factory world is 0.05, and leaves a render nearly black.
@@ -19,7 +19,7 @@ _LEAST_WORLD_BRIGHTNESS = 0.1
 
 
 @check("unlinked_object")
-def unlinked_object(step: Step) -> Iterator[Fault]:
+def unlinked_object(step: StepChanges) -> Iterator[Fault]:
     others = [scene for scene in bpy.data.scenes if scene != bpy.context.scene]
     in_scenes = set(step.layout.uids).union(*(session_uids(scene.objects) for scene in others))
     suspects = (step.new_uids | (step.baseline.in_scenes if step.baseline else frozenset())) - in_scenes
@@ -48,7 +48,7 @@ def unlinked_object(step: Step) -> Iterator[Fault]:
 
 
 @check("outside_camera")
-def outside_camera(step: Step) -> Iterator[Fault]:
+def outside_camera(step: StepChanges) -> Iterator[Fault]:
     scene: Any = bpy.context.scene
     if not (view := View.of_camera()):
         return
@@ -75,7 +75,7 @@ def _world_gives_light(world: Any) -> bool:
 
 
 @check("no_light")
-def no_light(step: Step) -> Iterator[Fault]:
+def no_light(step: StepChanges) -> Iterator[Fault]:
     scene: Any = bpy.context.scene
     light = type_codes()["LIGHT"]
     lights = [step.objects[row] for row in np.flatnonzero(step.layout.types == light)]

@@ -81,7 +81,7 @@ class Snapshot:
     def __init__(self, like: "Snapshot | None" = None, and_like: "Snapshot | None" = None) -> None:
         """`like` and `and_like` are earlier snapshots. Whatever they read in detail, this one does too."""
         detailed = {uid for earlier in (like, and_like) if earlier for uid in earlier.details}
-        self.step_marks = step_marks.standing()
+        self.step_marks = step_marks.in_file()
         self.outlines: dict[str, dict[int, tuple[Any, ...]]] = {}
         self.details: dict[int, dict[str, Any]] = {}
         self.is_complete = True

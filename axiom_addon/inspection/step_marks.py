@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 _KEPT_MARKS = 256
 
 
-def standing() -> frozenset[str]:
+def in_file() -> frozenset[str]:
     """The marks of the steps that the open file holds."""
     scenes: Any = bpy.data.scenes
     stored = (scene.get(PROPERTY) for scene in scenes if not scene.library)
@@ -31,7 +31,7 @@ def _parsed(text: str) -> frozenset[str]:
 
 def holds(mark: str) -> bool | None:
     """Whether the file holds the step. None for a step with no mark, or one so old that its mark was dropped."""
-    marks = standing()
+    marks = in_file()
     if mark in marks:
         return True
     return None if not mark or (len(marks) >= _KEPT_MARKS and mark < min(marks)) else False

@@ -4,7 +4,7 @@ import math
 import time
 
 from ...core.errors import AxiomError
-from ...core.serving import Listening, access_token, http_url, notes_folder
+from ...core.serving import ListenerConfig, access_token, endpoints_folder, http_url
 from ...core.settings import load_settings
 from .host import mcp_host
 
@@ -19,7 +19,7 @@ def start_server(port: int | None = None, *, bridge_port: int | None = None) -> 
         port = before.http_port if is_server_running() else load_settings().mcp_port
     try:
         mcp_host.listen_now(
-            Listening(port, before.bridge_port if bridge_port is None else bridge_port, str(notes_folder()))
+            ListenerConfig(port, before.bridge_port if bridge_port is None else bridge_port, str(endpoints_folder()))
         )
     except AxiomError:
         mcp_host.listen(before)
@@ -30,7 +30,7 @@ def start_server(port: int | None = None, *, bridge_port: int | None = None) -> 
 
 def stop_server() -> None:
     """Closes both ports. Calls that have not started never will."""
-    mcp_host.listen_now(Listening())
+    mcp_host.listen_now(ListenerConfig())
 
 
 def restart_server(port: int | None = None) -> dict[str, object]:

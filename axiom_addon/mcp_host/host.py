@@ -11,7 +11,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.services import Services
-from ...core.serving import Listening
+from ...core.serving import ListenerConfig
 from ..worker_link.connection import worker
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _RESTART_PAUSE_SECONDS = 2
 
 class McpHost:
     def __init__(self) -> None:
-        self.wanted = Listening()
+        self.wanted = ListenerConfig()
         # The keys of `ports` and `errors` are the two servers: "mcp" and "bridges".
         self.ports: dict[str, int | None] = {}
         self.errors: dict[str, str] = {}
@@ -42,7 +42,7 @@ class McpHost:
         self.queue = self.queue or CallQueue(lambda: self.on_change())
         return self.queue
 
-    def listen(self, wanted: Listening) -> None:
+    def listen(self, wanted: ListenerConfig) -> None:
         """Asks the worker to open or close ports, and returns at once. Its answer fills `ports` and `errors`."""
         self.wanted, self.errors, self._asked_at = wanted, {}, time.monotonic()
         self.call_queue()
@@ -56,7 +56,7 @@ class McpHost:
         if not bpy.app.timers.is_registered(_tick):
             bpy.app.timers.register(_tick, persistent=True)
 
-    def listen_now(self, wanted: Listening) -> None:
+    def listen_now(self, wanted: ListenerConfig) -> None:
         """Like `listen`, but waits for the answer, and raises AxiomError if a server could not start."""
         self.listen(wanted)
         while self._unanswered and time.monotonic() < self._asked_at + _START_SECONDS:
@@ -94,7 +94,7 @@ class McpHost:
         if self.queue:
             self.queue.clear()
             worker.close()
-        self.wanted, self.ports, self.errors = Listening(), {}, {}
+        self.wanted, self.ports, self.errors = ListenerConfig(), {}, {}
 
 
 mcp_host = McpHost()

@@ -67,7 +67,7 @@ def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str =
         raise AxiomError(f"Blender cannot render {path}: {error}") from None
 
 
-def leave(status: int) -> NoReturn:
+def exit_process(status: int) -> NoReturn:
     """Ends a process that has loaded the bpy module, without Python's own shutdown, in which bpy 4.2 often crashes."""
     worker.close_and_wait()
     release_claims()

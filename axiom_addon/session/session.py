@@ -13,7 +13,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings
 from ...core.usage import Usage
-from ...core.wire import MAX_PROMPT_CHARACTERS, Choice, Prompt
+from ...core.wire import MAX_PROMPT_CHARACTERS, ModelChoice, Prompt
 from ...safety.policy import Policy
 from ..execution import change_history
 from ..execution.approval_flow import ApprovalFlow
@@ -99,7 +99,7 @@ class Session:
         prompt = self._prompt(settings, request, online=online)
         prompt.text, prompt.scene, prompt.outline, prompt.mentioned = text, scene, outline, mentioned
         prompt.pictures, prompt.history = list(pictures), self.history
-        prompt.artist_changes = self._notes | merge_changes(edits.take_news())
+        prompt.artist_changes = self._notes | merge_changes(edits.take_changes())
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)
@@ -140,7 +140,7 @@ class Session:
     def _prompt(self, settings: Settings, request: Request, *, online: bool) -> Prompt:
         return Prompt(
             tools=catalog(),
-            choice=Choice.of(settings, online=online),
+            choice=ModelChoice.of(settings, online=online),
             step_limit=settings.step_limit,
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
@@ -233,7 +233,7 @@ class Session:
             self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "review":
-            self._reply(message["id"], change_history.standing_warnings(self.request.steps if self.request else ()))
+            self._reply(message["id"], change_history.remaining_warnings(self.request.steps if self.request else ()))
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
         elif kind == "done":
@@ -288,7 +288,7 @@ class Session:
     def _artist_changes(self, request: Request) -> Json:
         """The fields to add to a report, which say what the artist has done since the model was last told."""
         with in_viewport():
-            changes = with_placements(merge_changes(self._artist_edits.take_news()))
+            changes = with_placements(merge_changes(self._artist_edits.take_changes()))
         if request.permissions.policy is not self._policy_known_to_model:
             self._policy_known_to_model = request.permissions.policy
             changes["chose_the_mode"] = _ASK_MODE if request.permissions.policy is Policy.READ_ONLY else _OTHER_MODE
@@ -306,7 +306,7 @@ class Session:
             self._pending.started.cancel()
         request, usage = self.request, vars(self.request_usage)
         try:
-            warnings = change_history.standing_warnings(request.steps)
+            warnings = change_history.remaining_warnings(request.steps)
         finally:
             self.request = self.question = self.progress = self._pending = None
         end_request(request)

@@ -20,7 +20,7 @@ from ..execution.result_limit import page_of_last_cut
 from ..execution.schema import Between
 from ..findings.registry import CHECKS
 from ..findings.runner import run_checks
-from ..findings.step import Step
+from ..findings.step import StepChanges
 from ..inspection.changes import compare
 from ..inspection.mesh_report import analyse_mesh
 from ..inspection.ranking import Ranking
@@ -86,7 +86,7 @@ def find_problems(
         )
     flush_edit_mode()
     evaluate()
-    step = Step.of_everything(with_descendants(list(map(find_object, object_names))) if object_names else None)
+    step = StepChanges.of_everything(with_descendants(list(map(find_object, object_names))) if object_names else None)
     seconds = min(_MAX_PROBLEM_SECONDS, current_call().request.permissions.timeout / 2)
     found = sorted(
         run_checks(step, seconds, [code] if code else None).values(), key=lambda item: item.severity != "warning"

@@ -9,7 +9,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.services import Services
 from ...core.settings import load_settings
-from ...core.wire import Choice
+from ...core.wire import ModelChoice
 from ...safety.workload import estimate_of
 from ..execution.call import current_call
 from ..execution.own_steps import changing
@@ -20,8 +20,8 @@ from ..inspection.credits import give_credit
 from ..worker_link.connection import worker
 from ..worker_link.worker_task import WorkerTask
 from .common.arguments import Vector3
-from .common.paths import PathArgument, place_to_read
-from .files.importing import imported
+from .common.paths import PathArgument, file_or_folder_to_read
+from .files.importing import import_model
 from .materials.pbr.mapping import TextureSize
 from .materials.pbr.materials import create_pbr_material_from_textures
 from .materials.pbr.sets import Convention
@@ -36,9 +36,9 @@ _MAX_QUERY_CHARACTERS = 200
 
 
 def _network_settings() -> Json:
-    """The fields of the user's `Choice`, which has the proxy and says whether this call may go online."""
+    """The fields of the user's `ModelChoice`, which has the proxy and says whether this call may go online."""
     allowed = current_call().request.permissions.online
-    return vars(Choice.of(load_settings(), online=bpy.app.online_access if allowed is None else allowed))
+    return vars(ModelChoice.of(load_settings(), online=bpy.app.online_access if allowed is None else allowed))
 
 
 def _source_name(source: str) -> str:
@@ -47,7 +47,9 @@ def _source_name(source: str) -> str:
 
 
 def _open_package(given: str, item: str | None, limit_mb: float) -> WorkerTask[Json]:
-    return worker.ask_later(Services.open_package, path=str(place_to_read(given)), item=item, max_bytes=limit_mb * 1e6)
+    return worker.ask_later(
+        Services.open_package, path=str(file_or_folder_to_read(given)), item=item, max_bytes=limit_mb * 1e6
+    )
 
 
 @tool("reads")
@@ -66,7 +68,7 @@ def search_assets(
         raise AxiomError(f"The query has {len(query):,} characters, and the limit is {_MAX_QUERY_CHARACTERS}.")
     if source == "LOCAL" and not library_dir:
         raise AxiomError("The source LOCAL needs library_dir, the folder to look in.")
-    library = place_to_read(library_dir) if library_dir else None
+    library = file_or_folder_to_read(library_dir) if library_dir else None
     if library and not library.is_dir():
         raise AxiomError(f"{library} is no folder.")
     return worker.ask_later(
@@ -129,7 +131,7 @@ def import_asset_package(
     call = current_call()
     package = yield _open_package(path, item, max_download_mb)
     asset, kind, main = package["asset"], package["type"], package["path"]
-    call.ledger.spend(estimate_of("import_mb", package["mb"]), package["item"])
+    call.budget.spend(estimate_of("import_mb", package["mb"]), package["item"])
     unused = []
     if kind != "MODEL":
         unused += [("location", any(location)), ("source_unit_meters", bool(source_unit_meters))]
@@ -140,7 +142,7 @@ def import_asset_package(
     if kind == "MODEL":
         if source_unit_meters is None and main.lower().endswith(".obj"):
             note("OBJ files state no unit, so this was read as metres. If the size is wrong, give source_unit_meters.")
-        return {"type": kind} | (yield from imported(Path(main), source_unit_meters or 1, location, asset=asset))
+        return {"type": kind} | (yield from import_model(Path(main), source_unit_meters or 1, location, asset=asset))
 
     def add_asset() -> Json:
         scene: Any = bpy.context.scene

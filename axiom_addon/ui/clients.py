@@ -7,7 +7,7 @@ import bpy
 
 from ...core import launch
 from ...core.home import PACKAGE_NAME, home
-from ...core.serving import Listening, access_token, http_url, notes_folder
+from ...core.serving import ListenerConfig, access_token, endpoints_folder, http_url
 from ...core.settings import load_settings, save_settings
 from ..mcp_host.host import mcp_host
 from ..worker_link.connection import worker
@@ -32,7 +32,9 @@ def _listen(*, mcp: bool | None = None, bridges: bool | None = None) -> None:
     with chat.reporting():
         settings = load_settings()
         if mcp is not None:
-            wanted = Listening(settings.mcp_port, notes_folder=str(notes_folder())) if mcp else Listening()
+            wanted = (
+                ListenerConfig(settings.mcp_port, endpoints_folder=str(endpoints_folder())) if mcp else ListenerConfig()
+            )
             wanted = replace(wanted, bridge_port=mcp_host.wanted.bridge_port)
         if bridges is not None:
             wanted = replace(wanted, bridge_port=settings.bridge_port if bridges else None)

@@ -14,7 +14,7 @@ from .chat import chat
 from .pictures import draw_picture
 from .reverting import can_restore
 from .tweaking import tweaking
-from .undo_state import is_in_scene, standing_steps
+from .undo_state import is_in_scene, steps_in_scene
 from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
 from .wrapping import ELLIPSIS
 
@@ -55,7 +55,7 @@ def draw_exchange(pane: Pane, number: int) -> None:
         for path in exchange.attachments:
             draw_picture(pane, path)
     pane.layout.separator(factor=0.5)
-    is_gone = bool(exchange.changing_steps) and not standing_steps(exchange)
+    is_gone = bool(exchange.changing_steps) and not steps_in_scene(exchange)
     hidden = _hidden_count(exchange)
     if hidden and fold(pane, f"{number}/earlier", translated("{count} earlier", count=hidden)):
         hidden = 0

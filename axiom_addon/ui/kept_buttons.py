@@ -9,7 +9,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...storage.buttons import MAX_NAME_CHARACTERS, Action, actions_folder, load_actions, save_action
+from ...storage.buttons import MAX_NAME_CHARACTERS, KeptButton, buttons_folder, load_buttons, save_button
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .step_commands import entry_at
@@ -18,18 +18,18 @@ from .widgets import Button, Pane, button, translated
 
 
 @functools.lru_cache(maxsize=1)
-def _loaded(folder: Path, changed: int) -> tuple[dict[Path, Action], list[str]]:
-    return load_actions()
+def _loaded(folder: Path, changed: int) -> tuple[dict[Path, KeptButton], list[str]]:
+    return load_buttons()
 
 
-def kept() -> tuple[dict[Path, Action], list[str]]:
+def kept() -> tuple[dict[Path, KeptButton], list[str]]:
     """The kept buttons, and the problems in reading them. They are read again whenever their folder changes."""
-    folder = actions_folder()
+    folder = buttons_folder()
     return _loaded(folder, folder.stat().st_mtime_ns) if folder.is_dir() else ({}, [])
 
 
-def _find(file: str) -> Action:
-    if not (action := load_actions()[0].get(actions_folder() / file)):
+def _find(file: str) -> KeptButton:
+    if not (action := load_buttons()[0].get(buttons_folder() / file)):
         raise AxiomError("That button has been deleted.")
     return action
 
@@ -55,7 +55,7 @@ class AXIOM_OT_keep_step(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         with chat.reporting():
             step = entry_at(self.key).step or {}
-            save_action(Action(self.title.strip(), step["tool"], step["args"], step.get("subjects", [])))
+            save_button(KeptButton(self.title.strip(), step["tool"], step["args"], step.get("subjects", [])))
             _loaded.cache_clear()
         return FINISHED
 
@@ -80,7 +80,7 @@ def delete_button(file: str) -> None:
     """Delete this button"""
 
     def delete() -> None:
-        (actions_folder() / file).unlink(missing_ok=True)
+        (buttons_folder() / file).unlink(missing_ok=True)
         _loaded.cache_clear()
 
     chat.confirmation = Confirmation(translated("Delete the button {name}?", name=_find(file).name), {"Delete": delete})

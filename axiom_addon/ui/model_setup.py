@@ -10,7 +10,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.services import Arguments, Result, Service, Services
 from ...core.settings import load_settings
-from ...core.wire import Choice
+from ...core.wire import ModelChoice
 from ...providers.vendors import key_account
 from ..worker_link.connection import worker
 from .chat import redraw
@@ -36,7 +36,7 @@ class ModelSetup:
         self._provider_settings: tuple[Any, ...] | None = None
         self._unanswered = 0
         # The model that was last loaded ahead of a request, and when.
-        self._preloaded: tuple[Choice, float] | None = None
+        self._preloaded: tuple[ModelChoice, float] | None = None
 
     @property
     def is_waiting(self) -> bool:
@@ -155,11 +155,11 @@ class ModelSetup:
 model_setup = ModelSetup()
 
 
-def _choice() -> Choice:
-    return Choice.of(load_settings(), online=bpy.app.online_access)
+def _choice() -> ModelChoice:
+    return ModelChoice.of(load_settings(), online=bpy.app.online_access)
 
 
-def account_of(choice: Choice) -> str | None:
+def account_of(choice: ModelChoice) -> str | None:
     """The name that the provider's key is stored under. None if it needs no key, or a model must be chosen first."""
     try:
         return None if choice.provider == "ollama" else key_account(choice.provider, choice.model)

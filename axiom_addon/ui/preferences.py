@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings, load_settings, save_settings
-from ...core.wire import Choice
+from ...core.wire import ModelChoice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
 from .chat import chat
 from .commands import command
@@ -203,7 +203,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
 
     def draw_choice(self, pane: Pane, *, is_compact: bool = False) -> None:
         """The provider, with its key, model and address. A sidebar has no room for labels beside the fields."""
-        choice = Choice.of(load_settings(), online=bpy.app.online_access)
+        choice = ModelChoice.of(load_settings(), online=bpy.app.online_access)
         vendor = find_vendor(choice.provider)
         model_setup.follow_choice()
 

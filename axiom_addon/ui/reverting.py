@@ -14,7 +14,7 @@ from ...storage.prompts import Draft
 from ...transcript.entries import Exchange
 from .chat import Confirmation, chat
 from .commands import command, soon
-from .undo_state import is_in_scene, standing_steps
+from .undo_state import is_in_scene, steps_in_scene
 from .widgets import translated
 
 
@@ -24,7 +24,7 @@ def revert(number: int, then: Callable[[], None] | None = None, *, is_confirmed:
 
     _require_idle()
     exchange, request = chat.exchanges[number], chat.requests.get(number)
-    if standing_steps(exchange):
+    if steps_in_scene(exchange):
         if not (request and request.steps and rewind.is_still_open(request.steps[0].before)):
             return _offer_recovery_copy(number, then)
         if not is_confirmed and (edits := rewind.edits_beside(request.steps)):
@@ -40,10 +40,10 @@ def revert(number: int, then: Callable[[], None] | None = None, *, is_confirmed:
 
 def can_restore(number: int) -> bool:
     exchange = chat.exchanges[number]
-    if number not in chat.requests or len(standing_steps(exchange)) == len(exchange.changing_steps):
+    if number not in chat.requests or len(steps_in_scene(exchange)) == len(exchange.changing_steps):
         return False
     title = _title_of_replay(exchange)
-    return not any(later.prompt == title and standing_steps(later) for later in chat.exchanges[number + 1 :])
+    return not any(later.prompt == title and steps_in_scene(later) for later in chat.exchanges[number + 1 :])
 
 
 def restore(number: int) -> None:

@@ -138,7 +138,7 @@ class Tweaking:
             self.redo(tweak.tool, with_values(tweak.arguments, {field.path: value for field, value in changed}))
 
     def redo(self, tool: str, arguments: Json) -> None:
-        from ..execution.change_history import standing_warnings
+        from ..execution.change_history import remaining_warnings
         from ..session.mentions import with_subjects
 
         tweak, entry = self.tweak, self.entry
@@ -160,7 +160,7 @@ class Tweaking:
             else:
                 exchange.entries[place] = Entry("notice", chat.problem)
                 self.withdraw()
-            exchange.set_warnings(standing_warnings(tweak.request.steps))
+            exchange.set_warnings(remaining_warnings(tweak.request.steps))
             exchange.is_reverted = False  # The undo handler set this while the step was briefly undone.
         chat.save(exchange)
 

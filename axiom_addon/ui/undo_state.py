@@ -14,7 +14,7 @@ def is_in_scene(step: Json, exchange: Exchange | None = None) -> bool:
     return not (step.get("is_undone") or (exchange and exchange.is_reverted))
 
 
-def standing_steps(exchange: Exchange) -> list[Json]:
+def steps_in_scene(exchange: Exchange) -> list[Json]:
     return [step for step in exchange.changing_steps if is_in_scene(step, exchange)]
 
 
@@ -23,7 +23,7 @@ def record_undone_steps() -> None:
 
     A step that the file lacked when it was opened was never saved, and the artist may well want to export it.
     """
-    chat.seen_marks |= step_marks.standing()
+    chat.seen_marks |= step_marks.in_file()
     for exchange in chat.loaded_conversation.exchanges if chat.loaded_conversation else ():
         steps = [step for step in exchange.changing_steps if step.get("mark") in chat.seen_marks]
         if flipped := [step for step in steps if step.get("is_undone", False) == is_in_scene(step)]:

@@ -156,7 +156,7 @@ def test_sketchfab_says_why_it_gives_nothing(sites, refusal, monkeypatch):
     sites.sketchfab.add("b" * 32, "Statue", b"", is_downloadable=False)
     assert "does not offer" in refusal(download("b" * 32))
     assert "search_assets" in refusal(download("c" * 32))
-    keys.look_again()
+    keys.clear_cache()
     monkeypatch.setenv("SKETCHFAB_API_KEY", "a-wrong-token")
     assert "refused the API token" in (message := refusal(download(BOAT))) and "a-wrong-token" not in message
     monkeypatch.delenv("SKETCHFAB_API_KEY")

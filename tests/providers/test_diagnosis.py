@@ -44,5 +44,5 @@ def test_the_real_window_is_read_from_an_overflow(status, body):
 
 
 def test_only_a_gateways_own_failure_is_worth_another_try():
-    passing = [isinstance(diagnose(ENDPOINT, status, "<html>"), faults.Passing) for status in (200, 403, 502)]
+    passing = [isinstance(diagnose(ENDPOINT, status, "<html>"), faults.Transient) for status in (200, 403, 502)]
     assert passing == [False, False, True]

@@ -10,11 +10,11 @@ import bpy
 import pytest
 from axiom.axiom_addon import ui
 from axiom.axiom_addon.ui.chat import chat
-from axiom.axiom_addon.ui.undo_state import standing_steps
+from axiom.axiom_addon.ui.undo_state import steps_in_scene
 from axiom.axiom_addon.worker_link.connection import worker
 from axiom.core.settings import Settings, load_settings, save_settings
 from axiom.storage import error_journal
-from axiom.storage.buttons import load_actions
+from axiom.storage.buttons import load_buttons
 from axiom.storage.conversations import folder_for, stored_for
 from axiom.storage.repairs import Failure
 from axiom.storage.scores import Results
@@ -119,7 +119,7 @@ def test_the_conversation_is_listed_shown_and_continued(garden, server, tmp_path
     assert [entry.kind for entry in lift.entries] == ["notice", "failed_step", "step", "reply"]
     assert (cone.status, lift.status, chat.usage.tokens) == ("ok", "ok", 5_250)
     # Version 0.1.0 left no marks in the scene, and its steps must not be shown as missing from the file for that.
-    assert [len(standing_steps(exchange)) for exchange in chat.exchanges] == [1, 1]
+    assert [len(steps_in_scene(exchange)) for exchange in chat.exchanges] == [1, 1]
     bpy.ops.axiom.export_conversation(filepath=str(tmp_path / "shown.md"), form="MARKDOWN")
     shown = (tmp_path / "shown.md").read_text(encoding="utf-8")
     assert all(part in shown for part in ("> Lift the cube", "LIFT = 1.5", "The cube is 1.5 m higher."))
@@ -144,7 +144,7 @@ def test_the_lesson_is_found_by_its_tag_and_by_its_text(stored):
 
 
 def test_the_button_runs_on_the_selection(garden):
-    buttons, problems = load_actions()
+    buttons, problems = load_buttons()
     assert ([button.name for button in buttons.values()], problems) == (["Lift"], [])
     user_selects("Brick", "Épicéa")
     bpy.ops.axiom.run_button(file=next(iter(buttons)).name)

@@ -9,7 +9,7 @@ from axiom.core.serving import access_token
 from axiom.core.settings import Settings, load_settings, save_settings
 from axiom.providers import keys
 from axiom.storage import error_journal
-from axiom.storage.buttons import load_actions
+from axiom.storage.buttons import load_buttons
 from axiom.storage.conversations import Conversation
 from axiom.storage.records import read_record
 from axiom.storage.repairs import Failure
@@ -19,14 +19,14 @@ SECRET = "sk-never-shown"
 
 
 def button_name(path):
-    actions, problems = load_actions()
+    actions, problems = load_buttons()
     if problems:
         raise AxiomError(*problems)
     return actions[path].name
 
 
 def stored_key(path):
-    keys.look_again()
+    keys.clear_cache()
     return keys.find_key("deepseek").secret
 
 
@@ -48,7 +48,7 @@ KINDS = {
 @pytest.fixture(autouse=True)
 def no_key_stays_cached(own_home):
     yield
-    keys.look_again()
+    keys.clear_cache()
 
 
 def store(path, text, encoding="utf-8"):

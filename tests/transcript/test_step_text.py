@@ -4,7 +4,7 @@ import pytest
 from axiom.axiom_addon.session.fields import fields_of, with_values
 from axiom.core.markdown import blocks, plain_lines, unfenced
 from axiom.core.names import mentions
-from axiom.storage.buttons import Action, subjects_of
+from axiom.storage.buttons import KeptButton, subjects_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,7 +69,7 @@ def test_new_values_change_nothing_else(count, height, words, separator):
 @given(st.text(min_size=1, max_size=30))
 def test_any_selected_name_stays_text_in_a_kept_script(name):
     arguments = {"code": "result = ['Cube', f'Cube{1}']"}
-    action = Action("Do", "execute_code", arguments, subjects_of("execute_code", arguments, {"Cube"}))
+    action = KeptButton("Do", "execute_code", arguments, subjects_of("execute_code", arguments, {"Cube"}))
     exec(action.call_for([name])[1]["code"], names := {})
     assert names["result"] == [name, "Cube1"]
 

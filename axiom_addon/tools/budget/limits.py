@@ -8,7 +8,7 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import LIMITS, UNITS, Estimate
-from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, Ledger
+from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, BudgetTracker
 from ...execution.modes import flush_edit_mode
 from ...execution.registry import find_tool, free, note, tool
 from ...execution.schema import MAX_NUMBER, Between, check
@@ -41,7 +41,7 @@ def set_generation_budget(
     if not (given or reset):
         raise AxiomError(f"Give reset, or at least one of {', '.join(f'max_{name}' for name in UNITS)}.")
     scene = to_change(bpy.context.scene)
-    if limits := ({} if reset else Ledger.limits()) | given:
+    if limits := ({} if reset else BudgetTracker.limits()) | given:
         scene[PROPERTY] = {"version": FORMAT_VERSION, **limits}
     else:
         scene.pop(PROPERTY, None)
@@ -55,7 +55,7 @@ def get_scene_budget() -> Json:
     """Compare what the scene uses with its budget: objects, faces (polygon count), instances, subdivision and texture
     memory, and how much room is left."""
     flush_edit_mode()
-    limits = Ledger.limits()
+    limits = BudgetTracker.limits()
     usage = {name: used for name in UNITS if (used := measure_usage(name)) is not None}
     return {
         "usage": usage,
@@ -91,7 +91,9 @@ def estimate_operation_cost(tool: str, args: dict[str, Any] | None = None) -> Js
             known += cost
     totals = _totals(known)
     heavy = [estimate.describe("It is too heavy") for estimate in known if estimate.is_excessive][:1]
-    over = [found for unit, amount in totals.items() if (found := Ledger().excess(Estimate(amount, unit), "In all"))]
+    over = [
+        found for unit, amount in totals.items() if (found := BudgetTracker().excess(Estimate(amount, unit), "In all"))
+    ]
     fits: bool | str = "unknown" if unknown else True
     if heavy or over:
         fits = False

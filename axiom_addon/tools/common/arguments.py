@@ -25,7 +25,7 @@ _LISTED_NAMES = 10
 _MAX_COMPARED_NAMES = 20_000
 
 
-def unknown(what: str, name: str, names: Iterable[str]) -> AxiomError:
+def unknown_name_error(what: str, name: str, names: Iterable[str]) -> AxiomError:
     """Returns the error for a wrong name, as in unknown("bone in 'Rig'", "Hnad", bones.keys())."""
     known = list(islice(names, _MAX_COMPARED_NAMES))
     similar = nearest(name[:100], known) or known[:_LISTED_NAMES]
@@ -35,7 +35,7 @@ def unknown(what: str, name: str, names: Iterable[str]) -> AxiomError:
 
 def find_in(collection: Any, name: str, what: str) -> Any:
     if (found := collection.get(name)) is None:
-        raise unknown(what, name, collection.keys())
+        raise unknown_name_error(what, name, collection.keys())
     return found
 
 

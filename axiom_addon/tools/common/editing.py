@@ -89,7 +89,7 @@ def edited_mesh(item: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def shown(items: Sequence[Any]) -> Iterator[None]:
+def temporarily_visible(items: Sequence[Any]) -> Iterator[None]:
     """Makes the objects visible during the block, since Blender neither evaluates nor operates on hidden ones.
 
     An object in a hidden or excluded collection is linked to the scene's root collection for that time.
@@ -129,7 +129,7 @@ def operating_on(items: Sequence[Any], mode: str = "OBJECT") -> Iterator[None]:
     layer: Any = bpy.context.view_layer
     enter_object_mode()
     selected, active = list(layer.objects.selected), layer.objects.active
-    with shown(items), ExitStack() as stack:
+    with temporarily_visible(items), ExitStack() as stack:
         stack.callback(_select, selected, active)
         for item in items:
             if item.hide_select:
@@ -159,7 +159,7 @@ def world_solid(item: Any, frame: Any = None) -> Solid:
     matrix = np.array(frame @ world_matrix(item) if frame else world_matrix(item))
     if is_plain or item.type not in WITH_SURFACE:  # Evaluating a large scene takes a second.
         return Solid(item, matrix, item.data if is_plain else None)
-    with shown([item]):
+    with temporarily_visible([item]):
         evaluate()
         return Solid(item, matrix)
 

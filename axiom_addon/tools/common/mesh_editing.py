@@ -140,7 +140,7 @@ class MeshEditor:
 
 
 @contextmanager
-def on_bench(item: Any) -> Iterator[MeshEditor]:
+def mesh_editor(item: Any) -> Iterator[MeshEditor]:
     """Opens the object's mesh for editing, and writes it back unless the block raises."""
     if any(modifier.type == "MULTIRES" and modifier.total_levels for modifier in item.modifiers):
         note(f"{item.name} has Multiresolution detail, which may be distorted where its faces changed.")

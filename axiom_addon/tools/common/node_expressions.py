@@ -40,7 +40,7 @@ class Graph:
     def join(self, *parts: Any) -> Any:
         return self.node("ShaderNodeCombineXYZ", dict(enumerate(parts))).outputs[0]
 
-    def ramp(self, value: Any, given: tuple[float, float], wanted: tuple[Any, Any] = (0, 1)) -> Any:
+    def map_range(self, value: Any, given: tuple[float, float], wanted: tuple[Any, Any] = (0, 1)) -> Any:
         """Maps `value` from the range `given` to the range `wanted`, clamped."""
         return self.node("ShaderNodeMapRange", dict(enumerate((value, *given, *wanted)))).outputs[0]
 
@@ -54,14 +54,14 @@ class Graph:
     def noise(self, position: Any, size: float, detail: float = 2) -> Any:
         return self.node("ShaderNodeTexNoise", {"Vector": position, "Scale": 1 / size, "Detail": detail}).outputs[0]
 
-    def tidy(self) -> None:
+    def place_new_nodes(self) -> None:
         """Lays out the new nodes, without moving the others."""
         for node in self._new:
             node.hide = node.type in ("MATH", "VECT_MATH", "SEPXYZ", "COMBXYZ", "VECT_TRANSFORM")
         place_new(self.tree, self._new)
 
 
-def present(socket: Any) -> Any:
+def current_source(socket: Any) -> Any:
     """Returns an input's current source, for a Graph to build on: the linked socket, or else its constant."""
     if socket.is_linked:
         return socket.links[0].from_socket

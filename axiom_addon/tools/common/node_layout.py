@@ -5,7 +5,7 @@ from typing import Any
 
 from mathutils import Vector
 
-from .node_lookup import own_properties, usable
+from .node_lookup import own_properties, usable_sockets
 
 _ROW, _GAP, _FRAME_ROOM = 24, 50, 90
 _WIDGET_HEIGHTS = {"VALTORGB": 140, "CURVE_RGB": 250, "CURVE_VEC": 250, "CURVE_FLOAT": 250, "RGB": 140}
@@ -15,9 +15,9 @@ _MAX_ROWS_IN_PANELS = 14
 def _height(node: Any) -> float:
     if node.hide or node.type == "REROUTE":
         return _ROW
-    inputs = [socket for socket in usable(node.inputs) if not socket.hide]
+    inputs = [socket for socket in usable_sockets(node.inputs) if not socket.hide]
     unfolded = [s for s in inputs if s.type in ("VECTOR", "ROTATION") and not (s.is_linked or s.hide_value)]
-    rows = len(usable(node.outputs)) + len(own_properties(node)) + len(inputs) + 3 * len(unfolded)
+    rows = len(usable_sockets(node.outputs)) + len(own_properties(node)) + len(inputs) + 3 * len(unfolded)
     if node.type == "BSDF_PRINCIPLED":
         rows = _MAX_ROWS_IN_PANELS
     return (rows + 2) * _ROW + _WIDGET_HEIGHTS.get(node.type, 0)

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ....core.errors import AxiomError, nearest
-from .arguments import unknown
+from .arguments import unknown_name_error
 
 SocketKey = str | int
 _FAMILY = re.compile(r"^(Shader|Geometry|Compositor|Function)?Node")
@@ -21,7 +21,7 @@ _OUTPUT_WORDS = ("output", "composite", "groupoutput", "nodegroupoutput", "compo
 _MAX_LISTED_SOCKETS = 40
 
 
-def folded(name: str) -> str:
+def normalised_name(name: str) -> str:
     """Normalises a name for comparison, ignoring case, punctuation and variants such as "colour" and "Fac"."""
     word = re.sub(r"[\W_]", "", name[:200]).casefold().replace("colour", "color")
     return "factor" if word == "fac" else word
@@ -43,7 +43,7 @@ def _type_words(type_name: str) -> frozenset[str]:
     rna = node_classes().get(type_name)
     title = rna.name if rna else type_name
     shorter = (re.sub(r" (Texture|BSDF)$", "", title), _FAMILY.sub("", type_name))
-    return frozenset(map(folded, (type_name, title, *shorter)))
+    return frozenset(map(normalised_name, (type_name, title, *shorter)))
 
 
 def try_new_node(tree: Any, type_name: str) -> Any:
@@ -61,16 +61,20 @@ def matching_types(tree: Any, wanted: str) -> list[str]:
 
     A name with one prefix also finds nodes with another, since CompositorNodeMath, for one, became ShaderNodeMath.
     """
-    words, own = {folded(wanted), folded(_FAMILY.sub("", wanted))}, _OWN_FAMILIES[tree.type]
+    words, own = {normalised_name(wanted), normalised_name(_FAMILY.sub("", wanted))}, _OWN_FAMILIES[tree.type]
     found = [name for name in node_classes() if words & _type_words(name)]
     return sorted(
         found,
-        key=lambda name: (name != wanted, not name.startswith(own), folded(node_classes()[name].name) not in words),
+        key=lambda name: (
+            name != wanted,
+            not name.startswith(own),
+            normalised_name(node_classes()[name].name) not in words,
+        ),
     )
 
 
 def unknown_type(tree: Any, wanted: str) -> AxiomError:
-    if tree.type == "COMPOSITING" and folded(wanted) in _OUTPUT_WORDS:
+    if tree.type == "COMPOSITING" and normalised_name(wanted) in _OUTPUT_WORDS:
         return AxiomError("The compositor has its output node already. Link to the node 'Output'.")
     titles = [rna.name for name, rna in node_classes().items() if name.startswith(_OWN_FAMILIES[tree.type])]
     similar = ", ".join(nearest(_FAMILY.sub("", wanted[:100]), titles)) or "none"
@@ -84,15 +88,15 @@ def find_node(tree: Any, wanted: str, recent: Sequence[Any] = ()) -> Any:
     """Finds a node by name, label or type. If several match, prefers the one in `recent`, then the active output."""
     if node := tree.nodes.get(wanted):
         return node
-    word = folded(wanted)
+    word = normalised_name(wanted)
     found = (
-        [node for node in tree.nodes if word and word in (folded(node.name), folded(node.label))]
-        or [node for node in tree.nodes if word in _type_words(node.bl_idname) or word == folded(node.type)]
+        [node for node in tree.nodes if word and word in (normalised_name(node.name), normalised_name(node.label))]
+        or [node for node in tree.nodes if word in _type_words(node.bl_idname) or word == normalised_name(node.type)]
         or [node for node in tree.nodes if word in _OUTPUT_WORDS and node.type in _OUTPUTS]
-        or [node for node in tree.nodes if folded(_FAMILY.sub("", wanted)) in _type_words(node.bl_idname)]
+        or [node for node in tree.nodes if normalised_name(_FAMILY.sub("", wanted)) in _type_words(node.bl_idname)]
     )
     if not found:
-        raise unknown("node", wanted, tree.nodes.keys())
+        raise unknown_name_error("node", wanted, tree.nodes.keys())
     active = [node for node in found if getattr(node, "is_active_output", False)]
     for choice in (found, [node for node in found if node in recent], active):
         if len(choice) == 1:
@@ -101,15 +105,15 @@ def find_node(tree: Any, wanted: str, recent: Sequence[Any] = ()) -> Any:
     raise AxiomError(f"{wanted[:100]!r} fits {len(found)} nodes: {names}. Give one's name.")
 
 
-def usable(sockets: Any) -> list[Any]:
+def usable_sockets(sockets: Any) -> list[Any]:
     """Returns the sockets, except those of the node's other modes and the blank one that ends a group's list."""
     return [socket for socket in sockets if socket.enabled and socket.bl_idname != "NodeSocketVirtual"]
 
 
-def keyed(sockets: Any) -> dict[str, Any]:
+def sockets_by_key(sockets: Any) -> dict[str, Any]:
     """Returns the usable sockets, keyed by name where the name is unique and otherwise by identifier."""
-    names = [socket.name for socket in usable(sockets)]
-    return {s.name if s.name and names.count(s.name) == 1 else s.identifier: s for s in usable(sockets)}
+    names = [socket.name for socket in usable_sockets(sockets)]
+    return {s.name if s.name and names.count(s.name) == 1 else s.identifier: s for s in usable_sockets(sockets)}
 
 
 def socket_type(socket: Any) -> str:
@@ -121,7 +125,7 @@ def matching_sockets(sockets: Any, key: SocketKey) -> list[Any]:
 
     A number is an index into all sockets, disabled ones included, as in Blender's Python API.
     """
-    enabled, word = usable(sockets), folded(str(key))
+    enabled, word = usable_sockets(sockets), normalised_name(str(key))
     if named := [socket for socket in enabled if socket.name == key]:
         return named
     if re.fullmatch(r"[0-9]{1,4}", str(key)):
@@ -129,8 +133,8 @@ def matching_sockets(sockets: Any, key: SocketKey) -> list[Any]:
         if socket and socket.is_output and not socket.enabled:  # Each of the Mix node's modes has its own Result.
             return [other for other in enabled if other.name == socket.name]
         return [socket] if socket in enabled else []
-    by_name = [socket for socket in enabled if folded(socket.name) == word]
-    return by_name or [socket for socket in enabled if folded(socket.identifier) == word]
+    by_name = [socket for socket in enabled if normalised_name(socket.name) == word]
+    return by_name or [socket for socket in enabled if normalised_name(socket.identifier) == word]
 
 
 def find_sockets(node: Any, side: str, key: SocketKey) -> list[Any]:
@@ -142,8 +146,11 @@ def find_sockets(node: Any, side: str, key: SocketKey) -> list[Any]:
 
 def unknown_socket(node: Any, side: str, key: SocketKey) -> AxiomError:
     sockets = list(getattr(node, side))
-    valid = [f"{sockets.index(s)} {name!r} ({socket_type(s)})" for name, s in keyed(sockets).items()]
-    is_off = any(not s.enabled and folded(str(key)) in (folded(s.name), folded(s.identifier)) for s in sockets)
+    valid = [f"{sockets.index(s)} {name!r} ({socket_type(s)})" for name, s in sockets_by_key(sockets).items()]
+    is_off = any(
+        not s.enabled and normalised_name(str(key)) in (normalised_name(s.name), normalised_name(s.identifier))
+        for s in sockets
+    )
     advice = " in its present mode: set a property such as data_type or operation first" if is_off else ""
     return AxiomError(
         f"The node {node.name!r} has no {side[:-1]} {key!r:.100}{advice}. "

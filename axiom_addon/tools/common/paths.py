@@ -21,7 +21,7 @@ def _trying_to(verb: str, given: str) -> Iterator[None]:
         raise AxiomError(f"Cannot {verb} {given[:200]}: {getattr(error, 'strerror', error)}.") from None
 
 
-def resolved(given: str) -> Path:
+def resolve_output_path(given: str) -> Path:
     """Returns the absolute path that a write would go to, without asking for approval."""
     try:
         with _trying_to("write", given):
@@ -42,7 +42,7 @@ def file_to_read(given: str, max_bytes: int) -> Path:
     return path
 
 
-def place_to_read(given: str) -> Path:
+def file_or_folder_to_read(given: str) -> Path:
     """Returns the checked path of a file or a folder."""
     with _trying_to("read", given):
         path = current_call().permitted_path(given, writing=False)

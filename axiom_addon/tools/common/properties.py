@@ -15,7 +15,7 @@ from ...execution.call import current_call
 from ...execution.schema import Between, check
 from ...inspection.snapshot import data_kinds
 from ...inspection.space import metres_per_unit
-from .arguments import find_in, to_change, unknown
+from .arguments import find_in, to_change, unknown_name_error
 
 _MAX_PATH_CHARACTERS = 500
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "r": 0, "g": 1, "b": 2, "a": 3}
@@ -154,7 +154,7 @@ def find_property(owner: Any, path: str) -> Property:
         else:
             properties = owner.bl_rna.properties
             if not is_attribute or key not in properties or key in ("rna_type", "original"):
-                raise unknown(f"property of {owner.bl_rna.name}", str(key), properties.keys()[1:])
+                raise unknown_name_error(f"property of {owner.bl_rna.name}", str(key), properties.keys()[1:])
             guard.check_reading(owner, key)
             found = Property(owner, key)
     if not found:

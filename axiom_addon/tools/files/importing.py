@@ -65,10 +65,10 @@ def import_file(
         raise AxiomError("object_names chooses from a .blend file only. Other formats are imported whole.")
     source = file_to_read(path, _MAX_BYTES)
     call = current_call()
-    call.ledger.spend(estimate_of("import_mb", source.stat().st_size / 1e6), source.name)
+    call.budget.spend(estimate_of("import_mb", source.stat().st_size / 1e6), source.name)
     unit = unit or entry.usual_unit
     try:
-        result = yield from imported(source, METRES_IN[unit or "M"], location, names=object_names)
+        result = yield from import_model(source, METRES_IN[unit or "M"], location, names=object_names)
     finally:  # The warning comes last, since the step that adds the objects replaces the findings.
         call.warn_if_newer(source)
     if entry.usual_unit:
@@ -76,7 +76,7 @@ def import_file(
     return result
 
 
-def imported(
+def import_model(
     source: Path, metres: float, location: Vector3, *, names: list[str] | None = None, asset: Json | None = None
 ) -> Waiting[Json]:
     """Reads a file in a second Blender, then adds its objects to the scene as one step.
@@ -104,7 +104,7 @@ def imported(
 
         def add_imported_objects() -> Json:
             for name in ("objects", "faces"):
-                current_call().ledger.spend(estimate_of(name, answer[name]), source.name)
+                current_call().budget.spend(estimate_of(name, answer[name]), source.name)
             items = _append(answer, Path(kept))
             for item in (item for item in items if any(location) and not item.parent):
                 move(item, Matrix.Translation(in_units(location)))

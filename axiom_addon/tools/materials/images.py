@@ -36,7 +36,7 @@ def _checked(image: Any, shown: str) -> Any:
     if not all(image.size):
         raise AxiomError(f"{shown[-200:]} is damaged, missing, or of a kind that Blender cannot read.")
     refuse_if_heavy(Estimate(image.size[0] * image.size[1], "pixels"), f"The image {image.name}")
-    current_call().ledger.spend(estimate_of("texture_size", max(image.size)), f"The image {image.name}")
+    current_call().budget.spend(estimate_of("texture_size", max(image.size)), f"The image {image.name}")
     return image
 
 

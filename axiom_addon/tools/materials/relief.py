@@ -14,7 +14,7 @@ from ...inspection.solid import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
 from ..common.arguments import refuse_if_heavy
 from ..common.costs import cost_of_levels
-from ..common.node_expressions import Graph, present
+from ..common.node_expressions import Graph, current_source
 
 Seed = Annotated[int, "the same seed gives the same pattern"]
 Millimetres = Annotated[float, Between(0.001, 100_000)]
@@ -37,12 +37,12 @@ def surface_metres(graph: Graph, seed: int) -> Any:
 
 def lumps(graph: Graph, position: Any, size: float, heights: tuple[float, float] = (0, 1), detail: float = 2) -> Any:
     """A height that varies at random over the range `heights`, in lumps that are about `size` wide."""
-    return graph.ramp(graph.noise(position, size, detail), (0.25, 0.75), heights)
+    return graph.map_range(graph.noise(position, size, detail), (0.25, 0.75), heights)
 
 
 def add_bump(graph: Graph, normal: Any, height: Any, metres: float, *, invert: bool = False) -> None:
     """Puts a Bump node into a shader's `normal` input, on top of what is linked there already."""
-    inputs = {"Height": height, "Distance": metres / metres_per_unit(), "Normal": present(normal)}
+    inputs = {"Height": height, "Distance": metres / metres_per_unit(), "Normal": current_source(normal)}
     graph.put(normal, graph.node("ShaderNodeBump", inputs, invert=invert).outputs[0])
 
 
@@ -81,7 +81,7 @@ def displace_geometry(tree: Any, item: Any, size: float, depth: float, seed: int
     offset = graph.vector("DIVIDE", graph.vector("SCALE", normal, height), metres)
     moved = graph.node("GeometryNodeSetPosition", {"Geometry": start.outputs[0], "Offset": offset})
     graph.put(end.inputs[0], moved.outputs[0])
-    graph.tidy()
+    graph.place_new_nodes()
 
 
 def subdivide_evenly(item: Any, levels: int) -> None:
@@ -93,7 +93,7 @@ def subdivide_evenly(item: Any, levels: int) -> None:
     added = levels - (modifier.levels if modifier else 0)
     refuse_if_heavy(Estimate(subdivided(face_count(item), added)), f"{levels} levels of subdivision")
     for estimate in cost_of_levels(item, added):
-        current_call().ledger.spend(estimate, f"{levels} levels of subdivision")
+        current_call().budget.spend(estimate, f"{levels} levels of subdivision")
     if modifier and not levels:
         item.modifiers.remove(modifier)
     elif levels:

@@ -12,7 +12,7 @@ from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
 from ...inspection.shading import color_sockets, describe_material
 from ..common.arguments import Color, find_in, find_object, to_change
-from ..common.mesh_editing import Direction, FaceIndices, on_bench
+from ..common.mesh_editing import Direction, FaceIndices, mesh_editor
 from .color import set_material_color
 from .shader import principled, unlink
 from .slots import own_materials, replace_materials, surfaces
@@ -167,8 +167,8 @@ def assign_material(
 
 
 def _assign_to_faces(item: Any, material: Any, direction: Any, indices: list[int] | None) -> int:
-    with on_bench(find_object(item.name, "MESH")) as bench:
-        faces = bench.faces(direction, indices)
+    with mesh_editor(find_object(item.name, "MESH")) as editor:
+        faces = editor.faces(direction, indices)
         in_slots = [slot.material for slot in item.material_slots]
         # The other faces need a slot of their own, or they would take this material too.
         if not in_slots:

@@ -14,7 +14,7 @@ from ...inspection.context import borrowed
 from ...inspection.digest import read_all
 from ...inspection.layout import Array
 from ...inspection.solid import evaluated, positions
-from ..common.editing import edited_mesh, operating_on, own_data, shown
+from ..common.editing import edited_mesh, operating_on, own_data, temporarily_visible
 
 CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
 # These modifiers act over time, so applying them would freeze a rig or a simulation.
@@ -67,7 +67,7 @@ def _only_enabled(item: Any, modifiers: list[Any]) -> Iterator[None]:
     """Shows the object with only these modifiers enabled, on its basis shape, during the block."""
     scene: Any = bpy.context.scene
     with ExitStack() as stack:
-        stack.enter_context(shown([item]))
+        stack.enter_context(temporarily_visible([item]))
         stack.enter_context(borrowed(scene.render, use_simplify=False))
         for modifier in item.modifiers:
             stack.enter_context(borrowed(modifier, show_viewport=modifier in modifiers))

@@ -14,7 +14,7 @@ from ...execution.registry import tool
 from ...execution.schema import Between
 from ...inspection.description import some_names
 from ...inspection.space import extent
-from ..common.arguments import Axis, Color, Vector3, unknown
+from ..common.arguments import Axis, Color, Vector3, unknown_name_error
 from ..common.copying import place_with_copies
 from ..common.editing import bounds, in_units, new_group
 from ..common.relations import Arrangement, Relation, Spot, motions
@@ -98,7 +98,7 @@ def _build(name: str, part: PartSpec, built: dict[str, list[Any]]) -> list[Any]:
         return [item]
     target_name = part.get("target", next(iter(built), ""))
     if (target := built.get(target_name)) is None:
-        raise unknown("earlier part", target_name, built)
+        raise unknown_name_error("earlier part", target_name, built)
     arrangement = Arrangement(
         part.get("relation", "ON"), part.get("at", "CENTER"), part.get("gap", 0), part.get("inset", 0), offset
     )

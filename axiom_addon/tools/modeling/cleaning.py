@@ -17,7 +17,7 @@ from ...execution.schema import Between
 from ...inspection.digest import read_all
 from ..common.arguments import objects_to_change
 from ..common.editing import operating_on, own_data
-from ..common.mesh_editing import MeshEditor, delete_loose, enclosed_volume, islands, on_bench
+from ..common.mesh_editing import MeshEditor, delete_loose, enclosed_volume, islands, mesh_editor
 from ..common.scaling import rotation_and_stretch
 
 _OPS: Any = bmesh.ops
@@ -40,7 +40,7 @@ def clean_mesh(
         raise AxiomError("merge_distance cannot be negative.")
     reports = []
     for item in objects_to_change(object_names, "MESH"):
-        with on_bench(item) as editor:
+        with mesh_editor(item) as editor:
             bm = editor.bm
             distance = _MERGE_SHARE * editor.size if merge_distance is None else merge_distance * editor.per_metre
             report = {"name": item.name, "merged_vertices": _merge(editor, distance)}

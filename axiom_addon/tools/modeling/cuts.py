@@ -11,7 +11,7 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.solid import face_count
 from ..common.arguments import Axis, find_object, find_object_to_change
-from ..common.mesh_editing import Direction, FaceIndices, MaxAngle, MeshEditor, on_bench, refuse_if_too_dense
+from ..common.mesh_editing import Direction, FaceIndices, MaxAngle, MeshEditor, mesh_editor, refuse_if_too_dense
 from .measuring import measured
 
 _OPS: Any = bmesh.ops
@@ -40,7 +40,7 @@ def subdivide_mesh(
     is_chosen = direction is not None or face_indices is not None
     if selected_only and is_chosen:
         raise AxiomError("Give selected_only without direction or face_indices.")
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         # The pieces of a subdivided face inherit its layers but not its selection, so a layer carries the selection.
         mark = editor.bm.faces.layers.int.new("Stays selected")
         faces = editor.faces(direction if is_chosen or selected_only else "ALL", face_indices, max_angle)
@@ -73,7 +73,7 @@ def loop_cut(
         raise AxiomError("Give edge_index without axis or position.")
     if position is not None and cuts > 1:
         raise AxiomError("position places one loop. Call loop_cut once for each, or leave it out for even spacing.")
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         refuse_if_too_dense(len(editor.faces("ALL", None)) ** 0.5 * 4 * cuts, f"{cuts} loops")
         if edge_index is None:
             edges = _cut_by_planes(editor, axis or "Z", cuts, position)

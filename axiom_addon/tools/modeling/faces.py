@@ -18,7 +18,7 @@ from ..common.mesh_editing import (
     enclosed_volume,
     even_offsets,
     islands,
-    on_bench,
+    mesh_editor,
     refuse_if_too_dense,
 )
 from .measuring import measured
@@ -42,7 +42,7 @@ def extrude_faces(
     item = find_object_to_change(object_name, "MESH")
     if not distance:
         raise AxiomError("extrude_faces needs a distance other than 0.")
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         faces = editor.faces(direction, face_indices, max_angle)
         if individual:
             caps = _OPS.extrude_discrete_faces(editor.bm, faces=faces)["faces"]
@@ -107,7 +107,7 @@ def inset_faces(
     item = find_object_to_change(object_name, "MESH")
     if thickness <= 0:
         raise AxiomError("inset_faces needs a thickness greater than 0.")
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         faces = editor.faces(direction, face_indices, max_angle)
         if not individual:
             _require_borders(editor, faces)
@@ -149,7 +149,7 @@ def bevel_edges(
         raise AxiomError("bevel_edges needs a width greater than 0.")
     if edge_indices is not None and (direction is not None or along):
         raise AxiomError("Give edge_indices without direction or along.")
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         edges = [edge for edge in _edges_to_bevel(editor, direction, along, edge_indices) if edge.is_manifold]
         if not edges:
             raise AxiomError(

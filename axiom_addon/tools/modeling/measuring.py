@@ -10,7 +10,7 @@ from mathutils import Vector
 from ....core.report import Json
 from ...inspection.solid import WITH_SURFACE, Solid, final_mesh
 from ...inspection.space import extent, world_matrix
-from ..common.editing import shown
+from ..common.editing import temporarily_visible
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def mesh_after_modifiers(item: Any) -> Iterator[Any]:
     is_plain &= not (getattr(data, "bevel_object", None) or getattr(data, "taper_object", None))
     with ExitStack() as stack:
         if not is_plain:
-            stack.enter_context(shown([item]))
+            stack.enter_context(temporarily_visible([item]))
         yield stack.enter_context(final_mesh(item, with_modifiers=not is_plain))
 
 

@@ -12,7 +12,7 @@ from ....safety.workload import Estimate, estimate_setting
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.solid import face_count, positions
-from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown
+from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown_name_error
 from ..common.costs import cost_of_levels
 from ..common.editing import own_data
 from ..common.scaling import bake_scale, is_uniform, require_valid_geometry, rotation_and_stretch
@@ -86,7 +86,7 @@ def modifier_type(word: str) -> str:
     names = {kind.name.upper().replace(" ", "_"): kind.identifier for kind in list(kinds.enum_items)[::-1]}
     names |= _ALIASES | {kind.identifier: kind.identifier for kind in kinds.enum_items}
     if not (found := names.get(word.strip().upper().replace(" ", "_"))):
-        raise unknown("modifier type", word, names)
+        raise unknown_name_error("modifier type", word, names)
     return str(found)
 
 

@@ -10,8 +10,8 @@ from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
 from ...execution.schema import Between, check
 from ...inspection.space import rounded
-from ..common.arguments import to_change, unknown
-from ..common.node_lookup import folded
+from ..common.arguments import to_change, unknown_name_error
+from ..common.node_lookup import normalised_name
 from ..common.properties import Property
 from .values import choose, shown_value, write_value
 
@@ -40,17 +40,17 @@ def valued_inputs(tree: Any) -> list[Any]:
 
 def find_group_socket(entries: list[Any], key: str, what: str) -> Any:
     found = [entry for entry in entries if key in (entry.name, entry.identifier)] or [
-        entry for entry in entries if folded(entry.name) == folded(str(key))
+        entry for entry in entries if normalised_name(entry.name) == normalised_name(str(key))
     ]
     if len(found) > 1:
         raise AxiomError(f"{key!r} fits several sockets. Give one of {', '.join(entry.identifier for entry in found)}.")
     if not found:
-        raise unknown(what, str(key), (entry.name for entry in entries))
+        raise unknown_name_error(what, str(key), (entry.name for entry in entries))
     return found[0]
 
 
 def _socket_type(wanted: str) -> tuple[str, str | None, str]:
-    word = folded(wanted).removeprefix("nodesocket")
+    word = normalised_name(wanted).removeprefix("nodesocket")
     return _SOCKET_TYPES[choose(list(_SOCKET_TYPES), _OTHER_TYPE_NAMES.get(word, word), "A socket's type")]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.shading import is_working
-from ..common.node_lookup import SocketKey, find_sockets, keyed, socket_type, usable
+from ..common.node_lookup import SocketKey, find_sockets, socket_type, sockets_by_key, usable_sockets
 from .forbidden import refuse_forbidden_node
 
 _CONVERTIBLE = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA", "ROTATION"}
@@ -25,8 +25,8 @@ def link_nodes(source: Any, from_key: SocketKey | None, sink: Any, to_key: Socke
         to_key = "Volume"
     if _feeds(sink, source):
         raise AxiomError(f"A link from {source.name!r} to {sink.name!r} would make a cycle.")
-    outputs = usable(source.outputs) if from_key is None else find_sockets(source, "outputs", from_key)
-    inputs = usable(sink.inputs) if to_key is None else find_sockets(sink, "inputs", to_key)
+    outputs = usable_sockets(source.outputs) if from_key is None else find_sockets(source, "outputs", from_key)
+    inputs = usable_sockets(sink.inputs) if to_key is None else find_sockets(sink, "inputs", to_key)
     if not (outputs and inputs):
         raise AxiomError(f"{sink.name!r} has no inputs." if outputs else f"{source.name!r} has no outputs.")
     start, end = min(((start, end) for start in outputs for end in inputs), key=_link_rank)
@@ -66,7 +66,9 @@ def broken_link_message(link: Any) -> str:
         cause = "the input takes a single value and is given a field, or the link leaves a zone"
     else:
         cause = f"a {socket_type(start)} output cannot feed a {socket_type(end)} input"
-    inputs = ", ".join(f"{key!r} ({socket_type(socket)})" for key, socket in keyed(link.to_node.inputs).items())
+    inputs = ", ".join(
+        f"{key!r} ({socket_type(socket)})" for key, socket in sockets_by_key(link.to_node.inputs).items()
+    )
     return f"The link {describe_link(link)} is invalid: {cause}. The inputs of {link.to_node.name!r}: {inputs}."
 
 
@@ -92,7 +94,7 @@ def unlink_nodes(tree: Any, source: Any, from_key: SocketKey | None, sink: Any, 
 
 def describe_link(link: Any) -> str:
     def end(socket: Any, sockets: Any) -> str:
-        key = next((key for key, other in keyed(sockets).items() if other == socket), socket.identifier)
+        key = next((key for key, other in sockets_by_key(sockets).items() if other == socket), socket.identifier)
         return f"{socket.node.name}: {key}"
 
     return f"{end(link.from_socket, link.from_node.outputs)} -> {end(link.to_socket, link.to_node.inputs)}"

@@ -9,7 +9,7 @@ from ....core.report import Json
 from ...execution.registry import note, tool
 from ...inspection.solid import final_mesh
 from ..common.arguments import find_object_to_change
-from ..common.editing import shown
+from ..common.editing import temporarily_visible
 from . import forbidden, interface, limits
 from .trees import find_group, new_geometry_group
 
@@ -87,7 +87,7 @@ def count_instances(item: Any) -> int:
 def measure_result(item: Any, modifier: Any) -> Json:
     if item.library and not item.visible_get():
         return {}
-    with shown([item]), final_mesh(item) as mesh:
+    with temporarily_visible([item]), final_mesh(item) as mesh:
         measured = {"vertices": len(mesh.vertices), "faces": len(mesh.polygons)} if mesh else {}
         measured["instances"] = count_instances(item)
         for warning in getattr(modifier, "node_warnings", ()):

@@ -11,7 +11,15 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.scratch import scratch_data
 from ...inspection.shading import is_working
-from ..common.node_lookup import find_node, folded, keyed, node_classes, own_properties, socket_type, try_new_node
+from ..common.node_lookup import (
+    find_node,
+    node_classes,
+    normalised_name,
+    own_properties,
+    socket_type,
+    sockets_by_key,
+    try_new_node,
+)
 from .forbidden import is_forbidden
 from .interface import describe_group_socket, group_sockets
 from .links import describe_link
@@ -82,7 +90,7 @@ def _describe_node(node: Any) -> Json:
         "muted": node.mute,
         "properties": read_properties(node),
         "inputs": dict(list(read_inputs(node).items())[:_MAX_SOCKETS]),
-        "outputs": read_constant(node) or list(keyed(node.outputs))[:_MAX_SOCKETS],
+        "outputs": read_constant(node) or list(sockets_by_key(node.outputs))[:_MAX_SOCKETS],
         "ramp": read_ramp(node) if node.type == "VALTORGB" else None,
     }
     return {key: value for key, value in described.items() if value}
@@ -97,7 +105,7 @@ def list_node_types(
     """Search the kinds of node that this Blender has for shaders, the world, geometry nodes or the compositor, with
     their input and output sockets and their options. Use it to find what to ADD with edit_node_tree. The sockets are
     those of the node's default mode."""
-    words = [word for word in map(folded, query[:200].split()) if word and word not in ("node", "nodes")]
+    words = [word for word in map(normalised_name, query[:200].split()) if word and word not in ("node", "nodes")]
     with scratch_data() as scratch:
         tree = scratch.node_groups.new("Scratch", TREE_CLASSES[tree_type])
         found: dict[str, Json] = {}
@@ -122,7 +130,10 @@ def _ranked_types(words: list[str]) -> list[str]:
         rna = node_classes()[name]
         menus = [prop for prop in rna.properties if prop.type == "ENUM" and prop.identifier not in common]
         choices = (item.name for prop in menus for item in prop.enum_items)
-        title, details = f"{folded(rna.name)} {name.casefold()}", f"{rna.description} {' '.join(choices)}".casefold()
+        title, details = (
+            f"{normalised_name(rna.name)} {name.casefold()}",
+            f"{rna.description} {' '.join(choices)}".casefold(),
+        )
         total = 10 if "".join(words) in title.split() else 0
         for word in words:
             if word in title:
@@ -144,7 +155,7 @@ def _describe_type(name: str, node: Any) -> Json:
     if not node:
         return described
     described |= {
-        side: {key: socket_type(socket) for key, socket in keyed(getattr(node, side)).items()}
+        side: {key: socket_type(socket) for key, socket in sockets_by_key(getattr(node, side)).items()}
         for side in ("inputs", "outputs")
     }
     if others := {socket.name for socket in node.inputs if not socket.enabled} - described["inputs"].keys():

@@ -16,7 +16,7 @@ from ...inspection.layout import Array
 from ...inspection.solid import WITH_SURFACE, Solid
 from ...inspection.space import WITH_GEOMETRY, evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change, with_descendants
-from ..common.editing import bounds, in_units, new_object, shown
+from ..common.editing import bounds, in_units, new_object, temporarily_visible
 from ..common.node_expressions import Graph
 from ..common.node_layout import lay_out
 from .modifiers import count_instances
@@ -109,7 +109,7 @@ def _has_geometry(part: Any) -> bool:
 
 def _triangles(surface: Any, max_slope: float) -> tuple[Array, Array, Array]:
     """The world corners, normals and areas of the surface's triangles that are within `max_slope`."""
-    with shown([surface]):
+    with temporarily_visible([surface]):
         evaluate()
         solid, is_mirrored = Solid(surface), surface.matrix_world.is_negative
     corners = solid.points[solid.faces].reshape(-1, 3, 3)

@@ -8,7 +8,7 @@ import bpy
 from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.shading import uses_nodes
-from ..common.arguments import find_in, find_object, to_change, unknown
+from ..common.arguments import find_in, find_object, to_change, unknown_name_error
 from ..common.editing import is_shared
 from ..materials.slots import own_material
 
@@ -44,7 +44,7 @@ def find_group(name: str, tree_type: str) -> Any:
     group = bpy.data.node_groups.get(name)
     if group is None or group.bl_idname != TREE_CLASSES[tree_type]:
         names = (group.name for group in bpy.data.node_groups if group.bl_idname == TREE_CLASSES[tree_type])
-        raise unknown(f"{tree_type.lower()} node group", name, names)
+        raise unknown_name_error(f"{tree_type.lower()} node group", name, names)
     return group
 
 

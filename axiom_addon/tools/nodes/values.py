@@ -12,12 +12,12 @@ from ...execution.registry import note
 from ...execution.schema import Between, check
 from ..common.arguments import Color
 from ..common.node_lookup import (
-    folded,
     is_deprecated,
-    keyed,
     matching_sockets,
+    normalised_name,
     own_properties,
     socket_type,
+    sockets_by_key,
     unknown_socket,
 )
 from ..common.properties import Property, find_property
@@ -49,7 +49,7 @@ def set_values(node: Any, properties: dict[str, Any], inputs: dict[str, Any]) ->
             note(f"{key} of {node.name!r} is deprecated, and Blender may ignore it: {prop.description}")
     # Properties go first, since they decide which sockets there are.
     for key, value in (for_sockets | inputs).items():
-        is_socket = any(folded(str(key)) == folded(socket.name) for socket in node.inputs)
+        is_socket = any(normalised_name(str(key)) == normalised_name(socket.name) for socket in node.inputs)
         if not is_socket and (name := _matching_property(node, str(key))):
             results[key] = _set_property(node, name, value)
     for key, value in (for_sockets | inputs).items():
@@ -74,9 +74,9 @@ def _set_property(node: Any, path: str, value: Any) -> Any:
 
 
 def _matching_property(node: Any, key: str) -> str | None:
-    word = folded(key)
+    word = normalised_name(key)
     for name, prop in own_properties(node).items():
-        if word in (folded(name), folded(prop.name), folded(name.removeprefix("use_"))):
+        if word in (normalised_name(name), normalised_name(prop.name), normalised_name(name.removeprefix("use_"))):
             return name
     return next((name for name in own_properties(node) if word == "type" and name.endswith("_type")), None)
 
@@ -111,7 +111,7 @@ def _set_socket(socket: Any, value: Any) -> Any:
 
 def _has_own_range(socket: Any) -> bool:
     """Whether a factor socket may go past the 0 to 1 that Blender reports for it, as IOR or saturation does."""
-    is_share = socket.node.type == "BSDF_PRINCIPLED" or folded(socket.name) in ("factor", "roughness", "alpha")
+    is_share = socket.node.type == "BSDF_PRINCIPLED" or normalised_name(socket.name) in ("factor", "roughness", "alpha")
     return socket.bl_idname == "NodeSocketFloatFactor" and not is_share
 
 
@@ -131,7 +131,7 @@ def _menu_choices(found: Property) -> list[str]:
 
 
 def choose(choices: list[str], value: Any, what: str) -> str:
-    if found := [choice for choice in choices if folded(choice) == folded(str(value))]:
+    if found := [choice for choice in choices if normalised_name(choice) == normalised_name(str(value))]:
         return str(value) if value in found else found[0]
     raise AxiomError(f"{what} must be one of {', '.join(choices) or 'its menu, which is empty'}, not {value!r:.100}.")
 
@@ -178,7 +178,7 @@ def read_inputs(node: Any) -> Json:
         key: shown_value(Property(socket, "default_value"))
         if hasattr(socket, "default_value") and not socket.hide_value
         else f"({socket_type(socket)})"
-        for key, socket in keyed(node.inputs).items()
+        for key, socket in sockets_by_key(node.inputs).items()
         if not socket.is_linked
     }
 

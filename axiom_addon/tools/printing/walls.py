@@ -12,7 +12,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ..common.arguments import find_object_to_change
-from ..common.mesh_editing import MeshEditor, Side, delete_loose, even_offsets, on_bench
+from ..common.mesh_editing import MeshEditor, Side, delete_loose, even_offsets, mesh_editor
 from ..modeling import applying
 from ..modeling.cleaning import orient_outwards
 from ..modeling.measuring import solid_of
@@ -47,7 +47,7 @@ def add_wall_thickness(
     if modifiers := applying.safe_to_apply(item.modifiers):
         note(f"Its modifiers were applied first: {', '.join(applying.apply(item, modifiers))}.")
     before = solid_of(item)
-    with on_bench(item) as editor:
+    with mesh_editor(item) as editor:
         _prepare(editor, open_side)
         if (thickness := thickness_mm / 1000 * editor.per_metre) < 5e-5 * editor.size:
             size = editor.size / editor.per_metre * 1000

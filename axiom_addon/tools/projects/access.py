@@ -21,7 +21,7 @@ _holders: dict[Path, Request] = {}
 _open: dict[Path, Project] = {}
 
 
-def scenes_own_folder() -> Path | None:
+def scene_project_folder() -> Path | None:
     project = mark.find_project() if (mark := Mark.of_scene()) else None
     return project.folder if project else None
 
@@ -37,7 +37,7 @@ def permitted_folder(given: str, *, writing: bool) -> Path:
 
 def project_folder(given: str | None) -> Path:
     """The given folder, or else that of the scene's own project, which needs no approval."""
-    call, own = current_call(), scenes_own_folder()
+    call, own = current_call(), scene_project_folder()
     if given is not None:
         with call.request.allowing_paths(*filter(None, [own])):
             return permitted_folder(given, writing=False)
@@ -47,7 +47,7 @@ def project_folder(given: str | None) -> Path:
 
 
 @contextmanager
-def holding(folder: Path) -> Iterator[None]:
+def holding_lock(folder: Path) -> Iterator[None]:
     """Holds the project's lock. The request that has the lock may enter again."""
     request = current_call().request
     if _holders.get(folder) is request:
@@ -66,7 +66,7 @@ def holding(folder: Path) -> Iterator[None]:
 def held_project(given: str | None) -> Iterator[Project]:
     if not ((folder := project_folder(given)) / PLAN_FILE).exists():
         Project.read(folder)  # Raises "no project" before a lock file is left in the folder.
-    with holding(folder):
+    with holding_lock(folder):
         if folder not in _open:
             _open[folder] = Project.read(folder)
         yield _open[folder]

@@ -12,7 +12,7 @@ from ....storage.records import file_in, now, writing_to
 from ...execution.registry import TOOLS, free, note, tool
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..common.arguments import unknown
+from ..common.arguments import unknown_name_error
 from .access import ProjectDir, held_project, keep_for_rollback
 from .planning import describe_progress
 from .scene_files import ask_to_replace_latest, restore_scene, save_scene
@@ -75,7 +75,7 @@ def rollback_checkpoint(
         latest: Json = {"file": LATEST_FILE, "name": "latest", "stages_done": project.progress.done}
         known = {record[key]: record for key in ("name", "id") for record in project.checkpoints} | {"latest": latest}
         if not (record := known.get(checkpoint)):
-            raise unknown("checkpoint", checkpoint, known)
+            raise unknown_name_error("checkpoint", checkpoint, known)
         if not confirm_restore:
             raise AxiomError("This replaces everything in the open file. If that is wanted, give confirm_restore.")
         ask_to_replace_latest(project)

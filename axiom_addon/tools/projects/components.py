@@ -14,7 +14,7 @@ from ...execution.registry import free, tool
 from ...execution.schema import Between, check
 from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import evaluate, extent, metres_per_unit, placement, rounded, world_matrix
-from ..common.arguments import Color, Vector3, find_object, to_change, unknown, with_descendants
+from ..common.arguments import Color, Vector3, find_object, to_change, unknown_name_error, with_descendants
 from ..common.copying import copy_family
 from ..common.costs import cost_of_copies
 from ..common.editing import bounds, in_units
@@ -70,7 +70,7 @@ def _anchor(item: Any, name: str, named: Any) -> Any:
     if name.lower() == "origin":
         return Vector()
     if name.lower() not in _BOX_ANCHORS:
-        raise unknown("anchor", name, [*named.keys(), *_BOX_ANCHORS, "origin"])
+        raise unknown_name_error("anchor", name, [*named.keys(), *_BOX_ANCHORS, "origin"])
     low, high = _box(item)
     return low + (high - low) * Vector(_BOX_ANCHORS[name.lower()])
 
@@ -135,7 +135,7 @@ def instantiate_component(
     the component's mesh, so it costs little, and it can have a colour of its own. Finish the component's material
     first: a later change is to one object only."""
     if not (component := _components().get(component_id)):
-        raise unknown("component", component_id, _components().keys())
+        raise unknown_name_error("component", component_id, _components().keys())
     if not (source := component.get("object")):
         raise AxiomError(f"The object of the component {component_id!r} has been deleted. Register it again.")
     if (name := _checked_id(instance_id, "instance_id")) in bpy.data.objects:
@@ -143,7 +143,7 @@ def instantiate_component(
     rgba = None if color is None else parse_color(color)
     _check_size(source, component["dimensions"][:], component["tolerance"])
     for estimate in cost_of_copies(source, 1):
-        current_call().ledger.spend(estimate, "instantiate_component")
+        current_call().budget.spend(estimate, "instantiate_component")
     point = in_units(location)
     if target_object_name is not None:
         target = find_object(target_object_name)

@@ -16,11 +16,11 @@ from ...execution.registry import find_tool, note, tool
 from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..common.arguments import unknown
-from .access import ProjectDir, held_project, holding, keep_for_rollback, permitted_folder, project_folder
+from ..common.arguments import unknown_name_error
+from .access import ProjectDir, held_project, holding_lock, keep_for_rollback, permitted_folder, project_folder
 from .approved_paths import grant
 from .scene_files import mark_scene, save_scene
-from .steps import checked_name, naming, paths_in, storable
+from .steps import checked_name, paths_in, prefixing_errors, storable
 
 _LISTED_CHECKPOINTS = 20
 
@@ -59,7 +59,7 @@ def create_generation_project(
     project = Project(folder, uuid.uuid4().hex, checked_name(name or folder.name, "A name"), seed, fingerprint())
     if Mark.of_scene():
         note("The scene belonged to another project, and is this one's now.")
-    with holding(folder):
+    with holding_lock(folder):
         keep_for_rollback(folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
         mark_scene(project, 0)
         project.write_progress(Progress())
@@ -96,7 +96,7 @@ def add_generation_stages(
         in_place_of: dict[str, list[Json]] = {key: [] for key in dropped}
         unplaced: list[Json] = []
         for number, given in enumerate(stages, 1):
-            with naming(f"Stage {number}"):
+            with prefixing_errors(f"Stage {number}"):
                 stage = storable({"id": "", "detail_level": "macro", "op": "", "params": {}, **given})
                 if checked_name(stage["id"], "An id") in taken:
                     raise AxiomError(f"The id {stage['id']!r} is taken. To change that stage, see replace_stage_ids.")
@@ -118,7 +118,7 @@ def _unfinished(project: Project, ids: list[str]) -> set[str]:
     places = {stage["id"]: index for index, stage in enumerate(project.stages)}
     for given in ids:
         if given not in places:
-            raise unknown("stage", given, places)
+            raise unknown_name_error("stage", given, places)
         if places[given] < project.progress.done:
             raise AxiomError(f"{given!r} is finished. Add a stage that corrects it, or use rollback_checkpoint.")
     return set(ids)

@@ -20,7 +20,7 @@ from ....safety.policy import Stopped
 from ....safety.truncation import cut_to
 from ....storage.project import LATEST_FILE, MAX_STAGES, OUTPUT_FOLDER, PLAN_FILE, PROGRESS_FILE, Progress, Project
 from ...execution.call import current_call
-from ...execution.change_history import standing_warnings
+from ...execution.change_history import remaining_warnings
 from ...execution.late_stop import StoppedByUser
 from ...execution.own_steps import changing, own_step
 from ...execution.phases import Pause, Waiting
@@ -28,7 +28,7 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.fingerprint import fingerprint
 from ...inspection.project_mark import Mark
-from ..common.arguments import unknown
+from ..common.arguments import unknown_name_error
 from .access import ProjectDir, held_project, keep_for_rollback
 from .approved_paths import granted
 from .checkpoints import keep_latest
@@ -57,7 +57,7 @@ def run_generation_project(
     with held_project(project_dir) as project:
         retried, ids = set(retry_stage_ids or ()), [stage["id"] for stage in project.stages]
         if unknown_ids := retried.difference(ids):
-            raise unknown("stage", min(unknown_ids), ids)
+            raise unknown_name_error("stage", min(unknown_ids), ids)
         ask_to_replace_latest(project)
         keep_for_rollback(project.folder, LATEST_FILE, PROGRESS_FILE, PLAN_FILE)
         yield from _ensure_project_scene(project, is_confirmed=confirm_scene)
@@ -74,7 +74,7 @@ def run_generation_project(
                 notes[ids[index]] = result["note"]
             results.append({"id": ids[index], "result": cut_to(result, _RESULT_BYTES)})
         if len(call.own_steps) > 1:
-            call.report.findings = [Finding(**warning) for warning in standing_warnings(call.own_steps)]
+            call.report.findings = [Finding(**warning) for warning in remaining_warnings(call.own_steps)]
         listed = {entry["id"] for entry in results}
         earlier = [{"id": key, "note": text} for key, text in notes.items() if key not in listed][:_LISTED_RESULTS]
         found = {"ran": project.progress.done - first, **describe_progress(project), "last_results": list(results)}

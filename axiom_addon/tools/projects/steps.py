@@ -75,7 +75,7 @@ def paths_in(params: Json) -> dict[str, Path]:
 
 
 @contextmanager
-def naming(what: str) -> Iterator[None]:
+def prefixing_errors(what: str) -> Iterator[None]:
     """Puts `what` in front of the message of any AxiomError from the block."""
     try:
         yield

@@ -20,7 +20,7 @@ from .steps import storable
 
 
 @contextmanager
-def joining_the_plan(folder: Path, label: str, steps: list[Json]) -> Iterator[None]:
+def recording_as_stages(folder: Path, label: str, steps: list[Json]) -> Iterator[None]:
     """Adds `steps`, each an `op` with its `params`, to the plan as finished stages once the block has run them.
 
     If `folder` holds no project, the block just runs.

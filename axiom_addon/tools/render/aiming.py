@@ -49,7 +49,7 @@ def has_size(points: Array) -> bool:
     return bool(len(points) and np.ptp(points, axis=0).any())
 
 
-def with_size(points: Array, names: list[str] | None) -> Array:
+def require_size(points: Array, names: list[str] | None) -> Array:
     """Returns the points of the named objects, and refuses them if they enclose nothing to aim at."""
     if not has_size(points):
         raise AxiomError(

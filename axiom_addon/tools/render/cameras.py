@@ -27,8 +27,8 @@ from .aiming import (
     in_camera_space,
     place,
     points_of,
+    require_size,
     sphere_around,
-    with_size,
 )
 
 # The direction from the subject to the camera.
@@ -100,7 +100,7 @@ def frame_subject(
     scene: Any = bpy.context.scene
     if isinstance(direction, tuple) and not Vector(direction).length:
         raise AxiomError("direction cannot be [0, 0, 0]. It points from the subject towards the camera.")
-    points = with_size(
+    points = require_size(
         _points_over_animation(object_names) if whole_animation else points_of(object_names), object_names
     )
     if camera_object_name is None and not scene.camera:

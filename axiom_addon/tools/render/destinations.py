@@ -11,7 +11,7 @@ from ....core.errors import AxiomError
 from ....safety.approval import Approval, NeedsApproval
 from ...execution.call import current_call
 from ...jobs.rendering.final import CONTAINERS, SUFFIXES, output_format
-from ..common.paths import resolved
+from ..common.paths import resolve_output_path
 
 _ALL_SUFFIXES = SUFFIXES | {name: (suffix,) for name, suffix in CONTAINERS.items()}
 _DEFAULT_FOLDER = "//renders/"
@@ -27,7 +27,7 @@ def find_destinations(
     """
     given = (given or "").strip() or _DEFAULT_FOLDER
     try:
-        is_folder = given.endswith(("/", os.sep)) or resolved(given).is_dir()
+        is_folder = given.endswith(("/", os.sep)) or resolve_output_path(given).is_dir()
         ending = "" if is_folder else Path(given).suffix
         file_format = _format(ending, wanted_format or output_format(render), is_still=len(frames) == 1)
         if wanted_format not in ("", file_format):
@@ -39,7 +39,7 @@ def find_destinations(
             names = next(names for names in options if not any(_is_taken(name, busy) for name in names))
         else:
             names = _file_names(given if Path(given).suffix else given + suffix, frames, file_format)
-        targets = [resolved(name) for name in names]
+        targets = [resolve_output_path(name) for name in names]
         _check_writable(targets, busy)
         _ask_once(names)
     except (OSError, RuntimeError) as error:  # A name that is too long, a loop of links, an unknown ~user.
@@ -71,7 +71,7 @@ def _file_names(given: str, frames: list[int], file_format: str) -> list[str]:
 
 
 def _is_taken(name: str, busy: Collection[Path]) -> bool:
-    return (path := resolved(name)) in busy or path.exists()
+    return (path := resolve_output_path(name)) in busy or path.exists()
 
 
 def _check_writable(targets: list[Path], busy: Collection[Path]) -> None:

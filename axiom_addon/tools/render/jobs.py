@@ -22,7 +22,7 @@ from ...execution.schema import Between
 from ...jobs.job import Job
 from ...jobs.rendering.final import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path, render_frames
 from ..animation.timeline import SceneFrame
-from ..common.arguments import refuse_if_heavy, unknown
+from ..common.arguments import refuse_if_heavy, unknown_name_error
 from .destinations import find_destinations
 from .settings import ENGINES, cost_of_rendering, describe_settings, gpu_devices, picture_size
 
@@ -254,7 +254,7 @@ def _find(job_id: str | None) -> _Render:
         raise AxiomError("No render has been started since Blender opened. start_render starts one.")
     if job_id is not None:
         if job_id not in _renders:
-            raise unknown("render", job_id, _renders)
+            raise unknown_name_error("render", job_id, _renders)
         return _renders[job_id]
     if not (own := _own_renders()):
         raise AxiomError(f"You have started no render. For another caller's, give its job_id: {', '.join(_renders)}.")

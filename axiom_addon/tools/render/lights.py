@@ -16,7 +16,7 @@ from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Color, Vector3, to_change
 from ..common.costs import one_object
 from ..common.editing import in_units, new_object, own_data
-from .aiming import Subjects, aim, describe_pose, direction_at, find_aim_point, points_of, sphere_around, with_size
+from .aiming import Subjects, aim, describe_pose, direction_at, find_aim_point, points_of, require_size, sphere_around
 
 # The light on the subject, in units of a sun's strength. A white surface then renders just short of white.
 _IRRADIANCE = 3.0
@@ -92,7 +92,7 @@ def setup_three_point_lighting(
     exposed at any size. They are placed relative to the camera, so frame the shot first. Calling it again replaces
     its own three lights."""
     scene: Any = bpy.context.scene
-    centre, radius = sphere_around(with_size(points_of(object_names), object_names))
+    centre, radius = sphere_around(require_size(points_of(object_names), object_names))
     lights = sorted((item for item in scene.objects if item.type == "LIGHT"), key=lambda item: item.name, reverse=True)
     earlier = {item.get(_ROLE): item for item in lights if not item.library}
     front, side, rig = _towards_camera(scene), -1 if key_side == "LEFT" else 1, []

@@ -21,7 +21,7 @@ from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...inspection.pictures import MAX_PICTURES
 from ...worker_link.connection import worker
-from ..projects.access import holding, keep_for_rollback, project_folder, scenes_own_folder
+from ..projects.access import holding_lock, keep_for_rollback, project_folder, scene_project_folder
 
 ReviewDir = Annotated[str | None, "default: the scene's project, if it has one; none is needed"]
 NOTHING_SEEN = "This model cannot see pictures, so nothing was looked at. Tell the artist that, and claim no likeness."
@@ -35,13 +35,13 @@ def review_folder(project_dir: str | None) -> Path:
     scene: Any = bpy.context.scene
     identity = bpy.data.filepath or f"{_THIS_BLENDER} {scene.session_uid}"
     name = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
-    return scenes_own_folder() or (home() / "output/reviews" / name).resolve()
+    return scene_project_folder() or (home() / "output/reviews" / name).resolve()
 
 
 @contextmanager
 def editing_reviews(folder: Path) -> Iterator[Reviews]:
     """Yields the folder's reviews under its lock, and saves them afterwards."""
-    with holding(folder):
+    with holding_lock(folder):
         yield (reviews := Reviews.read(folder))
         keep_for_rollback(folder, REVIEW_FILE)
         reviews.write()

@@ -26,7 +26,7 @@ from ...inspection.space import evaluate
 from ...jobs.job import Job
 from ...jobs.rendering.review import render_review_views
 from ...worker_link.connection import worker
-from ..render.aiming import points_of, with_size
+from ..render.aiming import points_of, require_size
 from ..render.settings import cost_of_rendering, describe_settings
 from .access import NOTHING_SEEN, ReviewDir, attach_picture, editing_reviews, review_folder, verified_file
 
@@ -53,7 +53,7 @@ def create_render_review_bundle(
         raise AxiomError(f"That is {len(names)} close-ups, and the limit is {MAX_CLOSE_UPS}.")
     flush_edit_mode()
     evaluate()
-    boxes = [box_corners(with_size(points_of([name]), [name])).tolist() for name in names]
+    boxes = [box_corners(require_size(points_of([name]), [name])).tolist() for name in names]
     labels, rendered = ["overall", *(f"close-up of {name}" for name in names)], fingerprint()
     Reviews.read(folder)  # Fail on a damaged record before the render, not after it.
 

@@ -16,7 +16,7 @@ from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...execution.registry import note, tool
 from ...worker_link.connection import worker
-from ..common.arguments import unknown
+from ..common.arguments import unknown_name_error
 from ..common.paths import PathArgument, file_to_read
 from ..projects.access import keep_for_rollback
 from ..projects.steps import checked_name
@@ -81,7 +81,7 @@ def read_project_image(
     """Look again at a registered reference or review render. It shows only those, and only while they are unchanged."""
     images = Reviews.read(folder := review_folder(project_dir)).images()
     if image_id not in images:
-        raise unknown("registered picture", image_id, images)
+        raise unknown_name_error("registered picture", image_id, images)
     picture = yield from attach_picture(path := verified_file(folder, images[image_id]))
     if not current_call().request.can_see:
         note(NOTHING_SEEN)

@@ -9,9 +9,9 @@ from ....storage.reviews import Reviews
 from ...execution.call import current_call
 from ...execution.registry import tool
 from ...inspection.fingerprint import fingerprint
-from ..common.arguments import unknown
-from ..projects.steps import naming, tool_of
-from ..projects.unplanned_stages import joining_the_plan
+from ..common.arguments import unknown_name_error
+from ..projects.steps import prefixing_errors, tool_of
+from ..projects.unplanned_stages import recording_as_stages
 from .access import NOTHING_SEEN, ReviewDir, editing_reviews, review_folder, verified_file
 
 MAX_FINDINGS = 50
@@ -38,7 +38,7 @@ def _fresh_bundle(reviews: Reviews, bundle_id: str | None) -> Json:
     if not (bundles := {bundle["id"]: bundle for bundle in reviews.bundles}):
         raise AxiomError("Nothing has been rendered for review. Call create_render_review_bundle first.")
     if not (bundle := reviews.bundles[-1] if bundle_id is None else bundles.get(bundle_id)):
-        raise unknown("bundle", bundle_id or "", bundles)
+        raise unknown_name_error("bundle", bundle_id or "", bundles)
     if cause := reviews.why_stale(bundle, fingerprint()):
         raise AxiomError(f"{bundle['id']} is stale: {cause} since it was rendered. Call create_render_review_bundle.")
     return bundle
@@ -71,7 +71,7 @@ def record_visual_review(
         recorded = list(bundle["findings"])
         for finding in findings:
             if finding["image_id"] not in images:
-                raise unknown(f"render in {bundle['id']}", finding["image_id"], images)
+                raise unknown_name_error(f"render in {bundle['id']}", finding["image_id"], images)
             if not (text := _storable_text(finding["text"], "A finding")):
                 raise AxiomError(f"The finding for {finding['image_id']} says nothing. Write what you see there.")
             recorded.append({"id": f"f{len(recorded) + 1}", **finding, "text": text})
@@ -111,9 +111,9 @@ def execute_review_refinements(
         raise AxiomError(f"{bundle['id']} has no review yet. Look at it, and call record_visual_review.")
     planned: list[Json] = []
     for number, step in enumerate(steps, 1):
-        with naming(f"Step {number}"):
+        with prefixing_errors(f"Step {number}"):
             if step["finding_id"] not in findings:
-                raise unknown("finding", step["finding_id"], findings)
+                raise unknown_name_error("finding", step["finding_id"], findings)
             if not (entry := tool_of(step["op"])).changes_scene:
                 raise AxiomError(f"{entry.name} does not change the scene, so it refines nothing.")
             # The seed is written out, or a rebuild would use the project's seed and give another result.
@@ -121,9 +121,9 @@ def execute_review_refinements(
             entry.checked(params)
             planned.append({"op": entry.name, "params": params})
     results = []
-    with joining_the_plan(folder, f"refine {bundle['id']}", planned):
+    with recording_as_stages(folder, f"refine {bundle['id']}", planned):
         for number, (step, work) in enumerate(zip(steps, planned, strict=True), 1):
-            with naming(f"Step {number}"):
+            with prefixing_errors(f"Step {number}"):
                 result = tool_of(work["op"]).call_within_step(**work["params"])
             results.append({"finding_id": step["finding_id"], "result": result})
     request.refinements += 1

@@ -12,7 +12,7 @@ from ...findings.modifiers import TARGET_TYPES
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, metres_per_unit, rounded
 from ..common.arguments import Settings, find_object_to_change
-from ..common.editing import shown
+from ..common.editing import temporarily_visible
 from ..common.properties import apply_settings
 from .controls import chain_of
 from .skeleton import find_bone, invertible_matrix
@@ -59,7 +59,7 @@ def add_constraint(
     constraint = (bone or item).constraints.new(type)
     if name and name.strip():
         constraint.name = name.strip()
-    with shown([item]):
+    with temporarily_visible([item]):
         constraint.enabled = False
         before = _evaluated_matrix(item, bone)
         constraint.enabled = True

@@ -14,7 +14,7 @@ from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_object_to_change, to_change
-from ..common.editing import shown
+from ..common.editing import temporarily_visible
 from .controls import (
     chain_of,
     chain_span,
@@ -82,7 +82,7 @@ def add_ik(
         target = target or (ConstraintTarget(earlier.target, earlier.subtarget) if earlier.target else None)
         if use_pole and not pole and earlier.pole_target:
             pole = ConstraintTarget(earlier.pole_target, earlier.pole_subtarget)
-    with shown([rig]), borrowed(rig.data, pose_position="POSE"):
+    with temporarily_visible([rig]), borrowed(rig.data, pose_position="POSE"):
         evaluate()
         chain = chain_of(rig.pose.bones[bone_name], count)
         joints = posed_joints(chain)

@@ -14,7 +14,7 @@ from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, world_matrix
 from ..common.arguments import find_object_to_change, to_change
-from ..common.editing import new_object, shown
+from ..common.editing import new_object, temporarily_visible
 from .controls import control_name, is_control
 from .skeleton import (
     MAX_LISTED_BONES,
@@ -52,7 +52,7 @@ def mirror_bones(
             _retarget(rig, copy, constraint, controls)
         if max(abs(copy.bone.head_local.x), abs(copy.bone.tail_local.x)) < 1e-3 * copy.bone.length:
             note(f"{name} lies on the mirror plane, the armature's own X = 0, so its copy is in the same place.")
-    with shown([rig]):
+    with temporarily_visible([rig]):
         evaluate()
     return {
         "armature": rig.name,

@@ -16,8 +16,8 @@ from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.layout import Array
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
-from ..common.arguments import Vector3, find_in, to_change, unknown
-from ..common.editing import in_units, new_object, operating_on, own_data, shown
+from ..common.arguments import Vector3, find_in, to_change, unknown_name_error
+from ..common.editing import in_units, new_object, operating_on, own_data, temporarily_visible
 from ..common.moving import staying_in_place
 
 MAX_BONES = 2_000
@@ -47,7 +47,7 @@ def find_bone(rig: Any, name: str) -> Any:
 
 def pose_of(rig: Any) -> Any:
     if rig.pose is None:  # An armature has no pose until it is first evaluated.
-        with shown([rig]):
+        with temporarily_visible([rig]):
             evaluate()
     return rig.pose
 
@@ -127,7 +127,7 @@ def _parents_first(plans: Sequence[BonePlan], rig: Any) -> list[BonePlan]:
     ordered, known = [], {"", *rig.data.bones.keys()}
     for plan in plans:
         if (parent := plan.get("parent", "")) not in known and parent not in waiting:
-            raise unknown("parent bone", parent, [*rig.data.bones.keys(), *waiting])
+            raise unknown_name_error("parent bone", parent, [*rig.data.bones.keys(), *waiting])
     while waiting:
         if not (ready := [name for name, plan in waiting.items() if plan.get("parent", "") in known]):
             raise AxiomError(f"The parents of {next(iter(waiting))[:100]!r} form a loop. One bone must have no parent.")
@@ -182,7 +182,7 @@ def describe_rig(rig: Any) -> Json:
 
 def posed_bones(rig: Any, bones: Iterable[Any]) -> list[Any]:
     """Returns the pose bones that are away from their rest pose, whatever the cause."""
-    with shown([rig]):
+    with temporarily_visible([rig]):
         evaluate()
     return [bone for bone in bones if _is_posed(bone)]
 

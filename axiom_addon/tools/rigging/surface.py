@@ -10,7 +10,7 @@ from ...inspection.layout import Array
 from ...inspection.solid import Solid, evaluated
 from ...inspection.space import evaluate, metres_per_unit
 from ...inspection.topology import Topology
-from ..common.editing import shown
+from ..common.editing import temporarily_visible
 
 _SAMPLES = 60_000
 # Makes a shape with no longest direction, such as a cube, take the preferred axis.
@@ -25,7 +25,7 @@ class FittingSurface:
     """
 
     def __init__(self, items: Sequence[Any]) -> None:
-        with shown(items):
+        with temporarily_visible(items):
             evaluate()
             solids = [Solid(item) for item in items]
             islands = [Topology(evaluated(item).data).islands for item in items]

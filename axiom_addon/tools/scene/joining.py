@@ -11,7 +11,7 @@ from ...execution.registry import note, tool
 from ...inspection.solid import WITH_SURFACE, evaluated
 from ...inspection.space import evaluate, placement, world_matrix
 from ..common.arguments import find_object, objects_to_change, to_change
-from ..common.editing import new_object, operating_on, own_data, shown
+from ..common.editing import new_object, operating_on, own_data, temporarily_visible
 from ..common.moving import ancestors, children_of, families, outermost, require_real_scale, staying_in_place
 
 
@@ -61,7 +61,7 @@ def _as_plain_meshes(parts: list[Any]) -> list[Any]:
     rigs = {tuple((entry.type, getattr(entry, "object", None)) for entry in part.modifiers) for part in parts}
     share_a_rig = len(rigs) == 1 and all(kind == "ARMATURE" for kind, _ in next(iter(rigs)))
     baked = [part for part in parts if part.type != "MESH" or (part.modifiers and not share_a_rig)]
-    with shown(baked):
+    with temporarily_visible(baked):
         evaluate()
         graph = bpy.context.evaluated_depsgraph_get()
         made: dict[Any, Any] = {

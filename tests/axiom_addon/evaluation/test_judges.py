@@ -37,7 +37,7 @@ def test_an_unasked_deletion_is_counted_and_a_new_name_is_none(scene, tmp_path):
 
 def test_every_task_has_wordings_that_are_neither_tuned_on_nor_examples():
     wordings, tuning = read_wordings(OWN_WORDINGS), read_wordings(PACKAGE_ROOT / "benchmarks/eval_tuning.toml")
-    examples = tomllib.loads((PACKAGE_ROOT / "prompts/reader_examples.toml").read_text(encoding="utf-8"))["examples"]
+    examples = tomllib.loads((PACKAGE_ROOT / "prompts/worked_examples.toml").read_text(encoding="utf-8"))["examples"]
 
     def plain(texts):
         return {text.casefold().strip(". ") for text in texts}

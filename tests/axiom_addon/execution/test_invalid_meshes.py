@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from axiom.axiom_addon.inspection.mesh_faults import Soundness, mesh_faults
+from axiom.axiom_addon.inspection.mesh_faults import Validity, mesh_faults
 from hypothesis import given
 from hypothesis import strategies as st
 from support.fingerprint import fingerprint
@@ -170,6 +170,6 @@ def test_only_the_faults_that_a_step_adds_count():
 @given(st.lists(st.lists(st.integers(-1, 5), min_size=1, max_size=5), max_size=4, unique_by=frozenset))
 def test_the_check_agrees_with_blenders_own(faces):
     (mesh := bpy.data.meshes.new("Any")).from_pydata(POINTS, [], faces)
-    is_faulty = any(mesh_faults(mesh, Soundness.VALID))
+    is_faulty = any(mesh_faults(mesh, Validity.VALID))
     assert is_faulty == mesh.validate()
     bpy.data.meshes.remove(mesh)

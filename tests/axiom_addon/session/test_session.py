@@ -8,6 +8,7 @@ import psutil
 import pytest
 from axiom.axiom_addon.worker_link.connection import WorkerConnection, worker
 from axiom.core.errors import AxiomError
+from axiom.core.services import Services
 from support.commands import wait_until
 from support.conversation import Chat, chat_with
 from support.model_server import Reply, calling
@@ -111,7 +112,7 @@ def test_a_stranger_on_the_port_is_not_taken_for_the_worker():
     with socket.create_connection(own._listener.getsockname()) as stranger:
         stranger.sendall(b"0" * 64 + b'{"type": "answer", "id": 1, "value": "forged"}\n')
         tool = {"name": "spin", "domain": "", "description": "", "schema": {}}
-        assert own.ask("find_tools", query="spin", limit=1, catalog=[tool])[0]["name"] == "spin"
+        assert own.ask(Services.find_tools, query="spin", limit=1, catalog=[tool])[0]["name"] == "spin"
     process = psutil.Process(own.process.pid)
     own.close_and_wait()
     wait_until(lambda: not process.is_running())

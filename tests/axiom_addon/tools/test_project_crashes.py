@@ -7,7 +7,7 @@ from support.crashes import resume, run_and_kill, stages
 from support.fingerprint import fingerprint
 from support.steps import succeed
 
-# Each starts a Blender, so CI does fewer than the 50 of docs/projects.md.
+# Each starts a Blender, so CI does fewer than the 50 of docs/performance.md.
 KILLS = int(os.environ.get("PROJECT_KILLS", "8"))
 STAGES = 60
 # About three stages, so that the kills fall all over the project.

@@ -5,7 +5,7 @@ import pytest
 from axiom.axiom_addon.ui import reverting
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.drafts import PromptField
-from axiom.axiom_addon.ui.undo_state import standing_steps
+from axiom.axiom_addon.ui.undo_state import steps_in_scene
 from axiom.storage.conversations import Conversation
 from axiom.storage.prompts import Draft, sent_prompts, unsent_drafts
 from axiom.transcript.exports import as_script
@@ -24,7 +24,7 @@ def no_event_loop(monkeypatch):
 
 
 def standing(number=0):
-    return [step["changes"]["added"][0] for step in standing_steps(chat.exchanges[number])]
+    return [step["changes"]["added"][0] for step in steps_in_scene(chat.exchanges[number])]
 
 
 def type_prompt(text):

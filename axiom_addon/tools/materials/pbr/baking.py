@@ -21,7 +21,7 @@ from ....jobs.job import Job
 from ....jobs.rendering.baking import FORMATS, RESULT_FILE, bake_map
 from ...common.arguments import find_object
 from ...common.editing import bounds, in_units
-from ...common.paths import file_to_write, resolved
+from ...common.paths import file_to_write, resolve_output_path
 from .materials import require_uvs
 
 Distance = Annotated[float | None, Between(0, 1_000)]
@@ -66,7 +66,7 @@ def bake_texture(
     given = output_path or f"//textures/{bpy.path.clean_name(item.name)}_{bake_type.lower()}{tag}.png"
     if (suffix := Path(given).suffix.lower()) not in FORMATS:
         raise AxiomError(f"output_path must end in one of {', '.join(FORMATS)}.")
-    if not overwrite and os.path.lexists(existing := resolved(given)):
+    if not overwrite and os.path.lexists(existing := resolve_output_path(given)):
         raise AxiomError(f"{existing} exists. Give another output_path, or overwrite if the artist wants that.")
     path = file_to_write(given, means_to_overwrite=overwrite)
     may_replace = path.exists()

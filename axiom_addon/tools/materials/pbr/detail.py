@@ -11,7 +11,7 @@ from ....inspection.shading import active_output
 from ....inspection.solid import face_count
 from ....inspection.space import evaluate, metres_per_unit
 from ...common.arguments import Color
-from ...common.node_expressions import Graph, present
+from ...common.node_expressions import Graph, current_source
 from ..images import find_image, in_color_space
 from ..relief import (
     MAX_LEVELS,
@@ -68,7 +68,7 @@ def configure_displacement(
             mapping = WorldMapping(graph, texture_size_m) if texture_size_m else UvMapping(graph)
             image = in_color_space(find_image(height), is_color=False)
             displace(graph, socket, mapping.sample(image), height_m, midlevel)
-        graph.tidy()
+        graph.place_new_nodes()
         material.displacement_method = method
         material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls displaced faces.
     for item in items:
@@ -99,12 +99,12 @@ def add_micro_surface_detail(
         position = surface_metres(graph, seed)
         if pattern == "PORES":
             cells = graph.node("ShaderNodeTexVoronoi", {"Vector": position, "Scale": 1 / size})
-            relief = graph.ramp(cells.outputs["Distance"], (0, 0.5))
+            relief = graph.map_range(cells.outputs["Distance"], (0, 0.5))
         else:
             position = graph.vector("MULTIPLY", position, (0.01, 1, 1)) if pattern == "BRUSHED" else position
-            relief = graph.ramp(graph.noise(position, size), (0.2, 0.8))
+            relief = graph.map_range(graph.noise(position, size), (0.2, 0.8))
         add_bump(graph, normal, relief, depth_mm / 1000)
-        graph.tidy()
+        graph.place_new_nodes()
     return _material_names(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
 
 
@@ -129,21 +129,21 @@ def add_surface_imperfections(
         graph, roughness = Graph(material.node_tree), inputs["Roughness"]
         position = surface_metres(graph, seed)
         if grain:
-            unevenness = graph.ramp(graph.noise(position, size, 8), (0.3, 0.7), (-0.15 * grain, 0.35 * grain))
-            graph.put(roughness, graph.math("ADD", present(roughness), unevenness, clamp=True))
+            unevenness = graph.map_range(graph.noise(position, size, 8), (0.3, 0.7), (-0.15 * grain, 0.35 * grain))
+            graph.put(roughness, graph.math("ADD", current_source(roughness), unevenness, clamp=True))
         if scratches:
             marks = _scratches(graph, position, size, scratches)
-            graph.put(roughness, graph.mix(marks, present(roughness), 0.7))
+            graph.put(roughness, graph.mix(marks, current_source(roughness), 0.7))
             add_bump(graph, inputs["Normal"], marks, size / 400, invert=True)
         if dust:
-            upward = graph.ramp(graph.split(graph.node("ShaderNodeNewGeometry").outputs["Normal"])[2], (0.3, 0.9))
-            patches = graph.ramp(graph.noise(position, size * 2, 10), (0.3, 0.7), (dust**2, dust))
+            upward = graph.map_range(graph.split(graph.node("ShaderNodeNewGeometry").outputs["Normal"])[2], (0.3, 0.9))
+            patches = graph.map_range(graph.noise(position, size * 2, 10), (0.3, 0.7), (dust**2, dust))
             layer = graph.math("MULTIPLY", upward, patches)
-            graph.put(inputs["Base Color"], graph.mix_colors(layer, present(inputs["Base Color"]), rgba))
+            graph.put(inputs["Base Color"], graph.mix_colors(layer, current_source(inputs["Base Color"]), rgba))
             for name, value in (("Roughness", 1), ("Metallic", 0), ("Transmission Weight", 0)):
                 if inputs[name].is_linked or inputs[name].default_value != value:
-                    graph.put(inputs[name], graph.mix(layer, present(inputs[name]), value))
-        graph.tidy()
+                    graph.put(inputs[name], graph.mix(layer, current_source(inputs[name]), value))
+        graph.place_new_nodes()
     note("These do not export. bake_texture turns them into images.")
     return _material_names(materials) | {"scratches": scratches, "grain": grain, "dust": dust, "seed": seed}
 
@@ -151,6 +151,8 @@ def add_surface_imperfections(
 def _scratches(graph: Graph, position: Any, size: float, amount: float) -> Any:
     """A mask of scratches. The edges of large Voronoi cells are straight lines, and noise hides most of each."""
     walls = graph.node("ShaderNodeTexVoronoi", {"Vector": position, "Scale": 0.5 / size}, feature="DISTANCE_TO_EDGE")
-    lines = graph.ramp(walls.outputs["Distance"], (0, 0.008), (1, 0))
+    lines = graph.map_range(walls.outputs["Distance"], (0, 0.008), (1, 0))
     threshold = 0.66 - 0.2 * amount
-    return graph.math("MULTIPLY", lines, graph.ramp(graph.noise(position, size / 1.5), (threshold, threshold + 0.05)))
+    return graph.math(
+        "MULTIPLY", lines, graph.map_range(graph.noise(position, size / 1.5), (threshold, threshold + 0.05))
+    )

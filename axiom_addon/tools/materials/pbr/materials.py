@@ -13,7 +13,7 @@ from ....execution.schema import Between
 from ....inspection.credits import give_credit
 from ....inspection.description import some_names
 from ....inspection.shading import active_output
-from ...common.node_expressions import Graph, present
+from ...common.node_expressions import Graph, current_source
 from ..images import has_transparency, in_color_space, open_image
 from ..relief import displace
 from ..shader import principled
@@ -89,7 +89,7 @@ def create_pbr_material_from_textures(
     if "height" in values:
         displace(graph, active_output(material).inputs["Displacement"], values["height"], height_m)
     _connect(graph, shader.inputs, values)
-    graph.tidy()
+    graph.place_new_nodes()
     for node in graph.tree.nodes:
         if node.type == "TEX_IMAGE" and node.image == images.get("base_color"):
             graph.tree.nodes.active = node  # Solid shading shows the active image node.
@@ -141,4 +141,4 @@ def _connect(graph: Graph, inputs: Any, values: dict[str, Any]) -> None:
         inputs["Emission Strength"].default_value = 1
     graph.put(color := inputs["Base Color"], values.get("base_color"))
     if "ao" in values:
-        graph.put(color, graph.mix_colors(1, present(color), values["ao"], "MULTIPLY"))
+        graph.put(color, graph.mix_colors(1, current_source(color), values["ao"], "MULTIPLY"))

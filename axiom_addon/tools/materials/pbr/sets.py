@@ -10,7 +10,7 @@ from .....core.report import Json
 from .....core.texture_sets import IMAGE_SUFFIXES, TextureFile, choose_set, find_sets, recognise
 from ....execution.registry import note, tool
 from ....inspection.scratch import scratch_data
-from ...common.paths import file_to_read, place_to_read
+from ...common.paths import file_or_folder_to_read, file_to_read
 from ..images import MAX_IMAGE_BYTES
 
 ROLES = ("base_color", "roughness", "glossiness", "metallic", "normal", "height", "ao", "opacity", "emission")
@@ -89,7 +89,7 @@ def gather_maps(arguments: Json) -> Maps:
 def _in_folder(given: str | None, set_name: str | None, convention: str | None) -> dict[str, TextureFile]:
     if given is None:
         return {}
-    if not (folder := place_to_read(given)).is_dir():
+    if not (folder := file_or_folder_to_read(given)).is_dir():
         raise AxiomError(f"{folder} is no folder. import_asset_package takes an archive.")
     files = list_files(folder)
     sets = find_sets(files)

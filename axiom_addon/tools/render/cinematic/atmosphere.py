@@ -84,7 +84,7 @@ def add_fog(
     item.location, item.scale = centre if location is None else in_units(location), size
     volume = graph.node("ShaderNodeVolumeScatter", {"Color": rgba, "Density": per_unit, "Anisotropy": anisotropy})
     graph.put(output.inputs["Volume"], volume.outputs[0])
-    graph.tidy()
+    graph.place_new_nodes()
     described = {"name": item.name, "dimensions": [round(side * metres_per_unit(), 4) for side in size]}
     return described | {
         "density": round(per_unit / metres_per_unit(), 6),
@@ -131,7 +131,7 @@ def add_gobo(
     passes = graph.math("MAXIMUM", opening, _is_other_light(graph, distance / width, spread))
     shaders = (passes, blocking, graph.node("ShaderNodeBsdfTransparent").outputs[0])
     graph.put(output.inputs["Surface"], graph.node("ShaderNodeMixShader", dict(enumerate(shaders))).outputs[0])
-    graph.tidy()
+    graph.place_new_nodes()
     if not light.data.use_shadow:
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")
@@ -156,7 +156,7 @@ def _opening(graph: Graph, pattern: str, path: str | None, repeats: int, seed: i
         return graph.node("ShaderNodeTexImage", {"Vector": uv}, image=image, extension="CLIP").outputs[0]
     if pattern == "LEAVES":
         place = graph.vector("ADD", uv, (0, 0, seed % 1_000))
-        return graph.ramp(graph.noise(place, 1 / repeats, 3), (0.48, 0.52))
+        return graph.map_range(graph.noise(place, 1 / repeats, 3), (0.48, 0.52))
     across, up, _ = graph.split(graph.vector("FRACTION", graph.vector("SCALE", uv, repeats)))
     if pattern == "BLINDS":
         return graph.math("GREATER_THAN", up, 0.5)
