@@ -1,4 +1,4 @@
-"""What a user is shown of a conversation. It is plain data, so undo and loading a file leave it alone."""
+"""A conversation as the user sees it. It is plain Python data, so Blender's undo and file loading do not affect it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -27,22 +27,23 @@ class Entry:
 
 @dataclass
 class Exchange:
-    """A prompt and all that came of it."""
+    """One prompt, with the replies, steps and notices that followed it."""
 
     prompt: str
     entries: list[Entry] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     attachments: list[str] = field(default_factory=list)
     model: str = ""
-    # The reference's entries that the model has been shown since its last script that worked.
+    # The API symbols whose docs the model has been shown since its last successful script.
     docs: list[str] = field(default_factory=list)
-    # Empty until it ends.
+    # Empty while the request is running.
     status: str = ""
     is_reverted: bool = False
-    # A button or an edited script, which no model was asked about.
+    # True if a kept button or an edited script ran, with no model involved.
     is_direct: bool = False
 
     def add(self, event: Json) -> None:
+        """Updates the exchange with one event of the running request."""
         match event["type"]:
             case "text" | "reasoning" as streamed:
                 kind: Kind = "reply" if streamed == "text" else "reasoning"
@@ -72,11 +73,12 @@ class Exchange:
             self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]
         elif step["tool"] == "execute_code":
             step["docs"] = list(dict.fromkeys(self.docs))
-            self.docs = self.docs if step["status"] != "ok" else []
+            if step["status"] == "ok":
+                self.docs = []
         return Entry("step" if step["status"] == "ok" else "failed_step", next(headlines(step)), step)
 
     def set_warnings(self, warnings: list[Json]) -> None:
-        """With those about undo and newer files, which no later step can mend."""
+        """Replaces the warnings, and adds the steps' own about undo and newer files, which no later step can fix."""
         lasting = [
             finding
             for entry in self.entries
@@ -89,6 +91,7 @@ class Exchange:
 
     @property
     def changing_steps(self) -> list[Json]:
+        """The successful steps that left an undo step."""
         steps = (entry.step for entry in self.entries if entry.step and entry.kind == "step")
         return [step for step in steps if step["audit"]["undo_step"]]
 
@@ -103,13 +106,14 @@ class Exchange:
 
 
 def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str]:
-    """A step in one line, such as: Added Top, 4 x Leg. Ever shorter forms follow, for a narrow panel."""
+    """Yields a step in one line, such as "Added Top, 4 x Leg", and then ever shorter forms for a narrow panel."""
     if step["status"] == "blocked" and "newer_edit" in step["audit"]["rules_hit"]:
-        yield translate("Held back to keep your edit")  # The report's own words are for the model.
+        yield translate("Held back to keep your edit")  # The report's hint is written for the model.
         return
     if step["status"] != "ok":
         causes = (summarize(step), translate(_FAILURES[step["status"]]))
-        yield from (_capitalized(cause + translate(" (taken back)") * step["rolled_back"]) for cause in causes)
+        suffix = translate(" (taken back)") if step["rolled_back"] else ""
+        yield from (_capitalized(cause + suffix) for cause in causes)
         yield _capitalized(causes[1])
         return
     changes = step["changes"]
@@ -118,7 +122,9 @@ def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str
         return
     for verbs, named in ((3, _NAMED_IN_HEADLINE), (1, _NAMED_IN_HEADLINE), (1, 1), (3, 0)):
         parts = [translate(_VERBS[key]).format(_grouped(changes, key, translate, named)) for key in keys[:verbs]]
-        yield _capitalized("; ".join(parts + ["\N{HORIZONTAL ELLIPSIS}"] * (len(keys) > verbs)))
+        if len(keys) > verbs:
+            parts.append("\N{HORIZONTAL ELLIPSIS}")
+        yield _capitalized("; ".join(parts))
     yield _capitalized(translate(_VERBS[keys[0]]).format(_grouped(changes, keys[0], translate, 0)))
 
 
@@ -127,7 +133,9 @@ def _capitalized(text: str) -> str:
 
 
 def _grouped(changes: Json, key: str, translate: Callable[[str], str], named: int) -> str:
-    names = [name for name in changes[key] if ": " not in name] or changes[key]  # Objects say the most.
+    """Lists up to `named` names from one kind of change, with Leg and Leg.001 counted together. 0 gives a count."""
+    # Objects are more telling than their data, whose labels look like "Mesh: Leg".
+    names = [name for name in changes[key] if ": " not in name] or changes[key]
     if omitted := changes.get("omitted", {}).get(key):
         return translate("{:,} things").format(len(changes[key]) + omitted)
     if not named:
@@ -138,5 +146,7 @@ def _grouped(changes: Json, key: str, translate: Callable[[str], str], named: in
         f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else first_of_stem[name]
         for name, count in list(counts.items())[:named]
     ]
-    rest = sum(list(counts.values())[named:])
-    return ", ".join(shown) + translate(" and {} more").format(rest) * bool(rest)
+    listed = ", ".join(shown)
+    if rest := sum(list(counts.values())[named:]):
+        return listed + translate(" and {} more").format(rest)
+    return listed

@@ -1,79 +1,40 @@
-"""A conversation as a document, and as a script that builds the same thing without Axiom."""
+"""A conversation as a Markdown document, and as a Python script that builds the same scene."""
 
-import base64
-import io
+import itertools
 import re
 import textwrap
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..core.errors import AxiomError
-from ..core.home import PACKAGE_ROOT
 from ..core.markdown import fenced
 from .entries import Entry, Exchange
-from .step_source import source_of
+from .plain_bpy import NeedsAxiom, PlainBpy
+from .script_header import header_for
+from .script_steps import ScriptStep
+from .step_source import StoredCall, calls_in, source_of
 
-_TOOL_FILES = (
-    "__init__.py",
-    "core/*.py",
-    "safety/*.py",
-    "storage/*.py",
-    "transcript/*.py",
-    "assets/*.py",
-    "axiom_addon/**/*.py",
-    "data/*.json",
-    "data/*.toml",
-)
-_NOT_EXPORTED = {
+_REASONS_TO_LEAVE_OUT = {
     "it works on a project's folder, which has moved on since": """create_generation_project add_generation_stages
         run_generation_project open_generation_project create_checkpoint rollback_checkpoint create_render_review_bundle
         record_visual_review register_visual_reference read_project_image execute_review_refinements""",
-    "it needs Axiom itself": """search_api_docs get_api_doc find_tools search_lessons read_lesson save_lesson
-        save_recipe capture_workflow_snapshot knowledge_stats search_assets get_asset_info download_asset
-        analyze_render_quality compare_renders""",
+    "it has added to Axiom's lessons already": "save_lesson save_recipe capture_workflow_snapshot",
     "it is about that conversation only": "get_cut_result monitor_render cancel_render look",
     "it would close your file": "open_file new_file",
 }
-# The tools that an exported script cannot run, each with the sentence that says so.
-LEFT_OUT = {name: f"{name} is left out: {why}." for why, names in _NOT_EXPORTED.items() for name in names.split()}
-_SCRIPT = '''\
-"""Exported from Axiom. Run it in Blender, from the scene that the conversation started with. No guard applies."""
-
-import bpy
-
-STEPS = [
-{steps}]
-{tools}
-for step in STEPS:
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    exec(step, {{"__name__": "__main__", "bpy": bpy{names}}})
-'''
-_TOOLS = '''
-# The steps call Axiom's tools, so a zip of their source follows, in base64. Its licence is GPL-3.0-or-later.
-TOOLS_SOURCE = """
-{archive}"""
-
-import base64, importlib, io, sys, tempfile, types, zipfile
-
-for name in [name for name in sys.modules if name.startswith("axiom_exported.")]:  # From an earlier run.
-    del sys.modules[name]
-package = sys.modules["axiom_exported"] = types.ModuleType("axiom_exported")
-package.folder = tempfile.TemporaryDirectory()
-package.__path__ = [package.folder.name]
-zipfile.ZipFile(io.BytesIO(base64.b64decode(TOOLS_SOURCE))).extractall(package.folder.name)
-tools = sys.modules["tools"] = importlib.import_module("axiom_exported.axiom_addon.tools.standalone").tools()
-'''
+# The tools that an exported script does not run, each with the sentence that says so.
+LEFT_OUT = {
+    name: f"{name} is left out: {why}." for why, names in _REASONS_TO_LEAVE_OUT.items() for name in names.split()
+}
+# More calls than this from one batch run as one step, since each step costs an undo push and a look at the whole file.
+_MAX_SEPARATE_CALLS = 5
 
 
 def as_markdown(exchanges: Sequence[Exchange]) -> str:
     parts = []
     for exchange in exchanges:
         parts += [
-            "## You" + " (reverted)" * exchange.is_reverted,
+            "## You (reverted)" if exchange.is_reverted else "## You",
             textwrap.indent(exchange.prompt, "> ", lambda _: True),
-        ]
-        parts += [
             f"## Axiom ({exchange.model})" if exchange.model else "## Axiom",
             *map(_markdown_of, exchange.entries),
         ]
@@ -86,7 +47,7 @@ def _markdown_of(entry: Entry) -> str:
         findings = [f"- {_escaped(finding['message'])}" for finding in step["findings"]]
         title = f"**{'Step' if entry.kind == 'step' else 'Failed step'}:** {_escaped(entry.text)}"
         code = fenced(source_of(step["tool"], step["args"]))
-        return "\n\n".join(filter(None, (title, code, output and fenced(output, "text"), "\n".join(findings))))
+        return "\n\n".join(filter(None, (title, code, fenced(output, "text") if output else "", "\n".join(findings))))
     if entry.kind in ("reply", "reasoning"):
         return entry.text.strip() if entry.kind == "reply" else ""
     return f"**{entry.kind.title()}:** {_escaped(entry.text)}"
@@ -97,32 +58,73 @@ def _escaped(text: str) -> str:
 
 
 def as_script(exchanges: Sequence[Exchange]) -> str:
-    """The steps that changed the scene and were not reverted. Each has a namespace of its own, as it had in Axiom."""
-    parts, uses_tools = [], False
-    for exchange in (exchange for exchange in exchanges if exchange.changing_steps and not exchange.is_reverted):
-        parts += [f"    # {line}\n" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
-        for step in (step for step in exchange.changing_steps if not step.get("is_undone")):
-            source = source_of(step["tool"], step["args"])
-            named = dict.fromkeys(re.findall(r"\btools\.(\w+)\(", source))
-            parts += [f"    # {LEFT_OUT[name]}\n" for name in named if name in LEFT_OUT]
-            if step["tool"] in LEFT_OUT:
-                continue
-            uses_tools |= bool(re.search(r"\btools\b", source))
-            is_plain = "'''" not in source and "\r" not in source
-            parts.append(f"    r'''\n{source}\n''',\n" if is_plain else f"    {source!r},\n")
-    if not parts:
-        raise AxiomError("No step of this conversation changed the scene, so there is no script to export.")
-    tools = _TOOLS.format(archive=_tools_archive()) if uses_tools else ""
-    return _SCRIPT.format(steps="".join(parts), tools=tools, names=', "tools": tools' * uses_tools)
+    """Returns the steps that changed the scene and were not taken back, as Python.
+
+    The script is plain bpy if every step can be. Otherwise all its tool calls go to the installed Axiom.
+    """
+    try:
+        return _ScriptWriter(PlainBpy()).write(exchanges)
+    except NeedsAxiom:
+        return _ScriptWriter(None).write(exchanges)
+
+
+class _ScriptWriter:
+    def __init__(self, plain: PlainBpy | None) -> None:
+        """With no `plain`, tool calls go to Axiom."""
+        self._plain = plain
+        self._follows_script = False
+        # The code that may call the header's helpers. A model's script may have its own functions of the same names.
+        self._helper_calls: list[str] = []
+
+    def write(self, exchanges: Sequence[Exchange]) -> str:
+        sections = []
+        for exchange in exchanges:
+            steps = [step for step in exchange.changing_steps if not step.get("is_undone")]
+            if steps and not exchange.is_reverted:
+                lines = [f"# {line}" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
+                lines += [line for step in steps for line in self._step_lines(calls_in(step))]
+                sections.append("\n".join(lines).removesuffix("\n"))
+        if not sections:
+            raise AxiomError("No step of this conversation changed the scene, so there is no script to export.")
+        header = header_for("\n".join(self._helper_calls), needs_axiom=not self._plain)
+        return f"{header}\n\n\n" + "\n\n".join(sections) + "\n"
+
+    def _step_lines(self, calls: list[StoredCall]) -> Iterator[str]:
+        for is_script, group in itertools.groupby(calls, lambda call: call.tool == "execute_code"):
+            if is_script:
+                for call in group:
+                    yield from self._script_lines(call)
+            else:
+                yield from self._tool_lines(list(group))
+            self._follows_script = is_script
+
+    def _script_lines(self, call: StoredCall) -> Iterator[str]:
+        script = ScriptStep(source_of(call.tool, call.arguments))
+        if self._plain:
+            if script.uses_tools:
+                raise NeedsAxiom
+            self._plain.forget_objects()
+        if call.arguments.get("needs_files"):
+            yield "# This step was allowed to read and write any file."
+        named = dict.fromkeys(re.findall(r"\btools\.(\w+)\(", script.source))
+        yield from (f"# {LEFT_OUT[name]}" for name in named if name in LEFT_OUT)
+        self._helper_calls.append(script.opening())
+        yield script.as_code() + "\n"
+
+    def _tool_lines(self, calls: list[StoredCall]) -> Iterator[str]:
+        yield from (f"# {LEFT_OUT[call.tool]}" for call in calls if call.tool in LEFT_OUT)
+        calls = [call for call in calls if call.tool not in LEFT_OUT]
+        if self._follows_script:
+            yield "begin_step()"
+        if self._plain:
+            lines = [self._plain.code_for(call) for call in calls]
+            self._helper_calls += lines
+        else:
+            lines = [source_of(call.tool, call.arguments) for call in calls]
+            if len(lines) > _MAX_SEPARATE_CALLS:
+                lines = ["@tools.step()", "def step():", textwrap.indent("\n".join(lines), "    ") + "\n"]
+        yield from lines
 
 
 def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _tools_archive() -> str:
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in sorted(path for pattern in _TOOL_FILES for path in PACKAGE_ROOT.glob(pattern)):
-            if path.parent.name != "ui":
-                archive.write(path, path.relative_to(PACKAGE_ROOT))
-    return base64.encodebytes(content.getvalue()).decode()

@@ -1,21 +1,48 @@
-"""A step as Python, and edits to the literals in a script that leave the rest of it as it was."""
+"""The calls of a step as Python source, and replacing literals in a script without reformatting it."""
 
 import ast
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ..core.markdown import unfenced
+from ..core.report import Json
 from ..core.serving import TOOL_PREFIX
 
-# On a text that holds a step's code for editing. Such a text belongs to the conversation, not to the scene.
+# The custom property of a Text that holds a step's code for editing. That Text does not count as part of the scene.
 EDITED_CODE_MARK = "axiom_step"
 _ARGUMENT_NAME = re.compile(r"[a-z_][a-z0-9_]*")
-_ONE_LINE = 88
+_MAX_LINE_LENGTH = 88
+
+
+@dataclass(frozen=True)
+class StoredCall:
+    tool: str
+    # Without those that are null, which stands for "not given".
+    arguments: Json
+    # None where the stored report was cut short.
+    result: Any
+    # None for a call in a batch, whose report covers all its calls together.
+    changes: Json | None
+
+
+def calls_in(step: Json) -> list[StoredCall]:
+    """Returns the one call of a step that succeeded, or each call of its batch."""
+
+    def stored(call: Json, result: Any, changes: Json | None) -> StoredCall:
+        arguments = {name: value for name, value in (call.get("args") or {}).items() if value is not None}
+        return StoredCall(call["tool"].removeprefix(TOOL_PREFIX), arguments, result, changes)
+
+    whole = stored(step, step["result"], step["changes"])
+    if whole.tool != "run_batch":
+        return [whole]
+    results = dict(enumerate(whole.result.get("steps", ()))) if isinstance(whole.result, dict) else {}
+    return [stored(call, results.get(index), None) for index, call in enumerate(whole.arguments["steps"])]
 
 
 def source_of(tool: str, arguments: Any) -> str:
-    """A script that does the same. A model chose the names, so they are written as code only if they are plain."""
+    """Returns a script that makes this call. A model chose the names, so unusual ones are written as strings."""
     arguments = arguments if isinstance(arguments, dict) else {}
     tool = tool.removeprefix(TOOL_PREFIX)
     if tool == "execute_code":
@@ -25,14 +52,19 @@ def source_of(tool: str, arguments: Any) -> str:
         return "\n".join(source_of(str(step.get("tool")), step.get("args")) for step in steps)
     if not all(_ARGUMENT_NAME.fullmatch(str(name)) for name in (tool, *arguments)):
         return f"getattr(tools, {tool!r})(**{arguments!r})"
-    given = [f"{name}={value!r}" for name, value in arguments.items() if value is not None]
-    if len(line := f"tools.{tool}({', '.join(given)})") <= _ONE_LINE:
+    return format_call(f"tools.{tool}", **arguments)
+
+
+def format_call(function: str, /, *code: str, **values: Any) -> str:
+    """Returns the source of a call, on one line if it fits. `values` become keywords, unless they are None."""
+    given = [*code, *(f"{name}={value!r}" for name, value in values.items() if value is not None)]
+    if len(line := f"{function}({', '.join(given)})") <= _MAX_LINE_LENGTH:
         return line
-    return "\n".join([f"tools.{tool}(", *(f"    {argument}," for argument in given), ")"])
+    return "\n".join([f"{function}(", *(f"    {argument}," for argument in given), ")"])
 
 
 def with_literals(source: str, changes: Iterable[tuple[ast.expr, Any]]) -> str:
-    """Each node, which is from `ast.parse(source)`, gives way to its new value."""
+    """Returns the source with each node replaced by its new value. The nodes come from `ast.parse(source)`."""
     content = source.encode()  # Python counts columns in bytes.
     starts = [0]
     for line in content.splitlines(keepends=True):
