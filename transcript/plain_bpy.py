@@ -76,7 +76,7 @@ class PlainBpy:
         return f"{code}\n{_paint('item', given['color'])}"
 
     def _delete(self, given: Json, changes: Json | None) -> str:
-        names = given.get("object_names", given.get("object_name"))
+        names = given.get("object_names") or given["object_name"]
         names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         # The tool keeps children in place, and would have reported them as modified. Other data has ": " in its label.
         childless = changes["removed"] if changes and all(": " in label for label in changes["modified"]) else []
