@@ -17,7 +17,7 @@ from ..core.home import write_atomically
 from ..core.report import Json, summarize
 from ..core.settings import Settings, load_settings
 from ..core.usage import Usage
-from ..storage.conversations import Conversation, stored_for
+from ..storage.conversations import StoredConversation, stored_for
 from ..transcript.entries import Exchange
 from ..transcript.exports import as_markdown, as_script
 from .output import DONE, FAILED, WRONG_USAGE, Output, printable
@@ -110,10 +110,10 @@ class _InteractiveChat:
         self._printer.status = DONE
         self._session = Session(self._on_event)
         self._revertible: list[tuple[Exchange, Request]] = []
-        self._conversation = Conversation(blend := str(options.save or options.blend or ""))
+        self._conversation = StoredConversation(blend := str(options.save or options.blend or ""))
         if options.blend and (stored := stored_for(str(options.blend))):
             try:
-                self._conversation = Conversation.load(stored[0].path, str(options.blend))
+                self._conversation = StoredConversation.load(stored[0].path, str(options.blend))
                 if blend != str(options.blend):
                     self._conversation.move_to(blend, keeps_original=True)
                 output.note(f"Going on with: {stored[0].title}")
@@ -129,7 +129,7 @@ class _InteractiveChat:
                 if name in ("/quit", "/exit"):
                     break
                 if name == "/new":
-                    self._conversation, self._revertible = Conversation(self._conversation.blend), []
+                    self._conversation, self._revertible = StoredConversation(self._conversation.blend), []
                     self._session.switch_to(self._conversation.history, Usage())
                 elif name == "/revert":
                     self._revert()

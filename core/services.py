@@ -5,7 +5,7 @@ Blender must not import the worker's modules, so it refers to a service by its d
     worker.ask(Services.find_tools, query="bevel", limit=3, catalog=catalog())
 
 agent/services.py implements them, and mypy checks both sides against this file. Arguments are keyword-only, and they
-and the results travel as JSON: `choice` has the fields of `wire.Choice`, and `sources` those of `wire.Sources`.
+and the results travel as JSON: `choice` has the fields of `wire.ModelChoice`, and `sources` those of `wire.Sources`.
 """
 
 from collections.abc import Awaitable, Callable

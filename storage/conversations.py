@@ -62,7 +62,7 @@ def copy_all(source: str, target: str, *, but: Path | None) -> None:
     for listing in stored_for(source):
         if listing.path != but and (listing.title, round(listing.changed)) not in present:
             with suppress(AxiomError):
-                copy = Conversation.load(listing.path, source)
+                copy = StoredConversation.load(listing.path, source)
                 copy.move_to(target, keeps_original=True)
                 os.utime(copy.path or listing.path, (listing.changed, listing.changed))
 
@@ -74,7 +74,7 @@ def _common_prefix_length(old: Sequence[object], new: Sequence[object]) -> int:
 
 
 @dataclass
-class Conversation:
+class StoredConversation:
     blend: str = ""
     exchanges: list[Exchange] = field(default_factory=list)
     # The messages that the model sees.
@@ -91,7 +91,7 @@ class Conversation:
         return sum((exchange.usage for exchange in self.exchanges), Usage())
 
     @classmethod
-    def load(cls, path: Path, blend: str) -> "Conversation":
+    def load(cls, path: Path, blend: str) -> "StoredConversation":
         with reading(path):
             if path.stat().st_size > MAX_BYTES:
                 raise AxiomError(f"Axiom cannot read {path}: it is larger than {MAX_BYTES // 2**20} MiB.")

@@ -14,7 +14,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.usage import Usage
-from ...storage.conversations import Conversation, stored_for
+from ...storage.conversations import StoredConversation, stored_for
 from ...storage.prompts import Draft
 from ...transcript.entries import Exchange
 from .drafts import PromptField
@@ -63,7 +63,7 @@ class Chat(PromptField):
         self.shows_setup: bool | None = None
         # Called as each request ends.
         self.on_done: Callable[[], None] = lambda: None
-        self.loaded_conversation: Conversation | None = None
+        self.loaded_conversation: StoredConversation | None = None
         self._running: Exchange | None = None
         self._needs_redraw = self._is_downloading = False
 
@@ -72,13 +72,13 @@ class Chat(PromptField):
         return bool(self.session and self.session.request)
 
     @property
-    def conversation(self) -> Conversation:
+    def conversation(self) -> StoredConversation:
         """The current conversation: at first the open file's latest, or an empty one for an unsaved file."""
         if self.loaded_conversation is None:
-            self.switch_to(Conversation(blend := bpy.data.filepath))
+            self.switch_to(StoredConversation(blend := bpy.data.filepath))
             if blend and (stored := stored_for(blend)):
                 with self.reporting():
-                    self.switch_to(Conversation.load(stored[0].path, blend))
+                    self.switch_to(StoredConversation.load(stored[0].path, blend))
         assert self.loaded_conversation
         return self.loaded_conversation
 
@@ -95,7 +95,7 @@ class Chat(PromptField):
         finally:
             redraw()
 
-    def switch_to(self, conversation: Conversation) -> None:
+    def switch_to(self, conversation: StoredConversation) -> None:
         self.stop()
         self.loaded_conversation, self.usage = conversation, conversation.usage
         self.editing = self.confirmation = self.selection_at_send = None
@@ -104,7 +104,7 @@ class Chat(PromptField):
             self.session.switch_to(conversation.history, self.usage)
 
     def start_afresh(self) -> None:
-        self.switch_to(Conversation(bpy.data.filepath))
+        self.switch_to(StoredConversation(bpy.data.filepath))
         self.problem = ""
 
     def follow_opened_file(self) -> None:

@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, write_atomically
-from ...storage.conversations import Conversation, copy_all, stored_for
+from ...storage.conversations import StoredConversation, copy_all, stored_for
 from ...storage.prompts import sent_prompts
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
@@ -65,7 +65,7 @@ def new_conversation() -> None:
 def open_conversation(path: str) -> None:
     """Go on with this conversation"""
     if Path(path) != chat.conversation.path:
-        chat.switch_to(Conversation.load(Path(path), bpy.data.filepath))
+        chat.switch_to(StoredConversation.load(Path(path), bpy.data.filepath))
 
 
 @command("Delete Conversation")

@@ -1,6 +1,6 @@
 import pytest
 from axiom.core.errors import AxiomError
-from axiom.storage.conversations import Conversation, stored_for
+from axiom.storage.conversations import StoredConversation, stored_for
 from axiom.transcript.entries import Exchange
 
 pytestmark = pytest.mark.usefixtures("own_home")
@@ -18,34 +18,34 @@ def say(conversation, prompt, pieces=("Done", ".")):
 
 
 def stored():
-    conversations = (Conversation.load(listing.path, BLEND) for listing in stored_for(BLEND))
+    conversations = (StoredConversation.load(listing.path, BLEND) for listing in stored_for(BLEND))
     return sorted([exchange.prompt for exchange in conversation.exchanges] for conversation in conversations)
 
 
 def test_it_opens_as_it_was_after_its_history_was_shortened():
-    say(conversation := Conversation(BLEND), "テーブル\u2028\ud83d")
+    say(conversation := StoredConversation(BLEND), "テーブル\u2028\ud83d")
     conversation.history[:] = [{"role": "user", "text": "summary"}]
     say(conversation, "two")
-    loaded = Conversation.load(conversation.path, BLEND)
+    loaded = StoredConversation.load(conversation.path, BLEND)
     assert (loaded.exchanges, loaded.history) == (conversation.exchanges, conversation.history)
 
 
 def test_a_crash_at_any_byte_loses_only_the_write_in_progress():
-    say(conversation := Conversation(BLEND), "one")
+    say(conversation := StoredConversation(BLEND), "one")
     first = conversation.path.stat().st_size
     say(conversation, "two")
     whole = conversation.path.read_bytes()
     for length in range(first, len(whole)):
         conversation.path.write_bytes(whole[:length])
-        loaded = Conversation.load(conversation.path, BLEND)
+        loaded = StoredConversation.load(conversation.path, BLEND)
         assert (loaded.exchanges[0], all(e.status for e in loaded.exchanges)) == (conversation.exchanges[0], True)
     say(loaded, "three")
     assert stored() == [["one", "two", "three"]]
 
 
 def test_two_blenders_that_go_on_with_one_conversation_each_keep_theirs():
-    say(first := Conversation(BLEND), "shared")
-    second = Conversation.load(first.path, BLEND)
+    say(first := StoredConversation(BLEND), "shared")
+    second = StoredConversation.load(first.path, BLEND)
     for turn in "12":
         say(second, f"second {turn}")
         say(first, f"first {turn}")
@@ -53,7 +53,7 @@ def test_two_blenders_that_go_on_with_one_conversation_each_keep_theirs():
 
 
 def test_the_file_grows_no_faster_than_the_conversation():
-    conversation = Conversation(BLEND, [exchange := Exchange("go")])
+    conversation = StoredConversation(BLEND, [exchange := Exchange("go")])
     for _ in range(200):
         exchange.add({"type": "notice", "text": "x" * 1000})
         conversation.save()
@@ -61,10 +61,10 @@ def test_the_file_grows_no_faster_than_the_conversation():
 
 
 def test_a_file_saved_again_by_an_editor_opens_and_a_newer_one_is_refused():
-    say(conversation := Conversation(BLEND), "one")
+    say(conversation := StoredConversation(BLEND), "one")
     content = conversation.path.read_bytes()
     conversation.path.write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n").rstrip())
-    assert Conversation.load(conversation.path, BLEND).exchanges == conversation.exchanges
+    assert StoredConversation.load(conversation.path, BLEND).exchanges == conversation.exchanges
     conversation.path.write_bytes(content.replace(b'"version": 1', b'"version": 2'))
     with pytest.raises(AxiomError, match="newer Axiom"):
         stored()

@@ -10,7 +10,7 @@ from axiom.core.settings import Settings, load_settings, save_settings
 from axiom.providers import keys
 from axiom.storage import error_journal
 from axiom.storage.buttons import load_buttons
-from axiom.storage.conversations import Conversation
+from axiom.storage.conversations import StoredConversation
 from axiom.storage.records import read_record
 from axiom.storage.repairs import Failure
 from axiom.storage.scores import Results
@@ -66,7 +66,7 @@ def test_a_file_with_a_byte_order_mark_and_an_unknown_field_opens(own_home, name
 
 @pytest.mark.parametrize("name", [*KINDS, "conversation.jsonl"])
 def test_an_error_names_the_file_and_the_cause_and_quotes_nothing(own_home, name):
-    fields, read = KINDS.get(name) or ({"title": SECRET}, lambda path: Conversation.load(path, ""))
+    fields, read = KINDS.get(name) or ({"title": SECRET}, lambda path: StoredConversation.load(path, ""))
     for text, cause in [
         (json.dumps({"version": 3, **fields}), "was written by a newer Axiom, in format 3"),
         (json.dumps({"version": SECRET, **fields}), "its version is missing"),

@@ -6,7 +6,7 @@ from axiom.axiom_addon.ui import reverting
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.drafts import PromptField
 from axiom.axiom_addon.ui.undo_state import steps_in_scene
-from axiom.storage.conversations import Conversation
+from axiom.storage.conversations import StoredConversation
 from axiom.storage.prompts import Draft, sent_prompts, unsent_drafts
 from axiom.transcript.exports import as_script
 from support.model_server import Refusal, Reply, calling
@@ -34,7 +34,7 @@ def type_prompt(text):
 def test_each_undo_and_redo_is_followed_stored_and_left_out_of_the_export(panel):
     exchange = panel.ask("two things", CONE, TORUS)
     undo()
-    stored = Conversation.load(chat.conversation.path, "").exchanges
+    stored = StoredConversation.load(chat.conversation.path, "").exchanges
     assert (standing(), exchange.is_reverted) == (["Cone"], False)
     assert ("cone_add" in as_script(stored), "torus_add" in as_script(stored)) == (True, False)
     undo()
@@ -42,7 +42,7 @@ def test_each_undo_and_redo_is_followed_stored_and_left_out_of_the_export(panel)
     redo()
     redo()
     assert (standing(), exchange.is_reverted) == (["Cone", "Torus"], False)
-    assert "torus_add" in as_script(Conversation.load(chat.conversation.path, "").exchanges)
+    assert "torus_add" in as_script(StoredConversation.load(chat.conversation.path, "").exchanges)
 
 
 def test_the_artists_own_edits_undo_no_step(panel):
