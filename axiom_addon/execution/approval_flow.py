@@ -11,6 +11,7 @@ from typing import Any
 from ...core.report import Report
 from ...safety.approval import Approval, NeedsApproval
 from .pipeline import StartedCall
+from .registry import Tool
 from .request import Request
 
 
@@ -18,7 +19,7 @@ from .request import Request
 class ApprovalFlow:
     """One call, from its first attempt until it has started. For callers that cannot block while the user decides."""
 
-    tool: str
+    tool: str | Tool
     arguments: Any
     can_ask: bool = True
     approved: frozenset[Approval] = frozenset()
@@ -39,7 +40,7 @@ class ApprovalFlow:
         self.question, self.can_ask = None, yes
 
 
-def call_with_approvals(tool: str, arguments: Any, request: Request, ask: Callable[[Approval], bool]) -> Report:
+def call_with_approvals(tool: str | Tool, arguments: Any, request: Request, ask: Callable[[Approval], bool]) -> Report:
     """Makes a call and waits for its report. `ask` returns whether the user agrees."""
     flow = ApprovalFlow(tool, arguments)
     while not flow.started:

@@ -74,7 +74,7 @@ class ExportedTools(ModuleType):
     def _run(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         ask = partial(self._approve, tool)
         try:
-            report = call_with_approvals(tool, arguments, self._request, ask)  # type: ignore[arg-type]
+            report = call_with_approvals(tool, arguments, self._request, ask)
         finally:
             end_request(self._request)
             self._request.steps.clear()  # Each holds two snapshots of the file.

@@ -110,7 +110,7 @@ class AXIOM_OT_find_conversation(bpy.types.Operator):
 
 @registered
 class AXIOM_OT_export_conversation(bpy.types.Operator):
-    """Save this conversation as a document, or its steps as a script that runs without Axiom"""
+    """Save this conversation as a document, or its steps as a Python script"""
 
     bl_idname = "axiom.export_conversation"
     bl_label = "Export"

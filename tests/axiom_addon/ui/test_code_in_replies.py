@@ -64,7 +64,7 @@ def test_the_buttons_under_code(tmp_path, window_cache, server):
 def test_a_fenced_step_can_be_tweaked_kept_and_exported(panel):
     panel.ask("lift it", calling("execute_code", code=f"```python\n{LIFT}\n```"))
     assert bpy.data.objects["Cube"].location.z == 2
-    assert f"r'''\n{LIFT}\n'''" in as_script(chat.exchanges)
+    assert f"\n{LIFT}\n" in as_script(chat.exchanges)
     bpy.ops.axiom.keep_step(key="0/0", title="Lift")
     bpy.context.window_manager.axiom_fields[0].number = 3
     wait_until(tweaking.settle)

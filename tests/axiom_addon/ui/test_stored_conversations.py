@@ -5,7 +5,6 @@ import sys
 import bpy
 from axiom.axiom_addon.ui.chat import chat
 from axiom.storage.conversations import stored_for
-from support.fence import POSTS
 from support.model_server import calling
 from support.steps import names, undo
 
@@ -55,7 +54,8 @@ def test_a_damaged_conversation_is_named_and_left_alone(panel, tmp_path):
 
 
 def test_the_exported_script_builds_the_scene_without_axiom(panel, tmp_path):
-    panel.ask("a fence\nimport os", calling("execute_code", code="1 / 0"), calling("execute_code", code=POSTS))
+    posts = "POST_COUNT = 3\nfor x in range(POST_COUNT):\n    bpy.ops.mesh.primitive_cylinder_add(location=(x, 4, 0))"
+    panel.ask("a fence\nimport os", calling("execute_code", code="1 / 0"), calling("execute_code", code=posts))
     panel.ask("a cone", calling("create_object", type="CONE", name="It's '''odd'''"))
     for form in ("SCRIPT", "MARKDOWN"):
         bpy.ops.axiom.export_conversation(filepath=str(tmp_path / "my export"), form=form)
