@@ -65,7 +65,7 @@ async def main(folder):
         await crowd(blender.url, blender.process)
     if missing := missing_for_windows():
         sys.exit(missing)
-    with Window(folder, AXIOM_MCP_TOKEN=TOKEN) as window:
+    with Window(folder, AXIOM_HOME=str(folder), AXIOM_MCP_TOKEN=TOKEN) as window:
         url = window.get(f"sys.modules['{PACKAGE}'].start_server(0)")["url"]
         await time_calls("Window, stdio", over_stdio())
         await time_calls("Window, HTTP", over_http(url))

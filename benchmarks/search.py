@@ -48,7 +48,8 @@ def long_script() -> ast.Module:
     page = publish_doctree(text, settings_overrides={"syntax_highlight": "none"})
     source = ""
     for block in page.findall(nodes.literal_block):
-        source += f"{block.astext()}\n" * (source.count("\n") < 200)
+        if source.count("\n") < 200:
+            source += f"{block.astext()}\n"
     print(f"Script of {source.count(chr(10))} lines")
     return ast.parse(source)
 

@@ -146,7 +146,7 @@ def idle(window: Window) -> str:
 
 
 def main(folder: Path) -> None:
-    with ModelServer() as server, Window(folder, AXIOM_HOME=str(folder / "home")) as window:
+    with ModelServer() as server, Window(folder) as window:
         print(f"Blender {window.get('bpy.app.version_string')}, {os.cpu_count()} cores")
         show("Enabling the add-on", [enable(window) for _ in range(REPEATS)])
         window.choose_model("compatible", MODEL, server.address_for("compatible"))

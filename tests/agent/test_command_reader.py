@@ -371,6 +371,7 @@ def test_any_request_gives_a_sound_schema_and_dooms_only_what_it_names(request_)
         assert all(name.lower() in clause.lower() for name in doomed(offer))
 
 
+@pytest.mark.full
 def test_every_example_fits_its_tools_and_is_offered_for_its_own_request():
     schemas = {tool["name"]: tool["schema"] for tool in catalog()}
     scene = Referents.of(EXAMPLE_KINDS, [])

@@ -49,6 +49,7 @@ def test_what_is_to_be_summarised_fits_too(messages, room):
 
 
 @pytest.mark.parametrize("summary", [Reply("They like oak."), Reply(ending="refusal")])
+@pytest.mark.full
 def test_a_long_conversation_keeps_what_was_asked_for(scene, built_docs, server, summary):
     server.script = [lambda seen: Reply("and so on " * 600) if seen.tools else summary] * 20
     chat = chat_with(server, context_tokens=12_000)

@@ -97,6 +97,7 @@ def test_the_model_learns_what_the_user_changed_or_undid(server):
 
 
 @pytest.mark.parametrize("can_see", [True, False])
+@pytest.mark.full
 def test_a_model_that_cannot_see_gets_only_the_measurements(server, can_see):
     server.can_see, server.script = can_see, [calling("look", view="CAMERA"), Reply("Done.")]
     bpy.context.scene.render.resolution_y = 200

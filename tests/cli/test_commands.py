@@ -21,6 +21,7 @@ def test_chat_repairs_a_script_from_its_traceback(built_docs, server, tmp_path):
     assert [event["status"] for event in events if "status" in event] == ["error", "ok", "ok"]
 
 
+@pytest.mark.full
 def test_yes_does_not_approve_a_script(built_docs, server, tmp_path):
     server.script = [calling("execute_code", code="open('new', 'w')", needs_files=True)]
     done = axiom("chat", "go", "--yes", *server.flags(), cwd=tmp_path)
@@ -100,12 +101,14 @@ def test_a_path_in_calls_arguments_is_named_by_the_user_but_not_overwritten(tmp_
         (["tools", "--blender", shutil.which("git")], 1, "does not run as Blender"),
     ],
 )
+@pytest.mark.full(keep_one_in=2)
 def test_bad_input_gets_one_clear_message(tmp_path, arguments, status, words):
     done = axiom(*arguments, cwd=tmp_path)
     assert (done.returncode, (done.stdout + done.stderr).count(words)) == (status, 1), done.stderr
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.full
 def test_doctor_names_what_is_wrong(own_home):
     address = f"http://127.0.0.1:{closed_port()}/v1"
     save_settings(Settings("compatible", addresses={"compatible": address}))
@@ -115,6 +118,7 @@ def test_doctor_names_what_is_wrong(own_home):
     assert address in problems["model"]
 
 
+@pytest.mark.full
 def test_a_picture_reaches_the_model_as_a_small_png(server, own_home_with_docs, tmp_path):
     Image.new("RGB", (3000, 1500), "red").save(photo := tmp_path / "my 椅子.JPG")
     server.script = [Reply("A red wall.")]
@@ -125,6 +129,7 @@ def test_a_picture_reaches_the_model_as_a_small_png(server, own_home_with_docs, 
     assert "cannot read" in axiom("chat", "and this?", "--image", __file__, *server.flags()).stderr
 
 
+@pytest.mark.full
 def test_chat_without_a_prompt_is_a_conversation_that_goes_on_with_its_file(server, tmp_path):
     server.script = [
         reply for kind in ("CONE", "TORUS") for reply in (calling("create_object", type=kind), Reply("Done."))

@@ -26,6 +26,7 @@ def evaluate(server, built_docs, tmp_path):
     return run
 
 
+@pytest.mark.full
 def test_it_tells_ran_from_right_and_resumes_after_an_outage(evaluate, server, tmp_path):
     server.script = [OK, BALL, DONE, calling("delete_objects", object_names=["Light"]), DONE, Fault("bad key")]
     stopped = evaluate("--runs", 2)
@@ -68,12 +69,14 @@ def test_raw_code_gets_a_traceback_and_nothing_else(evaluate, server):
     assert (run["ran"], run["right"], "not green" in run["fault"]) == (True, False, True)
 
 
+@pytest.mark.full
 def test_a_run_ends_at_the_time_limit(evaluate, server):
     server.script = [OK, Reply("Hm", ending="hang")]
     (run, _) = json_lines(evaluate("--tasks", "red_ball", "--runs", 1, "--time-limit", 1, "--no-renders"))
     assert (run["ran"], run["message"]) == (False, "Stopped at the time limit of 1 s.")
 
 
+@pytest.mark.full
 def test_the_control_stands_beside_every_figure_of_the_readers(server, built_docs, tmp_path):
     (wordings := tmp_path / "w.toml").write_text('color_cube = ["make the cube green", "make the cube less green"]')
     flags = [*server.flags("ollama"), "--wordings", wordings, "--output", tmp_path, "--runs", 2, "--no-renders"]

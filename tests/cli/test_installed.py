@@ -1,5 +1,6 @@
 """Axiom as users get it, in interpreters that know nothing of the checkout."""
 
+import functools
 import importlib.metadata
 import os
 import shutil
@@ -59,12 +60,16 @@ def repository(tmp_path_factory):
     return folder
 
 
+@pytest.mark.any_bpy
+@pytest.mark.full
 def test_from_a_wheel(server, built_docs, tmp_path):
     uv("build", "--out-dir", tmp_path / "dist", PACKAGE_ROOT)
     programs = new_environment(tmp_path / "venv", *tmp_path.glob("dist/*.whl"), BPY)
     check_repair_to_red_ball(server, tmp_path, program=[programs / "axiom"])
 
 
+@pytest.mark.full
+@pytest.mark.any_bpy
 def test_from_a_git_url(server, built_docs, tmp_path, repository):
     programs = new_environment(tmp_path / "venv", f"git+{repository.as_uri()}", BPY)
     check_repair_to_red_ball(server, tmp_path, program=[programs / "axiom"])
@@ -79,29 +84,49 @@ def without_bpy(tmp_path_factory):
 
 
 @pytest.mark.window
+@pytest.mark.full
 def test_without_bpy_the_application_serves(server, tmp_path, without_bpy):
     check_repair_to_red_ball(server, tmp_path, program=without_bpy)
 
 
+@pytest.mark.any_bpy
+@pytest.mark.full
 def test_without_bpy_or_an_application_it_says_what_is_missing(without_bpy, tmp_path):
     done = axiom("tools", program=without_bpy, env=os.environ | {"AXIOM_BLENDER": str(tmp_path / "blender")})
     assert (done.returncode, "Python 3.11 or 3.13" in done.stderr) == (1, True)
 
 
 @pytest.fixture(scope="module")
-def zips(tmp_path_factory):
+def build(tmp_path_factory, share_wheels):
+    """Runs `axiom build`, and returns the zip of each platform."""
     folder = tmp_path_factory.mktemp("zips")
-    done = axiom("build", "--json", "--output", folder)
-    assert done.returncode == 0, done.stderr
-    yield {line["platform"]: Path(line["file"]) for line in json_lines(done)}
+    environment = os.environ | {"AXIOM_HOME": str(share_wheels(folder / "home"))}
+
+    @functools.cache
+    def run(*flags):
+        done = axiom("build", "--json", *flags, "--output", folder, env=environment)
+        assert done.returncode == 0, done.stderr
+        return {line["platform"]: Path(line["file"]) for line in json_lines(done)}
+
+    yield run
     shutil.rmtree(folder)
 
 
+@pytest.mark.full
+@pytest.mark.any_bpy
 @pytest.mark.parametrize(
     ("platform", "tag"),
     [("windows-x64", "win_amd64"), ("macos-arm64", "arm64"), ("macos-x64", "x86_64"), ("linux-x64", "manylinux")],
 )
-def test_each_zip_is_valid_and_has_wheels_for_both_pythons(zips, platform, tag):
+def test_each_zip_is_valid_and_has_wheels_for_both_pythons(build, platform, tag):
+    check_zip(build(), platform, tag)
+
+
+def test_one_zip_is_valid_and_has_wheels_for_both_pythons(build):
+    check_zip(build("--platform", "linux-x64"), "linux-x64", "manylinux")
+
+
+def check_zip(zips, platform, tag):
     validator = next(Path(bpy.utils.system_resource("SCRIPTS")).rglob("blender_ext.py"))
     subprocess.run([sys.executable, validator, "validate", zips[platform]], check=True)
     with zipfile.ZipFile(zips[platform]) as archive:
@@ -114,7 +139,8 @@ def test_each_zip_is_valid_and_has_wheels_for_both_pythons(zips, platform, tag):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It installs the Linux zip.")
-def test_the_zip_works_where_axiom_is_not_installed(zips, server, tmp_path, own_home_with_docs):
+def test_the_zip_works_where_axiom_is_not_installed(build, server, tmp_path, own_home_with_docs):
+    zips = build("--platform", "linux-x64")
     programs = new_environment(tmp_path / "venv", BPY)
     server.script = [calling("create_object", type="CONE"), Reply("Done.")]
     (tmp_path / "profile").mkdir()

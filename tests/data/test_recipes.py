@@ -144,6 +144,7 @@ def execute(code, **more):
 
 
 @pytest.mark.parametrize("recipe", [section for section in FITTING if section.blocks], ids=str)
+@pytest.mark.full(keep_one_in=3)
 def test_a_recipe_does_what_it_says(recipe, scene, tmp_path, monkeypatch):
     expected = checks_for(recipe.page)[recipe.title]
     assert "assert " in expected["check"]

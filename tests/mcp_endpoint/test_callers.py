@@ -26,6 +26,7 @@ async def test_a_client_reads_only_its_own_cut_result_and_console(blender):
         assert (await report_of(first, "get_console_log"))["result"]["lines"][0]["text"] == "mine"
 
 
+@pytest.mark.full
 def test_a_cut_result_lasts_as_long_as_its_conversation(scene, server):
     def page():
         server.script = [calling("get_cut_result"), Reply("Done.")]

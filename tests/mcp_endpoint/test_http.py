@@ -117,6 +117,7 @@ async def test_a_bad_request_is_answered_while_another_client_stalls(blender, he
                 assert older.status_code == status
 
 
+@pytest.mark.full
 async def test_eight_clients_lose_repeat_and_cross_no_call(blender):
     """benchmarks/mcp_calls.py makes 2,000 of these calls, and watches memory."""
 

@@ -16,7 +16,7 @@ from support.network import closed_port
 from support.outside import ask_bridge, over_http, over_stdio, report_of
 from support.window import PACKAGE, Window
 
-pytestmark = [pytest.mark.anyio, pytest.mark.window, pytest.mark.downloads]
+pytestmark = [pytest.mark.anyio, pytest.mark.window, pytest.mark.downloads, pytest.mark.full]
 # The others need tools, resources or prompts that the suite's own example server has.
 CONFORMANCE = (
     "server-initialize",
@@ -29,9 +29,8 @@ IS_SERVING = f"sys.modules['{PACKAGE}'].is_server_running()"
 
 
 @pytest.fixture(scope="module")
-def window(tmp_path_factory, window_cache):
-    folder = tmp_path_factory.mktemp("clients")
-    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as opened:
+def window(tmp_path_factory, first_window):
+    with Window(tmp_path_factory.mktemp("clients"), like=first_window) as opened:
         opened.port, opened.bridge_port = closed_port(), closed_port()
         opened.do(f"""
             ui.chat.close_setup()

@@ -44,6 +44,7 @@ async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_pa
         assert "Ball" in saved.objects
 
 
+@pytest.mark.full
 async def test_it_finds_a_blender_that_opens_later_and_says_when_there_are_none_or_several():
     async with over_stdio() as client:
         assert len((await client.list_tools()).tools) == 13

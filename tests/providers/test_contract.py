@@ -38,7 +38,8 @@ def test_a_conversation_of_several_steps_with_pictures(server, provider, referen
     assert server.seen[-1].pictures == [reference, photo]
     assert "execute_code" in server.seen[-1].tools
     counts = [done["usage"][name] for name in ("input_tokens", "cached_tokens", "output_tokens")]
-    assert counts == [3 * INPUT_TOKENS, 3 * CACHED_TOKENS * (provider != "ollama"), 3 * OUTPUT_TOKENS]
+    cached = 0 if provider == "ollama" else CACHED_TOKENS
+    assert counts == [3 * INPUT_TOKENS, 3 * cached, 3 * OUTPUT_TOKENS]
 
     assert (chat.ask("what did you add?")["status"], server.rejections) == ("ok", [])
     assert chat.of_type("usage")[-1]["conversation"]["output_tokens"] == 4 * OUTPUT_TOKENS
@@ -57,6 +58,7 @@ def test_each_request_begins_with_the_one_before_so_caches_stay_warm(server, pro
     assert ("cache_control" in later) == (provider in ("anthropic", "openrouter"))
 
 
+@pytest.mark.full(keep_one_in=3)
 def test_it_takes_over_from_every_other_provider_and_hands_back(server, provider):
     chat = chat_with(server, provider)
     others = [name for name in VENDORS if name != provider]
@@ -98,6 +100,7 @@ def ends_with_one_sentence(chat, server, words):
         ("overload", 4, "try again soon"),
     ],
 )
+@pytest.mark.full(keep_one_in=2)
 def test_an_error_is_explained_and_retried_only_if_it_may_pass(server, provider, fault, tries, words):
     errors = server.vendors[provider].errors
     server.script = [Fault(fault) if fault in errors else Refusal(402, '{"error": "payment required"}')] * tries
@@ -123,11 +126,13 @@ def test_a_reply_past_the_length_limit_runs_nothing(server, provider):
     ends_with_one_sentence(chat_with(server, provider), server, "length limit")
 
 
+@pytest.mark.full(keep_one_in=3)
 def test_a_stream_that_is_cut_runs_nothing(server, provider):
     server.script = [Reply("Adding", CONE.calls, ending="cut")] * 3
     ends_with_one_sentence(chat_with(server, provider), server, "cut off")
 
 
+@pytest.mark.full(keep_one_in=3)
 def test_a_stream_that_stalls(server, provider):
     server.script = [Reply("Adding", CONE.calls, ending="hang")] * 2
     ends_with_one_sentence(chat_with(server, provider, silence_seconds=1), server, "sent nothing for 1 s")
@@ -151,6 +156,7 @@ def test_a_redirect_is_not_followed(server, provider):
     assert len(server.requests) == 2
 
 
+@pytest.mark.full(keep_one_in=3)
 def test_retries_after_an_error_in_mid_stream_run_no_step_twice(server, provider):
     server.script = [Reply("Adding", CONE.calls, ending="error"), CONE, Fault("overload"), Reply("Done.")]
     chat = chat_with(server, provider)
@@ -186,6 +192,7 @@ def test_stop_hangs_up_and_an_interrupted_call_still_gets_a_result(server, provi
     assert names() == sorted([*FACTORY, "Cone"])
 
 
+@pytest.mark.full(keep_one_in=3)
 def test_a_full_context_is_shortened_then_summarised(server, provider, photo):
     def reply(seen):
         server.script.append(reply)

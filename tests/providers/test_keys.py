@@ -43,6 +43,7 @@ def talk_to_all(server):
     return json.dumps([everything, chat.session.history])
 
 
+@pytest.mark.full
 def test_a_key_in_the_environment_goes_only_to_its_own_provider(server, monkeypatch, own_home):
     for provider in KEYED:
         monkeypatch.setenv(VENDORS[provider].key_variable, f" {KEY}-{provider}\r\n")
@@ -69,6 +70,7 @@ def test_a_saved_key_is_in_no_file_but_its_store_and_in_no_message(server, own_h
     assert sys.platform == "win32" or (own_home / "keys.json").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.full
 def test_the_command_line_reads_the_same_settings_and_key(server, new_worker):
     new_worker.ask(Services.save_key, account="anthropic", secret=KEY)
     save_settings(
@@ -93,6 +95,7 @@ def test_litellms_providers_do_not_share_a_key():
 
 
 @pytest.mark.parametrize("text", ["two words", "sk-\N{HORIZONTAL ELLIPSIS}", "a\r\nHeader: b", "k" * 1001])
+@pytest.mark.full(keep_one_in=2)
 def test_what_cannot_be_a_key_is_not_saved(own_home, new_worker, text):
     with pytest.raises(AxiomError, match="copy it again"):
         new_worker.ask(Services.save_key, account="openai", secret=text)

@@ -41,6 +41,7 @@ class RefusingProxy(LoopbackServer):
 
 
 @every_provider
+@pytest.mark.full(keep_one_in=5)
 def test_only_the_chosen_provider_is_reached_and_only_its_sdk_imported(
     server, provider, new_worker, tmp_path, monkeypatch
 ):
@@ -107,6 +108,7 @@ def test_a_private_authority_is_trusted_only_when_chosen(provider, private_serve
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+@pytest.mark.full
 def test_the_usual_variables_work(server, private_server, variable, new_worker, monkeypatch):
     secure, certificate_file = private_server
     for name in ("SSL_CERT_FILE", "http_proxy", "no_proxy", "NO_PROXY"):

@@ -66,6 +66,7 @@ def test_a_window_is_not_kept_waiting_for_the_reference(own_home):
 
 
 @pytest.mark.parametrize("damaged", ["index.npz", "bpy.types.rst"])
+@pytest.mark.full
 def test_what_is_damaged_is_built_again(own_home_with_docs, damaged):
     path = next(own_home_with_docs.glob(f"cache/api/*/{damaged}"))
     path.write_bytes(path.read_bytes()[:5000])
@@ -88,6 +89,7 @@ def test_writing_the_reference_leaves_the_scene_alone(scene, own_home):
     assert (compare(before, Snapshot()), is_written()) == (Changes(), True)
 
 
+@pytest.mark.full
 def test_an_enabled_addons_operators_are_in_it(scene, own_home):
     class OBJECT_OT_knit(bpy.types.Operator):
         """Knit a jumper"""
@@ -158,6 +160,7 @@ def test_only_the_recipe_for_this_version_is_found(built_docs):
     assert ("scene.compositing_node_group =" in texts) == (bpy.app.version >= (5, 0))
 
 
+@pytest.mark.full
 def test_the_users_own_pages_are_searched(own_home_with_docs, tmp_path):
     (studio := tmp_path / "studio docs/規則").mkdir(parents=True)
     page = ".. _ref:\n\nNaming\n======\n\nEvery :term:`zorblat` ends in _GEO.\n\n.. odd-directive:: x\n"

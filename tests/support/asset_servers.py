@@ -162,7 +162,7 @@ class Sites:
 
 @contextmanager
 def running_sites():
-    """With the environment pointing at them."""
+    """Runs both services, and points the environment at them."""
     with (
         FileHost() as host,
         PolyHaven(host) as poly_haven,

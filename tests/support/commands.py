@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,9 +11,10 @@ from PIL import Image
 AXIOM = [sys.executable, "-P", "-c", "from axiom.cli.main import main; main()"]
 
 
-def axiom(*arguments, program=AXIOM, input="", **options):
+def axiom(*arguments, program=AXIOM, input="", env=os.environ, **options):
+    """Runs a command. Without `env` it would inherit OCIO, which bpy sets and another Blender may fail to read."""
     command = [*map(str, program), *map(str, arguments)]
-    return subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=600, **options)
+    return subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=600, env=env, **options)
 
 
 def json_lines(done):

@@ -12,7 +12,7 @@ from support.steps import call, succeed
 
 
 def stages(count):
-    """Each would show in the scene if it ran twice, or not at all."""
+    """Stages for a project. The scene would show if one ran twice, or not at all."""
     kinds = (
         lambda n: ("create_object", {"type": "CUBE", "name": "Block", "location": [3 * n, 4, 0]}),
         lambda n: ("transform_object", {"object_name": "Cube", "location": [0, -0.1, 0], "relative": True}),
@@ -26,7 +26,7 @@ def stages(count):
 
 
 def run_and_kill(folder, seconds, *, opens_latest):
-    """Returns whether it was still at work."""
+    """Runs the project in another Blender, and kills that. Returns whether the project was still running."""
     command = [sys.executable, "-m", "support.crashes", str(folder), "open" if opens_latest else "confirm"]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
@@ -37,7 +37,7 @@ def run_and_kill(folder, seconds, *, opens_latest):
 
 
 def resume(folder, *, opens_latest, on_ready=lambda: None):
-    """As a user would after a crash: in the project's own file, or in a new Blender's scene."""
+    """Runs the rest of a project as a user would after a crash: in the project's file, or in a new Blender's scene."""
     if opens_latest:
         bpy.ops.wm.open_mainfile(filepath=f"{folder}/checkpoints/latest.blend")
     terms = {"project_dir": str(folder), "named_paths": [folder]}

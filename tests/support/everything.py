@@ -38,7 +38,7 @@ def one_of_everything():
 
 
 def structs():
-    """By name, since reading every pointer crashes Blender 4.2."""
+    """The scene's structs. They are listed by hand, since following every pointer crashes Blender 4.2."""
     data, scene, cube = bpy.data, bpy.context.scene, bpy.data.objects["Cube"]
     kinds = "objects meshes curves lights cameras images armatures textures particles materials worlds scenes"
     yield from (item for kind in kinds.split() for item in getattr(data, kind))

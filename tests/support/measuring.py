@@ -21,7 +21,7 @@ def world_bmesh(name):
 
 
 def box(name):
-    """The lowest X, Y and Z, then the highest."""
+    """An object's bounds: the lowest X, Y and Z, then the highest."""
     shape = world_bmesh(name)
     points = np.array([vertex.co[:] for vertex in shape.verts])
     return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
@@ -33,5 +33,5 @@ def centre(name):
 
 
 def volume(name):
-    """Below zero if it is inside out."""
+    """An object's volume, which is negative if its faces point inwards."""
     return world_bmesh(name).calc_volume(signed=True)

@@ -33,7 +33,7 @@ class Refusal:
 
 @dataclass
 class Fault:
-    """One of `errors`, as the vendor words it."""
+    """An error reply, by its name in the vendor's `errors`."""
 
     name: str
     retry_after: str | None = "0"
@@ -79,7 +79,8 @@ class ModelServer(LoopbackServer):
         if vendor.model_of(path, body) != vendor.model:
             return respond(vendor.error_body(404, "", f"model '{vendor.model_of(path, body)}' not found"), 404)
         if path == "/api/show":
-            capabilities = ["completion", *["tools"] * self.supports_tools, *["vision"] * self.can_see]
+            abilities = {"completion": True, "tools": self.supports_tools, "vision": self.can_see}
+            capabilities = [name for name, has_it in abilities.items() if has_it]
             facts = {"llama.context_length": WINDOW, "general.parameter_count": self.parameters}
             return respond({"capabilities": capabilities, "model_info": facts})
         try:

@@ -47,7 +47,8 @@ class LoopbackServer:
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Exchange)
         if self.tls:
             self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
-        self.address = f"http{'s' * bool(self.tls)}://127.0.0.1:{self._http.server_port}"
+        scheme = "https" if self.tls else "http"
+        self.address = f"{scheme}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

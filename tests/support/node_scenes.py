@@ -34,7 +34,7 @@ def link_a_cube(folder):
 
 
 def add_twin(name):
-    """The object Twin, which shares the mesh, the materials and the node groups."""
+    """Adds a copy of an object, named Twin, which shares its mesh, materials and node groups."""
     twin = bpy.data.objects[name].copy()
     twin.name, twin.location.y = "Twin", 9
     bpy.context.scene.collection.objects.link(twin)

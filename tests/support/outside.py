@@ -86,7 +86,7 @@ def busy_for(seconds):
 
 
 def bridge_answer(connection):
-    """One answer, and whether a NUL ended it."""
+    """Reads one answer, and returns it with whether a NUL byte ended it."""
     received = b""
     while not received.rstrip(b"\0").endswith(b"}") or received.count(b"{") > received.count(b"}"):
         more = connection.recv(2**20)

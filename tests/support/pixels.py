@@ -8,7 +8,7 @@ import numpy as np
 
 
 def front_view(sky=1, width=1.8, pixels=24):
-    """Linear rows from the bottom up, of what is at the origin, lit only by an even white sky."""
+    """Renders what is at the origin under an even white sky. Returns rows of linear pixels, bottom row first."""
     picture = bpy.data.scenes.new("Front view")
     camera = bpy.data.objects.new("Front view", bpy.data.cameras.new("Front view"))
     camera.data.type, camera.data.ortho_scale, camera.location.y = "ORTHO", width, -10

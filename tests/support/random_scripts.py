@@ -82,7 +82,7 @@ def enter(mode):
 
 
 def user_edits(random):
-    """An edit that suits the present mode, and a brush stroke."""
+    """Makes an edit that suits the present mode, and sometimes paints on the image."""
     item, amount = bpy.context.view_layer.objects.active, random.uniform(0.1, 1)
     if item.mode == "EDIT":
         shape = bmesh.from_edit_mesh(item.data)

@@ -9,6 +9,7 @@ material = bpy.data.materials.new("Red")
 material.use_nodes = True
 material.node_tree.nodes["Principled BSDF"].inputs[%r].default_value = (1, 0, 0, 1)
 bpy.context.object.data.materials.append(material)
+bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = 160, 90
 """
 
 

@@ -54,7 +54,7 @@ def link_from_library(name, folder):
 
 
 def figure(name, rods, voxel=None):
-    """One mesh of rods, each two ends and a radius. Those off the middle are mirrored, and a voxel size fuses all."""
+    """Builds a mesh of rods, each given as two ends and a radius. Off-centre rods are mirrored. `voxel` fuses them."""
     shape = bmesh.new()
     for start, end, radius in rods:
         for side in (1, -1) if start[0] or end[0] else (1,):

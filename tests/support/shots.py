@@ -14,7 +14,7 @@ from .steps import done, undo
 
 
 def empty_stage(unit=1, sky=0):
-    """Only the camera is left, under an even sky."""
+    """Leaves only the camera in the scene, under an even sky."""
     scene = bpy.context.scene
     bpy.data.batch_remove([bpy.data.objects["Cube"], bpy.data.objects["Light"]])
     scene.unit_settings.scale_length, scene.render.engine = unit, "CYCLES"
@@ -30,7 +30,7 @@ def _stand(item, metres, target):
 
 
 def view_from(metres, width=None, target=(0, 0, 0)):
-    """With a width in metres, it is orthographic."""
+    """Places the camera. A width, in metres, makes it orthographic."""
     scene = bpy.context.scene
     _stand(scene.camera, metres, target)
     scene.camera.data.type = "ORTHO" if width else "PERSP"
@@ -38,7 +38,7 @@ def view_from(metres, width=None, target=(0, 0, 0)):
 
 
 def sun_from(direction):
-    """White that faces it comes out as 1."""
+    """Adds a sun so strong that a white surface facing it renders as 1."""
     bpy.context.scene.collection.objects.link(sun := bpy.data.objects.new("Lamp", bpy.data.lights.new("Lamp", "SUN")))
     sun.data.energy, sun.data.angle = np.pi, 0
     _stand(sun, direction, (0, 0, 0))
@@ -65,7 +65,7 @@ def show_input(name, socket):
 
 
 def shoot(size=(32, 32), samples=4, *, alpha=False):
-    """Linear rows from the top down. With no size, the scene's own."""
+    """Renders the scene, at its own size if `size` is None. Returns rows of linear pixels, top row first."""
     scene = bpy.context.scene
     render, scene.cycles.samples = scene.render, samples
     scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 32  # It is quicker.
@@ -80,7 +80,7 @@ def shoot(size=(32, 32), samples=4, *, alpha=False):
 
 
 def save_map(path, values):
-    """Rows from the top down, from 0 to 1. One colour fills a small image."""
+    """Saves a texture from rows of values between 0 and 1, top row first. A single colour fills a small image."""
     values = np.array(values, "f4")
     values = np.tile(values, (4, 4, 1)) if values.ndim == 1 else values
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ def run(code, policy="normal", *, timeout=30, user_words=(), named_paths=(), cal
 
 
 def warnings_in(report):
-    """With checks that did not finish, which could hide one."""
+    """A report's warnings, and its unfinished checks, which could hide a warning."""
     return [f for f in report["findings"] if f["severity"] == "warning" or f["code"] == "unchecked"]
 
 
@@ -56,7 +56,7 @@ def user_adds(name, *, push=True):
 
 
 def user_selects(*wanted):
-    """As a click does, which pushes an undo step. The first becomes active."""
+    """Selects objects and pushes an undo step, as a click does. The first object becomes active."""
     for item in bpy.context.view_layer.objects:
         item.select_set(item.name in wanted)
     bpy.context.view_layer.objects.active = bpy.data.objects[wanted[0]] if wanted else None

@@ -16,7 +16,7 @@ JUG = [(0, 0), (0.05, 0), (0.062, 0.012), (0.085, 0.07), (0.084, 0.12), (0.05, 0
 
 
 def _noise(generator, side, across, along):
-    """It tiles. The two numbers are about how many features it has each way."""
+    """A noise image that tiles. `across` and `along` are roughly the number of features in each direction."""
     x, y = np.meshgrid(*[np.fft.fftfreq(side, 1 / side)] * 2)
     spectrum = np.fft.fft2(generator.normal(size=(side, side))) * np.exp(-((x / along) ** 2) - (y / across) ** 2)
     return (field := np.fft.ifft2(spectrum).real) / field.std()
@@ -41,7 +41,7 @@ def _write_oak(folder, side):
 
 
 def write_library(folder, side):
-    """It uses the open scene, and leaves the factory's."""
+    """Writes the assets. It models them in the open scene, and then loads the factory scene."""
     _write_oak(folder / "Chêne", side)
     room = np.full((32, 64, 3), (0.1, 0.11, 0.14), "f4")
     room[7:15, 4:12] = (7, 6.6, 6)
@@ -61,7 +61,7 @@ def build(folder, texture_side):
 
 
 def refine():
-    """What was found in the first render, and done about it."""
+    """Records the faults of the first render, and corrects them."""
     problem = {"image_id": "r1-overall", "kind": "PROBLEM", "text": "The light is dim and flat: there is no key light."}
     succeed("record_visual_review", verdict="REVISE", findings=[problem])
     lamp = {"type": "SPOT", "name": "Window", "location": [-1.3, -1.1, 0.9], "target_object_name": "Jug"}

@@ -9,6 +9,8 @@ _PANELS = ("chat", "buttons", "earlier", "clients", "project", "assets")
 # For each panel's drawing function, its widgets as (operator or property, text).
 drawn = {}
 wanted = None
+# The left edge and the width, on the screen, of the region that was drawn last.
+column = None
 
 
 class Watched:
@@ -28,7 +30,7 @@ class Watched:
                 first = next((widget for widget in self.widgets if wanted in widget), None)
                 self.layout.alert = was_alert or first is self.widgets[-1]
             if self.layout.alert and not was_alert and (name in ("textbox", "menu") or "expand" in options):
-                # These can only be dimmed, and so can only a whole layout.
+                # These widgets cannot be painted red. Dimming marks them instead, and applies to a whole layout.
                 dimmed = self.layout.row(align=True) if name == "menu" else self.layout
                 dimmed.enabled = False
                 made = getattr(dimmed, name)(*arguments, **options)
@@ -40,10 +42,15 @@ class Watched:
         return call if callable(member) else member
 
 
+def _watch(layout, key, context):
+    global column
+    column, drawn[key] = (context.window.x + context.region.x, context.region.width), []
+    return Watched(layout, drawn[key])
+
+
 def _watched(plain, key):
     def draw(self, context):
-        drawn[key] = []
-        plain(types.SimpleNamespace(layout=Watched(self.layout, drawn[key])), context)
+        plain(types.SimpleNamespace(layout=_watch(self.layout, key, context)), context)
 
     draw.plain = plain
     return draw
@@ -53,6 +60,23 @@ def install():
     for panel in (getattr(bpy.types, f"AXIOM_PT_{name}") for name in _PANELS):
         for name in {"draw", "draw_header_preset"} & set(vars(panel)):
             setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))
+
+
+def watch_preferences(package):
+    kind = type(bpy.context.preferences.addons[package].preferences)
+    plain = kind.draw
+
+    def draw(self, context):
+        kind.layout = _watch(self.layout, "preferences", context)  # Blender, too, sets it on the class.
+        plain(self, context)
+
+    kind.draw = draw
+
+
+def redraw_preferences():
+    for area in bpy.data.window_managers[0].windows[0].screen.areas:
+        if area.type == "PREFERENCES":
+            area.tag_redraw()
 
 
 def widgets():

@@ -1,6 +1,7 @@
 """A real Blender window on a virtual screen, opened by `axiom open` with a clean profile."""
 
 import json
+import os
 import shutil
 import subprocess
 import textwrap
@@ -16,6 +17,7 @@ from .commands import AXIOM, wait_until
 
 WIDTH, HEIGHT = 1280, 800
 PACKAGE = "bl_ext.user_default.axiom"
+SHOW_SIDEBAR = ("--python-expr", "import bpy; bpy.ops.axiom.show_sidebar()")
 
 
 def missing_for_windows():
@@ -27,8 +29,10 @@ def missing_for_windows():
 
 
 class Window:
-    def __init__(self, folder, size=(WIDTH, HEIGHT), cache=None, **variables):
-        self.size, self.cache = size, cache
+    """`like` is the folder of an earlier window. This one starts with that one's installed Axiom and its caches."""
+
+    def __init__(self, folder, size=(WIDTH, HEIGHT), like=None, **variables):
+        self.size, self.like = size, like
         self.variables = variables
         self.folder = folder
         self.log = folder / "blender.log"
@@ -37,12 +41,14 @@ class Window:
         startup = self.folder / "profile/scripts/startup"
         startup.mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("remote_control.py"), startup)
-        if self.cache:
-            (home := Path(self.variables["AXIOM_HOME"])).mkdir()
-            (home / "cache").symlink_to(self.cache, target_is_directory=True)
+        if self.like:
+            shutil.copytree(self.like / "profile/config", self.folder / "profile/config")
+            shutil.copytree(self.like / "profile/extensions", self.folder / "profile/extensions", copy_function=os.link)
+            shutil.copytree(self.like / "home/cache/api", self.folder / "home/cache/api")
         screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "{}x{}x24".format(*self.size)]
         self.screen = subprocess.Popen(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.environment = blender_environment() | {
+            "AXIOM_HOME": str(self.folder / "home"),
             **self.variables,
             "DISPLAY": f":{self.screen.stdout.readline().strip()}",
             "WAYLAND_DISPLAY": "",
@@ -51,7 +57,7 @@ class Window:
             "REMOTE_CONTROL_IMPORTS": str(Path(__file__).parents[1]),
         }
         try:
-            self.launch([*AXIOM, "open"])
+            self.launch([find_blender(None), *SHOW_SIDEBAR] if self.like else [*AXIOM, "open"])
         except BaseException:
             self.__exit__()
             raise
@@ -61,6 +67,8 @@ class Window:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
+        # Smoothing edges takes much of the time of a redraw where there is no GPU.
+        self.do("bpy.context.preferences.system.viewport_aa = 'OFF'")
         self.do("from support import widget_finder as finder; finder.install(); ui.redraw()")
         self.wait_for("ui.sidebars()[0].active_panel_category == 'Axiom'")
 
@@ -72,9 +80,9 @@ class Window:
         self.process.wait()
 
     def restart(self, *files):
-        """As after a crash: Blender gets no chance to tidy up."""
+        """Kills Blender, as a crash would, and starts it again."""
         self.kill()
-        self.launch([find_blender(None), *files, "--python-expr", "import bpy; bpy.ops.axiom.show_sidebar()"])
+        self.launch([find_blender(None), *files, *SHOW_SIDEBAR])
 
     def __exit__(self, *_):
         self.kill()
@@ -106,7 +114,7 @@ class Window:
         return self.get("[[e.kind, e.text] for exchange in ui.chat.exchanges[-1:] for e in exchange.entries]")
 
     def send_input(self, *arguments):
-        """Does not wait for Blender, which may be standing still."""
+        """Sends keys or clicks without waiting for Blender, which may be busy with a script."""
         subprocess.run(["xdotool", *map(str, arguments)], env=self.environment, check=True)
 
     def xdotool(self, *arguments):
@@ -124,7 +132,7 @@ class Window:
         self.xdotool("click", 1)
 
     def _redrawn(self, wanted=None):
-        self.do(f"finder.wanted = {wanted!r}; finder.drawn.clear(); ui.redraw()")
+        self.do(f"finder.wanted = {wanted!r}; finder.drawn.clear(); ui.redraw(); finder.redraw_preferences()")
         self.wait_for("finder.drawn")
         self.do("")
         return ImageGrab.grab(xdisplay=self.environment["DISPLAY"])
@@ -135,12 +143,12 @@ class Window:
         return " ".join(text.strip() for _, text in self.get("finder.widgets()") if text)
 
     def place_of(self, widget):
-        """`widget` is an operator's or a property's name, or the words on it."""
-        # It is found by the pixels that change, so nothing else may light up or move.
+        """A widget's place on the screen. `widget` is an operator's or a property's name, or the words on it."""
+        # The widget is found by the pixels that change when it is painted red, so the pointer must light up nothing.
         self.point_at(self.size[0] // 4, self.size[1] // 2)
         self.wait_for("not ui.chat.docs_progress", 300)
         self.wait_for(f"any({widget!r} in found for found in finder.widgets())")
-        x, width = self.get("[ui.sidebars()[0].x + bpy.data.window_managers[0].windows[0].x, ui.sidebars()[0].width]")
+        x, width = self.get("finder.column")
         boxes = []
 
         def is_found():
@@ -172,6 +180,10 @@ class Window:
     def press_in_viewport(self, *keys):
         self.point_at(WIDTH // 4, HEIGHT // 2)
         self.xdotool("key", *keys)
+
+    def prepare_docs(self):
+        """Builds the API reference in one go. Between redraws, as for a user, it takes minutes with no GPU."""
+        self.do(f"from {PACKAGE}.axiom_addon.worker_link.docs import docs; docs.search('cube', 1, wait=True)", 600)
 
     def choose_model(self, provider, model, address):
         self.do(f"""

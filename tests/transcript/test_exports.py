@@ -345,6 +345,7 @@ def test_every_tool_has_a_call_here_or_is_left_out():
     assert sorted(listed) == sorted(tool["name"] for tool in catalog())
 
 
+@pytest.mark.full
 def test_the_script_builds_the_same_scene(run, tmp_path, capsys):
     write_files(tmp_path / "model", model_files())
     (tmp_path / "model.zip").write_bytes(zipped(model_files()))
@@ -391,14 +392,16 @@ result = area.x + area.width // 2, area.y + area.height // 2
 
 
 @pytest.mark.window
-def test_run_script_in_the_text_editor_finds_the_extension_and_survives_a_rollback(scene, tmp_path, window_cache):
+@pytest.mark.downloads
+@pytest.mark.full
+def test_run_script_in_the_text_editor_finds_the_extension_and_survives_a_rollback(scene, tmp_path, first_window):
     view = script(ADD.format("bpy.context.area.type"))
     source = exported(
         create("CONE", color="red"), view, script(LOOP.replace("300", "3")), ("set_origin", {"object_names": ["Cone"]})
     )
     (path := tmp_path / "exported.py").write_text(source + "tools.set_color('Nothing', 'red')\n", encoding="utf-8")
     log = tmp_path / "home/logs/audit.jsonl"
-    with Window(tmp_path, cache=window_cache, AXIOM_HOME=str(tmp_path / "home")) as window:
+    with Window(tmp_path, like=first_window) as window:
         x, y = window.do(RUN_SCRIPT.format(path=str(path)))
         window.point_at(x, window.size[1] - y)
         window.xdotool("key", "alt+p")

@@ -19,6 +19,7 @@ def fault_after(task, folder, script="", answer=""):
 
 
 @pytest.mark.parametrize("task", all_tasks().values(), ids=all_tasks())
+@pytest.mark.full(keep_one_in=4)
 def test_a_judge_accepts_the_solution_and_neither_an_untouched_scene_nor_a_near_miss(scene, task, tmp_path_factory):
     solution = dict(SOLUTIONS.get(task.name) or SOLUTIONS[task.name.removesuffix(f"_{task.language}")])
     misses = solution.pop("misses")

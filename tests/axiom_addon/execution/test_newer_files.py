@@ -65,6 +65,7 @@ def test_a_damaged_header_is_survived(tmp_path, start, rest):
     assert re.fullmatch(r"None|an unknown Blender|Blender \d+\.\d+", str(newer_blender_of(path)))
 
 
+@pytest.mark.full
 def test_a_blender_without_zstandard_asks_a_second_one(newer, tmp_path, monkeypatch):
     newer.write_bytes(zstandard.compress(newer.read_bytes()))
     bpy.ops.wm.save_as_mainfile(filepath=str(own := tmp_path / "own.blend"), copy=True, compress=True)
@@ -75,6 +76,7 @@ def test_a_blender_without_zstandard_asks_a_second_one(newer, tmp_path, monkeypa
 @pytest.mark.parametrize(
     "command", [["call", "get_scene"], ["run", "-"], ["chat", "hello", "--yes"], ["mcp", "--headless"]], ids=str
 )
+@pytest.mark.full(keep_one_in=3)
 def test_no_command_starts_if_it_would_save_over_one(newer, command):
     before = newer.read_bytes()
     done = axiom(*command, "--save", newer, input="print('ran')" if "run" in command else "")
@@ -87,6 +89,7 @@ def test_a_command_warns_on_opening_one_and_replaces_it_when_told_to(newer):
     assert (done.returncode, warned(*json_lines(done)), newer_blender_of(newer)) == (0, ["newer.blend"], None)
 
 
+@pytest.mark.full
 def test_a_chat_with_no_step_warns_too(newer, server, built_docs):
     server.script = [Reply("Hello.")]
     model = ["--provider", "compatible", "--base-url", server.address_for("compatible"), "--model", MODEL]

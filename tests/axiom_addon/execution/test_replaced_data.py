@@ -15,6 +15,7 @@ def custom_properties():
 
 
 @pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
+@pytest.mark.full(keep_one_in=2)
 def test_a_rollback_brings_back_what_was_replaced(scene, script):
     for _ in range(ROUNDS):
         exec(script, {"bpy": bpy})  # As the artist's own script, which pushes no undo step.

@@ -43,6 +43,7 @@ def crowd(count):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.full(keep_one_in=2)
 def test_a_case_raises_its_warnings_and_no_others(case):
     warnings = outcome(case)
     assert {finding["code"] for finding in warnings} == set(case["warnings"]), warnings
@@ -54,6 +55,7 @@ def test_a_case_raises_its_warnings_and_no_others(case):
 
 
 @pytest.mark.parametrize("case", read("correct_scenes.toml", "scene"), ids=lambda case: case["id"])
+@pytest.mark.full(keep_one_in=4)
 def test_a_correct_scene_raises_no_warning(case):
     assert outcome(case) == []
 

@@ -1,6 +1,7 @@
 import json
 import re
 import tomllib
+from pathlib import Path
 
 import bpy
 import pytest
@@ -9,6 +10,8 @@ from axiom.axiom_addon.tools import catalog
 from axiom.core.home import PACKAGE_ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
+from support.asset_files import HDR
 from support.node_scenes import link_a_cube, put_away
 from support.search_quality import gold, missed_tools
 from support.steps import call, run, succeed
@@ -61,6 +64,7 @@ IN_SCENE = ("scene", "modeling", "materials", "nodes", "animation", "rigging", "
 IN_SCENE += ("pbr", "cinematic", "budget", "projects")
 APART = re.compile("start_render|bake_texture|_exr|_generation_(project|stages)|_checkpoint")
 FUZZED = [tool for tool in catalog() if tool["domain"] in IN_SCENE and not APART.search(tool["name"])]
+VALID_CALLS = Path(__file__).with_name("valid_calls.toml").read_text(encoding="utf-8")
 ODD_NAMES = ["Cube", "Linked", "hidden", "disabled", "excluded", "Flat", "Blank", "Rig", "Group", "Light", "Text", ""]
 NUMBERS = st.sampled_from([0, 1, 2, 3, -1, 0.5, 1e-9, 1e9])
 ANYTHING = st.none() | st.booleans() | st.floats() | st.text(max_size=3) | st.lists(NUMBERS, max_size=4)
@@ -110,7 +114,22 @@ def awkward(tmp_path_factory):
     return str(folder / "awkward.blend")
 
 
-@pytest.mark.parametrize("tool", FUZZED, ids=lambda tool: tool["name"])
+every_fuzzed_tool = pytest.mark.parametrize("tool", FUZZED, ids=lambda tool: tool["name"])
+
+
+@every_fuzzed_tool
+def test_a_fuzzed_tool_succeeds_on_some_input(awkward, tool, tmp_path):
+    """The next test alone would pass for a tool that refuses everything."""
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "red.png")
+    (tmp_path / "sky.hdr").write_bytes(HDR)
+    valid = tomllib.loads(VALID_CALLS.replace("FILES", tmp_path.as_posix()))
+    bpy.ops.wm.open_mainfile(filepath=awkward)
+    for name in (*valid["after"].get(tool["name"], ()), tool["name"]):
+        succeed(name, named_paths=[tmp_path], **valid["arguments"][name])
+
+
+@pytest.mark.full(keep_one_in=5)
+@every_fuzzed_tool
 @settings(max_examples=4)
 @given(data=st.data())
 def test_no_arguments_crash_a_tool(awkward, tool, data):

@@ -83,6 +83,7 @@ def test_light_and_background_have_their_own_strengths(tmp_path, light, backgrou
 
 
 @pytest.mark.parametrize(("azimuth", "towards"), [(90, (1, 0)), (-30, (-0.5, -0.866))])
+@pytest.mark.full
 def test_the_sky_is_brightest_where_its_sun_lamp_stands(azimuth, towards):
     empty_stage()
     done("setup_sky")
@@ -95,6 +96,7 @@ def test_the_sky_is_brightest_where_its_sun_lamp_stands(azimuth, towards):
     assert others[1] == pytest.approx(others[2], rel=0.1)
 
 
+@pytest.mark.full
 def test_daylight_is_well_exposed_and_evening_is_warm():
     empty_stage()
     matte("PLANE", "Floor", size=4)

@@ -100,7 +100,7 @@ def test_the_object_being_edited_can_be_deleted():
 
 def test_a_colour_shows_in_the_render_and_the_viewport(tmp_path):
     succeed("set_color", object_name="Cube", color="red")
-    headless.render_preview(tmp_path / "cube.png")
+    headless.render_preview(tmp_path / "cube.png", pixels=160)
     assert red_share(tmp_path / "cube.png") > 0.03
     assert list(bpy.data.objects["Cube"].active_material.diffuse_color) == [1, 0, 0, 1]
 
@@ -122,7 +122,7 @@ def test_a_linked_colour_is_replaced_or_tinted(tmp_path, texture, word):
     shader.name = "プリンシプルBSDF"
     tree.links.new(tree.nodes.new("ShaderNodeTexChecker").outputs[0], shader.inputs["Base Color"])
     assert word in succeed("set_color", object_name="Cube", color=[1, 0, 0], texture=texture)["note"]
-    headless.render_preview(tmp_path / "cube.png")
+    headless.render_preview(tmp_path / "cube.png", pixels=160)
     assert red_share(tmp_path / "cube.png") > 0.02
 
 

@@ -30,6 +30,7 @@ def written(path, content):
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".obj", ".STL", ".ply", ".fbx", ".usdc"])
+@pytest.mark.full(keep_one_in=3)
 def test_a_model_keeps_its_size_and_place_between_scenes_of_other_units(tmp_path, suffix):
     listed = {
         end for entry in succeed("list_file_formats")["formats"] if entry["export"] for end in entry["extensions"]
@@ -113,6 +114,7 @@ def test_a_mangled_file_is_cleaned_or_refused(tmp_path, data):
 
 
 @pytest.mark.parametrize("name", ["a.glb", "a.ply", "a.blend"])
+@pytest.mark.full(keep_one_in=2)
 def test_a_damaged_file_leaves_the_scene_whole(tmp_path, name):
     content = "ply\nformat binary_little_endian 1.0\nelement vertex 2000000000\nproperty float x\nend_header\n"
     assert f"{name} cannot be imported" in refused("import_file", **at(written(tmp_path / name, content)))

@@ -1,14 +1,12 @@
-import os
 import random
 
 import bpy
+import pytest
 from axiom.axiom_addon.inspection.fingerprint import fingerprint as scene_key
 from support.crashes import resume, run_and_kill, stages
 from support.fingerprint import fingerprint
 from support.steps import succeed
 
-# Each starts a Blender, so CI does fewer than the 50 of docs/performance.md.
-KILLS = int(os.environ.get("PROJECT_KILLS", "8"))
 STAGES = 60
 # About three stages, so that the kills fall all over the project.
 LONGEST_LIFE_SECONDS = 0.12
@@ -28,12 +26,13 @@ def finished_scene(folder):
     return fingerprint(), scene_key()
 
 
-def test_a_project_killed_at_random_moments_reaches_the_same_scene(tmp_path):
+@pytest.mark.parametrize("wanted_kills", [2, pytest.param(50, marks=pytest.mark.full)])
+def test_a_project_killed_at_random_moments_reaches_the_same_scene(tmp_path, wanted_kills):
     uninterrupted = finished_scene(new_project(tmp_path / "whole"))
     chance, kills = random.Random(1), 0
-    while kills < KILLS:
+    while kills < wanted_kills:
         folder, done = new_project(tmp_path / f"killed {kills}"), 0
-        while kills < KILLS and done < STAGES:
+        while kills < wanted_kills and done < STAGES:
             kills += run_and_kill(folder, chance.uniform(0, LONGEST_LIFE_SECONDS), opens_latest=chance.random() < 0.5)
             status = succeed("open_generation_project", project_dir=str(folder), named_paths=[folder])
             assert status["stages_done"] >= done

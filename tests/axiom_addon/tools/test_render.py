@@ -175,6 +175,7 @@ def test_frames_render_in_the_background_and_only_to_their_own_files(tmp_path, w
     assert not (tmp_path / "elsewhere").exists()
 
 
+@pytest.mark.full
 def test_a_command_ends_with_its_video_written(tmp_path):
     quick(samples=1)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"), copy=True)

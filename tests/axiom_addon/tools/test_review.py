@@ -137,6 +137,7 @@ def test_exposure_clipping_and_contrast_are_measured(tmp_path):
 
 
 @pytest.mark.parametrize("can_see", [True, False])
+@pytest.mark.full
 def test_a_chat_matches_a_reference_or_says_that_nothing_was_looked_at(server, tmp_path, can_see):
     def using(tool, **args):
         return calling("run_batch", steps=[{"tool": tool, "args": args}])
@@ -147,10 +148,12 @@ def test_a_chat_matches_a_reference_or_says_that_nothing_was_looked_at(server, t
         using("register_visual_reference", **{} if can_see else {"path": str(path)}),
         using("create_render_review_bundle", **SMALL),
         using("record_visual_review", verdict="REVISE", findings=[saw("r1-overall", "PROBLEM")]),
-        *[using("execute_review_refinements", steps=[REDDEN]), using("create_render_review_bundle", **SMALL)] * can_see,
-        Reply("Done."),
     ]
-    attached = [base64.b64encode(path.read_bytes()).decode()] * can_see
+    if can_see:
+        server.script.append(using("execute_review_refinements", steps=[REDDEN]))
+        server.script.append(using("create_render_review_bundle", **SMALL))
+    server.script.append(Reply("Done."))
+    attached = [base64.b64encode(path.read_bytes()).decode()] if can_see else []
     (chat := chat_with(server, "ollama")).ask(f"match this reference: {path}", pictures=attached)
     seen = server.seen[-1]
     statuses = [step["status"] for step in chat.of_type("step")]

@@ -166,6 +166,7 @@ def test_constraints_aim_hold_and_limit():
     assert (limited["location"][2], world("Light").translation.z) == pytest.approx((1, 100))
 
 
+@pytest.mark.full
 def test_every_kind_of_constraint_works_or_says_what_it_needs():
     done("create_armature", name="Rig", bones=ARM_BONES)
     done("create_armature", name="Other")

@@ -195,6 +195,7 @@ def test_a_robot_of_boxes_raises_an_arm_that_lay_against_its_side():
 
 
 @pytest.mark.parametrize(("voxel", "heading"), [(0.035, 0), (None, 200)])
+@pytest.mark.full
 def test_a_quadruped_lifts_one_paw(voxel, heading):
     made, frame = fit("QUADRUPED", DOG, voxel, heading)
     own = frame.inverted()

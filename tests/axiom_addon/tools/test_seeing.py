@@ -197,6 +197,7 @@ def test_scene_diff_tells_steps_from_the_artists_edits():
     assert succeed("get_scene_diff", since="LAST_DIFF") == {"added": [], "removed": ["E001"], "modified": []}
 
 
+@pytest.mark.full
 def test_a_blend_file_is_read_without_touching_the_open_one(tmp_path):
     def inspect(path, **arguments):
         return call(

@@ -9,6 +9,7 @@ from support.still_life import build, refine
 pytestmark = pytest.mark.usefixtures("scene")
 
 
+@pytest.mark.full
 def test_the_still_life_goes_from_local_assets_to_a_render_even_after_moving(tmp_path):
     report = build(tmp_path / "nature morte", 64)
     assert (report["result"]["finished"], warnings_in(report)) == (True, [])

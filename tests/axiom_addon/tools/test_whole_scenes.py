@@ -35,6 +35,7 @@ def test_a_wooden_table_turns_between_two_chairs():
     assert [box(name)[2] for name in ("Table Leg", "Chair Leg", "Chair Leg.007")] == near([0, 0, 0])
 
 
+@pytest.mark.full
 def test_a_vase_measures_the_same_after_a_trip_through_stl(tmp_path):
     profile = [[0.03, 0], [0.05, 0.04], [0.025, 0.1], [0.035, 0.13]]
     done("create_screw_profile", name="Vase", profile=profile, curved=True)

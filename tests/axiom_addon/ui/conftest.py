@@ -1,11 +1,10 @@
-import os
 import shutil
 
 import bpy
 import pytest
 from axiom.axiom_addon import ui
 from axiom.axiom_addon.ui.chat import chat
-from axiom.axiom_addon.worker_link.connection import worker
+from axiom.core.home import home
 from axiom.core.settings import Settings, save_settings
 from support.commands import wait_until
 from support.model_server import MODEL, Reply
@@ -46,21 +45,16 @@ class Panel:
         return self.finish(answer)
 
 
-@pytest.fixture(scope="module")
-def module_home(built_docs, tmp_path_factory):
-    """A module's tests share one home, and so one worker, which takes seconds to start."""
-    home = tmp_path_factory.mktemp("home")
-    shutil.copytree(built_docs, home / "cache/api" / os.path.basename(built_docs))
-    worker.close()
-    yield home
-    worker.close()
+def clear_stored_data():
+    for stored in ("actions", "conversations", "knowledge", "projects", "prompts"):
+        shutil.rmtree(home() / stored, ignore_errors=True)
+    (home() / "settings.json").unlink(missing_ok=True)
 
 
 @pytest.fixture
-def panel(scene, module_home, server, monkeypatch):
-    monkeypatch.setenv("AXIOM_HOME", str(module_home))
-    for stored in ("actions", "conversations", "knowledge", "projects", "prompts"):
-        shutil.rmtree(module_home / stored, ignore_errors=True)
+def panel(scene, server):
+    """It uses the session's home, and so the worker that is already running: a new one takes seconds to start."""
+    clear_stored_data()
     save_settings(Settings("compatible", {"compatible": MODEL}, {"compatible": server.address_for("compatible")}))
     bpy.ops.ed.undo_push(message="Original")
     chat.__init__()
@@ -69,12 +63,12 @@ def panel(scene, module_home, server, monkeypatch):
     chat.stop()
     chat.session = None  # Otherwise disabling ends the worker.
     ui.unregister()
+    clear_stored_data()
 
 
 @pytest.fixture(scope="module")
-def opened(tmp_path_factory, window_cache):
-    folder = tmp_path_factory.mktemp("window")
-    with Window(folder, cache=window_cache, AXIOM_HOME=str(folder / "home")) as running:
+def opened(tmp_path_factory, first_window):
+    with Window(tmp_path_factory.mktemp("window"), like=first_window) as running:
         yield running
 
 

@@ -435,6 +435,7 @@ def test_stop_during_a_stage_takes_that_stage_back(panel, tmp_path):
 
 @pytest.mark.parametrize(("global_undo", "undo_steps"), [(True, 32), (False, 0)])
 @pytest.mark.parametrize("mode", random_scripts.MODES)
+@pytest.mark.full(keep_one_in=2)
 def test_a_stop_that_waited_for_the_script_takes_its_step_back(panel, server, mode, global_undo, undo_steps):
     preferences = bpy.context.preferences.edit
     preferences.use_global_undo, preferences.undo_steps = global_undo, undo_steps

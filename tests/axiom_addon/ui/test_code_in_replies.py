@@ -18,7 +18,8 @@ LIFT = "HEIGHT = 2.0\nbpy.data.objects['Cube'].location.z = HEIGHT"
 
 @pytest.mark.window
 @pytest.mark.downloads
-def test_the_buttons_under_code(tmp_path, window_cache, server):
+@pytest.mark.full
+def test_the_buttons_under_code(tmp_path, first_window, server):
     def ask(reply):
         server.script = [Reply(reply)]
         window.send("only show me")
@@ -28,7 +29,7 @@ def test_the_buttons_under_code(tmp_path, window_cache, server):
         window.shown()
         return [text for _, text in window.get("finder.widgets()") if text in ("Run", "Copy", "Open in Text Editor")]
 
-    with Window(tmp_path, (1280, 1000), window_cache, AXIOM_HOME=str(tmp_path / "home")) as window:
+    with Window(tmp_path, (1280, 1000), like=first_window) as window:
         window.do("ui.chat.close_setup()")
         window.choose_model("compatible", MODEL, server.address_for("compatible"))
 

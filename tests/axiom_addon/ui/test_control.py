@@ -8,6 +8,7 @@ from axiom.axiom_addon.ui import kept_buttons, reverting
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.tweaking import tweaking
 from axiom.axiom_addon.ui.welcome import suggestions
+from axiom.core.home import home
 from support.commands import wait_until
 from support.fence import POSTS
 from support.model_server import Reply, calling
@@ -154,8 +155,8 @@ def test_a_kept_button_runs_on_the_selection_in_another_file_with_its_fields(pan
     assert ([item.location.z for item in bpy.data.objects], len(server.requests)) == ([4, 4, 0], 2)
 
 
-def test_a_kept_button_is_still_guarded_and_a_damaged_one_is_named(panel, module_home):
-    (folder := module_home / "actions").mkdir()
+def test_a_kept_button_is_still_guarded_and_a_damaged_one_is_named(panel):
+    (folder := home() / "actions").mkdir()
     (folder / "bad.json").write_text("{")
     action = {"version": 1, "name": "S", "tool": "execute_code", "arguments": {"code": "import socket"}, "subjects": []}
     (folder / "shell.json").write_text(json.dumps(action), encoding="utf-8-sig")

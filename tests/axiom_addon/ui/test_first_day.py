@@ -16,8 +16,13 @@ def enter(window, widget, text):
     window.xdotool("key", "Return")
 
 
-def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(tmp_path, server, window_cache):
-    with Window(tmp_path, cache=window_cache, AXIOM_HOME=str(tmp_path / "home")) as window:
+# From nothing, the window installs Axiom and writes the API reference between redraws, which takes minutes.
+@pytest.mark.parametrize("start", ["installed", pytest.param("from nothing", marks=pytest.mark.full)])
+def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(
+    tmp_path, server, first_window, share_wheels, start
+):
+    share_wheels(tmp_path / "home")
+    with Window(tmp_path, like=first_window if start == "installed" else None) as window:
         assert "Choose a model" in window.shown()
         window.click("provider")
         window.xdotool("key", "2")  # The menu's second entry.

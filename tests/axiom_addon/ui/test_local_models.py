@@ -31,7 +31,8 @@ class Ollama(LoopbackServer):
             return exchange.wfile.write(b'{"status": "success"}\n')
         if exchange.path == "/api/show" and body["model"] not in self.models:
             return exchange.respond(404, b'{"error": "model not found"}')
-        self.loads += [body] * (exchange.path == "/api/generate")
+        if exchange.path == "/api/generate":
+            self.loads.append(body)
         answers = {
             "/api/version": {"version": "0.24.0"},
             "/api/tags": {"models": [{"name": name, "size": 4_900_000_000} for name in self.models]},

@@ -6,6 +6,7 @@ from axiom.axiom_addon.ui import reverting
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.drafts import PromptField
 from axiom.axiom_addon.ui.undo_state import steps_in_scene
+from axiom.core.home import home
 from axiom.storage.conversations import StoredConversation
 from axiom.storage.prompts import Draft, sent_prompts, unsent_drafts
 from axiom.transcript.exports import as_script
@@ -200,11 +201,11 @@ def test_a_draft_outlasts_blender_unless_it_was_sent_or_cleared(panel):
     assert after_restart() == ""
 
 
-def test_prompts_are_kept_across_conversations_until_theirs_is_deleted(panel, module_home):
+def test_prompts_are_kept_across_conversations_until_theirs_is_deleted(panel):
     panel.ask("first")
     chat.start_afresh()
     panel.ask("second")
-    (module_home / "prompts/sent/damaged.json").write_text("{")
+    (home() / "prompts/sent/damaged.json").write_text("{")
     assert [prompt.text for prompt in sent_prompts.newest(9)] == ["second", "first"]
     bpy.ops.axiom.delete_conversation()
     chat.confirmation.choices["Delete"]()

@@ -6,7 +6,7 @@ import pytest
 from support.commands import wait_until
 from support.model_server import Reply, calling
 
-pytestmark = [pytest.mark.window, pytest.mark.downloads]
+pytestmark = [pytest.mark.window, pytest.mark.downloads, pytest.mark.full]
 
 FACTORY = ["Camera", "Cube", "Light"]
 CONE, DONE = calling("create_object", type="CONE", location=[0, 3, 0]), Reply("Done.")

@@ -49,6 +49,7 @@ def test_a_mirror_without_the_training_logs_serves(ask_for):
         (REPOSITORY, {"README.md": 200}, "it has no safetensors or GGUF weights"),
     ],
 )
+@pytest.mark.full(keep_one_in=2)
 def test_a_refusal_names_its_cause_before_the_user_is_asked(ask_for, repository, statuses, cause):
     message, questions = ask_for(repository, statuses)
     assert (message.endswith(f"{cause}."), questions) == (True, []), message

@@ -6,7 +6,7 @@ from .gemini import Gemini
 from .ollama import Ollama
 from .responses import Responses
 
-# Axiom's provider, and who answers for it. litellm is tried with Mistral.
+# For each of Axiom's providers, the vendor that the test server plays. litellm is tried with Mistral.
 VENDORS = {
     "openai": Responses,
     "anthropic": Anthropic,

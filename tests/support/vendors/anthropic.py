@@ -19,7 +19,7 @@ from .base import (
 
 
 def signature(body, position, thinking):
-    """It covers the system prompt, the tools and all earlier messages."""
+    """A thinking block's signature, which covers the system prompt, the tools and all earlier messages."""
     signed = [body["system"], body.get("tools"), body["messages"][:position], thinking]
     return hashlib.sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()
 

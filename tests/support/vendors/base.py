@@ -7,7 +7,7 @@ INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1_000, 400, 50
 
 
 class Rejection(Exception):
-    """Answered with a 400."""
+    """A request that the vendor would refuse. The server answers with status 400."""
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Vendor:
     key_variable = None
 
     def __init__(self):
-        # What it has signed or encrypted, and expects back.
+        # What this vendor has signed or encrypted, and expects back unchanged.
         self.issued = {}
 
     @property

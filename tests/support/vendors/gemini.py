@@ -21,7 +21,7 @@ PLACEHOLDER = base64.b64encode(b"skip_thought_signature_validator").decode()
 
 
 def member(content, snake_case):
-    """The API takes either spelling."""
+    """A field of a request. The API accepts its name in snake case or in camel case."""
     return content.get(snake_case) or content.get(re.sub("_(.)", lambda found: found[1].upper(), snake_case))
 
 
