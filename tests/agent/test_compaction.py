@@ -33,6 +33,7 @@ async def summarise(messages):
 
 
 @given(conversations(), st.integers(3_000, 12_000))
+@pytest.mark.full
 def test_it_fits_keeps_the_request_and_parts_no_call_from_its_result(messages, limit):
     kept = asyncio.run(compact(messages, limit, summarise)).messages
     assert tokens.estimate("", kept) <= limit

@@ -9,7 +9,7 @@ from support.commands import red_share
 from support.conversation import chat_with
 from support.model_server import Reply, calling
 from support.steps import undo
-from support.vendors import VENDORS
+from support.vendors import PROVIDERS
 
 pytestmark = pytest.mark.usefixtures("scene", "built_docs")
 
@@ -37,7 +37,7 @@ def news_in(seen):
     return json.loads(lines[0].partition(": ")[2]) if lines else None
 
 
-@pytest.mark.parametrize("provider", VENDORS)
+@pytest.mark.parametrize("provider", PROVIDERS)
 def test_viewport_only_red_is_corrected(server, provider, tmp_path):
     server.script = [script(VIEWPORT_RED), Reply("It is red."), mend_what_was_said, Reply("Now it renders red.")]
     done = chat_with(server, provider).ask("a red ball")

@@ -26,6 +26,7 @@ def test_cached_and_long_requests_have_their_own_prices():
     assert facts.cost_of(Usage(300_000)) == 300_000 * 4
 
 
+@pytest.mark.full
 def test_a_listed_model_is_priced_and_another_is_not_called_free(server):
     name = next(n for n in litellm_names() if n.startswith("anthropic/")).removeprefix("anthropic/")
     prices = listed_facts(VENDORS["anthropic"], name).prices

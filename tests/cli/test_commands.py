@@ -29,6 +29,7 @@ def test_yes_does_not_approve_a_script(built_docs, server, tmp_path):
     assert (done.returncode, server.last_report()["status"], list(tmp_path.iterdir())) == (1, "blocked", [])
 
 
+@pytest.mark.full
 def test_run_saves_the_scene_whatever_the_status(tmp_path):
     first, second = tmp_path / "my 椅子.blend", tmp_path / "new folder/second.blend"
     assert axiom("run", "-", "--save", first, input="tools.create_object('CONE')").returncode == 0
@@ -101,7 +102,7 @@ def test_a_path_in_calls_arguments_is_named_by_the_user_but_not_overwritten(tmp_
         (["tools", "--blender", shutil.which("git")], 1, "does not run as Blender"),
     ],
 )
-@pytest.mark.full(keep_one_in=2)
+@pytest.mark.full(keep_one_in=4)
 def test_bad_input_gets_one_clear_message(tmp_path, arguments, status, words):
     done = axiom(*arguments, cwd=tmp_path)
     assert (done.returncode, (done.stdout + done.stderr).count(words)) == (status, 1), done.stderr

@@ -103,6 +103,7 @@ def test_the_control_stands_beside_every_figure_of_the_readers(server, built_doc
     )
 
 
+@pytest.mark.full
 def test_the_control_alone_needs_no_server(tmp_path):
     (wordings := tmp_path / "w.toml").write_text('color_cube = ["make the cube green"]')
     flags = ["--model", "none", "--wordings", wordings, "--output", tmp_path, "--runs", 1, "--no-renders", "--json"]

@@ -139,6 +139,7 @@ def check_zip(zips, platform, tag):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It installs the Linux zip.")
+@pytest.mark.full
 def test_the_zip_works_where_axiom_is_not_installed(build, server, tmp_path, own_home_with_docs):
     zips = build("--platform", "linux-x64")
     programs = new_environment(tmp_path / "venv", BPY)

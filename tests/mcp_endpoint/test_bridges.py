@@ -106,6 +106,7 @@ def framed(stream, size):
     st.sampled_from(["", "\0", "\r\n"]),
     st.integers(1, 9),
 )
+@pytest.mark.full
 def test_objects_are_found_however_the_stream_is_cut(objects, between, size):
     stream = between.join(json.dumps(entry, ensure_ascii=False) for entry in objects).encode()
     assert [json.loads(text) for text in framed(stream, size)] == objects

@@ -14,6 +14,7 @@ LONG = "print('mine')\nresult = list(range(9000))"
 
 
 @pytest.mark.anyio
+@pytest.mark.full
 async def test_a_client_reads_only_its_own_cut_result_and_console(blender):
     async with over_http(blender.url, mode="legacy") as first, over_http(blender.url, mode="legacy") as second:
         await run_code(first, LONG)

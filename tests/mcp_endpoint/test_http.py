@@ -133,6 +133,7 @@ async def test_eight_clients_lose_repeat_and_cross_no_call(blender):
     assert sorted(count for own in answers for _, count in own) == list(range(1, 161))
 
 
+@pytest.mark.full
 async def test_a_flood_is_refused_and_spares_other_clients(blender):
     async with over_sse(blender.url) as flooding, over_http(blender.url) as other:
         busy = await occupy(other, 3)

@@ -26,6 +26,7 @@ async def killed_amid_a_call(client, process):
     return json.loads(result.content[0].text)["hints"][0]
 
 
+@pytest.mark.full
 async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_path):
     async with over_stdio("--headless", "--all-tools", "--save", tmp_path / "a é.blend") as client:
         assert len((await client.list_tools()).tools) == len(catalog())

@@ -132,7 +132,7 @@ def test_a_stream_that_is_cut_runs_nothing(server, provider):
     ends_with_one_sentence(chat_with(server, provider), server, "cut off")
 
 
-@pytest.mark.full(keep_one_in=3)
+@pytest.mark.full(keep_one_in=4)
 def test_a_stream_that_stalls(server, provider):
     server.script = [Reply("Adding", CONE.calls, ending="hang")] * 2
     ends_with_one_sentence(chat_with(server, provider, silence_seconds=1), server, "sent nothing for 1 s")

@@ -56,6 +56,7 @@ def test_a_key_in_the_environment_goes_only_to_its_own_provider(server, monkeypa
     assert ("planted" in said, files_holding("planted", own_home)) == (False, [])
 
 
+@pytest.mark.full
 def test_a_saved_key_is_in_no_file_but_its_store_and_in_no_message(server, own_home, new_worker):
     for provider in KEYED:
         account = key_account(provider, server.vendors[provider].typed_model)

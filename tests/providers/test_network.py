@@ -10,10 +10,10 @@ import trustme
 from support.conversation import Chat, chat_with
 from support.model_server import ModelServer, Reply, calling
 from support.network import LoopbackServer, closed_port
-from support.vendors import VENDORS
+from support.vendors import PROVIDERS
 
 pytestmark = pytest.mark.usefixtures("scene", "built_docs")
-every_provider = pytest.mark.parametrize("provider", VENDORS)
+every_provider = pytest.mark.parametrize("provider", PROVIDERS)
 
 SDKS = {"openai", "anthropic", "litellm"}
 WATCHER = """

@@ -51,6 +51,7 @@ def test_an_option_that_the_server_refuses_is_left_out_from_then_on(server, prov
     assert [option in request for request in server.requests] == [True, False, False]
 
 
+@pytest.mark.full
 def test_geminis_malformed_call_is_asked_for_again(server):
     server.script = [Reply("I will", ending="malformed"), CONE, Reply("Done.")]
     assert chat_with(server, "google").ask("add a cone")["status"] == "ok"

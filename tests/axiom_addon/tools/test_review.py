@@ -28,6 +28,7 @@ def picture(path, color="red", size=(8, 8)):
     return {"path": str(path), "named_paths": [path.parent]}
 
 
+@pytest.mark.full
 def test_a_review_goes_from_renders_through_findings_to_a_refinement_that_outlasts_a_crash(tmp_path):
     succeed("create_generation_project", project_dir=str(tmp_path / "project"), named_paths=[tmp_path])
     succeed("register_visual_reference", **picture(tmp_path / "rouge é.jpg"))

@@ -51,6 +51,7 @@ def test_a_vase_measures_the_same_after_a_trip_through_stl(tmp_path):
     assert box(name)[5] - box(name)[2] == pytest.approx(0.12, abs=1e-4)
 
 
+@pytest.mark.full
 def test_a_textured_crate_survives_gltf(tmp_path):
     planks = np.array([[[150, 100, 50]] * 32, [[60, 35, 15]] * 32], "u1").repeat(4, axis=0)
     Image.fromarray(np.tile(planks, (4, 1, 1))).save(tmp_path / "planks.png")

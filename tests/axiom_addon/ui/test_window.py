@@ -11,7 +11,7 @@ from support.model_server import MODEL, Reply, calling
 from support.network import closed_port
 from support.window import PACKAGE
 
-pytestmark = [pytest.mark.window, pytest.mark.downloads]
+pytestmark = [pytest.mark.window, pytest.mark.downloads, pytest.mark.full]
 
 FACTORY = ["Camera", "Cube", "Light"]
 CONE = calling("create_object", type="CONE")
@@ -34,7 +34,6 @@ def start_hanging_reply(window, server):
     window.wait_for("ui.chat.exchanges[-1].entries")
 
 
-@pytest.mark.full
 def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, first_run):
     # In one go, since the panel starts an Ollama as soon as it finds one.
     shutil.copytree(first_run[0] / "ollama", window.folder / "ollama", symlinks=True).rename(
@@ -60,7 +59,6 @@ def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, f
     assert window.get("bpy.data.objects['Cube'].location.x") == 0
 
 
-@pytest.mark.full
 def test_clicking_away_keeps_the_prompt_and_sends_nothing(window, server):
     window.type_prompt("add a co")
     window.click_at(300, 600)
@@ -72,7 +70,6 @@ def test_an_empty_prompt_is_explained(window):
     assert "prompt is empty" in window.shown()
 
 
-@pytest.mark.full
 def test_a_prompt_that_failed_is_kept_and_enter_sends_it_again(window, server):
     window.choose_model("compatible", MODEL, f"127.0.0.1:{closed_port()}")
     window.send("add a cone")
@@ -85,7 +82,6 @@ def test_a_prompt_that_failed_is_kept_and_enter_sends_it_again(window, server):
     assert finish(window) == [["step", "Added Cone"], ["reply", "Done."]]
 
 
-@pytest.mark.full
 def test_the_shortcut_opens_a_prompt_over_the_viewport_and_the_sidebar_shows_the_reply(window, server):
     server.script = [Reply("Hello.")]
     window.do("next(a for a in bpy.context.screen.areas if a.type == 'VIEW_3D').spaces.active.show_region_ui = False")
@@ -96,7 +92,6 @@ def test_the_shortcut_opens_a_prompt_over_the_viewport_and_the_sidebar_shows_the
     assert "hi there Hello." in window.shown()
 
 
-@pytest.mark.full
 def test_a_prompt_of_two_lines_with_the_viewport_attached(window, server):
     server.script = [Reply("A cube.")]
     window.do("bpy.ops.axiom.attach_viewport()")
@@ -111,7 +106,6 @@ def test_a_prompt_of_two_lines_with_the_viewport_attached(window, server):
     assert len(Image.open(decoded(server.seen[-1].pictures[0])).getcolors(10**6)) > 100
 
 
-@pytest.mark.full
 def test_an_unfolded_step_selects_its_objects_and_its_edited_code_runs_in_its_place(window, server):
     server.script = [calling("create_object", type="CONE", location=[0, 3, 0]), Reply("Done.")]
     window.send("add a cone")
@@ -144,7 +138,6 @@ def test_the_stop_button(window, server):
     assert server.client_left.wait(30)
 
 
-@pytest.mark.full
 def test_opening_another_file_stops_the_reply(window, server):
     start_hanging_reply(window, server)
     window.do("bpy.ops.wm.read_homefile(load_ui=False)")
@@ -153,7 +146,6 @@ def test_opening_another_file_stops_the_reply(window, server):
     assert window.get("ui.chat.draft") == "add a cone"
 
 
-@pytest.mark.full
 def test_a_killed_worker_is_reported(window, server):
     start_hanging_reply(window, server)
     window.do(f"{WORKER}.process.kill()")
@@ -161,7 +153,6 @@ def test_a_killed_worker_is_reported(window, server):
     assert window.get("ui.chat.draft") == "add a cone"
 
 
-@pytest.mark.full
 def test_a_step_waits_for_the_users_transform(window, server):
     server.script = [CONE, Reply("Done.")]
     window.press_in_viewport("g", "x", "2")
@@ -175,7 +166,6 @@ def test_a_step_waits_for_the_users_transform(window, server):
     assert (window.names(), window.get("bpy.data.objects['Cube'].location.x")) == (FACTORY, 2)
 
 
-@pytest.mark.full
 def test_the_model_sees_the_real_viewport_and_an_editor(window, server):
     window.do("bpy.data.materials['Material'].diffuse_color = (1, 0, 0, 1)")
     views = [{"view": "VIEWPORT"}, {"view": "EDITOR", "editor": "outliner"}, {"view": "CAMERA"}]
@@ -191,7 +181,6 @@ def test_the_model_sees_the_real_viewport_and_an_editor(window, server):
     assert set(window.get("bpy.data.images.keys()")) <= {"Render Result", "Viewer Node"}  # Blender's own.
 
 
-@pytest.mark.full
 def test_a_question_is_answered_in_the_panel(window, server):
     target = window.folder / "note.txt"
     server.script = [calling("execute_code", code=f"open({str(target)!r}, 'w').close()", needs_files=True), Reply("OK")]
@@ -203,7 +192,6 @@ def test_a_question_is_answered_in_the_panel(window, server):
     assert target.exists()
 
 
-@pytest.mark.full
 def test_blender_still_knows_of_unsaved_work_after_a_recovery_copy(window, server):
     window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(window.folder / 'work.blend')!r})")
     window.press_in_viewport("g", "x", "2", "Return")
@@ -214,7 +202,6 @@ def test_blender_still_knows_of_unsaved_work_after_a_recovery_copy(window, serve
 
 
 @pytest.mark.parametrize("language", ["ja_JP", "zh_HANS"])
-@pytest.mark.full
 def test_english_node_names_work_in_any_language(window, server, language):
     code = "m = bpy.data.materials.new('M'); m.use_nodes = True; result = m.node_tree.nodes['Principled BSDF'].type"
     server.script = [calling("execute_code", code=code), Reply("完了しました。")]
@@ -230,7 +217,6 @@ def test_english_node_names_work_in_any_language(window, server, language):
     assert server.last_report()["result"] == "BSDF_PRINCIPLED"
 
 
-@pytest.mark.full
 def test_a_provider_is_set_up_by_keys_and_clicks_and_blender_keeps_no_copy_of_the_key(window, server):
     key = "sk-planted-" + "0123456789" * 16
     setup = f"sys.modules['{PACKAGE}.axiom_addon.ui.model_setup'].model_setup"
@@ -270,8 +256,7 @@ def test_a_provider_is_set_up_by_keys_and_clicks_and_blender_keeps_no_copy_of_th
     assert [path.name for path in stored if key.encode() in path.read_bytes()] == ["keys.json"]
 
 
-@pytest.mark.parametrize("rounds", [4, pytest.param(100, marks=pytest.mark.full)])
-def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window, rounds):
+def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
     window.do(f"""
         import importlib, random
         from support import random_scripts
@@ -296,7 +281,7 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window, ro
         "undo and redo": [("ctrl+z",), ("ctrl+shift+z",)],
         "nothing": [],
     }
-    for number in range(rounds):
+    for number in range(100):
         if number % 5 == 0:
             window.do("""
                 with context.in_viewport():
@@ -341,7 +326,6 @@ def test_undo_and_redo_bring_back_what_a_step_replaced(window):
     assert window.get("[item.name for item in bpy.data.user_map() if 'axiom_relink' in item]") == []
 
 
-@pytest.mark.full
 def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
     start_hanging_reply(window, server)
     process = psutil.Process(window.get(f"{WORKER}.process.pid"))
@@ -353,7 +337,6 @@ def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
     assert "Traceback" not in window.log.read_text()
 
 
-@pytest.mark.full
 def test_a_project_is_run_reviewed_and_restored_from_the_panel(window, server):
     library = write_files(window.folder / "boat", model_files())
     stages = [

@@ -1,8 +1,10 @@
+import pytest
 from axiom.axiom_addon.worker_link.connection import worker
 from support.conversation import Chat
 from support.model_server import Reply
 
 
+@pytest.mark.full
 def test_a_running_ollama_and_its_model_are_used(scene, built_docs, server, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", server.address)
     worker.close()

@@ -15,7 +15,7 @@ from support.conversation import Chat
 from support.network import LoopbackServer
 from support.steps import names
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.downloads, pytest.mark.full]
 PROMPT = "Add a red sphere at 0, 3, 0"
 
 
@@ -53,14 +53,12 @@ def test_with_nothing_set_up_the_first_request_makes_the_object(first_run):
     assert not running_from(home)
 
 
-@pytest.mark.full
 def test_nothing_is_downloaded_without_a_yes(own_home_with_docs):
     done = axiom("chat", PROMPT)
     assert (done.returncode, "Add --yes to agree" in done.stderr) == (1, True)
     assert not (own_home_with_docs / "ollama/program").exists()
 
 
-@pytest.mark.full
 def test_the_default_model_is_pulled_after_asking(first_run, scene, own_home_with_docs, monkeypatch):
     shutil.copytree(first_run[0] / "ollama/program", own_home_with_docs / "ollama/program", symlinks=True)
     with Library(first_run[0] / "ollama/models") as library:
@@ -78,7 +76,6 @@ def test_the_default_model_is_pulled_after_asking(first_run, scene, own_home_wit
     worker.close()
 
 
-@pytest.mark.full
 def test_the_tiny_model_gets_a_slice_of_axiom_eval_right(first_run, tmp_path):
     tasks = "red_ball,add_cone_at,move_to,delete_one,color_cube"
     flags = ["--tasks", tasks, "--runs", 1, "--no-renders", "--output", tmp_path, "--json"]

@@ -1,5 +1,7 @@
 """Each vendor's side of the wire: its stream, its errors, and the requests that it rejects."""
 
+import pytest
+
 from .anthropic import Anthropic
 from .chat import Chat, DeepSeek, Mistral, OpenRouter
 from .gemini import Gemini
@@ -17,3 +19,5 @@ VENDORS = {
     "ollama": Ollama,
     "compatible": Chat,
 }
+# For `parametrize`. A worker needs many seconds to import litellm, so by default only the contract tests use it.
+PROVIDERS = [pytest.param(name, marks=pytest.mark.full) if name in ("google", "litellm") else name for name in VENDORS]
