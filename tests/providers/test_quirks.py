@@ -58,6 +58,7 @@ def test_geminis_malformed_call_is_asked_for_again(server):
     assert "Cone" in names()
 
 
+@pytest.mark.full
 def test_a_name_cannot_alter_geminis_url(server):
     assert "has no model" in chat_with(server, "google", model="../files?x=").ask("hello")["message"]
     assert server.requests == []
