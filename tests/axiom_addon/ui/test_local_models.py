@@ -43,7 +43,7 @@ class Ollama(LoopbackServer):
 
 
 @pytest.fixture
-def ollama(panel, monkeypatch):
+def ollama(panel, new_worker, monkeypatch):
     with Ollama() as running:
         monkeypatch.setenv("AXIOM_OLLAMA_LIBRARY", running.address)
         save_settings(Settings("ollama", addresses={"ollama": running.address}))
