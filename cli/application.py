@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +51,13 @@ def find_blender(given: str | None) -> str:
 
 
 def blender_environment() -> dict[str, str]:
-    """Returns the environment without this program's virtualenv, which a Linux distribution's Blender would use."""
-    environment = dict(os.environ)
-    if sys.prefix != sys.base_prefix:
-        environment.pop("VIRTUAL_ENV", None)
-        environment["PATH"] = os.pathsep.join(e for e in os.get_exec_path() if not Path(e).is_relative_to(sys.prefix))
+    """Returns the environment without any virtualenv, be it this program's or another that is active.
+
+    A Linux distribution's Blender would load the standard library of the Python that it finds there, and can crash.
+    """
+    folders = [folder for folder in os.get_exec_path() if not os.path.exists(Path(folder).parent / "pyvenv.cfg")]
+    environment = {**os.environ, "PATH": os.pathsep.join(folders)}
+    environment.pop("VIRTUAL_ENV", None)
     return environment
 
 
