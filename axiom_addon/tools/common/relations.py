@@ -57,6 +57,8 @@ _SIDES: dict[str, SignedAxis] = {
 _MAX_RAYS = 2_000
 _MAX_TOUCH_TESTS = 400
 _BISECTIONS = 14
+# The directions in which an inset is measured from a body's outer corner, so that it holds on a curved edge too.
+_QUARTER_CIRCLE = np.array([[math.cos(angle), math.sin(angle), 0] for angle in np.linspace(0, math.pi / 2, 5)])
 
 
 @dataclass(frozen=True)
@@ -153,10 +155,11 @@ def _shift(
 ) -> Array:
     """Returns the translation that puts the body's bounding box at one spot of the target's."""
     is_stacked = side is not None and side[0] == 2
-    margin = body.half + in_units(arrangement.inset) * np.array([1, 1, 0 if is_stacked else 1])
-    reach = np.array(signs) * (target.half - margin)
+    inset = in_units(arrangement.inset)
+    reach = np.array(signs) * (target.half - body.half - inset * np.array([1, 1, 0 if is_stacked else 1]))
     if side and is_stacked and any(signs):
-        reach *= _supported_fraction(target, reach, np.array(signs) * margin, side[1])
+        rim = np.array(signs) * (body.half + inset * _QUARTER_CIRCLE)
+        reach *= _supported_fraction(target, reach, rim, side[1])
     centre = body.centre.copy() if arrangement.at == "KEEP" else target.centre + reach
     if side:
         axis, sign = side
@@ -165,16 +168,17 @@ def _shift(
     return shift
 
 
-def _supported_fraction(target: _Body, reach: Array, margin: Array, sign: int) -> float:
-    """Returns the fraction of `reach`, the vector towards a corner of the target's box, that has surface.
+def _supported_fraction(target: _Body, reach: Array, rim: Array, sign: int) -> float:
+    """Returns how far along `reach`, the vector towards a corner of the target's box, a body can go.
 
-    A round table top, for example, has no surface at the corners of its bounding box.
+    `rim` holds offsets from the body's centre that must all stay over the target's surface. A round table top, for
+    example, has no surface at the corners of its bounding box.
     """
 
     def is_supported(fraction: float) -> bool:
-        probe = target.centre + (reach * fraction + margin) * 0.9999
-        probe[2] = target.centre[2] + sign * target.half[2]
-        return target.distance_along(probe[None], np.array([0, 0, -sign])) < math.inf
+        probes = target.centre + (reach * fraction + rim) * 0.9999
+        probes[:, 2] = target.centre[2] + sign * target.half[2]
+        return all(target.distance_along(probe[None], np.array([0, 0, -sign])) < math.inf for probe in probes)
 
     if is_supported(1) or not is_supported(0):
         return 1

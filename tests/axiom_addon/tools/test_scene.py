@@ -71,7 +71,7 @@ def test_four_legs_go_under_a_tops_real_corners(top, turn):
     done("place_object", object_name="Leg", target_object_name="Top", relation="UNDER", at="CORNERS", inset=0.05)
     legs = copies("Leg")
     assert [(gap(leg, "Top"), round(box(leg)[2], 3)) for leg in legs] == [(0, 0)] * 4
-    reach = math.hypot(0.9, 0.4) if top == "CUBE" else 1 - 0.1 * math.sqrt(2)
+    reach = math.hypot(0.9, 0.4) if top == "CUBE" else 1 - 0.05 - 0.05 * math.sqrt(2)
     assert [(centre(leg).xy - Vector((3, 0))).length for leg in legs] == near([reach] * 4, 0.01)
 
 
