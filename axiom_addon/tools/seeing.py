@@ -88,7 +88,7 @@ def look(
     viewport = screenshots.describe_viewport() if view == "VIEWPORT" else None
     scene: Any = bpy.context.scene
     if view in ("CAMERA", "VIEWPORT") and not (viewport or scene.camera):
-        raise AxiomError("The scene has no active camera. Add one and set scene.camera, or use the view FOUR_VIEWS.")
+        raise AxiomError("The scene has no active camera. Add one with create_camera, or use the view FOUR_VIEWS.")
     task = partial(
         render_preview,
         view=view,
