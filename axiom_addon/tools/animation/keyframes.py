@@ -69,22 +69,33 @@ def animate(
     holder, path = find_holder(object_name, bone_name, shape_key_name, material_name), property.strip()
     ordered = _in_order(keys, interpolation)
     curves = []
+    overwritten: set[float] = set()
     for owner, name, channels in _channels(holder, path, ordered, easing):
         made = [curve_to_key(owner, name, index, replace=replace) for index in channels]
         for curve, points in zip(made, channels.values(), strict=True):
+            earlier = _keyed_values(curve)
             if len(points) > len(ordered):  # Older keys would disturb a rotation that was split into steps.
                 clear_between(curve, points[0][0], points[-1][0])
             insert_keyframes(curve, points, easing)
+            overwritten.update(frame for frame, _ in earlier - _keyed_values(curve))
             if loop:
                 repeat(curve)
         apply_current_frame(owner, name, made)
         curves += made
     if isinstance(holder, bpy.types.Object) and curves[0].data_path.startswith(MOVING):
         follow_keyframes(holder)
+    if overwritten:
+        frames = [f"{frame:g}" for frame in sorted(overwritten)]
+        more = f" and {len(frames) - _MAX_LISTED:,} more" if len(frames) > _MAX_LISTED else ""
+        note(f"This replaced earlier keys with other values, at frame {', '.join(frames[:_MAX_LISTED])}{more}.")
     scene: Any = bpy.context.scene
     if ordered[-1]["frame"] > scene.frame_end + 1:
         note(f"The scene ends at frame {scene.frame_end}, before the last key. set_frame_range makes it longer.")
     return {"name": holder.name, **describe_curves(curves)}
+
+
+def _keyed_values(curve: Any) -> set[tuple[float, float]]:
+    return {(key.co.x, round(key.co.y, 4)) for key in curve.keyframe_points}
 
 
 def _in_order(keys: list[Keyframe], interpolation: Interpolation) -> list[Keyframe]:

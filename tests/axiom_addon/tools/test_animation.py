@@ -66,6 +66,16 @@ def test_locations_are_world_metres_under_any_parent_and_unit_scale():
     assert at(43).matrix_world.translation.z == near(50)
 
 
+def test_replacing_an_earlier_key_is_reported():
+    def lift(*pairs):
+        return done("animate", object_name="Cube", property="location.z", keys=keys(*pairs)).get("note", "")
+
+    assert lift((1, 1), (20, 0), (40, 1)) == ""
+    assert lift((1, 1), (10, 3)) == ""
+    assert lift((1, 0), (20, 0), (40, 2)).endswith("at frame 1, 40.")
+    assert [at(frame).location.z for frame in (1, 10, 20, 40)] == near([0, 3, 0, 2])
+
+
 def test_full_turns_are_kept_in_every_rotation_mode():
     add("Tilted", rotation_euler=(0.5, 0.2, 0))
     for mode, parent in (("XYZ", ""), ("ZXY", ""), ("QUATERNION", ""), ("AXIS_ANGLE", ""), ("XYZ", "Tilted")):
