@@ -50,7 +50,7 @@ def switched_on() -> Iterator[None]:
 
 
 def push(name: str) -> None:
-    undo_reload.before_push()
+    undo_reload.before_push(ends_a_step=name != CHECKPOINT)
     with in_viewport(), undo_relink.users_of_new_data_marked():
         bpy.ops.ed.undo_push(message=name)
 

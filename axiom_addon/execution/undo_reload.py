@@ -1,9 +1,11 @@
-"""With no window, makes undo reload the whole file once the history holds a datablock that has been freed.
+"""Makes undo reload the whole file once the history holds a datablock that has been freed.
 
-Undo reads each changed datablock into a scratch copy, and redirects pointers from that copy to the datablock. If the
-copy gets the address of a freed object, a collection's pointer to that object is redirected too, and Blender crashes.
-That happens with the allocator of the bpy module, about once in 300 such undos. The application's allocators keep
-blocks of different sizes apart, so an artist keeps the quicker undo.
+Blender's quick undo reads each changed datablock into a scratch copy, and redirects pointers from that copy to the
+datablock. If the copy gets the address of a freed datablock, pointers to that one are redirected too. In the
+application, where only blocks of a similar size share addresses, an object then comes back without its parent or a
+scene without its world. The bpy module crashes, about once in 300 such undos.
+
+A reload is slower, so with a window only Axiom's own removals bring it on.
 """
 
 from contextlib import ExitStack
@@ -20,14 +22,13 @@ _redo_holds_freed = False
 _reloading = ExitStack()
 
 
-def before_push() -> None:
+def before_push(*, ends_a_step: bool) -> None:
     global _redo_holds_freed
-    if bpy.app.background:
-        for handlers, handler in _handlers():
-            if handler not in handlers:
-                handlers.append(handler)
-        _note_removals()
-        _redo_holds_freed = False
+    for handlers, handler in _handlers():
+        if handler not in handlers:
+            handlers.append(handler)
+    _note_removals(by_axiom=ends_a_step)
+    _redo_holds_freed = False
 
 
 def _any_freed() -> bool:
@@ -40,15 +41,15 @@ def _any_freed() -> bool:
     return not earlier <= _present
 
 
-def _note_removals() -> None:
+def _note_removals(*, by_axiom: bool) -> None:
     global _history_holds_freed
-    if _any_freed():
+    if _any_freed() and (by_axiom or bpy.app.background):
         _history_holds_freed = True
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def _before_undo(*_: Any) -> None:
-    _note_removals()
+    _note_removals(by_axiom=False)
     if _history_holds_freed:
         preferences: Any = bpy.context.preferences
         _reloading.enter_context(borrowed(preferences.edit, use_global_undo=False))  # Then Blender reuses nothing.
@@ -65,7 +66,7 @@ def _before_redo(*_: Any) -> None:
 def _after_undo_or_redo(*_: Any) -> None:
     global _redo_holds_freed
     _reloading.close()
-    _redo_holds_freed |= _any_freed()
+    _redo_holds_freed |= _any_freed() and bpy.app.background
 
 
 def _handlers() -> list[tuple[Any, Any]]:

@@ -326,6 +326,32 @@ def test_undo_and_redo_bring_back_what_a_step_replaced(window):
     assert window.get("[item.name for item in bpy.data.user_map() if 'axiom_relink' in item]") == []
 
 
+def test_only_axioms_removals_make_ctrl_z_reload_the_file_and_only_until_another_is_opened(window):
+    def step(code):
+        window.do(f"""
+            import importlib
+            importlib.import_module('{PACKAGE}.axiom_addon.tools')
+            request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
+            pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
+            assert pipeline.call_tool('execute_code', {{'code': {code!r}}}, request.Request('test')).changes
+        """)
+
+    def ctrl_z_reloads():
+        address = window.get("bpy.data.objects['Camera'].as_pointer()")
+        window.press_in_viewport("ctrl+z")
+        assert window.get("bpy.context.preferences.edit.use_global_undo")
+        return window.get("bpy.data.objects['Camera'].as_pointer()") != address
+
+    step("bpy.data.objects.remove(bpy.data.objects['Light'])")
+    assert (ctrl_z_reloads(), window.names()) == (True, FACTORY)
+
+    window.do("bpy.ops.wm.read_homefile(load_ui=False)")
+    step("bpy.data.objects['Cube'].location.x = 1")
+    window.do("bpy.data.objects.remove(bpy.data.objects['Light'])")
+    step("bpy.data.objects['Cube'].location.x = 2")
+    assert (ctrl_z_reloads(), window.get("bpy.data.objects['Cube'].location.x")) == (False, 1)
+
+
 def test_disabling_the_addon_stops_the_reply_and_the_worker(window, server):
     start_hanging_reply(window, server)
     process = psutil.Process(window.get(f"{WORKER}.process.pid"))
