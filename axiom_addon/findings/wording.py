@@ -1,7 +1,7 @@
-"""How findings write names and lengths."""
+"""How findings and notes write names and lengths."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..inspection.space import metres_per_unit
@@ -14,9 +14,9 @@ def quoted(item: Any) -> str:
     return json.dumps(item if isinstance(item, str) else item.name, ensure_ascii=False)
 
 
-def listed(items: Sequence[Any]) -> str:
-    more = f" and {len(items) - _MAX_NAMED:,} more" if len(items) > _MAX_NAMED else ""
-    return ", ".join(map(quoted, items[:_MAX_NAMED])) + more
+def listed(items: Sequence[Any], write: Callable[[Any], str] = quoted, limit: int = _MAX_NAMED) -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(write, items[:limit])) + more
 
 
 def metres(units: float) -> str:

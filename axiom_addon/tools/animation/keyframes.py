@@ -11,6 +11,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between, check
+from ...findings.wording import listed
 from ...inspection.animation import animated_paths, moves_by_itself
 from ..common.arguments import Value, Vector3
 from ..common.editing import own_data
@@ -85,9 +86,8 @@ def animate(
     if isinstance(holder, bpy.types.Object) and curves[0].data_path.startswith(MOVING):
         follow_keyframes(holder)
     if overwritten:
-        frames = [f"{frame:g}" for frame in sorted(overwritten)]
-        more = f" and {len(frames) - _MAX_LISTED:,} more" if len(frames) > _MAX_LISTED else ""
-        note(f"This replaced earlier keys with other values, at frame {', '.join(frames[:_MAX_LISTED])}{more}.")
+        frames = listed(sorted(overwritten), "{:g}".format, _MAX_LISTED)
+        note(f"This replaced earlier keys with other values, at frame {frames}.")
     scene: Any = bpy.context.scene
     if ordered[-1]["frame"] > scene.frame_end + 1:
         note(f"The scene ends at frame {scene.frame_end}, before the last key. set_frame_range makes it longer.")
