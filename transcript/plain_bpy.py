@@ -14,9 +14,7 @@ _SMOOTH_TYPES = ("SPHERE", "ICO_SPHERE", "CYLINDER", "CONE", "TORUS")
 # The extent of Blender's monkey along each axis, as a part of its width.
 _MONKEY_PROPORTIONS = (1, 1.703125 / 2.734375, 1.96875 / 2.734375)
 _TORUS_TUBE = 0.2
-_CREATE_ARGUMENTS = {
-    *["type", "name", "size", "location", "rotation", "radius", "height", "dimensions", "color", "segments"]
-}
+_CREATE_KEYS = {"type", "name", "size", "location", "rotation", "radius", "height", "dimensions", "color", "segments"}
 
 
 class NeedsAxiom(Exception):
@@ -38,7 +36,7 @@ class PlainBpy:
         given = call.arguments
         made_type = self._simple_objects.get(given.get("object_name", ""))
         match call.tool:
-            case "create_object" if given.keys() <= _CREATE_ARGUMENTS:
+            case "create_object" if given.keys() <= _CREATE_KEYS:
                 return self._create(given, call.result)
             case "transform_object" if made_type:
                 return _transform(given)
