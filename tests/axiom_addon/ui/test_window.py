@@ -23,6 +23,17 @@ def batch(tool, **arguments):
     return calling("run_batch", steps=[{"tool": tool, "args": arguments}])
 
 
+def import_pipeline(window):
+    """Gives later code in the window the names `request`, `pipeline` and `context`."""
+    window.do(f"""
+        import importlib
+        importlib.import_module('{PACKAGE}.axiom_addon.tools')
+        request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
+        pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
+        context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
+    """)
+
+
 def finish(window, seconds=60):
     window.wait_for("not ui.chat.is_busy", seconds)
     return window.entries()
@@ -257,14 +268,11 @@ def test_a_provider_is_set_up_by_keys_and_clicks_and_blender_keeps_no_copy_of_th
 
 
 def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
-    window.do(f"""
-        import importlib, random
+    import_pipeline(window)
+    window.do("""
+        import random
         from support import random_scripts
         from support.fingerprint import fingerprint
-        importlib.import_module('{PACKAGE}.axiom_addon.tools')
-        request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
-        pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
-        context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         seeded = random.Random(7)
         with context.in_viewport():
             # Drawing is what takes the time where there is no GPU.
@@ -303,17 +311,13 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
 
 
 def test_undo_and_redo_bring_back_what_a_step_replaced(window):
-    window.do(f"""
-        import importlib
+    import_pipeline(window)
+    window.do("""
         from support.fingerprint import fingerprint
         from support.replacing_scripts import SCRIPTS
-        importlib.import_module('{PACKAGE}.axiom_addon.tools')
-        request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
-        pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
-        context = importlib.import_module('{PACKAGE}.axiom_addon.inspection.context')
         states = [fingerprint()]
         for script in [script for script in SCRIPTS.values() for _ in range(5)]:
-            report = pipeline.call_tool('execute_code', {{'code': script}}, request.Request('test'))
+            report = pipeline.call_tool('execute_code', {'code': script}, request.Request('test'))
             assert report.changes, report
             states.append(fingerprint())
         for move, expected in ((bpy.ops.ed.undo, states[-2::-1]), (bpy.ops.ed.redo, states[1:])):
@@ -328,13 +332,7 @@ def test_undo_and_redo_bring_back_what_a_step_replaced(window):
 
 def test_only_axioms_removals_make_ctrl_z_reload_the_file_and_only_until_another_is_opened(window):
     def step(code):
-        window.do(f"""
-            import importlib
-            importlib.import_module('{PACKAGE}.axiom_addon.tools')
-            request = importlib.import_module('{PACKAGE}.axiom_addon.execution.request')
-            pipeline = importlib.import_module('{PACKAGE}.axiom_addon.execution.pipeline')
-            assert pipeline.call_tool('execute_code', {{'code': {code!r}}}, request.Request('test')).changes
-        """)
+        window.do(f"assert pipeline.call_tool('execute_code', {{'code': {code!r}}}, request.Request('test')).changes")
 
     def ctrl_z_reloads():
         address = window.get("bpy.data.objects['Camera'].as_pointer()")
@@ -342,6 +340,7 @@ def test_only_axioms_removals_make_ctrl_z_reload_the_file_and_only_until_another
         assert window.get("bpy.context.preferences.edit.use_global_undo")
         return window.get("bpy.data.objects['Camera'].as_pointer()") != address
 
+    import_pipeline(window)
     step("bpy.data.objects.remove(bpy.data.objects['Light'])")
     assert (ctrl_z_reloads(), window.names()) == (True, FACTORY)
 
