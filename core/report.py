@@ -16,15 +16,22 @@ class Changes:
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     modified: dict[str, list[str]] = field(default_factory=dict)
+    # The type of each object, such as "MESH".
+    types: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed or self.modified)
+
+    def labels(self) -> set[str]:
+        return {*self.added, *self.removed, *self.modified}
 
     def to_json(self) -> Json:
         lists = {"added": self.added, "removed": self.removed, "modified": list(self.modified)}
         content: Json = {key: names[:MAX_LISTED_CHANGES] for key, names in lists.items()}
         if self.modified:
             content["details"] = {name: self.modified[name] for name in content["modified"]}
+        if types := {name: self.types[name] for key in lists for name in content[key] if name in self.types}:
+            content["types"] = types
         if omitted := {key: len(names) - len(content[key]) for key, names in lists.items() if names != content[key]}:
             content["omitted"] = omitted
             content["more"] = "get_scene_diff lists them all, a page at a time."
@@ -49,6 +56,11 @@ class Audit:
     bypass: bool = False
     undo_step: str | None = None
     recovery_copy: str | None = None
+    # Whether the step was first tried in a second Blender, on a copy of the file. If a script was not, why.
+    rehearsed: bool = False
+    not_rehearsed_because: str | None = None
+    # Whether the report says what would happen, and nothing did.
+    dry_run: bool = False
 
 
 @dataclass
@@ -64,6 +76,13 @@ class Report:
     audit: Audit = field(default_factory=Audit)
     # PNG files, in base64, for a model that can see.
     pictures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_fields(cls, fields: Json) -> "Report":
+        """The reverse of `dataclasses.asdict`."""
+        findings = [Finding(**finding) for finding in fields["findings"]]
+        parts = {"changes": Changes(**fields["changes"]), "findings": findings, "audit": Audit(**fields["audit"])}
+        return cls(**fields | parts)
 
     def to_json(self) -> Json:
         content = {**asdict(self), "changes": self.changes.to_json()}

@@ -1,8 +1,9 @@
 """Things that only the user may allow, and the paths that tools may use without asking."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .policy import Stopped
 
@@ -13,6 +14,8 @@ class Approval:
 
     question: str
     detail: str
+    # For a step in Review mode that was tried on a copy: its report's `changes` and `findings`, and `picture_files`.
+    preview: dict[str, Any] | None = field(default=None, compare=False)
 
 
 class NeedsApproval(Stopped):

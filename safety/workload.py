@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 LIMITS = {"faces": 10_000_000, "copies": 100_000, "particles": 10_000_000, "pixels": 16_384**2}
+# A tool that costs more than this is rehearsed.
+_HIGH = {unit: limit / 100 for unit, limit in LIMITS.items()} | {"objects": 1_000, "instances": 100_000}
 # What a scene's budget can limit, with the unit of its estimates.
 UNITS = {
     "objects": "objects",
@@ -36,6 +38,10 @@ class Estimate:
     @property
     def is_excessive(self) -> bool:
         return self.amount > LIMITS.get(self.unit, math.inf)
+
+    @property
+    def is_high(self) -> bool:
+        return self.amount > _HIGH.get(self.unit, math.inf)
 
     def describe(self, what: str) -> str:
         return f"{what} (about {self.amount:,.0f} {self.unit}; the limit is {LIMITS[self.unit]:,})"

@@ -53,7 +53,7 @@ class Rotation:
     def claim(self, in_use: Collection[str]) -> set[str]:
         """Stops other processes from removing `in_use` and this process's newest entries. Returns their names."""
         names = list(dict.fromkeys([*in_use, *reversed(self._newest)]))
-        write_record(_own_folder() / self._list_name, FORMAT_VERSION, {"names": names})
+        write_record(own_folder() / self._list_name, FORMAT_VERSION, {"names": names})
         return set(names)
 
     def _claimed_by_others(self, existing: set[str]) -> set[str]:
@@ -74,7 +74,7 @@ class Rotation:
         return running | {name for _, name in sorted(crashed)[-self._limit :]}
 
 
-def _own_folder() -> Path:
+def own_folder() -> Path:
     folder = home() / "in-use" / _PROCESS
     if not (folder / LOCK_FILE).exists():
         _locks.callback(shutil.rmtree, folder, ignore_errors=True)

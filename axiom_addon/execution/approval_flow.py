@@ -1,7 +1,7 @@
-"""Asking the user to approve something that a call needs, and then calling again.
+"""Making a call again after it has stopped, with the scene unchanged, for its rehearsal or for the user's approval.
 
-A call that needs an approval stops with the scene unchanged. After a yes it starts again with that approval, and may
-ask for another. After a no it starts once more with no right to ask, which turns the need into a `blocked` report.
+After a yes it starts again with that approval, and may ask for another. After a no it starts once more with no right to
+ask, which turns the need into a `blocked` report.
 """
 
 from collections.abc import Callable
@@ -10,41 +10,74 @@ from typing import Any
 
 from ...core.report import Report
 from ...safety.approval import Approval, NeedsApproval
+from .pending import Progress
 from .pipeline import StartedCall
+from .preparation import AwaitsReview
 from .registry import Tool
+from .rehearsal import Rehearsal, StillRehearsing
 from .request import Request
 
 
 @dataclass
 class ApprovalFlow:
-    """One call, from its first attempt until it has started. For callers that cannot block while the user decides."""
+    """One call, from its first attempt until it has started. For callers that must not block meanwhile."""
 
     tool: str | Tool
     arguments: Any
     can_ask: bool = True
     approved: frozenset[Approval] = frozenset()
-    # After `attempt`, one of these two is set.
+    seed: int | None = None
+    # After `attempt`, one of these two is set, or else the call `is_rehearsing`.
     question: Approval | None = None
     started: StartedCall | None = None
+    rehearsal: Rehearsal | None = None
+    # What the user wrote with their no.
+    _reply: str = ""
 
-    def attempt(self, request: Request) -> None:
+    @property
+    def is_rehearsing(self) -> bool:
+        return bool(self.rehearsal and not self.rehearsal.is_done())
+
+    def attempt(self, request: Request, *, waits: bool = False) -> None:
         try:
-            self.started = StartedCall(self.tool, self.arguments, request, approved=self.approved, can_ask=self.can_ask)
-            self.question = None
+            self.started = StartedCall(
+                self.tool,
+                self.arguments,
+                request,
+                approved=self.approved,
+                can_ask=self.can_ask,
+                waits=waits,
+                rehearsal=self.rehearsal,
+                seed=self.seed,
+            )
+            self.question = self.rehearsal = None
+        except StillRehearsing as waiting:
+            self.rehearsal = waiting.rehearsal
         except NeedsApproval as need:
             self.question = need.approval
+            self.rehearsal = need.rehearsal if isinstance(need, AwaitsReview) else self.rehearsal
+        if self._reply and self.started and self.started.failure:
+            self.started.failure.add_note(f"The user said no, and replied: {self._reply}")
 
-    def answer(self, yes: bool) -> None:
+    def answer(self, yes: bool, reply: str = "") -> None:
         if yes and self.question:
             self.approved |= {self.question}
-        self.question, self.can_ask = None, yes
+        self.question, self.can_ask, self._reply = None, yes, "" if yes else reply.strip()
+
+    def progress(self) -> Progress | None:
+        pending = self.started or self.rehearsal
+        return pending.progress() if pending else None
+
+    def cancel(self) -> None:
+        if pending := self.started or self.rehearsal:
+            pending.cancel()
 
 
 def call_with_approvals(tool: str | Tool, arguments: Any, request: Request, ask: Callable[[Approval], bool]) -> Report:
     """Makes a call and waits for its report. `ask` returns whether the user agrees."""
     flow = ApprovalFlow(tool, arguments)
     while not flow.started:
-        flow.attempt(request)
+        flow.attempt(request, waits=True)
         if flow.question:
             flow.answer(ask(flow.question))
     return flow.started.result()

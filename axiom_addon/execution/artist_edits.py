@@ -1,16 +1,12 @@
 """The artist's edits while a model works. The model is told of them, and may not overwrite one before it knows."""
 
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
-
-import bpy
 
 from ...core.report import Json
 from ...safety import rules
 from ...safety.policy import Blocked, Violation
-from ..inspection.differences import Path, differences, overlap
-from ..inspection.snapshot import Snapshot, data_kinds
+from ..inspection.differences import Path, overlap, work_between
+from ..inspection.snapshot import Snapshot
 from . import change_history
 from .finished_step import FinishedStep
 
@@ -36,13 +32,13 @@ class ArtistEdits:
 
     def catch_up(self, now: Snapshot | None = None) -> None:
         """Records everything that has changed since `known` as the artist's edits."""
-        now = now or change_history.snapshot_now(like=self.known)
+        now = now or change_history.snapshot_now()
         known, self.known = self.known, now
         if not known:
             return
         if not change_history.is_same_file(known, now):
             self._pending_reports = [{"opened_a_file": True}]
-        elif edits := _without_playback(differences(known, now)):
+        elif edits := work_between(known, now):
             renamed = change_history.renamed(known, now)
             # A datablock that took over another's name is protected whole, since the model would mistake it.
             edits |= {(uid,) for uid, (_, new) in renamed.items() if new in {old for old, _ in renamed.values()}}
@@ -68,26 +64,13 @@ class ArtistEdits:
         self.known = step.before
         self.steps.remove(step)
 
-    def protect(self, before: Snapshot, after: Snapshot) -> None:
-        """Raises Blocked if the step between these snapshots changed a value that the artist edited unseen."""
-        if self._unseen and (uids := overlap(self._unseen, differences(before, after, with_lost_data=True))):
-            names = sorted(
-                {outlines[uid][0] for outlines in before.outlines.values() for uid in uids & outlines.keys()}
-            )
+    def protect(self, before: Snapshot, changed: set[Path]) -> None:
+        """Raises Blocked if a step that made these changes touched a value that the artist edited unseen."""
+        if not self._unseen:
+            return
+        # An object's data, such as its mesh, is lost to it when it is removed or gets other data.
+        bereft = {path[0] for path in changed if path[1:2] in ((), ("data",))} & before.names["objects"].keys()
+        lost = {(state.data,) for uid in bereft if (state := before.datablocks.get(uid)) and state.data}
+        if uids := overlap(self._unseen, changed | lost):
+            names = sorted({names[uid] for names in before.names.values() for uid in uids & names.keys()})
             raise Blocked(Violation(rules.NEWER_EDIT, ", ".join(names[:_MAX_NAMES])))
-
-
-def _without_playback(paths: set[Path]) -> set[Path]:
-    """Going to another frame changes all that is animated, and is no edit."""
-    played = {path for path in paths if path[1:] in (("frame_current",), ("frame_subframe",))}
-    if played:
-        animated = {data.session_uid for data in _animated_data()}
-        played |= {path for path in paths if path[0] in animated and path[1:2] not in ((), ("name",))}
-    return paths - played
-
-
-def _animated_data() -> Iterator[Any]:
-    for kind in data_kinds():
-        for data in getattr(bpy.data, kind):
-            if any(getattr(owner, "animation_data", None) for owner in (data, getattr(data, "node_tree", None))):
-                yield data

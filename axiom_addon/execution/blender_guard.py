@@ -16,23 +16,25 @@ from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
 from ...safety.workload import estimate_of, estimate_stack
 from ..bpy_api.rna import operator_rna
-from ..inspection.snapshot import data_kinds, datablock_of
+from ..inspection.datablocks import data_kinds, datablock_of
 from ..inspection.solid import face_count
+from . import mesh_validation, stale_references
 from .call import Call
-from .mesh_validation import WATCHED_READS
 from .newer_files import newer_blender_of
+from .stale_references import StaleReferences
 
 _PATH_NAMES = ("filepath", "filename", "directory", "files", "dirpath")
 _PATH_SUBTYPES = ("FILE_PATH", "DIR_PATH", "FILE_NAME")
 _INTERFACE_CLASSES = ("Operator", "Panel", "Menu", "Header", "UIList", "AddonPreferences", "Macro", "RenderEngine")
 _PREFERENCE_TYPES = ("Preferences", "AddonPreferences", "KeyConfigurations", "KeyConfig")
 _SAVING_OPERATORS = ("bpy.ops.wm.save_mainfile", "bpy.ops.wm.save_as_mainfile")
-_OUTSIDE_UNDO = (bpy.types.Screen, bpy.types.WorkSpace, bpy.types.Brush)
+_OUTSIDE_UNDO = (bpy.types.Screen, bpy.types.WorkSpace, bpy.types.Brush, bpy.types.Palette)
 _SCRIPT_DRIVER = Rule(
     rules.PERSISTENCE.id,
     "is Python that would run whenever the file plays",
     f"Use keyframes, or an expression with only {PLAIN_DRIVER_SYNTAX}.",
 )
+_WATCHED_READS = mesh_validation.WATCHED_READS | stale_references.WATCHED_READS
 _STRUCT: Any = bpy.types.bpy_struct
 _COLLECTION: Any = bpy.types.bpy_prop_collection
 
@@ -105,19 +107,30 @@ class BlenderGuard(Guard):
     def __init__(self, call: Call, lifted: frozenset[Rule]) -> None:
         super().__init__(call.deadline, lifted)
         self._call, self.meshes = call, call.meshes
-        self._is_read_only = call.request.permissions.policy is Policy.READ_ONLY
-        self._touches = call.before.touch if call.before and not call.before.is_complete else None
+        self._is_read_only = call.is_read_only
+        self._touches = call.baseline.touch if call.baseline and not call.baseline.is_complete else None
+        self.references = StaleReferences()
+        self._stand_in = call.request.stand_in
         self._checked: set[tuple[Any, ...]] = set()
         self._expression_lines: dict[str, int | None] = {}
 
     def rule_for_name(self, dotted: str) -> Rule | None:
+        if self._stand_in:
+            self._stand_in.naming(dotted)
         return rule_for_name(dotted, self._call.request.permissions.policy)
 
     def reading(self, owner: Any, name: str) -> Any:
+        if self.references.stale:
+            self.references.using(owner)
         owner = Guard.reading(self, owner, name)
         if name == "write" and isinstance(owner, _COLLECTION):
             return SimpleNamespace(write=self._guarded_library_writer(owner.write))
-        return self.meshes.reading(owner, name) if name in WATCHED_READS else owner
+        return self._watched(owner, name) if name in _WATCHED_READS else owner
+
+    def _watched(self, owner: Any, name: str) -> Any:
+        if name in stale_references.WATCHED_READS and (proxy := self.references.reading(owner, name)) is not owner:
+            return proxy
+        return self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
 
     def _guarded_library_writer(self, write: Callable[..., None]) -> Callable[..., None]:
         def checked(filepath: Any, *args: Any, **kwargs: Any) -> None:
@@ -138,11 +151,13 @@ class BlenderGuard(Guard):
             self._checked.add(key)
 
     def check_reading(self, owner: Any, name: str) -> bool:
+        if self._stand_in:
+            self._stand_in.reading(owner, name)
         if isinstance(owner, _STRUCT):
             self._check_once(_rule_for_member, type(owner).bl_rna, name)
             if self._touches:
-                self._touches(owner, name)
-            return not self._touches
+                self._touches(owner)
+            return not (self._touches or (self._stand_in and isinstance(owner, bpy.types.Image)))
         if isinstance(owner, _COLLECTION):  # All collections share one Python type.
             if not hasattr(_COLLECTION, name) and (rna := getattr(owner, "rna_type", None)):
                 self._check_once(_rule_for_member, rna, name)
@@ -163,10 +178,11 @@ class BlenderGuard(Guard):
             self.enforce(rules.READ_ONLY, f"Setting {rna.identifier}.{name}")
         self._check_once(_rule_for_setting, rna, name)
         self.meshes.writing(owner, name)
+        if (datablock := datablock_of(owner)) and (datablock.library or isinstance(datablock, _OUTSIDE_UNDO)):
+            self._call.outside_undo.note(datablock, owner, name)
+            self._call.beyond_undo |= self._call.outside_undo.labels
         if isinstance(owner, bpy.types.Modifier | bpy.types.ParticleSettings | bpy.types.Driver):
             return _CheckedSetter(owner, self._check_value)
-        if isinstance(datablock_of(owner), _OUTSIDE_UNDO):
-            self._call.beyond_undo.add(f"{rna.identifier}.{name}")
         return owner
 
     def _check_value(self, owner: Any, name: str, value: Any) -> None:
@@ -229,10 +245,13 @@ class BlenderGuard(Guard):
                 self._refuse_if_newer(kwargs.get("filepath") or bpy.data.filepath)
             self.meshes.before_evaluation()
             self._check_workload(dotted, kwargs, functools.partial(_operator_face_count, dotted))
-            if self._call.before:
-                self._call.before.touch_objects(_operator_targets())
-            # A positional True asks for an undo push, which would split the step in two.
-            return operator(*(item for item in args if not isinstance(item, int)), **kwargs)
+            if self._stand_in:
+                self._stand_in.calling_operator(dotted)
+            if self._call.baseline:
+                self._call.baseline.touch_objects(_operator_targets())
+            with self.references.around_call():
+                # A positional True asks for an undo push, which would split the step in two.
+                return operator(*(item for item in args if not isinstance(item, int)), **kwargs)
 
         vars(run).update({name: getattr(operator, name) for name in ("poll", "get_rna_type", "idname", "idname_py")})
         return run
@@ -255,7 +274,7 @@ class PrivilegedGuard(BlenderGuard):
     def reading(self, owner: Any, name: str) -> Any:
         if type(owner) is ModuleType and owner.__name__.startswith("bpy.ops."):
             self.meshes.before_evaluation()
-        return self.meshes.reading(owner, name) if name in WATCHED_READS else owner
+        return self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
 
     def writing(self, owner: Any, name: str) -> Any:
         self.meshes.writing(owner, name)

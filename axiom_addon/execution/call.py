@@ -13,12 +13,15 @@ from ...core.home import home
 from ...core.report import Finding, Report
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import CappedOutput, Deadline
-from ..inspection.snapshot import Snapshot
+from ...safety.policy import Policy
+from ..findings.step import Baseline
 from .budget import BudgetTracker
 from .finished_step import FinishedStep
 from .mesh_validation import MeshValidator
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .request import Request
+from .stand_in import CannotRehearse
+from .state_outside_undo import WritesOutsideUndo
 
 REVIEW_QUESTION = "Run this step?"
 
@@ -28,12 +31,16 @@ class Call:
     request: Request
     approved: frozenset[Approval]
     deadline: Deadline
+    # A rehearsal and a tweak use the same one, and so get the same random numbers.
+    seed: int
+    # By `time.perf_counter`.
+    started: float
     report: Report = field(default_factory=Report)
     output: CappedOutput = field(default_factory=CappedOutput)
     # The file at the start of the transaction, if there is one.
-    before: Snapshot | None = None
+    baseline: Baseline | None = None
     blender_seconds: float = 0.0
-    # The next six are set while the tool's arguments are checked, and decide how the step is run.
+    # The next eight are set while the tool's arguments are checked, and decide how the step is run.
     # Whether the step may change the scene, and so runs in a transaction.
     needs_checkpoint: bool = False
     scripts: list[str] = field(default_factory=list)
@@ -43,12 +50,18 @@ class Call:
     continues_in_current_mode: bool = False
     # Whether it changes something outside the scene, such as a file.
     writes: bool = False
+    # Whether a script was let off a rule of the guard, such as that against files.
+    lifts_rules: bool = False
+    is_dry_run: bool = False
+    # Whether the checks are over and the tool is running.
+    is_running: bool = False
     active_collection: Any = None
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
     # After a rollback, these functions take back what the tool wrote outside the scene.
     on_failure: list[Callable[[], None]] = field(default_factory=list)
+    outside_undo: WritesOutsideUndo = field(default_factory=WritesOutsideUndo)
     budget: BudgetTracker = field(default_factory=BudgetTracker)
     meshes: MeshValidator = field(default_factory=MeshValidator)
     # The undo steps that a tool with phases has made so far.
@@ -62,6 +75,10 @@ class Call:
         return not outlasts_undo and all(approval.question == REVIEW_QUESTION for approval in self.approved)
 
     @property
+    def is_read_only(self) -> bool:
+        return self.request.permissions.policy is Policy.READ_ONLY
+
+    @property
     def was_reviewed(self) -> bool:
         return any(approval.question == REVIEW_QUESTION for approval in self.approved)
 
@@ -71,6 +88,8 @@ class Call:
 
     def permitted_path(self, given: str, *, writing: bool, means_to_overwrite: bool = False) -> Path:
         """The path that a tool may use, after asking the user where the path policy says to."""
+        if self.request.stand_in:
+            raise CannotRehearse
         blend_folder = Path(bpy.data.filepath).parent if bpy.data.filepath else None
         allowed = self.request.permissions
         policy = PathPolicy(

@@ -6,9 +6,9 @@ from itertools import takewhile
 from ...core.report import Changes, Json
 from ...safety.truncation import cut_to
 from ..findings.runner import abridged
-from ..inspection.changes import SELECTION, compare
+from ..inspection.changes import SELECTION_LABEL, compare_edits
 from ..inspection.context import in_viewport
-from ..inspection.snapshot import Snapshot
+from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from .finished_step import FinishedStep
 from .modes import flush_edit_mode
@@ -19,15 +19,15 @@ _MAX_EDITS_BYTES = 2_000
 marks: dict[str, Snapshot] = {}
 
 
-def snapshot_now(like: Snapshot | None) -> Snapshot:
+def snapshot_now() -> Snapshot:
     flush_edit_mode()
     evaluate()
-    return Snapshot(like=like)
+    return take_snapshot(is_recoverable=True)
 
 
 def is_same_file(first: Snapshot, second: Snapshot) -> bool:
     """Whether both are of one open file. Opening a file gives every scene in it a new session_uid."""
-    return not first.outlines["scenes"].keys().isdisjoint(second.outlines["scenes"])
+    return not first.names["scenes"].keys().isdisjoint(second.names["scenes"])
 
 
 def note_step(before: Snapshot, after: Snapshot) -> None:
@@ -51,27 +51,27 @@ def remaining_warnings(steps: Sequence[FinishedStep]) -> list[Json]:
 def renamed(before: Snapshot, after: Snapshot) -> dict[int, tuple[str, str]]:
     """By session_uid, the old and the new name of each datablock that was renamed."""
     return {
-        uid: (outline[0], now[0])
-        for kind, outlines in before.outlines.items()
-        for uid, outline in outlines.items()
-        if (now := after.outlines[kind].get(uid)) and now[0] != outline[0]
+        uid: (name, now)
+        for kind, names in before.names.items()
+        for uid, name in names.items()
+        if (now := after.names[kind].get(uid, name)) != name
     }
-
-
-def _labels(changes: Changes) -> set[str]:
-    return {*changes.added, *changes.removed, *changes.modified}
 
 
 def describe_edits(last_seen: Snapshot, now: Snapshot, steps: Sequence[FinishedStep]) -> Json:
     """What the user has done since `last_seen`, as the model is told. `steps` are Axiom's, oldest first."""
-    changes = compare(last_seen, now)
-    changes.modified.pop(SELECTION, None)  # The summary gives the selection.
+    changes = compare_edits(last_seen, now)
+    changes.modified.pop(SELECTION_LABEL, None)  # The summary gives the selection.
     if not changes:
         return {}
-    touched = _labels(changes)
-    suspects = [step for step in reversed(steps) if _labels(step.changes) & touched]
-    undone = [step.name for step in takewhile(lambda s: _is_reverted(s.changes, compare(s.before, now)), suspects)]
-    listed = {key: value for key, value in changes.to_json().items() if value and key not in ("modified", "more")}
+    touched = changes.labels()
+    suspects = [step for step in reversed(steps) if step.changes.labels() & touched]
+    undone = [
+        step.name for step in takewhile(lambda s: _is_reverted(s.changes, compare_edits(s.before, now)), suspects)
+    ]
+    listed = {
+        key: value for key, value in changes.to_json().items() if value and key not in ("modified", "more", "types")
+    }
     if details := listed.pop("details", None):
         listed["modified"] = details
     parts = {"undid_your_steps": undone, "renamed": dict(renamed(last_seen, now).values()), **listed}

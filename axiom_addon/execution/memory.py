@@ -27,5 +27,7 @@ class CallerMemory:
     diffs: dict[str, Snapshot] = field(default_factory=dict)
     # The files from a newer Blender that the caller has been warned of.
     newer_files: set[str] = field(default_factory=set)
+    # Until when, by `time.monotonic`, the user's Allow the Rest holds.
+    allowed_until: float = 0
     # The job_id of each render that the caller started.
     renders: list[str] = field(default_factory=list)

@@ -16,10 +16,10 @@ import bpy
 import numpy as np
 
 from ...core.errors import AxiomError
+from ..inspection.datablocks import session_uids
 from ..inspection.digest import read_all
 from ..inspection.layout import Array
 from ..inspection.mesh_faults import Validity, mesh_faults
-from ..inspection.snapshot import session_uids
 
 # How valid a mesh must be before each member of it, or of one of its elements, can be read safely.
 _NEEDS = {
@@ -220,7 +220,7 @@ class MeshValidator:
 
 def _mesh_of(owner: Any) -> Any:
     """The file's mesh that `owner` is, or is a part of."""
-    if isinstance(owner, bpy.types.Context | bpy.types.Window):  # See snapshot.datablock_of.
+    if isinstance(owner, bpy.types.Context | bpy.types.Window):  # See datablocks.datablock_of.
         return None
     found = owner.id_data
     return found if isinstance(found, bpy.types.Mesh) and not found.is_evaluated else None

@@ -1,6 +1,7 @@
 """How a tool with phases changes the scene: each change goes through the pipeline as an undo step of its own."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ...core.report import Json, Report
@@ -13,6 +14,7 @@ from .pending import Pending, Progress
 from .phases import StepFailed, Waiting
 from .pipeline import StartedCall
 from .registry import Tool
+from .rehearsal import StillRehearsing
 
 # Each holds two snapshots of the file, and Blender's history is 32 steps long unless the user has changed that.
 _KEPT_STEPS = 64
@@ -38,7 +40,7 @@ def changing(change: Callable[[], Any]) -> Waiting[Any]:
 def own_step(entry: Tool, arguments: Json) -> Waiting[Any]:
     """Runs a tool with an undo step of its own. Inside a script or a batch, it joins that step instead."""
     call = current_call()
-    if call.before:
+    if call.baseline:
         with in_viewport():
             result = entry.call_within_step(**arguments)
         if entry.changes_scene:
@@ -47,7 +49,15 @@ def own_step(entry: Tool, arguments: Json) -> Waiting[Any]:
     yield _UntilIdle()
     steps, report = call.request.steps, call.report
     taken = len(steps)
-    done: Report = yield (started := StartedCall(entry, arguments, call.request, approved=call.approved, can_ask=True))
+    start = partial(StartedCall, entry, arguments, call.request, approved=call.approved, can_ask=True, waits=False)
+    try:
+        started = start()
+    except StillRehearsing as waiting:
+        yield waiting.rehearsal
+        yield _UntilIdle()
+        started = start(rehearsal=waiting.rehearsal)
+    done: Report = yield started
+    report.audit.rehearsed |= done.audit.rehearsed
     call.blender_seconds += done.audit.blender_ms / 1000
     report.findings, report.audit.recovery_copy = done.findings, done.audit.recovery_copy or report.audit.recovery_copy
     report.pictures = [*report.pictures, *done.pictures][-MAX_PICTURES:]

@@ -1,11 +1,14 @@
 """The one execution path. The panel, the command line and every other caller reach the scene through `call_tool`."""
 
+import random
 import time
 import traceback
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import bpy
+import mathutils
+import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
@@ -15,20 +18,23 @@ from ...safety.approval import Approval, NeedsApproval
 from ...safety.audit_log import log_call
 from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
-from ...transcript.step_source import source_of
 from ..bpy_api.check import ApiMistakes
 from ..inspection.context import borrowed, in_viewport, user_activity
-from .call import REVIEW_QUESTION, Call, running
+from .call import Call, running
 from .late_stop import StoppedByUser
 from .pending import Pending, Progress
 from .phases import StepFailed
+from .preparation import Preparation
 from .registry import Tool, find_tool
+from .rehearsal import Rehearsal, StillRehearsing
 from .request import Request
 from .result_limit import cap_result
 from .script import ScriptFailed
+from .second_blender import SavedScene
 from .selection import SelectionSwap
 from .tool_hints import tool_hints
 from .transaction import ReadOnlyCheck, Transaction
+from .trial import Trial
 
 _NOTHING_CHANGED = "No change to the scene was found. If one was meant, check the names and conditions that were used."
 _SELECTION_KEPT = (
@@ -38,47 +44,61 @@ _SELECTION_KEPT = (
 _NOT_TAKEN_BACK = "The stopped step had finished. It was kept, because undoing it would also undo your later edits."
 
 
-def call_tool(
-    name: str, arguments: Any, request: Request, *, approved: frozenset[Approval] = frozenset(), can_ask: bool = False
-) -> Report:
-    """Checks, runs and measures one call. It raises nothing but NeedsApproval, and that only if `can_ask`.
-
-    The scene is then as it was. A caller that gets a yes repeats the call with that approval in `approved`.
-    """
-    return StartedCall(name, arguments, request, approved=approved, can_ask=can_ask).result()
+def call_tool(name: str, arguments: Any, request: Request, **terms: Any) -> Report:
+    """Checks, rehearses, runs and measures one call. `StartedCall` describes the terms."""
+    return StartedCall(name, arguments, request, **terms).result()
 
 
 class StartedCall(Pending):
     """`call_tool` in two halves, so that a window need not wait for a job. A call with no job is done at once."""
 
     def __init__(
-        self, tool: str | Tool, arguments: Any, request: Request, *, approved: frozenset[Approval], can_ask: bool
+        self,
+        tool: str | Tool,
+        arguments: Any,
+        request: Request,
+        *,
+        approved: frozenset[Approval] = frozenset(),
+        can_ask: bool = False,
+        waits: bool = True,
+        rehearsal: Rehearsal | None = None,
+        seed: int | None = None,
     ) -> None:
-        """`tool` is a name, or a Tool when this is a step within another tool's call, which was reviewed already."""
+        """`tool` is a name, or a Tool when this is a step within another tool's call, which was reviewed already.
+
+        This raises only two things, each with the scene as it was, and approval_flow.py then makes the call again:
+        NeedsApproval if `can_ask`, and StillRehearsing unless the caller `waits`.
+        """
         self._name = tool if isinstance(tool, str) else tool.name
         self._is_own_step = isinstance(tool, Tool)
-        self._arguments, self._started = arguments, time.perf_counter()
+        self._arguments = arguments
         self._earlier_steps = len(request.steps)
         self._call = call = Call(
             request,
             approved,
             Deadline(request.permissions.timeout),
+            seed=rehearsal.seed if rehearsal else seed or random.randrange(1, 2**31),
+            started=rehearsal.started if rehearsal and not approved else time.perf_counter(),
             output=CappedOutput(request.options.output_limit // 2),
         )
-        self._failure: BaseException | None = None
+        self.failure: BaseException | None = None
         # Kept from its commit until it is too late for Stop to take the step back.
         self._transaction: Transaction | None = None
         try:
             with running(call):
-                self._transaction = _attempt(tool, arguments, call)
+                self._transaction = _attempt(tool, arguments, call, Preparation(call, rehearsal, waits=waits))
         except BaseException as failure:  # noqa: BLE001 - the execution boundary: every failure becomes a report.
-            self._failure = failure
-        if isinstance(self._failure, NeedsApproval) and can_ask:
-            raise self._failure
+            self.failure = failure
+        if isinstance(self.failure, StillRehearsing) or (isinstance(self.failure, NeedsApproval) and can_ask):
+            raise self.failure
         self._job = call.report.result if isinstance(call.report.result, Pending) else None
         self._ended = None if self._job else time.perf_counter()
         if request.late_stop:
             request.late_stop.expect()
+
+    @property
+    def has_only_read(self) -> bool:
+        return not self._call.needs_checkpoint
 
     @property
     def picture_files(self) -> list[str]:
@@ -108,7 +128,7 @@ class StartedCall(Pending):
 
     def result(self) -> Report:
         """Waits for the job, if there is one."""
-        call, report, failure = self._call, self._call.report, self._failure
+        call, report, failure = self._call, self._call.report, self.failure
         if self._job:
             try:
                 with running(call):
@@ -121,19 +141,21 @@ class StartedCall(Pending):
         self._transaction = None
         if failure:
             _record_failure(failure, report)
-        if not self._is_own_step:
+        if not (self._is_own_step or call.request.stand_in):
             call.warn_of_newer_files()
         if call.request.options.suggests_tools:
             report.hints = [*report.hints, *tool_hints(call.scripts, call.request.memory.scripts_by_tool)]
         memory = call.request.memory
         cap_result(report, call.request.options.result_limit, memory)
-        report.stdout = call.output.getvalue()
+        report.stdout = report.stdout or call.output.getvalue()
         report.audit.policy = call.request.permissions.policy.value
-        report.audit.elapsed_ms = round(((self._ended or time.perf_counter()) - self._started) * 1000)
+        report.audit.elapsed_ms = round(((self._ended or time.perf_counter()) - call.started) * 1000)
         report.audit.blender_ms = round(call.blender_seconds * 1000)
         memory.console.write("stdout", report.stdout)
-        if failure:
+        if report.status != "ok":
             memory.console.write("stderr", report.traceback or "\n".join(report.hints))
+        if call.request.stand_in:
+            return report
         entry = log_call(call.request.source, self._name, self._arguments, report.to_json())
         if entry and report.audit.undo_step:
             memory.changing_calls.append(entry)
@@ -145,7 +167,7 @@ def end_request(request: Request) -> None:
         request.recovery = None
 
 
-def _attempt(given: str | Tool, arguments: Any, call: Call) -> Transaction | None:
+def _attempt(given: str | Tool, arguments: Any, call: Call, preparation: Preparation) -> Transaction | None:
     """Checks and runs the call. Returns its committed transaction, if it needed one."""
     if call.request.is_stopped:
         raise StoppedByUser
@@ -153,14 +175,12 @@ def _attempt(given: str | Tool, arguments: Any, call: Call) -> Transaction | Non
     _check_policy(call)
     tool = find_tool(given) if isinstance(given, str) else given
     checked = tool.prepare(arguments, call)
-    is_own_step = isinstance(given, Tool)
-    call.writes |= is_own_step  # Rules out a tweak, which would have to repeat the whole of the outer tool.
-    is_approved = is_own_step and call.was_reviewed
-    if call.request.permissions.needs_review and (call.needs_checkpoint or call.writes) and not is_approved:
-        call.require(Approval(REVIEW_QUESTION, source_of(tool.name, arguments)))
+    call.writes |= isinstance(given, Tool)  # Rules out a tweak, which would have to repeat all of the outer tool.
+    if not preparation.clears(tool, arguments, checked):
+        return None
     if call.needs_checkpoint and (activity := user_activity()):
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
-    return _run(tool, checked, call)
+    return _run(tool, checked, call, preparation.saved)
 
 
 def _check_policy(call: Call) -> None:
@@ -172,8 +192,16 @@ def _check_policy(call: Call) -> None:
         call.report.audit.bypass = True
 
 
-def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | None:
-    transaction = Transaction(call) if call.needs_checkpoint else ReadOnlyCheck(call) if call.scripts else None
+def _transaction_for(call: Call, saved: SavedScene | None) -> Transaction | ReadOnlyCheck | Trial | None:
+    if not (call.needs_checkpoint or (call.scripts and (call.can_reach_blender or call.batch))):
+        return None
+    if (stand_in := call.request.stand_in) and not stand_in.is_whole:
+        return Trial(call, stand_in)
+    return (Transaction if call.needs_checkpoint else ReadOnlyCheck)(call, saved)
+
+
+def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | None) -> Transaction | None:
+    transaction = _transaction_for(call, saved)
     swap = SelectionSwap(call.request.selection)
     if transaction:
         with in_viewport():
@@ -181,6 +209,9 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | Non
     try:
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
         call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
+        call.is_running = True
+        if transaction or call.scripts:
+            _seed_random_numbers(call.seed)
         with in_viewport(), _english_names(call):
             with (
                 call.budget.enforced() if call.needs_checkpoint else nullcontext(),
@@ -191,7 +222,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | Non
                 call.request.with_each_change()
         swap.swap_out()
         changes = transaction.measure() if transaction else None
-        if changes and call.request.permissions.policy is Policy.READ_ONLY:
+        if changes and call.is_read_only:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
         if not call.needs_checkpoint:  # A rollback restores the artist's selection with all else.
@@ -210,6 +241,12 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call) -> Transaction | Non
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
     return transaction if isinstance(transaction, Transaction) else None
+
+
+def _seed_random_numbers(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    mathutils.noise.seed_set(seed)
 
 
 def _clean_up(call: Call) -> None:

@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inspection.snapshot import RENDER_IMAGES
+from ...core.report import Changes
+from ..inspection.datablocks import RENDER_IMAGES
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class PixelBackup:
             return uid in images and images[uid].is_dirty
 
         return list(filter(is_changed, self.names))
+
+    def added_to(self, changes: Changes) -> Changes:
+        for uid in self.changed():
+            if (label := f"Image: {self.names[uid]}") not in changes.removed:
+                changes.modified.setdefault(label, []).append("pixels")
+        return changes
 
     def restore(self) -> None:
         images = _images()

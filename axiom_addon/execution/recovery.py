@@ -4,7 +4,6 @@ import shutil
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 from weakref import WeakSet
 
 import bpy
@@ -13,11 +12,9 @@ from ...core.errors import AxiomError
 from ...core.home import folder, home
 from ...core.report import Finding
 from ...storage.rotation import Rotation
-from ..inspection.blend_copy import save_copy
+from ..inspection.blend_copy import WorkingCopy, save_own_copy
 
 KEPT_COPIES = 10
-_BYTES_PER_CORNER = 30  # With its share of vertices, edges and one UV map.
-_BYTES_PER_OBJECT = 2_000
 
 _rotation = Rotation("recovery", limit=KEPT_COPIES)
 # The copies of requests that are still running. Rotation keeps these, however many others are made meanwhile.
@@ -27,7 +24,8 @@ _running: "WeakSet[RecoveryCopy]" = WeakSet()
 class RecoveryCopy:
     """Written before the request's first step, and deleted again if the request changes nothing."""
 
-    def __init__(self, limit_mb: int, *, is_wanted: bool = True) -> None:
+    def __init__(self, before: WorkingCopy, limit_mb: int, *, is_wanted: bool, is_late: bool = False) -> None:
+        """`is_late` means that the open file is no longer as in `before`."""
         self.path: Path | None = None
         self._skipped: str | None = None
         self._is_kept = False
@@ -35,7 +33,7 @@ class RecoveryCopy:
         self.stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S_%f")
         if not is_wanted:
             return
-        if (size_mb := _estimated_bytes() / 1e6) > limit_mb:
+        if (size_mb := before.size / 1e6) > limit_mb:
             self._skipped = (
                 f"the file is about {size_mb:,.1f} MB, and the limit in Axiom's preferences is {limit_mb} MB"
             )
@@ -45,7 +43,10 @@ class RecoveryCopy:
             _rotation.claim(_in_use())
         try:
             path = self.folder() / f"{self._name}.blend"
-            save_copy(path, uncompressed=True)
+            if is_late or not any(found.startswith("//") for found in bpy.utils.blend_paths()):
+                before.duplicate(path)
+            else:  # Relative paths must lead to the same files from the copy's folder.
+                save_own_copy(path)
             self.path = path
         except (OSError, RuntimeError) as error:
             self._skipped = str(error).strip()
@@ -78,16 +79,3 @@ def _in_use() -> list[str]:
     open_in = Path(bpy.data.filepath).resolve().parent
     opened = [open_in.name] if open_in.parent == (home() / "recovery").resolve() else []
     return [*(copy.stamp for copy in _running), *opened]
-
-
-def _estimated_bytes() -> int:
-    """The file on disk may be compressed, outdated or absent, so what is in memory counts too."""
-    saved = Path(bpy.data.filepath)
-    images: Any = bpy.data.images
-    in_memory = (
-        sum(max(len(mesh.loops), len(mesh.vertices)) for mesh in bpy.data.meshes if not mesh.library)
-        * _BYTES_PER_CORNER
-        + sum(image.packed_file.size for image in images if image.packed_file)
-        + len(bpy.data.objects) * _BYTES_PER_OBJECT
-    )
-    return int(max(in_memory, saved.stat().st_size if saved.is_file() else 0))

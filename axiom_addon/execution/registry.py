@@ -17,12 +17,18 @@ from .call import Call, current_call
 from .pending import Pending
 from .phases import Phases
 from .schema import check_object, object_schema
+from .stand_in import CannotRehearse
 
 # "writes" leaves the scene alone and changes something else, such as a file.
 Effect = Literal["reads", "writes", "changes", "destroys"]
 # Takes a tool's arguments, with their defaults, and returns what the call would cost, or None if that is unknown.
 Estimator = Callable[..., list[Estimate] | None]
 _MAX_NOTES = 6
+_DOMAINS_WITH_FILES = ("files", "assets", "projects", "review")
+# The other tools that read also use files, the window, or what Axiom remembers.
+_READING_WORDS = """get_scene get_object get_material get_node_tree list_node_types measure measure_texel_density
+    mesh_analysis find_problems check_manifold get_scene_budget estimate_operation_cost audit_scene_resources"""
+_READING_ONLY_THE_SCENE = frozenset(_READING_WORDS.split())
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -54,6 +60,13 @@ class Tool:
     @property
     def has_phases(self) -> bool:
         return inspect.isgeneratorfunction(self.function)
+
+    @property
+    def works_on_a_copy(self) -> bool:
+        """Whether it needs nothing but the scene. Only such a tool is rehearsed."""
+        if self.effect == "reads":
+            return self.name in _READING_ONLY_THE_SCENE
+        return self.changes_scene and not self.has_phases and self.domain not in _DOMAINS_WITH_FILES
 
     def takes(self, argument: str) -> bool:
         return argument in self._parameters[0]
@@ -107,6 +120,11 @@ class Tool:
         return self.estimator(**given.arguments)
 
     def run(self, arguments: dict[str, Any]) -> Any:
+        if stand_in := current_call().request.stand_in:
+            if not self.works_on_a_copy:
+                raise CannotRehearse
+            if not self.preflight:
+                stand_in.calling_tool(self.domain, changes_scene=self.changes_scene)
         if (budget := current_call().budget).limits():
             for estimate in self.cost(arguments) or ():
                 budget.spend(estimate, self.name)

@@ -4,6 +4,7 @@
 happened so far. Only Axiom's own code sets any of these, never a model.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from .late_stop import LateStop
 from .memory import CallerMemory
 from .recovery import RecoveryCopy
 from .selection import Selection
+from .stand_in import StandIn
 
 MODEL_RESULT_BYTES = 24_000
 PROGRAM_RESULT_BYTES = 2**20
@@ -51,6 +53,8 @@ class Permissions:
 @dataclass(frozen=True)
 class CallerOptions:
     recovery_limit_mb: int = 500
+    # Whether risky steps are first tried in a second Blender.
+    rehearses: bool = True
     # Commands wait for the docs index to be built. A window must not.
     waits_for_docs: bool = False
     # For a caller that ends after the call, which would end a render that is still running.
@@ -92,6 +96,8 @@ class Request:
     with_each_change: Callable[[], None] = lambda: None
     recovery: RecoveryCopy | None = None
     steps: list[FinishedStep] = field(default_factory=list)
+    # Set only in the second Blender.
+    stand_in: StandIn | None = None
     # How many rounds of a review's refinements have run.
     refinements: int = 0
 
@@ -105,6 +111,10 @@ class Request:
     @property
     def is_stopped(self) -> bool:
         return bool(self.late_stop and self.late_stop.is_pressed)
+
+    @property
+    def needs_review(self) -> bool:
+        return self.permissions.needs_review and time.monotonic() >= self.memory.allowed_until
 
     def follow_mode(self) -> bool:
         """Applies the stricter of the mode at Send and the present one. Returns whether anything changed."""

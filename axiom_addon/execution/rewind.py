@@ -10,16 +10,16 @@ import bpy
 from ...core.report import Changes
 from ...transcript.step_source import EDITED_CODE_MARK
 from ..inspection import step_marks
-from ..inspection.changes import SELECTION, compare
+from ..inspection.changes import SELECTION_LABEL, compare_edits
 from ..inspection.context import in_viewport
-from ..inspection.snapshot import OBJECT_OUTLINE, Snapshot
+from ..inspection.snapshot import Snapshot
 from . import undo
 from .change_history import snapshot_now
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode
 
+_POSE = {"location", "rotation", "scale", "pose"}
 _PLAYBACK = {"frame_current", "frame_subframe"}
-_ANIMATION_INDEX = OBJECT_OUTLINE.index("animation_data")
 
 
 def _edited_texts() -> list[Any]:
@@ -29,13 +29,13 @@ def _edited_texts() -> list[Any]:
 
 def edits_since(earlier: Snapshot) -> Changes:
     with in_viewport():
-        return _edits_between(earlier, snapshot_now(like=earlier))
+        return _edits_between(earlier, snapshot_now())
 
 
 def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
     """The artist's edits between these steps and after them, which reverting the steps would undo too."""
     with in_viewport():
-        now = snapshot_now(like=steps[-1].after)
+        now = snapshot_now()
     # Undoing some of the steps is not an edit, so the comparison ends at the last step that is still in the scene.
     reached = next((n for n in reversed(range(len(steps))) if not _edits_between(steps[n].after, now)), None)
     in_scene = steps if reached is None else steps[: reached + 1]
@@ -48,16 +48,15 @@ def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
 
 def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
     """The changes between two snapshots, without those from selecting things or playing the animation."""
-    changes = compare(earlier, later)
+    changes = compare_edits(earlier, later)
     scrubbed = [label for label, aspects in changes.modified.items() if _PLAYBACK.issuperset(aspects)]
     # Undo plays the animation again, so a pose that was not keyed differs even at the same frame.
     played = [
-        outline[0]
-        for outline in earlier.outlines["objects"].values()
-        if outline[_ANIMATION_INDEX]
-        and {"location", "rotation", "scale", "pose"}.issuperset(changes.modified.get(outline[0], ()))
+        name
+        for name, aspects in changes.modified.items()
+        if _POSE.issuperset(aspects) and (item := bpy.data.objects.get(name)) and item.animation_data
     ]
-    ignored = {SELECTION, *scrubbed, *played, *(f"Text: {text.name}" for text in _edited_texts())}
+    ignored = {SELECTION_LABEL, *scrubbed, *played, *(f"Text: {text.name}" for text in _edited_texts())}
     return Changes(
         [label for label in changes.added if label not in ignored],
         changes.removed,
@@ -66,7 +65,7 @@ def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
 
 
 def is_still_open(earlier: Snapshot) -> bool:
-    return any(scene.session_uid in earlier.outlines["scenes"] for scene in bpy.data.scenes)
+    return any(scene.session_uid in earlier.names["scenes"] for scene in bpy.data.scenes)
 
 
 def rewind_to(target: Snapshot) -> bool:

@@ -28,6 +28,7 @@ from .blender_guard import BlenderGuard, PrivilegedGuard, rule_for_name
 from .call import Call
 from .mesh_validation import ITEM_HOOK, InvalidMesh, watch_item_assignments
 from .script_result import as_json
+from .stale_references import USE_HOOK, StaleReference, watch_uses
 
 _MAX_TRACEBACK_FRAMES = 12
 
@@ -75,9 +76,12 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
     """Returns the script's variable `result`."""
     is_privileged = call.request.permissions.policy is Policy.PRIVILEGED
     guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted)
-    code = compile_guarded(watch_item_assignments(_parse(source)), guard)
+    code = compile_guarded(watch_item_assignments(watch_uses(_parse(source))), guard)
     namespace = _namespace(guard, tools, is_privileged)
-    namespace["__builtins__"][ITEM_HOOK] = call.meshes.assigning_item
+    namespace["__builtins__"] |= {ITEM_HOOK: call.meshes.assigning_item, USE_HOOK: guard.references.using}
+    if stand_in := call.request.stand_in:
+        namespace["__builtins__"] |= stand_in.builtins()
+        stand_in.starting_script()
     if call.request.options.prefills_result:
         namespace["result"] = {}
     try:
@@ -91,7 +95,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
                 call.meshes.require_valid()
                 if call.request.options.needs_json_result:
                     json.dumps(namespace.get("result"))
-                result = as_json(namespace.get("result"))
+                result = as_json(namespace.get("result"), guard.references.using)
                 guard.check_what_remains()
             except BaseException as error:  # noqa: BLE001 - whatever a script raises ends in a report.
                 raise _failure(error, guard, source, call) from None
@@ -110,7 +114,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
             call.report.traceback = _format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
-    if isinstance(error, InvalidMesh):
+    if isinstance(error, InvalidMesh | StaleReference):
         lines = _script_lines(error)
         return AxiomError(f"Line {lines[-1]}: {error}") if lines else AxiomError(str(error))
     failed = ScriptFailed(type(error).__name__)
@@ -132,7 +136,8 @@ def _namespace(guard: BlenderGuard, tools: Mapping[str, Callable[..., Any]], is_
             guard.tick()
             guard.meshes.before_evaluation()
             try:
-                return function(*args, **kwargs)
+                with guard.references.around_call():
+                    return function(*args, **kwargs)
             except Stopped as stop:  # A tool's refusal is as final as the guard's own.
                 guard.stop(stop)
 

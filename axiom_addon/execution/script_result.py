@@ -1,7 +1,7 @@
 """Turns whatever a script left in `result` into bounded JSON."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import bpy
@@ -15,12 +15,14 @@ MAX_DEPTH = 20
 _CUT = "[... cut: the result is too large; return a slice of it, or a count ...]"
 
 
-def as_json(result: Any) -> Any:
+def as_json(result: Any, check: Callable[[Any], object]) -> Any:
+    """`check` is called with each value before it is read."""
     values_left, characters_left = MAX_VALUES, MAX_CHARACTERS
 
     def convert(value: Any, depth: int) -> Any:
         nonlocal values_left, characters_left
         values_left -= 1
+        check(value)
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or isinstance(value, bool):

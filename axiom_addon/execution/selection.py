@@ -1,13 +1,13 @@
 """A request works on the selection as it was at Send, while the artist goes on selecting other things."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import bpy
 
 from ..inspection.context import in_viewport, layer_objects
-from ..inspection.snapshot import session_uids
+from ..inspection.datablocks import session_uids
 from .elements import Selected, read_selected, select
 from .modes import Mode, enter_object_mode, select_only
 
@@ -45,6 +45,32 @@ class Selection:
                 tuple(settings.mesh_select_mode),
                 {uid: read_selected(item) for uid, item in _found(inside).items()},
             )
+
+    def by_names(self) -> dict[str, Any]:
+        """As plain values for another Blender, where the same objects have other session uids."""
+        uids = {*self.objects, self.active, *self.mode.objects, *self.elements}
+        with in_viewport():
+            return asdict(self) | {"names": {uid: item.name_full for uid, item in _found(uids).items()}}
+
+    @classmethod
+    def from_names(cls, given: dict[str, Any]) -> "Selection":
+        with in_viewport():
+            wanted = {name: uid for uid, name in given["names"].items()}
+            here = {wanted[o.name_full]: o.session_uid for o in layer_objects() if o and o.name_full in wanted}
+            layer = _current_layer()
+
+        def moved(uids: Iterable[int]) -> frozenset[int]:
+            return frozenset(here[uid] for uid in uids if uid in here)
+
+        mode, inside = given["mode"], {uid: found for uid, found in given["elements"].items() if uid in here}
+        return cls(
+            layer,
+            moved(given["objects"]),
+            here.get(given["active"]),
+            Mode(mode["name"], here.get(mode["active"]), moved(mode["objects"])),
+            given["select_mode"],
+            {here[uid]: {kind: Selected(**rest) for kind, rest in found.items()} for uid, found in inside.items()},
+        )
 
     def apply(self, *, enters_mode: bool = True) -> None:
         """Makes this the selection, as far as its objects are still there."""

@@ -1,33 +1,42 @@
-"""Saves and restores what undo ignores but artists count as the scene: 3D cursors, tool settings, windows' scenes."""
+"""Saves and restores what undo ignores: 3D cursors, tool settings, windows' scenes, and a script's writes to more."""
 
+import functools
+from contextlib import suppress
 from typing import Any
 
 import bpy
 
 from ..inspection.context import window_manager
+from ..inspection.datablocks import found_by_uid, kind_of
 
-_TOOL_SETTINGS = (
-    "mesh_select_mode",
-    "transform_pivot_point",
-    "use_keyframe_insert_auto",
-    "use_mesh_automerge",
-    "use_proportional_edit",
-    "use_proportional_edit_objects",
-    "use_snap",
-    "snap_elements",
-    "use_uv_select_sync",
-)
+_CURSOR = ("location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+
+
+@functools.cache
+def _tool_settings() -> list[str]:
+    properties = bpy.types.ToolSettings.bl_rna.properties
+    return [
+        prop.identifier
+        for prop in properties
+        if not prop.is_readonly and prop.type in ("BOOLEAN", "INT", "FLOAT", "ENUM")
+    ]
 
 
 def _settings(scene: Any) -> list[tuple[str, Any, str]]:
     """For each setting: its label in a report, its owner, and its property's name."""
-    cursor = [("the 3D cursor", scene.cursor, name) for name in ("location", "rotation_euler")]
-    return cursor + [(f"ToolSettings.{name}", scene.tool_settings, name) for name in _TOOL_SETTINGS]
+    cursor, tools = scene.cursor, scene.tool_settings
+    return [("the 3D cursor", cursor, name) for name in _CURSOR] + [
+        (f"ToolSettings.{name}", tools, name) for name in _tool_settings()
+    ]
 
 
 def _copy(owner: Any, name: str) -> Any:
     value = getattr(owner, name)
-    return value if isinstance(value, bool | str | set) else value[:]
+    return value if isinstance(value, int | float | str | set) else value[:]
+
+
+def _scenes_shown() -> list[tuple[str, str]]:
+    return [(window.scene.name, window.view_layer.name) for window in window_manager().windows]
 
 
 class StateOutsideUndo:
@@ -37,7 +46,7 @@ class StateOutsideUndo:
             for scene in bpy.data.scenes
             for _, owner, name in _settings(scene)
         }
-        self._windows = [(window.scene.name, window.view_layer.name) for window in window_manager().windows]
+        self._windows = _scenes_shown()
 
     def _differences(self) -> list[tuple[str, Any, str, Any]]:
         return [
@@ -50,11 +59,46 @@ class StateOutsideUndo:
     def changed(self) -> set[str]:
         return {label for label, *_ in self._differences()}
 
+    def is_changed(self) -> bool:
+        return bool(self._differences()) or self._windows != _scenes_shown()
+
     def restore(self) -> None:
         for _, owner, name, value in self._differences():
-            setattr(owner, name, value)
+            with suppress(TypeError, ValueError):  # Blender takes back no empty set. What remains is reported.
+                setattr(owner, name, value)
         for window, (scene_name, layer_name) in zip(window_manager().windows, self._windows, strict=False):
             if window.scene.name != scene_name and scene_name in bpy.data.scenes:
                 window.scene = bpy.data.scenes[scene_name]
             if window.view_layer.name != layer_name and layer_name in window.scene.view_layers:
                 window.view_layer = window.scene.view_layers[layer_name]
+
+
+class WritesOutsideUndo:
+    """The values that a script overwrites in linked data, brushes and the interface, which undo leaves as they are."""
+
+    def __init__(self) -> None:
+        # By the datablock's kind, its session_uid, the path from it to the struct, and the property's name.
+        self._values: dict[tuple[str, int, str, str], Any] = {}
+        # Whether something was overwritten that cannot be put back.
+        self.has_lost_a_value = False
+        self.labels: set[str] = set()
+
+    def note(self, datablock: Any, struct: Any, name: str) -> None:
+        self.labels.add(f"{struct.bl_rna.identifier}.{name}")
+        try:
+            path = "" if struct == datablock else struct.path_from_id()
+            self._values.setdefault((kind_of(datablock), datablock.session_uid, path, name), _copy(struct, name))
+        except AttributeError:  # There is no such property, so the script's write fails as well.
+            pass
+        except (ValueError, TypeError):
+            self.has_lost_a_value = True
+
+    def restore(self) -> None:
+        for (kind, uid, path, name), value in reversed(self._values.items()):
+            for datablock in found_by_uid(kind, {uid}):
+                try:
+                    struct = datablock.path_resolve(path) if path else datablock
+                    if _copy(struct, name) != value:
+                        setattr(struct, name, value)
+                except (AttributeError, ValueError, TypeError):
+                    self.has_lost_a_value = True

@@ -5,29 +5,31 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
-import random
 from collections.abc import Callable
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ...core.errors import AxiomError
-from ...core.report import Changes, Finding, describe_changes
+from ...core.report import Changes, Finding, Report, describe_changes
 from ..findings.runner import StepChecker
 from ..findings.step import Baseline
 from ..inspection import step_marks
-from ..inspection.changes import changed_columns, compare, modified_aspects
+from ..inspection.blend_copy import WorkingCopy
+from ..inspection.changes import aspects_in, compare, listed
 from ..inspection.context import in_viewport
-from ..inspection.snapshot import Snapshot
+from ..inspection.differences import differences, edits, is_undoable
+from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
-from . import change_history, undo
+from . import change_history, second_blender, undo
 from .call import Call
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode, flush_edit_mode
 from .pixel_backup import PixelBackup
+from .poses import restore_poses
 from .recovery import RecoveryCopy
 from .rewind import edits_since, rewind_to
+from .second_blender import SavedScene
 from .state_outside_undo import StateOutsideUndo
 
 # In other modes a push would store only the mesh or the stroke, not the file.
@@ -41,31 +43,45 @@ _MAX_RELOADS = 2
 _last_recorded: Snapshot | None = None
 
 
-def _starting_snapshot(call: Call, like: Snapshot | None) -> Snapshot:
-    """Takes the snapshot from before a step, and records what the artist has edited since the last one."""
-    edits = call.request.artist_edits
-    now = Snapshot(like, edits.known if edits else None)
-    if edits:
-        edits.catch_up(now)
-    return now
+def save_start(call: Call) -> SavedScene:
+    """Saves and reads the file from before a step, and records what the artist has edited since the last one."""
+    with call.blender_time():
+        flush_edit_mode()
+        evaluate()
+        copy = WorkingCopy(is_recoverable=True)
+    saved = SavedScene.of(copy, Snapshot(copy.path))
+    if artist_edits := call.request.artist_edits:
+        artist_edits.catch_up(saved.snapshot)
+    return saved
+
+
+def _recovery_copy(call: Call, before: WorkingCopy, *, is_late: bool = False) -> RecoveryCopy:
+    request, options = call.request, call.request.options
+    with call.blender_time():
+        request.recovery = request.recovery or RecoveryCopy(
+            before, options.recovery_limit_mb, is_wanted=not options.is_evaluation, is_late=is_late
+        )
+    return request.recovery
+
+
+def _keep(recovery: RecoveryCopy, report: Report) -> None:
+    if finding := recovery.keep():
+        report.findings.append(finding)
+    report.audit.recovery_copy = str(recovery.path) if recovery.path else None
 
 
 class ReadOnlyCheck:
     """Takes a transaction's place for a script that seems only to read: no checkpoint, but changes are detected."""
 
-    def __init__(self, call: Call) -> None:
-        self.call = call
-        self.before: Snapshot | None = None
+    def __init__(self, call: Call, saved: SavedScene | None) -> None:
+        self.call, self._saved = call, saved
 
     def begin(self) -> None:
-        if self.call.can_reach_blender or self.call.batch:
-            with self.call.blender_time():
-                flush_edit_mode()
-                evaluate()
-            self.before = _starting_snapshot(self.call, like=None)
+        saved = self._saved or save_start(self.call)
+        self._copy, self.before = saved.copy, saved.snapshot
 
     def measure(self) -> Changes:
-        return compare(self.before, Snapshot(like=self.before)) if self.before else Changes()
+        return compare(self.before, take_snapshot())
 
     def commit(self, changes: Changes, step_name: str) -> None:
         if changes:
@@ -73,6 +89,7 @@ class ReadOnlyCheck:
             with undo.switched_on():
                 undo.push(step_name)
             self.call.report.audit.undo_step = step_name
+            _keep(_recovery_copy(self.call, self._copy, is_late=True), self.call.report)
 
     def roll_back(self) -> None:
         changes = self.measure()
@@ -81,32 +98,29 @@ class ReadOnlyCheck:
 
 
 class Transaction:
-    def __init__(self, call: Call) -> None:
-        self.call = call
-        self._after: Snapshot | None = None
+    def __init__(self, call: Call, saved: SavedScene | None) -> None:
+        """`saved` is the file as it is now, if the caller has that."""
+        self.call, self._saved = call, saved
         self._finished: FinishedStep | None = None
 
     def begin(self) -> None:
         call = self.call
         self.mode = Mode.current()
         self.outside_undo = StateOutsideUndo()
-        self._random_state = (random.getstate(), np.random.get_state())
         undo_was_on = undo.is_switched_on()
-        with call.blender_time():
-            call.request.recovery = self.recovery = call.request.recovery or RecoveryCopy(
-                call.request.options.recovery_limit_mb, is_wanted=not call.request.options.is_evaluation
-            )
-            if self.mode.name not in _WHOLE_FILE_MODES:
+        if self.mode.name not in _WHOLE_FILE_MODES:
+            with call.blender_time():
                 enter_object_mode()
-            evaluate()
+            self._saved = None
+        saved, self._saved = self._saved or save_start(call), None
+        self.before, self.recovery = saved.snapshot, _recovery_copy(call, saved.copy)
         self.pixels = PixelBackup()
-        self.before = call.before = _starting_snapshot(call, like=_last_recorded)
-        self._baseline = Baseline(self.before)
+        self._baseline = call.baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
                 undo.push(undo.CHECKPOINT)
             self.checkpoint_is_duplicate = (
-                _last_recorded is not None and not compare(_last_recorded, self.before) and undo.can_step_back()
+                _last_recorded is not None and not edits(_last_recorded, self.before) and undo.can_step_back()
             )
             if not self.checkpoint_is_duplicate and undo_was_on and self.mode.name in _PROBED_MODES:
                 self.checkpoint_is_duplicate = self._previous_step_is_same()
@@ -128,7 +142,7 @@ class Transaction:
             with in_viewport():
                 with self.call.blender_time():
                     self._enter_comparable_mode()
-                return not compare(self.before, Snapshot(like=self.before))
+                return not edits(self.before, take_snapshot())
         finally:
             with self.call.blender_time():
                 undo.step_forward()
@@ -159,24 +173,15 @@ class Transaction:
         """Restores what loading an undo step does not, and returns what still differs from the start."""
         with in_viewport():
             self.outside_undo.restore()
+            self.call.outside_undo.restore()
             self.pixels.restore()
             with self.call.blender_time():
                 self._enter_comparable_mode()
-            now = Snapshot(like=self.before)
-            if moved := changed_columns(self.before, now):
-                # Undo plays the animation again, over any pose that was set but not yet keyed.
-                objects = {item.session_uid: item for item in bpy.data.objects}
-                for name, uid, value in moved:
-                    if name in ("location", "rotation_euler", "rotation_quaternion", "scale"):
-                        setattr(objects[uid], name, value)
-                now = Snapshot(like=self.before)
-        return self._with_pixel_changes(compare(self.before, now))
-
-    def _with_pixel_changes(self, changes: Changes) -> Changes:
-        for uid in self.pixels.changed():
-            if (label := f"Image: {self.pixels.names[uid]}") not in changes.removed:
-                changes.modified.setdefault(label, []).append("pixels")
-        return changes
+            now = take_snapshot()
+            if restore_poses(self.before, now):
+                evaluate()
+                now = take_snapshot()
+        return self.pixels.added_to(compare(self.before, now))
 
     def measure(self) -> Changes:
         with in_viewport():
@@ -188,12 +193,16 @@ class Transaction:
                 if self._final_mode.name == "POSE":
                     self._final_mode.enter()
                 evaluate()
-            self._after = Snapshot(like=self.before)
-            aspects = modified_aspects(self.before, self._after)
-        if edits := self.call.request.artist_edits:
-            edits.protect(self.before, self._after)
-        self._checker = StepChecker(self._baseline, self._after, aspects, self.call.scripts)
-        return self._with_pixel_changes(compare(self.before, self._after, aspects))
+                # Before the copy is saved, so that a scene that is recovered from it has the mark.
+                self._mark = step_marks.add(self.before.step_marks) if self.call.request.options.marks_steps else ""
+                copy = WorkingCopy(is_recoverable=True)
+            self._after = Snapshot(copy.path)
+        self._saved = SavedScene.of(copy, self._after)
+        self._paths = differences(self.before, self._after)
+        if self.call.request.artist_edits:
+            self.call.request.artist_edits.protect(self.before, self._paths)
+        self._checker = StepChecker(self._baseline, self._after, aspects_in(self._paths), self.call.scripts)
+        return self.pixels.added_to(listed(self._paths, self.before, self._after))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
@@ -204,10 +213,13 @@ class Transaction:
                 report.findings += self._checker.findings()
         self.call.beyond_undo |= self.outside_undo.changed()
         self._save_lost_pixels()
-        # An incomplete snapshot may have missed the change, and a missing undo step is worse than a spare one.
-        is_step = bool(changes) or not self.before.is_complete
+        lasting = {path for path in self._paths if not is_undoable(path, self.before, self._after)}
+        if not self.call.beyond_undo:
+            self.call.beyond_undo |= listed(lasting, self.before, self._after).labels()
+        is_step = bool(changes)
         drops_checkpoint = self.checkpoint_is_duplicate if is_step else self._is_checkpoint_useless()
-        mark = step_marks.add(self.before.step_marks) if is_step and request.options.marks_steps else ""
+        if self._mark and not is_step:
+            step_marks.set_to(self.before.step_marks)
         with self.call.blender_time():
             with undo.switched_on():
                 if drops_checkpoint:
@@ -222,18 +234,21 @@ class Transaction:
                 step_name,
                 changes,
                 self._checker,
-                self._random_state,
+                self.call.seed,
                 scene.frame_current,
                 self.call.is_repeatable,
                 request.selection,
-                mark,
+                self._mark,
             )
             request.steps.append(self._finished)
             if request.artist_edits:
                 request.artist_edits.note_step(self._finished)
             change_history.note_step(self.before, self._checker.after)
-            self._keep_recovery_copy()
+            _keep(self.recovery, self.call.report)
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
+        saved, self._saved = self._saved, None
+        if second_blender.is_waiting():  # It opens the file while the model thinks of its next step.
+            second_blender.start_ahead(saved)
         self._report_beyond_undo()
 
     def roll_back(self) -> None:
@@ -254,7 +269,9 @@ class Transaction:
                 if not drops_checkpoint:
                     undo.push(undo.CHECKPOINT)
                 self._return_to(self.mode)
-        self.call.report.rolled_back = not remaining
+        self.call.report.rolled_back = not (remaining or self.call.outside_undo.has_lost_a_value)
+        if not self.call.outside_undo.has_lost_a_value:
+            self.call.beyond_undo -= self.call.outside_undo.labels
         if remaining:
             self._report_remaining(remaining)
         _last_recorded = None if remaining or undo.keeps_no_steps() else self.before
@@ -308,16 +325,11 @@ class Transaction:
 
     def _report_remaining(self, remaining: Changes) -> None:
         self.call.report.changes = remaining
-        self._keep_recovery_copy()
+        _keep(self.recovery, self.call.report)
         self._save_lost_pixels()
         advice = f" The file from before this request is {self.recovery.path}." if self.recovery.path else ""
         message = f"Undo could not restore everything: {describe_changes(remaining.to_json())}.{advice}"
         self.call.warn("rollback_incomplete", "Scene", message)
-
-    def _keep_recovery_copy(self) -> None:
-        if finding := self.recovery.keep():
-            self.call.report.findings.append(finding)
-        self.call.report.audit.recovery_copy = str(self.recovery.path) if self.recovery.path else None
 
     def _save_lost_pixels(self) -> None:
         for uid in self.pixels.changed():

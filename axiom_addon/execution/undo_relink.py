@@ -11,9 +11,8 @@ from typing import Any
 
 import bpy
 
-from ..inspection.snapshot import data_kinds, session_uids
-
-PROPERTY = "axiom_relink"
+from ..inspection.datablocks import data_kinds, session_uids
+from ..inspection.differences import RELINK_PROPERTY
 
 # Blender counts session uids upwards, so a higher one was made since the last push.
 _newest_uid = 0
@@ -35,12 +34,12 @@ def users_of_new_data_marked() -> Iterator[None]:
         if users and _unmark_all not in handlers:
             handlers.insert(0, _unmark_all)
     for user in users:
-        user[PROPERTY] = _newest_uid  # It differs from the mark in any earlier step.
+        user[RELINK_PROPERTY] = _newest_uid  # It differs from the mark in any earlier step.
     try:
         yield
     finally:
         for user in users:
-            del user[PROPERTY]
+            del user[RELINK_PROPERTY]
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
@@ -48,7 +47,7 @@ def _unmark_all(*_: Any) -> None:
     """The marks come back with the step that holds them."""
     for kind in data_kinds():
         for item in getattr(bpy.data, kind):
-            item.pop(PROPERTY, None)
+            item.pop(RELINK_PROPERTY, None)
 
 
 def _handler_lists() -> tuple[Any, Any]:

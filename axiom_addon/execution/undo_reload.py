@@ -14,7 +14,7 @@ from typing import Any
 import bpy
 
 from ..inspection.context import borrowed
-from ..inspection.snapshot import data_kinds, session_uids
+from ..inspection.datablocks import data_kinds, session_uids
 
 _present: set[int] = set()
 _history_holds_freed = False

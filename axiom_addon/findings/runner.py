@@ -76,7 +76,7 @@ class StepChecker:
 
     def _step(self) -> StepChanges:
         before = self.baseline.snapshot
-        new = set().union(*(self.after.outlines[kind].keys() - old.keys() for kind, old in before.outlines.items()))
+        new = set().union(*(self.after.names[kind].keys() - old.keys() for kind, old in before.names.items()))
         return StepChanges(self.baseline, with_owners(before, self.after, self.aspects), new, self.scripts)
 
     def findings(self) -> list[Finding]:

@@ -12,15 +12,22 @@ import bpy
 import numpy as np
 
 from ...core.names import stem
+from ..inspection.datablocks import data_kinds, datablock_of, found_by_uid, kind_of, session_uids
+from ..inspection.digest import read_all
 from ..inspection.layout import Array, Layout
-from ..inspection.snapshot import Snapshot, data_kinds, session_uids
+from ..inspection.snapshot import Snapshot
 
 BASELINE_SECONDS = 0.15
+# Of a kind with more datablocks than this, a baseline reads only those that the step touches, which saves the time.
+_MAX_READ_AHEAD = 300
+# No check that needs a datablock's earlier values is about these.
+_HARMLESS_ASPECTS = frozenset(("name", "location", "rotation", "scale", "collections", "visibility", "selection"))
 Value = TypeVar("Value")
 Function = TypeVar("Function", bound=Callable[..., Any])
 # A change to one of these can spoil the datablocks that use it.
 _SHARED_KINDS = ("objects", "images", "node_groups", "collections")
-
+# What is remembered of a datablock can depend on those of these kinds that it uses.
+_USED_KINDS = (*_SHARED_KINDS, "meshes", "curves", "armatures", "materials", "textures", "actions")
 
 # For each kind of datablock, the functions whose values a baseline records before a step.
 REMEMBERED: dict[str, list[Callable[[Any], Any]]] = defaultdict(list)
@@ -45,31 +52,70 @@ class OutOfTime(Exception):
 
 
 class Baseline:
-    """The state of the file before a step. It has the remembered values of datablocks that the snapshot details."""
+    """The state of the file before a step, with the remembered values of as many datablocks as there is time for."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    # The latest step's. Its values still hold for whatever has not changed since.
+    _latest: "Baseline | None" = None
+
+    def __init__(self, snapshot: Snapshot, *, reads_values: bool = True) -> None:
         self.snapshot = snapshot
         self.layout = Layout()
         self.in_scenes = frozenset(uid for scene in bpy.data.scenes for uid in session_uids(scene.objects))
         self.values: dict[int, dict[Callable[..., Any], Any]] = {}
-        self.by_stem: dict[tuple[str, str], int] = {}
+        self._users: dict[int, int] = {}
+        for items in (getattr(bpy.data, kind) for kind in REMEMBERED if reads_values):
+            self._users |= zip(session_uids(items), read_all(items, "users", "i4").ravel().tolist(), strict=True)
+        if Baseline._latest and reads_values:
+            self._take_over(Baseline._latest)
+        Baseline._latest = self if reads_values else None
         self._seconds_left = BASELINE_SECONDS
-        snapshot.on_touch = self.record
+        self._unread = self._users.keys() - self.values.keys() - snapshot.linked
         for kind in sorted(REMEMBERED, key=lambda kind: kind == "meshes"):  # The costly ones last.
-            if not snapshot.details.keys().isdisjoint(snapshot.outlines[kind]):
-                for uid, item in zip(snapshot.outlines[kind], getattr(bpy.data, kind), strict=True):
-                    if uid in snapshot.details:
-                        self.record(item)
+            if len(unread := self._unread & snapshot.names[kind].keys()) <= _MAX_READ_AHEAD:
+                for item in found_by_uid(kind, unread):
+                    self.touch(item)
 
-    def record(self, item: Any) -> None:
-        uid, started = item.session_uid, time.perf_counter()
-        kind = next((kind for kind in REMEMBERED if uid in self.snapshot.outlines[kind]), None)
-        if kind and self._seconds_left > 0:
+    def _take_over(self, earlier: "Baseline") -> None:
+        old, new = earlier.snapshot.datablocks, self.snapshot.datablocks
+        if not (values := {uid: found for uid, found in earlier.values.items() if uid in new}):
+            return
+        changed = {uid for uid, state in new.items() if old.get(uid) is not state}
+        used = [item for kind in _USED_KINDS for item in found_by_uid(kind, changed)]
+        changed.update(user.session_uid for users in bpy.data.user_map(subset=used).values() for user in users)
+        self.values = {
+            uid: found
+            for uid, found in values.items()
+            if uid not in changed and earlier._users[uid] == self._users[uid]
+        }
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._unread
+
+    def touch(self, struct: Any) -> None:
+        """Records the values of the datablock that owns `struct`, which a step may be about to change."""
+        if not (self._unread and self._seconds_left > 0 and (item := datablock_of(struct))):
+            return
+        if (uid := item.session_uid) in self._unread:
+            started = time.perf_counter()
+            self._unread.remove(uid)
             # A failed read must never stop the step. The datablock is reported later as unchecked.
             with suppress(AttributeError, TypeError, ValueError, LookupError, RuntimeError):
-                self.values[uid] = {function: function(item) for function in REMEMBERED[kind]}
-                self.by_stem.setdefault((item.id_type, stem(item.name)), uid)
+                functions = REMEMBERED[self.snapshot.kind_of(uid) or ""]
+                self.values[uid] = {function: function(item) for function in functions}
             self._seconds_left -= time.perf_counter() - started
+
+    def touch_objects(self, objects: Iterable[Any]) -> None:
+        """Touches objects with their data, as an operator or a tool is about to."""
+        for item in objects if self._unread else ():
+            for owned in filter(None, (item, item.data)):
+                self.touch(owned)
+
+    @cached_property
+    def by_stem(self) -> dict[tuple[str, str], int]:
+        """For each kind and each name without its number, the first datablock that has values."""
+        named = ((kind, *entry) for kind in REMEMBERED for entry in reversed(self.snapshot.names[kind].items()))
+        return {(kind, stem(name)): uid for kind, uid, name in named if uid in self.values}
 
 
 @dataclass
@@ -124,10 +170,8 @@ class StepChanges:
 
     def _changed(self, kind: str) -> list[Any]:
         if kind not in self._listed:
-            items, wanted = getattr(bpy.data, kind), self.new_uids | self.aspects.keys()
-            uids = session_uids(items)
-            pairs = () if wanted.isdisjoint(uids) else zip(uids, items, strict=True)
-            self._listed[kind] = [item for uid, item in pairs if uid in wanted and not item.library]
+            items = found_by_uid(kind, self.new_uids | self.aspects.keys())
+            self._listed[kind] = [item for item in items if not item.library]
         return self._listed[kind]
 
     def changed(self, *kinds: str) -> Iterator[Any]:
@@ -150,12 +194,12 @@ class StepChanges:
         for item in self.changed(*kinds):
             if not self.baseline or self.is_new(item) or item.session_uid in self.baseline.values:
                 yield item
-            elif item.session_uid in self.baseline.snapshot.details:  # Otherwise only its outline has changed.
+            elif not _HARMLESS_ASPECTS.issuperset(self.aspects[item.session_uid]):
                 self.not_compared.add(item.name)
         if baseline := self.baseline:
             for item in self.paced(self._dependents):
                 uid = item.session_uid
-                if uid in baseline.values and any(uid in baseline.snapshot.outlines[kind] for kind in kinds):
+                if uid in baseline.values and any(uid in baseline.snapshot.names[kind] for kind in kinds):
                     yield item
 
     def earlier(self, function: Callable[[Any], Value], item: Any) -> Value | None:
@@ -164,7 +208,7 @@ class StepChanges:
             return None
         uid = item.session_uid
         if self.is_new(item) and item.name.rpartition(".")[2].isdigit():
-            uid = self.baseline.by_stem.get((item.id_type, stem(item.name)), uid)
+            uid = self.baseline.by_stem.get((kind_of(item), stem(item.name)), uid)
         value: Value | None = self.baseline.values.get(uid, {}).get(function)
         return value
 

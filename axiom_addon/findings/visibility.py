@@ -6,10 +6,10 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..inspection.datablocks import session_uids
 from ..inspection.layout import type_codes
 from ..inspection.screen import View
 from ..inspection.shading import color_sockets, emission, uses_nodes
-from ..inspection.snapshot import session_uids
 from .registry import Fault, check
 from .step import StepChanges, is_shown
 from .wording import listed, quoted

@@ -1,16 +1,125 @@
 """Saving a copy of the open file."""
 
+import io
+import itertools
+import os
+import shutil
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from typing import Any
 
 import bpy
+import numpy as np
+
+from ...core.errors import AxiomError
+from ...storage import crashes
+from .blend.blocks import set_original_path
+from .context import borrowed
+from .datablocks import all_kinds
+from .digest import read_all
+
+_numbers = itertools.count()
 
 
-def save_copy(path: Path, *, uncompressed: bool = False) -> None:
-    """The open file keeps its path and its unsaved state. Raises RuntimeError if Blender cannot write the copy.
+def save_copy(path: Path) -> None:
+    """Saves a copy for the user. The open file keeps its path and its unsaved state.
 
-    Axiom's own copies are `uncompressed`, which is quicker. A copy for the user follows Blender's preference.
+    Raises RuntimeError if Blender cannot write the copy.
     """
-    if uncompressed:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False, compress=False)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+
+
+def save_own_copy(path: Path, *, keeps_paths: bool = False) -> None:
+    """Like `save_copy`, but quick, with the datablocks that nothing uses, and unnoticed by other add-ons.
+
+    With `keeps_paths`, relative paths stay as they are, and so no longer lead anywhere from the copy's own folder.
+    """
+    preferences: Any = bpy.context.preferences
+    with (
+        _unused_data_kept(),
+        _without_save_handlers(),
+        borrowed(preferences.filepaths, file_preview_type="NONE"),
+        borrowed(bpy.data, use_autopack=False),
+        redirect_stdout(io.StringIO()),
+    ):
+        bpy.ops.wm.save_as_mainfile(
+            filepath=str(path), copy=True, check_existing=False, compress=False, relative_remap=not keeps_paths
+        )
+
+
+@contextmanager
+def _unused_data_kept() -> Iterator[None]:
+    unused: list[Any] = []
+    for items in (getattr(bpy.data, kind) for kind in all_kinds()):
+        if len(items) and not np.all(users := read_all(items, "users", "i4").ravel()):
+            unused += itertools.compress(items, users == 0)
+    for item in unused:
+        item.use_extra_user = True
+    try:
+        yield
+    finally:
+        for item in unused:
+            item.use_extra_user = False
+
+
+@contextmanager
+def _without_save_handlers() -> Iterator[None]:
+    """An add-on that makes a backup or a new version at each save must not do so at each step."""
+    lists = bpy.app.handlers
+    suspended = [(handlers, list(handlers)) for handlers in (lists.save_pre, lists.save_post, lists.save_post_fail)]
+    for handlers, _ in suspended:
+        handlers.clear()
+    try:
+        yield
+    finally:
+        for handlers, functions in suspended:
+            handlers[:] = functions
+
+
+class WorkingCopy:
+    """A copy of the open file as it is now, which stays on the disk while this object lives."""
+
+    # The copy that a crash would leave behind.
+    last_good: "WorkingCopy | None" = None
+
+    def __init__(self, *, is_recoverable: bool) -> None:
+        self.original = bpy.data.filepath
+        name = f"{crashes.SCENE if is_recoverable else 'scratch'}-{next(_numbers):09}.blend"
+        # If one disk is full or read-only, the other may do.
+        places = [lambda: Path(bpy.app.tempdir), crashes.working_folder]
+        is_wanted_after_crash = is_recoverable and (crashes.supervised_folder or not bpy.app.background)
+        for find_folder in reversed(places) if is_wanted_after_crash else places:
+            try:
+                self.path = find_folder() / name
+                save_own_copy(self.path, keeps_paths=True)
+                break
+            except (OSError, RuntimeError, AxiomError) as error:
+                cause = str(error).removeprefix("Error: ").strip()
+        else:
+            raise AxiomError(f"Axiom saves a copy of the file to see what a step changes, and could not: {cause}")
+        self.size = self.path.stat().st_size
+        weakref.finalize(self, _remove, self.path)
+        if is_recoverable:
+            set_original_path(self.path, self.original)
+            WorkingCopy.last_good = self
+
+    def duplicate(self, path: Path) -> None:
+        try:
+            os.link(self.path, path)
+        except OSError:  # Another disk, or one without hard links.
+            shutil.copyfile(self.path, path)
+
+
+def open_as_original(path: Path, original: str, *, runs_scripts: bool) -> None:
+    """Opens a recoverable working copy under the name of the file that it is of, so that its relative paths hold."""
+    if original:
+        bpy.ops.wm.recover_auto_save(filepath=str(path), use_scripts=runs_scripts)
     else:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+        bpy.ops.wm.read_homefile(filepath=str(path))
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # Windows refuses while a second Blender reads it. It then goes with its folder.
+        path.unlink()

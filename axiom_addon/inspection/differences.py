@@ -1,63 +1,155 @@
-"""Exactly which values differ between two snapshots, to tell whether two sets of changes touch the same one."""
+"""Exactly which values differ between two snapshots, each under the name that an artist knows it by."""
 
-from collections.abc import Iterator
-from typing import Any
+from . import step_marks
+from .blend import dna
+from .blend.comparison import differing
+from .datablocks import KINDS_OUTSIDE_UNDO, animated_uids, type_of_kind
+from .snapshot import Snapshot
 
-import numpy as np
+# A datablock's `session_uid`, an aspect such as "location", and then the keys that lead to one of its values.
+# The uid alone means that the datablock was added or removed.
+Path = dna.Path
+SELECTION = "selection"
+RELINK_PROPERTY = "axiom_relink"
+# Undo leaves these aspects of a scene alone.
+_ASPECTS_OUTSIDE_UNDO = ("tool_settings", "cursor")
+_OTHER = "settings"
 
-from .changes import changed_columns
-from .snapshot import OBJECT_OUTLINE, Snapshot, outline_names
+# For each kind of datablock, and under "" for all: each aspect, with the fields in the file that make it up.
+# Any other field is an aspect of its own if Python has a property of its name.
+_ASPECTS = {
+    "": {"animation": "adt", "nodes": "nodetree", "materials": "mat matbits totcol", "shape_keys": "key"},
+    "objects": {
+        "location": "loc",
+        "rotation": "rot quat rotAxis rotAngle rotmode",
+        "scale": "size",
+        "delta_location": "dloc",
+        "delta_rotation": "drot dquat drotAxis drotAngle",
+        "delta_scale": "dscale dsize",
+        "parent": "parent parentinv partype par1 par2 par3 parsubstr",
+        "color": "col",
+        "visibility": "restrictflag",
+        "display": "dt dtx boundtype empty_drawtype empty_drawsize",
+        "locks": "protectflag",
+        "instancing": "dup_group transflag dupfacesca",
+        "modifiers": "greasepencil_modifiers",
+        "particle_systems": "particlesystem",
+        "physics": "pd soft rigidbody_object rigidbody_constraint",
+        "pass_index": "index",
+    },
+    "meshes": {
+        "geometry": "totvert totedge totpoly totloop poly_offset_indices attribute_storage vdata edata pdata ldata",
+        "vertex_groups": "vertex_group_names",
+    },
+    "curves": {"splines": "nurb", "body": "str strinfo len len_wchar", "extrude": "ext1", "bevel_depth": "ext2"},
+    "hair_curves": {"geometry": "geometry"},
+    "armatures": {"bones": "bonebase"},
+    "lattices": {"points": "def"},
+    "metaballs": {"elements": "elems"},
+    "grease_pencils": {"strokes": "drawing_array drawing_array_size layers", "layers": "root_group_ptr"},
+    "shape_keys": {"key_blocks": "block refkey totkey uidgen"},
+    "lights": {"color": "r g b", "energy": "energy_new", "spot_size": "spotsize", "size": "area_size area_sizey"},
+    "cameras": {
+        "clip_start": "clipsta",
+        "clip_end": "clipend",
+        "shift": "shiftx shifty",
+        "sensor": "sensor_x sensor_y",
+    },
+    "materials": {"diffuse_color": "r g b a"},
+    "worlds": {"color": "horr horg horb"},
+    "node_groups": {"nodes": "links", "interface": "tree_interface inputs outputs"},
+    "actions": {"keyframes": "curves groups layer_array layer_array_num strip_keyframe_data_array"},
+    "images": {"filepath": "name", "packed_file": "packedfile packedfiles", "size": "gen_x gen_y tiles"},
+    "texts": {"lines": "flags"},
+    "scenes": {
+        "render": "r",
+        "tool_settings": "toolsettings",
+        "unit_settings": "unit",
+        "collection": "master_collection",
+        "timeline_markers": "markers",
+        "gravity": "physics_settings",
+        "sequence_editor": "ed",
+    },
+}
+_ASPECT_OF = {
+    (kind, field): aspect
+    for kind, aspects in _ASPECTS.items()
+    for aspect, fields in aspects.items()
+    for field in fields.split()
+}
+# A scene keeps these among its render settings.
+_FRAMES = {"cfra": "frame_current", "subframe": "frame_subframe", "sfra": "frame_start", "efra": "frame_end"}
 
-# A datablock's `session_uid`, then the keys that lead to one of its values. The uid alone means the whole datablock.
-Path = tuple[Any, ...]
-_DATA_INDEX = OBJECT_OUTLINE.index("data")
 
-
-def differences(before: Snapshot, after: Snapshot, *, with_lost_data: bool = False) -> set[Path]:
-    """The paths of the values that differ, the selection aside.
-
-    With `with_lost_data`, an object's data, such as its mesh, counts as changed when the object stops using it.
-    """
+def differences(before: Snapshot, after: Snapshot, among: set[int] | None = None) -> set[Path]:
+    """With `among`, only those datablocks are looked into."""
     paths: set[Path] = set()
-    for kind, old in before.outlines.items():
-        new = after.outlines[kind]
-        paths |= {(uid,) for uid in old.keys() ^ new.keys()}
-        for uid in old.keys() & new.keys():
-            if old[uid] != new[uid]:
-                paths |= {
-                    (uid, name) for name, a, b in zip(outline_names(kind), old[uid], new[uid], strict=True) if a != b
-                }
-    for uid in before.details.keys() & after.details.keys():
-        old_detail, new_detail = before.details[uid], after.details[uid]
-        if old_detail != new_detail:
-            for name in (old_detail.keys() & new_detail.keys()) - {"selection"}:
-                paths.update(_within(old_detail[name], new_detail[name], (uid, name)))
-    rows = {uid: row for row, uid in enumerate(after.object_uids)}
-    for name, uid, value in changed_columns(before, after):
-        paths |= {(uid, name, int(axis)) for axis in np.flatnonzero(value != after.columns[name][rows[uid]])}
-    for owner in before.members.keys() | after.members.keys():
-        moved = before.members.get(owner, frozenset()) ^ after.members.get(owner, frozenset())
-        paths |= {(uid, "collections") for uid in moved}
-    if before.layer == after.layer:
-        paths |= {(uid, "hidden") for uid in before.hidden ^ after.hidden}
-    if with_lost_data:
-        for uid, outline in before.outlines["objects"].items():
-            if outline[_DATA_INDEX] and paths & {(uid,), (uid, "data")}:
-                paths.add((outline[_DATA_INDEX],))
-    return paths
+    for kind, old in before.names.items():
+        new = after.names[kind]
+        if old.keys() != new.keys():
+            paths |= {(uid,) for uid in old.keys() ^ new.keys() if not _is_blenders_own(kind, uid, before, after)}
+        for uid in old if among is None else among & old.keys():
+            first, second = before.datablocks.get(uid), after.datablocks.get(uid)
+            if first is not second and first and second:
+                paths.update(filter(None, (_named(kind, uid, path) for path in differing(first.values, second.values))))
+    # An object that came or went did so in its collections and view layers too.
+    return {path for path in paths if len(path) == 1 or path[:1] not in paths}
 
 
-def _within(old: Any, new: Any, path: Path) -> Iterator[Path]:
-    if old == new:
-        return
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old.keys() | new.keys():
-            yield from _within(old.get(key), new.get(key), (*path, key))
-    elif isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _within(*pair, (*path, index))
-    else:
-        yield path
+def _is_blenders_own(kind: str, uid: int, before: Snapshot, after: Snapshot) -> bool:
+    """Blender links its own brushes into a file when a mode needs them."""
+    if kind == "libraries":  # A library comes and goes with what is linked from it.
+        return uid in after.names[kind]
+    return kind in KINDS_OUTSIDE_UNDO and (uid in before.linked or uid in after.linked)
+
+
+def _named(kind: str, uid: int, path: Path) -> Path | None:
+    match path:
+        case ("id", "properties", "data", "group", name, *_) if name in (step_marks.PROPERTY, RELINK_PROPERTY):
+            return None
+        # Where an object is and whether it shows are stored with the collection and the view layer.
+        case ("gobject", int(member), *rest) | ("master_collection", "gobject", int(member), *rest):
+            return (member, "collections", uid, *rest)
+        case ("gobject", "order") | ("master_collection", "gobject", "order"):
+            return None
+        case ("view_layers", layer, "object_bases", member, *rest):
+            aspect = SELECTION if dna.SELECTION in rest else "visibility"
+            return (member, aspect, uid, layer) if "flag" in rest else None
+    return (uid, SELECTION if dna.SELECTION in path else _aspect(kind, path), *path)
+
+
+def _aspect(kind: str, path: Path) -> str:
+    properties = type_of_kind(kind).properties
+    match path:
+        case ("id", "properties" | "system_properties", "data", "group", str(name), *_) if name in properties:
+            return name  # An add-on's settings, such as those of Cycles.
+        case ("id", field, *_):
+            return {"name": "name", "flag": "use_fake_user"}.get(field) or field.replace("prop", "custom prop")
+        case ("r", field, *_) if field in _FRAMES:
+            return _FRAMES[field]
+        case ("vdata", "layers", "", *_):  # The only layer without a name.
+            return "weights"
+    field = path[0]
+    return _ASPECT_OF.get((kind, field)) or _ASPECT_OF.get(("", field)) or (field if field in properties else _OTHER)
+
+
+def is_undoable(path: Path, before: Snapshot, after: Snapshot) -> bool:
+    kind = after.kind_of(path[0]) or before.kind_of(path[0])
+    return kind not in KINDS_OUTSIDE_UNDO and not (kind == "scenes" and path[1:2] and path[1] in _ASPECTS_OUTSIDE_UNDO)
+
+
+def edits(before: Snapshot, after: Snapshot) -> set[Path]:
+    """The differences that undo covers. Working in Blender changes the others all the time."""
+    return {path for path in differences(before, after) if is_undoable(path, before, after)}
+
+
+def work_between(before: Snapshot, after: Snapshot) -> set[Path]:
+    """The edits, without those from selecting, or from going to another frame, which changes all that is animated."""
+    paths = {path for path in edits(before, after) if path[1:2] != (SELECTION,)}
+    if played := {path for path in paths if path[1:2] in (("frame_current",), ("frame_subframe",))}:
+        animated = animated_uids()
+        played |= {path for path in paths if path[0] in animated and path[1:2] not in ((), ("name",))}
+    return paths - played
 
 
 def overlap(first: set[Path], second: set[Path]) -> set[int]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from .digest import datablocks_known_by, fields
 from .mesh_digest import mesh_fields
-from .snapshot import physics_fields
 
 _UNSEEN = frozenset(("filepath", "use_fake_user", "mode", "field", "collision", "asset_data"))
 
@@ -51,8 +50,15 @@ def _fields_of(data: Any, *, with_weights: bool) -> dict[str, Any]:
         return found | {"selection": None, "geometry": sorted(found.get("geometry", {}).items())}
     found = fields(data, _UNSEEN)
     if isinstance(data, bpy.types.Object):
-        return found | physics_fields(data)
+        return found | _physics_fields(data)
     return found | {"pixels": _content(data)} if isinstance(data, bpy.types.Image) else found
+
+
+def _physics_fields(item: Any) -> dict[str, Any]:
+    # Blender makes these two on demand, so an unused one counts as absent.
+    field = item.field and item.field.type != "NONE" and fields(item.field)
+    collision = item.collision and item.collision.use and fields(item.collision)
+    return {"field": field or None, "collision": collision or None}
 
 
 def _plain_properties(data: Any) -> list[Any]:

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from .datablocks import session_uids
 from .digest import read_all
-from .snapshot import session_uids
 from .space import WITH_GEOMETRY
 
 Array = NDArray[Any]

@@ -40,8 +40,16 @@ def holds(mark: str) -> bool | None:
 def add(earlier: Iterable[str]) -> str:
     """Marks a new step. The earlier marks are passed in, since the step may have replaced the scene."""
     mark = f"{time.time_ns():016x}"  # So that they sort by age.
-    marks = " ".join([*sorted(earlier)[1 - _KEPT_MARKS :], mark])
-    for scene in bpy.data.scenes:
-        if not scene.library:
-            scene[PROPERTY] = {"version": FORMAT_VERSION, "marks": marks}
+    set_to([*sorted(earlier)[1 - _KEPT_MARKS :], mark])
     return mark
+
+
+def set_to(marks: Iterable[str]) -> None:
+    text = " ".join(sorted(marks))
+    for scene in bpy.data.scenes:
+        if scene.library:
+            continue
+        if text:
+            scene[PROPERTY] = {"version": FORMAT_VERSION, "marks": text}
+        else:
+            scene.pop(PROPERTY, None)

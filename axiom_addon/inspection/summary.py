@@ -11,10 +11,10 @@ import numpy as np
 
 from ...core.names import stem
 from ...core.report import Json
+from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
 from .layout import type_codes
 from .ranking import Order, Ranking
-from .snapshot import session_uids
 from .space import WITH_GEOMETRY, evaluate, extent, metres_per_unit, rounded, world_box, world_matrix
 
 # As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.

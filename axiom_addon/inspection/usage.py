@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from .snapshot import RENDER_IMAGES
+from .datablocks import RENDER_IMAGES
 from .solid import face_count
 
 

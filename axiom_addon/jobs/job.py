@@ -20,7 +20,7 @@ from ...core.report import Json
 from ..execution.blender_command import blender_command
 from ..execution.pending import Pending, Progress
 from ..execution.pixel_backup import PixelBackup
-from ..inspection.blend_copy import save_copy
+from ..inspection.blend_copy import save_own_copy
 from . import job_process
 
 _LOG_TAIL_CHARACTERS = 300
@@ -59,7 +59,7 @@ class Job(Pending):
 
     def _save(self) -> dict[str, str]:
         """Saves a copy of the file. Unsaved paint is not in a .blend, so it goes into files, returned by image name."""
-        save_copy(self.folder / "copy.blend", uncompressed=True)
+        save_own_copy(self.folder / "copy.blend")
         paint = PixelBackup()
         unsaved = filter(paint.had_unsaved_paint, paint.names)
         return {paint.names[uid]: str(paint.write_copy(uid, self.folder / f"paint-{uid}")) for uid in unsaved}

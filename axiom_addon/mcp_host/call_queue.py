@@ -19,7 +19,9 @@ from ...mcp_endpoint.calls import OutsideCall
 from ...safety.policy import Policy
 from ...transcript.entries import Entry, Exchange
 from .. import tools  # noqa: F401 - importing it registers the tools.
+from ..execution import second_blender
 from ..execution.approval_flow import ApprovalFlow
+from ..execution.call import REVIEW_QUESTION
 from ..execution.memory import CallerMemory
 from ..execution.pipeline import end_request
 from ..execution.recovery import RecoveryCopy
@@ -31,6 +33,7 @@ from ..worker_link.docs import docs
 
 _SHOWN_CALLS = 20
 _APPROVAL_SECONDS = 600
+_ALLOWED_SECONDS = 600
 # Clients do not group their calls into requests, so the calls of a few minutes share one recovery copy.
 _RECOVERY_SECONDS = 300
 # Clients do not say when they leave, so past this number the one that has been idle the longest is forgotten.
@@ -69,6 +72,10 @@ class CallQueue:
     def asking(self) -> QueuedCall | None:
         return next((queued for queued in self._calls.values() if queued.flow.question), None)
 
+    @property
+    def is_rehearsing(self) -> bool:
+        return any(queued.flow.rehearsal and not queued.flow.question for queued in self._calls.values())
+
     def has_work(self) -> bool:
         return any(not queued.state for queued in self._calls.values()) or docs.is_writing
 
@@ -85,9 +92,18 @@ class CallQueue:
         while self._calls:
             self._dismiss(self._calls.popitem()[1])
 
+    def close(self) -> None:
+        self.clear()
+        second_blender.close()
+
+    def allow_the_rest(self, queued: QueuedCall) -> None:
+        """Clients do not say when a job ends, so this holds for their next few minutes."""
+        if queued.request and queued.flow.question and queued.flow.question.question == REVIEW_QUESTION:
+            queued.request.memory.allowed_until = time.monotonic() + _ALLOWED_SECONDS
+            queued.flow.answer(True)
+
     def _dismiss(self, queued: QueuedCall) -> None:
-        if queued.flow.started:
-            queued.flow.started.cancel()
+        queued.flow.cancel()
         if queued.flow.question:
             self._on_change()
 
@@ -106,6 +122,8 @@ class CallQueue:
                 elif progress := queued.flow.started.progress():
                     text, fraction = progress
                     self._report_state(queued, f"{text} ({fraction:.0%})" if fraction else text, is_started=True)
+            elif queued.flow.is_rehearsing:
+                return True  # Later calls wait, since they may build on this one.
             elif time.time() > queued.call.expires_at:
                 cause = "The user did not answer" if queued.flow.question else f"Blender was busy for {WAIT_SECONDS} s"
                 self._finish(queued, failure(f"{cause}, so this was not run, and never will be.", "timeout"))
@@ -134,16 +152,20 @@ class CallQueue:
         except AxiomError as error:
             self._finish(queued, failure(str(error)))
             return
+        if not second_blender.is_waiting():  # Clients mostly look at the scene before their first script.
+            second_blender.start_ahead()
         queued.flow.attempt(request)
         self._keep_recovery(request)
-        if not (started := queued.flow.started):
+        if queued.flow.question:
             call.expires_at = time.time() + _APPROVAL_SECONDS
             self._report_state(queued, "Waiting for the user's approval in Blender")
             self._on_change()
-        elif started.is_done():
+        elif (started := queued.flow.started) and started.is_done():
             self._finish(queued, started.result().to_json())
         elif queued.number not in self._calls:
-            started.cancel()
+            queued.flow.cancel()
+        elif not started:  # The rehearsal's time does not count as waiting.
+            call.expires_at = time.time() + request.permissions.timeout + _APPROVAL_SECONDS
 
     def _request_for(self, call: OutsideCall) -> Request:
         """A client can ask for read-only access, but never for more than the user allows."""

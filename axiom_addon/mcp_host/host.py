@@ -75,7 +75,8 @@ class McpHost:
     def tick(self, wait: float = 0) -> float | None:
         """Runs the calls that are due. Returns the seconds until the next tick, or None once nothing is served."""
         assert self.queue
-        worker.poll(0 if self.queue.has_work() else min(wait, _IDLE_INTERVAL))
+        longest = _ACTIVE_INTERVAL if self.queue.is_rehearsing else _IDLE_INTERVAL
+        worker.poll(0 if self.queue.has_work() else min(wait, longest))
         if worker.process is not self._served_by:  # That worker has died, so its calls cannot be answered.
             self.queue.clear()
             if self.ports and (time.monotonic() > self._asked_at + _RESTART_PAUSE_SECONDS):
@@ -92,7 +93,7 @@ class McpHost:
         if bpy.app.timers.is_registered(_tick):
             bpy.app.timers.unregister(_tick)
         if self.queue:
-            self.queue.clear()
+            self.queue.close()
             worker.close()
         self.wanted, self.ports, self.errors = ListenerConfig(), {}, {}
 

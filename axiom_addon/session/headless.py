@@ -11,6 +11,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...storage.rotation import release_claims
+from ..execution import second_blender
 from ..execution.newer_files import newer_blender_of
 from ..inspection.blend_copy import save_copy
 from ..jobs.job import Job
@@ -69,6 +70,7 @@ def render_preview(path: Path, pixels: int = 640, samples: int = 24, view: str =
 
 def exit_process(status: int) -> NoReturn:
     """Ends a process that has loaded the bpy module, without Python's own shutdown, in which bpy 4.2 often crashes."""
+    second_blender.close()
     worker.close_and_wait()
     release_claims()
     # Check the name, since Blender falls back on the system's own temporary folder if it cannot make one.

@@ -1,6 +1,7 @@
 """One conversation, as Blender sees it. The panel's timer and the command line both drive it with `tick`."""
 
 import itertools
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -15,15 +16,18 @@ from ...core.settings import Settings
 from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, ModelChoice, Prompt
 from ...safety.policy import Policy
-from ..execution import change_history
+from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
+from ..execution.call import REVIEW_QUESTION
 from ..execution.memory import CallerMemory
 from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.request import MODEL_RESULT_BYTES, Request
+from ..execution.second_blender import SavedScene
 from ..execution.selection import Selection
-from ..inspection.context import in_viewport, layer_objects, user_activity
+from ..inspection.blend_copy import WorkingCopy
+from ..inspection.context import in_viewport, user_activity
 from ..inspection.summary import describe_scene
 from ..tools import catalog
 from ..worker_link.connection import worker
@@ -32,7 +36,7 @@ from .edit_notes import merge_changes, rename_hint, with_placements
 from .mentions import describe_mentions
 
 _TICK_SECONDS = 0.005
-_JOB_POLL_SECONDS = 0.02
+_JOB_POLL_SECONDS = 0.01
 _ASK_MODE = "Ask. Read and explain, but change nothing."
 _OTHER_MODE = "Changes are allowed again."
 _request_numbers = itertools.count(1)
@@ -44,7 +48,11 @@ class Question:
     detail: str
     # Marks a question about one of Axiom's own downloads, the only kind that `--yes` agrees to.
     is_download: bool
-    on_answer: Callable[[bool], None]
+    # Takes the yes or no, and what the user wrote with a no.
+    on_answer: Callable[[bool, str], None]
+    # Whether it is Review mode's question, and then what the step would do, if that is known.
+    is_review: bool = False
+    preview: Json | None = None
 
 
 @dataclass
@@ -92,8 +100,8 @@ class Session:
             scene, outline, mentioned = describe_scene(), _scene_outline(), describe_mentions(text)
             request.selection, edits = Selection.current(), self._artist_edits
             edits.catch_up()
-            assert edits.known
-            edits.known.touch_objects(layer_objects().selected)  # In a large file, these are the likeliest edited.
+            if request.options.rehearses and edits.known and WorkingCopy.last_good:
+                second_blender.start_ahead(SavedScene.of(WorkingCopy.last_good, edits.known))
         if newer := warnings_for_open_file():
             scene["warnings"] = [finding.message for finding in newer.values()]
         prompt = self._prompt(settings, request, online=online)
@@ -114,12 +122,12 @@ class Session:
         prompt.asks_for_download = asks_for_download
         self._start(prompt, request, "Connecting")
 
-    def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request) -> None:
+    def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request, seeds: Sequence[int] = ()) -> None:
         """Runs steps that the user started, until one fails. The model learns of them with the next request."""
         self._require_idle()
         request.memory = self._memory
         self.request, self.request_usage, self._request_number = request, Usage(), 0
-        self._queued = deque(_PendingCall(tool, arguments) for tool, arguments in steps)
+        self._queued = deque(_PendingCall(*step, seed=seed) for step, seed in itertools.zip_longest(steps, seeds))
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
@@ -176,18 +184,24 @@ class Session:
         self._artist_edits, self._notes = ArtistEdits(), {}
         self._memory = CallerMemory()
 
-    def answer(self, yes: bool) -> None:
+    def answer(self, yes: bool, reply: str = "") -> None:
         if question := self.question:
             self.question = None
-            question.on_answer(yes)
+            question.on_answer(yes, reply)
+
+    def allow_the_rest(self) -> None:
+        """Agrees to this step, and to the request's later ones. Other questions, such as about files, still come."""
+        if self.question and self.question.is_review:
+            self._memory.allowed_until = math.inf
+            self.answer(True)
 
     def tick(self, wait: float = 0) -> None:
         """Does a few milliseconds of work, or runs one step."""
         if self.request and self._pending and self.question and self.request.follow_mode():
-            self.question = None  # The call starts again under the new mode.
+            self.question = self._pending.question = None  # The call starts again under the new mode.
         if self._pending and not self.question:
             self._run_pending(self._pending)
-            if self._pending and self._pending.started:
+            if self._pending and not self.question:
                 time.sleep(min(wait, _JOB_POLL_SECONDS))
             return
         until = time.perf_counter() + _TICK_SECONDS
@@ -235,7 +249,7 @@ class Session:
         elif kind == "review":
             self._reply(message["id"], change_history.remaining_warnings(self.request.steps if self.request else ()))
         elif kind == "question":
-            self.question = Question(message["text"], "", True, lambda yes: self._reply(message["id"], yes))
+            self.question = Question(message["text"], "", True, lambda yes, _: self._reply(message["id"], yes))
         elif kind == "done":
             self._finish(message["status"], message["message"], is_outage=message.get("is_outage", False))
         else:
@@ -246,16 +260,19 @@ class Session:
         assert request
         if request.late_stop:
             request.late_stop.count_turn()
+        if pending.is_rehearsing:
+            self.progress = pending.progress()
+            return
         if (not pending.started or request.is_stopped) and (reason := _reason_to_wait(request)):
             self.progress = (reason, None)
             return
         if not pending.started:
             known = self._artist_edits.known
             pending.attempt(request)
+            if asked := pending.question:
+                is_review = asked.question == REVIEW_QUESTION
+                self.question = Question(asked.question, asked.detail, False, pending.answer, is_review, asked.preview)
             if not pending.started:
-                asked = pending.question
-                assert asked
-                self.question = Question(asked.question, asked.detail, False, pending.answer)
                 return
             pending.has_seen_scene = self._artist_edits.known is not known and not pending.started.has_job
         if pending.started.is_done():
@@ -302,8 +319,9 @@ class Session:
     def _finish(self, status: str, message: str, *, is_outage: bool = False) -> None:
         """Ends the request. `is_outage` means that the model could not be reached or the worker died."""
         assert self.request
-        if self._pending and self._pending.started:
-            self._pending.started.cancel()
+        if self._pending:
+            self._pending.cancel()
+        self._memory.allowed_until = 0
         request, usage = self.request, vars(self.request_usage)
         try:
             warnings = change_history.remaining_warnings(request.steps)

@@ -48,10 +48,10 @@ class Tweak:
         self.request.steps.pop()
         problem = ""
         for attempt in ((tool, arguments), (self.tool, self.arguments)):
-            step.restore_random_state()  # A scatter keeps its layout while its count is adjusted.
             self.request.selection = step.selection
             name, given = self.expand(*attempt)
-            report = call_tool(name, given, self.request).to_json()
+            # With the same seed, a scatter keeps its layout while its count is adjusted.
+            report = call_tool(name, given, self.request, seed=step.seed).to_json()
             if report["audit"]["undo_step"]:
                 self.tool, self.arguments = attempt
                 if is_scrubbed:

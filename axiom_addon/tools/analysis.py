@@ -52,7 +52,7 @@ def get_scene_diff(
 ) -> Json:
     """List what has been added, removed and modified in the file since an earlier moment, by anyone."""
     marks, own = change_history.marks, current_call().request.memory.diffs
-    now = change_history.snapshot_now(like=marks.get("AFTER_LAST_STEP") or marks.get("START"))
+    now = change_history.snapshot_now()
     if own and not change_history.is_same_file(own["LAST_DIFF"], now):
         own.clear()
     if "START" not in marks or not change_history.is_same_file(marks["START"], now):
@@ -66,7 +66,10 @@ def get_scene_diff(
         changes = compare(own.get("PREVIOUS_DIFF", marks["START"]), now)
     end = offset + MAX_LISTED_CHANGES
     page = Changes(
-        changes.added[offset:end], changes.removed[offset:end], dict([*changes.modified.items()][offset:end])
+        changes.added[offset:end],
+        changes.removed[offset:end],
+        dict([*changes.modified.items()][offset:end]),
+        changes.types,
     )
     return page.to_json() | _next_page_hint("get_scene_diff", max(map(len, vars(changes).values())), end)
 

@@ -21,22 +21,32 @@ from ..execution.script import check_script, run_script
 MAX_BATCH_STEPS = 20_000
 MAX_BATCH_RESULTS = 50
 
+DryRun = Annotated[bool, "only report and picture what it would do"]
+
 
 def _lifted(needs_files: bool, call: Call) -> frozenset[Rule]:
     """The guard's rules that do not apply to this script."""
     return frozenset([rules.FILES] if needs_files and call.request.permissions.policy is not Policy.READ_ONLY else [])
 
 
-def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
+def _note_dry_run(call: Call, dry_run: bool) -> None:
+    if dry_run and call.is_running:
+        raise AxiomError("dry_run is for a whole step. Pass it to execute_code itself, not to a tool within it.")
+    call.is_dry_run |= dry_run
+
+
+def _check_code(call: Call, code: str, needs_files: bool = False, dry_run: bool = False) -> None:
+    _note_dry_run(call, dry_run)
     code = unfenced(code)
     if not code.strip():
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
+    # The artist's Blender has checked the API already, and may have add-ons that the second one lacks.
+    checks_api = "hints" not in call.request.options.without and not call.request.stand_in
     with learning_from(code, is_run=False):
-        tree = check_script(
-            code, call.request.permissions.policy, lifted, checks_api="hints" not in call.request.options.without
-        )
-    if lifted and call.request.permissions.policy is Policy.NORMAL:
+        tree = check_script(code, call.request.permissions.policy, lifted, checks_api=checks_api)
+    call.lifts_rules |= bool(lifted)
+    if lifted and not call.is_dry_run and call.request.permissions.policy is Policy.NORMAL:
         call.require(Approval("Let this script read and write any file?", code))
     call.scripts.append(code)
     call.needs_checkpoint |= not only_reads(tree)
@@ -45,7 +55,11 @@ def _check_code(call: Call, code: str, needs_files: bool = False) -> None:
 
 
 @tool("destroys", core=True, preflight=_check_code)
-def execute_code(code: str, needs_files: Annotated[bool, "ask the user to let this script use files"] = False) -> Any:
+def execute_code(
+    code: str,
+    needs_files: Annotated[bool, "ask the user to let this script use files"] = False,
+    dry_run: DryRun = False,
+) -> Any:
     """Run Python in Blender, for what no tool does. It starts in Object Mode with a fresh namespace that has `bpy`
     and `tools` (every tool as a function: tools.set_color("Cube", "red")). Assign to `result` or print to get values
     back. If it fails, all that it did is undone. No files, network, processes or preferences."""
@@ -63,7 +77,8 @@ class Step(TypedDict):
     args: NotRequired[dict[str, Any]]
 
 
-def _prepare_steps(call: Call, steps: list[Step]) -> None:
+def _prepare_steps(call: Call, steps: list[Step], dry_run: bool = False) -> None:
+    _note_dry_run(call, dry_run)
     if not 0 < len(steps) <= MAX_BATCH_STEPS:
         raise AxiomError(f"run_batch takes 1 to {MAX_BATCH_STEPS:,} steps, not {len(steps):,}.")
     prepared = []
@@ -111,7 +126,7 @@ class _SingleJobBatch(Pending):
 
 
 @tool("destroys", core=True, preflight=_prepare_steps)
-def run_batch(steps: list[Step]) -> Json | Pending:
+def run_batch(steps: list[Step], dry_run: DryRun = False) -> Json | Pending:
     """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
     call = current_call()
     results = []

@@ -2,7 +2,7 @@
 
 import base64
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -140,10 +140,12 @@ class Chat(PromptField):
     def run_step(self, title: str, tool: str, arguments: Json) -> None:
         self.run_steps(title, [(tool, arguments)])
 
-    def run_steps(self, title: str, steps: list[tuple[str, Json]], selection: "Selection | None" = None) -> None:
+    def run_steps(
+        self, title: str, steps: list[tuple[str, Json]], selection: "Selection | None" = None, seeds: Sequence[int] = ()
+    ) -> None:
         """Runs steps with no model. The user asked for these very steps, so the mode does not apply."""
         (request := _request("button", load_settings())).selection = selection
-        self._started_session().run_steps(steps, request)
+        self._started_session().run_steps(steps, request, seeds)
         self._begin(Exchange(title, is_direct=True), request)
 
     def try_model(self, to_download: str = "") -> None:
@@ -183,7 +185,7 @@ class Chat(PromptField):
     def shut_down(self) -> None:
         if not self.session:
             return
-        from ..execution import undo
+        from ..execution import second_blender, undo
         from ..worker_link.connection import worker
         from ..worker_link.docs import docs
 
@@ -195,6 +197,7 @@ class Chat(PromptField):
         self.docs_progress = None
         docs.cancel()
         worker.close()
+        second_blender.close()
         undo.unregister()
 
     def tick(self) -> bool:

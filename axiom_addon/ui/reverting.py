@@ -56,9 +56,10 @@ def restore(number: int) -> None:
     rewind.redo(request.steps, known, to_the_end=chat.last_reverted is exchange)
     chat.last_reverted = None
     if missing := [step for step in exchange.changing_steps if not is_in_scene(step, exchange)]:
-        first = next(step for step in request.steps if step.mark == missing[0]["mark"])
-        first.restore_random_state()
-        chat.run_steps(_title_of_replay(exchange), [(step["tool"], step["args"]) for step in missing], first.selection)
+        by_mark = {step.mark: step for step in request.steps}
+        calls = [(step["tool"], step["args"]) for step in missing]
+        seeds = [by_mark[step["mark"]].seed for step in missing]
+        chat.run_steps(_title_of_replay(exchange), calls, by_mark[missing[0]["mark"]].selection, seeds)
 
 
 def _title_of_replay(exchange: Exchange) -> str:

@@ -6,7 +6,7 @@ from axiom.axiom_addon.bpy_api.reference.entries import _directive
 from axiom.axiom_addon.bpy_api.reference.writer import is_written, reference_folder, write_reference
 from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.changes import compare
-from axiom.axiom_addon.inspection.snapshot import Snapshot
+from axiom.axiom_addon.inspection.snapshot import take_snapshot
 from axiom.axiom_addon.worker_link.docs import docs
 from axiom.core.api_changes import changes
 from axiom.core.report import Changes
@@ -84,9 +84,9 @@ def test_one_blender_writes_while_another_waits(own_home):
 
 
 def test_writing_the_reference_leaves_the_scene_alone(scene, own_home):
-    before = Snapshot()
+    before = take_snapshot()
     assert len(list(write_reference())) > 10_000
-    assert (compare(before, Snapshot()), is_written()) == (Changes(), True)
+    assert (compare(before, take_snapshot()), is_written()) == (Changes(), True)
 
 
 @pytest.mark.full

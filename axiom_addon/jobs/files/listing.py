@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ....core.errors import AxiomError
-from ...inspection.snapshot import data_kinds
+from ...inspection.datablocks import data_kinds
 
 
 def list_contents(folder: Path, path: str) -> dict[str, list[str]]:

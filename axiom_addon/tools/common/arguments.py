@@ -90,17 +90,17 @@ def objects_to_change(names: list[str] | None, *types: str) -> list[Any]:
 
 
 def to_change(data: Any) -> Any:
-    """Refuses linked data, records the datablock's state for the change list, and returns the datablock.
+    """Refuses linked data, records the datablock's state for the findings, and returns the datablock.
 
-    Call this before a tool changes any datablock. Otherwise, in a large file, the change list can miss the change.
+    Call this before a tool changes any datablock. Otherwise, in a large file, the findings cannot tell what is new.
     """
     if data.library:
         raise AxiomError(f"{data.name!r} is linked from {data.library.name}, so it cannot be changed in this file.")
-    if before := current_call().before:
+    if baseline := current_call().baseline:
         if isinstance(data, bpy.types.Object):
-            before.touch_objects([data])
+            baseline.touch_objects([data])
         else:
-            before.touch(data)
+            baseline.touch(data)
     return data
 
 

@@ -13,7 +13,7 @@ from ....core.report import Json
 from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
 from ...execution.schema import Between, check
-from ...inspection.snapshot import data_kinds
+from ...inspection.datablocks import data_kinds
 from ...inspection.space import metres_per_unit
 from .arguments import find_in, to_change, unknown_name_error
 

@@ -16,7 +16,7 @@ from ....safety.policy import Blocked, Policy, Rule, Violation
 from ...execution.call import Call, current_call
 from ...execution.recovery import RecoveryCopy
 from ...execution.registry import free, note, tool
-from ...inspection.blend_copy import save_copy
+from ...inspection.blend_copy import WorkingCopy, save_copy
 from ...inspection.context import user_activity
 from ...inspection.description import some_names
 from ..common.paths import PathArgument, file_to_read, file_to_write
@@ -87,7 +87,7 @@ def _leaving_this_file() -> Iterator[Json]:
     if activity := user_activity():
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
     # Blender does not count a script's edits as unsaved, so a copy is made even if `is_dirty` is false.
-    recovery = RecoveryCopy(call.request.options.recovery_limit_mb)
+    recovery = RecoveryCopy(WorkingCopy(is_recoverable=True), call.request.options.recovery_limit_mb, is_wanted=True)
     try:
         has_paint = any(image.is_dirty for image in bpy.data.images)
         if has_paint or not recovery.path:

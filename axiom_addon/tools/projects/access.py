@@ -75,7 +75,7 @@ def held_project(given: str | None) -> Iterator[Project]:
 def keep_for_rollback(folder: Path, *names: str) -> None:
     """Has these files restored, in reverse order, if the current step is rolled back."""
     call = current_call()
-    if not call.before:  # The call has taken no snapshot, so it cannot be rolled back.
+    if not call.baseline:  # The call has taken no snapshot, so it cannot be rolled back.
         return
     for name in names:
         path = file_in(folder, name)

@@ -156,7 +156,7 @@ def _run_stage(project: Project, index: int) -> Waiting[Any]:
     except (Exception, Stopped) as failure:
         error = without_credentials(str(failure)[:_ERROR_CHARACTERS]) or type(failure).__name__
         project.write_progress(replace(started, error=error))
-        if not current_call().before:
+        if not current_call().baseline:
             failure.add_note(f"Stage {stage['id']!r} failed, and the {index} before it are done. {_RETRY_ADVICE}")
         raise
     is_in_scene = bool((mark := Mark.of_scene()) and (mark.id, mark.stages) == (project.id, index + 1))

@@ -16,10 +16,10 @@ from ....storage.records import file_in, writing_to
 from ...execution.call import current_call
 from ...execution.newer_files import overwrite_approval
 from ...execution.registry import note
-from ...inspection.blend_copy import save_copy
+from ...inspection.blend_copy import save_own_copy
 from ...inspection.context import borrowed, forget_freed_scene, window_manager
+from ...inspection.datablocks import RENDER_IMAGES, data_kinds
 from ...inspection.project_mark import Mark
-from ...inspection.snapshot import RENDER_IMAGES, data_kinds
 from ..common.arguments import to_change
 
 
@@ -33,7 +33,7 @@ def save_scene(project: Project, name: str) -> Path:
     current_call().require(overwrite_approval(target))
     with writing_to(target), _scratch_beside(target) as scratch:
         with current_call().blender_time(), _with_portable_images(project.folder, target.parent), _keeping_unused():
-            save_copy(scratch, uncompressed=True)
+            save_own_copy(scratch)
             with scratch.open("r+b") as file:
                 os.fsync(file.fileno())
         scratch.replace(target)

@@ -158,7 +158,7 @@ def test_paint_that_a_successful_step_overwrites_is_named_and_saved(history):
 
 
 def test_what_undo_cannot_restore_is_named(history):
-    report = run("bpy.context.space_data.shading.type = 'WIREFRAME'; 1 / 0")
+    report = run("bpy.context.space_data.shading.type = 'WIREFRAME'")
     assert [(found["code"], found["subject"]) for found in report["findings"]] == [
         ("not_undoable", "View3DShading.type")
     ]

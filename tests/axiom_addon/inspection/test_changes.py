@@ -1,6 +1,5 @@
 import bpy
 import pytest
-from axiom.axiom_addon.inspection.snapshot import ALWAYS_DETAILED
 from support.steps import run
 
 SET_UP = """
@@ -63,7 +62,7 @@ MODIFIED = [
 @pytest.mark.parametrize(("code", "subject", "aspect"), MODIFIED)
 def test_it_is_listed_as_modified(scene, code, subject, aspect, crowded):
     exec(SET_UP)
-    for _ in range(ALWAYS_DETAILED * crowded):
+    for _ in range(600 * crowded):
         bpy.data.objects.new("Extra", bpy.data.meshes.new("Extra"))
     changes = run(NAMES + code, recovery_limit_mb=0)["changes"]
     assert (changes["added"], changes["removed"], changes["modified"]) == ([], [], [subject])
@@ -72,7 +71,12 @@ def test_it_is_listed_as_modified(scene, code, subject, aspect, crowded):
 
 def test_additions_and_removals_name_objects_and_not_their_meshes(scene):
     code = "bpy.data.objects.remove(bpy.data.objects['Cube']); tools.create_object('CUBE', 'Cube', color='red')"
-    assert run(code)["changes"] == {"added": ["Cube", "Material: Cube"], "removed": ["Cube"], "modified": []}
+    assert run(code)["changes"] == {
+        "added": ["Cube", "Material: Cube"],
+        "removed": ["Cube"],
+        "modified": [],
+        "types": {"Cube": "MESH"},
+    }
 
 
 def test_a_long_list_is_cut_and_says_so(scene):

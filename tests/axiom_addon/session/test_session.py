@@ -27,7 +27,7 @@ def test_a_request_changes_the_scene_and_streams_its_reply(server, provider):
     server.script = [CONE, Reply("円錐を追加しました。Voilà.", reasoning="It is there now.")]
     chat = chat_with(server, provider)
     assert chat.ask("add a cone")["status"] == "ok"
-    assert server.last_report()["changes"] == {"added": ["Cone"]}
+    assert server.last_report()["changes"] == {"added": ["Cone"], "types": {"Cone": "MESH"}}
     assert (chat.text(), chat.text("reasoning")) == ("円錐を追加しました。Voilà.", "It is there now.")
     assert len(chat.of_type("text")) > 1
     assert undo()

@@ -194,7 +194,12 @@ def test_scene_diff_tells_steps_from_the_artists_edits():
     assert "offset=200" in succeed("get_scene_diff")["more"]
     assert succeed("get_scene_diff", offset=200)["added"] == [f"E{n}" for n in range(200, 250)]
     bpy.data.objects.remove(bpy.data.objects["E001"])
-    assert succeed("get_scene_diff", since="LAST_DIFF") == {"added": [], "removed": ["E001"], "modified": []}
+    assert succeed("get_scene_diff", since="LAST_DIFF") == {
+        "added": [],
+        "removed": ["E001"],
+        "modified": [],
+        "types": {"E001": "EMPTY"},
+    }
 
 
 @pytest.mark.full

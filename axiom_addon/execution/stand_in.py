@@ -1,0 +1,201 @@
+"""In the second Blender: notices when a step relies on something that a copy of the file cannot stand in for.
+
+The rehearsal then goes on, since it still shows a crash or a hang. But its errors and its answers may be false, so the
+step runs in the artist's Blender whatever they are.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ...core.report import Json
+from ...safety.policy import Stopped
+from ..bpy_api.rna import operator_rna
+from ..inspection.context import window_manager
+from ..inspection.datablocks import RENDER_IMAGES, animated_uids
+from ..inspection.differences import SELECTION, differences
+from ..inspection.snapshot import Snapshot
+
+WINDOW = "it uses the window"
+OUTSIDE = "it reaches files, or something else outside the scene"
+ADD_ON = "it may use another add-on's data"
+_PIXELS = "it uses pixels that are not saved"
+_SIMULATION = "it uses a simulation's cache, or what an add-on's handlers work out"
+_SESSION = "it uses values that only the running Blender has"
+_POSE = "the file has a pose that is not keyed, or values that drivers work out in Python"
+
+_TYPES: Any = bpy.types
+# For each type: the members that are not the same in a copy, and why.
+_DOUBTED = (
+    (_TYPES.Context, "window window_manager screen workspace area region region_data space_data copy", WINDOW),
+    (_TYPES.BlendData, "screens workspaces window_managers", WINDOW),
+    (_TYPES.BlendData, "is_dirty use_autopack", _SESSION),
+    (_TYPES.Image, "reload update has_data is_dirty buffers_free gl_load gl_free gl_touch", _PIXELS),
+    (_TYPES.bpy_struct, "session_uid as_pointer", _SESSION),
+    (_TYPES.bpy_struct, "bl_rna rna_type path_resolve", ADD_ON),
+)
+_OF_PIXELS = frozenset(("pixels", "size", "resolution", "depth", "channels", "is_float", "pack", "scale", "copy"))
+_EVALUATED_WORDS = """evaluated_get evaluated_depsgraph_get depsgraph evaluated_geometry to_mesh matrix_world
+    matrix_local matrix head tail dimensions bound_box ray_cast closest_point_on_mesh particles point_cache frame_set
+    statistics"""
+_EVALUATED = frozenset(_EVALUATED_WORDS.split())
+_SIMULATING_MODIFIERS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT")
+_SIMULATING_NODES = ("SIMULATION_OUTPUT", "BAKE")
+# With no window, these can fail or crash where they would have worked.
+_WINDOW_OPERATORS = re.compile(r"bpy\.ops\.(view3d|screen|outliner|paint|sculpt|sculpt_curves|render)\.|knife_project")
+# What Blender says of a node or a render engine that belongs to an add-on.
+_UNKNOWN_TYPE = re.compile(r"type \w+ undefined|enum \"\w+\" not found in \(.*'(CYCLES|ShaderNodeTree)'")
+
+
+class CannotRehearse(Stopped):
+    """Ends a rehearsal before something that must not happen twice, or that needs the artist's Blender."""
+
+    def __init__(self) -> None:
+        super().__init__(OUTSIDE)
+
+
+def describe_original() -> Json:
+    """In the artist's Blender: what it has that a saved copy lacks."""
+    handlers = bpy.app.handlers
+    preferences: Any = bpy.context.preferences
+    scene: Any = bpy.context.scene
+    editing = (prop for prop in preferences.edit.bl_rna.properties if prop.type in ("BOOLEAN", "ENUM"))
+    images: Any = bpy.data.images
+    return {
+        "has_window": not bpy.app.background and bool(window_manager().windows),
+        "unsaved_images": [i.name for i in images if i.is_dirty or (i.type in RENDER_IMAGES and i.has_data)],
+        "has_frame_handlers": bool(handlers.frame_change_pre or handlers.frame_change_post),
+        "engine": scene.render.engine,
+        # These decide what some operators do, such as whether a new object starts in Edit Mode.
+        "preferences": {prop.identifier: getattr(preferences.edit, prop.identifier) for prop in editing},
+    }
+
+
+def has_caches_on_disk() -> bool:
+    """Whether going to another frame may write files, or delete them."""
+    for owner in (*bpy.data.objects, *bpy.data.scenes):
+        world = getattr(owner, "rigidbody_world", None)
+        for item in (*getattr(owner, "modifiers", ()), *filter(None, [world])):
+            if getattr(item, "fluid_type", None) == "DOMAIN":
+                return True
+            surfaces = getattr(getattr(item, "canvas_settings", None), "canvas_surfaces", ())
+            for holder in (getattr(item, "particle_system", item), *surfaces):
+                if (cache := getattr(holder, "point_cache", None)) and (cache.use_disk_cache or cache.use_external):
+                    return True
+    return False
+
+
+@dataclass(frozen=True)
+class OpenedCopy:
+    """What the second Blender has found out about the copy that it opened."""
+
+    snapshot: Snapshot
+    has_simulations: bool
+    # Opening a file plays its animation again, and runs no Python drivers.
+    has_lost_values: bool
+
+    @classmethod
+    def of(cls, as_saved: Snapshot, as_opened: Snapshot) -> "OpenedCopy":
+        modifiers = (modifier for item in bpy.data.objects for modifier in item.modifiers)
+        has_simulations = (
+            any(scene.rigidbody_world for scene in bpy.data.scenes)
+            or any(modifier.type in _SIMULATING_MODIFIERS for modifier in modifiers)
+            or any(node.type in _SIMULATING_NODES for group in bpy.data.node_groups for node in group.nodes)
+        )
+        lost = differences(as_saved, as_opened, among=animated_uids())
+        return cls(as_opened, has_simulations, any(path[1:2] != (SELECTION,) for path in lost))
+
+
+@dataclass
+class StandIn:
+    """Watches one rehearsal. The guard and the registry call its methods."""
+
+    copy: OpenedCopy
+    # From `describe_original`.
+    original: Json
+    # Stores what the artist's Blender must know if this one dies.
+    note: Callable[..., None]
+    # The copy as the step finds it, unless that has to be read again.
+    before: Snapshot | None = None
+    # Whether the step runs in a real transaction, which also gives its findings.
+    is_whole: bool = False
+    # Why the rehearsal's errors and answers cannot be trusted.
+    doubt: str = ""
+    # Whether the step may have effects that a comparison of the file does not show, such as a change of mode.
+    has_acted: bool = False
+    # Each type with a member that was asked for and is not there. In the artist's Blender, an add-on may have added it.
+    missing: set[tuple[str, str]] = field(default_factory=set)
+
+    scripts_started: int = 0
+
+    def __post_init__(self) -> None:
+        scene: Any = bpy.context.scene
+        self._doubt_if(self.copy.has_lost_values, _POSE)
+        self._lacks_engine = scene.render.engine != self.original["engine"]
+        self._lacks_evaluation = self.copy.has_simulations or self.original["has_frame_handlers"]
+
+    def _doubt_if(self, condition: Any, reason: str) -> None:
+        if condition:
+            self.doubt = self.doubt or reason
+
+    def reading(self, owner: Any, name: str) -> None:
+        if not isinstance(owner, _TYPES.bpy_struct):
+            return
+        for kind, names, reason in _DOUBTED:
+            self._doubt_if(isinstance(owner, kind) and name in names.split(), reason)
+        is_of_pixels = name in _OF_PIXELS and isinstance(owner, bpy.types.Image)
+        self._doubt_if(is_of_pixels and owner.name in self.original["unsaved_images"], _PIXELS)
+        self._doubt_if(name in _EVALUATED and self._lacks_evaluation, _SIMULATION)
+        rna = type(owner).bl_rna
+        self._doubt_if(rna.identifier.endswith("Undefined") or (name == "engine" and self._lacks_engine), ADD_ON)
+        if not has_member(rna.identifier, name):
+            self.missing.add((rna.identifier, name))
+
+    def naming(self, dotted: str) -> None:
+        self._doubt_if(dotted == "bpy.app.background" and self.original["has_window"], WINDOW)
+        if dotted.startswith("bpy.ops.") and dotted.count(".") == 3:
+            self._doubt_if(not operator_rna(dotted), ADD_ON)
+        elif dotted.startswith("bpy.types.") and dotted.count(".") == 2:
+            self._doubt_if(not hasattr(bpy.types, dotted.rpartition(".")[2]), ADD_ON)
+
+    def calling_operator(self, dotted: str) -> None:
+        self.has_acted = True
+        self._doubt_if(dotted.startswith("bpy.ops.image.") and self.original["unsaved_images"], _PIXELS)
+        if self.original["has_window"] and _WINDOW_OPERATORS.search(dotted):
+            self._doubt_if(True, WINDOW)
+            self.note(lacks_window=True)
+
+    def calling_tool(self, domain: str, *, changes_scene: bool) -> None:
+        """A tool's own reading is not watched."""
+        self.has_acted |= changes_scene
+        self._doubt_if(self._lacks_evaluation, _SIMULATION)
+        self._doubt_if(self._lacks_engine, ADD_ON)
+        self._doubt_if(self.original["unsaved_images"] and domain in ("materials", "pbr", "budget"), _PIXELS)
+
+    def starting_script(self) -> None:
+        self.scripts_started += 1
+        self.note(scripts=self.scripts_started)
+
+    def failing_with(self, text: str) -> None:
+        self._doubt_if(_UNKNOWN_TYPE.search(text), ADD_ON)
+
+    def builtins(self) -> dict[str, Any]:
+        """Those that look at an object without the guard's seeing it."""
+
+        def watched_hasattr(owner: Any, name: str, /) -> bool:
+            self.reading(owner, name)
+            return hasattr(owner, name)
+
+        def watched_dir(*owner: Any) -> list[str]:
+            self._doubt_if(True, ADD_ON)
+            return dir(*owner)
+
+        return {"hasattr": watched_hasattr, "dir": watched_dir}
+
+
+def has_member(type_name: str, name: str) -> bool:
+    kind = getattr(bpy.types, type_name, None)
+    return bool(kind and (hasattr(kind, name) or name in kind.bl_rna.properties or name in kind.bl_rna.functions))

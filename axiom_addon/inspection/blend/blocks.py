@@ -1,0 +1,171 @@
+"""Cuts a .blend file into its datablocks. Each is one block, followed by the `DATA` blocks that it owns."""
+
+import mmap
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from .dna import POINTER_SIZE, Dna, Layout
+
+_DATA, _END, _DNA, _GLOBALS, _LIBRARY = b"DATA", b"ENDB", b"DNA1", b"GLOB", b"LI\0\0"
+# Stands in for a datablock that is linked from a library.
+_PLACEHOLDER = b"ID\0\0"
+# A larger array of numbers, such as a mesh's positions, is kept only as a checksum.
+_MAX_KEPT_BYTES = 4_096
+
+
+class Checksum(NamedTuple):
+    length: int
+    crc: int
+
+
+class Block(NamedTuple):
+    # None for plain bytes.
+    layout: Layout | None
+    content: bytes | Checksum
+
+
+class Format:
+    """How this Blender writes files. Version 5.0 made the block headers larger."""
+
+    def __init__(self, file: mmap.mmap) -> None:
+        is_large = file[7:9].isdigit()
+        self.start, self.header_size = (int(file[7:9]), 32) if is_large else (12, 24)
+        self.unpack = struct.Struct("<4siQq" if is_large else "<4siQi").unpack_from
+        # Where the block's length and its struct's number are in what `unpack` returns.
+        self.length_at, self.struct_at = (3, 1) if is_large else (1, 3)
+        start, length = next((start, length) for code, start, length in self.blocks(file) if code == _DNA)
+        self.dna = Dna(file[start : start + length])
+
+    def blocks(self, file: mmap.mmap) -> Iterator[tuple[bytes, int, int]]:
+        """Each block's code, and the start and the length of its content."""
+        offset = self.start
+        while (header := self.unpack(file, offset))[0] != _END:
+            offset += self.header_size
+            yield header[0], offset, header[self.length_at]
+            offset += header[self.length_at]
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """One datablock as a file holds it. Files that hold the very same bytes share one of these."""
+
+    format: Format
+    # Other datablocks point to this one by its address.
+    address: int
+    # Two letters for the kind, and then the datablock's name.
+    name: bytes
+    # The bytes of its blocks in order, with a checksum in place of each large content.
+    pieces: tuple[bytes | Checksum, ...]
+
+    def blocks(self) -> dict[int, Block]:
+        """Its blocks by their addresses."""
+        found: dict[int, Block] = {}
+        form, pieces = self.format, iter(self.pieces)
+        for piece in pieces:
+            assert isinstance(piece, bytes)
+            offset = 0
+            while offset < len(piece):
+                header = form.unpack(piece, offset)
+                start = offset + form.header_size
+                offset = start + header[form.length_at]
+                content = piece[start:offset] if offset <= len(piece) else next(pieces)
+                found.setdefault(header[2], Block(form.dna.layout(header[form.struct_at]), content))
+        return found
+
+    def own_field(self, name: str) -> bytes:
+        """A field of the datablock's own struct, which is its first block."""
+        form, piece = self.format, self.pieces[0]
+        assert isinstance(piece, bytes)
+        layout = form.dna.layout(form.unpack(piece, 0)[form.struct_at])
+        assert layout
+        start = form.header_size + (field := layout.by_path[name,]).offset
+        return piece[start : start + field.size]
+
+    def end_if_at(self, file: mmap.mmap, offset: int) -> int | None:
+        """Where the datablock ends, if the file has exactly its bytes at this offset."""
+        for piece in self.pieces:
+            if isinstance(piece, bytes):
+                if piece != file[offset : (offset := offset + len(piece))]:
+                    return None
+            elif piece != _checksum(file, offset, offset := offset + piece.length):
+                return None
+        return None if file[offset : offset + 4] == _DATA else offset
+
+
+# By the start of the file, which has Blender's version.
+_formats: dict[bytes, Format] = {}
+
+
+def _format_of(file: mmap.mmap) -> Format:
+    if (start := file[:17]) not in _formats:
+        _formats[start] = Format(file)
+    return _formats[start]
+
+
+def _checksum(file: mmap.mmap, start: int, end: int) -> Checksum:
+    with memoryview(file) as view:
+        return Checksum(end - start, zlib.crc32(view[start:end]))
+
+
+def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[bytes, Stored]]:
+    """Each datablock, after the name of its library, which is empty for the file's own.
+
+    `known` has those of an earlier file, by address. One that is unchanged is recognised without reading its blocks.
+    """
+    with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as file:
+        form, library = _format_of(file), b""
+        offset = form.start
+        while (header := form.unpack(file, offset))[0] != _END:
+            if not header[0].endswith(b"\0\0"):  # Not a datablock: the thumbnail, for example.
+                offset += form.header_size + header[form.length_at]
+                continue
+            stored = known.get(header[2])
+            if not (stored and (end := stored.end_if_at(file, offset))):
+                stored, end = _read_datablock(file, form, offset)
+            offset = end
+            yield (b"" if header[0] == _LIBRARY else library), stored
+            if header[0] == _LIBRARY:
+                library = stored.name[2:]
+
+
+def _read_datablock(file: mmap.mmap, form: Format, offset: int) -> tuple[Stored, int]:
+    unpack, header_size, length_at = form.unpack, form.header_size, form.length_at
+    first = header = unpack(file, offset)
+    layout = form.dna.layout(first[form.struct_at])
+    assert layout
+    name_at = offset + header_size + layout.by_path[("name",) if first[0] == _PLACEHOLDER else ("id", "name")].offset
+    pieces: list[bytes | Checksum] = []
+    kept_from = offset
+    while True:
+        start = offset + header_size
+        offset = start + header[length_at]
+        following = unpack(file, offset)
+        if offset - start > _MAX_KEPT_BYTES and header is not first:
+            layout = form.dna.layout(header[form.struct_at])
+            # An array of pointers is stored as plain bytes, just before the first thing that it points to.
+            has_pointers = int.from_bytes(file[start : start + POINTER_SIZE], "little") == following[2]
+            if layout.mask.bit_count() == 8 * layout.size if layout else not has_pointers:
+                pieces += (file[kept_from:start], _checksum(file, start, offset))
+                kept_from = offset
+        if (header := following)[0] != _DATA:
+            break
+    pieces.append(file[kept_from:offset])
+    name = file[name_at : file.find(b"\0", name_at)]
+    return Stored(form, first[2], name, tuple(pieces)), offset
+
+
+def set_original_path(path: Path, original: str) -> None:
+    """Notes in a copy which file it is of, as an autosave has it. Recovering the copy then brings that name back."""
+    with path.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as file:
+        form = _format_of(file)
+        start = next(start for code, start, _ in form.blocks(file) if code == _GLOBALS)
+        layout = form.dna.layout(form.unpack(file, start - form.header_size)[form.struct_at])
+        assert layout
+        field = layout.by_path["filename",]
+        file[start + field.offset : start + field.offset + field.size] = struct.pack(
+            f"{field.size - 1}sx", original.encode(errors="surrogateescape")
+        )

@@ -1,0 +1,192 @@
+"""The second Blender's side of a rehearsal. execution/second_blender.py starts it and sends it tasks."""
+
+import faulthandler
+import json
+import os
+import pickle
+import queue
+import shutil
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.report import Json, Report
+from ...safety.policy import Policy
+from .. import tools  # noqa: F401 - importing it registers the tools.
+from ..execution.pipeline import StartedCall
+from ..execution.request import CallerOptions, Permissions, Request
+from ..execution.script import ScriptFailed
+from ..execution.selection import Selection
+from ..execution.stand_in import CannotRehearse, OpenedCopy, StandIn
+from ..inspection.blend_copy import open_as_original
+from ..inspection.context import in_viewport, window_manager
+from ..inspection.snapshot import Snapshot, take_snapshot
+from ..inspection.space import evaluate
+from ..jobs.rendering import before_after
+
+IDLE_SECONDS = 300
+# Past the time limit, so that the guard gets to stop a loop itself, which gives a better report.
+_GRACE_SECONDS = 1.5
+_PICTURE_SECONDS = 60
+
+
+class _Stage:
+    """Holds the open copy, and runs steps on it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._trace = (folder / "trace").open("w")
+        faulthandler.enable(self._trace)
+        self._opening: Json = {}
+        self._copy: OpenedCopy | None = None
+        self._snapshot_seconds = 0.0
+
+    def open(self, task: Json) -> None:
+        self._opening, self._copy = task, None
+        with suppress(RuntimeError, OSError, KeyError, AxiomError):  # The next step's answer says so.
+            self._load()
+            with in_viewport():
+                started, as_saved = time.monotonic(), Snapshot(Path(task["open"]))
+                evaluate()
+                self._copy = OpenedCopy.of(as_saved, take_snapshot())
+            self._snapshot_seconds = time.monotonic() - started
+
+    def _load(self) -> None:
+        task = self._opening
+        open_as_original(Path(task["open"]), task["original"], runs_scripts=False)
+        for window in window_manager().windows:
+            if (window.scene.name, window.view_layer.name) != (task["scene"], task["layer"]):
+                window.scene = bpy.data.scenes[task["scene"]]
+                window.view_layer = window.scene.view_layers[task["layer"]]
+
+    def rehearse(self, number: int, task: Json) -> Json:
+        answer: Json = {"is_unchanged": False, "pictures": {}}
+        if not self._copy:
+            return answer | {"could_not_open": True, "doubt": "a second Blender could not open a copy of the file"}
+        state: Json = {}
+
+        def note(**more: Any) -> None:
+            state.update(more)
+            self._write(number, "state", state)
+
+        stand_in = StandIn(self._copy, task["original"], note, self._copy.snapshot, is_whole=bool(task["pictures"]))
+        if task["datablocks"] != len(bpy.data.objects) + len(bpy.data.meshes) + len(bpy.data.materials):
+            stand_in.doubt = "what the file links is no longer as it was when the file was opened"
+        _adopt(task, stand_in)
+        boxes = before_after.boxes_now() if task["pictures"] else {}
+        note()
+        # An operator that never returns is out of Python's reach, but not of this watchdog's.
+        self._end_after(task["timeout"] + _GRACE_SECONDS + self._snapshot_seconds * (4 if task["pictures"] else 1))
+        started = StartedCall(task["tool"], task["arguments"], _request(task, stand_in), seed=task["seed"])
+        report, failure = started.result(), started.failure
+        if isinstance(failure, CannotRehearse):
+            return answer | {"doubt": str(failure)}
+        answer |= _answer_for(report, failure, stand_in)
+        answer["is_unchanged"] = bool(stand_in.before and started.has_only_read and not report.changes)
+        if task["pictures"] and report.status == "ok":
+            note(finished=answer)
+            self._end_after(_PICTURE_SECONDS)
+            answer |= {"pictures": self._pictures(task["pictures"], report, boxes), "is_unchanged": False}
+        return answer
+
+    def _pictures(self, moments: tuple[str, ...], report: Report, boxes: before_after.Boxes) -> dict[str, str]:
+        names = {}
+        with suppress(RuntimeError, OSError, ValueError):  # The report is worth having without them.
+            region = before_after.region_to_show(report.changes, boxes)
+            for moment in sorted(moments):
+                if moment == "before":
+                    self._load()
+                before_after.render(self._folder / f"{moment}.png", region)
+                names[moment] = f"{moment}.png"
+        return names
+
+    def _end_after(self, seconds: float) -> None:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=self._trace)
+
+    def _write(self, number: int, what: str, content: Json) -> None:
+        (self._folder / f"{number}.{what}").write_text(json.dumps(content), encoding="utf-8")
+
+    def serve(self, numbers: "queue.SimpleQueue[int]") -> None:
+        waiting: list[tuple[int, Json]] = []
+        while True:
+            while not (waiting and numbers.empty()):
+                path = self._folder / f"{(number := numbers.get(timeout=IDLE_SECONDS))}.task"
+                waiting.append((number, pickle.loads(path.read_bytes())))
+                path.unlink()
+            number, task = waiting.pop(0)
+            if "open" not in task:
+                for earlier in self._folder.glob("[0-9]*.[as]*"):
+                    earlier.unlink()
+                self._write(number, "answer", self.rehearse(number, task))
+                faulthandler.cancel_dump_traceback_later()
+            elif not (waiting and "open" in waiting[0][1]):  # Otherwise the file has changed again already.
+                self.open(task)
+
+
+def _adopt(task: Json, stand_in: StandIn) -> None:
+    """Takes on the artist's preferences for editing, and the selection that the step is to work on."""
+    preferences: Any = bpy.context.preferences
+    for name, value in task["original"]["preferences"].items():
+        if name != "use_global_undo" and getattr(preferences.edit, name) != value:
+            with suppress(AttributeError, TypeError):
+                setattr(preferences.edit, name, value)
+    wanted = Selection.from_names(task["selection"])
+    if wanted != Selection.current(also_inside=wanted.elements):
+        wanted.apply(enters_mode=task["enters_mode"])
+        stand_in.before = None
+
+
+def _request(task: Json, stand_in: StandIn) -> Request:
+    options = replace(CallerOptions(**task["options"]), is_evaluation=True, rehearses=False)
+    permissions = Permissions(Policy(task["policy"]), timeout=task["timeout"], online=False)
+    return Request("rehearsal", permissions, options, stand_in=stand_in)
+
+
+def _answer_for(report: Report, failure: BaseException | None, stand_in: StandIn) -> Json:
+    stand_in.failing_with("\n".join([report.traceback or "", *report.hints]))
+    return {
+        "report": asdict(report),
+        "doubt": stand_in.doubt,
+        "scripts": stand_in.scripts_started,
+        "missing": sorted(stand_in.missing),
+        "has_effect": bool(report.changes) or stand_in.has_acted,
+        "failed_line": failure.line if isinstance(failure, ScriptFailed) else None,
+    }
+
+
+def _end(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)  # bpy 4.2 often crashes in a normal shutdown.
+
+
+def _read_numbers(numbers: "queue.SimpleQueue[int]", folder: Path) -> None:
+    with open(0, "rb", buffering=0, closefd=False) as lines:
+        for line in lines:
+            numbers.put(int(line))
+    _end(folder)  # The artist's Blender is gone.
+
+
+def _yield_to_the_artist() -> None:
+    """If memory runs out, Linux is to end this process and not the artist's. A crash here is not worth a core file."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def launched(spec: Json) -> None:
+    folder, numbers = Path(spec["folder"]), queue.SimpleQueue[int]()
+    _yield_to_the_artist()
+    threading.Thread(target=_read_numbers, args=[numbers, folder], daemon=True).start()
+    with suppress(queue.Empty):
+        _Stage(folder).serve(numbers)
+    _end(folder)
