@@ -63,7 +63,7 @@ class Agent:
                     failed_calls[attempt] += 1
                     if failed_calls[attempt] > 1:
                         report["hints"].append(_REPEATED)
-                elif any(report["changes"].values()):  # The scene has changed, so the same call may work now.
+                elif report.get("audit", {}).get("undo_step"):  # The scene has changed, so the same call may work now.
                     failed_calls.clear()
                 text = json.dumps(without_empty_fields(report), ensure_ascii=False)
                 conversation.append(Message("tool", text, pictures=pictures, answers=call))

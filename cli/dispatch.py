@@ -1,4 +1,4 @@
-"""Runs a parsed command. Both entry points use this: main.py, and relay_child.py inside the Blender application."""
+"""Runs a parsed command. Both entry points use this: main.py, and relay_child.py inside Blender."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -25,6 +25,10 @@ def run_reporting_errors(command: Command, options: Namespace, output: Output) -
 
 def run_with_bpy(options: Namespace, output: Output) -> int:
     """Runs one of the commands that need Blender. Their modules import bpy, so they are imported only here."""
+    if options.only_saves:
+        from .scene_commands import save_last_good_scene
+
+        return save_last_good_scene(options, output)
     if options.command == "chat":
         from .chat_command import chat_command
 

@@ -1,23 +1,18 @@
-"""The entry point of `axiom`. It decides whether a command runs in this Python or in the Blender application."""
+"""The entry point of `axiom`. A command that needs Blender runs in a process of its own: see relay.py."""
 
-import importlib.util
 import sys
 from argparse import Namespace
 
-from .dispatch import run_reporting_errors, run_with_bpy
+from .dispatch import run_reporting_errors
 from .output import Output
 from .parser import make_parser
-from .relay import run_in_application
+from .relay import run_in_blender
 
 
 def main() -> None:
     options = make_parser().parse_args()  # Help and usage errors come before standard output is taken over.
     output = Output(sys.stderr.write) if _serves_mcp(options) else Output.taking_over_stdout()
     status = run_reporting_errors(_run, options, output)
-    if "bpy" in sys.modules:
-        from ..axiom_addon.session.headless import exit_process
-
-        exit_process(status)
     sys.exit(status)
 
 
@@ -51,17 +46,4 @@ def _run(options: Namespace, output: Output) -> int:
             from .setup_commands import doctor_command
 
             return doctor_command(options, output)
-    if options.blender or not _can_import_bpy(output):
-        return run_in_application(options.blender, sys.argv[1:], output)
-    return run_with_bpy(options, output)
-
-
-def _can_import_bpy(output: Output) -> bool:
-    if importlib.util.find_spec("bpy") is None:
-        return False
-    try:
-        importlib.import_module("bpy")
-    except ImportError as error:
-        output.note(f"The bpy module does not load ({error}). Install that system library, or Blender.")
-        return False
-    return True
+    return run_in_blender(options, sys.argv[1:], output)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..core import launch
@@ -14,23 +15,27 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.serving import endpoints_folder, failure
 from ..mcp_endpoint.calls import Caller, OnState, OutsideCall
-from ..mcp_endpoint.link import OpenBlender
+from ..mcp_endpoint.link import CLOSED, OpenBlender
 from ..safety.policy import Policy
+from ..storage import crashes
 from .output import DONE
+from .relay import working_folder_of_host
 
 _HEADLESS_ONLY = ("blend", "save", "overwrite_newer", "render", "timeout", "blender", "bridge_port", "allow_path")
 _POLL_SECONDS = 0.02
+_EXIT_SECONDS = 10
 
 
 class HeadlessBlender:
-    """The headless Blender of `axiom mcp --headless`. If it crashes, the next call restarts it.
+    """The headless Blender of `axiom mcp --headless`. If it dies, the next call starts another, which goes on from the
+    last good step.
 
     It is a child process that runs the same command with --host-in, which leads to `scene_commands.mcp_host_command`.
     """
 
     def __init__(self, arguments: Sequence[str], folder: Path) -> None:
         self._arguments, self._folder = [*arguments, "--host-in", str(folder)], folder
-        self._blender = OpenBlender(folder)
+        self._blender = OpenBlender(folder, is_one_scene=True)
         self._starting = asyncio.Lock()
         self._start()
 
@@ -54,9 +59,18 @@ class HeadlessBlender:
                     cause = self._folder / "failure"
                     return failure(cause.read_text("utf-8") if cause.exists() else "Axiom's own Blender did not start.")
                 await asyncio.sleep(_POLL_SECONDS)
-        return await self._blender.call(call, on_state)
+        process = self._process
+        report = await self._blender.call(call, on_state)
+        if report["status"] == "error" and report["hints"][0:1] and report["hints"][0].startswith(CLOSED):
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(process.wait, _EXIT_SECONDS)
+            if fatal := crashes.report_of_fatal_step(working_folder_of_host(self._folder), process.returncode):
+                return {name: value for name, value in fatal.items() if name != "tool"}
+        return report
 
     def finish(self) -> int:
+        if self._process.poll() is not None and crashes.last_scene_in(working_folder_of_host(self._folder)):
+            self._start()  # To save the scene.
         self._process.communicate()
         return int(bool(self._process.returncode))
 

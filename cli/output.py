@@ -70,6 +70,8 @@ def report_text(report: Json) -> str:
     headline = report["status"]
     if report["rolled_back"]:
         headline += " (rolled back)"
+    if report["audit"]["dry_run"]:
+        headline += " (only tried)"
     if changes:
         headline += f": {changes}"
     result = None if report["result"] is None else json.dumps(report["result"], ensure_ascii=False)

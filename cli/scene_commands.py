@@ -1,4 +1,4 @@
-"""The commands that need Blender. They run in this process's bpy, or inside the application (see relay.py)."""
+"""The commands that need Blender. relay.py starts the Blender that they run in."""
 
 import importlib.util
 import json
@@ -65,6 +65,12 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         if options.render:
             headless.render_preview(options.render)
             output.note(f"Rendered {options.render} (a quick preview in Cycles)")
+
+
+def save_last_good_scene(options: Namespace, output: Output) -> int:
+    """Does the saving and the rendering of a command whose first Blender has died."""
+    with opened_scene(options, output, load_settings()):
+        return DONE
 
 
 def _ask_to_replace_newer(target: Path | None, output: Output) -> bool:

@@ -31,15 +31,17 @@ def report_of_death(death: Death, trace: str, scripts: Sequence[str], limit: str
     if frames:
         where = f"at line {frames[-1][0]}"
     else:
-        where = "after the last line, while it evaluated the scene" if script and "evaluate" in trace else "in the step"
+        where = "while evaluating the scene after the last line" if script and "evaluate" in trace else "in the step"
     if death == "crash":
         causes = (cause for pattern, cause in _CRASH_CAUSES.items() if re.search(pattern, script))
         cause = next(causes, "a value that Blender does not check")
         what, advice = f"Blender crashed {where}.", f"The likely cause is {cause}."
     elif death == "time":
-        what, advice = f"Blender was still busy {where} at the time limit of {limit}.", _TOO_MUCH
+        what, advice = f"Blender reached the time limit of {limit} {where}.", _TOO_MUCH
+    elif limit:
+        what, advice = f"Blender had taken {limit} of memory {where}, which is more than there is to spare.", _TOO_MUCH
     else:
-        what, advice = f"Blender ran out of memory {where}{limit and f', at {limit}'}.", _TOO_MUCH
+        what, advice = f"Blender was ended {where}, most likely for lack of memory.", _TOO_MUCH
     stack = "".join(f'  File "<script>", line {n}, in {name}\n    {lines[n - 1].strip()}\n' for n, name in frames[-12:])
     return Report(
         "timeout" if death == "time" else "error",

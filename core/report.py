@@ -81,7 +81,7 @@ class Report:
     def from_fields(cls, fields: Json) -> "Report":
         """The reverse of `dataclasses.asdict`."""
         findings = [Finding(**finding) for finding in fields["findings"]]
-        parts = {"changes": Changes(**fields["changes"]), "findings": findings, "audit": Audit(**fields["audit"])}
+        parts: Json = {"changes": Changes(**fields["changes"]), "findings": findings, "audit": Audit(**fields["audit"])}
         return cls(**fields | parts)
 
     def to_json(self) -> Json:
@@ -103,7 +103,8 @@ def summarize(report: Json) -> str:
     if report["status"] != "ok":
         causes = (report.get("traceback") or "").strip().splitlines()[-1:] or report.get("hints") or [report["status"]]
         return str(causes[0])
-    return describe_changes(report["changes"])
+    changes = describe_changes(report["changes"])
+    return f"only tried: {changes or 'no change'}" if report.get("audit", {}).get("dry_run") else changes
 
 
 def describe_changes(changes: Json, shown: int = 4) -> str:

@@ -15,6 +15,7 @@ from ..core.wire import MAX_MESSAGE_BYTES, encode
 from .calls import Caller, Calls, OnState, OutsideCall
 
 _GREETING_SECONDS = 10
+CLOSED = "Blender closed"
 _NONE_OPEN = (
     "No Blender is serving MCP{where}. Ask the user to open Blender, and to turn on MCP Server under Other AI Clients "
     "in the sidebar's Axiom tab. Then call again."
@@ -71,14 +72,18 @@ class _Link:
                 while (line := await reader.readline()).endswith(b"\n"):
                     self.calls.handle(json.loads(line))
         finally:
-            self.calls.fail_all("Blender closed")
+            self.calls.fail_all(CLOSED)
             writer.close()
 
 
 class OpenBlender:
     """Sends calls to the Blender that serves MCP. Each call looks for it, so Blender may start or restart any time."""
 
-    def __init__(self, folder: Path, http_port: int | None = None, *, is_read_only: bool = False) -> None:
+    def __init__(
+        self, folder: Path, http_port: int | None = None, *, is_read_only: bool = False, is_one_scene: bool = False
+    ) -> None:
+        """`is_one_scene` means that each Blender goes on with the scene of the one before it."""
+        self._is_one_scene = is_one_scene
         self._folder, self._http_port, self._is_read_only = folder, http_port, is_read_only
         self._links: dict[Path, _Link] = {}
         self._last_used: Path | None = None
@@ -93,7 +98,7 @@ class OpenBlender:
         # A connection file is named after its Blender's process id, so another path means another Blender.
         is_another, self._last_used = self._last_used not in (None, path), path
         report = await self._links[path].calls.call(replace(call, is_read_only=self._is_read_only), on_state)
-        if is_another:
+        if is_another and not self._is_one_scene:
             report["hints"].append("This Blender is not the one of your last call, so its scene may differ.")
         return report
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from .policy import Stopped
 
+REVIEW_QUESTION = "Run this step?"
+
 
 @dataclass(frozen=True)
 class Approval:
@@ -14,8 +16,12 @@ class Approval:
 
     question: str
     detail: str
-    # For a step in Review mode that was tried on a copy: its report's `changes` and `findings`, and `picture_files`.
+    # For a step in Review mode that was tried on a copy: its `changes`, its `warnings`, and `picture_files`.
     preview: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def is_review(self) -> bool:
+        return self.question == REVIEW_QUESTION
 
 
 class NeedsApproval(Stopped):

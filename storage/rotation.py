@@ -17,8 +17,8 @@ from ..core.home import home
 from .records import LOCK_FILE, is_locked, locked, read_record, write_record
 
 FORMAT_VERSION = 1
-_CRASH_SECONDS = 30 * 24 * 3_600
-_PROCESS = uuid.uuid4().hex
+CRASH_SECONDS = 30 * 24 * 3_600
+PROCESS = uuid.uuid4().hex
 _locks = ExitStack()
 
 
@@ -60,11 +60,11 @@ class Rotation:
         running: set[str] = set()
         crashed: list[tuple[int, str]] = []
         for path in home().glob(f"in-use/*/{self._list_name}"):
-            if path.parent.name == _PROCESS:  # Closing a second handle on its own lock could free it.
+            if path.parent.name == PROCESS:  # Closing a second handle on its own lock could free it.
                 continue
             if is_locked(path.parent):
                 running.update(read_record(path, FORMAT_VERSION, {"names": [str]})["names"])
-            elif time.time() - path.parent.stat().st_mtime > _CRASH_SECONDS:
+            elif time.time() - path.parent.stat().st_mtime > CRASH_SECONDS:
                 shutil.rmtree(path.parent, ignore_errors=True)
             else:
                 with suppress(AxiomError):
@@ -75,7 +75,7 @@ class Rotation:
 
 
 def own_folder() -> Path:
-    folder = home() / "in-use" / _PROCESS
+    folder = home() / "in-use" / PROCESS
     if not (folder / LOCK_FILE).exists():
         _locks.callback(shutil.rmtree, folder, ignore_errors=True)
         _locks.enter_context(locked(folder))

@@ -1,6 +1,6 @@
 """A conversation as the user sees it. It is plain Python data, so Blender's undo and file loading do not affect it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,7 +12,7 @@ from ..safety.truncation import cut_to
 
 Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
 _KEPT_RESULT_BYTES = 4_000
-_NAMED_IN_HEADLINE = 3
+_NAMED_IN_HEADLINE, _NAMED_IN_LINE, _MAX_CHANGED_LINES = 3, 6, 6
 _VERBS = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
 _FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
 
@@ -116,6 +116,10 @@ def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str
         yield from (_capitalized(cause + suffix) for cause in causes)
         yield _capitalized(causes[1])
         return
+    if step["audit"].get("dry_run"):
+        real = headlines(step | {"audit": {"rules_hit": []}}, translate)
+        yield from (translate("Only tried: {}").format(form) for form in real)
+        return
     changes = step["changes"]
     if not (keys := [key for key in _VERBS if changes[key]]):
         yield _capitalized(step["tool"].replace("_", " "))
@@ -126,6 +130,35 @@ def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str
             parts.append("\N{HORIZONTAL ELLIPSIS}")
         yield _capitalized("; ".join(parts))
     yield _capitalized(translate(_VERBS[keys[0]]).format(_grouped(changes, keys[0], translate, 0)))
+
+
+def in_plain_words(changes: Json, translate: Callable[[str], str] = str) -> list[str]:
+    """What a step would do, with what it removes first. Things that change in the same way share a line."""
+    lines = [
+        translate(words).format(_grouped({key: names}, key, translate, _NAMED_IN_LINE))
+        for key, words in (("removed", "Removes {}"), ("added", "Adds {}"))
+        for names in _objects_and_others(changes[key])
+    ]
+    alike = defaultdict(list)
+    for name, aspects in changes.get("details", {}).items():
+        alike[", ".join(translate(aspect.replace("_", " ")) for aspect in aspects)].append(name)
+    changed = [
+        translate("Changes {}: {}").format(
+            _grouped({"modified": names}, "modified", translate, _NAMED_IN_LINE), aspects
+        )
+        for aspects, all_names in alike.items()
+        for names in _objects_and_others(all_names)
+    ]
+    lines += changed[:_MAX_CHANGED_LINES]
+    if len(changed) > _MAX_CHANGED_LINES or changes.get("omitted"):
+        count = sum(len(changes[key]) + changes.get("omitted", {}).get(key, 0) for key in _VERBS)
+        lines.append(translate("{:,} things in all").format(count))
+    return lines
+
+
+def _objects_and_others(labels: list[str]) -> list[list[str]]:
+    groups = ([name for name in labels if (": " in name) == is_other] for is_other in (False, True))
+    return list(filter(None, groups))
 
 
 def _capitalized(text: str) -> str:

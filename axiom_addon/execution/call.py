@@ -23,8 +23,6 @@ from .request import Request
 from .stand_in import CannotRehearse
 from .state_outside_undo import WritesOutsideUndo
 
-REVIEW_QUESTION = "Run this step?"
-
 
 @dataclass
 class Call:
@@ -72,7 +70,7 @@ class Call:
         outlasts_undo = (
             self.writes or self.beyond_undo or any(found.code == "not_undoable" for found in self.report.findings)
         )
-        return not outlasts_undo and all(approval.question == REVIEW_QUESTION for approval in self.approved)
+        return not outlasts_undo and all(approval.is_review for approval in self.approved)
 
     @property
     def is_read_only(self) -> bool:
@@ -80,7 +78,7 @@ class Call:
 
     @property
     def was_reviewed(self) -> bool:
-        return any(approval.question == REVIEW_QUESTION for approval in self.approved)
+        return any(approval.is_review for approval in self.approved)
 
     def require(self, approval: Approval | None) -> None:
         if approval and approval not in self.approved:

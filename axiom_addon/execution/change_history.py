@@ -22,7 +22,7 @@ marks: dict[str, Snapshot] = {}
 def snapshot_now() -> Snapshot:
     flush_edit_mode()
     evaluate()
-    return take_snapshot(is_recoverable=True)
+    return take_snapshot(is_good=True)
 
 
 def is_same_file(first: Snapshot, second: Snapshot) -> bool:

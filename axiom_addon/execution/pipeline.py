@@ -20,6 +20,7 @@ from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
 from ..bpy_api.check import ApiMistakes
 from ..inspection.context import borrowed, in_viewport, user_activity
+from . import watchdog
 from .call import Call, running
 from .late_stop import StoppedByUser
 from .pending import Pending, Progress
@@ -180,7 +181,8 @@ def _attempt(given: str | Tool, arguments: Any, call: Call, preparation: Prepara
         return None
     if call.needs_checkpoint and (activity := user_activity()):
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
-    return _run(tool, checked, call, preparation.saved)
+    with watchdog.watching(call, tool.name):
+        return _run(tool, checked, call, preparation.saved)
 
 
 def _check_policy(call: Call) -> None:
@@ -210,6 +212,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
         call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
         call.is_running = True
+        watchdog.start_clock(call)
         if transaction or call.scripts:
             _seed_random_numbers(call.seed)
         with in_viewport(), _english_names(call):
@@ -225,6 +228,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
         if changes and call.is_read_only:
             raise Blocked(Violation(rules.READ_ONLY, f"This call ({describe_changes(changes.to_json())})"))
     except BaseException:
+        watchdog.start_clock(call)  # The rollback's time is not the script's.
         if not call.needs_checkpoint:  # A rollback restores the artist's selection with all else.
             swap.swap_out()
         if transaction:

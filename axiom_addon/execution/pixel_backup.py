@@ -1,14 +1,21 @@
 """Backs up and restores images' pixels, which Blender's undo does not."""
 
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.errors import AxiomError
 from ...core.report import Changes
+from ...storage import crashes
+from ..inspection.blend_copy import can_be_recovered
 from ..inspection.datablocks import RENDER_IMAGES
 
 
@@ -47,8 +54,14 @@ class PixelBackup:
         images = _images()
         self.names = {uid: image.name for uid, image in images.items()}
         self._unsaved = {uid: _Pixels.of(image) for uid, image in images.items() if image.is_dirty}
+        self._packed = {uid for uid, image in images.items() if image.packed_file}
+        self._repacked: set[int] = set()
         # Python reaches only the first tile of a UDIM image.
         self.partly_covered = [images[uid].name for uid in self._unsaved if len(images[uid].tiles) > 1]
+
+    def note_differences(self, paths: Iterable[tuple[Any, ...]]) -> None:
+        """An image that was painted and then packed again no longer counts as unsaved, but has other pixels."""
+        self._repacked |= {path[0] for path in paths if path[1:2] == ("packed_file",)} & self._packed
 
     def changed(self) -> list[int]:
         """The images whose pixels are no longer what they were."""
@@ -57,7 +70,7 @@ class PixelBackup:
         def is_changed(uid: int) -> bool:
             if uid in self._unsaved:
                 return uid not in images or not self._unsaved[uid].are_in(images[uid])
-            return uid in images and images[uid].is_dirty
+            return uid in images and (images[uid].is_dirty or uid in self._repacked)
 
         return list(filter(is_changed, self.names))
 
@@ -74,6 +87,23 @@ class PixelBackup:
                 images[uid].reload()
             elif uid in images and images[uid].size[0]:
                 self._unsaved[uid].put_into(images[uid])
+        self._repacked.clear()
+
+    def keep_for_crash(self) -> None:
+        """Stores the unsaved paint beside the last good copy, which lacks it. What is there already is not written."""
+        if not can_be_recovered():
+            return
+        with suppress(OSError, AxiomError):  # A full disk must not fail the step.
+            place, wanted = crashes.working_folder(), {}
+            for uid, pixels in self._unsaved.items():
+                content = zlib.crc32(pixels.values.data, zlib.crc32(name := self.names[uid].encode()))
+                wanted[place / f"{crashes.PAINT}-{content:08x}.npz"] = name, pixels
+            for path in (path for path in wanted if not path.exists()):
+                name, pixels = wanted[path]
+                values = pixels.values if pixels.is_float else (pixels.values * 255).round().astype("u1")
+                np.savez(path, version=crashes.FORMAT_VERSION, name=name, size=pixels.size, values=values)
+            for path in set(place.glob(f"{crashes.PAINT}-*")) - wanted.keys():
+                path.unlink()
 
     def had_unsaved_paint(self, uid: int) -> bool:
         return uid in self._unsaved
@@ -93,3 +123,14 @@ class PixelBackup:
         finally:
             bpy.data.images.remove(copy)
         return path
+
+
+def restore_paint_from(place: Path) -> None:
+    """Puts what `keep_for_crash` stored into the images of the recovered scene."""
+    for path in place.glob(f"{crashes.PAINT}-*.npz"):
+        # The crash may have cut the file short, or the image's own file may be gone.
+        with suppress(BadZipFile, EOFError, KeyError, RuntimeError, TypeError), np.load(path) as stored:
+            values = stored["values"]
+            is_float = values.dtype != "u1"
+            pixels = _Pixels(tuple(stored["size"].tolist()), is_float, values if is_float else values / np.float32(255))
+            pixels.put_into(bpy.data.images[stored["name"].item().decode()])

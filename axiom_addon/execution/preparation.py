@@ -6,10 +6,10 @@ from typing import Any
 
 from ...core.errors import AxiomError
 from ...core.report import Finding, Json, Report
-from ...safety.approval import Approval, NeedsApproval
+from ...safety.approval import REVIEW_QUESTION, Approval, NeedsApproval
 from ...transcript.step_source import source_of
 from ..inspection.context import in_viewport
-from .call import REVIEW_QUESTION, Call
+from .call import Call
 from .error_learning import learning_from
 from .registry import Tool
 from .rehearsal import Outcome, Rehearsal, StillRehearsing, attach_picture, is_risky, obstacle_to
@@ -45,7 +45,7 @@ class Preparation:
         needs_review = call.request.needs_review and (call.needs_checkpoint or call.writes) and not call.was_reviewed
         pictures = ("after",) if call.is_dry_run else ("before", "after") if needs_review else ()
         outcome = self._rehearse(tool, arguments, checked, pictures)
-        call.report.audit.rehearsed = bool(outcome.report) and (not outcome.doubt or _is_change(outcome))
+        call.report.audit.rehearsed = outcome.is_final or _is_change(outcome)
         if not call.report.audit.rehearsed:
             call.report.audit.not_rehearsed_because = outcome.doubt or None
         if call.is_dry_run:
@@ -56,17 +56,15 @@ class Preparation:
             self._learn(outcome)
             return False
         if needs_review:
-            raise AwaitsReview(
-                Approval(REVIEW_QUESTION, source_of(tool.name, arguments), _preview(outcome)), self._rehearsal
-            )
+            approval = Approval(REVIEW_QUESTION, source_of(tool.name, arguments), _preview(outcome))
+            raise AwaitsReview(approval, self._rehearsal)
         return True
 
     def _rehearse(self, tool: Tool, arguments: Any, checked: dict[str, Any], pictures: tuple[str, ...]) -> Outcome:
         call = self._call
         if not self._rehearsal:
-            if not (
-                call.is_dry_run or (call.request.options.rehearses and (pictures or is_risky(tool, checked, call)))
-            ):
+            is_wanted = call.request.options.rehearses and (pictures or is_risky(tool, checked, call))
+            if not (is_wanted or call.is_dry_run):
                 return Outcome()
             if obstacle := obstacle_to(tool, call):
                 return Outcome(doubt=obstacle)

@@ -13,6 +13,7 @@ from ...core.serving import TOOL_PREFIX
 from ...safety import rules
 from ...safety.policy import Blocked, Policy, Violation
 from ...safety.workload import Estimate
+from . import watchdog
 from .call import Call, current_call
 from .pending import Pending
 from .phases import Phases
@@ -137,7 +138,10 @@ class Tool:
 
     def run_to_end(self, arguments: dict[str, Any]) -> Any:
         result = self.run(arguments)
-        return result.result() if isinstance(result, Pending) else result
+        if not isinstance(result, Pending):
+            return result
+        watchdog.stop_clock()  # A job has a time limit of its own.
+        return result.result()
 
 
 TOOLS: dict[str, Tool] = {}

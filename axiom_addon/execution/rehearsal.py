@@ -8,8 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from ...core.deaths import Death, death_in, report_of_death
 from ...core.errors import AxiomError
 from ...core.report import Json, Report
@@ -143,7 +141,7 @@ class Rehearsal(Pending):
         if not self._memory_limit:
             if blender.read(self._number, "state"):
                 # The artist's Blender will need as much again, while this one still holds its share.
-                self._memory_limit = used + psutil.virtual_memory().available / 2
+                self._memory_limit = used + second_blender.free_bytes() / 2
             elif time.monotonic() > self._sent_at + _START_SECONDS:
                 self._tries_left = 0
                 self._end_by("time", blender)

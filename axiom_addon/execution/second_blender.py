@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import psutil
 
 from ...core.report import Json
+from ...storage import crashes
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.context import in_viewport
 from ..inspection.differences import differences
@@ -62,7 +62,7 @@ class SavedScene:
     @property
     def fits_in_memory(self) -> bool:
         held = _spare.used_bytes() if _spare else 0
-        return bool(_BASE_BYTES + _BYTES_PER_FILE_BYTE * self.copy.size < psutil.virtual_memory().available + held)
+        return _BASE_BYTES + _BYTES_PER_FILE_BYTE * self.copy.size < free_bytes() + held
 
 
 class SecondBlender:
@@ -82,6 +82,7 @@ class SecondBlender:
                 stderr=log,
                 bufsize=0,
                 env=environment,
+                start_new_session=True,  # Ctrl+C in a terminal is not for it.
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
@@ -108,7 +109,7 @@ class SecondBlender:
 
     def trace(self) -> str:
         """Where Python was when the process crashed or was stopped."""
-        return self._text_of("trace")
+        return self._text_of(crashes.TRACE)
 
     def last_words(self) -> str:
         return self._text_of("log")[-_LOG_TAIL_CHARACTERS:]
@@ -121,6 +122,8 @@ class SecondBlender:
         return self._process.poll()
 
     def used_bytes(self) -> int:
+        import psutil
+
         try:
             return int(psutil.Process(self._process.pid).memory_info().rss)
         except psutil.Error:
@@ -143,6 +146,12 @@ class SecondBlender:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(0.05)
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def free_bytes() -> int:
+    import psutil  # Only here, since a second Blender lacks Axiom's packages and imports this module too.
+
+    return int(psutil.virtual_memory().available)
 
 
 def take() -> SecondBlender:

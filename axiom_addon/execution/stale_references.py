@@ -129,7 +129,7 @@ class StaleReferences:
 def _state_of(data: Any) -> tuple[Any, ...]:
     """Whether it is in Edit Mode, which is None once it is removed, and for a mesh how many elements it has."""
     try:
-        elements = (data.vertices, data.edges, data.loops) if isinstance(data, bpy.types.Mesh) else ()
+        elements: Any = (data.vertices, data.edges, data.loops) if isinstance(data, bpy.types.Mesh) else ()
         return (data.is_editmode, *map(len, elements))
     except ReferenceError:
         return (None,)

@@ -5,8 +5,10 @@ step runs in the artist's Blender whatever they are.
 """
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -17,7 +19,8 @@ from ..bpy_api.rna import operator_rna
 from ..inspection.context import window_manager
 from ..inspection.datablocks import RENDER_IMAGES, animated_uids
 from ..inspection.differences import SELECTION, differences
-from ..inspection.snapshot import Snapshot
+from ..inspection.snapshot import Snapshot, take_snapshot
+from ..inspection.space import evaluate
 
 WINDOW = "it uses the window"
 OUTSIDE = "it reaches files, or something else outside the scene"
@@ -96,9 +99,13 @@ class OpenedCopy:
     has_simulations: bool
     # Opening a file plays its animation again, and runs no Python drivers.
     has_lost_values: bool
+    seconds_to_read: float
 
     @classmethod
-    def of(cls, as_saved: Snapshot, as_opened: Snapshot) -> "OpenedCopy":
+    def of(cls, path: Path) -> "OpenedCopy":
+        started, as_saved = time.perf_counter(), Snapshot(path)
+        evaluate()
+        as_opened = take_snapshot()
         modifiers = (modifier for item in bpy.data.objects for modifier in item.modifiers)
         has_simulations = (
             any(scene.rigidbody_world for scene in bpy.data.scenes)
@@ -106,7 +113,8 @@ class OpenedCopy:
             or any(node.type in _SIMULATING_NODES for group in bpy.data.node_groups for node in group.nodes)
         )
         lost = differences(as_saved, as_opened, among=animated_uids())
-        return cls(as_opened, has_simulations, any(path[1:2] != (SELECTION,) for path in lost))
+        has_lost_values = any(inner[1:2] != (SELECTION,) for inner in lost)
+        return cls(as_opened, has_simulations, has_lost_values, time.perf_counter() - started)
 
 
 @dataclass

@@ -48,7 +48,7 @@ def save_start(call: Call) -> SavedScene:
     with call.blender_time():
         flush_edit_mode()
         evaluate()
-        copy = WorkingCopy(is_recoverable=True)
+        copy = WorkingCopy(is_recoverable=True).mark_as_good()
     saved = SavedScene.of(copy, Snapshot(copy.path))
     if artist_edits := call.request.artist_edits:
         artist_edits.catch_up(saved.snapshot)
@@ -115,6 +115,7 @@ class Transaction:
         saved, self._saved = self._saved or save_start(call), None
         self.before, self.recovery = saved.snapshot, _recovery_copy(call, saved.copy)
         self.pixels = PixelBackup()
+        self.pixels.keep_for_crash()
         self._baseline = call.baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
@@ -199,6 +200,7 @@ class Transaction:
             self._after = Snapshot(copy.path)
         self._saved = SavedScene.of(copy, self._after)
         self._paths = differences(self.before, self._after)
+        self.pixels.note_differences(self._paths)
         if self.call.request.artist_edits:
             self.call.request.artist_edits.protect(self.before, self._paths)
         self._checker = StepChecker(self._baseline, self._after, aspects_in(self._paths), self.call.scripts)
@@ -247,6 +249,10 @@ class Transaction:
             _keep(self.recovery, self.call.report)
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         saved, self._saved = self._saved, None
+        assert saved
+        saved.copy.mark_as_good()
+        if self.pixels.changed():
+            PixelBackup().keep_for_crash()
         if second_blender.is_waiting():  # It opens the file while the model thinks of its next step.
             second_blender.start_ahead(saved)
         self._report_beyond_undo()
@@ -255,15 +261,21 @@ class Transaction:
         global _last_recorded
         drops_checkpoint = self._is_checkpoint_useless()
         with undo.switched_on():
-            with self.call.blender_time():
-                with in_viewport():
-                    enter_object_mode()
-                # Undo reloads only what differs between two steps, so the failed state has to be a step as well.
-                undo.push("Axiom: failed step")
-                undo.step_back()
-            if remaining := self._confirm_checkpoint(leave=undo.step_forward, come_back=undo.step_back):
-                remaining = self._undo_steps_of_script()
-                drops_checkpoint = False
+            with self.call.blender_time(), in_viewport():
+                enter_object_mode()
+                paths = differences(self.before, failed := take_snapshot())
+            self.pixels.note_differences(paths)
+            # Undo empties the caches of simulations, so it is used only if there is something to take back.
+            if any(is_undoable(path, self.before, failed) for path in paths):
+                with self.call.blender_time():
+                    # Undo reloads only what differs between two steps, so the failed state has to be a step as well.
+                    undo.push("Axiom: failed step")
+                    undo.step_back()
+                if remaining := self._confirm_checkpoint(leave=undo.step_forward, come_back=undo.step_back):
+                    remaining = self._undo_steps_of_script()
+                    drops_checkpoint = False
+            else:
+                remaining = self._restore_outside_undo()
             with self.call.blender_time():
                 undo.drop_checkpoint()  # The failed step goes with it, out of Redo's reach.
                 if not drops_checkpoint:

@@ -4,6 +4,7 @@ import io
 import itertools
 import os
 import shutil
+import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -78,6 +79,11 @@ def _without_save_handlers() -> Iterator[None]:
             handlers[:] = functions
 
 
+def can_be_recovered() -> bool:
+    """Whether anything would offer this Blender's scene after a crash: a panel, or a command that watches it."""
+    return bool(crashes.supervised_folder or not bpy.app.background)
+
+
 class WorkingCopy:
     """A copy of the open file as it is now, which stays on the disk while this object lives."""
 
@@ -85,14 +91,15 @@ class WorkingCopy:
     last_good: "WorkingCopy | None" = None
 
     def __init__(self, *, is_recoverable: bool) -> None:
+        """Only a copy that `is_recoverable` can be opened again, or be marked as good."""
         self.original = bpy.data.filepath
-        name = f"{crashes.SCENE if is_recoverable else 'scratch'}-{next(_numbers):09}.blend"
+        # So that the copies of two processes sort by age, even where the clock is coarse.
+        self._stamp = f"{time.time_ns():020}-{next(_numbers):09}"
         # If one disk is full or read-only, the other may do.
         places = [lambda: Path(bpy.app.tempdir), crashes.working_folder]
-        is_wanted_after_crash = is_recoverable and (crashes.supervised_folder or not bpy.app.background)
-        for find_folder in reversed(places) if is_wanted_after_crash else places:
+        for find_folder in reversed(places) if is_recoverable and can_be_recovered() else places:
             try:
-                self.path = find_folder() / name
+                self.path = find_folder() / f"copy-{self._stamp}.blend"
                 save_own_copy(self.path, keeps_paths=True)
                 break
             except (OSError, RuntimeError, AxiomError) as error:
@@ -100,10 +107,18 @@ class WorkingCopy:
         else:
             raise AxiomError(f"Axiom saves a copy of the file to see what a step changes, and could not: {cause}")
         self.size = self.path.stat().st_size
-        weakref.finalize(self, _remove, self.path)
+        self._removal = weakref.finalize(self, _remove, self.path)
         if is_recoverable:
             set_original_path(self.path, self.original)
-            WorkingCopy.last_good = self
+
+    def mark_as_good(self) -> "WorkingCopy":
+        """Makes this the copy that a crash comes back to."""
+        with suppress(OSError):
+            self.path = self.path.replace(self.path.with_name(f"{crashes.SCENE}-{self._stamp}.blend"))
+            self._removal.detach()
+            self._removal = weakref.finalize(self, _remove, self.path)
+        WorkingCopy.last_good = self
+        return self
 
     def duplicate(self, path: Path) -> None:
         try:

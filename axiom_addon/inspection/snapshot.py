@@ -96,10 +96,10 @@ class Snapshot:
         return _object_types()[self._object_types[uid]]
 
 
-def take_snapshot(*, is_recoverable: bool = False) -> Snapshot:
-    """With `is_recoverable`, this is the state that a crash would come back to."""
-    copy = WorkingCopy(is_recoverable=is_recoverable)
-    return Snapshot(copy.path)
+def take_snapshot(*, is_good: bool = False) -> Snapshot:
+    """With `is_good`, this is the state that a crash would come back to."""
+    copy = WorkingCopy(is_recoverable=is_good)
+    return Snapshot((copy.mark_as_good() if is_good else copy).path)
 
 
 def _names_of(items: Any) -> list[str]:

@@ -21,7 +21,6 @@ from ...transcript.entries import Entry, Exchange
 from .. import tools  # noqa: F401 - importing it registers the tools.
 from ..execution import second_blender
 from ..execution.approval_flow import ApprovalFlow
-from ..execution.call import REVIEW_QUESTION
 from ..execution.memory import CallerMemory
 from ..execution.pipeline import end_request
 from ..execution.recovery import RecoveryCopy
@@ -98,7 +97,7 @@ class CallQueue:
 
     def allow_the_rest(self, queued: QueuedCall) -> None:
         """Clients do not say when a job ends, so this holds for their next few minutes."""
-        if queued.request and queued.flow.question and queued.flow.question.question == REVIEW_QUESTION:
+        if queued.request and queued.flow.question and queued.flow.question.is_review:
             queued.request.memory.allowed_until = time.monotonic() + _ALLOWED_SECONDS
             queued.flow.answer(True)
 

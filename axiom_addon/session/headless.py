@@ -10,10 +10,13 @@ from typing import NoReturn
 import bpy
 
 from ...core.errors import AxiomError
+from ...storage import crashes
 from ...storage.rotation import release_claims
 from ..execution import second_blender
 from ..execution.newer_files import newer_blender_of
-from ..inspection.blend_copy import save_copy
+from ..execution.pixel_backup import restore_paint_from
+from ..inspection.blend.blocks import original_path_of
+from ..inspection.blend_copy import open_as_original, save_copy
 from ..jobs.job import Job
 from ..jobs.rendering import previews
 from ..worker_link.connection import worker
@@ -26,7 +29,14 @@ def blender_version() -> str:
 
 
 def open_scene(blend: Path | None) -> None:
-    """Opens the file. With None, keeps the factory scene that a new process starts with."""
+    """Opens the file. With None, keeps the factory scene that a new process starts with.
+
+    If this command's earlier Blender has died, this opens the scene from its last good step instead.
+    """
+    if last_good := crashes.supervised_folder and crashes.last_scene_in(crashes.supervised_folder):
+        open_as_original(last_good, original_path_of(last_good), runs_scripts=False)
+        restore_paint_from(last_good.parent)
+        return
     if blend is None:
         return
     if not blend.is_file():

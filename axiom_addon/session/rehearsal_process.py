@@ -1,6 +1,5 @@
 """The second Blender's side of a rehearsal. execution/second_blender.py starts it and sends it tasks."""
 
-import faulthandler
 import json
 import os
 import pickle
@@ -8,7 +7,6 @@ import queue
 import shutil
 import sys
 import threading
-import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +18,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json, Report
 from ...safety.policy import Policy
 from .. import tools  # noqa: F401 - importing it registers the tools.
+from ..execution import watchdog
 from ..execution.pipeline import StartedCall
 from ..execution.request import CallerOptions, Permissions, Request
 from ..execution.script import ScriptFailed
@@ -27,13 +26,9 @@ from ..execution.selection import Selection
 from ..execution.stand_in import CannotRehearse, OpenedCopy, StandIn
 from ..inspection.blend_copy import open_as_original
 from ..inspection.context import in_viewport, window_manager
-from ..inspection.snapshot import Snapshot, take_snapshot
-from ..inspection.space import evaluate
 from ..jobs.rendering import before_after
 
 IDLE_SECONDS = 300
-# Past the time limit, so that the guard gets to stop a loop itself, which gives a better report.
-_GRACE_SECONDS = 1.5
 _PICTURE_SECONDS = 60
 
 
@@ -42,21 +37,16 @@ class _Stage:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._trace = (folder / "trace").open("w")
-        faulthandler.enable(self._trace)
+        watchdog.start(folder)
         self._opening: Json = {}
         self._copy: OpenedCopy | None = None
-        self._snapshot_seconds = 0.0
 
     def open(self, task: Json) -> None:
         self._opening, self._copy = task, None
         with suppress(RuntimeError, OSError, KeyError, AxiomError):  # The next step's answer says so.
             self._load()
             with in_viewport():
-                started, as_saved = time.monotonic(), Snapshot(Path(task["open"]))
-                evaluate()
-                self._copy = OpenedCopy.of(as_saved, take_snapshot())
-            self._snapshot_seconds = time.monotonic() - started
+                self._copy = OpenedCopy.of(Path(task["open"]))
 
     def _load(self) -> None:
         task = self._opening
@@ -82,8 +72,6 @@ class _Stage:
         _adopt(task, stand_in)
         boxes = before_after.boxes_now() if task["pictures"] else {}
         note()
-        # An operator that never returns is out of Python's reach, but not of this watchdog's.
-        self._end_after(task["timeout"] + _GRACE_SECONDS + self._snapshot_seconds * (4 if task["pictures"] else 1))
         started = StartedCall(task["tool"], task["arguments"], _request(task, stand_in), seed=task["seed"])
         report, failure = started.result(), started.failure
         if isinstance(failure, CannotRehearse):
@@ -92,7 +80,7 @@ class _Stage:
         answer["is_unchanged"] = bool(stand_in.before and started.has_only_read and not report.changes)
         if task["pictures"] and report.status == "ok":
             note(finished=answer)
-            self._end_after(_PICTURE_SECONDS)
+            watchdog.end_after(_PICTURE_SECONDS)
             answer |= {"pictures": self._pictures(task["pictures"], report, boxes), "is_unchanged": False}
         return answer
 
@@ -106,9 +94,6 @@ class _Stage:
                 before_after.render(self._folder / f"{moment}.png", region)
                 names[moment] = f"{moment}.png"
         return names
-
-    def _end_after(self, seconds: float) -> None:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=self._trace)
 
     def _write(self, number: int, what: str, content: Json) -> None:
         (self._folder / f"{number}.{what}").write_text(json.dumps(content), encoding="utf-8")
@@ -125,7 +110,7 @@ class _Stage:
                 for earlier in self._folder.glob("[0-9]*.[as]*"):
                     earlier.unlink()
                 self._write(number, "answer", self.rehearse(number, task))
-                faulthandler.cancel_dump_traceback_later()
+                watchdog.stop_clock()
             elif not (waiting and "open" in waiting[0][1]):  # Otherwise the file has changed again already.
                 self.open(task)
 

@@ -19,7 +19,6 @@ from ...safety.policy import Policy
 from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
-from ..execution.call import REVIEW_QUESTION
 from ..execution.memory import CallerMemory
 from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
@@ -127,7 +126,9 @@ class Session:
         self._require_idle()
         request.memory = self._memory
         self.request, self.request_usage, self._request_number = request, Usage(), 0
-        self._queued = deque(_PendingCall(*step, seed=seed) for step, seed in itertools.zip_longest(steps, seeds))
+        self._queued = deque(
+            _PendingCall(tool, given, seed=seed) for (tool, given), seed in itertools.zip_longest(steps, seeds)
+        )
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
@@ -270,8 +271,9 @@ class Session:
             known = self._artist_edits.known
             pending.attempt(request)
             if asked := pending.question:
-                is_review = asked.question == REVIEW_QUESTION
-                self.question = Question(asked.question, asked.detail, False, pending.answer, is_review, asked.preview)
+                self.question = Question(
+                    asked.question, asked.detail, False, pending.answer, asked.is_review, asked.preview
+                )
             if not pending.started:
                 return
             pending.has_seen_scene = self._artist_edits.known is not known and not pending.started.has_job

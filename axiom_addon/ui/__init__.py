@@ -16,6 +16,7 @@ from . import (
     pictures,
     preferences,
     project_panels,
+    questions,
     step_commands,
     tweaking,
     undo_state,
@@ -43,7 +44,10 @@ _shortcuts: list[tuple[Any, Any]] = []
 
 def _properties() -> dict[str, Any]:
     fields = bpy.props.CollectionProperty(type=tweaking.AxiomField, options={"SKIP_SAVE"})
-    return {**composer.window_manager_properties(), **clients.window_manager_properties(), "axiom_fields": fields}
+    parts = (composer, clients, questions)
+    return {"axiom_fields": fields} | {
+        name: prop for part in parts for name, prop in part.window_manager_properties().items()
+    }
 
 
 def _translations() -> dict[str, Any]:

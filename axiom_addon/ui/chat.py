@@ -14,6 +14,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.settings import Settings, load_settings, save_settings
 from ...core.usage import Usage
+from ...storage import crashes
 from ...storage.conversations import StoredConversation, stored_for
 from ...storage.prompts import Draft
 from ...transcript.entries import Exchange
@@ -65,6 +66,8 @@ class Chat(PromptField):
         self.on_done: Callable[[], None] = lambda: None
         self.loaded_conversation: StoredConversation | None = None
         self._running: Exchange | None = None
+        # The conversation that a crash would come back to.
+        self._noted_path: Path | None = None
         self._needs_redraw = self._is_downloading = False
 
     @property
@@ -168,6 +171,9 @@ class Chat(PromptField):
     def save(self, changed: Exchange | None = None) -> None:
         try:
             self.conversation.save(changed)
+            if (path := self.conversation.path) and path != self._noted_path and not bpy.app.background:
+                crashes.note_conversation(path)
+                self._noted_path = path
         except OSError as error:
             self.problem = f"The conversation could not be stored, so it will not outlast Blender: {error}"
 

@@ -16,8 +16,9 @@ from .client_config import CLIENTS, over_http
 from .commands import command, registered
 from .exchange_view import draw_entry
 from .operators import reveal_sidebar
+from .questions import draw_question, draw_review, take_reply
 from .step_commands import OUTSIDE
-from .widgets import Pane, as_lines, button, translated
+from .widgets import Pane, button, translated
 
 # Drawing the whole window after each of a client's calls would slow them tenfold.
 _REDRAW_SECONDS = 0.3
@@ -133,22 +134,26 @@ class AXIOM_MT_clients(bpy.types.Menu):
 
 
 @command("Answer")
-def answer_client(number: int, yes: bool) -> None:
+def answer_client(number: int, yes: bool, to_the_rest: bool = False) -> None:
     """Answer Axiom's question"""
     # The number must match: the call that was shown may have been cancelled, and another may be asking now.
-    if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.number == number:
-        queued.flow.answer(yes)
+    if (queue := mcp_host.queue) and (queued := queue.asking()) and queued.number == number:
+        reply = take_reply()
+        if to_the_rest:
+            queue.allow_the_rest(queued)
+        else:
+            queued.flow.answer(yes, reply)
 
 
 def draw_client_question(pane: Pane) -> None:
     if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.flow.question:
         box = pane.box()
         box.dimmed().say("{client} asks:", client=queued.call.client_name)
-        box.say(queued.flow.question.question, "QUESTION")
-        box.buttons(
-            *(button("answer_client", text, number=queued.number, yes=text == "Allow") for text in ("Allow", "No"))
-        )
-        box.lines(as_lines(queued.flow.question.detail, is_code=True))
+        asked = queued.flow.question
+        if asked.is_review:
+            draw_review(box, asked.question, asked.detail, asked.preview, "answer_client", number=queued.number)
+        else:
+            draw_question(box, asked.question, asked.detail, "answer_client", number=queued.number)
 
 
 def _draw_state(pane: Pane, which: str) -> None:

@@ -8,6 +8,7 @@ from ...storage.prompts import Draft
 from . import reverting
 from .chat import chat, redraw, sidebars
 from .commands import FINISHED, command, registered, soon
+from .questions import take_reply
 
 CATEGORY = "Axiom"
 _MAX_TRIES_TO_SHOW = 50
@@ -134,10 +135,13 @@ def _step_has_blocked_window() -> bool:
 
 
 @command("Answer")
-def answer(yes: bool) -> None:
+def answer(yes: bool, to_the_rest: bool = False) -> None:
     """Answer Axiom's question"""
-    if chat.session:
-        chat.session.answer(yes)
+    reply = take_reply()
+    if chat.session and to_the_rest:
+        chat.session.allow_the_rest()
+    elif chat.session:
+        chat.session.answer(yes, reply)
 
 
 @command("Choose")

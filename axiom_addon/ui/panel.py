@@ -12,12 +12,14 @@ from .chat import chat
 from .clients import draw_client_question, draw_clients
 from .commands import command, registered
 from .composer import draw_composer
+from .crash_offer import draw_crash_offer
 from .exchange_view import draw_exchange, fold
 from .kept_buttons import draw_kept_buttons, kept
 from .operators import CATEGORY
 from .project_panels import draw_credits, draw_project, overview
+from .questions import draw_question, draw_review
 from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
-from .widgets import Button, Pane, as_lines, button, translated
+from .widgets import Button, Pane, button, translated
 
 _PAGE = 10
 # How many pages back the Earlier panel is.
@@ -81,18 +83,18 @@ def _spent() -> str:
 
 
 def _draw_questions(pane: Pane) -> None:
+    draw_crash_offer(pane)
     draw_client_question(pane)
     if asked := chat.confirmation:
         box = pane.box()
         box.text(asked.text, "QUESTION")
         box.buttons(*(button("choose", name, choice=name) for name in asked.choices), button("choose", "Cancel"))
     if question := chat.session and chat.session.question:
-        box = pane.box()
-        box.say(question.text, "QUESTION")
-        agreement = "Download" if question.is_download else "Allow"
-        box.buttons(button("answer", agreement, yes=True), button("answer", "No", yes=False))
-        if question.detail:  # Whole, however long: the user must see all that they allow.
-            box.lines(as_lines(question.detail, is_code=True))
+        if question.is_review:
+            draw_review(pane.box(), question.text, question.detail, question.preview, "answer")
+        else:
+            agreement = "Download" if question.is_download else "Allow"
+            draw_question(pane.box(), question.text, question.detail, "answer", agreement)
     elif progress := chat.session and chat.session.progress:
         pane.progress(*progress)
         if chat.trial:

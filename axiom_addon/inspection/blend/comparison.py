@@ -35,8 +35,8 @@ def differing(old: Values, new: Values) -> set[Path]:
 
 def _is_mere_holder(path: Path, value: Any) -> bool:
     """Blender makes an add-on's groups of properties when they are first read. What they hold has its own paths."""
-    if type(value) is Block and (layout := value.layout) and layout.name == "IDProperty":
-        assert isinstance(content := value.content, bytes)
+    layout, content = value if type(value) is Block else (None, None)
+    if layout and layout.name == "IDProperty" and isinstance(content, bytes):
         is_made_by_blender = path[-2:-1] != ("group",) or layout.read(content, "flag")[0] & _REGISTERED_BY_ADD_ON
         return bool(is_made_by_blender) and layout.read(content, "type") in _HOLDERS
     return type(value) is Order

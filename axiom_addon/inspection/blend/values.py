@@ -103,7 +103,7 @@ class _Walk:
         for index, (address, block) in enumerate(items):
             layout, content = block
             assert isinstance(content, bytes)
-            key = self._key(layout, content)
+            key: Any = self._key(layout, content)
             key = index if key is None else (key, index) if key in keys else key
             keys[key] = None
             item = (*path, key, SELECTION) if meanings.is_selection_attribute(key) else (*path, key)
