@@ -3,12 +3,14 @@
 import functools
 import numbers
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import bpy
+from mathutils import Color, Euler, Matrix, Quaternion, Vector
 
 from ...safety import rules, workload
 from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
@@ -37,6 +39,10 @@ _SCRIPT_DRIVER = Rule(
 _WATCHED_READS = mesh_validation.WATCHED_READS | stale_references.WATCHED_READS
 _STRUCT: Any = bpy.types.bpy_struct
 _COLLECTION: Any = bpy.types.bpy_prop_collection
+_BLENDER_DATA = (_STRUCT, _COLLECTION, bpy.types.bpy_prop_array)
+# These write through to the property that they were read from.
+_VALUES = (Vector, Euler, Quaternion, Matrix, Color)
+_READING_METHOD = re.compile(r"\w*get|keys|values|items|find|copy|to_\w+|select_set|hide_set|\w+ed")
 
 
 def _takes_path(parameters: Any) -> bool:
@@ -111,6 +117,7 @@ class BlenderGuard(Guard):
         self._touches = call.baseline.touch if call.baseline and not call.baseline.is_complete else None
         self.references = StaleReferences()
         self._stand_in = call.request.stand_in
+        self._has_libraries = bool(bpy.data.libraries)
         self._checked: set[tuple[Any, ...]] = set()
         self._expression_lines: dict[str, int | None] = {}
 
@@ -151,13 +158,21 @@ class BlenderGuard(Guard):
             self._checked.add(key)
 
     def check_reading(self, owner: Any, name: str) -> bool:
+        is_allowed_for_type = self._check_member(owner, name)
         if self._stand_in:
             self._stand_in.reading(owner, name)
+        if self._has_libraries and _is_method_that_may_edit(owner, name):
+            self._may_edit(owner)
+            return False
+        # What a copy lacks differs from one image to another.
+        return is_allowed_for_type and not (self._stand_in and isinstance(owner, bpy.types.Image))
+
+    def _check_member(self, owner: Any, name: str) -> bool:
         if isinstance(owner, _STRUCT):
             self._check_once(_rule_for_member, type(owner).bl_rna, name)
             if self._touches:
                 self._touches(owner)
-            return not (self._touches or (self._stand_in and isinstance(owner, bpy.types.Image)))
+            return not self._touches
         if isinstance(owner, _COLLECTION):  # All collections share one Python type.
             if not hasattr(_COLLECTION, name) and (rna := getattr(owner, "rna_type", None)):
                 self._check_once(_rule_for_member, rna, name)
@@ -170,7 +185,19 @@ class BlenderGuard(Guard):
                 self._check_once(_rule_for_member, rna, name)
         return True
 
+    def assigning_item(self, items: Any) -> Any:
+        self._may_edit(items)
+        return self.meshes.assigning_item(items)
+
+    def _may_edit(self, owner: Any) -> None:
+        if self._has_libraries:
+            held = owner.owner if isinstance(owner, _VALUES) else owner
+            datablock = datablock_of(held) if isinstance(held, _BLENDER_DATA) else None
+            if datablock and datablock.library and not isinstance(datablock, _OUTSIDE_UNDO):
+                self._call.linked.note(datablock)
+
     def check_writing(self, owner: Any, name: str) -> Any:
+        self._may_edit(owner)
         if not isinstance(owner, _STRUCT):
             return owner
         rna = type(owner).bl_rna
@@ -178,7 +205,7 @@ class BlenderGuard(Guard):
             self.enforce(rules.READ_ONLY, f"Setting {rna.identifier}.{name}")
         self._check_once(_rule_for_setting, rna, name)
         self.meshes.writing(owner, name)
-        if (datablock := datablock_of(owner)) and (datablock.library or isinstance(datablock, _OUTSIDE_UNDO)):
+        if isinstance(datablock := datablock_of(owner), _OUTSIDE_UNDO):
             self._call.outside_undo.note(datablock, owner, name)
             self._call.beyond_undo |= self._call.outside_undo.labels
         if isinstance(owner, bpy.types.Modifier | bpy.types.ParticleSettings | bpy.types.Driver):
@@ -293,6 +320,14 @@ class _CheckedSetter:
     def __setattr__(self, name: str, value: Any) -> None:
         self._check(self._owner, name, value)
         setattr(self._owner, name, value)
+
+
+def _is_method_that_may_edit(owner: Any, name: str) -> bool:
+    if not isinstance(owner, (*_BLENDER_DATA, *_VALUES)) or _READING_METHOD.fullmatch(name):
+        return False
+    if isinstance(owner, _STRUCT):  # Reading one of its properties can have effects of its own.
+        return name not in type(owner).bl_rna.properties and not isinstance(owner, bpy.types.Context)
+    return callable(getattr(owner, name, None))
 
 
 def _all_drivers() -> Iterator[Any]:

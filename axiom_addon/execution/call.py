@@ -17,6 +17,7 @@ from ...safety.policy import Policy
 from ..findings.step import Baseline
 from .budget import BudgetTracker
 from .finished_step import FinishedStep
+from .linked_data import LinkedData
 from .mesh_validation import MeshValidator
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .request import Request
@@ -60,6 +61,7 @@ class Call:
     # After a rollback, these functions take back what the tool wrote outside the scene.
     on_failure: list[Callable[[], None]] = field(default_factory=list)
     outside_undo: WritesOutsideUndo = field(default_factory=WritesOutsideUndo)
+    linked: LinkedData = field(default_factory=LinkedData)
     budget: BudgetTracker = field(default_factory=BudgetTracker)
     meshes: MeshValidator = field(default_factory=MeshValidator)
     # The undo steps that a tool with phases has made so far.

@@ -65,6 +65,8 @@ class Tool:
     @property
     def works_on_a_copy(self) -> bool:
         """Whether it needs nothing but the scene. Only such a tool is rehearsed."""
+        if TOOLS.get(self.name) is not self:  # The second Blender knows only the registered tools.
+            return False
         if self.effect == "reads":
             return self.name in _READING_ONLY_THE_SCENE
         return self.changes_scene and not self.has_phases and self.domain not in _DOMAINS_WITH_FILES
@@ -95,6 +97,8 @@ class Tool:
 
     def prepare(self, arguments: Any, call: Call) -> dict[str, Any]:
         """Checks all that can be checked without running, and returns the arguments as their annotated types."""
+        if call.request.stand_in and not self.works_on_a_copy:
+            raise CannotRehearse
         checked = self.checked(arguments)
         if self.preflight:
             self.preflight(call, **checked)
@@ -121,11 +125,8 @@ class Tool:
         return self.estimator(**given.arguments)
 
     def run(self, arguments: dict[str, Any]) -> Any:
-        if stand_in := current_call().request.stand_in:
-            if not self.works_on_a_copy:
-                raise CannotRehearse
-            if not self.preflight:
-                stand_in.calling_tool(self.domain, changes_scene=self.changes_scene)
+        if (stand_in := current_call().request.stand_in) and not self.preflight:
+            stand_in.calling_tool(self.domain, changes_scene=self.changes_scene)
         if (budget := current_call().budget).limits():
             for estimate in self.cost(arguments) or ():
                 budget.spend(estimate, self.name)

@@ -19,9 +19,10 @@ from ..inspection.pictures import new_picture_path
 from . import second_blender, stand_in
 from .call import Call
 from .pending import Pending, Progress
-from .registry import TOOLS, Tool, find_tool
+from .registry import Tool, find_tool
 from .second_blender import SavedScene
 from .selection import Selection
+from .simulations import has_caches_on_disk
 
 _POLL_SECONDS = 0.001
 _MEMORY_POLL_SECONDS = 0.02
@@ -88,8 +89,6 @@ def obstacle_to(tool: Tool, call: Call) -> str:
     if call.request.permissions.policy is Policy.PRIVILEGED and call.scripts:
         return "it is privileged"
     entries = [find_tool(name) for name, _ in call.batch] or [tool]
-    if TOOLS.get(tool.name) is not tool:  # A part of another tool.
-        return stand_in.OUTSIDE
     if call.lifts_rules or not all(entry.works_on_a_copy for entry in entries):
         return stand_in.OUTSIDE
     return ""
@@ -106,7 +105,7 @@ class Rehearsal(Pending):
             self._outcome = Outcome(doubt="a second Blender could not open a copy of the file")
         elif not saved.fits_in_memory:
             self._outcome = Outcome(doubt="the file is too large for the free memory")
-        elif stand_in.has_caches_on_disk():
+        elif has_caches_on_disk():
             self._outcome = Outcome(doubt="the file has a simulation that keeps its cache on the disk")
         else:
             self._task = _task(tool, arguments, call, saved) | {"pictures": pictures}

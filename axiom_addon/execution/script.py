@@ -78,7 +78,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
     guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted)
     code = compile_guarded(watch_item_assignments(watch_uses(_parse(source))), guard)
     namespace = _namespace(guard, tools, is_privileged)
-    namespace["__builtins__"] |= {ITEM_HOOK: call.meshes.assigning_item, USE_HOOK: guard.references.using}
+    namespace["__builtins__"] |= {ITEM_HOOK: guard.assigning_item, USE_HOOK: guard.references.using}
     if stand_in := call.request.stand_in:
         namespace["__builtins__"] |= stand_in.builtins()
         stand_in.starting_script()

@@ -21,6 +21,7 @@ from ..inspection.datablocks import RENDER_IMAGES, animated_uids
 from ..inspection.differences import SELECTION, differences
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
+from .simulations import has_simulations
 
 WINDOW = "it uses the window"
 OUTSIDE = "it reaches files, or something else outside the scene"
@@ -45,8 +46,6 @@ _EVALUATED_WORDS = """evaluated_get evaluated_depsgraph_get depsgraph evaluated_
     matrix_local matrix head tail dimensions bound_box ray_cast closest_point_on_mesh particles point_cache frame_set
     statistics"""
 _EVALUATED = frozenset(_EVALUATED_WORDS.split())
-_SIMULATING_MODIFIERS = ("CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT")
-_SIMULATING_NODES = ("SIMULATION_OUTPUT", "BAKE")
 # With no window, these can fail or crash where they would have worked.
 _WINDOW_OPERATORS = re.compile(r"bpy\.ops\.(view3d|screen|outliner|paint|sculpt|sculpt_curves|render)\.|knife_project")
 # What Blender says of a node or a render engine that belongs to an add-on.
@@ -77,20 +76,6 @@ def describe_original() -> Json:
     }
 
 
-def has_caches_on_disk() -> bool:
-    """Whether going to another frame may write files, or delete them."""
-    for owner in (*bpy.data.objects, *bpy.data.scenes):
-        world = getattr(owner, "rigidbody_world", None)
-        for item in (*getattr(owner, "modifiers", ()), *filter(None, [world])):
-            if getattr(item, "fluid_type", None) == "DOMAIN":
-                return True
-            surfaces = getattr(getattr(item, "canvas_settings", None), "canvas_surfaces", ())
-            for holder in (getattr(item, "particle_system", item), *surfaces):
-                if (cache := getattr(holder, "point_cache", None)) and (cache.use_disk_cache or cache.use_external):
-                    return True
-    return False
-
-
 @dataclass(frozen=True)
 class OpenedCopy:
     """What the second Blender has found out about the copy that it opened."""
@@ -106,15 +91,9 @@ class OpenedCopy:
         started, as_saved = time.perf_counter(), Snapshot(path)
         evaluate()
         as_opened = take_snapshot()
-        modifiers = (modifier for item in bpy.data.objects for modifier in item.modifiers)
-        has_simulations = (
-            any(scene.rigidbody_world for scene in bpy.data.scenes)
-            or any(modifier.type in _SIMULATING_MODIFIERS for modifier in modifiers)
-            or any(node.type in _SIMULATING_NODES for group in bpy.data.node_groups for node in group.nodes)
-        )
         lost = differences(as_saved, as_opened, among=animated_uids())
         has_lost_values = any(inner[1:2] != (SELECTION,) for inner in lost)
-        return cls(as_opened, has_simulations, has_lost_values, time.perf_counter() - started)
+        return cls(as_opened, has_simulations(), has_lost_values, time.perf_counter() - started)
 
 
 @dataclass

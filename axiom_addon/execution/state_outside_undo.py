@@ -1,6 +1,7 @@
 """Saves and restores what undo ignores: 3D cursors, tool settings, windows' scenes, and a script's writes to more."""
 
 import functools
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -48,24 +49,26 @@ class StateOutsideUndo:
         }
         self._windows = _scenes_shown()
 
-    def _differences(self) -> list[tuple[str, Any, str, Any]]:
-        return [
-            (label, owner, name, self._values[key])
-            for scene in bpy.data.scenes
-            for label, owner, name in _settings(scene)
-            if (key := (scene.session_uid, name)) in self._values and self._values[key] != _copy(owner, name)
-        ]
+    def _differences(self) -> Iterator[tuple[str, Any, str, Any]]:
+        """Lazy, since restoring one value can change the next: the cursor's rotation follows its mode."""
+        for scene in bpy.data.scenes:
+            for label, owner, name in _settings(scene):
+                if (key := (scene.session_uid, name)) in self._values and self._values[key] != _copy(owner, name):
+                    yield label, owner, name, self._values[key]
 
     def changed(self) -> set[str]:
         return {label for label, *_ in self._differences()}
 
     def is_changed(self) -> bool:
-        return bool(self._differences()) or self._windows != _scenes_shown()
+        return bool(self.changed()) or self._windows != _scenes_shown()
 
-    def restore(self) -> None:
+    def restore_settings(self) -> None:
         for _, owner, name, value in self._differences():
             with suppress(TypeError, ValueError):  # Blender takes back no empty set. What remains is reported.
                 setattr(owner, name, value)
+
+    def restore(self) -> None:
+        self.restore_settings()
         for window, (scene_name, layer_name) in zip(window_manager().windows, self._windows, strict=False):
             if window.scene.name != scene_name and scene_name in bpy.data.scenes:
                 window.scene = bpy.data.scenes[scene_name]
@@ -74,7 +77,7 @@ class StateOutsideUndo:
 
 
 class WritesOutsideUndo:
-    """The values that a script overwrites in linked data, brushes and the interface, which undo leaves as they are."""
+    """The values that a script overwrites in brushes, palettes and the interface, which undo leaves as they are."""
 
     def __init__(self) -> None:
         # By the datablock's kind, its session_uid, the path from it to the struct, and the property's name.

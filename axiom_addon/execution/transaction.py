@@ -21,7 +21,7 @@ from ..inspection.context import in_viewport
 from ..inspection.differences import differences, edits, is_undoable
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
-from . import change_history, second_blender, undo
+from . import change_history, second_blender, simulations, undo
 from .call import Call
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode, flush_edit_mode
@@ -123,7 +123,9 @@ class Transaction:
             self.checkpoint_is_duplicate = (
                 _last_recorded is not None and not edits(_last_recorded, self.before) and undo.can_step_back()
             )
-            if not self.checkpoint_is_duplicate and undo_was_on and self.mode.name in _PROBED_MODES:
+            # Undo would empty a simulation's cache, which is worse than one Ctrl+Z that does nothing.
+            can_probe = undo_was_on and self.mode.name in _PROBED_MODES
+            if not self.checkpoint_is_duplicate and can_probe and not simulations.has_simulations():
                 self.checkpoint_is_duplicate = self._previous_step_is_same()
         with call.blender_time(), in_viewport():
             if not call.continues_in_current_mode:
@@ -175,6 +177,7 @@ class Transaction:
         with in_viewport():
             self.outside_undo.restore()
             self.call.outside_undo.restore()
+            self.call.linked.restore()
             self.pixels.restore()
             with self.call.blender_time():
                 self._enter_comparable_mode()
@@ -182,7 +185,22 @@ class Transaction:
             if restore_poses(self.before, now):
                 evaluate()
                 now = take_snapshot()
-        return self.pixels.added_to(compare(self.before, now))
+        return self._with_unsaved_data(compare(self.before, now))
+
+    def _with_unsaved_data(self, changes: Changes) -> Changes:
+        """Adds the changes to what no saved file holds."""
+        return self.call.linked.added_to(self.pixels.added_to(changes))
+
+    def _restore_simulations(self) -> Changes:
+        """After an undo that restored all else. Returns what still differs from the start."""
+        played = self._baseline.layout
+        with in_viewport():
+            if not (simulations.has_simulations() and simulations.out_of_place(played)):
+                return Changes()
+            with self.call.blender_time():
+                simulations.play_again(self.call.deadline.seconds)
+            remaining = self._restore_outside_undo()
+            return remaining or Changes(modified={name: ["simulation"] for name in simulations.out_of_place(played)})
 
     def measure(self) -> Changes:
         with in_viewport():
@@ -204,7 +222,7 @@ class Transaction:
         if self.call.request.artist_edits:
             self.call.request.artist_edits.protect(self.before, self._paths)
         self._checker = StepChecker(self._baseline, self._after, aspects_in(self._paths), self.call.scripts)
-        return self.pixels.added_to(listed(self._paths, self.before, self._after))
+        return self._with_unsaved_data(listed(self._paths, self.before, self._after))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
@@ -215,6 +233,9 @@ class Transaction:
                 report.findings += self._checker.findings()
         self.call.beyond_undo |= self.outside_undo.changed()
         self._save_lost_pixels()
+        for item in self.call.linked.edited():
+            message = f"{item.name} is linked from {item.library.name}, so this change will not be saved or undone."
+            self.call.warn("not_undoable", item.name, message)
         lasting = {path for path in self._paths if not is_undoable(path, self.before, self._after)}
         if not self.call.beyond_undo:
             self.call.beyond_undo |= listed(lasting, self.before, self._after).labels()
@@ -276,6 +297,7 @@ class Transaction:
                     drops_checkpoint = False
             else:
                 remaining = self._restore_outside_undo()
+            remaining = remaining or self._restore_simulations()
             with self.call.blender_time():
                 undo.drop_checkpoint()  # The failed step goes with it, out of Redo's reach.
                 if not drops_checkpoint:
@@ -305,7 +327,7 @@ class Transaction:
             if call.request.artist_edits:
                 call.request.artist_edits.forget_step(step)
         call.beyond_undo -= self.outside_undo.changed()
-        remaining, _last_recorded = self._restore_outside_undo(), None
+        remaining, _last_recorded = self._restore_outside_undo() or self._restore_simulations(), None
         self._return_to(self.mode)
         report = call.report
         report.changes, report.findings, report.audit.undo_step = Changes(), [], None

@@ -37,7 +37,7 @@ class Trial:
             if self._stand_in.has_acted and not self.call.is_read_only:  # It will run for real in any case.
                 return Changes()
             self._stand_in.has_acted |= bool(self.call.beyond_undo or self._outside_undo.is_changed())
-            return self._pixels.added_to(compare(self.before, take_snapshot()))
+            return self.call.linked.added_to(self._pixels.added_to(compare(self.before, take_snapshot())))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         self.call.report.changes = changes

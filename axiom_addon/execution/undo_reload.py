@@ -15,6 +15,7 @@ import bpy
 
 from ..inspection.context import borrowed
 from ..inspection.datablocks import data_kinds, session_uids
+from .state_outside_undo import StateOutsideUndo
 
 _present: set[int] = set()
 _history_holds_freed = False
@@ -53,6 +54,7 @@ def _before_undo(*_: Any) -> None:
     if _history_holds_freed:
         preferences: Any = bpy.context.preferences
         _reloading.enter_context(borrowed(preferences.edit, use_global_undo=False))  # Then Blender reuses nothing.
+        _reloading.callback(StateOutsideUndo().restore_settings)  # A reload puts the 3D cursor at the origin.
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

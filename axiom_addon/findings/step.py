@@ -69,7 +69,7 @@ class Baseline:
             self._take_over(Baseline._latest)
         Baseline._latest = self if reads_values else None
         self._seconds_left = BASELINE_SECONDS
-        self._unread = self._users.keys() - self.values.keys() - snapshot.linked
+        self._unread = (self._users.keys() & snapshot.datablocks.keys()) - self.values.keys()
         for kind in sorted(REMEMBERED, key=lambda kind: kind == "meshes"):  # The costly ones last.
             if len(unread := self._unread & snapshot.names[kind].keys()) <= _MAX_READ_AHEAD:
                 for item in found_by_uid(kind, unread):
@@ -101,7 +101,7 @@ class Baseline:
             self._unread.remove(uid)
             # A failed read must never stop the step. The datablock is reported later as unchecked.
             with suppress(AttributeError, TypeError, ValueError, LookupError, RuntimeError):
-                functions = REMEMBERED[self.snapshot.kind_of(uid) or ""]
+                functions = REMEMBERED[kind_of(item)]
                 self.values[uid] = {function: function(item) for function in functions}
             self._seconds_left -= time.perf_counter() - started
 

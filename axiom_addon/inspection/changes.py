@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from ...core.report import Changes
-from .datablocks import type_of_kind
+from .datablocks import label_of
 from .differences import SELECTION, Path, differences, edits
 from .snapshot import Snapshot
 
@@ -44,12 +44,11 @@ def listed(paths: set[Path], before: Snapshot, after: Snapshot) -> Changes:
     changes = Changes()
     for kind in sorted(after.names, key=lambda kind: kind != "objects"):
         old, new = before.names[kind], after.names[kind]
-        prefix = "" if kind == "objects" else f"{type_of_kind(kind).name}: "
-        changes.added += sorted(prefix + new[uid] for uid in came_or_went & new.keys())
-        changes.removed += sorted(prefix + old[uid] for uid in came_or_went & old.keys())
+        changes.added += sorted(label_of(kind, new[uid]) for uid in came_or_went & new.keys())
+        changes.removed += sorted(label_of(kind, old[uid]) for uid in came_or_went & old.keys())
         for uid in sorted(aspects.keys() & old.keys() & new.keys()):
             if aspects[uid]:
-                changes.modified[prefix + new[uid]] = sorted(aspects[uid])
+                changes.modified[label_of(kind, new[uid])] = sorted(aspects[uid])
     for snapshot in (before, after):
         names = snapshot.names["objects"]
         changes.types |= {names[uid]: snapshot.object_type(uid) for uid in {*aspects, *came_or_went} & names.keys()}

@@ -43,6 +43,11 @@ def found_by_uid(kind: str, wanted: Set[int]) -> list[Any]:
     return [] if wanted.isdisjoint(uids) else [item for uid, item in zip(uids, items, strict=True) if uid in wanted]
 
 
+def label_of(kind: str, name: str) -> str:
+    """How a report names a datablock."""
+    return name if kind == "objects" else f"{type_of_kind(kind).name}: {name}"
+
+
 def kind_of(item: Any) -> str:
     return next(kind for kind in all_kinds() if isinstance(item, getattr(bpy.types, type_of_kind(kind).identifier)))
 

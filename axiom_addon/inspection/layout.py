@@ -1,6 +1,6 @@
 """Where every object of the scene is, as arrays. Reading them takes a millisecond for each thousand objects."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import bpy
@@ -14,6 +14,7 @@ from .space import WITH_GEOMETRY
 Array = NDArray[Any]
 
 
+@cache
 def type_codes() -> dict[str, int]:
     prop: Any = bpy.types.Object.bl_rna.properties["type"]
     return {entry.identifier: entry.value for entry in prop.enum_items}

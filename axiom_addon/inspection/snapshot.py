@@ -15,6 +15,10 @@ from .blend.values import Values, values_of
 from .blend_copy import WorkingCopy
 from .datablocks import all_kinds, found_by_uid, session_uids
 from .digest import read_all
+from .layout import type_codes
+
+# By its library's name and its own, the first session_uid of each linked datablock. Undo can link it anew.
+_linked_uids: dict[tuple[bytes, bytes], int] = {}
 
 
 class Datablock:
@@ -49,8 +53,6 @@ class Snapshot:
         self._uids: dict[int, int] = {}
         # Linked datablocks are not in the file, and so not here.
         self.datablocks: dict[int, Datablock] = {}
-        objects = bpy.data.objects
-        self._object_types = dict(zip(session_uids(objects), read_all(objects, "type", "i4").ravel(), strict=True))
         self._read(path, self._read_names())
         Snapshot._latest = self
 
@@ -59,13 +61,18 @@ class Snapshot:
         found = {}
         for kind in all_kinds():
             items = getattr(bpy.data, kind)
-            names = self.names[kind] = dict(zip(session_uids(items), _names_of(items), strict=True))
-            libraries = [item.library for item in items] if bpy.data.libraries else [None] * len(names)
+            uids, names = session_uids(items), list(items.keys())
             code = _code_of(items[0].id_type) if names else b""
-            for (uid, name), library in zip(names.items(), libraries, strict=True):
-                found[_encoded(library.name) if library else b"", code + _encoded(name)] = uid
+            keys = [(b"", code + _encoded(name)) for name in names]
+            for index, library in enumerate(item.library for item in items) if bpy.data.libraries else ():
                 if library:
-                    self.linked.add(uid)
+                    keys[index] = (_encoded(library.name), keys[index][1])
+                    uids[index] = _linked_uids.setdefault(keys[index], uids[index])
+                    self.linked.add(uids[index])
+            self.names[kind] = dict(zip(uids, names, strict=True))
+            found.update(zip(keys, uids, strict=True))
+        types = read_all(bpy.data.objects, "type", "i4").ravel().tolist()
+        self._object_types = dict(zip(self.names["objects"], types, strict=True))
         return found
 
     def _read(self, path: Path, uids_by_name: dict[tuple[bytes, bytes], int]) -> None:
@@ -93,20 +100,13 @@ class Snapshot:
         return next((kind for kind, names in self.names.items() if uid in names), None)
 
     def object_type(self, uid: int) -> str:
-        return _object_types()[self._object_types[uid]]
+        return next(name for name, code in type_codes().items() if code == self._object_types[uid])
 
 
 def take_snapshot(*, is_good: bool = False) -> Snapshot:
     """With `is_good`, this is the state that a crash would come back to."""
     copy = WorkingCopy(is_recoverable=is_good)
     return Snapshot((copy.mark_as_good() if is_good else copy).path)
-
-
-def _names_of(items: Any) -> list[str]:
-    try:
-        return list(items.keys())
-    except UnicodeDecodeError:  # An old file can have a name in another encoding.
-        return [item.name for item in items]
 
 
 def _encoded(name: str) -> bytes:
@@ -118,9 +118,3 @@ def _code_of(id_type: str) -> bytes:
     """The two letters that start the stored name of each datablock of this type."""
     prop: Any = bpy.types.ID.bl_rna.properties["id_type"]
     return int(prop.enum_items[id_type].value).to_bytes(2, "little")
-
-
-@functools.cache
-def _object_types() -> dict[int, str]:
-    prop: Any = bpy.types.Object.bl_rna.properties["type"]
-    return {item.value: item.identifier for item in prop.enum_items}

@@ -33,7 +33,7 @@ class ExportedTools(ModuleType):
         self._request = Request(
             "exported script",
             Permissions(timeout=_TIMEOUT_SECONDS),
-            CallerOptions(waits_for_docs=True, waits_for_renders=True),
+            CallerOptions(waits_for_docs=True, waits_for_renders=True, rehearses=False),
         )
         for entry in catalog():
             setattr(self, entry["name"], partial(self._call, find_tool(entry["name"])))

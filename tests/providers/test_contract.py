@@ -217,7 +217,7 @@ def test_a_full_context_is_shortened_then_summarised(server, provider, photo):
 
 
 def test_an_overflow_that_only_the_server_sees_is_recovered_from(server, provider):
-    wordy = Reply(calls=calling("execute_code", code="print(*range(1000, 2000))").calls, reasoning="Hm.")
+    wordy = Reply(calls=calling("execute_code", code="print(*range(1000, 1900))").calls, reasoning="Hm.")
     server.script = [wordy, wordy, wordy, Fault("overflow"), Reply("Done.")]
     chat = chat_with(server, provider)
     assert (chat.ask("count")["status"], server.rejections) == ("ok", []), chat.events[-1]

@@ -15,11 +15,11 @@ from .fingerprint import fingerprint
 memory = CallerMemory()
 
 
-def call(tool, /, *, request=None, named_paths=(), **arguments):
+def call(tool, /, *, request=None, named_paths=(), rehearses=False, **arguments):
+    """Here and in `run`, a step is not rehearsed unless a test asks, so that a failure tests the real rollback."""
     words = tuple(map(str, named_paths))
-    made = request or Request(
-        "test", Permissions(user_words=words), CallerOptions(waits_for_docs=True, waits_for_renders=True), memory
-    )
+    options = CallerOptions(waits_for_docs=True, waits_for_renders=True, rehearses=rehearses)
+    made = request or Request("test", Permissions(user_words=words), options, memory)
     report = call_tool(tool, arguments, made).to_json()
     if not request:
         end_request(made)
@@ -34,7 +34,7 @@ def succeed(tool, /, **arguments):
 
 def run(code, policy="normal", *, timeout=30, user_words=(), named_paths=(), caller=None, **options):
     permissions = Permissions(Policy(policy), timeout=timeout, user_words=user_words, named_paths=named_paths)
-    request = Request("test", permissions, CallerOptions(**options), caller or memory)
+    request = Request("test", permissions, CallerOptions(**{"rehearses": False} | options), caller or memory)
     report = call("execute_code", request=request, code=textwrap.dedent(code))
     end_request(request)
     return report

@@ -102,6 +102,8 @@ def _means_the_same(layout: Layout, field: Field, old: bytes, new: bytes) -> boo
         tolerance = _BONE_TOLERANCE if layout.name == "Bone" else 0
         if all(abs(a - b) <= tolerance for a, b in zip(array("f", first), array("f", second), strict=True)):
             return True
+    if field.path == ("trail_count",):  # It starts at 0, which undo turns into 1.
+        return max(int.from_bytes(value, "little") for value in (first, second)) <= 1
     # An automatic texture space follows from the shape.
     has_texture_space = field.path in (("loc",), ("size",)) and ("texflag",) in layout.by_path
     return has_texture_space and bool(layout.read(new, "texflag")[0] & 1)
