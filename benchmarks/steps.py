@@ -91,8 +91,6 @@ def main() -> None:
     print(f"Blender {bpy.app.version_string}. Medians of {REPEATS}, in ms: the whole step (the window stands still)")
     files = {Path(path).name: partial(bpy.ops.wm.open_mainfile, filepath=path) for path in sys.argv[1:]}
     for name, furnish in (files | SCENES).items():
-        if os.environ.get("ONLY", "") not in name:
-            continue
         bpy.ops.wm.read_homefile(use_factory_startup=True)
         furnish()
         bpy.context.scene.collection.objects.link(bpy.data.objects.new("Probe", None))

@@ -27,8 +27,7 @@ _EXIT_SECONDS = 10
 
 
 class HeadlessBlender:
-    """The headless Blender of `axiom mcp --headless`. If it dies, the next call starts another, which goes on from the
-    last good step.
+    """The headless Blender of `axiom mcp --headless`. If it dies, another goes on from the last good step.
 
     It is a child process that runs the same command with --host-in, which leads to `scene_commands.mcp_host_command`.
     """
@@ -64,7 +63,10 @@ class HeadlessBlender:
         if report["status"] == "error" and report["hints"][0:1] and report["hints"][0].startswith(CLOSED):
             with suppress(subprocess.TimeoutExpired):
                 await asyncio.to_thread(process.wait, _EXIT_SECONDS)
-            if fatal := crashes.report_of_fatal_step(working_folder_of_host(self._folder), process.returncode):
+            fatal = crashes.report_of_fatal_step(working_folder_of_host(self._folder), process.returncode)
+            if process is self._process and process.poll() is not None:
+                self._start()
+            if fatal:
                 return {name: value for name, value in fatal.items() if name != "tool"}
         return report
 

@@ -1,6 +1,7 @@
 """Checked versions of standard functions that would read attributes, wait or log unseen by the guard."""
 
 import functools
+import random
 import re
 import string
 import time
@@ -11,6 +12,7 @@ from typing import Any
 from .guard_protocol import GuardProtocol
 
 _FIELD_STEP = re.compile(r"\.([^.\[]+)|\[([^\]]+)\]")
+_SEEDED_BY_THE_SYSTEM = ("random.seed", "numpy.random.seed", "numpy.random.default_rng")
 
 
 def checked_version(dotted: str, real: Any, guard: GuardProtocol) -> Any:
@@ -33,6 +35,8 @@ def checked_version(dotted: str, real: Any, guard: GuardProtocol) -> Any:
     def wraps(wrapped: Any) -> Callable[[Any], Any]:
         return lambda wrapper: real(wrapped, ("__name__", "__doc__"), ())(guard.writing(wrapper, "__name__"))
 
+    if dotted in _SEEDED_BY_THE_SYSTEM:  # Seeded from the step's own numbers, a rehearsal and the real run agree.
+        return lambda *args, **kwargs: real(*args, **kwargs) if args or kwargs else real(random.getrandbits(32))
     if dotted in ("itertools.count", "itertools.cycle", "itertools.repeat"):
         return lambda *args, **kwargs: guard.paced(real(*args, **kwargs))
     if dotted.startswith("logging.") and callable(real):

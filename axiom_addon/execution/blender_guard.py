@@ -198,8 +198,11 @@ class BlenderGuard(Guard):
 
     def check_writing(self, owner: Any, name: str) -> Any:
         self._may_edit(owner)
-        if not isinstance(owner, _STRUCT):
-            return owner
+        target = self._checked_target(owner, name) if isinstance(owner, _STRUCT) else owner
+        is_in_file = isinstance(owner, _STRUCT) or (isinstance(owner, _VALUES) and owner.owner is not None)
+        return self._stand_in.watching_write(owner, target) if self._stand_in and is_in_file else target
+
+    def _checked_target(self, owner: Any, name: str) -> Any:
         rna = type(owner).bl_rna
         if self._is_read_only:
             self.enforce(rules.READ_ONLY, f"Setting {rna.identifier}.{name}")

@@ -123,7 +123,17 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         failure = ScriptFailure(error, parse_script(source), guard.last_owners)
         failed = ScriptFailed(_format_traceback(error, source), failure.line)
         failed.hints = [capped(hint) for hint in hints_for(failure)]
+        failed.hints += _hint_of_lost_objects(failed.hints, call)
     return guard.stopped if isinstance(guard.stopped, TimedOut) else failed
+
+
+def _hint_of_lost_objects(hints: list[str], call: Call) -> list[str]:
+    """Hints describe the scene at the failing line, and so can name objects that the rollback then removes."""
+    earlier = call.baseline.snapshot.names["objects"] if call.baseline else None
+    made = [item.name for item in bpy.data.objects if earlier is not None and item.session_uid not in earlier]
+    if not (named := [repr(name) for name in made if any(repr(name) in hint for hint in hints)]):
+        return []
+    return [capped(f"{', '.join(named)}, which this step made, will be gone again. Send the whole script once more.")]
 
 
 def _script_lines(error: BaseException) -> list[int]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from mathutils import Color, Euler, Quaternion, Vector
 
 from ...core.report import Json
 from ...safety.policy import Stopped
@@ -32,6 +33,7 @@ _SESSION = "it uses values that only the running Blender has"
 _POSE = "the file has a pose that is not keyed, or values that drivers work out in Python"
 
 _TYPES: Any = bpy.types
+_UNKNOWN = object()
 # For each type: the members that are not the same in a copy, and why.
 _DOUBTED = (
     (_TYPES.Context, "window window_manager screen workspace area region region_data space_data copy", WINDOW),
@@ -141,6 +143,10 @@ class StandIn:
         if not has_member(rna.identifier, name):
             self.missing.add((rna.identifier, name))
 
+    def watching_write(self, owner: Any, target: Any) -> Any:
+        """Returns what to write to in place of `target`. Once a value has changed, the file need not be compared."""
+        return target if self.has_acted else _WatchedWrite(owner, target, self)
+
     def naming(self, dotted: str) -> None:
         self._doubt_if(dotted == "bpy.app.background" and self.original["has_window"], WINDOW)
         if dotted.startswith("bpy.ops.") and dotted.count(".") == 3:
@@ -181,6 +187,29 @@ class StandIn:
             return dir(*owner)
 
         return {"hasattr": watched_hasattr, "dir": watched_dir}
+
+
+class _WatchedWrite:
+    def __init__(self, owner: Any, target: Any, stand_in: StandIn) -> None:
+        vars(self).update(_owner=owner, _target=target, _stand_in=stand_in)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._target, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        earlier = _plain(getattr(self._owner, name, None))
+        setattr(self._target, name, value)
+        self._stand_in.has_acted |= earlier is _UNKNOWN or _plain(value) != earlier
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._target, name)
+
+
+def _plain(value: Any) -> Any:
+    """A value that is safe to compare, and that stays as it is when the property changes."""
+    if isinstance(value, Vector | Euler | Quaternion | Color | tuple | list):
+        return tuple(map(_plain, value[:]))
+    return value if isinstance(value, str | int | float | None | _TYPES.bpy_struct) else _UNKNOWN
 
 
 def has_member(type_name: str, name: str) -> bool:

@@ -63,8 +63,9 @@ class Baseline:
         self.in_scenes = frozenset(uid for scene in bpy.data.scenes for uid in session_uids(scene.objects))
         self.values: dict[int, dict[Callable[..., Any], Any]] = {}
         self._users: dict[int, int] = {}
-        for items in (getattr(bpy.data, kind) for kind in REMEMBERED if reads_values):
-            self._users |= zip(session_uids(items), read_all(items, "users", "i4").ravel().tolist(), strict=True)
+        for kind in REMEMBERED if reads_values else ():
+            counts = read_all(getattr(bpy.data, kind), "users", "i4").ravel().tolist()
+            self._users |= zip(snapshot.names[kind], counts, strict=True)
         if Baseline._latest and reads_values:
             self._take_over(Baseline._latest)
         Baseline._latest = self if reads_values else None
@@ -80,8 +81,9 @@ class Baseline:
         if not (values := {uid: found for uid, found in earlier.values.items() if uid in new}):
             return
         changed = {uid for uid, state in new.items() if old.get(uid) is not state}
-        used = [item for kind in _USED_KINDS for item in found_by_uid(kind, changed)]
-        changed.update(user.session_uid for users in bpy.data.user_map(subset=used).values() for user in users)
+        names = self.snapshot.names
+        if used := [item for kind in _USED_KINDS for item in found_by_uid(kind, changed & names[kind].keys())]:
+            changed.update(user.session_uid for users in bpy.data.user_map(subset=used).values() for user in users)
         self.values = {
             uid: found
             for uid, found in values.items()

@@ -2,7 +2,7 @@
 
 from . import step_marks
 from .blend import dna
-from .blend.comparison import differing
+from .blend.comparison import differ_only_in_noise, differing
 from .datablocks import KINDS_OUTSIDE_UNDO, animated_uids, type_of_kind
 from .snapshot import Snapshot
 
@@ -84,13 +84,17 @@ _FRAMES = {"cfra": "frame_current", "subframe": "frame_subframe", "sfra": "frame
 def differences(before: Snapshot, after: Snapshot, among: set[int] | None = None) -> set[Path]:
     """With `among`, only those datablocks are looked into."""
     paths: set[Path] = set()
+    states = after.datablocks
+    suspects = {uid for uid, state in before.datablocks.items() if states.get(uid, state) is not state}
+    suspects &= suspects if among is None else among
+    keeps_addresses = bool(suspects) and not after.at_reused_addresses(before)
     for kind, old in before.names.items():
         new = after.names[kind]
         if old.keys() != new.keys():
             paths |= {(uid,) for uid in old.keys() ^ new.keys() if not _is_blenders_own(kind, uid, before, after)}
-        for uid in old if among is None else among & old.keys():
-            first, second = before.datablocks.get(uid), after.datablocks.get(uid)
-            if first is not second and first and second:
+        for uid in suspects & old.keys():
+            first, second = before.datablocks[uid], states[uid]
+            if not (keeps_addresses and differ_only_in_noise(first.stored, second.stored)):
                 paths.update(filter(None, (_named(kind, uid, path) for path in differing(first.values, second.values))))
     # An object that came or went did so in its collections and view layers too.
     return {path for path in paths if len(path) == 1 or path[:1] not in paths}
@@ -110,8 +114,6 @@ def _named(kind: str, uid: int, path: Path) -> Path | None:
         # Where an object is and whether it shows are stored with the collection and the view layer.
         case ("gobject", int(member), *rest) | ("master_collection", "gobject", int(member), *rest):
             return (member, "collections", uid, *rest)
-        case ("gobject", "order") | ("master_collection", "gobject", "order"):
-            return None
         case ("view_layers", layer, "object_bases", member, *rest):
             aspect = SELECTION if dna.SELECTION in rest else "visibility"
             return (member, aspect, uid, layer) if "flag" in rest else None

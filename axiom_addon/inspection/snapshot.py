@@ -18,7 +18,7 @@ from .digest import read_all
 from .layout import type_codes
 
 # By its library's name and its own, the first session_uid of each linked datablock. Undo can link it anew.
-_linked_uids: dict[tuple[bytes, bytes], int] = {}
+_linked_uids: dict[tuple[str, str], int] = {}
 
 
 class Datablock:
@@ -49,24 +49,25 @@ class Snapshot:
         # For each kind, such as "objects", the name of each datablock.
         self.names: dict[str, dict[int, str]] = {}
         self.linked: set[int] = set()
-        # The address that each datablock has in the file.
+        # By the address that each datablock has in the file.
         self._uids: dict[int, int] = {}
+        self._stored: dict[int, Stored] = {}
         # Linked datablocks are not in the file, and so not here.
         self.datablocks: dict[int, Datablock] = {}
         self._read(path, self._read_names())
         Snapshot._latest = self
 
-    def _read_names(self) -> dict[tuple[bytes, bytes], int]:
+    def _read_names(self) -> dict[tuple[str, str], int]:
         """Returns each session_uid under the names that the file has for the datablock's library and for itself."""
-        found = {}
+        found: dict[tuple[str, str], int] = {}
         for kind in all_kinds():
             items = getattr(bpy.data, kind)
-            uids, names = session_uids(items), list(items.keys())
-            code = _code_of(items[0].id_type) if names else b""
-            keys = [(b"", code + _encoded(name)) for name in names]
+            uids, names = session_uids(items), items.keys()
+            code = _code_of(items[0].id_type) if names else ""
+            keys = [("", code + name) for name in names]
             for index, library in enumerate(item.library for item in items) if bpy.data.libraries else ():
                 if library:
-                    keys[index] = (_encoded(library.name), keys[index][1])
+                    keys[index] = (library.name, keys[index][1])
                     uids[index] = _linked_uids.setdefault(keys[index], uids[index])
                     self.linked.add(uids[index])
             self.names[kind] = dict(zip(uids, names, strict=True))
@@ -75,26 +76,32 @@ class Snapshot:
         self._object_types = dict(zip(self.names["objects"], types, strict=True))
         return found
 
-    def _read(self, path: Path, uids_by_name: dict[tuple[bytes, bytes], int]) -> None:
+    def _read(self, path: Path, uids_by_name: dict[tuple[str, str], int]) -> None:
         latest = Snapshot._latest
-        known = latest.datablocks if latest else {}
-        found = {}
-        for library, stored in read_datablocks(path, {item.stored.address: item.stored for item in known.values()}):
+        known, uids, datablocks = latest.datablocks if latest else {}, self._uids, self.datablocks
+        for library, stored in read_datablocks(path, latest._stored if latest else {}):
+            self._stored[stored.address] = stored
             if uid := uids_by_name.get((library, stored.name)):
-                self._uids[stored.address] = uid
+                uids[stored.address] = uid
                 if not library:
-                    found[uid] = stored
-        outdated = self._users_of_reused_addresses(latest) if latest and not known.keys().isdisjoint(found) else ()
-        for uid, stored in found.items():
-            is_same = uid in known and known[uid].stored is stored and uid not in outdated
-            self.datablocks[uid] = known[uid] if is_same else Datablock(stored, self._uids)
+                    earlier = known.get(uid)
+                    datablocks[uid] = earlier if earlier and earlier.stored is stored else Datablock(stored, uids)
+        if latest and not known.keys().isdisjoint(datablocks):
+            for uid in self._users_of_reused_addresses(latest) & datablocks.keys():
+                datablocks[uid] = Datablock(datablocks[uid].stored, uids)
 
     def _users_of_reused_addresses(self, earlier: "Snapshot") -> set[int]:
         """A new datablock can get the address of a removed one. Its users then have the same bytes as before."""
-        reused = {uid for address, uid in self._uids.items() if earlier._uids.get(address, uid) != uid}
+        reused = self.at_reused_addresses(earlier)
         items = [item for kind in self.names for item in found_by_uid(kind, reused)]
         users = bpy.data.user_map(subset=items).values() if items else ()
         return {user.session_uid for group in users for user in group}
+
+    def at_reused_addresses(self, other: "Snapshot") -> set[int]:
+        """The datablocks whose address is that of another datablock in the other snapshot."""
+        if self._uids == other._uids:
+            return set()
+        return {uid for address, uid in self._uids.items() if other._uids.get(address, uid) != uid}
 
     def kind_of(self, uid: int) -> str | None:
         return next((kind for kind, names in self.names.items() if uid in names), None)
@@ -109,12 +116,8 @@ def take_snapshot(*, is_good: bool = False) -> Snapshot:
     return Snapshot((copy.mark_as_good() if is_good else copy).path)
 
 
-def _encoded(name: str) -> bytes:
-    return name.encode(errors="surrogateescape")
-
-
 @functools.cache
-def _code_of(id_type: str) -> bytes:
+def _code_of(id_type: str) -> str:
     """The two letters that start the stored name of each datablock of this type."""
     prop: Any = bpy.types.ID.bl_rna.properties["id_type"]
-    return int(prop.enum_items[id_type].value).to_bytes(2, "little")
+    return int(prop.enum_items[id_type].value).to_bytes(2, "little").decode()

@@ -34,7 +34,7 @@ def test_it_rolls_back_and_runs(scene, name):
     assert failed["rolled_back"], failed
     assert fingerprint() == before
 
-    report = run(SCRIPTS[name])
+    report = run(SCRIPTS[name], rehearses=True)
     assert report["status"] == "ok", report
     assert report["audit"]["undo_step"] or fingerprint() == before
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from . import meanings
 from .dna import POINTER_SIZE, Dna, Layout
 
 _DATA, _END, _DNA, _GLOBALS, _LIBRARY = b"DATA", b"ENDB", b"DNA1", b"GLOB", b"LI\0\0"
@@ -15,6 +18,8 @@ _DATA, _END, _DNA, _GLOBALS, _LIBRARY = b"DATA", b"ENDB", b"DNA1", b"GLOB", b"LI
 _PLACEHOLDER = b"ID\0\0"
 # A larger array of numbers, such as a mesh's positions, is kept only as a checksum.
 _MAX_KEPT_BYTES = 4_096
+# In a block's header.
+_ADDRESS_AT = 8
 
 
 class Checksum(NamedTuple):
@@ -26,6 +31,15 @@ class Block(NamedTuple):
     # None for plain bytes.
     layout: Layout | None
     content: bytes | Checksum
+
+
+class Members(NamedTuple):
+    """A whole list of a collection's or a view layer's objects, which is too long to read a block at a time."""
+
+    layout: Layout
+    addresses: tuple[int, ...]
+    # The structs, one after another.
+    content: bytes
 
 
 class Format:
@@ -57,24 +71,37 @@ class Stored:
     # Other datablocks point to this one by its address.
     address: int
     # Two letters for the kind, and then the datablock's name.
-    name: bytes
+    name: str
     # The bytes of its blocks in order, with a checksum in place of each large content.
     pieces: tuple[bytes | Checksum, ...]
 
-    def blocks(self) -> dict[int, Block]:
+    def blocks(self) -> dict[int, Block | Members]:
         """Its blocks by their addresses."""
-        found: dict[int, Block] = {}
+        found: dict[int, Block | Members] = {}
         form, pieces = self.format, iter(self.pieces)
         for piece in pieces:
             assert isinstance(piece, bytes)
             offset = 0
             while offset < len(piece):
                 header = form.unpack(piece, offset)
+                layout = form.dna.layout(header[form.struct_at])
+                if layout and layout.name in meanings.MEMBERS:
+                    found[header[2]], offset = self._members(layout, piece, offset)
+                    continue
                 start = offset + form.header_size
                 offset = start + header[form.length_at]
                 content = piece[start:offset] if offset <= len(piece) else next(pieces)
-                found.setdefault(header[2], Block(form.dna.layout(header[form.struct_at]), content))
+                found.setdefault(header[2], Block(layout, content))
         return found
+
+    def _members(self, layout: Layout, piece: bytes, offset: int) -> tuple[Members, int]:
+        """Blender writes a list's items one after another. Also returns where they end."""
+        start, stride = self.format.header_size, self.format.header_size + layout.size
+        rows = np.frombuffer(piece, "u1", (len(piece) - offset) // stride * stride, offset).reshape(-1, stride)
+        is_last = ~rows[:, start : start + POINTER_SIZE].any(axis=1)
+        rows = rows[: int(is_last.argmax()) + 1]
+        addresses = rows[:, _ADDRESS_AT : _ADDRESS_AT + POINTER_SIZE].copy().view("<u8").ravel()
+        return Members(layout, tuple(addresses.tolist()), rows[:, start:].tobytes()), offset + rows.size
 
     def own_field(self, name: str) -> bytes:
         """A field of the datablock's own struct, which is its first block."""
@@ -111,23 +138,23 @@ def _checksum(file: mmap.mmap, start: int, end: int) -> Checksum:
         return Checksum(end - start, zlib.crc32(view[start:end]))
 
 
-def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[bytes, Stored]]:
+def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[str, Stored]]:
     """Each datablock, after the name of its library, which is empty for the file's own.
 
     `known` has those of an earlier file, by address. One that is unchanged is recognised without reading its blocks.
     """
     with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as file:
-        form, library = _format_of(file), b""
+        form, library = _format_of(file), ""
         offset = form.start
         while (header := form.unpack(file, offset))[0] != _END:
-            if not header[0].endswith(b"\0\0"):  # Not a datablock: the thumbnail, for example.
-                offset += form.header_size + header[form.length_at]
-                continue
             stored = known.get(header[2])
             if not (stored and (end := stored.end_if_at(file, offset))):
+                if not header[0].endswith(b"\0\0"):  # Not a datablock: the thumbnail, for example.
+                    offset += form.header_size + header[form.length_at]
+                    continue
                 stored, end = _read_datablock(file, form, offset)
             offset = end
-            yield (b"" if header[0] == _LIBRARY else library), stored
+            yield ("" if header[0] == _LIBRARY else library), stored
             if header[0] == _LIBRARY:
                 library = stored.name[2:]
 
@@ -154,7 +181,7 @@ def _read_datablock(file: mmap.mmap, form: Format, offset: int) -> tuple[Stored,
         if (header := following)[0] != _DATA:
             break
     pieces.append(file[kept_from:offset])
-    name = file[name_at : file.find(b"\0", name_at)]
+    name = file[name_at : file.find(b"\0", name_at)].decode(errors="surrogateescape")
     return Stored(form, first[2], name, tuple(pieces)), offset
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from . import meanings
-from .blocks import Block, Checksum
-from .dna import SELECTION, Field, Layout, Path
-from .values import Order, Values, text_of
+from .blocks import Block, Checksum, Stored
+from .dna import POINTER_SIZE, SELECTION, Field, Layout, Path
+from .values import Membership, Order, Values, text_of
 
 # Custom properties of these types hold others: a group, a pointer and a collection.
 _HOLDERS = (b"\6", b"\7", b"\x09")
@@ -19,8 +19,30 @@ _REGISTERED_BY_ADD_ON = 1 << 4
 _BONE_TOLERANCE = 1e-5
 
 
+def differ_only_in_noise(first: Stored, second: Stored) -> bool:
+    """A quick test for the usual case after an undo: every block is where it was, and only Blender's notes differ."""
+    old, new = first.blocks(), second.blocks()
+    if old.keys() != new.keys():
+        return False
+    for address, block in old.items():
+        if block != (other := new[address]):
+            layout, was, now = block.layout, block.content, other.content
+            if not (layout and layout is other.layout and isinstance(was, bytes) and isinstance(now, bytes)):
+                return False
+            bits = int.from_bytes(was, "little") ^ int.from_bytes(now, "little")
+            is_relinked = was[:POINTER_SIZE] != now[:POINTER_SIZE]  # A list's item starts with `next`.
+            if not len(was) == len(now) == layout.size or bits & layout.mask_with_links or is_relinked:
+                return False
+    return True
+
+
 def differing(old: Values, new: Values) -> set[Path]:
-    paths = {path for path in old.keys() ^ new.keys() if not _is_mere_holder(path, old.get(path, new.get(path)))}
+    paths: set[Path] = set()
+    for path in old.keys() ^ new.keys():
+        if type(value := old.get(path, new.get(path))) is Membership:
+            paths.update((*path, member) for member in value.structs)
+        elif not _is_mere_holder(path, value):
+            paths.add(path)
     for path, first in old.items():
         if first != (second := new.get(path, first)):
             if type(first) is type(second) is Order:
@@ -48,7 +70,7 @@ def _is_reordered(first: Order, second: Order, old: Values, path: Path) -> bool:
     if [key for key in first.keys if key in kept] == [key for key in second.keys if key in kept]:
         return False
     layouts = (item.layout for key in kept if (item := old.get((*path, key))))
-    return not any(layout and layout.name in (*meanings.NAMED_LAYERS, "IDProperty", "Base") for layout in layouts)
+    return not any(layout and layout.name in (*meanings.NAMED_LAYERS, "IDProperty") for layout in layouts)
 
 
 def _storage_paths(attribute: Path) -> tuple[Path, Path]:
@@ -69,11 +91,21 @@ def _length(content: bytes | Checksum) -> int:
 
 
 def _within(first: Any, second: Any) -> Iterable[Path]:
+    if type(first) is type(second) is Membership:
+        return _differing_members(first.layout, first.structs, second.structs)
     if type(first) is type(second) is Block and (layout := first.layout) and layout is second.layout:
         old, new = first.content, second.content
         if isinstance(old, bytes) and isinstance(new, bytes) and len(old) == len(new):
             return _differing_fields(layout, old, new)
     return [()]
+
+
+def _differing_members(layout: Layout, old: dict[Any, bytes], new: dict[Any, bytes]) -> Iterator[Path]:
+    for member in {member for member, _ in old.items() ^ new.items()}:
+        if member in old and member in new:
+            yield from ((member, *inner) for inner in _differing_fields(layout, old[member], new[member]))
+        else:
+            yield (member,)
 
 
 def _differing_fields(layout: Layout, old: bytes, new: bytes) -> Iterator[Path]:

@@ -54,6 +54,10 @@ class Layout:
         return sum((((1 << 8 * field.size) - 1) & ~field.ignored_bits) << 8 * field.offset for field in self.values)
 
     @cached_property
+    def mask_with_links(self) -> int:
+        return self.mask | sum(((1 << 8 * field.size) - 1) << 8 * field.offset for field in self.links)
+
+    @cached_property
     def key(self) -> Field | None:
         named = (field for name in _KEY_FIELDS for field in self.fields if field.path[-1] == name)
         return next((field for field in named if field.kind in ("text", "pointer") and len(field.path) <= 2), None)

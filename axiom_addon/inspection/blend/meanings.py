@@ -115,6 +115,8 @@ _BITS = {
 _SELECTION_ATTRIBUTES = (".select", ".uv_select_", ".vs.", ".es.")
 # Structs that are items of an array, in no meaningful order, even when there is only one.
 NAMED_LAYERS = ("CustomDataLayer", "Attribute")
+# Structs that stand for an object in a view layer or a collection.
+MEMBERS = ("Base", "CollectionObject")
 
 
 def _is_listed(table: dict[str, str], owner: str, name: str) -> bool:

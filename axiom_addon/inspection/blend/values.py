@@ -6,8 +6,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import meanings
-from .blocks import Block, Stored
+from .blocks import Block, Members, Stored
 from .dna import POINTER_SIZE, SELECTION, Field, Layout, Path
 
 # A longer array of structs that point only to numbers, such as a mesh's weights, is one value.
@@ -22,6 +24,13 @@ class Order(NamedTuple):
     keys: tuple[Any, ...]
 
 
+class Membership(NamedTuple):
+    """For each object in a list, by its session_uid: its struct there, with nothing but the values."""
+
+    layout: Layout
+    structs: dict[int | None, bytes]
+
+
 def values_of(stored: Stored, datablocks: Mapping[int, int]) -> Values:
     """`datablocks` gives the session_uid for each address of a datablock in the file."""
     return _Walk(stored.blocks(), datablocks).from_block(stored.address)
@@ -30,10 +39,12 @@ def values_of(stored: Stored, datablocks: Mapping[int, int]) -> Values:
 class _Walk:
     """Follows pointers breadth first, so a struct gets its path from its owner. Any other pointer holds that path."""
 
-    def __init__(self, blocks: dict[int, Block], datablocks: Mapping[int, int]) -> None:
-        self._blocks, self._datablocks = blocks, datablocks
+    def __init__(self, blocks: dict[int, Block | Members], datablocks: Mapping[int, int]) -> None:
+        self._blocks = {address: block for address, block in blocks.items() if isinstance(block, Block)}
+        self._members = {address: block for address, block in blocks.items() if isinstance(block, Members)}
+        self._datablocks = datablocks
         self._values: Values = {}
-        self._paths: dict[int, Path] = {}
+        self._paths: dict[int, Path | int | None] = {}
         self._waiting: deque[tuple[Path, Layout, bytes]] = deque()
 
     def from_block(self, address: int) -> Values:
@@ -47,7 +58,9 @@ class _Walk:
 
     def _follow(self, path: Path, field: Field, address: int) -> None:
         block = self._blocks.get(address)
-        if field.kind == "list":
+        if field.kind == "list" and address in self._members:
+            self._add_members(path, self._members[address])
+        elif field.kind == "list":
             self._add_items(path, self._linked(address))
         elif field.kind == "pointers" and block and isinstance(block.content, bytes):
             targets = struct.unpack_from(f"<{len(block.content) // POINTER_SIZE}Q", block.content)
@@ -90,6 +103,17 @@ class _Walk:
             return None
         contents = (block.content for block in blocks if block)
         return zlib.crc32(b"".join(item if isinstance(item, bytes) else repr(item).encode() for item in contents))
+
+    def _add_members(self, path: Path, members: Members) -> None:
+        layout = members.layout
+        assert layout.key
+        rows = np.frombuffer(members.content, "u1").reshape(-1, layout.size)
+        objects = rows[:, layout.key.offset : layout.key.offset + POINTER_SIZE].copy().view("<u8").ravel()
+        uids = list(map(self._datablocks.get, objects.tolist()))
+        masked = rows & np.frombuffer(layout.mask.to_bytes(layout.size, "little"), "u1")
+        structs = masked.view(f"V{layout.size}").ravel().tolist()
+        self._values[path] = Membership(layout, dict(zip(uids, structs, strict=True)))
+        self._paths.update(zip(members.addresses, uids, strict=True))  # A view layer points to its active one.
 
     def _linked(self, address: int) -> Iterator[tuple[int, Block]]:
         seen = set()

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("scene")
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_report_says_how_to_repair_it(name):
-    before, report = fingerprint(), run(CASES[name]["code"])
+    before, report = fingerprint(), run(CASES[name]["code"], rehearses=True)
     # A script that also reaches for files or a foreign module is refused, and hears of its mistake as well.
     assert report["status"] == ("blocked" if name in ("obj-exporter", "bgl-module") else "error"), report
     assert re.search(CASES[name]["mentions"], " ".join(report["hints"])), report
