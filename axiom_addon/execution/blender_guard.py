@@ -135,9 +135,8 @@ class BlenderGuard(Guard):
         return self._watched(owner, name) if name in _WATCHED_READS else owner
 
     def _watched(self, owner: Any, name: str) -> Any:
-        if name in stale_references.WATCHED_READS and (proxy := self.references.reading(owner, name)) is not owner:
-            return proxy
-        return self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
+        source = self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
+        return self.references.reading(owner, name, source) if name in stale_references.WATCHED_READS else source
 
     def _guarded_library_writer(self, write: Callable[..., None]) -> Callable[..., None]:
         def checked(filepath: Any, *args: Any, **kwargs: Any) -> None:

@@ -10,6 +10,7 @@ import functools
 import gc
 import re
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,15 +29,19 @@ USE_HOOK = "<using>"
 _LENDING_WORDS = """vertices edges loops polygons uv_layers attributes color_attributes vertex_colors edit_bones bones
     splines"""
 _LENDING = frozenset(_LENDING_WORDS.split())
-WATCHED_READS = _LENDING | {"to_mesh", "clear_geometry"}
+WATCHED_READS = _LENDING | {"to_mesh", "clear_geometry", "add", "insert"}
 # The types of the parts that do not outlast a rebuild.
 _PARTS = re.compile(
-    r"Mesh(Vertex|Edge|Loop|Polygon|UVLoop)|VertexGroupElement|\w*Attribute(Value)?$|(Edit)?Bone$|\w*Spline"
+    r"Mesh(Vertex|Edge|Loop|Polygon|UVLoop)|VertexGroupElement|\w*Attribute(Value)?$|(Edit)?Bone$|\w*Spline|Keyframe"
 )
+# Collections that are one array, which moves when it grows.
+_ARRAYS = re.compile(r"Spline(Bezier)?Points|FCurveKeyframePoints|Mesh(Vertices|Edges|Loops|Polygons)")
 _TYPES: Any = bpy.types
 _PROPERTIES = (_TYPES.bpy_prop_collection, _TYPES.bpy_prop_array)
 _CONTAINERS = (list, tuple, set, frozenset, dict, deque)
 _WATCHED_DATABLOCKS = 16
+# For looking through one script's variables. Past this, only the rehearsal stands in a stale reference's way.
+_SECONDS = 1.0
 # Dataclasses look for these in an annotation's text.
 _IN_ANNOTATIONS = ("ClassVar", "InitVar")
 _WORD = ctypes.sizeof(ctypes.c_void_p)
@@ -75,22 +80,37 @@ class StaleReferences:
         self.stale: dict[int, tuple[Any, str]] = {}
         # By address: the latest datablocks whose parts the script has reached.
         self._lenders: dict[int, Any] = {}
+        self._seconds_left = _SECONDS
 
     def using(self, value: Any) -> Any:
         if id(value) in self.stale:
             raise StaleReference(self.stale[id(value)][1])
         return value
 
-    def reading(self, owner: Any, name: str) -> Any:
-        """Returns what to read one of the WATCHED_READS from."""
+    def reading(self, owner: Any, name: str, source: Any) -> Any:
+        """Returns what to read one of the WATCHED_READS from: `source`, which stands for `owner`, or a proxy."""
         if name in _LENDING:
             if isinstance(owner, bpy.types.Mesh | bpy.types.Armature | bpy.types.Curve):
                 self._lenders[owner.as_pointer()] = owner
                 if len(self._lenders) > _WATCHED_DATABLOCKS:
                     del self._lenders[next(iter(self._lenders))]
-            return owner
+            return source
+        if name in ("add", "insert"):
+            rna = getattr(owner, "rna_type", None) if isinstance(owner, _TYPES.bpy_prop_collection) else None
+            can_move = rna and _ARRAYS.fullmatch(rna.identifier) and len(owner) and hasattr(owner, name)
+            return SimpleNamespace(**{name: self._growing(owner, getattr(source, name))}) if can_move else source
         is_rebuild = isinstance(owner, bpy.types.Mesh) if name == "clear_geometry" else type(owner).__name__ == "BMesh"
-        return SimpleNamespace(**{name: self._rebuilding(owner, getattr(owner, name))}) if is_rebuild else owner
+        return SimpleNamespace(**{name: self._rebuilding(owner, getattr(source, name))}) if is_rebuild else source
+
+    def _growing(self, items: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+        def grow(*args: Any, **kwargs: Any) -> Any:
+            first, last = items[0].as_pointer(), items[-1].as_pointer()
+            result = function(*args, **kwargs)
+            if items[0].as_pointer() != first:
+                self._note_parts(items.id_data.as_pointer(), "more were added", range(first, last + 1))
+            return result
+
+        return grow
 
     def _rebuilding(self, owner: Any, function: Callable[..., Any]) -> Callable[..., Any]:
         def rebuild(*args: Any) -> None:
@@ -114,16 +134,22 @@ class StaleReferences:
             elif not is_editing and (was_editing or now != counts):
                 self._note_parts(address, f"{data.name!r} {'left Edit Mode' if was_editing else 'was rebuilt'}")
 
-    def _note_parts(self, address: int, event: str) -> None:
-        for value in _held_by_script():
+    def _note_parts(self, address: int, event: str, within: range | None = None) -> None:
+        """Notes the parts of the datablock at `address`, or only those whose own address is `within` a range."""
+        started = time.perf_counter()
+        for value in _held_by_script() if self._seconds_left > 0 else ():
             struct = value.owner if isinstance(value, Vector | Color | Matrix) else value
             is_part = isinstance(struct, _TYPES.bpy_struct) and _PARTS.match(type(struct).__name__)
-            if (is_part or isinstance(struct, _PROPERTIES)) and _is_inside(struct, address):
+            if not (is_part or isinstance(struct, _PROPERTIES)):
+                continue
+            owner, own = _addresses_in(struct)
+            if owner == address != own and (within is None or own in within):
                 message = (
                     f"This {type(value).__name__} is from before line {script_line()}, where {event} and Blender freed "
                     "it. Using it could crash Blender. Keep names or indices instead, and look it up again."
                 )
                 self.stale.setdefault(id(value), (value, message))
+        self._seconds_left -= time.perf_counter() - started
 
 
 def _state_of(data: Any) -> tuple[Any, ...]:
@@ -155,14 +181,14 @@ def _held_by_script() -> Iterator[Any]:
             yield value
 
 
-def _is_inside(reference: Any, datablock_address: int) -> bool:
-    """Whether the reference is to a part of the datablock, or to a property of such a part.
+def _addresses_in(reference: Any) -> tuple[int, int]:
+    """The address of the reference's datablock, and that of the struct which it is or is a property of.
 
-    This reads the addresses that the Python object holds, since `id_data` would follow one that may have been freed.
+    This reads what the Python object holds, since `id_data` would follow an address that may have been freed.
     """
     start = id(reference) + _owner_offset(isinstance(reference, _PROPERTIES))
-    owner, _, struct = (ctypes.c_void_p * 3).from_address(start)
-    return bool(owner == datablock_address != struct)
+    owner, _, struct = (ctypes.c_size_t * 3).from_address(start)
+    return owner, struct
 
 
 @functools.cache

@@ -15,6 +15,8 @@ from .chat import Confirmation, chat
 from .commands import command, soon
 from .widgets import Pane, button, translated
 
+_SETTLE_SECONDS = 0.1
+
 
 @functools.cache  # The panel asks each time that it is drawn.
 def _offer() -> tuple[Crash, str] | None:
@@ -77,7 +79,8 @@ def _recover() -> None:
         raise AxiomError(f"Blender cannot open {crash.scene}: {str(error).removeprefix('Error: ').strip()}") from None
     with in_viewport():
         restore_paint_from(crash.scene.parent)
-    undo.push("Recover")  # Blender then knows that the scene is not saved.
+    # A push tells Blender that the scene is not saved. It must come after Blender has noted that a file was opened.
+    bpy.app.timers.register(lambda: undo.push("Recover"), first_interval=_SETTLE_SECONDS)
     conversation = crash.conversation
     dismiss_crash()
     if conversation and conversation.is_file() and conversation.parent == folder_for(original):

@@ -26,13 +26,21 @@ result = [corner.uv[:] for corner in corners]""",
         "error",
         "Line 5: This bpy_prop_collection is from before line 4",
     ),
-    # Nothing refuses this one. The first array is large enough for the system to unmap it.
     "a point from before more were added": (
         """points = bpy.data.curves.new('Path', 'CURVE').splines.new('POLY').points
-points.add(2_000_000)
-middle = points[1_000_000]
-points.add(9_000_000)
-middle.radius = 2""",
+first = points[0]
+points.add(9_000)
+first.radius = 2""",
+        "error",
+        "Line 4: This SplinePoint is from before line 3",
+    ),
+    # Whether Blender's own crashes happen depends on its allocator. This one always does.
+    "a read far past an array's end": (
+        """import numpy
+bpy.data.objects['Cube'].location.z = 9
+one = numpy.zeros(1)
+two = numpy.lib.stride_tricks.as_strided(one, (2,), (2**60,))
+result = two[1]""",
         "error",
         "Blender crashed at line 5",
     ),
@@ -47,4 +55,4 @@ middle.radius = 2""",
         "while evaluating the scene",
     ),
 }
-CRASH, HANG = FATAL["a point from before more were added"][0], FATAL["one endless call"][0]
+CRASH, HANG = FATAL["a read far past an array's end"][0], FATAL["one endless call"][0]

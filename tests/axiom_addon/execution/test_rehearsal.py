@@ -119,7 +119,8 @@ def test_the_copy_follows_the_artists_edits_selection_and_file(tmp_path):
     "number", ["random.random()", "numpy.random.rand()", "noise.random()", "numpy.random.default_rng().random()"]
 )
 def test_both_runs_get_the_same_random_numbers_and_the_next_step_gets_others(number):
-    code = f"import random, numpy, time\nfrom mathutils import noise\ntime.sleep(0.2)\nresult = bpy.data.objects['Cube']['drawn'] = {number}"
+    code = "import random, numpy, time\nfrom mathutils import noise\ntime.sleep(0.2)\n"
+    code += f"result = bpy.data.objects['Cube']['drawn'] = {number}"
     flows = [ApprovalFlow("execute_code", {"code": code}) for _ in range(2)]
     drawn = []
     for flow in flows:
@@ -255,10 +256,13 @@ def test_what_cannot_be_tried_on_a_copy_is_not_run_instead(arguments):
 @pytest.mark.full
 def test_the_second_blender_ends_with_its_parent():
     code = "import time; from axiom.axiom_addon.execution import second_blender as s; s.start_ahead(); time.sleep(600)"
+    second_blender.close()
     with subprocess.Popen([sys.executable, "-c", code]) as parent:
-        wait_until(lambda: psutil.Process(parent.pid).children())
-        (child,) = psutil.Process(parent.pid).children()
-        parent.kill()
+        try:
+            wait_until(second_blenders)
+            (child,) = second_blenders()
+        finally:
+            parent.kill()
     wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
 
 

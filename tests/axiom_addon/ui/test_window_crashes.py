@@ -62,7 +62,7 @@ def test_after_a_crash_the_panel_offers_the_scene_and_its_conversation(window, s
     window.restart()
     assert "Blender closed unexpectedly" in window.shown()
     window.click("Recover")
-    window.wait_for("'Cone' in bpy.data.objects")
+    window.wait_for("'Cone' in bpy.data.objects and bpy.data.is_dirty")
 
     assert window.get(WORK) == [["Camera", "Cone", "Cube", "Light"], 2, 8]
     assert window.get("bpy.data.images['Paint'].pixels[:]") == [0, 1, 0, 1]
