@@ -98,7 +98,8 @@ class _Relay:
         else:
             output.failure(message)
         is_wanted = getattr(options, "save", None) or getattr(options, "render", None)
-        if is_wanted and crashes.last_scene_in(self._folder) and "status" not in self._launch(only_saves=True):
+        has_scene = report or crashes.last_scene_in(self._folder)
+        if is_wanted and has_scene and "status" not in self._launch(only_saves=True):
             output.note("axiom: Blender could not save the scene as it was after the last good step.")
 
 

@@ -1,5 +1,6 @@
 """Notices a script's edits to linked data, which neither a saved file nor undo holds."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -8,6 +9,7 @@ from ...core.report import Changes
 from ..inspection.datablocks import found_by_uid, kind_of, label_of
 from ..inspection.digest import fields
 from ..inspection.mesh_digest import mesh_fields
+from ..inspection.snapshot import Snapshot
 
 _NODE_OWNERS = ("materials", "worlds", "lights", "textures", "scenes")
 
@@ -46,9 +48,22 @@ class LinkedData:
 
     def restore(self) -> None:
         """Reads each library again that has edits."""
-        for library in {item.library for item in self.edited()}:
-            if not library.is_missing:
-                library.reload()
+        _reload({item.library for item in self.edited()})
+
+
+def restore_removed_links(wanted: Snapshot, now: Snapshot) -> bool:
+    """Undo does not bring back what was removed from a linked collection. Returns whether anything was missing."""
+    lost = {
+        library for uid, library in wanted.linked.items() if uid not in now.linked and wanted.kind_of(uid) != "brushes"
+    }
+    _reload({library for library in bpy.data.libraries if library.name in lost})
+    return bool(lost)
+
+
+def _reload(libraries: set[Any]) -> None:
+    for library in libraries:
+        with suppress(RuntimeError):  # Its file is gone. The comparison then says what differs.
+            library.reload()
 
 
 def _properties_of(item: Any) -> dict[str, Any]:

@@ -28,9 +28,9 @@ WINDOW = "it uses the window"
 OUTSIDE = "it reaches files, or something else outside the scene"
 ADD_ON = "it may use another add-on's data"
 _PIXELS = "it uses pixels that are not saved"
-_SIMULATION = "it uses a simulation's cache, or what an add-on's handlers work out"
+_SIMULATION = "it uses a simulation's cache, or what drivers and add-ons work out in Python"
 _SESSION = "it uses values that only the running Blender has"
-_POSE = "the file has a pose that is not keyed, or values that drivers work out in Python"
+_POSE = "the file has a pose that is not keyed"
 
 _TYPES: Any = bpy.types
 _UNKNOWN = object()
@@ -124,7 +124,8 @@ class StandIn:
         scene: Any = bpy.context.scene
         self._doubt_if(self.copy.has_lost_values, _POSE)
         self._lacks_engine = scene.render.engine != self.original["engine"]
-        self._lacks_evaluation = self.copy.has_simulations or self.original["has_frame_handlers"]
+        runs_python = self.original["has_frame_handlers"] or bpy.app.autoexec_fail  # That is set by a skipped driver.
+        self._lacks_evaluation = self.copy.has_simulations or runs_python
 
     def _doubt_if(self, condition: Any, reason: str) -> None:
         if condition:

@@ -24,6 +24,7 @@ from ..inspection.space import evaluate
 from . import change_history, second_blender, simulations, undo
 from .call import Call
 from .finished_step import FinishedStep
+from .linked_data import restore_removed_links
 from .modes import Mode, enter_object_mode, flush_edit_mode
 from .pixel_backup import PixelBackup
 from .poses import restore_poses
@@ -182,7 +183,7 @@ class Transaction:
             with self.call.blender_time():
                 self._enter_comparable_mode()
             now = take_snapshot()
-            if restore_poses(self.before, now):
+            if restore_poses(self.before, now) | restore_removed_links(self.before, now):
                 evaluate()
                 now = take_snapshot()
         return self._with_unsaved_data(compare(self.before, now))

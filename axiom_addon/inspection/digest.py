@@ -1,4 +1,4 @@
-"""Turns any piece of Blender data into a value that is equal exactly when the data is."""
+"""Turns a piece of Blender data into a comparable value, property by property, where no saved file can stand for it."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping

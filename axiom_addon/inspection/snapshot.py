@@ -48,7 +48,8 @@ class Snapshot:
         self.step_marks = step_marks.in_file()
         # For each kind, such as "objects", the name of each datablock.
         self.names: dict[str, dict[int, str]] = {}
-        self.linked: set[int] = set()
+        # For each linked datablock, its library's name.
+        self.linked: dict[int, str] = {}
         # By the address that each datablock has in the file.
         self._uids: dict[int, int] = {}
         self._stored: dict[int, Stored] = {}
@@ -69,7 +70,7 @@ class Snapshot:
                 if library:
                     keys[index] = (library.name, keys[index][1])
                     uids[index] = _linked_uids.setdefault(keys[index], uids[index])
-                    self.linked.add(uids[index])
+                    self.linked[uids[index]] = library.name
             self.names[kind] = dict(zip(uids, names, strict=True))
             found.update(zip(keys, uids, strict=True))
         types = read_all(bpy.data.objects, "type", "i4").ravel().tolist()

@@ -28,7 +28,7 @@ from ..inspection.blend_copy import open_as_original
 from ..inspection.context import in_viewport, window_manager
 from ..jobs.rendering import before_after
 
-IDLE_SECONDS = 300
+_IDLE_SECONDS = 300
 _PICTURE_SECONDS = 60
 
 
@@ -102,14 +102,18 @@ class _Stage:
         waiting: list[tuple[int, Json]] = []
         while True:
             while not (waiting and numbers.empty()):
-                path = self._folder / f"{(number := numbers.get(timeout=IDLE_SECONDS))}.task"
+                path = self._folder / f"{(number := numbers.get(timeout=_IDLE_SECONDS))}.task"
                 waiting.append((number, pickle.loads(path.read_bytes())))
                 path.unlink()
             number, task = waiting.pop(0)
             if "open" not in task:
                 for earlier in self._folder.glob("[0-9]*.[as]*"):
                     earlier.unlink()
-                self._write(number, "answer", self.rehearse(number, task))
+                try:
+                    self._write(number, "answer", self.rehearse(number, task))
+                except Exception as error:  # noqa: BLE001 - a fault of Axiom's own must not be blamed on the step.
+                    doubt = f"the second Blender met an unexpected {type(error).__name__}"
+                    self._write(number, "answer", {"is_unchanged": False, "pictures": {}, "doubt": doubt})
                 watchdog.stop_clock()
             elif not (waiting and "open" in waiting[0][1]):  # Otherwise the file has changed again already.
                 self.open(task)

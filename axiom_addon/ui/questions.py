@@ -10,7 +10,7 @@ from .exchange_view import fold
 from .pictures import draw_picture
 from .widgets import Pane, as_lines, button, translated
 
-_PICTURE_UNITS = 7
+_PICTURE_UNITS = 10
 
 
 def window_manager_properties() -> dict[str, Any]:
@@ -49,7 +49,7 @@ def draw_review(box: Pane, text: str, code: str, preview: Json | None, operator:
     row = box.layout.split(factor=0.7, align=True)
     row.prop(bpy.data.window_managers[0], "axiom_reply", text="", placeholder=translated("Instead…"))
     button(operator, "No", yes=False, **terms).draw(row)
-    for moment in ("Before", "After") if preview else ():
+    for moment in ("Before", "After"):
         if preview and (path := preview["picture_files"].get(moment.lower())):
             box.dimmed().say(moment)
             draw_picture(box, path, _PICTURE_UNITS)

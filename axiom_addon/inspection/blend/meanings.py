@@ -102,7 +102,7 @@ _BITS = {
     ("ChannelDriver", "flag"): (~(1 << 6), 0),
     ("DriverTarget", "flag"): (1 << 4 | 1 << 5, 0),
     ("bNode", "flag"): (1 << 8 | 1 << 16, 1 | 1 << 4 | 1 << 14 | 1 << 19),
-    ("bNodeSocket", "flag"): (0b1100 | 1 << 8, 1),
+    ("bNodeSocket", "flag"): (0b1100 | 1 << 8 | 1 << 14, 1 | 1 << 6),
     ("bNodeLink", "flag"): (0b111, 0),
     ("bGPDspoint", "flag"): (~1, 1),
     ("bGPDstroke", "flag"): (0, 1 << 3),

@@ -15,7 +15,7 @@ from .previews import render_preview
 
 _PIXELS, _SAMPLES, _ASPECT = 512, 6, 4 / 3
 # How much of its surroundings is shown with what changed.
-_ZOOM_OUT = 1.5
+_ZOOM_OUT = 1.25
 
 Boxes = dict[str, Array]
 

@@ -72,6 +72,7 @@ def linked(tmp_path):
     [
         "bpy.data.objects.remove(chair)",
         "bpy.data.libraries.remove(chair.library)",
+        "bpy.data.materials.remove(chair.data.materials[0])",
         "chair.make_local()",
         "chair.location.x = 3",
         "chair.location[0] = 3",

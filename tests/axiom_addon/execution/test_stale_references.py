@@ -17,7 +17,7 @@ REWRITE = "shape = bmesh.new(); shape.from_mesh(mesh); shape.to_mesh(mesh)"
         ("kept = mesh.vertices[0].co", ROUND_TRIP, "kept.z += 1"),
         ("kept = mesh.uv_layers.active", ROUND_TRIP, "mesh.uv_layers.active = kept"),
         ("kept = mesh.uv_layers[0].data", "mesh.clear_geometry()", "kept[0]"),
-        ("kept = mesh.edges[0]", "tools.bevel_edges('Cube')", "kept.index"),
+        ("kept = mesh.edges[0]", "tools.bevel_edges('Cube', 0.1)", "kept.index"),
     ],
 )
 def test_a_freed_part_is_refused_at_the_line_that_uses_it(keep, free, use):
