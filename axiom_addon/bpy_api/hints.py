@@ -164,6 +164,8 @@ def _of_key(items: Any, key: Any, failure: ScriptFailure, expression: ast.expr) 
         source = ast.unparse(failure.source_of(expression))
         if source.endswith("edit_bones"):
             return "edit_bones is filled only after bpy.ops.object.mode_set(mode='EDIT'), with the armature active."
+        if isinstance(items.id_data, bpy.types.Mesh) and items.id_data.is_editmode:
+            return f"{what} reads as empty in Edit Mode. Call bpy.ops.object.mode_set(mode='OBJECT') first."
         adder = next((f"{name}(...)" for name in ("new", "append", "add") if hasattr(items, name)), None)
         adder = adder or ("obj.data.materials.append(material)" if source.endswith("material_slots") else None)
         return f"{what} is empty. Add to it with {adder}." if adder else f"{what} is empty."

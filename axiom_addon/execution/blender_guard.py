@@ -306,6 +306,7 @@ class PrivilegedGuard(BlenderGuard):
         return self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
 
     def writing(self, owner: Any, name: str) -> Any:
+        self._may_edit(owner)
         self.meshes.writing(owner, name)
         return owner
 

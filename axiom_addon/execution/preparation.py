@@ -15,11 +15,11 @@ from .registry import Tool
 from .rehearsal import Outcome, Rehearsal, StillRehearsing, attach_picture, is_risky, obstacle_to
 from .script import ScriptFailed
 from .second_blender import SavedScene
-from .transaction import save_start
+from .starting_point import save_start
 
 # A window stands still for this long at most, in the hope of an answer. The step then needs no second copy of the file.
 _PATIENCE_SECONDS = 0.1
-_DRY_RUN = "This was tried on a copy, and the scene is as it was. Call it again without dry_run to do it."
+_DRY_RUN = "This was only tried on a copy, so the scene is as it was. The same call without dry_run does it."
 
 
 class AwaitsReview(NeedsApproval):
@@ -103,7 +103,12 @@ class Preparation:
         report.audit.rehearsed, report.audit.not_rehearsed_because, report.audit.dry_run = True, None, True
         doubt = f" The real run may differ, because {outcome.doubt}." if outcome.doubt else ""
         if report.status == "ok":
-            report.findings = [Finding("dry_run", "info", "Scene", _DRY_RUN + doubt), *_of_the_scene(report.findings)]
+            path = outcome.picture_files.get("after")
+            picture = f" Its picture, which shows no bones or empties, is {path}." if path else ""
+            report.findings = [
+                Finding("dry_run", "info", "Scene", _DRY_RUN + doubt + picture),
+                *_of_the_scene(report.findings),
+            ]
         elif doubt:
             report.hints.append(doubt.strip())
         attach_picture(outcome, self._call)

@@ -5,15 +5,13 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.report import Changes, Finding, Report, describe_changes
+from ...core.report import Changes, Finding, describe_changes
 from ..findings.runner import StepChecker
-from ..findings.step import Baseline
 from ..inspection import step_marks
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.changes import aspects_in, compare, listed
@@ -24,51 +22,19 @@ from ..inspection.space import evaluate
 from . import change_history, second_blender, simulations, undo
 from .call import Call
 from .finished_step import FinishedStep
-from .linked_data import restore_removed_links
-from .modes import Mode, enter_object_mode, flush_edit_mode
+from .modes import Mode, enter_object_mode
 from .pixel_backup import PixelBackup
-from .poses import restore_poses
-from .recovery import RecoveryCopy
 from .rewind import edits_since, rewind_to
 from .second_blender import SavedScene
-from .state_outside_undo import StateOutsideUndo
+from .starting_point import StartingPoint, keep_recovery_copy, recovery_copy, save_start
 
 # In other modes a push would store only the mesh or the stroke, not the file.
 _WHOLE_FILE_MODES = ("OBJECT", "POSE")
 # Stepping in and out of sculpt and paint history is the riskiest part of Blender's undo, so it is not tried.
 _PROBED_MODES = (*_WHOLE_FILE_MODES, "EDIT")
-_MAX_STEPS_PUSHED_BY_SCRIPT = 3
-_MAX_RELOADS = 2
 
 # The scene as Axiom last left it at the top of the history.
 _last_recorded: Snapshot | None = None
-
-
-def save_start(call: Call) -> SavedScene:
-    """Saves and reads the file from before a step, and records what the artist has edited since the last one."""
-    with call.blender_time():
-        flush_edit_mode()
-        evaluate()
-        copy = WorkingCopy(is_recoverable=True).mark_as_good()
-    saved = SavedScene.of(copy, Snapshot(copy.path))
-    if artist_edits := call.request.artist_edits:
-        artist_edits.catch_up(saved.snapshot)
-    return saved
-
-
-def _recovery_copy(call: Call, before: WorkingCopy, *, is_late: bool = False) -> RecoveryCopy:
-    request, options = call.request, call.request.options
-    with call.blender_time():
-        request.recovery = request.recovery or RecoveryCopy(
-            before, options.recovery_limit_mb, is_wanted=not options.is_evaluation, is_late=is_late
-        )
-    return request.recovery
-
-
-def _keep(recovery: RecoveryCopy, report: Report) -> None:
-    if finding := recovery.keep():
-        report.findings.append(finding)
-    report.audit.recovery_copy = str(recovery.path) if recovery.path else None
 
 
 class ReadOnlyCheck:
@@ -90,7 +56,7 @@ class ReadOnlyCheck:
             with undo.switched_on():
                 undo.push(step_name)
             self.call.report.audit.undo_step = step_name
-            _keep(_recovery_copy(self.call, self._copy, is_late=True), self.call.report)
+            keep_recovery_copy(recovery_copy(self.call, self._copy, is_late=True), self.call.report)
 
     def roll_back(self) -> None:
         changes = self.measure()
@@ -107,25 +73,24 @@ class Transaction:
     def begin(self) -> None:
         call = self.call
         self.mode = Mode.current()
-        self.outside_undo = StateOutsideUndo()
         undo_was_on = undo.is_switched_on()
         if self.mode.name not in _WHOLE_FILE_MODES:
             with call.blender_time():
                 enter_object_mode()
             self._saved = None
         saved, self._saved = self._saved or save_start(call), None
-        self.before, self.recovery = saved.snapshot, _recovery_copy(call, saved.copy)
-        self.pixels = PixelBackup()
+        self.before, self.recovery = saved.snapshot, recovery_copy(call, saved.copy)
+        self._start = StartingPoint(call, self.before, self.mode)
+        self.pixels, call.baseline = self._start.pixels, self._start.baseline
         self.pixels.keep_for_crash()
-        self._baseline = call.baseline = Baseline(self.before)
         with undo.switched_on():
             with call.blender_time():
                 undo.push(undo.CHECKPOINT)
             self.checkpoint_is_duplicate = (
                 _last_recorded is not None and not edits(_last_recorded, self.before) and undo.can_step_back()
             )
-            # Undo would empty a simulation's cache, which is worse than one Ctrl+Z that does nothing.
             can_probe = undo_was_on and self.mode.name in _PROBED_MODES
+            # Undo would empty a simulation's cache, which is worse than one Ctrl+Z that does nothing.
             if not self.checkpoint_is_duplicate and can_probe and not simulations.has_simulations():
                 self.checkpoint_is_duplicate = self._previous_step_is_same()
         with call.blender_time(), in_viewport():
@@ -135,73 +100,11 @@ class Transaction:
                 self.mode.enter()
 
     def _previous_step_is_same(self) -> bool:
-        """Whether the undo history already ends with the present scene.
-
-        Blender does not say, so this undoes one step, compares, and redoes it.
-        """
-        with self.call.blender_time():
-            if not undo.step_back():
-                return False
-        try:
-            with in_viewport():
-                with self.call.blender_time():
-                    self._enter_comparable_mode()
-                return not edits(self.before, take_snapshot())
-        finally:
-            with self.call.blender_time():
-                undo.step_forward()
-            if remaining := self._confirm_checkpoint(leave=undo.step_back, come_back=undo.step_forward):
-                self._report_remaining(remaining)
-                raise AxiomError("Blender's undo is not working properly in this file, so the step was not run.")
-
-    def _confirm_checkpoint(self, leave: Callable[[], bool], come_back: Callable[[], bool]) -> Changes:
-        """Returns what differs from the start, now that the checkpoint has been loaded.
-
-        Blender 5.2 sometimes brings back a collection without its link to the scene. Loading it again works.
-        """
-        remaining = self._restore_outside_undo()
-        for _ in range(_MAX_RELOADS):
-            with self.call.blender_time():
-                if not (remaining and leave() and come_back()):
-                    break
-            remaining = self._restore_outside_undo()
-        return remaining
-
-    def _enter_comparable_mode(self) -> None:
-        """Puts the scene in the mode that `before` was read in, so that the two compare."""
-        if not (self.mode.name == "POSE" == Mode.current().name):
-            enter_object_mode()
-        evaluate()
-
-    def _restore_outside_undo(self) -> Changes:
-        """Restores what loading an undo step does not, and returns what still differs from the start."""
-        with in_viewport():
-            self.outside_undo.restore()
-            self.call.outside_undo.restore()
-            self.call.linked.restore()
-            self.pixels.restore()
-            with self.call.blender_time():
-                self._enter_comparable_mode()
-            now = take_snapshot()
-            if restore_poses(self.before, now) | restore_removed_links(self.before, now):
-                evaluate()
-                now = take_snapshot()
-        return self._with_unsaved_data(compare(self.before, now))
-
-    def _with_unsaved_data(self, changes: Changes) -> Changes:
-        """Adds the changes to what no saved file holds."""
-        return self.call.linked.added_to(self.pixels.added_to(changes))
-
-    def _restore_simulations(self) -> Changes:
-        """After an undo that restored all else. Returns what still differs from the start."""
-        played = self._baseline.layout
-        with in_viewport():
-            if not (simulations.has_simulations() and simulations.out_of_place(played)):
-                return Changes()
-            with self.call.blender_time():
-                simulations.play_again(self.call.deadline.seconds)
-            remaining = self._restore_outside_undo()
-            return remaining or Changes(modified={name: ["simulation"] for name in simulations.out_of_place(played)})
+        is_same, remaining = self._start.probe_history()
+        if remaining:
+            self._report_remaining(remaining)
+            raise AxiomError("Blender's undo is not working properly in this file, so the step was not run.")
+        return is_same
 
     def measure(self) -> Changes:
         with in_viewport():
@@ -222,8 +125,8 @@ class Transaction:
         self.pixels.note_differences(self._paths)
         if self.call.request.artist_edits:
             self.call.request.artist_edits.protect(self.before, self._paths)
-        self._checker = StepChecker(self._baseline, self._after, aspects_in(self._paths), self.call.scripts)
-        return self._with_unsaved_data(listed(self._paths, self.before, self._after))
+        self._checker = StepChecker(self._start.baseline, self._after, aspects_in(self._paths), self.call.scripts)
+        return self._start.with_unsaved_data(listed(self._paths, self.before, self._after))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
@@ -232,7 +135,7 @@ class Transaction:
         if changes:  # Before the return to the user's mode, in which meshes cannot be read.
             with in_viewport():
                 report.findings += self._checker.findings()
-        self.call.beyond_undo |= self.outside_undo.changed()
+        self.call.beyond_undo |= self._start.settings.changed()
         self._save_lost_pixels()
         for item in self.call.linked.edited():
             message = f"{item.name} is linked from {item.library.name}, so this change will not be saved or undone."
@@ -268,7 +171,7 @@ class Transaction:
             if request.artist_edits:
                 request.artist_edits.note_step(self._finished)
             change_history.note_step(self.before, self._checker.after)
-            _keep(self.recovery, self.call.report)
+            keep_recovery_copy(self.recovery, self.call.report)
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         saved, self._saved = self._saved, None
         assert saved
@@ -283,25 +186,10 @@ class Transaction:
         global _last_recorded
         drops_checkpoint = self._is_checkpoint_useless()
         with undo.switched_on():
-            with self.call.blender_time(), in_viewport():
-                enter_object_mode()
-                paths = differences(self.before, failed := take_snapshot())
-            self.pixels.note_differences(paths)
-            # Undo empties the caches of simulations, so it is used only if there is something to take back.
-            if any(is_undoable(path, self.before, failed) for path in paths):
-                with self.call.blender_time():
-                    # Undo reloads only what differs between two steps, so the failed state has to be a step as well.
-                    undo.push("Axiom: failed step")
-                    undo.step_back()
-                if remaining := self._confirm_checkpoint(leave=undo.step_forward, come_back=undo.step_back):
-                    remaining = self._undo_steps_of_script()
-                    drops_checkpoint = False
-            else:
-                remaining = self._restore_outside_undo()
-            remaining = remaining or self._restore_simulations()
+            remaining, is_at_checkpoint = self._start.undo_failed_step()
             with self.call.blender_time():
                 undo.drop_checkpoint()  # The failed step goes with it, out of Redo's reach.
-                if not drops_checkpoint:
+                if not (drops_checkpoint and is_at_checkpoint):
                     undo.push(undo.CHECKPOINT)
                 self._return_to(self.mode)
         self.call.report.rolled_back = not (remaining or self.call.outside_undo.has_lost_a_value)
@@ -327,8 +215,8 @@ class Transaction:
             call.request.steps.pop()
             if call.request.artist_edits:
                 call.request.artist_edits.forget_step(step)
-        call.beyond_undo -= self.outside_undo.changed()
-        remaining, _last_recorded = self._restore_outside_undo() or self._restore_simulations(), None
+        call.beyond_undo -= self._start.settings.changed()
+        remaining, _last_recorded = self._start.restore(), None
         self._return_to(self.mode)
         report = call.report
         report.changes, report.findings, report.audit.undo_step = Changes(), [], None
@@ -347,20 +235,9 @@ class Transaction:
             message = f"The step changed {subject}, which undo does not restore."
             self.call.report.findings.append(Finding("not_undoable", "info", subject, message))
 
-    def _undo_steps_of_script(self) -> Changes:
-        """A few operators (sculpting, painting) push steps of their own, so the checkpoint may lie further back."""
-        steps = 0
-        while steps < _MAX_STEPS_PUSHED_BY_SCRIPT and undo.step_back():
-            steps += 1
-            if not self._restore_outside_undo():
-                return Changes()
-        for _ in range(steps):
-            undo.step_forward()
-        return self._restore_outside_undo()
-
     def _report_remaining(self, remaining: Changes) -> None:
         self.call.report.changes = remaining
-        _keep(self.recovery, self.call.report)
+        keep_recovery_copy(self.recovery, self.call.report)
         self._save_lost_pixels()
         advice = f" The file from before this request is {self.recovery.path}." if self.recovery.path else ""
         message = f"Undo could not restore everything: {describe_changes(remaining.to_json())}.{advice}"

@@ -49,3 +49,8 @@ def test_an_object_that_misbehaves_cannot_hide_the_error():
 def test_a_hint_shows_nothing_that_the_guard_hides():
     report = run("import os\nos.path.jion('a')")
     assert "environ" not in str(report["hints"])
+
+
+def test_a_layer_that_reads_as_empty_in_edit_mode_is_explained():
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert "in Edit Mode" in run("result = bpy.context.object.data.uv_layers[0].data[0]")["hints"][0]

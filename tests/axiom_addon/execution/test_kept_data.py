@@ -2,6 +2,7 @@
 
 import bpy
 import pytest
+from axiom.axiom_addon.inspection import blend_copy
 from support.steps import run, undo
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -130,3 +131,19 @@ def test_other_add_ons_do_not_hear_of_axioms_copies(request):
     request.addfinalizer(lambda: bpy.app.handlers.save_post.remove(saves.append))
     assert run("bpy.data.objects['Cube'].location.x = 1")["audit"]["recovery_copy"]
     assert (saves, saves.append in bpy.app.handlers.save_post) == ([], True)
+
+
+def test_a_step_is_undone_even_if_the_disk_fills_up_meanwhile(monkeypatch):
+    save = blend_copy.save_own_copy
+
+    def save_unless_full(path, **options):
+        if "Filler" in bpy.data.objects or filled:
+            filled.append(path)
+            raise RuntimeError("No space left on device")
+        save(path, **options)
+
+    filled = []
+    monkeypatch.setattr(blend_copy, "save_own_copy", save_unless_full)
+    report = run("bpy.data.objects.new('Filler', None)")
+    assert ("No space left" in report["hints"][0], "Filler" in bpy.data.objects) == (True, False)
+    assert not report["rolled_back"]  # It could not be checked.
