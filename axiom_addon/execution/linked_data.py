@@ -7,8 +7,6 @@ import bpy
 
 from ...core.report import Changes
 from ..inspection.datablocks import found_by_uid, kind_of, label_of
-from ..inspection.digest import fields
-from ..inspection.mesh_digest import mesh_fields
 from ..inspection.snapshot import Snapshot
 
 _NODE_OWNERS = ("materials", "worlds", "lights", "textures", "scenes")
@@ -19,6 +17,8 @@ class LinkedData:
         # By kind and session_uid: the properties of each linked datablock, from before the script could edit it.
         self._earlier: dict[tuple[str, int], dict[str, Any]] = {}
         self._noted: set[int] = set()
+        # The names of the libraries from which the step removed something.
+        self._emptied: set[str] = set()
 
     def note(self, datablock: Any) -> None:
         if (uid := datablock.session_uid) in self._noted:
@@ -30,6 +30,11 @@ class LinkedData:
         for owner in (item for kind in _NODE_OWNERS for item in getattr(bpy.data, kind)):
             if getattr(owner, "node_tree", None) == datablock:
                 self.note(owner)
+
+    def note_removals(self, before: Snapshot, after: Snapshot) -> None:
+        """Undo does not put a removed datablock back into the linked ones that used it."""
+        lost = before.linked.keys() - after.linked.keys() - before.names["brushes"].keys()
+        self._emptied |= {before.linked[uid] for uid in lost}
 
     def edited(self) -> dict[Any, list[str]]:
         """Each datablock that differs, with the names of the properties that do."""
@@ -47,23 +52,11 @@ class LinkedData:
         return changes
 
     def restore(self) -> None:
-        """Reads each library again that has edits."""
-        _reload({item.library for item in self.edited()})
-
-
-def restore_removed_links(wanted: Snapshot, now: Snapshot) -> bool:
-    """Undo does not bring back what was removed from a linked collection. Returns whether anything was missing."""
-    lost = {
-        library for uid, library in wanted.linked.items() if uid not in now.linked and wanted.kind_of(uid) != "brushes"
-    }
-    _reload({library for library in bpy.data.libraries if library.name in lost})
-    return bool(lost)
-
-
-def _reload(libraries: set[Any]) -> None:
-    for library in libraries:
-        with suppress(RuntimeError):  # Its file is gone. The comparison then says what differs.
-            library.reload()
+        """Reads each library again that has edits or losses."""
+        names, self._emptied = self._emptied | {item.library.name for item in self.edited()}, set()
+        for library in [library for library in bpy.data.libraries if library.name in names]:
+            with suppress(RuntimeError):  # Its file is gone. The comparison then says what differs.
+                library.reload()
 
 
 def _properties_of(item: Any) -> dict[str, Any]:

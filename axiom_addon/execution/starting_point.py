@@ -9,12 +9,11 @@ from ..inspection import step_marks
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.changes import compare, compare_edits
 from ..inspection.context import in_viewport
-from ..inspection.differences import differences, edits, is_undoable
+from ..inspection.differences import Path, differences, edits, is_undoable
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from . import simulations, undo
 from .call import Call
-from .linked_data import restore_removed_links
 from .modes import Mode, enter_object_mode, flush_edit_mode
 from .pixel_backup import PixelBackup
 from .poses import restore_poses
@@ -64,6 +63,11 @@ class StartingPoint:
         self.settings, self.pixels, self.baseline = StateOutsideUndo(), PixelBackup(), Baseline(snapshot)
         self._remaining = Changes()
 
+    def note_end(self, end: Snapshot, paths: set[Path]) -> None:
+        """Learns from the state after the step, and its differences from the start, what a return has to mend."""
+        self.pixels.note_differences(paths)
+        self._call.linked.note_removals(self._snapshot, end)
+
     def with_unsaved_data(self, changes: Changes) -> Changes:
         """Adds the changes to what no saved file holds."""
         return self._call.linked.added_to(self.pixels.added_to(changes))
@@ -111,7 +115,7 @@ class StartingPoint:
             paths = differences(self._snapshot, failed := take_snapshot())
         except AxiomError:  # The disk is full.
             return True
-        self.pixels.note_differences(paths)
+        self.note_end(failed, paths)
         return any(is_undoable(path, self._snapshot, failed) for path in paths)
 
     def _confirm(self, leave: Callable[[], bool], come_back: Callable[[], bool]) -> Changes:
@@ -155,7 +159,7 @@ class StartingPoint:
             self._enter_comparable_mode()
             try:
                 now = take_snapshot()
-                if restore_poses(before, now) | restore_removed_links(before, now):
+                if restore_poses(before, now):
                     evaluate()
                     now = take_snapshot()
             except AxiomError:

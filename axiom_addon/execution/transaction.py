@@ -122,7 +122,7 @@ class Transaction:
             self._after = Snapshot(copy.path)
         self._saved = SavedScene.of(copy, self._after)
         self._paths = differences(self.before, self._after)
-        self.pixels.note_differences(self._paths)
+        self._start.note_end(self._after, self._paths)
         if self.call.request.artist_edits:
             self.call.request.artist_edits.protect(self.before, self._paths)
         self._checker = StepChecker(self._start.baseline, self._after, aspects_in(self._paths), self.call.scripts)

@@ -301,7 +301,8 @@ def test_rollbacks_among_the_users_edits_undos_and_redos_lose_nothing(window):
             window.press_in_viewport(*keys)
         window.do("""
             before, script = fingerprint(), random_scripts.failing_script(seeded)
-            hurried = request.Request('test', request.Permissions(timeout=0.3))
+            directly = request.CallerOptions(rehearses=False)
+            hurried = request.Request('test', request.Permissions(timeout=0.3), directly)
             report = pipeline.call_tool('execute_code', {'code': script}, hurried)
         """)
         # A turn of the event loop later, with the window redrawn.
