@@ -7,6 +7,8 @@ import bpy
 
 from ...core.report import Changes
 from ..inspection.datablocks import found_by_uid, kind_of, label_of
+from ..inspection.digest import fields
+from ..inspection.mesh_digest import mesh_fields
 from ..inspection.snapshot import Snapshot
 
 _NODE_OWNERS = ("materials", "worlds", "lights", "textures", "scenes")

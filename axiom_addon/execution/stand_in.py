@@ -38,7 +38,7 @@ _UNKNOWN = object()
 _DOUBTED = (
     (_TYPES.Context, "window window_manager screen workspace area region region_data space_data copy", WINDOW),
     (_TYPES.BlendData, "screens workspaces window_managers", WINDOW),
-    (_TYPES.BlendData, "is_dirty use_autopack", _SESSION),
+    (_TYPES.BlendData, "is_dirty", _SESSION),
     (_TYPES.Image, "reload update has_data is_dirty buffers_free gl_load gl_free gl_touch", _PIXELS),
     (_TYPES.bpy_struct, "session_uid as_pointer", _SESSION),
     (_TYPES.bpy_struct, "bl_rna rna_type path_resolve", ADD_ON),

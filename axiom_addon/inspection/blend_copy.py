@@ -16,13 +16,11 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...storage import crashes
-from .blend.blocks import set_original_path
-from .context import borrowed, user_activity
+from .blend.blocks import set_autopack, set_original_path
+from .context import borrowed
 from .datablocks import all_kinds
 from .digest import read_all
 
-_UNCOMPRESSED = b"BLENDER"
-_IDLE_SECONDS = 1
 _numbers = itertools.count()
 
 
@@ -34,7 +32,7 @@ def save_copy(path: Path) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
 
 
-def save_own_copy(path: Path, *, keeps_paths: bool = False, compress: bool = False) -> None:
+def save_own_copy(path: Path, *, keeps_paths: bool = False) -> None:
     """Like `save_copy`, but quick, with the datablocks that nothing uses, and unnoticed by other add-ons.
 
     With `keeps_paths`, relative paths stay as they are, and so no longer lead anywhere from the copy's own folder.
@@ -44,27 +42,14 @@ def save_own_copy(path: Path, *, keeps_paths: bool = False, compress: bool = Fal
         _unused_data_kept(),
         _without_save_handlers(),
         borrowed(preferences.filepaths, file_preview_type="NONE"),
-        borrowed(bpy.data, use_autopack=False),
+        borrowed(bpy.data, use_autopack=False),  # Or the save would pack images, which changes the open file.
         redirect_stdout(io.StringIO()),
     ):
         bpy.ops.wm.save_as_mainfile(
-            filepath=str(path), copy=True, check_existing=False, compress=compress, relative_remap=not keeps_paths
+            filepath=str(path), copy=True, check_existing=False, compress=False, relative_remap=not keeps_paths
         )
-    if bpy.app.version < (5, 0) and not (compress or bpy.app.background):
-        if bpy.app.timers.is_registered(_keep_compressing):
-            bpy.app.timers.unregister(_keep_compressing)
-        bpy.app.timers.register(_keep_compressing, first_interval=_IDLE_SECONDS)
-
-
-def _keep_compressing() -> float | None:
-    """Blender 4's Save compresses only if the last save did, be it of a copy. So the last copy is a compressed one."""
-    if user_activity():
-        return _IDLE_SECONDS
-    with suppress(OSError, RuntimeError), open(bpy.data.filepath, "rb") as file:
-        if file.read(len(_UNCOMPRESSED)) != _UNCOMPRESSED:
-            save_own_copy(path := Path(bpy.app.tempdir, "compressed.blend"), keeps_paths=True, compress=True)
-            path.unlink()
-    return None
+    if bpy.data.use_autopack:
+        set_autopack(path)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ import bpy
 
 from ...core.report import Json
 from ...transcript.entries import in_plain_words
-from .exchange_view import fold
 from .pictures import draw_picture
 from .widgets import Pane, as_lines, button, translated
 
@@ -53,5 +52,4 @@ def draw_review(box: Pane, text: str, code: str, preview: Json | None, operator:
         if preview and (path := preview["picture_files"].get(moment.lower())):
             box.dimmed().say(moment)
             draw_picture(box, path, _PICTURE_UNITS)
-    if not preview or fold(box, "review/code", translated("Code")):
-        box.lines(as_lines(code, is_code=True))
+    box.lines(as_lines(code, is_code=True))

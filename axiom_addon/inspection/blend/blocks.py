@@ -185,26 +185,32 @@ def _read_datablock(file: mmap.mmap, form: Format, offset: int) -> tuple[Stored,
     return Stored(form, first[2], name, tuple(pieces)), offset
 
 
-def _original_path_span(file: mmap.mmap) -> slice:
+def _span_of_global(file: mmap.mmap, name: str) -> slice:
+    """Where one of the settings of the whole file is."""
     form = _format_of(file)
     start = next(start for code, start, _ in form.blocks(file) if code == _GLOBALS)
     layout = form.dna.layout(form.unpack(file, start - form.header_size)[form.struct_at])
     assert layout
-    field = layout.by_path["filename",]
+    field = layout.by_path[name,]
     return slice(start + field.offset, start + field.offset + field.size)
 
 
 def set_original_path(path: Path, original: str) -> None:
     """Notes in a copy which file it is of, as an autosave has it. Recovering the copy then brings that name back."""
     with path.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as file:
-        span = _original_path_span(file)
+        span = _span_of_global(file, "filename")
         file[span] = struct.pack(f"{span.stop - span.start - 1}sx", original.encode(errors="surrogateescape"))
+
+
+def set_autopack(path: Path) -> None:
+    with path.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as file:
+        file[_span_of_global(file, "fileflags").start] |= 1
 
 
 def original_path_of(path: Path) -> str:
     """Raises ValueError if the copy is damaged."""
     with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as file:
         try:
-            return file[_original_path_span(file)].partition(b"\0")[0].decode(errors="surrogateescape")
+            return file[_span_of_global(file, "filename")].partition(b"\0")[0].decode(errors="surrogateescape")
         except (struct.error, StopIteration, LookupError):
             raise ValueError(f"{path} is not a whole .blend file") from None

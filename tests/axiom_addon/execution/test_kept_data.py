@@ -3,6 +3,7 @@
 import bpy
 import pytest
 from axiom.axiom_addon.inspection import blend_copy
+from PIL import Image
 from support.steps import run, undo
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -147,3 +148,14 @@ def test_a_step_is_undone_even_if_the_disk_fills_up_meanwhile(monkeypatch):
     report = run("bpy.data.objects.new('Filler', None)")
     assert ("No space left" in report["hints"][0], "Filler" in bpy.data.objects) == (True, False)
     assert not report["rolled_back"]  # It could not be checked.
+
+
+def test_axioms_copies_pack_nothing_and_keep_the_setting_that_would(tmp_path):
+    Image.new("RGB", (1, 1)).save(tmp_path / "wood.png")
+    bpy.data.images.load(str(tmp_path / "wood.png")).use_fake_user = True
+    bpy.data.use_autopack = True
+    report = run("bpy.data.objects['Cube'].location.x = 1")
+    assert (report["changes"]["modified"], bpy.data.images["wood.png"].packed_file) == (["Cube"], None)
+    bpy.ops.wm.open_mainfile(filepath=report["audit"]["recovery_copy"])
+    assert bpy.data.use_autopack
+    bpy.data.use_autopack = False

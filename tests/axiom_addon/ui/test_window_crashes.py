@@ -73,16 +73,3 @@ def test_after_a_crash_the_panel_offers_the_scene_and_its_conversation(window, s
     ]
     shown = window.shown()
     assert ("Added Cone" in shown, "Undone" in shown, "unexpectedly" in shown) == (True, False, False)
-
-
-def test_a_compressed_file_is_still_saved_compressed(window, server):
-    path = window.folder / "small.blend"
-    window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(path)!r}, compress=True)")
-    server.script = [calling("create_object", type="CONE"), Reply("Done.")]
-    window.send("add a cone")
-    window.wait_for("not ui.chat.is_busy")
-    copies = f"sys.modules['{PACKAGE}.axiom_addon.inspection.blend_copy']"
-    time.sleep(1)  # The panel looks at the scene once more, to offer a tweak.
-    window.wait_for(f"not bpy.app.timers.is_registered({copies}._keep_compressing)")
-    window.do("bpy.ops.wm.save_mainfile()")
-    assert not path.read_bytes().startswith(b"BLENDER")
