@@ -35,12 +35,16 @@ def has_caches_on_disk() -> bool:
 
 
 def out_of_place(played: Layout) -> list[str]:
-    """The names of the objects whose place or evaluated shape is not as in `played`."""
+    """The names of the simulated objects whose place or evaluated shape is not as in `played`."""
     now = Layout()
     _, old, new = np.intersect1d(played.uids, now.uids, True, return_indices=True)
     rows = new[played.differs(old, now, new)]
     items = now.items() if len(rows) else []
-    return [items[row].name for row in rows]
+    return [item.name for item in (items[row] for row in rows) if _may_be_simulated(item)]
+
+
+def _may_be_simulated(item: Any) -> bool:
+    return bool(item.rigid_body) or any(modifier.type in (*_MODIFIERS, "NODES") for modifier in item.modifiers)
 
 
 def play_again(seconds: float) -> None:

@@ -91,6 +91,7 @@ class StartingPoint:
 
     def undo_failed_step(self) -> tuple[Changes, bool]:
         """Also returns whether the history is at the checkpoint again, and not further back."""
+        self._call.outside_undo.restore()  # Before undo, which ends the life of the references that it holds.
         with self._call.blender_time(), in_viewport():
             enter_object_mode()
             needs_undo = self._needs_undo()
@@ -151,7 +152,6 @@ class StartingPoint:
         before = self._snapshot
         with in_viewport():
             self.settings.restore()
-            self._call.outside_undo.restore()
             self._call.linked.restore()
             self.pixels.restore()
             if step_marks.in_file() != before.step_marks:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ..inspection.context import window_manager
-from ..inspection.datablocks import found_by_uid, kind_of
 
 _CURSOR = ("location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
 
@@ -33,7 +33,9 @@ def _settings(scene: Any) -> list[tuple[str, Any, str]]:
 
 def _copy(owner: Any, name: str) -> Any:
     value = getattr(owner, name)
-    return value if isinstance(value, int | float | str | set) else value[:]
+    if isinstance(value, int | float | str | set | None):
+        return value
+    return value.copy() if isinstance(value, Matrix) else value[:]
 
 
 def _scenes_shown() -> list[tuple[str, str]]:
@@ -80,8 +82,8 @@ class WritesOutsideUndo:
     """The values that a script overwrites in brushes, palettes and the interface, which undo leaves as they are."""
 
     def __init__(self) -> None:
-        # By the datablock's kind, its session_uid, the path from it to the struct, and the property's name.
-        self._values: dict[tuple[str, int, str, str], Any] = {}
+        # By the datablock, the struct or its path, and the property's name.
+        self._values: dict[tuple[Any, Any, str], Any] = {}
         # Whether something was overwritten that cannot be put back.
         self.has_lost_a_value = False
         self.labels: set[str] = set()
@@ -89,19 +91,18 @@ class WritesOutsideUndo:
     def note(self, datablock: Any, struct: Any, name: str) -> None:
         self.labels.add(f"{struct.bl_rna.identifier}.{name}")
         try:
-            path = "" if struct == datablock else struct.path_from_id()
-            self._values.setdefault((kind_of(datablock), datablock.session_uid, path, name), _copy(struct, name))
+            # A screen's parts have no path. But unlike a brush's, a script cannot remove them.
+            place = struct if isinstance(datablock, bpy.types.Screen) or struct == datablock else struct.path_from_id()
+            self._values.setdefault((datablock, place, name), _copy(struct, name))
         except AttributeError:  # There is no such property, so the script's write fails as well.
             pass
         except (ValueError, TypeError):
             self.has_lost_a_value = True
 
     def restore(self) -> None:
-        for (kind, uid, path, name), value in reversed(self._values.items()):
-            for datablock in found_by_uid(kind, {uid}):
-                try:
-                    struct = datablock.path_resolve(path) if path else datablock
-                    if _copy(struct, name) != value:
-                        setattr(struct, name, value)
-                except (AttributeError, ValueError, TypeError):
-                    self.has_lost_a_value = True
+        values, self._values = self._values, {}
+        for (datablock, place, name), value in reversed(values.items()):
+            try:
+                setattr(datablock.path_resolve(place) if isinstance(place, str) else place, name, value)
+            except (AttributeError, ValueError, TypeError, ReferenceError):
+                self.has_lost_a_value = True

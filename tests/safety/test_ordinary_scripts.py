@@ -31,7 +31,9 @@ def test_it_rolls_back_and_runs(scene, name):
     before = fingerprint()
     failed = run(SCRIPTS[name] + "\nraise RuntimeError('at the very end')")
     assert "at the very end" in (failed["traceback"] or ""), failed
-    assert failed["rolled_back"], failed
+    # In Blender 4.2, removing a material unpins it from Grease Pencil brushes, which undo does not cover.
+    left = failed["changes"]["modified"]
+    assert failed["rolled_back"] or (left and all(label.startswith("Brush: ") for label in left)), failed
     assert fingerprint() == before
 
     report = run(SCRIPTS[name], rehearses=True)

@@ -18,13 +18,20 @@ _DATA, _END, _DNA, _GLOBALS, _LIBRARY = b"DATA", b"ENDB", b"DNA1", b"GLOB", b"LI
 _PLACEHOLDER = b"ID\0\0"
 # A larger array of numbers, such as a mesh's positions, is kept only as a checksum.
 _MAX_KEPT_BYTES = 4_096
+PADDING = 4
 # In a block's header.
 _ADDRESS_AT = 8
 
 
 class Checksum(NamedTuple):
     length: int
+    # Of all but the last bytes, which may be padding.
     crc: int
+    tail: bytes
+
+    @classmethod
+    def of(cls, content: bytes | memoryview) -> "Checksum":
+        return cls(len(content), zlib.crc32(content[:-PADDING]), bytes(content[-PADDING:]))
 
 
 class Block(NamedTuple):
@@ -135,7 +142,7 @@ def _format_of(file: mmap.mmap) -> Format:
 
 def _checksum(file: mmap.mmap, start: int, end: int) -> Checksum:
     with memoryview(file) as view:
-        return Checksum(end - start, zlib.crc32(view[start:end]))
+        return Checksum.of(view[start:end])
 
 
 def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[str, Stored]]:

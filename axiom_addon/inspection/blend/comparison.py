@@ -1,6 +1,5 @@
 """Which values differ between two states of one datablock."""
 
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -83,7 +82,7 @@ def _is_same_repeated(first: Any, second: Any) -> bool:
         return False
     one, many = sorted((first.content, second.content), key=_length)
     repeated = one * (_length(many) // _length(one))
-    return bool(many == (Checksum(len(repeated), zlib.crc32(repeated)) if type(many) is Checksum else repeated))
+    return bool(many == (Checksum.of(repeated) if type(many) is Checksum else repeated))
 
 
 def _length(content: bytes | Checksum) -> int:

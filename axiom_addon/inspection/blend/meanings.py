@@ -55,7 +55,8 @@ _DERIVED = {
     "RigidBodyWorld": "ltime numbodies",
     "RigidBodyOb": "pos orn",
     "ToolSettings": """vpaint wpaint sculpt uvsculpt gp_paint gp_vertexpaint gp_sculptpaint gp_weightpaint curves_sculpt
-        imapaint particle gp_sculpt unified_paint_settings""",
+        imapaint particle gp_sculpt unified_paint_settings
+        unwrapper uvcalc_flag uvcalc_iterations uvcalc_margin uvcalc_weight_factor uvcalc_weight_group""",
 }
 # For the interface, and for a simulation's particles: the only fields that are data.
 _ONLY = {
@@ -110,6 +111,17 @@ _BITS = {
     ("PointCache", "flag"): (0b1110 | 1 << 8 | 1 << 10 | 1 << 14, 0),
     ("ParticleSystem", "flag"): (1 << 5 | 0b11 << 9 | 0b11 << 14, 1),
     ("RigidBodyOb", "flag"): (1 << 1 | 1 << 2, 0),
+}
+# Blender 4 pads an array of bytes with whatever follows it in memory. For each field that leads to such arrays: the
+# fields beside it, one of which says how many bytes count.
+COUNTED_BY = {
+    "matbits": ("totcol",),
+    "vdata": ("totvert",),
+    "edata": ("totedge",),
+    "pdata": ("totpoly", "totpoint"),
+    "ldata": ("totloop",),
+    "point_data": ("point_size",),
+    "curve_data": ("curve_size",),
 }
 # Attributes of meshes and curves whose names start like this.
 _SELECTION_ATTRIBUTES = (".select", ".uv_select_", ".vs.", ".es.")

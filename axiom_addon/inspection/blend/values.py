@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import meanings
-from .blocks import Block, Members, Stored
+from .blocks import PADDING, Block, Checksum, Members, Stored
 from .dna import POINTER_SIZE, SELECTION, Field, Layout, Path
 
 # A longer array of structs that point only to numbers, such as a mesh's weights, is one value.
@@ -44,6 +44,7 @@ class _Walk:
         self._members = {address: block for address, block in blocks.items() if isinstance(block, Members)}
         self._datablocks = datablocks
         self._values: Values = {}
+        self._counts: dict[Path, int] = {}
         self._paths: dict[int, Path | int | None] = {}
         self._waiting: deque[tuple[Path, Layout, bytes]] = deque()
 
@@ -53,8 +54,23 @@ class _Walk:
             path, layout, content = self._waiting.popleft()
             for field, target in zip(layout.links, layout.read_links(content), strict=True):
                 if target:
+                    self._note_count(path + field.path, field, layout, content)
                     self._follow(path + field.path, field, target)
         return self._values
+
+    def _note_count(self, path: Path, field: Field, layout: Layout, content: bytes) -> None:
+        *inner, name = field.path[:-1] if field.path[-1] == "layers" and len(field.path) > 1 else field.path
+        for counter in meanings.COUNTED_BY.get(name, ()):
+            if (*inner, counter) in layout.by_path:
+                self._counts[path] = int.from_bytes(layout.read(content, *inner, counter), "little")
+
+    def _without_padding(self, path: Path, content: bytes | Checksum) -> bytes | Checksum:
+        length = len(content) if isinstance(content, bytes) else content.length
+        # The path of a layer's array goes on with the layer's name, perhaps SELECTION, and "data".
+        count = next((self._counts[owner] for owner in (path, path[:-2], path[:-3]) if owner in self._counts), length)
+        if not 0 < length - count < PADDING:
+            return content
+        return content[:count] if isinstance(content, bytes) else content._replace(tail=content.tail[: count - length])
 
     def _follow(self, path: Path, field: Field, address: int) -> None:
         block = self._blocks.get(address)
@@ -66,7 +82,7 @@ class _Walk:
             targets = struct.unpack_from(f"<{len(block.content) // POINTER_SIZE}Q", block.content)
             for index, target in enumerate(targets):
                 self._point((*path, index), target)
-        elif field.type == "char" and block and isinstance(block.content, bytes):
+        elif field.type == "char" and path not in self._counts and block and isinstance(block.content, bytes):
             self._values[path] = text_of(block.content)
         else:
             self._point(path, address)
@@ -82,7 +98,7 @@ class _Walk:
     def _add(self, path: Path, address: int, block: Block) -> None:
         layout, content = block
         if not (layout and layout.links and isinstance(content, bytes)):
-            self._values[path] = block
+            self._values[path] = block if layout else Block(None, self._without_padding(path, content))
             return
         self._paths[address] = path
         if len(content) == layout.size and layout.name not in meanings.NAMED_LAYERS:

@@ -41,6 +41,8 @@ MODIFIED = [
     ("cube.modifiers['Bevel'].segments = 3", "Cube", "modifiers"),
     (SET_INPUT, "Cube", "modifiers"),
     ("cube.constraints[0].influence = 0.5", "Cube", "constraints"),
+    ("cube.material_slots[0].link = 'OBJECT'", "Cube", "materials"),
+    ("cube.data.polygons[5].hide = True", "Cube", "geometry"),
     ("cube.data.materials[0] = None", "Cube", "materials"),
     ("bpy.context.scene.collection.objects.link(cube)", "Cube", "collections"),
     ("D.shape_keys[0].key_blocks[0].data[0].co.x = 3", "Key: Key", "key_blocks"),

@@ -85,5 +85,5 @@ def test_an_edit_that_the_guard_cannot_see_is_refused_when_read_only(furnished, 
     report = run(f"{path}['note'] = 1", "read-only", rehearses=rehearses)
 
     assert report["audit"]["rules_hit"] == ["read_only"], report
-    assert report["rolled_back"] == ("note" not in eval(path))
+    assert report["rolled_back"] == ("note" not in eval(path)), report["changes"]
     assert report["rolled_back"] or not rehearses
