@@ -12,7 +12,7 @@ from pathlib import Path
 import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
 from axiom.axiom_addon.execution.pipeline import call_tool
-from axiom.axiom_addon.execution.request import Permissions, Request
+from axiom.axiom_addon.execution.request import CallerOptions, Permissions, Request
 from axiom.axiom_addon.session import headless
 from axiom.axiom_addon.tools import catalog
 from steps import add_objects
@@ -37,7 +37,7 @@ BODIES = (
 
 
 def run(tool, **arguments):
-    report = call_tool(tool, arguments, Request("benchmark", Permissions(timeout=600)))
+    report = call_tool(tool, arguments, Request("benchmark", Permissions(timeout=600), CallerOptions(rehearses=False)))
     assert report.status == "ok", report
     return report
 

@@ -1,5 +1,6 @@
 """What comes between a call's checks and its run: the rehearsal, and in Review mode the user's yes."""
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -17,8 +18,8 @@ from .script import ScriptFailed
 from .second_blender import SavedScene
 from .starting_point import save_start
 
-# A window stands still for this long at most, in the hope of an answer. The step then needs no second copy of the file.
-_PATIENCE_SECONDS = 0.1
+# Until a call is this old, a window waits for the rehearsal's answer. The step then needs no second copy of the file.
+_PATIENCE_SECONDS = 0.15
 _DRY_RUN = "This was only tried on a copy, so the scene is as it was. The same call without dry_run does it."
 
 
@@ -71,7 +72,7 @@ class Preparation:
             with in_viewport():
                 self.saved = save_start(call)
             self._rehearsal = Rehearsal(tool.name, arguments, call, self.saved, pictures)
-            if not self._waits and not self._rehearsal.wait(_PATIENCE_SECONDS):
+            if not self._waits and not self._rehearsal.wait(call.started + _PATIENCE_SECONDS - time.perf_counter()):
                 raise StillRehearsing(self._rehearsal)
         return self._rehearsal.result()
 

@@ -119,7 +119,7 @@ def test_the_copy_follows_the_artists_edits_selection_and_file(tmp_path):
     "number", ["random.random()", "numpy.random.rand()", "noise.random()", "numpy.random.default_rng().random()"]
 )
 def test_both_runs_get_the_same_random_numbers_and_the_next_step_gets_others(number):
-    code = "import random, numpy, time\nfrom mathutils import noise\ntime.sleep(0.2)\n"
+    code = "import random, numpy, time\nfrom mathutils import noise\ntime.sleep(0.3)\n"
     code += f"result = bpy.data.objects['Cube']['drawn'] = {number}"
     flows = [ApprovalFlow("execute_code", {"code": code}) for _ in range(2)]
     drawn = []
