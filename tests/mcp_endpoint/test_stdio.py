@@ -59,7 +59,7 @@ async def test_it_finds_a_blender_that_opens_later_and_says_when_there_are_none_
                 async with over_http(one["url"]) as web:
                     assert "may have run" in await killed_amid_a_call(web, first)
                 assert (await report_of(client, "get_object", object_name="Cube"))["status"] == "ok"
-                (worker,) = psutil.Process(second.pid).children()
+                (worker,) = [c for c in psutil.Process(second.pid).children() if "agent.worker" in c.cmdline()]
                 worker.kill()
                 while (await run_code(client, "result = 1"))["status"] != "ok":  # Blender starts another.
                     await asyncio.sleep(0.1)
