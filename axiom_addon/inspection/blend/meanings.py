@@ -32,7 +32,7 @@ _DERIVED = {
     "DriverVar": "curval",
     "NlaStrip": "strip_time",
     "bNodeTree": "view_center view_width cur_index next_node_identifier_seed",
-    "bNode": "ui_order",
+    "bNode": "ui_order identifier",
     "bNodeSocket": "link ns stack_index",
     "CurveMap": "range mintable maxtable ext_in ext_out",
     "CurveProfile": "segments_len",
