@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..inspection.layout import Array
+from ..inspection.arrays import Array
+from ..inspection.meshes import positions
 from ..inspection.shading import color_sockets, uses_nodes
-from ..inspection.solid import Solid, positions
+from ..inspection.solid import Solid
 from ..inspection.topology import Topology
 from ..jobs.rendering.previews import render_preview
 from .task import Outcome, Wrong, require
@@ -84,7 +85,7 @@ def the(name: str) -> Any:
 
 
 def body(item: Any) -> Piece:
-    require(len(points := Solid(item).points), f"{item.name} has no geometry.")
+    require(len(points := Solid.of(item).points), f"{item.name} has no geometry.")
     return Piece(points)
 
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import bpy
 
 from ..inspection.context import forget_freed_scene
+from ..inspection.meshes import face_count
 from ..inspection.shading import describe_material
-from ..inspection.solid import face_count
 from ..inspection.space import evaluate, rounded
 
 Group = Literal["one_step", "several_steps", "question"]

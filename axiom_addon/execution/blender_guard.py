@@ -19,7 +19,7 @@ from ...safety.policy import Policy, Rule
 from ...safety.workload import estimate_of, estimate_stack
 from ..bpy_api.rna import operator_rna
 from ..inspection.datablocks import data_kinds, datablock_of
-from ..inspection.solid import face_count
+from ..inspection.meshes import face_count
 from . import mesh_validation, stale_references
 from .call import Call
 from .newer_files import newer_blender_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inspection.digest import read_all
+from ..inspection.arrays import read_all
 
 # Hair, point clouds and Grease Pencil keep their selection in this attribute. Without it, all is selected.
 _ATTRIBUTE = ".selection"

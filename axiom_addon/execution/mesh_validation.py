@@ -16,9 +16,8 @@ import bpy
 import numpy as np
 
 from ...core.errors import AxiomError
+from ..inspection.arrays import Array, read_all
 from ..inspection.datablocks import session_uids
-from ..inspection.digest import read_all
-from ..inspection.layout import Array
 from ..inspection.mesh_faults import Validity, mesh_faults
 
 # How valid a mesh must be before each member of it, or of one of its elements, can be read safely.

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..inspection.animation import action_curves, keyed_curves
-from ..inspection.digest import read_all
+from ..inspection.arrays import read_all
 from .registry import Fault, check, check_each
 from .step import StepChanges, remembered
 from .wording import quoted

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ...core.colors import to_hex
-from ..inspection.digest import read_all
+from ..inspection.arrays import read_all
+from ..inspection.meshes import evaluated
 from ..inspection.shading import color_sockets, uses_nodes
-from ..inspection.solid import evaluated
 from .registry import Fault, check
 from .step import StepChanges, is_shown, remembered
 from .wording import listed, quoted

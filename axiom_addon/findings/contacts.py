@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...core.names import stem
-from ..inspection.layout import Array, box_gaps
-from ..inspection.solid import WITH_SURFACE, Solid, gap
+from ..inspection.arrays import Array, box_gaps
+from ..inspection.meshes import WITH_SURFACE
+from ..inspection.solid import Solid, gap
 from .step import StepChanges, is_shown
 
 MAX_ASSEMBLY_PARTS = 200
@@ -30,7 +31,7 @@ class ScenePart:
 
     @cached_property
     def solid(self) -> Solid:
-        return Solid(self.item)
+        return Solid.of(self.item, self.item.matrix_world)
 
     @cached_property
     def vertex_count(self) -> int:
@@ -98,7 +99,8 @@ class Contacts:
         if row not in self._parts:
             step, layout = self._step, self._step.layout
             item, size = step.objects[row], sorted(layout.sizes[row].tolist())
-            is_part = size[1] > 0 and item.type in WITH_SURFACE and is_shown(item) and item not in step.helpers
+            has_surface = size[1] > 0 and (item.type in WITH_SURFACE or item.is_instancer)
+            is_part = has_surface and is_shown(item) and item not in step.helpers
             self._parts[row] = (
                 ScenePart(item, row, layout.boxes[0][row], layout.boxes[1][row], size) if is_part else None
             )

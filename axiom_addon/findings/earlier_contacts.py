@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..inspection.layout import box_gaps
+from ..inspection.arrays import box_gaps
 from ..inspection.solid import Solid, gap
 from .contacts import Contacts, ScenePart
 from .step import StepChanges
@@ -20,24 +20,22 @@ class EarlierContacts:
 
         The earlier mesh is gone, so the present mesh is stretched to fit the earlier bounding box.
         """
-        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
-        if not baseline or row is None:
+        if (row := self._step.earlier_row(part.item)) is None:
             return None
         if part not in self._solids:
-            old_low, old_high = (corner[row] for corner in baseline.layout.local_boxes)
+            old_low, old_high = (corner[row] for corner in self._step.earlier_layout.local_boxes)
             low, high = (corner[part.row] for corner in self._step.layout.local_boxes)
             stretch = np.divide(old_high - old_low, high - low, out=np.ones(3), where=high > low)
             fit = np.diag([*stretch, 1.0])
             fit[:3, 3] = old_low - low * stretch
-            self._solids[part] = Solid(part.item, baseline.layout.matrices[row] @ fit)
+            self._solids[part] = Solid.of(part.item, self._step.earlier_layout.matrices[row] @ fit)
         return self._solids[part]
 
     def shrinkage(self, part: ScenePart) -> float:
         """Returns the most length that the part has lost along any of its local axes."""
-        baseline, row = self._step.baseline, self._step.earlier_row(part.item)
-        if not baseline or row is None:
+        if (row := self._step.earlier_row(part.item)) is None:
             return 0
-        return float((baseline.layout.sizes[row] - self._step.layout.sizes[part.row]).max())
+        return float((self._step.earlier_layout.sizes[row] - self._step.layout.sizes[part.row]).max())
 
     def lost_partners(self, part: ScenePart) -> list[ScenePart]:
         """Returns the parts that this part touched only before the step, nearest first. Floors do not count."""
@@ -54,7 +52,7 @@ class EarlierContacts:
         return sorted(lost, key=lambda other: contacts.gap(part, other))[:_MAX_PARTNERS]
 
     def _were_near(self, first: ScenePart, second: ScenePart, slack: float) -> bool:
-        baseline, rows = self._step.baseline, [self._step.earlier_row(part.item) for part in (first, second)]
-        if not baseline or None in rows:
+        rows = [self._step.earlier_row(part.item) for part in (first, second)]
+        if None in rows:
             return False
-        return bool(box_gaps(*(corner[row] for row in rows for corner in baseline.layout.boxes)) <= slack)
+        return bool(box_gaps(*(corner[row] for row in rows for corner in self._step.earlier_layout.boxes)) <= slack)

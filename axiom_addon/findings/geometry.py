@@ -1,19 +1,20 @@
 """Meshes that are empty, inside out, collapsed or doubled."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import bmesh
-import bpy
 import numpy as np
 
 from ..inspection.animation import animated_paths, moves_by_itself
-from ..inspection.layout import Array
+from ..inspection.arrays import Array
+from ..inspection.evaluated_geometry import GeometryReader
+from ..inspection.geometry import has_geometry
 from ..inspection.mesh_faults import is_readable
+from ..inspection.meshes import WITH_SURFACE, evaluated
 from ..inspection.shading import color_sockets, uses_nodes
-from ..inspection.solid import WITH_SURFACE, Solid, evaluated
+from ..inspection.solid import Solid
 from ..inspection.topology import Topology
 from .registry import Fault, check
 from .step import StepChanges, is_shown, remembered
@@ -33,11 +34,7 @@ def _had_faces(item: Any) -> bool:
 
 @check("empty_mesh")
 def empty_mesh(step: StepChanges) -> Iterator[Fault]:
-    @functools.cache
-    def instancers() -> set[Any]:
-        copies = bpy.context.evaluated_depsgraph_get().object_instances
-        return {copy.parent.original for copy in step.paced(copies) if copy.is_instance and copy.parent}
-
+    reader = GeometryReader("counts")
     for item in step.paced(step.objects[row] for row in step.placed_rows):
         if item.type != "MESH" or (mesh := evaluated(item).data).polygons or not is_shown(item):
             continue
@@ -46,7 +43,7 @@ def empty_mesh(step: StepChanges) -> Iterator[Fault]:
         is_building = any(modifier.type == "BUILD" for modifier in item.modifiers) or moves_by_itself(item)
         if item.particle_systems or item.instance_type != "NONE" or (item.modifiers and is_building):
             continue
-        if item.modifiers and item in instancers():
+        if item.modifiers and ((drawn := reader.read(item)).instances or drawn.renders_without_faces):
             continue
         if item.data.polygons:
             cause = (
@@ -89,7 +86,7 @@ def _is_seen_from_inside(step: StepChanges, item: Any) -> bool:
     """Whether inward normals are probably intended, as for a room, a sky dome or a cartoon outline."""
     if any(slot.material and slot.material.use_backface_culling for slot in item.material_slots):
         return True
-    solid, origins = Solid(item), step.layout.matrices[:, :3, 3]
+    solid, origins = Solid.of(item), step.layout.matrices[:, :3, 3]
     within = np.flatnonzero(((origins > solid.low) & (origins < solid.high)).all(axis=1))
     others = [row for row in within[:50] if step.objects[row].type in ("CAMERA", "LIGHT")]
     return any(solid.contains(origins[row]) for row in others)
@@ -147,7 +144,7 @@ def degenerate_transform(step: StepChanges) -> Iterator[Fault]:
 
 def _is_plain_surface(step: StepChanges, item: Any) -> bool:
     """False for objects that may share a place on purpose: animated, simulated, see-through or volumetric ones."""
-    if item.type not in WITH_SURFACE or not is_shown(item) or item in step.helpers or item.particle_systems:
+    if not has_geometry(item) or not is_shown(item) or item in step.helpers or item.particle_systems:
         return False
     material = item.active_material
     if material and uses_nodes(material) and not color_sockets(material):
@@ -160,7 +157,7 @@ def _were_together(step: StepChanges, items: list[Any]) -> bool:
     rows = [step.earlier_row(item) for item in items]
     if not step.baseline or None in rows:
         return False
-    boxes = np.hstack([corner[rows] for corner in step.baseline.layout.boxes])
+    boxes = np.hstack([corner[rows] for corner in step.earlier_layout.boxes])
     return bool(np.ptp(boxes, axis=0).max() <= 1e-3 * np.abs(boxes[0, 3:] - boxes[0, :3]).max())
 
 
@@ -186,7 +183,7 @@ def coincident_objects(step: StepChanges) -> Iterator[Fault]:
             continue
         by_shape: dict[int, list[tuple[Array, list[Any]]]] = defaultdict(list)
         for item in step.paced(step.objects[other] for other in np.sort(alike)):
-            if _is_plain_surface(step, item) and len((solid := Solid(item)).faces):
+            if _is_plain_surface(step, item) and len((solid := Solid.of(item)).faces):
                 shape = np.sort(solid.points @ _SKEW)
                 piles = by_shape[len(shape)]
                 if pile := next((pile for known, pile in piles if np.abs(known - shape).max() <= 2 * allowed), None):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..inspection.animation import animated_paths, moves_by_itself
-from ..inspection.layout import Array, box_gaps
-from ..inspection.solid import positions
+from ..inspection.arrays import Array, box_gaps
+from ..inspection.meshes import positions
 from ..inspection.space import follows_plainly, world_matrix
 from .registry import Fault, check, check_each
 from .step import StepChanges, remembered

@@ -12,9 +12,9 @@ import bpy
 import numpy as np
 
 from ...core.names import stem
+from ..inspection.arrays import Array, read_all
 from ..inspection.datablocks import data_kinds, datablock_of, found_by_uid, kind_of, session_uids
-from ..inspection.digest import read_all
-from ..inspection.layout import Array, Layout
+from ..inspection.layout import Layout
 from ..inspection.snapshot import Snapshot
 
 BASELINE_SECONDS = 0.15
@@ -220,6 +220,12 @@ class StepChanges:
     @cached_property
     def layout(self) -> Layout:
         return Layout()
+
+    @cached_property
+    def earlier_layout(self) -> Layout:
+        """Only for a step with a baseline. `earlier_row` gives its rows."""
+        assert self.baseline
+        return self.baseline.layout.with_instances_of(self.layout)
 
     @cached_property
     def objects(self) -> list[Any]:

@@ -16,10 +16,10 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...storage import crashes
+from .arrays import read_all
 from .blend.blocks import set_autopack, set_original_path
 from .context import borrowed
 from .datablocks import all_kinds
-from .digest import read_all
 
 _numbers = itertools.count()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .digest import read_all
+from .arrays import read_all
 
 RENDER_IMAGES = ("RENDER_RESULT", "COMPOSITING")
 # Undo leaves these alone, and Blender loads some of them by itself when a mode is entered.

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import bmesh
-import bpy
 
 from ...core.colors import to_hex
 from ...core.report import Json
 from .animation import keyed_curves
+from .evaluated_geometry import geometry_of
+from .face_counts import face_counts
+from .geometry import Geometry, has_geometry
 from .shading import describe_material
-from .solid import face_count
-from .space import WITH_GEOMETRY, box_around, evaluate, extent, placement, rounded, world_box
+from .space import evaluate, extent, placement, rounded, world_box
+from .visibility import RenderSwitches
 
 MAX_NAMES = 20
 
@@ -24,6 +26,7 @@ def some_names(items: Any, limit: int = MAX_NAMES) -> list[str]:
 
 def describe_object(item: Any) -> Json:
     evaluate()
+    drawn = geometry_of(item)
     animation, keys = item.animation_data, keyframe_counts(item)
     action = animation and animation.action
     optional = {
@@ -36,30 +39,33 @@ def describe_object(item: Any) -> Json:
         "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers[:MAX_NAMES]],
         "constraints": [{"name": entry.name, "type": entry.type} for entry in item.constraints[:MAX_NAMES]],
         "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": keys},
-        "instances": _instance_count(item),
+        "instances": drawn.instances,
         "drivers": animation and [curve.data_path for curve in animation.drivers[:MAX_NAMES]],
     }
     return {
-        **placement(item),
+        **placement(item, drawn),
         "type": item.type,
         "visible": item.visible_get(),
-        "renders": not item.hide_render,
+        **_rendering(item, drawn),
+        **face_counts(item, drawn),
         **_describe_data(item),
         **{key: value for key, value in optional.items() if value},
     }
 
 
-def _instance_count(item: Any) -> int:
-    if not (item.is_instancer or any(modifier.type == "NODES" for modifier in item.modifiers)):
-        return 0
-    instances: Any = bpy.context.evaluated_depsgraph_get().object_instances
-    return sum(1 for entry in instances if entry.is_instance and entry.parent.original == item)
-
-
 def _extent_with_children(item: Any) -> Json | None:
-    family = [item, *children] if (children := item.children_recursive) else []
-    corners = [corner for part in family if part.type in WITH_GEOMETRY for corner in world_box(part, part.matrix_world)]
-    return extent(*box_around(corners)) if corners else None
+    box = world_box([item, *children]) if (children := item.children_recursive) else None
+    return box and extent(*box)
+
+
+def _rendering(item: Any, drawn: Geometry) -> Json:
+    reason = RenderSwitches().reason_against(item)
+    is_drawn = drawn.faces_in_render or drawn.renders_without_faces or drawn.instances or drawn.render_differences
+    if not (reason or is_drawn or item.type == "LIGHT"):
+        reason = "it has no faces" if has_geometry(item) else f"an object of type {item.type} draws nothing itself"
+    if reason and any(collection.users_dupli_group for collection in item.users_collection):
+        reason += ", though its collection has instances"
+    return {"renders": not reason} | ({"not_rendered_because": reason} if reason else {})
 
 
 def _describe_data(item: Any) -> Json:
@@ -70,8 +76,6 @@ def _describe_data(item: Any) -> Json:
             counts = {"vertices": len(edited.verts), "edges": len(edited.edges), "faces": len(edited.faces)}
         else:
             counts = {"vertices": len(data.vertices), "edges": len(data.edges), "faces": len(data.polygons)}
-        if item.modifiers:
-            counts["faces_after_modifiers"] = face_count(item)
         return {"mesh": {**counts, "users": data.users, "uv_maps": some_names(data.uv_layers)}}
     if item.type == "LIGHT":
         return {"light": {"type": data.type, "energy": data.energy, "color": to_hex(data.color)}}

@@ -9,9 +9,9 @@ from typing import Any
 
 import bpy
 import numpy as np
-from numpy.typing import NDArray
 
 from . import step_marks
+from .arrays import read_all
 
 NUMPY_TYPES = {"BOOLEAN": "?", "INT": "i4", "FLOAT": "f4", "ENUM": "i4"}
 
@@ -141,13 +141,6 @@ def _make_plan(struct: Any) -> _Plan:
     is_point = lineage[0].endswith(("Point", "Value", "Keyframe"))
     plan.bulk = bulk if is_flat and is_point and all(length for _, _, length in bulk) else None
     return plan
-
-
-def read_all(items: Any, name: str, numpy_type: str, length: int = 1) -> NDArray[Any]:
-    """One property of every item in a Blender collection, a row each."""
-    values = np.empty(len(items) * length, numpy_type)
-    items.foreach_get(name, values)
-    return values.reshape(-1, length)
 
 
 def checksum(items: Any, name: str, numpy_type: str, length: int = 1) -> int:

@@ -1,15 +1,17 @@
 """Sizes, gaps and overlaps as `measure` reports them."""
 
+import bisect
 import itertools
 from typing import Any
 
 import numpy as np
 
 from ...core.report import Json
-from .layout import Layout, box_gaps
-from .solid import WITH_SURFACE, Solid, final_mesh, gap
-from .space import extent, metres_per_unit, rounded, world_matrix
-from .topology import Topology
+from .arrays import box_gaps
+from .geometry import has_geometry
+from .layout import Layout
+from .solid import Solid, gap
+from .space import extent, metres_per_unit, rounded
 
 _MAX_NEIGHBOURS = 8
 _MAX_TRIED_NEIGHBOURS = 24
@@ -21,8 +23,8 @@ class Body:
 
     def __init__(self, item: Any, members: list[Any]) -> None:
         self.item = item
-        self.members = [member for member in members if member.type in WITH_SURFACE] or [item]
-        self.solids = [Solid(member, np.array(world_matrix(member))) for member in self.members]
+        self.members = [member for member in members if has_geometry(member)] or [item]
+        self.solids = [Solid.of(member) for member in self.members]
         self.low = np.min([solid.low for solid in self.solids], axis=0)
         self.high = np.max([solid.high for solid in self.solids], axis=0)
         self.diagonal = float(np.linalg.norm(self.high - self.low))
@@ -48,26 +50,26 @@ def describe_body(body: Body, *, with_neighbours: bool) -> Json:
     described["centre"] = rounded((body.low + body.high) / 2, metres_per_unit())
     if not with_neighbours:
         return described
-    areas, volumes = zip(*(solid.area_and_volume for solid in body.solids), strict=True)
-    described["area_m2"] = _metres(sum(areas), 2)
-    if all(map(_is_closed, body.members)):
-        described["volume_m3"] = _metres(sum(volumes), 3)
+    if all(solid.is_whole for solid in body.solids):
+        areas, volumes = zip(*(solid.area_and_volume for solid in body.solids), strict=True)
+        described["area_m2"] = _metres(sum(areas), 2)
+        if all(solid.is_closed for solid in body.solids):
+            described["volume_m3"] = _metres(sum(volumes), 3)
     return described | {"nearest": _nearest(body)}
-
-
-def _is_closed(item: Any) -> bool:
-    with final_mesh(item) as mesh:
-        return bool(mesh and Topology(mesh).is_closed)
 
 
 def _nearest(body: Body) -> list[Json]:
     layout = Layout()
     items, rows = layout.items(), np.flatnonzero(layout.has_geometry)
-    order = np.argsort(box_gaps(body.low, body.high, *(corner[rows] for corner in layout.boxes)))
-    members = set(body.members)
-    others = (item for row in rows[order] if (item := items[row]) not in members and item.visible_get())
-    gaps = [(body.gap_to(Body(item, [item])), item.name) for item in itertools.islice(others, _MAX_TRIED_NEIGHBOURS)]
-    return [{"name": name, "gap": _metres(distance)} for distance, name in sorted(gaps)[:_MAX_NEIGHBOURS]]
+    least = box_gaps(body.low, body.high, *(corner[rows] for corner in layout.boxes))
+    members, gaps = set(body.members), list[tuple[float, str]]()
+    by_nearness = ((least[n], items[rows[n]]) for n in np.argsort(least))
+    others = ((apart, item) for apart, item in by_nearness if item not in members and item.visible_get())
+    for apart, item in itertools.islice(others, _MAX_TRIED_NEIGHBOURS):
+        if len(gaps) >= _MAX_NEIGHBOURS and apart > gaps[_MAX_NEIGHBOURS - 1][0]:
+            break
+        bisect.insort(gaps, (body.gap_to(Body(item, [item])), item.name))
+    return [{"name": name, "gap": _metres(distance)} for distance, name in gaps[:_MAX_NEIGHBOURS]]
 
 
 def describe_pair(first: Body, second: Body) -> Json:

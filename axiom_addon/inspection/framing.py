@@ -1,13 +1,16 @@
 """What a picture is of, and where a camera has to stand to take it in."""
 
-from collections.abc import Collection
+import itertools
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Quaternion, Vector
 
-from .layout import Array, Layout
+from .arrays import Array, box_around, corners_of
+from .evaluated_geometry import GeometryReader, may_instance
+from .layout import Layout
+from .visibility import RenderSwitches
 
 THREE_QUARTER = (1.0, -1.3, 0.8)
 # The custom property of an object that only shapes the light, such as fog.
@@ -18,15 +21,18 @@ _FLATNESS = 0.05
 def subject_points(scene: Any) -> Array:
     """The corners of the boxes around all that renders, leaving out a floor that would dwarf the rest."""
     bpy.context.evaluated_depsgraph_get()
-    layout = Layout()
+    layout, switches = Layout(is_exact=True), RenderSwitches()
     shown = layout.has_geometry & [
-        not (item.hide_render or EFFECT in item) and item.visible_get() for item in layout.items()
+        not (switches.reason_against(item) or EFFECT in item) and item.visible_get() for item in layout.items()
     ]
-    low, high = (corner[shown & layout.sizes.any(axis=1)] for corner in layout.boxes)
-    kept = ~_is_ground(low, high)
-    sides = np.array(np.meshgrid(*[[False, True]] * 3)).reshape(3, -1).T
-    corners = np.where(sides, high[kept, None], low[kept, None]).reshape(-1, 3)
-    return np.concatenate([corners, instance_points()])
+    shown &= layout.sizes.any(axis=1)
+    low, high = (corner[shown] for corner in layout.boxes)
+    # A scatter is as wide and as flat as its ground, and yet is the subject.
+    reader = GeometryReader("counts")
+    items = itertools.compress(layout.items(), shown)
+    is_scatter = np.array([may_instance(item) and reader.read(item).instances > 1 for item in items], "?")
+    kept = ~_is_ground(low, high) | is_scatter
+    return corners_of(low[kept], high[kept])
 
 
 def _is_ground(low: Array, high: Array) -> Array:
@@ -43,22 +49,8 @@ def _is_ground(low: Array, high: Array) -> Array:
     return found
 
 
-def instance_points(owners: Collection[Any] | None = None) -> Array:
-    """The bounding box corners of the instances that `owners` make, or by default of all rendered instances."""
-    graph: Any = bpy.context.evaluated_depsgraph_get()
-    matrices, boxes = [], []
-    for copy in graph.object_instances:
-        is_copy = copy.is_instance and copy.parent.type in ("MESH", "EMPTY") and copy.object.type == "MESH"
-        if is_copy and (not copy.parent.hide_render if owners is None else copy.parent.original in owners):
-            matrices.append(np.array(copy.matrix_world))
-            boxes.append(np.array(copy.object.bound_box))
-    placed, corners = np.reshape(matrices, (-1, 4, 4)), np.reshape(boxes, (-1, 8, 3))
-    points: Array = (corners @ placed[:, :3, :3].transpose(0, 2, 1) + placed[:, None, :3, 3]).reshape(-1, 3)
-    return points
-
-
 def box_corners(points: Array) -> Array:
-    return np.array(np.meshgrid(*zip(points.min(axis=0), points.max(axis=0), strict=True))).reshape(3, -1).T
+    return corners_of(*box_around(points))
 
 
 def looking_from(direction: Any) -> Any:

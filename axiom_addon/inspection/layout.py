@@ -1,17 +1,17 @@
 """Where every object of the scene is, as arrays. Reading them takes a millisecond for each thousand objects."""
 
+import copy
 from functools import cache, cached_property
 from typing import Any
 
 import bpy
 import numpy as np
-from numpy.typing import NDArray
 
+from .arrays import Array, Box, read_all
 from .datablocks import session_uids
-from .digest import read_all
-from .space import WITH_GEOMETRY
-
-Array = NDArray[Any]
+from .evaluated_geometry import GeometryReader, may_instance
+from .geometry import WITH_GEOMETRY
+from .space import follows_plainly, world_matrix
 
 
 @cache
@@ -20,22 +20,20 @@ def type_codes() -> dict[str, int]:
     return {entry.identifier: entry.value for entry in prop.enum_items}
 
 
-def box_gaps(low: Array, high: Array, lows: Array, highs: Array) -> Array:
-    """The distance from one box to each of many, which is 0 where they meet."""
-    apart = np.maximum(np.maximum(lows - high, low - highs), 0)
-    gaps: Array = np.sqrt(np.einsum("...i,...i", apart, apart))
-    return gaps
-
-
 class Layout:
-    """A row for each object, in Blender units, as last evaluated. It holds no reference that undo would invalidate."""
+    """A row for each object, in Blender units, as last evaluated. It holds no reference that undo would invalidate.
 
-    def __init__(self) -> None:
-        objects = self._objects()
+    Blender's own boxes leave out instances, so those objects are measured when a box is first asked for. The box of
+    a subdivided object is that of its cage, unless `is_exact`, which costs the time to subdivide it.
+    """
+
+    def __init__(self, *, is_exact: bool = False) -> None:
+        objects, self._is_exact = self._objects(), is_exact
         self.uids = session_uids(objects)
         self.types = read_all(objects, "type", "i4").ravel()
         self._matrices = read_all(objects, "matrix_world", "f4", 16)
         self._corners = read_all(objects, "bound_box", "f4", 24)
+        self._is_instancer = read_all(objects, "is_instancer", "?").ravel()
 
     @staticmethod
     def _objects() -> Any:
@@ -59,14 +57,35 @@ class Layout:
 
     @cached_property
     def matrices(self) -> Array:
-        return self._matrices.reshape(-1, 4, 4).transpose(0, 2, 1).astype("f8")
+        matrices = self._matrices.reshape(-1, 4, 4).transpose(0, 2, 1).astype("f8")
+        for row, item in enumerate(self._objects()) if self._is_exact else ():
+            if not item.visible_get() and follows_plainly(item):  # Blender does not evaluate what is disabled.
+                matrices[row] = world_matrix(item)
+        return matrices
 
     @cached_property
-    def local_boxes(self) -> tuple[Array, Array]:
-        return self._corners[:, :3].astype("f8"), self._corners[:, 18:21].astype("f8")
+    def _measured_boxes(self) -> dict[int, Box]:
+        """By session_uid."""
+        reader, nothing = GeometryReader(), (np.zeros(3), np.zeros(3))
+        changed = (item for item in self._objects() if item.modifiers or item.is_instancer)
+        wanted = (item for item in changed if self._is_exact or may_instance(item))
+        return {item.session_uid: reader.read(item).own_box or nothing for item in wanted}
+
+    def with_instances_of(self, later: "Layout") -> "Layout":
+        """This layout of an earlier state, whose instances can no longer be read, with those of a later one."""
+        completed = copy.copy(self)
+        completed._measured_boxes = {uid: box for uid, box in later._measured_boxes.items() if uid in self.rows}
+        return completed
 
     @cached_property
-    def boxes(self) -> tuple[Array, Array]:
+    def local_boxes(self) -> Box:
+        low, high = self._corners[:, :3].astype("f8"), self._corners[:, 18:21].astype("f8")
+        for uid, box in self._measured_boxes.items():
+            low[self.rows[uid]], high[self.rows[uid]] = box
+        return low, high
+
+    @cached_property
+    def boxes(self) -> Box:
         """The lowest and highest corners in the world's axes. A rotated object may not reach them."""
         (low, high), axes = self.local_boxes, self.matrices[:, :3, :3]
         with np.errstate(invalid="ignore", over="ignore"):
@@ -86,5 +105,6 @@ class Layout:
     def has_geometry(self) -> Array:
         codes = type_codes()
         is_real = np.isfinite(self._matrices).all(axis=1) & np.isfinite(self._corners).all(axis=1)
-        found: Array = np.isin(self.types, [codes[kind] for kind in WITH_GEOMETRY]) & is_real
+        is_of_kind = np.isin(self.types, [codes[kind] for kind in WITH_GEOMETRY if kind in codes])
+        found: Array = (is_of_kind | self._is_instancer) & is_real
         return found

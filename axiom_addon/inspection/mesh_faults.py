@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .digest import read_all
-from .layout import Array
+from .arrays import Array, integers, read_all
 
 _FROM_ZERO = "Indices count from 0."
 _MAKE_EDGES = "After setting the faces, call mesh.update(calc_edges=True)."
@@ -33,11 +32,6 @@ class MeshFault:
     # The indices of the faces, corners or edges that have this fault, and a function that describes one of them.
     elements: Array
     describe: Callable[[int], str]
-
-
-def integers(mesh: Any, attribute: str, length: int = 1) -> Array:
-    found = mesh.attributes.get(attribute)
-    return read_all(found.data, "value", "i4", length) if found else np.empty((0, length), "i4")
 
 
 def is_readable(mesh: Any) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...core.report import Json
-from .digest import read_all
-from .solid import Solid, positions
+from .arrays import read_all
+from .meshes import positions
+from .solid import Solid
 from .space import metres_per_unit, world_matrix
 from .topology import Topology
 
@@ -19,7 +20,7 @@ def analyse_mesh(item: Any, mesh: Any) -> Json:
     size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
     grid = np.round(np.nan_to_num(points) / ((size or 1) * _MERGE_DISTANCE))
     is_sound = topology.is_closed and not topology.clashing_edges
-    area, volume = Solid(item, np.array(world_matrix(item)), mesh).area_and_volume
+    area, volume = Solid.of_mesh(mesh, world_matrix(item)).area_and_volume
     report = {
         "name": item.name,
         "vertices": len(points),

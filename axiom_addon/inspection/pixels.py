@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .layout import Array
+from .arrays import Array
 
 _GUTTER_PIXELS = 2
 

@@ -3,43 +3,72 @@
 from functools import cached_property
 from typing import Literal
 
+import bpy
 import numpy as np
 
-from .layout import Array, Layout
+from .arrays import Array, Box
+from .evaluated_geometry import GeometryReader
+from .geometry import Geometry
+from .layout import Layout
 from .screen import View
-from .solid import WITH_SURFACE, Solid, face_count
 
 Order = Literal["name", "height", "size", "faces", "screen_cost"]
 _MAX_REMEASURED = 20
-_MAX_REMEASURED_FACES = 100_000
 
 
 class Ranking:
     def __init__(self) -> None:
-        self.layout = Layout()
+        graph = bpy.context.evaluated_depsgraph_get()
+        self.layout, self._boxes = Layout(is_exact=True), dict[int, Box]()
+        self._reader, self._counter = GeometryReader("points", graph), GeometryReader("counts", graph)
         self.items = self.layout.items()
         self.solid_rows = np.flatnonzero(self.layout.has_geometry)
 
+    def counts(self, row: int) -> Geometry:
+        return self._counter.read(self.items[row])
+
+    def box(self, row: int) -> Box:
+        """The exact box in the world. Those of the layout are too large for a turned object."""
+        matrix = self.layout.matrices[row]
+        if self.items[row].type in ("MESH", "EMPTY") and np.count_nonzero(np.abs(matrix[:3, :3]) > 1e-6) <= 3:
+            return self.layout.boxes[0][row], self.layout.boxes[1][row]
+        if row not in self._boxes:
+            self._boxes[row] = self._reader.read(self.items[row]).box(matrix) or (matrix[:3, 3], matrix[:3, 3])
+        return self._boxes[row]
+
     @cached_property
-    def faces(self) -> Array:
-        """Each object's number of faces, after modifiers."""
-        counts = np.zeros(len(self.items), "i8")
-        counts[self.solid_rows] = [face_count(self.items[row]) for row in self.solid_rows.tolist()]
+    def face_counts(self) -> Array:
+        """A row for each object: its faces in the viewport and in renders, with those of its instances."""
+        counts = np.zeros((len(self.items), 2), "i8")
+        found = map(self.counts, self.solid_rows.tolist())
+        counts[self.solid_rows] = np.reshape([(drawn.faces, drawn.faces_in_render) for drawn in found], (-1, 2))
         return counts
 
     @cached_property
-    def tops(self) -> Array:
-        """Each object's highest point. A tilted box reaches too high, so the top few are measured exactly."""
-        tops = np.where(self.layout.has_geometry, self.layout.boxes[1][:, 2], -np.inf)
-        highest = -np.inf
-        for row in np.argsort(-tops)[:_MAX_REMEASURED].tolist():
-            if tops[row] <= highest:
+    def faces(self) -> Array:
+        """The larger of the two counts, by which objects are ranked."""
+        larger: Array = self.face_counts.max(axis=1)
+        return larger
+
+    def reach(self, axis: int, sign: int) -> Array:
+        """How far each object goes in one direction. The furthest few are measured exactly."""
+        reach = np.where(self.layout.has_geometry, sign * self.layout.boxes[sign > 0][:, axis], -np.inf)
+        furthest = -np.inf
+        for row in np.argpartition(-reach, range(min(_MAX_REMEASURED, len(reach))))[:_MAX_REMEASURED].tolist():
+            if reach[row] <= furthest:
                 break
-            is_tilted = np.count_nonzero(np.abs(self.layout.matrices[row, 2, :3]) > 1e-6) > 1
-            if is_tilted and self.items[row].type in WITH_SURFACE and self.faces[row] <= _MAX_REMEASURED_FACES:
-                tops[row] = Solid(self.items[row]).high[2]
-            highest = max(highest, tops[row])
-        return tops
+            reach[row] = sign * self.box(row)[sign > 0][axis]
+            furthest = max(furthest, reach[row])
+        return reach
+
+    @cached_property
+    def tops(self) -> Array:
+        return self.reach(2, 1)
+
+    @cached_property
+    def bounds(self) -> Box:
+        low, high = (np.array([sign * self.reach(axis, sign).max() for axis in range(3)]) for sign in (-1, 1))
+        return low, high
 
     @cached_property
     def view(self) -> View | None:

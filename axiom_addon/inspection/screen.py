@@ -7,7 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .layout import Array, Layout
+from .arrays import Array
+from .layout import Layout
 
 _CORNERS = np.array(list(itertools.product((0.0, 1.0), repeat=3)))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from .arrays import Array
 from .context import in_area
-from .layout import Array
 from .pixels import read_pixels, write_png
 from .screen import largest_area
 

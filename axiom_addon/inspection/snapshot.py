@@ -10,11 +10,11 @@ from typing import Any
 import bpy
 
 from . import step_marks
+from .arrays import read_all
 from .blend.blocks import Stored, read_datablocks
 from .blend.values import Values, values_of
 from .blend_copy import WorkingCopy
 from .datablocks import all_kinds, found_by_uid, session_uids
-from .digest import read_all
 from .layout import type_codes
 
 # By its library's name and its own, the first session_uid of each linked datablock. Undo can link it anew.

@@ -1,20 +1,23 @@
 """An object's evaluated surface in world space, and the true distance between two of them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
-import bpy
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
-from .digest import read_all
-from .layout import Array, box_gaps
-from .mesh_faults import is_readable
+from .arrays import Array, box_gaps
+from .evaluated_geometry import geometry_of
+from .geometry import Copies, Shape, box_of
+from .meshes import positions, triangles
+from .space import world_matrix
 
-WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "META", "FONT")
+# Instances are realised up to about this many points. Of more, only those near the place in question are.
+MAX_REALISED_POINTS = 200_000
+# The nearest instances are tried in batches that grow to these numbers of points, since the first is usually enough.
+_BATCHES = (2_000, 20_000, MAX_REALISED_POINTS)
 _MAX_TRIED_VERTICES = 400
 _REFINED_STARTS = 3
 _MAX_REFINEMENTS = 24
@@ -23,61 +26,69 @@ _SKEW_DIRECTIONS = ((0.21, 0.13, 0.97), (0.93, -0.31, -0.17), (-0.37, 0.89, -0.2
 _MAX_CROSSINGS = 64
 
 
-def positions(mesh: Any) -> Array:
-    attribute = mesh.attributes.get("position")
-    return read_all(attribute.data, "vector", "f4", 3).astype("f8") if attribute else np.empty((0, 3))
-
-
-def triangles(mesh: Any) -> Array:
-    if not is_readable(mesh):
-        return np.empty((0, 3), "i4")
-    # Through the corners, which Blender can copy in one go.
-    corners = read_all(mesh.loop_triangles, "loops", "u4", 3)
-    if not len(corners):
-        return corners
-    found: Array = read_all(mesh.attributes[".corner_vert"].data, "value", "i4").ravel()[corners]
-    return found
-
-
-def evaluated(item: Any) -> Any:
-    return item.evaluated_get(bpy.context.evaluated_depsgraph_get())
-
-
-@contextmanager
-def final_mesh(item: Any, *, with_modifiers: bool = True) -> Iterator[Any]:
-    """Yields the object's evaluated mesh, also for a curve or a text. None for an object that has no surface."""
-    if item.type not in WITH_SURFACE:
-        yield None
-    elif item.type == "MESH" and not item.data.is_editmode:
-        yield (evaluated(item) if with_modifiers else item).data
-    else:
-        source = evaluated(item) if with_modifiers else item
-        try:
-            yield source.to_mesh()
-        finally:
-            source.to_mesh_clear()
-
-
-def face_count(item: Any) -> int:
-    """The object's number of faces, after modifiers."""
-    if item.type == "MESH" and not item.modifiers:
-        return len(item.data.polygons)
-    with final_mesh(item) as mesh:
-        return len(mesh.polygons) if mesh else 0
-
-
 class Solid:
-    """An object's surface in world space. `matrix` and `mesh`, if given, replace the object's own."""
+    """Shapes in world space. One that has none is measured at `origin`."""
 
-    def __init__(self, item: Any, matrix: Array | None = None, mesh: Any = None) -> None:
-        with nullcontext(mesh) if mesh else final_mesh(item) as shape:
-            local = positions(shape) if shape else np.empty((0, 3))
-            self.faces = triangles(shape) if shape else np.empty((0, 3), "i4")
-        matrix = np.array(item.matrix_world) if matrix is None else matrix
-        self.points = local @ matrix[:3, :3].T + matrix[:3, 3]
-        # An object with no surface is measured at its origin.
-        outline = self.points if len(self.points) else matrix[None, :3, 3]
-        self.low, self.high = outline.min(axis=0), outline.max(axis=0)
+    def __init__(self, placed: list[Copies], origin: Array) -> None:
+        self._placed = placed
+        self.low, self.high = box_of(placed) or (origin, origin)
+        self._instanced_points = sum(copies.point_count for copies in placed if len(copies.matrices) > 1)
+
+    @classmethod
+    def of(cls, item: Any, matrix: Any = None) -> "Solid":
+        """All that the object draws. `matrix`, if given, replaces the object's own."""
+        matrix = np.array(world_matrix(item) if matrix is None else matrix)
+        return cls(geometry_of(item, "triangles").moved(matrix), matrix[:3, 3])
+
+    @classmethod
+    def of_mesh(cls, mesh: Any, matrix: Any) -> "Solid":
+        shapes = [Shape(positions(mesh), triangles(mesh))] if mesh and mesh.vertices else []
+        return cls([Copies(shape).moved(np.array(matrix)) for shape in shapes], np.array(matrix)[:3, 3])
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether `points` and `faces` have every instance. Otherwise they have an even sample."""
+        return self._instanced_points <= MAX_REALISED_POINTS
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self._placed) and all(copies.shape.is_closed for copies in self._placed)
+
+    @property
+    def has_faces(self) -> bool:
+        return any(len(copies.shape.triangles) for copies in self._placed)
+
+    @cached_property
+    def _realised(self) -> list[Copies]:
+        step = 1 if self.is_whole else self._instanced_points // MAX_REALISED_POINTS + 1
+        return [copies.only(slice(None, None, step)) for copies in self._placed]
+
+    @cached_property
+    def points(self) -> Array:
+        return np.concatenate([np.empty((0, 3)), *(copies.points() for copies in self._realised)])
+
+    @cached_property
+    def faces(self) -> Array:
+        found, start = [np.empty((0, 3), "i4")], 0
+        for copies in self._realised:
+            found.append(copies.triangles() + start)
+            start += copies.point_count
+        return np.concatenate(found)
+
+    def nearest_parts(self, low: Array, high: Array) -> Iterator[tuple[float, "Solid"]]:
+        """Yields the solid in parts, from the nearest to this box, each with the least distance that it can have."""
+        if self._instanced_points <= _BATCHES[0]:
+            yield float(box_gaps(low, high, self.low, self.high)), self
+            return
+        gaps = np.concatenate([box_gaps(low, high, *copies.boxes) for copies in self._placed])
+        counts = [len(copies.matrices) for copies in self._placed]
+        owners, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum([0, *counts])
+        sizes = np.array([len(copies.shape.points) * (len(copies.matrices) > 1) for copies in self._placed])
+        order = np.argsort(gaps)
+        ends = np.unique(np.searchsorted(sizes[owners[order]].cumsum(), _BATCHES) + 1)
+        for rows in filter(len, np.split(order, ends)[:-1]):
+            chosen = [self._placed[n].only(rows[owners[rows] == n] - firsts[n]) for n in np.unique(owners[rows])]
+            yield float(gaps[rows[0]]), Solid(chosen, self.low)
 
     @cached_property
     def tree(self) -> Any:
@@ -86,7 +97,7 @@ class Solid:
     @cached_property
     def fills_its_box(self) -> bool:
         """Whether it is a box or a rectangle that lies along the world's axes."""
-        if (len(self.points), len(self.faces)) not in ((8, 12), (4, 2)):
+        if len(self._placed) != 1 or (len(self.points), len(self.faces)) not in ((8, 12), (4, 2)):
             return False
         size = self.high - self.low
         at_corners = np.minimum(self.points - self.low, self.high - self.points).max() <= 1e-6 * size.max()
@@ -118,6 +129,17 @@ def gap(first: Solid, second: Solid, enough: float = 0.0) -> float:
 
     The search ends as soon as it finds a distance of `enough` or less.
     """
+    best = np.inf
+    for least, one in first.nearest_parts(second.low, second.high):
+        for apart, other in second.nearest_parts(one.low, one.high) if least < best else ():
+            if apart >= best:
+                break
+            if (best := min(best, _gap_of_parts(one, other, enough))) <= enough:
+                return best
+    return best
+
+
+def _gap_of_parts(first: Solid, second: Solid, enough: float) -> float:
     apart = float(box_gaps(first.low, first.high, second.low, second.high))
     if first.fills_its_box and second.fills_its_box:
         return apart

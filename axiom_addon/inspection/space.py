@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
-import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ...core.report import Json
-from .digest import read_all
-
-WITH_GEOMETRY = ("MESH", "CURVE", "SURFACE", "META", "FONT", "CURVES", "POINTCLOUD", "VOLUME")
+from .arrays import Box
+from .evaluated_geometry import geometry_of
+from .geometry import Geometry, box_of, has_geometry
+from .visibility import temporarily_visible
 
 
 def metres_per_unit() -> float:
@@ -29,9 +29,17 @@ def evaluate() -> None:
     layer.update()
 
 
+def _has_simulation_begun() -> bool:
+    scene: Any = bpy.context.scene
+    return bool(scene.rigidbody_world and scene.frame_current > scene.rigidbody_world.point_cache.frame_start)
+
+
 def follows_plainly(item: Any) -> bool:
+    """Whether its own transform and those of its parents are all that places the object."""
     while item:
         if item.constraints or (item.parent and (item.parent_type != "OBJECT" or item.parent.type == "CURVE")):
+            return False
+        if item.rigid_body and _has_simulation_begun():
             return False
         item = item.parent
     return True
@@ -40,8 +48,9 @@ def follows_plainly(item: Any) -> bool:
 def world_matrix(item: Any) -> Any:
     """The object's up-to-date world matrix. Where possible it is computed, since evaluating can take a second."""
     if not follows_plainly(item):
-        evaluate()
-        return item.matrix_world.copy()
+        with temporarily_visible([item]):
+            evaluate()
+            return item.matrix_world.copy()
     matrix = item.matrix_basis.copy()
     while item.parent:
         matrix = item.parent.matrix_basis @ item.matrix_parent_inverse @ matrix
@@ -58,27 +67,13 @@ def parent_space(item: Any) -> Any:
     return world_matrix(item) @ item.matrix_basis.inverted_safe()
 
 
-def world_box(item: Any, matrix: Any) -> tuple[Any, Any]:
-    """The lowest and highest corner of the box around the object, in the world's axes."""
-    if item.type == "MESH" and (np.abs(np.array(matrix)[:3, :3]) > 1e-6).sum() > 3:  # Its own box would stick out.
-        is_deformed = item.modifiers or item.data.shape_keys
-        mesh = item.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if is_deformed else item.data
-        if attribute := mesh.attributes.get("position"):
-            points = read_all(attribute.data, "vector", "f4", 3) @ np.array(matrix.to_3x3()).T + matrix.translation
-            if len(points):
-                return Vector(points.min(axis=0)), Vector(points.max(axis=0))
-    return box_around(matrix @ Vector(corner) for corner in item.bound_box)
+def world_box(items: Iterable[Any]) -> Box | None:
+    """The box around all that these objects draw, in the world's axes. None if they draw nothing."""
+    return box_of([copies for item in items for copies in geometry_of(item).moved(world_matrix(item))])
 
 
-def box_around(points: Iterable[Any]) -> tuple[Any, Any]:
-    axes = list(zip(*points, strict=True))
-    return Vector([min(axis) for axis in axes]), Vector([max(axis) for axis in axes])
-
-
-def placement(item: Any) -> Json:
-    """What a tool reports after making or moving an object."""
-    if item.modifiers:
-        evaluate()
+def placement(item: Any, geometry: Geometry | None = None) -> Json:
+    """What a tool reports after making or moving an object. `geometry` is the object's, if the caller has read it."""
     matrix, unit = world_matrix(item), metres_per_unit()
     measured = {
         "name": item.name,
@@ -86,9 +81,14 @@ def placement(item: Any) -> Json:
         "rotation": [value and round(value, 3) + 0.0 for value in rounded(matrix.to_euler(), 180 / math.pi)],
         "scale": rounded(item.scale),
     }
-    if item.type in WITH_GEOMETRY:
-        measured |= extent(*world_box(item, matrix))
+    if has_geometry(item):
+        measured |= drawn_extent(geometry or geometry_of(item), matrix)
     return measured
+
+
+def drawn_extent(geometry: Geometry, matrix: Any) -> Json:
+    """What draws nothing is a point at its origin."""
+    return extent(*(geometry.box(matrix) or (matrix.translation, matrix.translation)))
 
 
 def extent(low: Any, high: Any) -> Json:

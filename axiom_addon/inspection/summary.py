@@ -13,9 +13,13 @@ from ...core.names import stem
 from ...core.report import Json
 from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
+from .face_counts import face_counts
+from .geometry import has_geometry
 from .layout import type_codes
+from .meshes import evaluated
 from .ranking import Order, Ranking
-from .space import WITH_GEOMETRY, evaluate, extent, metres_per_unit, rounded, world_box, world_matrix
+from .space import evaluate, extent, metres_per_unit, rounded
+from .visibility import RenderSwitches
 
 # As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.
 MAX_SUMMARY_BYTES = 5_400
@@ -85,15 +89,16 @@ def _overview(ranking: Ranking) -> Json:
     """Facts about the whole scene that one page of objects cannot show. The most useful comes first."""
     scene: Any = bpy.context.scene
     overview: Json = {}
-    if len(rows := ranking.solid_rows):
+    if len(ranking.solid_rows):
         top, heaviest = int(ranking.tops.argmax()), int(ranking.faces.argmax())
-        low, high = (corner[rows] for corner in ranking.layout.boxes)
         overview = {
             "highest": {"name": ranking.items[top].name, "top": rounded([ranking.tops[top]], metres_per_unit())[0]},
-            "most_faces": {"name": ranking.items[heaviest].name, "faces": int(ranking.faces[heaviest])},
-            "total_faces": int(ranking.faces.sum()),
-            "bounds": extent(low.min(axis=0), high.max(axis=0))["bounds"],
+            "most_faces": {"name": ranking.items[heaviest].name, **ranked_faces(ranking, heaviest)},
+            "total_faces": int(ranking.face_counts[:, 0].sum()),
+            "bounds": extent(*ranking.bounds)["bounds"],
         }
+        if (rendered := _total_in_render(ranking)) != overview["total_faces"]:
+            overview["total_face_counts"] = {"viewport": overview["total_faces"], "render": rendered}
         if ranking.faces_per_pixel[costly := int(ranking.faces_per_pixel.argmax())]:
             overview["most_faces_per_pixel"] = {"name": ranking.items[costly].name, **screen_cost(ranking, costly)}
     stems = Counter(map(stem, scene.objects.keys())).most_common(_MAX_GROUPS)
@@ -102,9 +107,18 @@ def _overview(ranking: Ranking) -> Json:
     return overview | {key: dict(counts) for key, counts in groups.items() if counts}
 
 
+def _total_in_render(ranking: Ranking) -> int:
+    switches = RenderSwitches()
+    return int(ranking.face_counts[[not switches.reason_against(item) for item in ranking.items], 1].sum())
+
+
+def ranked_faces(ranking: Ranking, row: int) -> Json:
+    return {"faces": int(ranking.faces[row]), **face_counts(ranking.items[row], ranking.counts(row))}
+
+
 def screen_cost(ranking: Ranking, row: int) -> Json:
     ratio = float(f"{ranking.faces_per_pixel[row]:.3g}")
-    return {"faces": int(ranking.faces[row]), "pixels": round(ranking.pixels[row]), "faces_per_pixel": ratio}
+    return ranked_faces(ranking, row) | {"pixels": round(ranking.pixels[row]), "faces_per_pixel": ratio}
 
 
 def _selected_bones() -> list[Any]:
@@ -123,16 +137,17 @@ def _selected_elements() -> Json:
 
 def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
     item, unit = ranking.items[row], metres_per_unit()
-    matrix = world_matrix(item)  # Blender does not evaluate what is hidden.
-    brief = {"name": item.name, "type": item.type, "location": rounded(matrix.translation, unit)}
-    if item.type in WITH_GEOMETRY:
-        low, high = world_box(item, matrix)
+    brief = {"name": item.name, "type": item.type, "location": rounded(ranking.layout.matrices[row, :3, 3], unit)}
+    if has_geometry(item):
+        low, high = ranking.box(row)
         brief["dimensions"] = rounded(high - low, unit)
         if order == "height":
-            brief["top"] = rounded([ranking.tops[row]], unit)[0]
+            brief["top"] = rounded([high[2]], unit)[0]
     optional = {
         "faces": item.type == "MESH" and len(item.data.polygons),
-        "faces_after_modifiers": item.modifiers and int(ranking.faces[row]),
+        **face_counts(item, ranking.counts(row)),
+        "instances": ranking.counts(row).instances,
+        "measured_without_modifiers": bool(item.modifiers) and not evaluated(item).is_evaluated,
         "material": item.active_material and item.active_material.name,
         "parent": item.parent and item.parent.name,
         "hidden": not item.visible_get(),

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .layout import Array
-from .mesh_faults import integers
-from .solid import positions, triangles
+from .arrays import Array, integers
+from .meshes import positions, triangles
 
 
 class Topology:

@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 
 from .datablocks import RENDER_IMAGES
-from .solid import face_count
+from .evaluated_geometry import GeometryReader, may_instance
+from .meshes import face_count
 
 
 def used_images() -> list[Any]:
@@ -23,12 +24,6 @@ def subdivision_level(item: Any) -> int:
     return sum(max(modifier.levels, modifier.render_levels) for modifier in dividing)
 
 
-def _instances() -> int:
-    graph: Any = bpy.context.evaluated_depsgraph_get()
-    # A curve or a text counts its own surface as an instance.
-    return sum(copy.is_instance and copy.parent.type in ("MESH", "EMPTY") for copy in graph.object_instances)
-
-
 def measure_usage(name: str) -> float | None:
     """How much of `name` the scene holds. None for what one call spends, such as a render's samples."""
     scene: Any = bpy.context.scene
@@ -38,7 +33,8 @@ def measure_usage(name: str) -> float | None:
         case "faces":
             return sum(map(face_count, scene.objects))
         case "instances":
-            return _instances()
+            reader = GeometryReader("counts")
+            return sum(reader.read(item).instances for item in scene.objects if may_instance(item))
         case "subdivision_level":
             return max(map(subdivision_level, scene.objects), default=0)
         case "texture_size":

@@ -23,11 +23,12 @@ from ..findings.runner import run_checks
 from ..findings.step import StepChanges
 from ..inspection.changes import compare
 from ..inspection.mesh_report import analyse_mesh
+from ..inspection.meshes import WITH_SURFACE, final_mesh
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
-from ..inspection.solid import WITH_SURFACE, final_mesh
 from ..inspection.space import evaluate
-from ..inspection.summary import screen_cost
+from ..inspection.summary import ranked_faces, screen_cost
+from ..inspection.visibility import RenderSwitches
 from ..jobs.files.listing import list_contents
 from ..jobs.job import Job
 from .common.arguments import find_object, with_descendants
@@ -108,18 +109,19 @@ def rank_screen_cost(
     limit: Annotated[int, Between(1, 100)] = 10,
 ) -> Json:
     """Find the objects that have many faces but are tiny on screen, and so are worth simplifying. Faces are counted
-    after modifiers, and pixels from each bounding box."""
+    with modifiers and instances, and pixels from each bounding box."""
     evaluate()
     ranking = Ranking()
     if view:
         ranking.view = View.of_camera() if view == "CAMERA" else View.of_viewport()
     if not ranking.view:
         raise AxiomError("There is no such view here: the scene needs an active camera, or an open 3D viewport.")
-    shown = np.array([row for row in ranking.solid_rows.tolist() if not ranking.items[row].hide_render], "i8")
+    switches = RenderSwitches()
+    shown = np.array([row for row in ranking.solid_rows if not switches.reason_against(ranking.items[row])], "i8")
     is_in_view = ranking.pixels[shown] > 0
     rows, outside = ranking.ordered(shown[is_in_view], "screen_cost"), ranking.ordered(shown[~is_in_view], "faces")
     listed = [{"name": ranking.items[row].name, **screen_cost(ranking, row)} for row in rows[offset : offset + limit]]
-    heaviest = [{"name": ranking.items[row].name, "faces": int(ranking.faces[row])} for row in outside[:3]]
+    heaviest = [{"name": ranking.items[row].name, **ranked_faces(ranking, row)} for row in outside[:3]]
     out_of_view = {"out_of_view": {"count": len(outside), "most_faces": heaviest}} if heaviest else {}
     return {
         "view": ranking.view.name,

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from ..probes import Piece, body, counted, near, new_shape, pieces, require_at, require_color, require_size, the
 from ..scenes import bare
 from ..task import Outcome, require, task

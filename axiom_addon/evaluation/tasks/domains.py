@@ -8,8 +8,9 @@ import numpy as np
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
-from ...inspection.digest import read_all
-from ...inspection.solid import Solid, evaluated
+from ...inspection.arrays import read_all
+from ...inspection.meshes import evaluated
+from ...inspection.solid import Solid
 from ...inspection.space import evaluate
 from ...inspection.topology import Topology
 from ..probes import at_frame, body, is_hue, near, pieces, shader_of, shader_value, the
@@ -21,7 +22,7 @@ CUBE, SUZANNE = ("Cube",), ("Suzanne",)
 
 @task("several_steps", "modeling", edits=CUBE, adds=None)
 def drill_hole(_: Outcome) -> None:
-    solid = Solid(the("Cube"))
+    solid = Solid.of(the("Cube"))
     is_open = solid.tree.ray_cast(Vector((0, 0, 5)), Vector((0, 0, -1)))[0] is None
     require(is_open and near(solid.area_and_volume[1], 8 - math.pi / 2, 0.1), "There is no such hole through Cube.")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...inspection.solid import face_count
+from ...inspection.meshes import face_count
 from ..probes import body, modifier_of, near, require_at, require_color, require_size, shader_value, the
 from ..scenes import props, props_with_a_bevel, props_with_a_selection
 from ..task import Outcome, require, task

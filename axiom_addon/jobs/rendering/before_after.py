@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 
 from ....core.report import Changes
+from ...inspection.arrays import Array
 from ...inspection.framing import box_corners
-from ...inspection.layout import Array, Layout
+from ...inspection.layout import Layout
 from . import staging
 from .previews import render_preview
 
@@ -22,7 +23,7 @@ Boxes = dict[str, Array]
 
 def boxes_now() -> Boxes:
     """The lowest and the highest corner of each object that has a shape."""
-    layout = Layout()
+    layout = Layout(is_exact=True)
     boxes = zip(layout.items(), np.stack(layout.boxes, axis=1), layout.has_geometry, strict=True)
     return {item.name: box for item, box, has_geometry in boxes if has_geometry}
 

@@ -10,9 +10,9 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
+from ...inspection.arrays import Array
 from ...inspection.context import borrowed
 from ...inspection.framing import EFFECT, box_corners
-from ...inspection.layout import Array
 from ...inspection.pixels import read_pixels, tiled, write_png
 from . import staging
 

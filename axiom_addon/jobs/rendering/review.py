@@ -9,8 +9,8 @@ import numpy as np
 from mathutils import Vector
 
 from ....core.report import Json
+from ...inspection.arrays import Array
 from ...inspection.framing import THREE_QUARTER, fit, looking_from
-from ...inspection.layout import Array
 from . import staging
 from .final import remove_other_outputs, set_format
 

@@ -7,8 +7,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.report import Json
+from ...inspection.arrays import Array
 from ...inspection.framing import EFFECT, THREE_QUARTER, box_corners, fit, looking_from, subject_points
-from ...inspection.layout import Array
 
 # The direction from the subject to the camera.
 FOUR_VIEWS = {"front": (0, -1, 0), "right": (1, 0, 0), "top": (0, 0, 1), "three-quarter": THREE_QUARTER}

@@ -13,9 +13,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
+from ...inspection.arrays import Array
 from ...inspection.framing import subject_points
-from ...inspection.layout import Array
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.geometry import has_geometry
 from ...inspection.space import metres_per_unit, parent_space, rounded, world_matrix
 from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, with_descendants
 from ..common.editing import bounds, in_units, world_points
@@ -142,7 +142,7 @@ def _middle(item: Any) -> Any:
     Along an axis where the vertices average to the origin, the origin is used instead: the box around three or five fan
     blades is not centred on their hub.
     """
-    parts = [part for part in with_descendants([item]) if part.type in WITH_SURFACE] or [item]
+    parts = list(filter(has_geometry, with_descendants([item]))) or [item]
     points, origin = np.concatenate([world_points(part) for part in parts]), world_matrix(item).translation
     middle, tolerance = (points.min(axis=0) + points.max(axis=0)) / 2, 1e-4 * np.ptp(points, axis=0).max()
     return Vector(np.where(np.abs(points.mean(axis=0) - origin) <= tolerance, origin, middle).tolist())

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
-from ...inspection.layout import Array
-from ...inspection.solid import positions
+from ...inspection.arrays import Array
+from ...inspection.meshes import positions
 from ...inspection.space import world_matrix
 
 _RESOLUTION = 64

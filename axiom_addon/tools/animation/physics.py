@@ -11,7 +11,7 @@ from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.animation import animated_paths
-from ...inspection.solid import positions
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, objects_to_change, to_change
 from ..common.editing import in_units, own_data, world_points

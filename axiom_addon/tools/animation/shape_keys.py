@@ -8,9 +8,8 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.digest import read_all
-from ...inspection.layout import Array, box_gaps
-from ...inspection.solid import positions
+from ...inspection.arrays import Array, box_gaps, read_all
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Vector3, find_in, find_object, find_object_to_change, to_change
 from ..common.editing import in_units, own_data

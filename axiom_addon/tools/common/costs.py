@@ -3,7 +3,7 @@
 from typing import Any
 
 from ....safety.workload import Estimate, estimate_of, subdivided
-from ...inspection.solid import face_count
+from ...inspection.meshes import face_count
 from ...inspection.usage import subdivision_level
 from .arguments import with_descendants
 

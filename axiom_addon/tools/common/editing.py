@@ -9,14 +9,15 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ....core.errors import AxiomError
 from ...execution.call import current_call
 from ...execution.modes import enter_object_mode
 from ...execution.registry import note
+from ...inspection.arrays import Array, box_around
 from ...inspection.context import borrowed
-from ...inspection.layout import Array
-from ...inspection.solid import WITH_SURFACE, Solid
-from ...inspection.space import evaluate, metres_per_unit, world_matrix
+from ...inspection.evaluated_geometry import geometry_of
+from ...inspection.geometry import box_of
+from ...inspection.space import metres_per_unit, world_matrix
+from ...inspection.visibility import temporarily_visible
 from .arguments import to_change
 
 
@@ -89,37 +90,6 @@ def edited_mesh(item: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def temporarily_visible(items: Sequence[Any]) -> Iterator[None]:
-    """Makes the objects visible during the block, since Blender neither evaluates nor operates on hidden ones.
-
-    An object in a hidden or excluded collection is linked to the scene's root collection for that time.
-    """
-    context: Any = bpy.context
-    with ExitStack() as stack:
-        for item in items:
-            if item.visible_get():
-                continue
-            if item.library:
-                raise AxiomError(f"{item.name!r} is linked from {item.library.name} and hidden. Show it first.")
-            if context.scene.collection not in item.users_collection:
-                context.scene.collection.objects.link(item)
-                stack.callback(_unless_removed, context.scene.collection.objects.unlink, item)
-            stack.callback(_unless_removed, _set_hidden, item, item.hide_viewport, item.hide_get())
-            _set_hidden(item, False, False)
-        yield
-
-
-def _set_hidden(item: Any, everywhere: bool, in_view_layer: bool) -> None:
-    item.hide_viewport = everywhere
-    item.hide_set(in_view_layer)
-
-
-def _unless_removed(restore: Any, item: Any, *values: Any) -> None:
-    with suppress(ReferenceError):
-        restore(item, *values)
-
-
-@contextmanager
 def operating_on(items: Sequence[Any], mode: str = "OBJECT") -> Iterator[None]:
     """Sets up for an operator: only `items` are selected, they are in `mode`, and the first is active.
 
@@ -153,31 +123,19 @@ def _select(items: Iterable[Any], active: Any) -> None:
         layer.objects.active = active
 
 
-def world_solid(item: Any, frame: Any = None) -> Solid:
-    """Returns the object's evaluated surface in world space and scene units, transformed by `frame` if given."""
-    is_plain = item.type == "MESH" and not (item.modifiers or item.data.shape_keys or item.data.is_editmode)
-    matrix = np.array(frame @ world_matrix(item) if frame else world_matrix(item))
-    if is_plain or item.type not in WITH_SURFACE:  # Evaluating a large scene takes a second.
-        return Solid(item, matrix, item.data if is_plain else None)
-    with temporarily_visible([item]):
-        evaluate()
-        return Solid(item, matrix)
-
-
-def world_points(item: Any, frame: Any = None) -> Array:
-    """Returns the object's evaluated vertices in world space, or its origin if it has none."""
-    solid = world_solid(item, frame)
-    points: Array = solid.points if len(solid.points) else solid.low[None]
-    return points
+def world_points(item: Any) -> Array:
+    """Returns points that enclose all that the object draws, in world space, or its origin if it draws nothing."""
+    matrix = world_matrix(item)
+    points = geometry_of(item).outline(matrix)
+    return points if len(points) else np.array([matrix.translation])
 
 
 def bounds(items: Iterable[Any], frame: Any = None) -> tuple[Any, Any]:
-    """Returns the low and high corner of the objects' world bounding box, in the scene's units.
+    """Returns the low and high corner of the box around all that the objects draw, in the scene's units.
 
-    Objects with no surface, such as empties, count only if no object has one.
+    `frame` takes the world's axes to those of the box. If the objects draw nothing, it holds their origins.
     """
-    listed = list(items)
-    with_surface = [item for item in listed if item.type in WITH_SURFACE]
-    clouds = [world_points(item, frame) for item in with_surface or listed]
-    lows, highs = [cloud.min(axis=0) for cloud in clouds], [cloud.max(axis=0) for cloud in clouds]
-    return Vector(np.min(lows, axis=0)), Vector(np.max(highs, axis=0))
+    matrices = {item: frame @ world_matrix(item) if frame else world_matrix(item) for item in items}
+    box = box_of([copies for item, matrix in matrices.items() for copies in geometry_of(item).moved(matrix)])
+    low, high = box or box_around(np.array([matrix.translation for matrix in matrices.values()]))
+    return Vector(low.tolist()), Vector(high.tolist())

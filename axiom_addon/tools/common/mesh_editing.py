@@ -14,7 +14,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note
 from ...execution.schema import Between
-from ...inspection.solid import positions
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from .arguments import Vector3
 from .editing import edited_mesh

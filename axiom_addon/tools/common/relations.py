@@ -10,10 +10,11 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
-from ...inspection.layout import Array
-from ...inspection.solid import WITH_SURFACE, Solid, gap
+from ...inspection.arrays import Array, box_around
+from ...inspection.geometry import has_geometry
+from ...inspection.solid import Solid, gap
 from ...inspection.space import world_matrix
-from .editing import in_units, world_solid
+from .editing import in_units
 from .moving import about
 
 Relation = Annotated[
@@ -79,8 +80,8 @@ class _Body:
     """Several objects treated as one body, in the coordinates of `frame`."""
 
     def __init__(self, items: list[Any], frame: Any) -> None:
-        with_surface = [item for item in items if item.type in WITH_SURFACE]
-        self.solids = [world_solid(item, frame) for item in with_surface or items[:1]]
+        drawn = list(filter(has_geometry, items))
+        self.solids = [Solid.of(item, frame @ world_matrix(item)) for item in drawn or items[:1]]
         self.low: Array = np.min([solid.low for solid in self.solids], axis=0)
         self.high: Array = np.max([solid.high for solid in self.solids], axis=0)
         self.centre, self.half = (self.low + self.high) / 2, (self.high - self.low) / 2
@@ -89,12 +90,28 @@ class _Body:
         """Returns the shortest distance from any of `starts` to the surface along `direction`, or infinity."""
         tolerance = 1e-4 * float(self.half.max())  # A ray that starts on a face can miss it.
         origins, ray = (starts - direction * tolerance).tolist(), direction.tolist()
-        hits = (solid.tree.ray_cast(origin, ray)[3] for solid in self.solids if len(solid.faces) for origin in origins)
+        parts = self._in_line(*box_around(starts), direction) if len(starts) else []
+        hits = (part.tree.ray_cast(origin, ray)[3] for part in parts if part.has_faces for origin in origins)
         return min((hit - tolerance for hit in hits if hit is not None), default=math.inf)
 
-    def samples(self) -> Array:
-        points = np.vstack([part for s in self.solids for part in (s.points, s.points[s.faces].mean(axis=1))])
-        return points[:: len(points) // _MAX_RAYS + 1]
+    def _in_line(self, low: Array, high: Array, direction: Array) -> list[Solid]:
+        """Returns the parts that the box would meet on a line along the axis of `direction`."""
+        low, high = np.where(direction, self.low, low), np.where(direction, self.high, high)
+        tolerance = 1e-4 * float(self.half.max())
+        return [part for solid in self.solids for apart, part in solid.nearest_parts(low, high) if apart <= tolerance]
+
+    def samples_facing(self, other: "_Body", direction: Array) -> Array:
+        """Returns points of the surface that are in line with the other body along `direction`."""
+        parts = self._in_line(other.low, other.high, direction)
+        clouds = [cloud for part in parts for cloud in (part.points, part.points[part.faces].mean(axis=1))]
+        points: Array = np.vstack([np.empty((0, 3)), *clouds])
+        is_in_line = (np.abs(points - other.centre) <= other.half * 1.0001)[:, direction == 0].all(axis=1)
+        points = points[is_in_line]
+        if len(points) <= _MAX_RAYS:
+            return points
+        # The foremost points are the likeliest to touch, and the rest are spread evenly.
+        foremost = points[np.argsort(points @ -direction)[: _MAX_RAYS // 2]]
+        return np.vstack([foremost, points[:: len(points) // _MAX_RAYS + 1]])
 
 
 def motions(moved: list[Any], targets: list[Any], arrangement: Arrangement) -> list[Any]:
@@ -193,11 +210,14 @@ def _shift_to_touch(moved: list[Any], frame: Any, shift: Array, target: _Body, s
     """Returns the further shift that makes the surfaces touch, such as from a chair back's height down to the seat."""
     body = _Body(moved, Matrix.Translation(shift.tolist()) @ frame)
     direction = np.eye(3)[side[0]] * -side[1]
-    if not all(any(len(solid.faces) for solid in shape.solids) for shape in (body, target)) or _are_touching(
+    if not all(any(solid.has_faces for solid in shape.solids) for shape in (body, target)) or _are_touching(
         body, target
     ):
         return np.zeros(3)
-    distance = min(target.distance_along(body.samples(), direction), body.distance_along(target.samples(), -direction))
+    distance = min(
+        target.distance_along(body.samples_facing(target, direction), direction),
+        body.distance_along(target.samples_facing(body, -direction), -direction),
+    )
     if distance == math.inf:
         note(f"{moved[0].name} does not touch its target, which has no surface in line with it there.")
         return np.zeros(3)

@@ -7,8 +7,8 @@ from mathutils import Matrix
 
 from ....core.errors import AxiomError
 from ...inspection.animation import animated_paths
-from ...inspection.layout import Array
-from ...inspection.solid import positions
+from ...inspection.arrays import Array
+from ...inspection.meshes import positions
 from ...inspection.space import follows_plainly, world_matrix
 from .arguments import to_change
 from .editing import own_data

@@ -13,7 +13,7 @@ from ....core.report import Json
 from ...execution.modes import flush_edit_mode
 from ...execution.registry import free, tool
 from ...inspection.description import some_names
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.meshes import WITH_SURFACE
 from ...inspection.space import metres_per_unit
 from ...jobs.files.exporting import RESULT_FOLDER, export_objects
 from ...jobs.files.formats import METRES_IN, Unit, format_of

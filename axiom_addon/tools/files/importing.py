@@ -19,7 +19,7 @@ from ...execution.phases import Waiting
 from ...execution.registry import note, tool
 from ...inspection.credits import give_credit
 from ...inspection.description import some_names
-from ...inspection.solid import face_count
+from ...inspection.meshes import face_count
 from ...inspection.space import evaluate, extent, metres_per_unit
 from ...jobs.files.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
 from ...jobs.files.importing import RESULT_FILE, import_to_blend

@@ -12,7 +12,7 @@ from ....core.report import Json
 from ...execution.registry import free, tool
 from ...execution.schema import Between
 from ...inspection.description import MAX_NAMES, some_names
-from ...inspection.solid import positions
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Color
 from ..common.node_expressions import Graph

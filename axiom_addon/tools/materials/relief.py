@@ -10,7 +10,7 @@ from ....core.errors import AxiomError
 from ....safety.workload import Estimate, subdivided
 from ...execution.call import current_call
 from ...execution.schema import Between
-from ...inspection.solid import face_count
+from ...inspection.meshes import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
 from ..common.arguments import refuse_if_heavy
 from ..common.costs import cost_of_levels

@@ -10,8 +10,8 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.digest import read_all
-from ...inspection.solid import positions
+from ...inspection.arrays import read_all
+from ...inspection.meshes import positions
 from ...inspection.space import world_matrix
 from ..common.arguments import Axis, Color, find_object_to_change
 from ..common.editing import own_data

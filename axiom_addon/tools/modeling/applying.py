@@ -10,11 +10,11 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
+from ...inspection.arrays import Array, read_all
 from ...inspection.context import borrowed
-from ...inspection.digest import read_all
-from ...inspection.layout import Array
-from ...inspection.solid import evaluated, positions
-from ..common.editing import edited_mesh, operating_on, own_data, temporarily_visible
+from ...inspection.meshes import evaluated, positions
+from ...inspection.visibility import temporarily_visible
+from ..common.editing import edited_mesh, operating_on, own_data
 
 CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
 # These modifiers act over time, so applying them would freeze a rig or a simulation.

@@ -10,8 +10,9 @@ from mathutils import Vector
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
-from ...inspection.digest import read_all
-from ...inspection.solid import Solid, gap, positions
+from ...inspection.arrays import read_all
+from ...inspection.meshes import positions
+from ...inspection.solid import Solid, gap
 from ...inspection.space import metres_per_unit, parent_space, world_matrix
 from ...inspection.topology import Topology
 from ..common.arguments import find_object_to_change, with_descendants

@@ -14,7 +14,7 @@ from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
-from ...inspection.digest import read_all
+from ...inspection.arrays import read_all
 from ..common.arguments import objects_to_change
 from ..common.editing import operating_on, own_data
 from ..common.mesh_editing import MeshEditor, delete_loose, enclosed_volume, islands, mesh_editor

@@ -9,7 +9,7 @@ from ....core.report import Json
 from ....safety.workload import CALLS, Estimate
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.solid import face_count
+from ...inspection.meshes import face_count
 from ..common.arguments import Axis, find_object, find_object_to_change
 from ..common.mesh_editing import Direction, FaceIndices, MaxAngle, MeshEditor, mesh_editor, refuse_if_too_dense
 from .measuring import measured

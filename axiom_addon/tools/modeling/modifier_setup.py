@@ -12,7 +12,7 @@ from ....core.report import Json
 from ....safety.workload import Estimate, subdivided
 from ...execution.registry import note
 from ...execution.schema import check
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from ...inspection.space import metres_per_unit
 from ..common.arguments import refuse_if_heavy
 from ..common.editing import is_shared, operating_on

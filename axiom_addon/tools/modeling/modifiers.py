@@ -11,7 +11,7 @@ from ....safety.policy import Blocked
 from ....safety.workload import Estimate, estimate_setting
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.solid import face_count, positions
+from ...inspection.meshes import face_count, positions
 from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown_name_error
 from ..common.costs import cost_of_levels
 from ..common.editing import own_data

@@ -13,7 +13,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
 from ...execution.registry import note, tool
-from ...inspection.solid import final_mesh, positions
+from ...inspection.meshes import final_mesh, positions
 from ..common.arguments import Color, Vector3
 from .new_shapes import painted_and_measured, place_new, set_length
 from .right_to_left import in_visual_order, is_right_to_left

@@ -2,19 +2,19 @@
 
 from typing import Annotated, Any
 
-import bpy
-
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
-from ...inspection.solid import final_mesh
+from ...inspection.evaluated_geometry import geometry_of
+from ...inspection.face_counts import face_counts
+from ...inspection.meshes import final_mesh
+from ...inspection.space import drawn_extent, world_matrix
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import find_object_to_change
-from ..common.editing import temporarily_visible
 from . import forbidden, interface, limits
 from .trees import find_group, new_geometry_group
 
 _MAX_LISTED_INPUTS = 60
-_MAX_COUNTED_INSTANCES = 1_000_000
 
 
 @tool("changes")
@@ -71,25 +71,12 @@ def _new_modifier(item: Any, name: str, group: Any) -> Any:
     return modifier
 
 
-def count_instances(item: Any) -> int:
-    """Counts a visible object's instances. Blender lists a curve's own surface as one too, which is left out."""
-    count, graph = 0, bpy.context.evaluated_depsgraph_get()
-    for copy in graph.object_instances:
-        if copy.is_instance and copy.parent and copy.parent.original == item:
-            is_own_surface = item.type != "MESH" and copy.persistent_id[1] == 2**31 - 1 and copy.object.original == item  # type: ignore[index, union-attr]
-            if not (is_own_surface and copy.matrix_world == item.matrix_world):
-                count += 1
-            if count == _MAX_COUNTED_INSTANCES:
-                break
-    return count
-
-
 def measure_result(item: Any, modifier: Any) -> Json:
-    if item.library and not item.visible_get():
-        return {}
     with temporarily_visible([item]), final_mesh(item) as mesh:
-        measured = {"vertices": len(mesh.vertices), "faces": len(mesh.polygons)} if mesh else {}
-        measured["instances"] = count_instances(item)
+        measured: Json = {"vertices": len(mesh.vertices), "faces": len(mesh.polygons)} if mesh else {}
+        drawn = geometry_of(item)
+        measured |= {"instances": drawn.instances, **face_counts(item, drawn)}
+        measured |= drawn_extent(drawn, world_matrix(item))
         for warning in getattr(modifier, "node_warnings", ()):
             note(f"Blender says: {warning.message[:200]}")
     if not modifier.show_viewport:

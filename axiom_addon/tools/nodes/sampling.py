@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...execution.call import current_call
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 
 _MAX_ROUNDS = 12
 _LEAST_TRIES_IN_ROUND = 500

@@ -12,14 +12,16 @@ from ....core.report import Json
 from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.layout import Array
-from ...inspection.solid import WITH_SURFACE, Solid
-from ...inspection.space import WITH_GEOMETRY, evaluate, metres_per_unit, world_matrix
+from ...inspection.arrays import Array
+from ...inspection.evaluated_geometry import geometry_of
+from ...inspection.geometry import has_geometry
+from ...inspection.meshes import WITH_SURFACE
+from ...inspection.solid import Solid
+from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change, with_descendants
-from ..common.editing import bounds, in_units, new_object, temporarily_visible
+from ..common.editing import bounds, in_units, new_object
 from ..common.node_expressions import Graph
 from ..common.node_layout import lay_out
-from .modifiers import count_instances
 from .sampling import random_rotations, sample, sample_apart
 from .trees import new_geometry_group
 
@@ -73,7 +75,7 @@ def scatter_instances(
     return {
         "name": item.name,
         "count": len(item.data.vertices),
-        "instances": count_instances(item),
+        "instances": geometry_of(item, "counts").instances,
         "area_m2": round(float(areas.sum()) * metres_per_unit() ** 2, 5),
         "node_group": item.modifiers[0].node_group.name,
     }
@@ -89,11 +91,11 @@ def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
         families[source] = [
             part
             for part in family
-            if (part.type in WITH_GEOMETRY or part.type == "LIGHT" or part.instance_collection)
+            if (has_geometry(part) or part.type == "LIGHT")
             # A hidden child of a visible source, such as a Boolean's cutter, is left out.
             and (part == source or source.hide_render or not part.hide_render)
         ]
-        if not any(map(_has_geometry, families[source])):
+        if not any(map(_can_be_seen, families[source])):
             raise AxiomError(f"{source.name!r} ({source.type}) has no geometry to scatter, or a scale of 0.")
         if sum(map(len, families.values())) > _MAX_PARTS:
             raise AxiomError(f"The sources have over {_MAX_PARTS} parts. Join some with join_objects first.")
@@ -102,18 +104,18 @@ def _families(names: list[str], surface: Any) -> dict[Any, list[Any]]:
     return families
 
 
-def _has_geometry(part: Any) -> bool:
+def _can_be_seen(part: Any) -> bool:
     is_empty = part.type == "MESH" and not (part.data.vertices or part.modifiers)
     return not is_empty and sum(map(bool, world_matrix(part).to_scale())) > 1
 
 
 def _triangles(surface: Any, max_slope: float) -> tuple[Array, Array, Array]:
     """The world corners, normals and areas of the surface's triangles that are within `max_slope`."""
-    with temporarily_visible([surface]):
-        evaluate()
-        solid, is_mirrored = Solid(surface), surface.matrix_world.is_negative
+    solid = Solid.of(surface)
+    if not solid.is_whole:
+        raise AxiomError(f"{surface.name!r} has too many instances to scatter on. Name the ground under them.")
     corners = solid.points[solid.faces].reshape(-1, 3, 3)
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * (-1 if is_mirrored else 1)
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     lengths = np.linalg.norm(normals, axis=1)
     if not (is_real := np.isfinite(lengths) & (lengths > 0)).any():
         raise AxiomError(f"{surface.name!r} has no area to scatter on: it has no faces, or a scale of 0.")

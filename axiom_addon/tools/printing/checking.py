@@ -11,7 +11,8 @@ from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.mesh_report import analyse_mesh
-from ...inspection.solid import WITH_SURFACE, Solid
+from ...inspection.meshes import WITH_SURFACE
+from ...inspection.solid import Solid
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import find_object
 from ..modeling.applying import weld_seams
@@ -61,7 +62,7 @@ def print_report(item: Any) -> Json:
         # Measured around the object's origin, where the BVH tree's single precision is enough for a thin wall.
         matrix = np.array(world_matrix(item))
         origin, matrix[:3, 3] = matrix[:3, 3].copy(), 0
-        solid = Solid(item, matrix, mesh)
+        solid = Solid.of_mesh(mesh, matrix)
         if not np.isfinite(solid.points).all():
             raise AxiomError(f"Some vertices of {item.name!r} are at positions that are not numbers.")
         health = analyse_mesh(item, mesh)

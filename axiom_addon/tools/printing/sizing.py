@@ -9,12 +9,12 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...inspection.animation import animated_paths
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.meshes import WITH_SURFACE
+from ...inspection.solid import Solid
 from ...inspection.space import parent_space, world_matrix
 from ..common.arguments import find_object_to_change
 from ..common.editing import in_units, own_data
 from ..common.scaling import bake_scale, is_sheared, require_valid_geometry
-from ..modeling.measuring import solid_of
 from .checking import millimetres
 
 
@@ -37,7 +37,7 @@ def set_dimensions_mm(
     if keep_proportions and len(wanted) > 1:
         raise AxiomError("To keep the proportions, give only one of width_mm, depth_mm and height_mm.")
     require_valid_geometry(item)
-    solid, factors = solid_of(item), np.ones(3)
+    solid, factors = Solid.of(item), np.ones(3)
     extents = solid.high - solid.low
     for axis, size in wanted.items():
         if not extents[axis] > 1e-6 * extents.max():
@@ -47,7 +47,7 @@ def set_dimensions_mm(
         factors[:] = factors[next(iter(wanted))]
     base = Matrix.Translation((*(solid.low[:2] + solid.high[:2]) / 2, solid.low[2]))
     _stretch(item, base @ Matrix.Diagonal((*factors, 1)) @ base.inverted())
-    after = solid_of(item)
+    after = Solid.of(item)
     sizes = after.high - after.low
     if not np.allclose(sizes[list(wanted)], (extents * factors)[list(wanted)], rtol=1e-3, atol=0):
         raise AxiomError(

@@ -12,7 +12,8 @@ from ....core.report import Json
 from ...execution.call import current_call
 from ...execution.registry import free, tool
 from ...execution.schema import Between, check
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.geometry import has_geometry
+from ...inspection.meshes import WITH_SURFACE
 from ...inspection.space import evaluate, extent, metres_per_unit, placement, rounded, world_matrix
 from ..common.arguments import Color, Vector3, find_object, to_change, unknown_name_error, with_descendants
 from ..common.copying import copy_family
@@ -58,7 +59,7 @@ def _own_axes(item: Any) -> Any:
 
 def _box(item: Any) -> tuple[Any, Any]:
     """The bounding box of the object and its children, in the object's own axes."""
-    if not (parts := [part for part in with_descendants([item]) if part.type in WITH_SURFACE]):
+    if not (parts := list(filter(has_geometry, with_descendants([item])))):
         raise AxiomError(f"{item.name!r} has no surface, so it has no size.")
     return bounds(parts, _own_axes(item).inverted())
 

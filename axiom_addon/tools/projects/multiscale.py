@@ -10,9 +10,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.workload import subdivided
 from ...execution.registry import tool
-from ...inspection.digest import read_all
+from ...inspection.arrays import read_all
+from ...inspection.meshes import face_count
 from ...inspection.screen import View
-from ...inspection.solid import face_count
 from ...inspection.space import evaluate, metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change
 from ..common.editing import world_points

@@ -12,10 +12,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note
 from ...inspection.animation import animated_paths
-from ...inspection.framing import instance_points, looking_from, subject_points
-from ...inspection.layout import Array
-from ...inspection.solid import WITH_SURFACE
-from ...inspection.space import WITH_GEOMETRY, parent_space, placement, world_matrix
+from ...inspection.arrays import Array
+from ...inspection.framing import looking_from, subject_points
+from ...inspection.space import parent_space, placement, world_matrix
 from ..common.arguments import Vector3, find_object, with_descendants
 from ..common.editing import in_units, world_points
 
@@ -30,19 +29,9 @@ def points_of(names: list[str] | None) -> Array:
     family = with_descendants(list(map(find_object, names)))
     if hidden := [item.name for item in family if item.hide_render and item.name in names]:
         note(f"{hidden[0]} is hidden in renders.")
-    clouds = [_outline(item) for item in family if item.type in WITH_GEOMETRY]
-    if owners := {item for item in family if item.is_instancer or item.modifiers}:
-        clouds.append(instance_points(owners))
-    solid = [cloud for cloud in clouds if len(cloud) > 1]  # An empty mesh gives only its origin.
-    points: Array = np.concatenate(solid or [world_points(item) for item in family])
-    return points
-
-
-def _outline(item: Any) -> Array:
-    if item.type in WITH_SURFACE:
-        return world_points(item)
-    box = item.evaluated_get(bpy.context.evaluated_depsgraph_get()).bound_box
-    return np.array([world_matrix(item) @ Vector(corner) for corner in box])
+    clouds = list(map(world_points, family))
+    solid = [cloud for cloud in clouds if len(cloud) > 1]  # What draws nothing gives only its origin.
+    return np.concatenate(solid or clouds)
 
 
 def has_size(points: Array) -> bool:

@@ -10,8 +10,8 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
+from ...inspection.arrays import Array
 from ...inspection.framing import THREE_QUARTER, box_corners, fit, looking_from
-from ...inspection.layout import Array
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_object_to_change, to_change
 from ..common.costs import one_object

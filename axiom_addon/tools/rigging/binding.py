@@ -9,7 +9,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
 from ...execution.registry import note, tool
-from ...inspection.solid import positions, triangles
+from ...inspection.meshes import positions, triangles
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
 from ..common.arguments import find_object, named_or_selected, to_change, with_descendants

@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from ...execution.registry import note
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from .figure import BACK, FRONT, SLICE, Figure, centres_along, clusters, middle, slice_at, toe_of, with_bend
 
 # Fractions of the figure's height. The usual proportions serve where the mesh does not show its own.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import Vector3
 from .skeleton import BonePlan

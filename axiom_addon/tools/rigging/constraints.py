@@ -11,8 +11,8 @@ from ...execution.registry import note, tool
 from ...findings.modifiers import TARGET_TYPES
 from ...inspection.animation import animated_paths
 from ...inspection.space import evaluate, metres_per_unit, rounded
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import Settings, find_object_to_change
-from ..common.editing import temporarily_visible
 from ..common.properties import apply_settings
 from .controls import chain_of
 from .skeleton import find_bone, invertible_matrix

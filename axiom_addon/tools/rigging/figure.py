@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from .skeleton import BonePlan
 
 FRONT, BACK = np.array([0.0, -1, 0]), np.array([0.0, 1, 0])

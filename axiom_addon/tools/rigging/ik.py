@@ -13,8 +13,8 @@ from ...execution.schema import Between
 from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import Vector3, find_object_to_change, to_change
-from ..common.editing import temporarily_visible
 from .controls import (
     chain_of,
     chain_span,

@@ -8,8 +8,8 @@ import bmesh
 import numpy as np
 from mathutils import Vector
 
-from ...inspection.layout import Array
-from ...inspection.solid import positions
+from ...inspection.arrays import Array
+from ...inspection.meshes import positions
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
 from ..common.editing import edited_mesh

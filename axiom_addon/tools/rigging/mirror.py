@@ -13,8 +13,9 @@ from ...execution.registry import note, tool
 from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.space import evaluate, world_matrix
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import find_object_to_change, to_change
-from ..common.editing import new_object, temporarily_visible
+from ..common.editing import new_object
 from .controls import control_name, is_control
 from .skeleton import (
     MAX_LISTED_BONES,

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from .figure import BACK, FRONT, Figure, centres_along, clusters, middle, near, slice_at, toe_of, with_bend
 
 # Fractions of the distance between the front and the hind legs.

@@ -12,12 +12,13 @@ from mathutils import Matrix, Vector
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note
+from ...inspection.arrays import Array
 from ...inspection.context import borrowed
 from ...inspection.description import some_names
-from ...inspection.layout import Array
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import Vector3, find_in, to_change, unknown_name_error
-from ..common.editing import in_units, new_object, operating_on, own_data, temporarily_visible
+from ..common.editing import in_units, new_object, operating_on, own_data
 from ..common.moving import staying_in_place
 
 MAX_BONES = 2_000

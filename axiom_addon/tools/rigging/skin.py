@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from ...inspection.space import world_matrix
 from ..common.editing import operating_on
 from .skeleton import transformed

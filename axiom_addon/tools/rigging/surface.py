@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import AxiomError
-from ...inspection.layout import Array
-from ...inspection.solid import Solid, evaluated
+from ...inspection.arrays import Array
+from ...inspection.meshes import evaluated
+from ...inspection.solid import Solid
 from ...inspection.space import evaluate, metres_per_unit
 from ...inspection.topology import Topology
-from ..common.editing import temporarily_visible
+from ...inspection.visibility import temporarily_visible
 
 _SAMPLES = 60_000
 # Makes a shape with no longest direction, such as a cube, take the preferred axis.
@@ -27,7 +28,7 @@ class FittingSurface:
     def __init__(self, items: Sequence[Any]) -> None:
         with temporarily_visible(items):
             evaluate()
-            solids = [Solid(item) for item in items]
+            solids = [Solid.of_mesh(evaluated(item).data, item.matrix_world) for item in items]
             islands = [Topology(evaluated(item).data).islands for item in items]
         starts = np.cumsum([0, *map(len, islands)])
         self._parts = np.concatenate([starts[n] + islands[n][solid.faces[:, 0]] for n, solid in enumerate(solids)])

@@ -8,8 +8,8 @@ from ....core.errors import AxiomError, nearest
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
-from ...inspection.digest import read_all
-from ...inspection.solid import positions
+from ...inspection.arrays import read_all
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import Vector3, find_in, find_object_to_change
 from ..common.editing import edited_mesh, own_data

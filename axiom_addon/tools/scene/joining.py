@@ -8,10 +8,11 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
-from ...inspection.solid import WITH_SURFACE, evaluated
+from ...inspection.meshes import WITH_SURFACE, evaluated
 from ...inspection.space import evaluate, placement, world_matrix
+from ...inspection.visibility import temporarily_visible
 from ..common.arguments import find_object, objects_to_change, to_change
-from ..common.editing import new_object, operating_on, own_data, temporarily_visible
+from ..common.editing import new_object, operating_on, own_data
 from ..common.moving import ancestors, children_of, families, outermost, require_real_scale, staying_in_place
 
 

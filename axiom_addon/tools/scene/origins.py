@@ -10,9 +10,10 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...inspection.animation import animated_paths
+from ...inspection.solid import Solid
 from ...inspection.space import evaluate, placement, world_matrix
 from ..common.arguments import Vector3, objects_to_change
-from ..common.editing import bounds, in_units, own_data, world_solid
+from ..common.editing import bounds, in_units, own_data
 from ..common.moving import children_of, families, require_real_scale, staying_in_place
 
 Origin = Literal[
@@ -88,7 +89,7 @@ def _origin(item: Any, to: str | Vector3) -> Any:
         axis, sign = _FROM_CENTRE[to]
         point[axis] = (high if sign > 0 else low)[axis]
     elif to == "CENTER_OF_MASS":
-        solid = world_solid(item)
+        solid = Solid.of(item)
         corners = (solid.points - point)[solid.faces]
         volumes = np.linalg.det(corners)
         if abs(volumes.sum()) <= 1e-9 * max(high - low) ** 3:

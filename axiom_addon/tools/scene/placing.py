@@ -8,7 +8,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, tool
 from ...inspection.description import some_names
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.geometry import has_geometry
 from ...inspection.space import extent
 from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
 from ..common.copying import place_with_copies
@@ -55,7 +55,7 @@ def _target_parts(name: str, moved: list[Any], is_stacked: bool) -> list[Any]:
     if (target := find_object(name)) in moved:
         raise AxiomError(f"{name!r} moves with {moved[0].name!r}, so it cannot be its target.")
     # Ignore the target's children: a cup goes on the table top, not on the vase parented to it.
-    if is_stacked and target.type in WITH_SURFACE:
+    if is_stacked and has_geometry(target):
         return [target]
     excluded = set(moved)
     return [part for part in with_descendants([target]) if part not in excluded]

@@ -9,9 +9,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
+from ...inspection.meshes import evaluated, final_mesh
 from ...inspection.shading import uses_nodes
-from ...inspection.solid import evaluated, final_mesh
 from ..common.arguments import find_object, named_or_selected, objects_to_change
 from ..common.editing import own_data
 from .maps import MeshArrays, UvMapName, find_map_name, read_uvs, write_uvs

@@ -7,9 +7,8 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
-from ...inspection.digest import read_all
-from ...inspection.layout import Array
-from ...inspection.solid import positions
+from ...inspection.arrays import Array, read_all
+from ...inspection.meshes import positions
 from ...inspection.space import metres_per_unit, rounded, world_matrix
 from ..common.arguments import find_in
 

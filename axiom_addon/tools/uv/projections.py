@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...inspection.layout import Array
+from ...inspection.arrays import Array
 from .maps import MeshArrays
 
 # For a view from +X, +Y and +Z, and then from the opposite sides: what points right, and what points up.

@@ -12,9 +12,8 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
+from ...inspection.arrays import Array, read_all
 from ...inspection.context import borrowed
-from ...inspection.digest import read_all
-from ...inspection.layout import Array
 from ...inspection.topology import Topology
 from ..common.arguments import Axis, find_object_to_change, objects_to_change
 from ..common.editing import operating_on, own_data

@@ -15,7 +15,7 @@ from .....safety.workload import Estimate, estimate_of
 from ....execution.modes import flush_edit_mode
 from ....execution.registry import tool
 from ....execution.schema import Between
-from ....inspection.solid import WITH_SURFACE, face_count
+from ....inspection.meshes import WITH_SURFACE, face_count
 from ....inspection.space import metres_per_unit
 from ....jobs.job import Job
 from ....jobs.rendering.baking import FORMATS, RESULT_FILE, bake_map

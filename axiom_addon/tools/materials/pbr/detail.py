@@ -7,8 +7,8 @@ from .....core.errors import AxiomError
 from .....core.report import Json
 from ....execution.registry import free, note, tool
 from ....execution.schema import Between
+from ....inspection.meshes import face_count
 from ....inspection.shading import active_output
-from ....inspection.solid import face_count
 from ....inspection.space import evaluate, metres_per_unit
 from ...common.arguments import Color
 from ...common.node_expressions import Graph, current_source

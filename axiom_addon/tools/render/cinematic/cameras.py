@@ -10,7 +10,7 @@ from .....core.errors import AxiomError
 from .....core.report import Json
 from ....execution.registry import free, note, tool
 from ....execution.schema import Between
-from ....inspection.layout import Array
+from ....inspection.arrays import Array
 from ....inspection.space import metres_per_unit, world_matrix
 from ...common.arguments import find_object, to_change
 from ...common.editing import in_units, own_data

@@ -1,0 +1,81 @@
+"""Whether an object is in renders, and showing a hidden one for a moment."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import bpy
+
+# The settings that keep a collection's objects out of a render, each with the words for it.
+_LAYER_SWITCHES = {
+    "exclude": "is excluded from the view layer",
+    "holdout": "is a holdout",
+    "indirect_only": "is set to Indirect Only",
+}
+
+
+class RenderSwitches:
+    """The switches of objects, collections and view layers that keep an object out of the scene's renders."""
+
+    def __init__(self) -> None:
+        scene: Any = bpy.context.scene
+        single = scene.render.use_single_layer
+        # For each object in the scene: None if some collection of it renders, and otherwise why the first does not.
+        self._reasons: dict[Any, str | None] = {}
+        layers: Any = [bpy.context.view_layer] if single else scene.view_layers
+        for layer in layers:
+            self._note(layer.layer_collection, None if single or layer.use else f"the view layer {layer.name!r} is off")
+
+    def _note(self, entry: Any, inherited: str | None) -> None:
+        collection = entry.collection
+        if collection.hide_render:
+            inherited = inherited or f"the collection {collection.name!r} is disabled in renders"
+        # Inner collections do not inherit these.
+        words = next((words for switch, words in _LAYER_SWITCHES.items() if getattr(entry, switch)), None)
+        reason = inherited or (words and f"the collection {collection.name!r} {words}")
+        for item in collection.objects:
+            if not reason or item not in self._reasons:
+                self._reasons[item] = reason
+        for child in entry.children:
+            self._note(child, inherited)
+
+    def reason_against(self, item: Any) -> str | None:
+        """Why the object itself is in no render, or None if nothing switches it off. Instances of it may still be."""
+        if item.hide_render:
+            return "it is disabled in renders (hide_render)"
+        if reason := self._reasons.get(item, "it is not in this scene"):
+            return reason
+        if item.parent and item.parent.instance_type in ("VERTS", "FACES"):
+            return f"its parent {item.parent.name!r} instances it, so only those copies render"
+        if item.type != "LIGHT" and item.is_holdout:
+            return "it is a holdout"
+        return None if item.type == "LIGHT" or item.visible_camera else "its ray visibility leaves out the camera"
+
+
+@contextmanager
+def temporarily_visible(items: Sequence[Any]) -> Iterator[None]:
+    """Makes the objects visible during the block, since Blender neither evaluates nor operates on hidden ones.
+
+    An object in a hidden or excluded collection is linked to the scene's root collection for that time.
+    """
+    context: Any = bpy.context
+    with ExitStack() as stack:
+        for item in items:
+            if item.visible_get():
+                continue
+            if context.scene.collection not in item.users_collection:
+                context.scene.collection.objects.link(item)
+                stack.callback(_unless_removed, context.scene.collection.objects.unlink, item)
+            stack.callback(_unless_removed, _set_hidden, item, item.hide_viewport, item.hide_get())
+            _set_hidden(item, False, False)
+        yield
+
+
+def _set_hidden(item: Any, everywhere: bool, in_view_layer: bool) -> None:
+    item.hide_viewport = everywhere
+    item.hide_set(in_view_layer)
+
+
+def _unless_removed(restore: Any, item: Any, *values: Any) -> None:
+    with suppress(ReferenceError):
+        restore(item, *values)
