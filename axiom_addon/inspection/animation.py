@@ -1,5 +1,6 @@
 """An action's curves, on either side of the layered actions that came with Blender 4.4."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -11,17 +12,36 @@ def action_curves(action: Any, slot: Any = None) -> list[Any]:
     return [curve for bag in bags if slot in (None, bag.slot) for curve in bag.fcurves]
 
 
-def keyed_curves(owner: Any) -> list[Any]:
-    animation = owner.animation_data
-    if not (animation and animation.action):
+def assigned_curves(user: Any) -> list[Any]:
+    """The F-curves that animation data or an NLA strip takes from its action: none unless it has one of its slots."""
+    slot = getattr(user, "action_slot", None)
+    if not user.action or (slot is None and getattr(user.action, "layers", None)):
         return []
-    return action_curves(animation.action, getattr(animation, "action_slot", None))
+    return action_curves(user.action, slot)
+
+
+def keyed_curves(owner: Any) -> list[Any]:
+    """The F-curves of the active action."""
+    return assigned_curves(owner.animation_data) if owner.animation_data else []
+
+
+def action_strips(strips: Iterable[Any]) -> Iterator[Any]:
+    """The NLA strips that hold an action, with those inside meta strips."""
+    for strip in strips:
+        yield from [strip] if strip.action else action_strips(strip.strips)
 
 
 def animated_paths(owner: Any) -> set[str]:
-    """The data paths that keyframes or drivers control."""
-    drivers = owner.animation_data.drivers if owner.animation_data else ()
-    return {curve.data_path for curve in (*keyed_curves(owner), *drivers)}
+    """The data paths that the active action, NLA strips or drivers control.
+
+    Muted strips count, since a character's clips are kept that way and must still fit when they are played.
+    """
+    if not (animation := owner.animation_data):
+        return set()
+    users = [animation, *(strip for track in animation.nla_tracks for strip in action_strips(track.strips))]
+    distinct = {(user.action, getattr(user, "action_slot_handle", None)): user for user in users}
+    keyed = (curve for user in distinct.values() for curve in assigned_curves(user))
+    return {curve.data_path for curve in (*keyed, *animation.drivers)}
 
 
 def moves_by_itself(item: Any) -> bool:
@@ -36,5 +56,5 @@ def moves_by_itself(item: Any) -> bool:
 def only_turns(item: Any) -> bool:
     """Whether keyframes or drivers on its rotation are all that moves the object."""
     paths = animated_paths(item)
-    is_moved_otherwise = item.constraints or item.rigid_body or (paths and item.animation_data.nla_tracks)
+    is_moved_otherwise = item.constraints or item.rigid_body
     return bool(paths and not is_moved_otherwise and all("rotation" in path for path in paths))

@@ -1,4 +1,4 @@
-"""Reading the scene, and moving or deleting what is in it."""
+"""Moving and deleting objects."""
 
 import math
 from typing import Annotated, Any
@@ -9,38 +9,10 @@ from mathutils import Euler, Vector
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
 from ...execution.registry import free, note, tool
-from ...execution.schema import Between
-from ...inspection.description import describe_object, keyframe_counts
-from ...inspection.ranking import Order
+from ...inspection.description import keyframe_counts
 from ...inspection.space import metres_per_unit, parent_space, placement
-from ...inspection.summary import describe_scene
-from ..common.arguments import Vector3, check_object_type, find_object, find_object_to_change
+from ..common.arguments import Vector3, find_object, find_object_to_change
 from ..common.moving import children_of, staying_in_place
-
-
-@tool("reads", core=True)
-def get_scene(
-    type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
-    name_contains: str | None = None,
-    sort_by: Annotated[Order | None, "most first; height is that of the top; screen_cost is faces per pixel"] = None,
-    offset: Annotated[int, Between(0, 10_000_000)] = 0,
-    limit: Annotated[int | None, Between(1, 100)] = None,
-) -> Json:
-    """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
-    the largest or the heaviest of any number of objects."""
-    kind = check_object_type(type) if type else None
-    part = (name_contains or "").casefold()
-
-    def keep(item: Any) -> bool:
-        return (not kind or item.type == kind) and part in item.name.casefold()
-
-    return describe_scene(keep if kind or part else None, sort_by, offset, limit)
-
-
-@tool("reads", core=True)
-def get_object(object_name: str) -> Json:
-    """Measure one object: transform, world bounds, mesh figures, rendered colours, modifiers and animation."""
-    return describe_object(find_object(object_name))
 
 
 @tool("changes", core=True, cost=free)
