@@ -26,6 +26,7 @@ from .late_stop import StoppedByUser
 from .pending import Pending, Progress
 from .phases import StepFailed
 from .preparation import Preparation
+from .preserving import NotPreserved
 from .registry import Tool, find_tool
 from .rehearsal import Rehearsal, StillRehearsing
 from .request import Request
@@ -299,7 +300,7 @@ def _record_failure(failure: BaseException, report: Report) -> None:
         case ScriptSyntaxError():
             report.traceback = capped("".join(traceback.format_exception_only(failure.cause)))
             report.hints = [str(failure)]
-        case AxiomError():
+        case AxiomError() | NotPreserved():
             report.hints = [capped(str(failure))]
         case _:
             report.traceback = capped("".join(traceback.format_exception(failure)))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, TypeVar, get_type_hints
@@ -17,6 +17,7 @@ from . import watchdog
 from .call import Call, current_call
 from .pending import Pending
 from .phases import Phases
+from .preserving import Preserved, preserving
 from .schema import check_object, object_schema
 from .stand_in import CannotRehearse
 
@@ -24,6 +25,8 @@ from .stand_in import CannotRehearse
 Effect = Literal["reads", "writes", "changes", "destroys"]
 # Takes a tool's arguments, with their defaults, and returns what the call would cost, or None if that is unknown.
 Estimator = Callable[..., list[Estimate] | None]
+# Takes the same, and returns what the call must leave as it is.
+Promise = Callable[..., Preserved | None]
 _MAX_NOTES = 6
 _DOMAINS_WITH_FILES = ("files", "assets", "projects", "review")
 # The other tools that read also use files, the window, or what Axiom remembers.
@@ -43,6 +46,7 @@ class Tool:
     preflight: Callable[..., object] | None = None
     # None where the cost cannot be known beforehand.
     estimator: Estimator | None = None
+    promise: Promise | None = None
 
     @property
     def name(self) -> str:
@@ -120,9 +124,12 @@ class Tool:
         """What the call would add to the scene or take to render, as far as that can be known."""
         if not self.estimator:
             return [] if self.effect == "reads" else None
+        return self.estimator(**self._with_defaults(arguments))
+
+    def _with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
         given = inspect.signature(self.function).bind(**arguments)
         given.apply_defaults()
-        return self.estimator(**given.arguments)
+        return given.arguments
 
     def run(self, arguments: dict[str, Any]) -> Any:
         if (stand_in := current_call().request.stand_in) and not self.preflight:
@@ -131,7 +138,8 @@ class Tool:
             for estimate in self.cost(arguments) or ():
                 budget.spend(estimate, self.name)
         notes: list[str] = []
-        with _noting(notes):
+        promised = self.promise and self.promise(**self._with_defaults(arguments))
+        with _noting(notes), preserving(promised, self.name) if promised else nullcontext():
             result = self.function(**arguments)
         if self.has_phases:
             return Phases(result, partial(_noting, notes), partial(_with_notes, notes))
@@ -178,10 +186,15 @@ def free(**_: Any) -> list[Estimate]:
 
 
 def tool(
-    effect: Effect, *, core: bool = False, preflight: Callable[..., object] | None = None, cost: Estimator | None = None
+    effect: Effect,
+    *,
+    core: bool = False,
+    preflight: Callable[..., object] | None = None,
+    cost: Estimator | None = None,
+    preserves: Promise | None = None,
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        TOOLS[function.__name__] = Tool(function, effect, core, preflight, cost)
+        TOOLS[function.__name__] = Tool(function, effect, core, preflight, cost, preserves)
         return function
 
     return register

@@ -1,12 +1,12 @@
 """Copying an object together with its descendants."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import bpy
 
 from ....core.errors import AxiomError
 from ....safety.workload import Estimate
+from ...inspection.dependencies import object_settings
 from .arguments import refuse_if_heavy
 from .moving import move
 
@@ -59,18 +59,9 @@ def _copy_once(collections: dict[Any, list[Any]], linked: bool) -> Any:
             # Setting a parent resets these.
             copy.parent_type, copy.parent_bone = item.parent_type, item.parent_bone
             copy.matrix_parent_inverse = item.matrix_parent_inverse
-        for owner, name in _object_settings(copy):
+        for owner, name in object_settings(copy):
             if target := copies.get(getattr(owner, name)):
                 setattr(owner, name, target)
         for collection in collections[item]:
             collection.objects.link(copy)
     return next(iter(copies.values()))
-
-
-def _object_settings(item: Any) -> Iterator[tuple[Any, str]]:
-    """Yields the owner and name of each modifier or constraint setting that points to an object."""
-    bone_constraints = [entry for bone in item.pose.bones for entry in bone.constraints] if item.pose else []
-    for owner in (*item.modifiers, *item.constraints, *bone_constraints):
-        for setting in owner.bl_rna.properties:
-            if setting.type == "POINTER" and not setting.is_readonly and setting.fixed_type.identifier == "Object":
-                yield owner, setting.identifier

@@ -1,7 +1,6 @@
 """Moving and reparenting objects, while their animation stays valid and other objects stay in place."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -32,12 +31,12 @@ def move(item: Any, motion: Any) -> None:
     else:
         item.location = local @ position - item.delta_location
     if motion.to_quaternion().angle > 1e-7:
-        _rotate(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
+        rotate(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
     if any(constraint.enabled for constraint in item.constraints):
         note(f"The constraints of {item.name} may override this.")
 
 
-def _rotate(item: Any, rotation: Any, *, as_delta: bool) -> None:
+def rotate(item: Any, rotation: Any, *, as_delta: bool) -> None:
     mode = item.rotation_mode
     if mode == "AXIS_ANGLE":  # This mode has no delta rotation.
         rotated = (
@@ -75,28 +74,6 @@ def children_of(items: Iterable[Any]) -> list[Any]:
     """Returns the objects' direct children. Avoids `Object.children`, which searches the whole file each time."""
     parents = set(items)
     return [item for item in bpy.data.objects if item.parent in parents]
-
-
-@contextmanager
-def staying_in_place(items: Iterable[Any]) -> Iterator[None]:
-    """Keeps the objects' world transforms while the block moves, replaces or removes their parents.
-
-    The correction goes in the parent inverse matrix where there is a parent, so that keyframes stay valid.
-    """
-    spaces = {to_change(item): parent_space(item) for item in items}
-    worlds = {item: space @ item.matrix_basis for item, space in spaces.items()}
-    yield
-    # Parents first, since each correction is measured from its parent.
-    for item in sorted(spaces, key=lambda item: sum(1 for _ in ancestors(item))):
-        if item.parent:
-            item.matrix_parent_inverse = Matrix()
-            require_real_scale(item.parent)
-            item.matrix_parent_inverse = parent_space(item).inverted_safe() @ spaces[item]
-        elif spaces[item] != Matrix():
-            item.matrix_parent_inverse = Matrix()
-            if animated_paths(item):
-                move(item, spaces[item].normalized())
-            item.matrix_basis = worlds[item]
 
 
 def require_real_scale(item: Any) -> None:

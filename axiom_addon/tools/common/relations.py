@@ -107,10 +107,8 @@ class _Body:
         points: Array = np.vstack([np.empty((0, 3)), *clouds])
         is_in_line = (np.abs(points - other.centre) <= other.half * 1.0001)[:, direction == 0].all(axis=1)
         points = points[is_in_line]
-        if len(points) <= _MAX_RAYS:
-            return points
         # The foremost points are the likeliest to touch, and the rest are spread evenly.
-        foremost = points[np.argsort(points @ -direction)[: _MAX_RAYS // 2]]
+        foremost = points[np.argsort(points @ -direction)[: _MAX_RAYS // 2 if len(points) > _MAX_RAYS else 0]]
         return np.vstack([foremost, points[:: len(points) // _MAX_RAYS + 1]])
 
 

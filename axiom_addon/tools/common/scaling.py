@@ -14,8 +14,19 @@ from .arguments import to_change
 from .editing import own_data
 
 _TOLERANCE = 1e-4
+# These modifiers use one length in every direction, which an uneven scale distorts.
+NEEDING_EVEN_SCALE = ("BEVEL", "DISPLACE", "REMESH", "SOLIDIFY", "WIREFRAME")
+# These settings are lengths, though Blender gives them no unit.
+UNMARKED_LENGTHS = {("DISPLACE", "strength"), ("DISPLACE", "noise_scale"), ("CAST", "size")}
+_NOT_LOCAL_LENGTHS = ("islands_precision", "adaptivity", "narrowness", "min_dist", "max_dist")
 # These modifiers give the same shape whether the scale is applied before or after them.
 _SCALE_INVARIANT = ("SUBSURF", "BOOLEAN", "TRIANGULATE", "WEIGHTED_NORMAL")
+
+
+def is_local_length(modifier: Any, setting: Any) -> bool:
+    """Whether this property of the modifier is a length in the object's own, possibly scaled, units."""
+    is_marked = setting.type == "FLOAT" and setting.unit == "LENGTH" and setting.identifier not in _NOT_LOCAL_LENGTHS
+    return is_marked or (modifier.type, setting.identifier) in UNMARKED_LENGTHS
 
 
 def rotation_and_stretch(item: Any) -> tuple[Array, Array]:

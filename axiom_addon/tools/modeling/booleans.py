@@ -15,13 +15,13 @@ from ...inspection.meshes import positions
 from ...inspection.solid import Solid, gap
 from ...inspection.space import metres_per_unit, parent_space, world_matrix
 from ...inspection.topology import Topology
+from ..common import applying
 from ..common.arguments import find_object_to_change, with_descendants
+from ..common.measuring import measured, mesh_after_modifiers, solid_of
 from ..common.mesh_editing import CREASE_ANGLE
 from ..common.scaling import require_valid_geometry
 from ..scene.objects import delete_objects
-from . import applying
 from .cleaning import sharper_than
-from .measuring import measured, mesh_after_modifiers, solid_of
 from .modifiers import new_modifier
 
 # The solver's check for self-intersections is slow, so larger meshes skip it.

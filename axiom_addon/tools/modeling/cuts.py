@@ -11,8 +11,8 @@ from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.meshes import face_count
 from ..common.arguments import Axis, find_object, find_object_to_change
+from ..common.measuring import measured
 from ..common.mesh_editing import Direction, FaceIndices, MaxAngle, MeshEditor, mesh_editor, refuse_if_too_dense
-from .measuring import measured
 
 _OPS: Any = bmesh.ops
 

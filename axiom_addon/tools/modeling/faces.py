@@ -10,6 +10,7 @@ from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ..common.arguments import Axis, find_object_to_change
+from ..common.measuring import measured
 from ..common.mesh_editing import (
     Direction,
     FaceIndices,
@@ -21,7 +22,6 @@ from ..common.mesh_editing import (
     mesh_editor,
     refuse_if_too_dense,
 )
-from .measuring import measured
 
 _OPS: Any = bmesh.ops
 _CORNER_ANGLE = math.radians(30.5)

@@ -17,10 +17,8 @@ from ...inspection.space import metres_per_unit
 from ..common.arguments import refuse_if_heavy
 from ..common.editing import is_shared, operating_on
 from ..common.properties import Property, find_property
+from ..common.scaling import UNMARKED_LENGTHS, is_local_length
 
-# These settings are lengths, though Blender gives them no unit.
-_UNMARKED_LENGTHS = {("DISPLACE", "strength"), ("DISPLACE", "noise_scale"), ("CAST", "size")}
-_NOT_LOCAL_LENGTHS = ("islands_precision", "adaptivity", "narrowness", "min_dist", "max_dist")
 # Default lengths as fractions of the object's size. Blender's own are in scene units and suit a cube 2 wide.
 _DEFAULT_LENGTHS = {
     "ARRAY": {"merge_threshold": 5e-4},
@@ -121,8 +119,8 @@ def _write(modifier: Any, path: str, value: Any, source: InputGeometry) -> Any:
     holder = found.owner.id_data
     if holder != modifier.id_data and (isinstance(holder, bpy.types.Object) or is_shared(holder)):
         raise AxiomError(f"{path!r} would change {holder.name!r}, not the modifier. Use set_property for that.")
-    is_length = found.owner == modifier and found.rna.unit == "LENGTH" and found.name not in _NOT_LOCAL_LENGTHS
-    if not (is_length or (modifier.type, found.name) in _UNMARKED_LENGTHS):
+    is_length = found.owner == modifier and is_local_length(modifier, found.rna)
+    if not (is_length or (modifier.type, found.name) in UNMARKED_LENGTHS):
         found.write(value)
         return found.read()
     if found.rna.is_array and found.index is None:

@@ -9,20 +9,19 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....safety.policy import Blocked
 from ....safety.workload import Estimate, estimate_setting
+from ...execution.preserving import Preserved
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.meshes import face_count, positions
+from ..common.applying import CONVERTIBLE, apply, convert_to_mesh, safe_to_apply
 from ..common.arguments import Settings, find_in, find_object, find_object_to_change, unknown_name_error
 from ..common.costs import cost_of_levels
 from ..common.editing import own_data
-from ..common.scaling import bake_scale, is_uniform, require_valid_geometry, rotation_and_stretch
-from .applying import CONVERTIBLE, apply, convert_to_mesh, safe_to_apply
-from .measuring import measured, mesh_after_modifiers
+from ..common.measuring import measured, mesh_after_modifiers
+from ..common.scaling import NEEDING_EVEN_SCALE, bake_scale, is_uniform, require_valid_geometry, rotation_and_stretch
 from .modifier_setup import InputGeometry, set_up
 
 _ALIASES = {"SUBDIVISION": "SUBSURF", "SUBDIV": "SUBSURF", "SUBDIVIDE": "SUBSURF", "DISPLACEMENT": "DISPLACE"}
-# These modifiers use one length in every direction, which a non-uniform scale distorts.
-_NEEDS_EVEN_SCALE = ("BEVEL", "DISPLACE", "REMESH", "SOLIDIFY", "WIREFRAME")
 _WRITES_TO_MESH = ("MULTIRES", "SKIN")
 
 
@@ -60,7 +59,7 @@ def add_modifier(
     require_valid_geometry(item)
     if index is not None and index > len(item.modifiers):
         raise AxiomError(f"index must be from 0 to {len(item.modifiers)}, the number of modifiers on {item.name!r}.")
-    if kind in _NEEDS_EVEN_SCALE and not is_uniform(rotation_and_stretch(item)[1]):
+    if kind in NEEDING_EVEN_SCALE and not is_uniform(rotation_and_stretch(item)[1]):
         if bake_scale(item):
             note(f"The uneven scale of {item.name} was applied to its mesh, or the result would be uneven too.")
         else:
@@ -148,7 +147,12 @@ def remove_modifier(
     return measured(item) | {"removed": names, "modifiers": item.modifiers.keys()}
 
 
-@tool("changes")
+def _look_is_kept(object_name: str, **_: Any) -> Preserved:
+    """Applying freezes what a modifier does over time, which may be the purpose."""
+    return Preserved([find_object(object_name)], now="warn", at_other_frames="warn")
+
+
+@tool("changes", preserves=_look_is_kept)
 def apply_modifier(
     object_name: str,
     modifier_name: Annotated[str | None, "its name or type; default all but rigs and simulations"] = None,
@@ -177,8 +181,5 @@ def apply_modifier(
         raise AxiomError(f"{item.name!r} has no modifier to apply.{others}")
     if named and named.type in ("COLLISION", "PARTICLE_SYSTEM", "SURFACE"):
         raise AxiomError(f"A {named.type} modifier makes no geometry to apply. remove_modifier removes it.")
-    for modifier in chosen:
-        if getattr(modifier, "render_levels", 0) > getattr(modifier, "levels", 0):
-            note(f"{modifier.name} was applied at its viewport level, {modifier.levels}, not its render level.")
     names = apply(item, chosen)
     return measured(item) | {"applied": names, "modifiers": item.modifiers.keys()}

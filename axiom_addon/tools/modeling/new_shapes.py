@@ -7,8 +7,8 @@ from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ..common.editing import in_units, new_object
+from ..common.measuring import measured
 from ..materials.color import paint_objects
-from .measuring import measured
 
 
 def place_new(data: Any, name: str, location: Any, rotation: Any = (0, 0, 0)) -> Any:

@@ -14,9 +14,9 @@ from ...inspection.mesh_report import analyse_mesh
 from ...inspection.meshes import WITH_SURFACE
 from ...inspection.solid import Solid
 from ...inspection.space import metres_per_unit, rounded, world_matrix
+from ..common.applying import weld_seams
 from ..common.arguments import find_object
-from ..modeling.applying import weld_seams
-from ..modeling.measuring import mesh_after_modifiers
+from ..common.measuring import mesh_after_modifiers
 
 _MAX_RAYS = 10_000
 _MAX_CROSS_CHECKED_TRIANGLES = 300_000
@@ -74,8 +74,7 @@ def print_report(item: Any) -> Json:
         note(f"It has over {_MAX_CROSS_CHECKED_TRIANGLES:,} triangles, so it was not checked for self-intersections.")
     if "volume_m3" in health:
         report["volume_mm3"] = float(f"{health['volume_m3'] * 1e9:.5g}")
-        is_reversed = health["inside_out"] != (np.linalg.det(matrix) < 0)
-        if thinnest := _thinnest_wall(solid, -1 if is_reversed else 1):
+        if thinnest := _thinnest_wall(solid, -1 if health["inside_out"] else 1):
             report["thinnest_wall_mm"] = millimetres(thinnest[:1])[0]
             report["thinnest_wall_at"] = rounded(thinnest[1] + origin, metres_per_unit())
     return report

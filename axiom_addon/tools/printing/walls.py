@@ -11,11 +11,11 @@ from mathutils.bvhtree import BVHTree
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
+from ..common import applying
 from ..common.arguments import find_object_to_change
+from ..common.measuring import solid_of
 from ..common.mesh_editing import MeshEditor, Side, delete_loose, even_offsets, mesh_editor
-from ..modeling import applying
 from ..modeling.cleaning import orient_outwards
-from ..modeling.measuring import solid_of
 from .checking import millimetres, print_report
 
 _OPS: Any = bmesh.ops

@@ -19,7 +19,7 @@ from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
 from ...inspection.visibility import temporarily_visible
 from ..common.arguments import Vector3, find_in, to_change, unknown_name_error
 from ..common.editing import in_units, new_object, operating_on, own_data
-from ..common.moving import staying_in_place
+from ..common.rebasing import staying_in_place
 
 MAX_BONES = 2_000
 MAX_LISTED_BONES = 40

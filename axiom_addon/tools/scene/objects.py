@@ -8,11 +8,13 @@ from mathutils import Euler, Vector
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
+from ...execution.preserving import Preserved
 from ...execution.registry import free, note, tool
 from ...inspection.description import keyframe_counts
 from ...inspection.space import metres_per_unit, parent_space, placement
 from ..common.arguments import Vector3, find_object, find_object_to_change
-from ..common.moving import children_of, staying_in_place
+from ..common.moving import children_of
+from ..common.rebasing import staying_in_place
 
 
 @tool("changes", core=True, cost=free)
@@ -69,7 +71,14 @@ def _rotate(item: Any, rotation: Any, parent_rotation: Any, relative: bool) -> N
         item.rotation_euler = local.to_euler(item.rotation_mode, item.rotation_euler)
 
 
-@tool("destroys", core=True, cost=free)
+def _children_stay(object_names: list[str]) -> Preserved | None:
+    parents = set(map(find_object, object_names))
+    children = [item for item in children_of(parents) if item not in parents]
+    # A child can use its parent in other ways too, such as its rig or its cutter, and the deletion is what was asked.
+    return Preserved(children, now="warn", at_other_frames="warn") if children else None
+
+
+@tool("destroys", core=True, cost=free, preserves=_children_stay)
 def delete_objects(object_names: list[str]) -> Json:
     """Delete objects. Their children stay where they are."""
     if not object_names:

@@ -6,11 +6,14 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
+from ...execution.preserving import OnChange, Preserved
 from ...execution.registry import free, note, tool
+from ...inspection.animation import moves_by_itself
 from ...inspection.description import some_names
 from ..common.arguments import find_in, find_object, objects_to_change, to_change, with_descendants
 from ..common.editing import bounds, is_shared, new_group
-from ..common.moving import ancestors, staying_in_place
+from ..common.moving import ancestors
+from ..common.rebasing import staying_in_place
 
 
 @tool("changes", cost=free)
@@ -52,7 +55,21 @@ def rename_objects(
     return {"renamed": renamed, "count": len(items)}
 
 
-@tool("changes")
+def _nothing_jumps(object_names: list[str] | None, parent_object_name: str | None, create: bool, **_: Any) -> Preserved:
+    """Following a parent that moves is the purpose. Ceasing to follow one is too, but is worth a warning."""
+    parent = None if create or parent_object_name is None else find_object(parent_object_name)
+    items = [item for item in objects_to_change(object_names) if item != parent]
+
+    def moves(item: Any) -> bool:
+        return item is not None and any(map(moves_by_itself, (item, *ancestors(item))))
+
+    was_moved = any(moves(item.parent) for item in items)
+    at_other_frames: OnChange = "ignore" if moves(parent) else "warn" if was_moved else "refuse"
+    remedy = "A constraint, a driver or an uneven scale ties it to its present parent. Remove or apply that first."
+    return Preserved(items, at_other_frames=at_other_frames, remedy=remedy)
+
+
+@tool("changes", preserves=_nothing_jumps)
 def set_parent(
     object_names: list[str] | None = None,
     parent_object_name: Annotated[str | None, "with none, they lose their parent"] = None,

@@ -155,7 +155,7 @@ def test_get_object_measures_modifiers_and_animation():
     for frame in (1, 9):
         cube.keyframe_insert("location", frame=frame)
     result = succeed("get_object", object_name="Cube")
-    assert (result["dimensions"], result["mesh"]["faces_after_modifiers"]) == ([6, 2, 2], 18)
+    assert (result["dimensions"], result["face_counts"]["viewport"]) == ([6, 2, 2], 18)
     assert result["animation"]["keys"] == {"location": 2}
 
 

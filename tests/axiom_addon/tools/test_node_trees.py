@@ -114,7 +114,7 @@ def test_geometry_nodes_take_metres_and_degrees_from_edit_mode():
     )
     assert bpy.context.mode == "EDIT_MESH"
     bpy.ops.object.mode_set(mode="OBJECT")
-    assert (top(), result["result"]) == (300, {"vertices": 8, "faces": 6, "instances": 0})
+    assert (top(), result["result"]["faces"], result["result"]["dimensions"]) == (300, 6, [1, 1, 4])
 
 
 def test_a_group_input_moves_each_object_by_its_own_value():

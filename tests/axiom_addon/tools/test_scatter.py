@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from mathutils import Vector
 from support.node_scenes import link_a_cube, put_away, rendered
-from support.steps import done, names, refused, undo
+from support.steps import done, names, refused, succeed, undo
 
 pytestmark = pytest.mark.usefixtures("ground")
 
@@ -73,7 +73,7 @@ def test_the_copies_render_though_their_source_is_hidden_and_undo_takes_all_back
 
 def test_a_seed_repeats_and_another_differs():
     for name, seed in (("A", 1), ("B", 1), ("C", 2)):
-        scatter(name=name, seed=seed)
+        scatter(name=name, seed=seed, tool=succeed)
     assert (places("A") == places("B")).all()
     assert not np.allclose(places("A"), places("C"))
 

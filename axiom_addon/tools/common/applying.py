@@ -1,5 +1,6 @@
 """Turning modifiers, curves and text into real geometry."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -9,16 +10,20 @@ import bpy
 import numpy as np
 
 from ....core.errors import AxiomError
+from ....safety.workload import Estimate
 from ...execution.registry import note
 from ...inspection.arrays import Array, read_all
 from ...inspection.context import borrowed
+from ...inspection.evaluated_geometry import geometry_of
+from ...inspection.geometry import Geometry
 from ...inspection.meshes import evaluated, positions
 from ...inspection.visibility import temporarily_visible
-from ..common.editing import edited_mesh, operating_on, own_data
+from .arguments import refuse_if_heavy
+from .editing import edited_mesh, operating_on, own_data
 
 CONVERTIBLE = ("CURVE", "FONT", "SURFACE")
 # These modifiers act over time, so applying them would freeze a rig or a simulation.
-_TIME_DEPENDENT = (
+TIME_DEPENDENT = (
     "ARMATURE",
     "CLOTH",
     "COLLISION",
@@ -32,7 +37,7 @@ _TIME_DEPENDENT = (
 
 def safe_to_apply(modifiers: Any) -> list[Any]:
     """Returns the modifiers that may be applied unless named: those that are enabled and not a rig or simulation."""
-    chosen = [modifier for modifier in modifiers if modifier.show_viewport and modifier.type not in _TIME_DEPENDENT]
+    chosen = [modifier for modifier in modifiers if modifier.show_viewport and modifier.type not in TIME_DEPENDENT]
     if kept := [modifier.name for modifier in modifiers if modifier not in chosen]:
         note(f"Not applied, being switched off, a rig or a simulation: {', '.join(kept)}.")
     return chosen
@@ -44,9 +49,12 @@ def apply(item: Any, modifiers: list[Any]) -> list[str]:
     The result is written into the same mesh datablock, so that its shape keys and their animation survive.
     """
     mesh, names = own_data(item), [modifier.name for modifier in modifiers]
+    for modifier in modifiers:
+        if getattr(modifier, "render_levels", 0) > getattr(modifier, "levels", 0):
+            note(f"{modifier.name} was applied at its viewport level, {modifier.levels}, not its render level.")
     bm = bmesh.new()
     try:
-        with _only_enabled(item, modifiers):
+        with _only_enabled(item, modifiers), instances_realised(item):
             keys = list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
             materials, edges = _read_result(item, bm, names)
             shapes = [_key_positions(item, index, edges, len(bm.verts)) for index in range(len(keys))]
@@ -78,6 +86,33 @@ def _only_enabled(item: Any, modifiers: list[Any]) -> Iterator[None]:
 
 
 @contextmanager
+def instances_realised(item: Any) -> Iterator[None]:
+    """Makes the instances of the object's nodes part of its mesh during the block. Otherwise they would be lost."""
+    has_nodes = any(modifier.type == "NODES" and modifier.show_viewport for modifier in item.modifiers)
+    drawn = geometry_of(item, "counts") if has_nodes else Geometry()
+    if drawn.renders_without_faces:
+        raise AxiomError(f"The nodes on {item.name!r} make curves, points or a volume, which a mesh cannot hold.")
+    if not drawn.instances:
+        yield
+        return
+    refuse_if_heavy(Estimate(drawn.faces), f"Making the {drawn.instances:,} instances of {item.name} real")
+    tree: Any = bpy.data.node_groups.new("Realise", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    nodes = [tree.nodes.new(kind) for kind in ("NodeGroupInput", "GeometryNodeRealizeInstances", "NodeGroupOutput")]
+    for source, target in itertools.pairwise(nodes):
+        tree.links.new(source.outputs[0], target.inputs[0])
+    (modifier := item.modifiers.new("Realise", "NODES")).node_group = tree
+    note(f"The {drawn.instances:,} instances of {item.name} became real geometry.")
+    try:
+        yield
+    finally:
+        if item.modifiers:  # Converting to a mesh removes them all.
+            item.modifiers.remove(modifier)
+        bpy.data.node_groups.remove(tree)
+
+
+@contextmanager
 def _evaluated_mesh(item: Any) -> Iterator[Any]:
     source = evaluated(item)
     try:
@@ -87,13 +122,6 @@ def _evaluated_mesh(item: Any) -> Iterator[Any]:
 
 
 def _read_result(item: Any, bm: Any, names: list[str]) -> tuple[list[Any], Array]:
-    if any(item.modifiers[name].type == "NODES" for name in names):
-        copies: Any = bpy.context.evaluated_depsgraph_get().object_instances
-        if any(copy.is_instance and copy.parent.original == item for copy in copies):
-            raise AxiomError(
-                f"The nodes on {item.name!r} make instances, which applying would lose. "
-                "End the node tree with a Realize Instances node first."
-            )
     with _evaluated_mesh(item) as result:
         if item.data.vertices and not result.vertices:
             raise AxiomError(f"Applying {', '.join(names)} would leave nothing of {item.name!r}. Check the settings.")
@@ -141,7 +169,7 @@ def convert_to_mesh(item: Any) -> None:
     """Converts a curve or text object to a mesh in place, with all its modifiers applied."""
     kind = item.type
     own_data(item)
-    with operating_on([item]):
+    with operating_on([item]), instances_realised(item):
         bpy.ops.object.convert(target="MESH")
     if item.type != "MESH":
         raise AxiomError(f"Blender could not turn {item.name!r} into a mesh.")

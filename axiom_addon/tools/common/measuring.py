@@ -1,4 +1,4 @@
-"""Measuring an object for the results of the modeling tools."""
+"""Measuring an object for the result of a tool."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
