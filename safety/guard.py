@@ -21,8 +21,9 @@ class Guard:
     A stop is final: if the script catches it, the next tick raises it again, and the run still counts as stopped.
     """
 
-    def __init__(self, deadline: Deadline, lifted: frozenset[Rule] = frozenset()) -> None:
+    def __init__(self, deadline: Deadline, lifted: frozenset[Rule] = frozenset(), source: str = "") -> None:
         self.deadline = deadline
+        self._source = source
         self.lifted = lifted
         self.stopped: Stopped | None = None
         self.modules = ScriptModules(self)
@@ -45,7 +46,7 @@ class Guard:
     def enforce(self, rule: Rule | None, subject: str, line: int | None = None) -> None:
         """Stops the script for breaking `rule`, unless the rule is None or has been lifted."""
         if rule and rule not in self.lifted:
-            self.stop(Blocked(Violation(rule, subject, line or script_line())))
+            self.stop(Blocked(Violation(rule, subject, line or script_line(), self._source)))
 
     def tick(self) -> bool:
         """Stops the script if its time is up. Returns True so that it can be part of a condition."""

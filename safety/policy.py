@@ -1,8 +1,10 @@
 """The three policies, and the ways in which a call is stopped."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from .remedies import Remedy, fitting
 
 BYPASS_VARIABLE = "AXIOM_ALLOW_BYPASS"
 
@@ -21,7 +23,9 @@ def bypass_in_environment() -> bool:
 class Rule:
     id: str
     reason: str
+    # What to do, if none of the `remedies` fits the attempt.
     instead: str
+    remedies: tuple[Remedy, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,13 @@ class Violation:
     rule: Rule
     subject: str
     line: int | None = None
+    # The script, which shows what the attempt was for.
+    source: str = field(default="", compare=False, repr=False)
 
     def __str__(self) -> str:
         where = f"Line {self.line}: " if self.line else ""
-        return f"{where}{self.subject} {self.rule.reason}. {self.rule.instead}"
+        remedy = fitting(self.rule.remedies, self.subject, self.source, self.line) or self.rule.instead
+        return f"{where}{self.subject} {self.rule.reason}. {remedy}"
 
 
 class Stopped(BaseException):

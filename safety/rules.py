@@ -1,39 +1,71 @@
 """The deny-list. The check before a run and the checks during it both read this one table."""
 
-from .policy import BYPASS_VARIABLE, Rule
+from . import remedies
+from .policy import BYPASS_VARIABLE, Policy, Rule
 
 FILES = Rule(
-    "files",
-    "reads or writes files",
-    "Use the save_file tool to save. For other files that the user asked for, call execute_code again with "
-    "needs_files=true: the user is shown the code and decides.",
+    "files", "reads or writes files", f"For files that the user asked for, {remedies.ASK_FOR_FILES}", remedies.FILES
 )
-NETWORK = Rule("network", "uses the network", "Build it with create_object or bpy, or ask the user to import it.")
-PROCESSES = Rule("processes", "starts a process or a thread", "Do the work in the script itself, or with run_batch.")
-ENVIRONMENT = Rule("environment", "reads this computer's set-up", "get_scene gives Blender's version and the file.")
+_FILES_WHILE_READ_ONLY = Rule(
+    FILES.id, FILES.reason, "A read-only script cannot use files. inspect_blend_file lists what a .blend holds."
+)
+NETWORK = Rule(
+    "network",
+    "uses the network",
+    "search_assets and download_asset fetch models, textures and HDRIs. Ask the user for anything else.",
+    remedies.NETWORK,
+)
+PROCESSES = Rule(
+    "processes",
+    "starts a process or a thread",
+    "Do the work in the script itself, or with run_batch.",
+    remedies.PROCESSES,
+)
+ENVIRONMENT = Rule(
+    "environment",
+    "reads this computer's set-up",
+    "get_scene gives Blender's version and the file.",
+    remedies.ENVIRONMENT,
+)
 PREFERENCES = Rule(
     "preferences",
     "reaches Blender's preferences or interface, which belong to the user",
     "Set the property on the scene's own data (get_api_doc lists it), or tell the user what to change.",
+    remedies.PREFERENCES,
 )
 SESSION = Rule(
     "session",
     "quits Blender, replaces the open file or alters its undo history",
-    "Use delete_objects to clear the scene, and end a script by returning from a function.",
+    "Leave that to the user.",
+    remedies.SESSION,
 )
 PERSISTENCE = Rule(
     "persistence",
     "leaves code behind that runs after the script",
     "Change the scene directly. Animate with keyframes or a plain arithmetic driver (see search_api_docs).",
+    remedies.PERSISTENCE,
 )
-INTERNALS = Rule("internals", "reaches the internals of Python or Axiom", "Use public names; get_api_doc lists them.")
-DYNAMIC_CODE = Rule("dynamic_code", "runs code that cannot be checked", "Pass that code to execute_code itself.")
+INTERNALS = Rule(
+    "internals",
+    "reaches the internals of Python or Axiom",
+    "Use public names; get_api_doc lists them.",
+    remedies.INTERNALS,
+)
+DYNAMIC_CODE = Rule(
+    "dynamic_code", "runs code that cannot be checked", "Pass that code to execute_code itself.", remedies.DYNAMIC_CODE
+)
 MODULE = Rule(
     "module",
     "is not among the modules that scripts may use",
     "Use bpy, bmesh, mathutils, numpy or plain standard modules such as math, or look for a tool with find_tools.",
+    remedies.MODULE,
 )
-HEAVY = Rule("heavy", "would freeze Blender or fill its memory", "Use less detail; get_object gives the face count.")
+HEAVY = Rule(
+    "heavy",
+    "would freeze Blender or fill its memory",
+    "Use less detail; get_object gives the face count.",
+    remedies.HEAVY,
+)
 BUDGET = Rule(
     "budget",
     "would exceed this scene's budget",
@@ -43,8 +75,14 @@ MOUSE = Rule(
     "mouse",
     "works from the mouse, and can crash Blender without it",
     "Set the selection and change the data directly (see search_api_docs).",
+    remedies.MOUSE,
 )
-READ_ONLY = Rule("read_only", "changes the scene, and this call is read-only", "Use get_scene or get_object to read.")
+READ_ONLY = Rule(
+    "read_only",
+    "changes the scene, and this call is read-only",
+    "Use get_scene or get_object to read.",
+    remedies.READ_ONLY,
+)
 BYPASS = Rule(
     "bypass",
     "needs a switch that only the user can set",
@@ -202,6 +240,11 @@ def rule_for_name(dotted: str) -> Rule | None:
     while dotted and dotted not in NAMES:
         dotted = dotted.rpartition(".")[0]
     return NAMES.get(dotted, MODULE)
+
+
+def under(policy: Policy, rule: Rule) -> Rule:
+    """Returns the rule as it holds under this policy. No approval lets a read-only script use files."""
+    return _FILES_WHILE_READ_ONLY if rule is FILES and policy is Policy.READ_ONLY else rule
 
 
 def is_special(name: str) -> bool:

@@ -14,6 +14,7 @@ from ...safety.names import Names
 from . import remedies
 from . import rna as types
 from .inference import Collection, Inference, Method, Operator, Python, Struct, is_namespace, text_argument
+from .labels import labelled
 from .reachability import UnguardedCode
 
 MAX_MISTAKES = 20
@@ -119,6 +120,7 @@ class _Checker:
                     not owner.is_exact and any(types.has_member(t, name) for t in types.subtypes(rna))
                 )
                 subject = ast.unparse(node.value)[:100] if rna.identifier == "ID" else rna.identifier
+                may_have = may_have or (not is_removed and _needs_exact_type(owner, name))
                 if not may_have or (is_removed and owner.is_open):
                     yield node, f"{subject} has no attribute {name}", _remedy_among_subtypes(owner, name)
             case Collection(prop=prop) if prop and not hasattr(bpy.types.bpy_prop_collection, name):
@@ -156,8 +158,17 @@ class _Checker:
                         )
 
 
+def _needs_exact_type(owner: Struct, name: str) -> bool:
+    """Whether the name stands for another setting in each type, as a modifier's `amount` does. The run then tells."""
+    if owner.is_exact or owner.presumed or owner.rna.identifier not in ("Modifier", "Constraint"):
+        return False
+    return len({path for rna in types.subtypes(owner.rna) for path in labelled(name, [rna])[:1]}) > 1
+
+
 def _remedy_among_subtypes(owner: Struct, name: str) -> str:
     """Looks for a remedy in the subtypes too: an object's `data` is only an ID, but use_auto_smooth means a mesh."""
+    if owner.presumed and owner.rna.identifier == "Modifier":
+        return remedies.for_member(getattr(bpy.types, owner.presumed).bl_rna, name)
     subtypes = [] if owner.is_exact else types.subtypes(owner.rna)
     advice = advice_for(*(f"{rna.identifier}.{name}" for rna in subtypes))
     if advice or not subtypes:
@@ -165,7 +176,8 @@ def _remedy_among_subtypes(owner: Struct, name: str) -> str:
     all_members = {
         member for rna in (owner.rna, *subtypes) for member in (*rna.properties.keys(), *rna.functions.keys())
     }
-    return advice_for(f"{owner.rna.identifier}.{name}") or remedies.suggesting(name, all_members)
+    similar = remedies.similar_members(name, all_members, [owner.rna, *subtypes])
+    return advice_for(f"{owner.rna.identifier}.{name}") or remedies.the_nearest(similar)
 
 
 def _of_arguments(call: ast.Call, callee: str, positional: list[Any], keywords: list[Any]) -> Faults:
@@ -181,7 +193,7 @@ def _of_arguments(call: ast.Call, callee: str, positional: list[Any], keywords: 
             yield (
                 item.value,
                 f"{callee} has no keyword {item.arg}",
-                remedies.for_keyword(callee, item.arg, list(by_name)),
+                remedies.for_keyword(callee, item.arg, list(by_name), keywords),
             )
 
 
@@ -202,7 +214,7 @@ def faults_of_value(value: ast.expr, prop: Any, subject: str) -> Faults:
             valid = prop.enum_items_static.keys()
             is_complete = len(valid) > 1 and not re.search(_GROWING_ENUMS, subject)
             if text not in valid and (is_complete or advice_for(f"={text}")):
-                remedy = remedies.for_enum(text, valid, remedies.labels_of(prop))
+                remedy = remedies.for_enum(text, valid, [prop])
                 choices = f" It takes: {remedies.listed(valid)}." if is_complete else ""
                 yield value, f"{subject} cannot be {text!r}", (remedy + choices).strip()
         case ast.Tuple(elts=items) | ast.List(elts=items) if 0 < (length := types.fixed_length(prop)) <= 4:

@@ -73,14 +73,23 @@ def _of_operator(failure: ScriptFailure) -> Iterator[str]:
 
 
 def _of_enum(failure: ScriptFailure) -> Iterator[str]:
-    if found := re.search(r"""(?:enum "|')([^"']*)["'] not found in \((.*)\)""", failure.message):
+    if refused := types.refused_enum(failure.message):
         props = [prop for prop in _properties_at(failure) if prop.type == "ENUM"]
-        valid = re.findall(r"'([^']*)'", found[2])
-        labels = {label: value for prop in props for label, value in remedies.labels_of(prop).items() if value in valid}
-        yield remedies.for_enum(found[1], valid, labels)
-        exists = found[1] in labels.values() or any(found[1] in prop.enum_items_static for prop in props)
-        if exists and isinstance(failure.node, ast.Attribute):
-            yield remedies.for_unavailable(failure.owner_of(failure.node))
+        if props and isinstance(node := failure.node, ast.Attribute):
+            yield remedies.for_refused_choice(failure.owner_of(node), node.attr, *refused)
+        elif target := _target_of_setattr(failure):
+            yield remedies.for_refused_choice(*target, *refused)
+        else:
+            yield remedies.for_enum(*refused, props)
+
+
+def _target_of_setattr(failure: ScriptFailure) -> tuple[Any, str] | None:
+    match failure.node:
+        case ast.Call(func=ast.Name(id="setattr"), args=[holder, key, _]):
+            owner, name = failure.value_of(holder), failure.value_of(key)
+            if isinstance(owner, _STRUCT) and isinstance(name, str) and name in _rna_of(owner).properties:
+                return owner, name
+    return None
 
 
 def _properties_at(failure: ScriptFailure) -> list[Any]:
@@ -174,7 +183,13 @@ def _of_key(items: Any, key: Any, failure: ScriptFailure, expression: ast.expr) 
         adder = next((f" Add to it with {name}(...)." for name in ("new", "add") if hasattr(items, name)), "")
         listing = f": {remedies.listed(names)}" if names else ""
         return f"{what} has {len(items)} items{listing}.{adder}"
-    return f"{remedies.suggesting(key, names)} {what} has: {remedies.listed(map(repr, names))}."
+    if isinstance(items[0], bpy.types.Object) and remedies.is_outside_scene(bpy.data.objects.get(key)):
+        return f"{key!r} is in bpy.data.objects, but not in the scene. Take it from there, or link it to a collection."
+    similar = remedies.the_nearest(
+        [name + remedies.scene_mark(items.get(name)) for name in remedies.similar(key, names)]
+    )
+    listing = remedies.listed(names, lambda name: repr(name) + remedies.scene_mark(items.get(name)))
+    return f"{similar} {what} has: {listing}."
 
 
 def _of_call(failure: ScriptFailure) -> Iterator[str]:
@@ -186,7 +201,7 @@ def _of_call(failure: ScriptFailure) -> Iterator[str]:
         yield f"{name} is not a function. Read it, or set it with =."
     elif found := re.search(r'keyword "(\w+)" (?:unrecognized|is invalid)', failure.message):
         yield remedies.for_keyword(
-            name, found[1], [prop.identifier for prop in props] or remedies.bmesh_keywords(callee)
+            name, found[1], [prop.identifier for prop in props] or remedies.bmesh_keywords(callee), props
         )
     elif found := re.search(r'property "(.*)" not found', failure.message):
         if isinstance(call.func, ast.Attribute) and isinstance(owner := failure.owner_of(call.func), _STRUCT):

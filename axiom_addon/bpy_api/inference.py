@@ -41,7 +41,7 @@ class Struct:
     rna: Any
     # If False, the value may be of any subtype of `rna`.
     is_exact: bool = False
-    # For a node looked up by a default name, such as "Principled BSDF": the type that it presumably has.
+    # For a node or a modifier looked up by a default name, such as "Principled BSDF": the type that it presumably has.
     presumed: str = ""
 
     @property
@@ -178,6 +178,8 @@ def _item_of(collection: Kind, key: object = None) -> Kind:
     if not isinstance(collection, Collection):
         return None
     item = Struct(collection.item)
+    if collection.item.identifier == "Modifier" and (named := _modifier_rna(str(key or ""))):
+        return replace(item, presumed=named.identifier)
     is_principled = collection.item.identifier == "Node" and key == "Principled BSDF"
     return replace(item, presumed="ShaderNodeBsdfPrincipled") if is_principled else item
 

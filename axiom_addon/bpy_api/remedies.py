@@ -1,16 +1,19 @@
 """What to write in place of a name that this Blender lacks. Both check.py and hints.py use these texts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
 
 from ...core.api_changes import advice_for
 from ...core.errors import nearest
+from . import labels
 from . import rna as types
+from .unlocking import how_to_unlock
 
 _MAX_LISTED = 40
+_MAX_SIMILAR = 4
 # How to change read-only properties that only reflect other data.
 _SETTERS = {
     "active_object": "bpy.context.view_layer.objects.active = obj",
@@ -23,17 +26,17 @@ _SETTERS = {
 }
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], write: Callable[[str], str] = str) -> str:
     shown = list(dict.fromkeys(names))
     more = f" and {len(shown) - _MAX_LISTED} more" if len(shown) > _MAX_LISTED else ""
-    return ", ".join(shown[:_MAX_LISTED]) + more
+    return ", ".join(map(write, shown[:_MAX_LISTED])) + more
 
 
 def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)} - {"use", "node", "is"}
+    return {word for word in labels.words_of(name) if word.isalpha()} - {"use", "node", "is"}
 
 
-def similar(wanted: str, names: Iterable[str], count: int = 4) -> list[str]:
+def similar(wanted: str, names: Iterable[str], count: int = _MAX_SIMILAR) -> list[str]:
     """Returns names with a similar spelling or the same words: size_x for x_size, subdivision_levels for levels."""
     candidates, words = [name for name in names if not name.startswith("_")], _words(wanted := wanted[:100])
     containing = [name for name in candidates if (own := _words(name)) and words and (words <= own or own <= words)]
@@ -48,34 +51,49 @@ def similar(wanted: str, names: Iterable[str], count: int = 4) -> list[str]:
     )[:count]
 
 
+def the_nearest(found: list[str]) -> str:
+    return f"The nearest: {', '.join(found)}." if found else ""
+
+
 def suggesting(wanted: str, names: Iterable[str]) -> str:
-    return f"The nearest: {', '.join(found)}." if (found := similar(wanted, names)) else ""
+    return the_nearest(similar(wanted, names))
 
 
-def for_member(rna: Any, name: str) -> str:
-    if advice := advice_for(*(f"{owner}.{name}" for owner in types.lineage(rna))):
+def is_outside_scene(item: Any) -> bool:
+    scene: Any = bpy.context.scene
+    return isinstance(item, bpy.types.Object) and scene.objects.get(item.name) != item
+
+
+def scene_mark(item: Any) -> str:
+    """Returns what to write after an object's name in a hint, so that one that cannot be seen is not taken for it."""
+    return " (not in the scene)" if is_outside_scene(item) else ""
+
+
+def similar_members(name: str, names: Iterable[str], kinds: Iterable[Any], owner: Any = None) -> list[str]:
+    """Returns the properties of these types that the interface calls `name`, and then the similar among `names`."""
+    return list(dict.fromkeys([*labels.labelled(name, kinds, owner), *similar(name, names)]))[:_MAX_SIMILAR]
+
+
+def for_member(rna: Any, name: str, owner: Any = None) -> str:
+    if advice := advice_for(*(f"{kind}.{name}" for kind in types.lineage(rna))):
         return advice
-    paths = [f".{prop.identifier}.{name}" for prop in rna.properties if _leads_to(prop, name)]
-    if paths:
-        return f"It is one step further, at {' or '.join(paths[:3])}."
+    paths = dict.fromkeys(f".{step}.{name}" for step, part in labels.parts_of(rna) if _holds(step, part, name))
+    similar = similar_members(name, types.all_members(rna), [rna], owner)
+    # A light's strength is its data's energy, and not the strength of its force field.
+    means_data = any(path.startswith("data.") for path in similar) and f".data.{name}" not in paths
+    if paths and not means_data:
+        return f"It is one step further, at {' or '.join(list(paths)[:3])}."
     settings = [
         p.identifier
         for p in rna.properties
         if not p.is_readonly and not (rna.base and p.identifier in rna.base.properties)
     ]
     choices = f"Its own settings: {listed(settings)}." if 0 < len(settings) <= _MAX_LISTED else ""
-    return " ".join(filter(None, (suggesting(name, types.all_members(rna)), choices)))
+    return f"{the_nearest(similar)} {choices}".strip()
 
 
-def _leads_to(prop: Any, name: str) -> bool:
-    if prop.type != "POINTER" or prop.identifier in ("rna_type", "original", "parent"):
-        return False
-    if prop.identifier == "data":  # An object's data may be of any of these types.
-        return any(
-            name in getattr(bpy.types, kind).bl_rna.properties
-            for kind in ("Mesh", "Camera", "AreaLight", "SpotLight", "TextCurve", "Armature")
-        )
-    return types.has_member(prop.fixed_type, name)
+def _holds(step: str, part: Any, name: str) -> bool:
+    return name in part.properties if step == "data" else types.has_member(part, name)
 
 
 def for_python_member(owner: Any, dotted: str, name: str) -> str:
@@ -110,20 +128,29 @@ def for_operator(dotted: str) -> str:
     return advice_for(dotted) or (f"The nearest: {found}." if found else "Its add-on may not be enabled.")
 
 
-def for_keyword(dotted: str, keyword: str, valid: list[str]) -> str:
-    advice = advice_for(f"{dotted}({keyword})", f"({keyword})") or suggesting(keyword, valid)
+def for_keyword(dotted: str, keyword: str, valid: list[str], props: Iterable[Any] = ()) -> str:
+    by_label = [prop.identifier for prop in props if labels.has_label(prop, keyword)]
+    found = list(dict.fromkeys(by_label + similar(keyword, valid)))
+    advice = advice_for(f"{dotted}({keyword})", f"({keyword})") or the_nearest(found)
     return f"{advice} It takes: {listed(valid) or 'no keywords'}.".strip()
 
 
-def for_enum(value: str, valid: list[str], labels: dict[str, str] | None = None) -> str:
-    """`labels` are the names in Blender's interface, which people write in place of the values."""
-    by_label = [(labels or {})[label] for label in nearest(value.replace("_", " "), labels or (), 1, 0.7)]
-    found = ", ".join(map(repr, dict.fromkeys(by_label + similar(value, valid, 2))))
-    return advice_for(f"={value}") or (f"The nearest: {found}." if found else "")
+def for_enum(value: str, valid: list[str], props: Iterable[Any]) -> str:
+    """`props` give the names in Blender's interface, which people write in place of the values."""
+    named = {label: item for prop in props for label, item in labels.enum_labels(prop).items() if item in valid}
+    by_label = [named[label] for label in nearest(value.replace("_", " "), named, 1, 0.7)]
+    return advice_for(f"={value}") or the_nearest(list(map(repr, dict.fromkeys(by_label + similar(value, valid, 2)))))
 
 
-def labels_of(prop: Any) -> dict[str, str]:
-    return {item.name: item.identifier for item in prop.enum_items_static}
+def for_refused_choice(owner: Any, name: str, value: str, valid: list[str]) -> str:
+    """Returns the remedy for a value that the live `owner` has just refused for its enum `name`."""
+    prop = owner.bl_rna.properties[name]
+    meant = labels.enum_value(value, owner, name)
+    if meant not in valid and meant in prop.enum_items_static and len(prop.enum_items_static) > 1:
+        return how_to_unlock(owner, name, meant) or f"This {owner.bl_rna.name} does not offer {meant!r} here."
+    # An enum that is filled on demand, such as a view's look, has no full list that could tell a typo from a value.
+    unlocking = "" if meant in valid else how_to_unlock(owner, name, value)
+    return f"{unlocking} {for_enum(value, valid, [prop])}".strip()
 
 
 def for_node_type(name: str) -> str:
@@ -174,9 +201,10 @@ def for_live_member(owner: Any, rna: Any, name: str) -> str:
             return f"It may be a socket: node.inputs[{sockets[found[0]]!r}].default_value. {for_member(rna, name)}"
     if isinstance(owner, bpy.types.Object) and hasattr(owner.data, name):
         return f"That belongs to the object's data: obj.data.{name}."
-    siblings = [kind.identifier for kind in (types.subtypes(rna.base) if rna.base else ()) if name in kind.properties]
+    family = types.subtypes(rna.base) if rna.base and rna.base.identifier != "ID" else ()
+    siblings = [kind.identifier for kind in family if name in kind.properties]
     belongs = f"This is a {rna.identifier}, and {name} belongs to {listed(siblings[:4])}. " if siblings else ""
-    return belongs + for_member(rna, name)
+    return belongs + for_member(rna, name, owner)
 
 
 def for_live_socket(node: Any, sockets: Any, key: Any) -> str:

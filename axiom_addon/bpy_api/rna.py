@@ -1,6 +1,7 @@
 """Queries on RNA, which is Blender's own description of its types."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,14 +70,32 @@ def inputs_of(function: Any) -> list[Any]:
 def fixed_length(prop: Any) -> int:
     """Returns how many values a flat array must be given, or 0 if that is not certain.
 
-    RNA does not say which arrays vary in length. Such a parameter reports 1, and such a property 0 or its maximum.
+    RNA does not say which arrays vary in length. Such a parameter reports 1, and such a property 0 or a usual length.
     """
     if not getattr(prop, "is_array", False) or prop.array_dimensions[1] or prop.array_length == 1:
+        return 0
+    if prop.type == "INT" and prop.subtype in ("NONE", "UNSIGNED"):  # Indices, such as a face's vertices.
         return 0
     # A vector node has as many values as its dimensions say, and so have some vector sockets.
     if prop.identifier in ("vector", "default_value") and "COLOR" not in prop.subtype:
         return 0
     return int(prop.array_length)
+
+
+def refused_enum(message: str) -> tuple[str, list[str]] | None:
+    """Reads Blender's error for a wrong enum value. Returns that value, and those that it would take."""
+    found = re.search(r"""(?:enum "|')([^"']*)["'] not found in \((.*)\)""", message)
+    return (found[1], re.findall(r"'([^']*)'", found[2])) if found else None
+
+
+def available_values(owner: Any, name: str) -> list[str]:
+    """Returns what an enum takes just now. Blender lists that only in its error for a wrong value."""
+    try:
+        setattr(owner, name, "?")
+    except (TypeError, AttributeError) as error:
+        if refused := refused_enum(str(error)):
+            return refused[1]
+    return []
 
 
 def signature(function: Any) -> str:

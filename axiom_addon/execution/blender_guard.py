@@ -59,7 +59,7 @@ def rule_for_name(dotted: str, policy: Policy = Policy.NORMAL) -> Rule | None:
     is_operator_name = dotted.startswith("bpy.ops.") and dotted.count(".") == 3 and "._" not in dotted
     if is_operator_name and (operator := operator_rna(dotted)):
         if policy is Policy.READ_ONLY:
-            return rule or rules.READ_ONLY
+            return (rule if dotted in rules.NAMES else None) or rules.READ_ONLY
         if dotted not in rules.NAMES and rule in (None, rules.PREFERENCES):
             if "preset" in dotted:
                 return rules.PREFERENCES
@@ -110,8 +110,8 @@ def _rule_for_setting(rna: Any, name: str) -> Rule | None:
 
 
 class BlenderGuard(Guard):
-    def __init__(self, call: Call, lifted: frozenset[Rule]) -> None:
-        super().__init__(call.deadline, lifted)
+    def __init__(self, call: Call, lifted: frozenset[Rule], source: str = "") -> None:
+        super().__init__(call.deadline, lifted, source)
         self._call, self.meshes = call, call.meshes
         self._is_read_only = call.is_read_only
         self._touches = call.baseline.touch if call.baseline and not call.baseline.is_complete else None
@@ -120,6 +120,10 @@ class BlenderGuard(Guard):
         self._has_libraries = bool(bpy.data.libraries)
         self._checked: set[tuple[Any, ...]] = set()
         self._expression_lines: dict[str, int | None] = {}
+
+    def enforce(self, rule: Rule | None, subject: str, line: int | None = None) -> None:
+        if rule:
+            super().enforce(rules.under(self._call.request.permissions.policy, rule), subject, line)
 
     def rule_for_name(self, dotted: str) -> Rule | None:
         if self._stand_in:

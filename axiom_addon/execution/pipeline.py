@@ -16,9 +16,11 @@ from ...core.report import Finding, Json, Report, describe_changes
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
 from ...safety.audit_log import log_call
-from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped
+from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped, parse_script
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
+from ...safety.writing import means_to_write
 from ..bpy_api.check import ApiMistakes
+from ..findings.runner import abridged
 from ..inspection.context import borrowed, in_viewport, user_activity
 from . import watchdog
 from .call import Call, running
@@ -27,7 +29,7 @@ from .pending import Pending, Progress
 from .phases import StepFailed
 from .preparation import Preparation
 from .preserving import NotPreserved
-from .registry import Tool, find_tool
+from .registry import TOOLS, Tool, find_tool
 from .rehearsal import Rehearsal, StillRehearsing
 from .request import Request
 from .result_limit import cap_result
@@ -145,6 +147,7 @@ class StartedCall(Pending):
             _record_failure(failure, report)
         if not (self._is_own_step or call.request.stand_in):
             call.warn_of_newer_files()
+        report.findings = abridged(report.findings)
         if call.request.options.suggests_tools:
             report.hints = [*report.hints, *tool_hints(call.scripts, call.request.memory.scripts_by_tool)]
         memory = call.request.memory
@@ -238,14 +241,22 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
         raise
     if transaction and changes is not None:
         transaction.commit(changes, f"Axiom: {describe_changes(changes.to_json(), shown=2) or tool.name}")
-        # A script that returns or prints something was meant to read, so its changing nothing is no surprise.
         is_silent = result is None and not call.output.getvalue()
         if swap.hides_a_change and not changes:
             call.report.findings.append(Finding("selection_kept", "info", "Selection", _SELECTION_KEPT))
-        elif not (changes or call.beyond_undo) and (call.needs_checkpoint or is_silent):
+        elif not (changes or call.beyond_undo) and (is_silent or _was_meant_to_change(tool, call)):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
     return transaction if isinstance(transaction, Transaction) else None
+
+
+def _was_meant_to_change(tool: Tool, call: Call) -> bool:
+    """A script gets a checkpoint unless it plainly only reads, so having one does not show what it was for."""
+    if not (call.needs_checkpoint and call.scripts):
+        return call.needs_checkpoint
+    changing = {name for name, entry in TOOLS.items() if entry.changes_scene} - {"execute_code"}
+    called = [name for name, _ in call.batch] or [tool.name]
+    return not changing.isdisjoint(called) or any(means_to_write(parse_script(code), changing) for code in call.scripts)
 
 
 def _seed_random_numbers(seed: int) -> None:

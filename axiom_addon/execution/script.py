@@ -64,7 +64,7 @@ def check_script(
         if violations := [
             v for v in find_violations(tree, name_rule, lifted) if (advice_for(v.subject) or None) not in remedies
         ]:
-            refusal = Blocked(*violations)
+            refusal = Blocked(*(Violation(rules.under(policy, v.rule), v.subject, v.line, source) for v in violations))
             refusal.__notes__ = [*filter(None, (advice_for(v.subject) for v in violations)), *map(str, mistakes)]
             raise refusal
     if mistakes:
@@ -75,7 +75,7 @@ def check_script(
 def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[str, Callable[..., Any]]) -> Any:
     """Returns the script's variable `result`."""
     is_privileged = call.request.permissions.policy is Policy.PRIVILEGED
-    guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted)
+    guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted, source)
     code = compile_guarded(watch_item_assignments(watch_uses(_parse(source))), guard)
     namespace = _namespace(guard, tools, is_privileged)
     namespace["__builtins__"] |= {ITEM_HOOK: guard.assigning_item, USE_HOOK: guard.references.using}

@@ -122,14 +122,27 @@ def _used_slots(item: Any) -> set[int]:
     last = len(item.material_slots) - 1
     if last < 1:
         return {0}
+    if _has_unknown_faces(item):
+        return set(range(last + 1))
     if item.type == "FONT":
         return {min(letter.material_index, last) for letter in item.data.body_format} or {0}
     if item.type in ("CURVE", "SURFACE"):
         return {min(spline.material_index, last) for spline in item.data.splines}
-    if item.type != "MESH" or item.particle_systems or any(modifier.type == "NODES" for modifier in item.modifiers):
-        return set(range(last + 1))  # These choose their slots in ways of their own.
-    indices = evaluated(item).data.attributes.get("material_index")
-    return set(np.unique(read_all(indices.data, "value", "i4").clip(0, last)).tolist()) if indices else {0}
+    result = evaluated(item)
+    try:  # In Edit Mode, a mesh's attributes read as empty.
+        indices = (result.to_mesh() if item.data.is_editmode else result.data).attributes.get("material_index")
+        return set(np.unique(read_all(indices.data, "value", "i4").clip(0, last)).tolist()) if indices else {0}
+    finally:
+        result.to_mesh_clear()
+
+
+def _has_unknown_faces(item: Any) -> bool:
+    """Whether a render may show faces, and so slots, that cannot be read here."""
+    if item.type != "MESH":
+        return bool(item.modifiers) or item.type not in ("FONT", "CURVE", "SURFACE")
+    is_evaluated = not item.modifiers or evaluated(item).is_evaluated
+    differs_in_render = any(m.type == "NODES" or m.show_render != m.show_viewport for m in item.modifiers)
+    return bool(item.particle_systems) or differs_in_render or not is_evaluated
 
 
 @check("unused_material")

@@ -28,9 +28,18 @@ _IDLE_SETTINGS: dict[str, dict[str, Any]] = {
     "DISPLACE": {"strength": 0},
     "SIMPLE_DEFORM": {"angle": 0},
     "SMOOTH": {"iterations": 0},
-    "SOLIDIFY": {"thickness": 0},
     "SUBSURF": {"levels": 0, "render_levels": 0},
 }
+# These move each vertex by its weight, so with an empty group they move none. A Mask with one hides everything, and a
+# Solidify still makes its shell.
+_SCALED_BY_WEIGHT = {
+    *("ARMATURE", "CAST", "CURVE", "DISPLACE", "HOOK", "LATTICE"),
+    *("SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"),
+}
+_KEEP_WITHIN_BOUNDS = {"BEVEL", "BOOLEAN", "EDGE_SPLIT", "SUBSURF", "TRIANGULATE", "WEIGHTED_NORMAL", "WELD"}
+# Others can fill a group: a Mirror from the group of the other side, a Boolean from its cutter.
+_ADD_NO_WEIGHTS = (_SCALED_BY_WEIGHT | _KEEP_WITHIN_BOUNDS) - {"BOOLEAN"}
+_SUPPLY_WEIGHTS = ("DATA_TRANSFER", "NODES", "VERTEX_WEIGHT")
 _NEEDS_NO_TARGET = ("PIVOT", "ACTION", "GEOMETRY_ATTRIBUTE")
 TARGET_TYPES = {"FOLLOW_PATH": "CURVE", "CLAMP_TO": "CURVE", "SPLINE_IK": "CURVE", "SHRINKWRAP": "MESH"}
 _MAX_SAMPLED_VERTICES = 4_000
@@ -38,35 +47,61 @@ _MAX_SAMPLED_VERTICES = 4_000
 
 def _idle_cause(item: Any, modifier: Any) -> str | None:
     kind = modifier.type
-    needed = modifier.operand_type.lower() if kind == "BOOLEAN" else _NEEDED_POINTERS.get(kind)
-    if needed and not getattr(modifier, needed):
+    if (needed := _needed_pointer(modifier)) and not getattr(modifier, needed):
         return f"it has no {needed}. Set modifier.{needed}"
-    if (group := getattr(modifier, "vertex_group", "")) and group not in item.vertex_groups:
-        return f"there is no vertex group {quoted(group)}. Make that group, or clear modifier.vertex_group"
-    if group and _is_empty_group(item, modifier):
-        return f"its vertex group {quoted(group)} is empty. Add vertices to that group"
     if not getattr(modifier, "is_bound", True):
         return "it is not bound. Run its Bind operator"
+    if kind in _SCALED_BY_WEIGHT and _has_empty_group(item, modifier):
+        return f"its vertex group {quoted(modifier.vertex_group)} is empty. Add vertices to that group"
+    if _may_be_animated(item, modifier):
+        return None
     if kind == "MIRROR" and not any(modifier.use_axis):
         return "it has no axis. Set modifier.use_axis"
     idle = _IDLE_SETTINGS.get(kind)
     if idle and all(getattr(modifier, name) == value for name, value in idle.items()):
         name = next(name for name, value in idle.items() if isinstance(value, int))
-        is_animated = any(path.startswith(modifier.path_from_id()) for path in animated_paths(item))
-        return None if is_animated else f"its {name} is {idle[name]}. Change modifier.{name}"
-    if kind == "BOOLEAN" and needed == "object" and modifier.operation != "UNION":
-        return _cutter_misses(item, modifier.object)
+        return None if _is_adaptive(item, modifier) else f"its {name} is {idle[name]}. Change modifier.{name}"
+    # With a cutter that misses, a union adds it and an intersection leaves nothing.
+    if kind == "BOOLEAN" and needed == "object" and modifier.operation == "DIFFERENCE" and not modifier.use_self:
+        return _cutter_misses(item, modifier)
     return None
 
 
-def _is_empty_group(item: Any, modifier: Any) -> bool:
-    gets_weights_from_modifier = any(
-        other.type.startswith(("VERTEX_WEIGHT", "DATA_TRANSFER", "NODES", "DYNAMIC")) for other in item.modifiers
-    )
-    if item.type != "MESH" or gets_weights_from_modifier or getattr(modifier, "invert_vertex_group", False):
+def _needed_pointer(modifier: Any) -> str | None:
+    if modifier.type != "BOOLEAN":
+        return _NEEDED_POINTERS.get(modifier.type)
+    # Given no collection, the exact solver removes the mesh's own overlaps.
+    works_alone = modifier.operand_type == "COLLECTION" and modifier.solver == "EXACT"
+    return None if works_alone else str(modifier.operand_type.lower())
+
+
+def _may_be_animated(item: Any, modifier: Any) -> bool:
+    has_strips = item.animation_data and item.animation_data.nla_tracks
+    return bool(has_strips or any(path.startswith(modifier.path_from_id()) for path in animated_paths(item)))
+
+
+def _is_adaptive(item: Any, modifier: Any) -> bool:
+    """Whether Cycles subdivides by itself, whatever the levels. Before Blender 5 that is a setting of the object."""
+    holders = (modifier, getattr(item, "cycles", None)) if modifier.type == "SUBSURF" else ()
+    return any(getattr(holder, "use_adaptive_subdivision", False) for holder in holders)
+
+
+def _types_before(item: Any, modifier: Any) -> set[str]:
+    """A Boolean that adds its operand, and so can make the mesh larger, is given as UNION."""
+    earlier = item.modifiers[: item.modifiers.find(modifier.name)]
+    return {"UNION" if getattr(other, "operation", "") == "UNION" else other.type for other in earlier}
+
+
+def _has_empty_group(item: Any, modifier: Any) -> bool:
+    """A group that does not exist is not an empty one: Blender then applies the modifier to the whole mesh."""
+    group = item.vertex_groups.get(modifier.vertex_group) if item.type == "MESH" else None
+    if not group or modifier.invert_vertex_group or not _types_before(item, modifier) <= _ADD_NO_WEIGHTS:
         return False
-    index, vertices = item.vertex_groups[modifier.vertex_group].index, item.data.vertices
-    return len(vertices) <= _MAX_SAMPLED_VERTICES and all(e.group != index for v in vertices for e in v.groups)
+    if len(vertices := item.data.vertices) > _MAX_SAMPLED_VERTICES:
+        return False
+    filled = {entry.group for vertex in vertices for entry in vertex.groups}
+    # On a mesh that has no weights at all, most modifiers ignore their group too.
+    return group.index not in filled and (bool(filled) or modifier.type == "DISPLACE")
 
 
 def _world_bounds(item: Any) -> tuple[Array, Array]:
@@ -77,8 +112,17 @@ def _world_bounds(item: Any) -> tuple[Array, Array]:
     return points.min(axis=0), points.max(axis=0)
 
 
-def _cutter_misses(item: Any, cutter: Any) -> str | None:
-    if any(part.type != "MESH" or moves_by_itself(part) or not follows_plainly(part) for part in (item, cutter)):
+def _stays_in_place(item: Any) -> bool:
+    return not item or (not moves_by_itself(item) and _stays_in_place(item.parent))
+
+
+def _cutter_misses(item: Any, modifier: Any) -> str | None:
+    cutter = modifier.object
+    for part in (item, cutter):
+        if part.type != "MESH" or part.data.shape_keys or not (_stays_in_place(part) and follows_plainly(part)):
+            return None
+    # What an earlier modifier adds, and this one cuts off again, is in neither of the object's boxes.
+    if not _types_before(item, modifier) <= _KEEP_WITHIN_BOUNDS:
         return None
     apart = float(box_gaps(*_world_bounds(item), *_world_bounds(cutter)))
     is_apart = apart > 1e-3 * max(item.dimensions)
@@ -132,7 +176,7 @@ def broken_constraint(item: Any) -> Iterator[Fault]:
         for number, constraint in enumerate(owner.constraints):
             if constraint.enabled and (cause := _constraint_cause(item, constraint)):
                 place = quoted(item) if owner == item else f"the bone {quoted(owner)} of {quoted(item)}"
-                message = f"The constraint {quoted(constraint)} on {place} does nothing: {cause}."
+                message = f"The constraint {quoted(constraint)} on {place} is broken: {cause}."
                 yield Fault(item, message, (owner != item and owner.name, constraint.type, number))
     joint = item.rigid_body_constraint
     if joint and not (joint.object1 and joint.object2):
@@ -145,7 +189,7 @@ def driver_without_target(item: Any) -> Iterator[Fault]:
         for variable in curve.driver.variables:
             if variable.type != "CONTEXT_PROP" and not all(target.id for target in variable.targets):
                 message = (
-                    f"The driver of {quoted(curve.data_path)} on {quoted(item)} does nothing: its variable "
+                    f"The driver of {quoted(curve.data_path)} on {quoted(item)} is broken: its variable "
                     f"{quoted(variable)} has no target. Set variable.targets[0].id."
                 )
                 yield Fault(item, message, (curve.data_path, curve.array_index))
@@ -156,7 +200,7 @@ def _unweighted(item: Any) -> tuple[int, int] | None:
     rigs = [m for m in item.modifiers if m.type == "ARMATURE" and m.object] if item.type == "MESH" else []
     if not rigs or any(rig.use_bone_envelopes or rig.vertex_group for rig in rigs):
         return None
-    if any(modifier.type in ("DATA_TRANSFER", "NODES") for modifier in item.modifiers):  # These can supply weights.
+    if any(modifier.type.startswith(_SUPPLY_WEIGHTS) for modifier in item.modifiers):
         return None
     bones = {bone.name for rig in rigs for bone in rig.object.data.bones if bone.use_deform}
     groups = {group.index for group in item.vertex_groups if group.name in bones}

@@ -115,12 +115,17 @@ def idle_nodes(step: StepChanges) -> Iterator[Fault]:
 def is_missing(image: Any) -> bool:
     if image.source not in ("FILE", "SEQUENCE", "MOVIE") or image.packed_file or image.is_dirty:
         return False
-    return not os.path.isfile(bpy.path.abspath(image.filepath, library=image.library))
+    return not _has_its_file(image)
 
 
-def _missing(image: Any) -> Fault:
+def _has_its_file(item: Any) -> bool:
+    path = item.filepath.replace("\\", "/")  # Blender reads a path from Windows on any system.
+    return os.path.isfile(bpy.path.abspath(path, library=item.library))
+
+
+def _missing(image: Any, effect: str = "renders pink") -> Fault:
     message = (
-        f"The image {quoted(image)} renders pink: there is no file {quoted(image.filepath)}. "
+        f"The image {quoted(image)} {effect}: there is no file {quoted(image.filepath)}. "
         "Ask the artist where it is, or use a procedural texture."
     )
     return Fault(image, message, (image.session_uid, image.filepath))
@@ -145,21 +150,26 @@ def missing_texture(owner: Any) -> Iterator[Fault]:
 
 @check_each("missing_file", "images")
 def missing_image(image: Any) -> Iterator[Fault]:
-    if image.users and is_missing(image):
-        yield _missing(image)
+    """For an image outside shaders, such as a reference picture. `users` would count an editor that only shows it."""
+    if image.users and is_missing(image) and not all(map(_is_shader_owner, bpy.data.user_map(subset=[image])[image])):
+        yield _missing(image, "cannot be loaded")
+
+
+def _is_shader_owner(user: Any) -> bool:
+    return isinstance(user, bpy.types.Material | bpy.types.World | bpy.types.ShaderNodeTree)
 
 
 @check_each("missing_file", "textures")
 def missing_modifier_texture(texture: Any) -> Iterator[Fault]:
     if (image := getattr(texture, "image", None)) and is_missing(image):
-        yield _missing(image)
+        yield _missing(image, "cannot be loaded")
 
 
 @check_each("missing_file", "fonts", "sounds", "movieclips", "volumes", "cache_files")
 def missing_other_file(item: Any) -> Iterator[Fault]:
     path = item.filepath
     is_external = path not in ("", "<builtin>") and not getattr(item, "packed_file", None)
-    if is_external and not os.path.isfile(bpy.path.abspath(path, library=item.library)):
+    if is_external and not _has_its_file(item):
         yield Fault(item, f"{quoted(item)} needs {quoted(path)}, which is missing. Ask the artist where it is.", path)
 
 

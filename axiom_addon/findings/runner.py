@@ -1,21 +1,24 @@
 """Runs the checks on a step within a time budget, and runs them again to see which warnings still apply."""
 
+import re
 import time
 import traceback
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.report import Finding
 from ..inspection.changes import with_owners
 from ..inspection.snapshot import Snapshot
 from .registry import CHECKS
 from .step import Baseline, OutOfTime, StepChanges
+from .wording import listed, looked_for, quoted
 
 STEP_SECONDS = 0.5
-MAX_PER_CODE = 5
 _MAX_SHARE_OF_TIME = 0.5
-_MAX_NAMED = 5
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+# Lists of quoted names, colours, and numbers that stand alone. A number within a path stays, so no path is folded away.
+_PARTICULARS = re.compile(rf"{_QUOTED}(?:, {_QUOTED})*(?: and [\d,]+ more)?|#[0-9a-fA-F]{{6}}|(?<![^ (])-?\d[\d.,e+-]*")
 
 Identity = tuple[str, int, Hashable]
 
@@ -34,34 +37,38 @@ def run_checks(step: StepChanges, seconds: float, codes: Iterable[str] | None = 
                 found.setdefault((code, fault.subject.session_uid, fault.key), finding)
         except OutOfTime:
             unfinished.append(code)
-        except Exception as error:  # noqa: BLE001 - the execution boundary: a check that breaks must not cost the step.
+        except Exception:  # noqa: BLE001 - the execution boundary: a check that breaks must not cost the step.
             traceback.print_exc()
-            broken.append(f"The check {code} failed with {type(error).__name__}; Blender's console has the details.")
+            broken.append(code)
     gaps = []
     if unfinished:
-        gaps.append(f"These checks did not finish in {seconds:g} s: {', '.join(dict.fromkeys(unfinished))}.")
+        gaps.append(f"There was no time to finish checking for {looked_for(unfinished)}.")
     if step.not_compared:
-        gaps.append(f"Not compared with how they were: {', '.join(sorted(step.not_compared)[:_MAX_NAMED])}.")
+        gaps.append(f"These were not checked for new faults: {listed(sorted(step.not_compared))}.")
     if gaps:
         gaps.append("find_problems checks the objects that you name, with more time.")
-    if message := " ".join([*dict.fromkeys(broken), *gaps]):
+    if broken:
+        gaps.append(f"Axiom failed to check for {looked_for(broken)}; Blender's console has the details.")
+    if message := " ".join(gaps):
         found["unchecked", 0, None] = Finding("unchecked", "info", "Scene", message)
     return found
 
 
 def abridged(findings: Iterable[Finding]) -> list[Finding]:
-    """Returns at most MAX_PER_CODE findings of each code, with warnings first."""
-    by_code: dict[tuple[bool, str], list[Finding]] = defaultdict(list)
+    """Folds findings that differ only in names and numbers into the first of them, which then counts and names them."""
+    groups: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     for finding in findings:
-        by_code[finding.severity != "warning", finding.code].append(finding)
-    kept = []
-    for _, alike in sorted(by_code.items(), key=lambda entry: entry[0][0]):
-        kept += alike[:MAX_PER_CODE]
-        if rest := len(alike[MAX_PER_CODE:]):
-            last = kept.pop()
-            message = f"{last.message} There are {rest:,} more like this; find_problems lists them."
-            kept.append(Finding(last.code, last.severity, last.subject, message))
-    return kept
+        wording = _PARTICULARS.sub("", finding.message)
+        if quoted(finding.subject) not in finding.message:
+            wording = wording.replace(finding.subject, "", 1)
+        groups[finding.code, finding.severity, wording].append(finding)
+    return [_folded(alike) if len(alike) > 1 else alike[0] for alike in groups.values()]
+
+
+def _folded(alike: list[Finding]) -> Finding:
+    first, subjects = alike[0], list(dict.fromkeys(finding.subject for finding in alike))
+    more = " find_problems lists them." if any(code == first.code for code, _ in CHECKS) else ""
+    return replace(first, message=f"{first.message} There are {len(alike):,} like this, for {listed(subjects)}.{more}")
 
 
 @dataclass
@@ -82,7 +89,7 @@ class StepChecker:
     def findings(self) -> list[Finding]:
         found = run_checks(self._step(), STEP_SECONDS)
         self.warned = {identity for identity, finding in found.items() if finding.severity == "warning"}
-        return abridged(found.values())
+        return sorted(found.values(), key=lambda finding: finding.severity != "warning")
 
     def remaining_warnings(self) -> dict[Identity, Finding]:
         """Runs the checks again, and returns the step's warnings that still apply."""

@@ -1,4 +1,4 @@
-"""How findings and notes write names and lengths."""
+"""How findings and notes write names, lengths and what a check is for."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -7,6 +7,25 @@ from typing import Any
 from ..inspection.space import metres_per_unit
 
 _MAX_NAMED = 4
+_LOOKED_FOR = {
+    "broken_constraint": "broken constraints and drivers",
+    "coincident_objects": "doubled objects",
+    "degenerate_transform": "unusable transforms",
+    "detached_part": "floating parts",
+    "disconnected_shader": "unconnected nodes",
+    "empty_mesh": "empty meshes",
+    "inactive_modifier": "modifiers that do nothing",
+    "inverted_normals": "flipped faces",
+    "missing_file": "missing files",
+    "no_light": "a lack of light",
+    "outside_camera": "objects outside the camera's view",
+    "static_animation": "keyframes that move nothing",
+    "unlinked_object": "objects that are in no scene",
+    "unused_material": "unused materials",
+    "unweighted_vertices": "vertices that no bone moves",
+    "viewport_only_color": "colours that do not render",
+    "wrong_color_space": "images in the wrong colour space",
+}
 
 
 def quoted(item: Any) -> str:
@@ -17,6 +36,11 @@ def quoted(item: Any) -> str:
 def listed(items: Sequence[Any], write: Callable[[Any], str] = quoted, limit: int = _MAX_NAMED) -> str:
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(map(write, items[:limit])) + more
+
+
+def looked_for(codes: Iterable[str]) -> str:
+    """Returns what the checks with these codes look for, in an artist's words."""
+    return ", ".join(_LOOKED_FOR.get(code, code.replace("_", " ")) for code in dict.fromkeys(codes))
 
 
 def metres(units: float) -> str:

@@ -7,6 +7,7 @@ from ...core.names import mentions
 from ...core.report import Json
 from ...safety.truncation import cut_to
 from ...storage.buttons import subjects_of
+from ..bpy_api.remedies import is_outside_scene
 from ..inspection.description import describe_object
 
 _MAX_BYTES = 6_000
@@ -17,9 +18,14 @@ def describe_mentions(prompt: str) -> Json:
     names = set(bpy.data.objects.keys())
     found, unknown = mentions(prompt, names)
     described = {name: describe_object(bpy.data.objects[name]) for name in found}
-    described |= {word: {"no_such_object": True, "nearest": nearest(word, names, 3)} for word in unknown}
+    described |= {word: _no_such_object(nearest(word, names, 3)) for word in unknown}
     within_limit: Json = cut_to(described, _MAX_BYTES)
     return within_limit
+
+
+def _no_such_object(similar: list[str]) -> Json:
+    outside = [name for name in similar if is_outside_scene(bpy.data.objects[name])]
+    return {"no_such_object": True, "nearest": similar} | ({"not_in_the_scene": outside} if outside else {})
 
 
 def with_subjects(step: Json) -> Json:

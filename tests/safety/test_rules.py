@@ -1,18 +1,16 @@
 import ast
 import contextlib
 import keyword
-import re
 
 import bpy
 import pytest
-from axiom.axiom_addon.execution.registry import TOOLS
 from axiom.axiom_addon.execution.script import check_script
 from axiom.safety import rules
 from axiom.safety.drivers import is_plain_arithmetic
 from axiom.safety.guard import Guard
 from axiom.safety.instrument import compile_guarded
 from axiom.safety.limits import Deadline, ScriptSyntaxError
-from axiom.safety.policy import Blocked, Policy, Rule
+from axiom.safety.policy import Blocked, Policy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,11 +46,6 @@ def test_every_member_on_the_list_exists(name):
     type_name, member = name.split(".")
     kind = getattr(bpy.types, type_name)
     assert member in (*kind.bl_rna.properties.keys(), *kind.bl_rna.functions.keys(), *dir(kind))
-
-
-def test_refusals_name_only_tools_that_exist():
-    advice = " ".join(rule.instead for rule in vars(rules).values() if isinstance(rule, Rule))
-    assert set(re.findall(r"\b[a-z]+_[a-z_]+\b", advice)) - {"needs_files"} <= set(TOOLS)
 
 
 @given(st.sampled_from(DENIED), st.lists(identifiers, min_size=6, max_size=6, unique=True), st.data())

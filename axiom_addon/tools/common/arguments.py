@@ -1,7 +1,7 @@
 """The argument types that tools share, and finding the objects that they name."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Annotated, Any, Literal
 
@@ -11,6 +11,7 @@ from ....core.errors import AxiomError, nearest
 from ....safety import rules
 from ....safety.policy import Blocked, Violation
 from ....safety.workload import Estimate
+from ...bpy_api.remedies import scene_mark
 from ...execution.call import current_call
 
 Vector3 = tuple[float, float, float]
@@ -25,17 +26,23 @@ _LISTED_NAMES = 10
 _MAX_COMPARED_NAMES = 20_000
 
 
-def unknown_name_error(what: str, name: str, names: Iterable[str]) -> AxiomError:
+def unknown_name_error(
+    what: str, name: str, names: Iterable[str], mark: Callable[[str], str] = lambda _: ""
+) -> AxiomError:
     """Returns the error for a wrong name, as in unknown("bone in 'Rig'", "Hnad", bones.keys())."""
     known = list(islice(names, _MAX_COMPARED_NAMES))
     similar = nearest(name[:100], known) or known[:_LISTED_NAMES]
-    listing = f"The nearest names: {', '.join(map(repr, similar))}." if similar else "There are none."
+    listing = (
+        f"The nearest names: {', '.join(repr(near) + mark(near) for near in similar)}."
+        if similar
+        else "There are none."
+    )
     return AxiomError(f"There is no {what} named {name[:100]!r}. {listing}")
 
 
 def find_in(collection: Any, name: str, what: str) -> Any:
     if (found := collection.get(name)) is None:
-        raise unknown_name_error(what, name, collection.keys())
+        raise unknown_name_error(what, name, collection.keys(), lambda near: scene_mark(collection.get(near)))
     return found
 
 

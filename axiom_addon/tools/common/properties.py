@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,15 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...bpy_api import remedies
+from ...bpy_api.labels import enum_value
+from ...bpy_api.rna import refused_enum
 from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
 from ...execution.schema import Between, check
 from ...inspection.datablocks import data_kinds
 from ...inspection.space import metres_per_unit
-from .arguments import find_in, to_change, unknown_name_error
+from .arguments import find_in, to_change
 
 _MAX_PATH_CHARACTERS = 500
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "r": 0, "g": 1, "b": 2, "a": 3}
@@ -65,7 +69,11 @@ class Property:
             else:
                 getattr(self.owner, self.name)[self.index] = stored
         except (TypeError, ValueError, RuntimeError) as error:  # Such as an enum whose choices depend on the scene.
-            raise AxiomError(f"{self.name} cannot be {value!r:.100}: {str(error).rpartition(': ')[2]}") from None
+            cause = str(error).rpartition(": ")[2]
+            if refused := refused_enum(str(error)):
+                remedy = remedies.for_refused_choice(self.owner, self.name, *refused)
+                cause = f"{remedy} It now takes: {remedies.listed(refused[1], repr)}.".strip()
+            raise AxiomError(f"{self.name} cannot be {value!r:.100}: {cause}") from None
         if self.rna.type == "POINTER" and getattr(self.owner, self.name) != stored:
             raise AxiomError(f"Blender does not accept {value!r:.100} as {self.name} here.")
 
@@ -103,10 +111,7 @@ class Property:
 
     def _choice(self, value: Any) -> str:
         word = check(f"{value:g}" if isinstance(value, float | int) else value, str, self.name).strip()
-        names = {
-            name.casefold(): item.identifier for item in self.rna.enum_items for name in (item.name, item.identifier)
-        }
-        return str(names.get(word.casefold(), word))
+        return enum_value(word, self.owner, self.name)
 
     def _datablock(self, name: str) -> Any:
         kind = self.rna.fixed_type
@@ -119,8 +124,11 @@ class Property:
 def _steps(path: str) -> list[tuple[bool, Any]]:
     """Splits a path into (is_attribute, name or key) pairs. The path is only parsed, never run."""
     steps: list[tuple[bool, Any]] = []
+    text = path[:_MAX_PATH_CHARACTERS].strip()
+    if "[" not in text:  # A label such as "Focal Length" then reads as a name, and gets a name's hints.
+        text = re.sub(r"(?<=\w) +(?=\w)", "_", text)
     try:
-        node = ast.parse(f"_.{path[:_MAX_PATH_CHARACTERS].strip()}", mode="eval").body
+        node = ast.parse(f"_.{text}", mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
         node = ast.Constant(None)
     while True:
@@ -154,12 +162,19 @@ def find_property(owner: Any, path: str) -> Property:
         else:
             properties = owner.bl_rna.properties
             if not is_attribute or key not in properties or key in ("rna_type", "original"):
-                raise unknown_name_error(f"property of {owner.bl_rna.name}", str(key), properties.keys()[1:])
+                raise _no_such_property(owner, str(key))
             guard.check_reading(owner, key)
             found = Property(owner, key)
     if not found:
         raise AxiomError(f"{path[:100]!r} ends before it names a property.")
     return found
+
+
+def _no_such_property(owner: Any, name: str) -> AxiomError:
+    rna, names = owner.bl_rna, owner.bl_rna.properties.keys()[1:]
+    similar = remedies.similar_members(name, names, [rna], owner)
+    listing = f"The nearest names: {remedies.listed(similar, repr)}" if similar else f"It has: {remedies.listed(names)}"
+    return AxiomError(f"There is no property of {rna.name} named {name[:100]!r}. {listing}.")
 
 
 def _member(collection: Any, key: str | int) -> Any:

@@ -36,7 +36,9 @@ def test_no_length_that_a_property_takes_is_called_a_mistake(scene):
     one_of_everything()
     nodes = [node for tree in bpy.data.node_groups for node in tree.nodes]
     sockets = [socket for node in nodes for socket in node.inputs]
-    found = [alarm for struct in (*structs(), *sockets) for alarm in false_alarms(struct)]
+    mesh = bpy.data.meshes["Cube"]
+    elements = (mesh.vertices[0], mesh.edges[0], mesh.polygons[0], mesh.uv_layers[0].data[0])
+    found = [alarm for struct in (*structs(), *sockets, *elements) for alarm in false_alarms(struct)]
     for node in (node for node in nodes if hasattr(node, "vector_dimensions")):
         for node.vector_dimensions in (2, 3, 4):
             found += false_alarms(node)
@@ -69,6 +71,8 @@ def test_a_function_is_held_to_a_length_only_for_a_point_or_a_colour():
         "group = cube.vertex_groups.new()\ngroup.add([0, 1, 2], 1.0, 'REPLACE')\ngroup.remove(index=(0, 1))",
         "cube.vertex_groups.new().add([], 1.0, 'ADD')",
         "bpy.data.objects['Camera'].camera_fit_coords(bpy.context.evaluated_depsgraph_get(), [0, 0, 0, 1, 1, 1])",
+        "bpy.data.meshes['Cube'].polygons[0].vertices = [0, 4, 6, 2]",
+        "cube.modifiers.new('Hook', 'HOOK').vertex_indices_set([1, 2])",
         "bpy.data.hair_curves.new('Hair').add_curves([4, 4])",
         "bpy.data.images.new('Dot', 1, 1).pixels = [1, 0, 0, 1]",
     ],

@@ -5,6 +5,7 @@ from pathlib import Path
 import bpy
 import pytest
 from axiom.axiom_addon.findings import registry, runner
+from axiom.core.report import Finding
 from support.steps import call, run, succeed, warnings_in
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -127,27 +128,46 @@ def test_a_copy_inherits_its_originals_faults_silently():
 
 def test_many_faults_of_a_kind_are_counted_and_can_be_paged():
     report = run("for n in range(40): bpy.data.objects.new(f'Lost {n}', None)")
-    assert codes(report) == ["unlinked_object"] * runner.MAX_PER_CODE
-    assert "35 more" in report["findings"][-1]["message"]
+    assert codes(report) == ["unlinked_object"]
+    assert '40 like this, for "Lost 0", "Lost 1", ' in report["findings"][0]["message"]
     page = succeed("find_problems", code="unlinked_object", offset=30, limit=5)
     assert (page["counts"], len(page["problems"])) == ({"unlinked_object": 40}, 5)
     assert "offset=35" in page["more"]
+
+
+def test_findings_are_folded_only_if_their_cause_is_the_same():
+    crowd(3)
+    report = run("""
+        for number in range(3):
+            bpy.data.objects[f'Box {number}'].modifiers.new(f'Cut {number}', 'BOOLEAN')
+        bpy.data.objects['Cube'].modifiers.new('Row', 'ARRAY').count = 1
+    """)
+    boxes, row = sorted(warnings_in(report), key=lambda finding: finding["subject"])
+    assert boxes["message"].endswith('3 like this, for "Box 0", "Box 1", "Box 2". find_problems lists them.')
+    assert ("count is 1" in row["message"], "like this" in row["message"]) == (True, False)
+
+
+def test_findings_about_undo_are_folded_but_no_path_is_lost():
+    linked = [Finding("not_undoable", "warning", name, f"{name} is linked from kit.blend.") for name in "AB"]
+    painted = [Finding("not_undoable", "warning", "Image", f"The paint is in /my art/a-{n}.png.") for n in (1, 2)]
+    folded, *rest = runner.abridged(linked + painted)
+    assert (folded.message, rest) == ('A is linked from kit.blend. There are 2 like this, for "A", "B".', painted)
 
 
 def test_past_the_time_budget_it_says_what_went_unchecked(monkeypatch):
     monkeypatch.setattr(runner, "STEP_SECONDS", 0)
     report = run(TABLE % -1.6)
     (finding,) = (finding for finding in report["findings"] if finding["code"] == "unchecked")
-    assert "detached_part" in finding["message"]
+    assert ("floating parts" in finding["message"], "detached_part" in finding["message"]) == (True, False)
     assert (report["status"], len(report["changes"]["added"])) == ("ok", 5)
 
 
 def test_a_check_that_breaks_does_not_cost_the_step(monkeypatch):
-    monkeypatch.setattr(runner, "CHECKS", [("broken", lambda step: 1 / 0), *registry.CHECKS])
+    monkeypatch.setattr(runner, "CHECKS", [("bent_parts", lambda step: 1 / 0), *registry.CHECKS])
     report = run(TABLE % -1.6)
     assert (report["status"], codes(report)) == ("ok", ["detached_part", "unchecked"])
     message = report["findings"][-1]["message"]
-    assert message == "The check broken failed with ZeroDivisionError; Blender's console has the details."
+    assert message == "Axiom failed to check for bent parts; Blender's console has the details."
 
 
 def test_find_problems_finds_old_faults_in_the_file_or_in_named_objects():
