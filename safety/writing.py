@@ -18,8 +18,9 @@ _BLENDER_WRITERS = re.compile(
 )
 _CONTAINER_WRITERS = ("append", "add", "remove", "clear", "pop", "move", "insert", "transform")
 _MAKES_A_VALUE = re.compile(r"to_\w+|inverted|normalized|transposed|cross|lerp|new_from_object")
-_VALUE_MODULES = ("mathutils.", "numpy.", "collections.", "types.", "bmesh.new")
+_VALUE_MODULES = ("mathutils.", "numpy.", "types.", "bmesh.new")
 _VALUE_ATTRIBUTES = re.compile(r"location|co|normal|scale|dimensions|translation|(matrix|rotation)\w*")
+_PLAIN_LISTS = ("selected_", "visible_", "children_recursive")
 _MODE_SWITCHES = ("bpy.ops.object.mode_set", "bpy.ops.object.editmode_toggle", "bpy.ops.object.posemode_toggle")
 # A script sets these to find its way through the animation or through a mesh.
 _CURSORS = ("frame_current", "tag", "index")
@@ -30,8 +31,8 @@ def means_to_write(tree: ast.Module, changing_tools: Container[str]) -> bool:
 
     Code that was never reached counts too, since a condition that is never true is the usual reason for no change.
     """
-    script = _Script(Names(tree), changing_tools)
     try:
+        script = _Script(Names(tree), changing_tools)
         return any(map(script.writes, script.names.nodes))
     except RecursionError:  # Hundreds of variables, each set from the last.
         return False
@@ -42,6 +43,7 @@ class _Script:
         self.names, self._changing_tools = names, changing_tools
         loops = (node for node in names.nodes if isinstance(node, ast.For | ast.comprehension))
         self._looped_over = {target: loop.iter for loop in loops for target in ast.walk(loop.target)}
+        self._iterated = set(self._looped_over.values())
         calls = [node for node in names.nodes if isinstance(node, ast.Call)]
         self._returns_to_its_mode = sum(names.dotted(call.func) in _MODE_SWITCHES for call in calls) > 1
         arguments = (item for call in calls if _method(call) == "remove" for item in call.args)
@@ -53,6 +55,11 @@ class _Script:
         self._restored = self._restored_attributes()
         self._own_names: dict[str, bool] = {}
         self._blender_names: dict[str, bool] = {}
+        self._blenders_vectors = {
+            name
+            for name in names.bindings
+            if any(_is_vector(value) and not self._is_own(value) for value in self._values_of(name))
+        }
 
     def _restored_attributes(self) -> set[str]:
         """The attributes that the script saves in a variable, sets, and then sets back."""
@@ -76,7 +83,7 @@ class _Script:
             case ast.Subscript(ctx=ast.Store() | ast.Del(), value=owner):
                 return self._is_blenders(owner)
             case ast.AugAssign(target=ast.Name(id=name)):  # `position += offset` moves whatever owns `position`.
-                return any(_is_vector(value) and not self._is_own(value) for value in self._values_of(name))
+                return name in self._blenders_vectors
             case ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_]):
                 return not self._is_own(owner)
             case ast.Call():
@@ -123,6 +130,8 @@ class _Script:
                 is_value = (self.names.dotted(function) or "").startswith(_VALUE_MODULES)
                 is_made = node in self._temporary or bool(_MAKES_A_VALUE.fullmatch(_method(node)))
                 return is_value or is_made or self._is_own(function)
+            case ast.BinOp(left=left, op=ast.Add(), right=right):  # It may join two lists of objects.
+                return any(_is_vector(part) or self._is_own(part) for part in (left, right))
         return isinstance(node, ast.BinOp | ast.ClassDef)
 
     def _is_blenders(self, node: ast.AST) -> bool:
@@ -133,8 +142,9 @@ class _Script:
                     self._blender_names[name] = False
                     self._blender_names[name] = any(map(self._is_blenders, self._values_of(name)))
                 return self._blender_names[name]
-            case ast.Attribute(value=owner):
-                return not self._is_own(owner)
+            case ast.Attribute(value=owner, attr=name):
+                is_plain_list = name.startswith(_PLAIN_LISTS) and node not in self._iterated
+                return not (is_plain_list or self._is_own(owner))
             case ast.Subscript(value=items, slice=key) if not isinstance(key, ast.Slice):
                 return self._is_blenders(items)
             case ast.Call(func=ast.Attribute(attr="get", value=items)):

@@ -57,7 +57,7 @@ def test_a_warning_that_remains_reaches_the_user_whatever_the_model_claims(serve
 def test_repairs_are_bounded(server):
     server.script = [reply for n in range(5) for reply in (script(f"bpy.data.materials.new('M{n}')"), Reply("Done."))]
     done = chat_with(server).ask("some materials")
-    assert (len(server.seen), len(done["warnings"])) == (6, 3)
+    assert (len(server.seen), '3 like this, for "M0", "M1", "M2"' in done["warnings"][0]["message"]) == (6, True)
 
 
 def test_a_warning_that_a_later_step_mends_is_not_raised_again(server):

@@ -69,11 +69,10 @@ class Property:
             else:
                 getattr(self.owner, self.name)[self.index] = stored
         except (TypeError, ValueError, RuntimeError) as error:  # Such as an enum whose choices depend on the scene.
-            cause = str(error).rpartition(": ")[2]
-            if refused := refused_enum(str(error)):
-                remedy = remedies.for_refused_choice(self.owner, self.name, *refused)
-                cause = f"{remedy} It now takes: {remedies.listed(refused[1], repr)}.".strip()
-            raise AxiomError(f"{self.name} cannot be {value!r:.100}: {cause}") from None
+            # Blender's own words stay: they list the choices, and tell a rehearsal that an add-on may be missing.
+            cause, refused = str(error).rpartition(": ")[2].strip().rstrip("."), refused_enum(str(error))
+            remedy = remedies.for_refused_choice(self.owner, self.name, *refused) if refused else ""
+            raise AxiomError(f"{self.name} cannot be {value!r:.100}: {cause}. {remedy}".strip()) from None
         if self.rna.type == "POINTER" and getattr(self.owner, self.name) != stored:
             raise AxiomError(f"Blender does not accept {value!r:.100} as {self.name} here.")
 

@@ -114,7 +114,7 @@ def test_a_locked_value_is_told_the_setting_that_unlocks_it(setup, owner, name, 
 
 
 def test_set_property_is_told_the_setting_too_and_asking_changes_nothing():
-    assert "first set file_format to 'OPEN_EXR'" in refused(
+    assert "first set file_format to 'OPEN_EXR" in refused(
         "set_property", property="render.image_settings.color_depth", value=32
     )
     before = fingerprint()

@@ -1,4 +1,4 @@
-"""What a finding says of a modifier, a slot or a file must be true of what Blender evaluates."""
+"""What a finding says of a modifier, a slot, a file or a script must be true of what Blender evaluates."""
 
 import bpy
 import pytest
@@ -173,14 +173,17 @@ READING = [
     "class Box:\n    def __init__(self): self.size = 1\nbox = Box(); box.size = 2",
     "m = bpy.data.meshes.new_from_object(cube); bpy.data.meshes.remove(m)",
     "was = cube.hide_render; cube.hide_render = True; cube.hide_render = was",
+    "left = bpy.context.visible_objects\nwhile left: left.pop()",
     "tools.get_object('Cube'); bpy.ops.object.delete.poll()",
 ]
 WRITING = [
     "cube.location.x = 0",
     "cube.location[0] = 0",
+    "place = cube.location; place *= 2",
     "for o in scene.objects:\n    if o.name == 'cube': o['tag'] = 1",
     "for o in [o for o in scene.objects if o.name == 'cube']: bpy.data.objects.remove(o)",
     "def hide(o): o.hide_render = False\nhide(cube)",
+    "for o in list(scene.objects) + [cube]: o.hide_render = False",
     "setattr(cube, 'hide_render', False)",
     "if not cube.data.materials: cube.data.materials.append(None)",
     "if cube.type == 'mesh': cube.modifiers.new('Bevel', 'BEVEL')",
