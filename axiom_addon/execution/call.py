@@ -19,6 +19,7 @@ from .budget import BudgetTracker
 from .finished_step import FinishedStep
 from .linked_data import LinkedData
 from .mesh_validation import MeshValidator
+from .modes import Mode
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
 from .request import Request
 from .stand_in import CannotRehearse
@@ -55,6 +56,8 @@ class Call:
     # Whether the checks are over and the tool is running.
     is_running: bool = False
     active_collection: Any = None
+    # The mode that a tool wants the artist to see. It is entered last, since later tools need Object Mode.
+    final_mode: Mode | None = None
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)

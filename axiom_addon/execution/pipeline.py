@@ -227,6 +227,8 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
                 result = tool.run(arguments)
             if call.needs_checkpoint:
                 call.request.with_each_change()
+            if call.final_mode:
+                call.final_mode.enter()
         swap.swap_out()
         changes = transaction.measure() if transaction else None
         if changes and call.is_read_only:

@@ -15,6 +15,10 @@ from .geometry import Geometry, has_geometry
 from .shading import describe_material
 from .space import evaluate, extent, placement, rounded, world_box
 from .visibility import RenderSwitches
+from .details.bones import bones_of
+from .details.object_parts import brief_parts
+from .details.stacks import brief_entry
+from .shading import describe_material
 
 MAX_NAMES = 20
 
@@ -27,8 +31,6 @@ def some_names(items: Any, limit: int = MAX_NAMES) -> list[str]:
 def describe_object(item: Any) -> Json:
     evaluate()
     drawn = geometry_of(item)
-    animation, keys = item.animation_data, keyframe_counts(item)
-    action = animation and animation.action
     optional = {
         "parent": item.parent and item.parent.name,
         "children": some_names(item.children),
@@ -36,11 +38,10 @@ def describe_object(item: Any) -> Json:
         "collections": some_names(item.users_collection),
         "linked_from": item.library and Path(item.library.filepath).name,
         "materials": [describe_material(slot.material) for slot in item.material_slots[:MAX_NAMES] if slot.material],
-        "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers[:MAX_NAMES]],
-        "constraints": [{"name": entry.name, "type": entry.type} for entry in item.constraints[:MAX_NAMES]],
-        "animation": action and {"action": action.name, "frames": rounded(action.frame_range), "keys": keys},
+        "modifiers": list(map(brief_entry, item.modifiers[:MAX_NAMES])),
+        "constraints": list(map(brief_entry, item.constraints[:MAX_NAMES])),
         "instances": drawn.instances,
-        "drivers": animation and [curve.data_path for curve in animation.drivers[:MAX_NAMES]],
+        **brief_parts(item),
     }
     return {
         **placement(item, drawn),
@@ -81,7 +82,7 @@ def _describe_data(item: Any) -> Json:
         return {"light": {"type": data.type, "energy": data.energy, "color": to_hex(data.color)}}
     if item.type == "CAMERA":
         return {"camera": {"type": data.type, "lens_mm": round(data.lens, 3)}}
-    return {"bones": some_names(data.bones)} if item.type == "ARMATURE" else {}
+    return {"bones": some_names(bones_of(item))} if item.type == "ARMATURE" else {}
 
 
 def keyframe_counts(item: Any) -> dict[str, int]:

@@ -143,6 +143,12 @@ def _make_plan(struct: Any) -> _Plan:
     return plan
 
 
+def property_names(struct: Any) -> tuple[list[str], list[str]]:
+    """The properties that are safe to read: those that hold values, and those that point to a datablock or a part."""
+    plan = _plan_for(struct)
+    return plan.values + plan.arrays, plan.owned
+
+
 def checksum(items: Any, name: str, numpy_type: str, length: int = 1) -> int:
     return zlib.crc32(read_all(items, name, numpy_type, length).data)
 

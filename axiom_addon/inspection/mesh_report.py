@@ -1,45 +1,65 @@
-"""The health of one mesh."""
+"""The health of one mesh, and where its faults are."""
 
-from typing import Any
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 
 from ...core.report import Json
-from .arrays import read_all
-from .meshes import positions
+from .details.paging import Part, Rows
+from .mesh_traits import MeshTraits, Trait, element_of
+from .own_mesh import in_world_metres
 from .solid import Solid
-from .space import metres_per_unit, world_matrix
-from .topology import Topology
+from .space import metres_per_unit, rounded, world_matrix
 
-_MERGE_DISTANCE = 1e-5  # As a share of the mesh's largest dimension.
+_EXAMPLES = 5
 
 
-def analyse_mesh(item: Any, mesh: Any) -> Json:
-    topology, points = Topology(mesh), positions(mesh)
-    sides = np.diff(read_all(mesh.polygons, "loop_start", "i4").ravel(), append=len(mesh.loops))
-    size = float(np.ptp(points, axis=0).max()) if len(points) else 0.0
-    grid = np.round(np.nan_to_num(points) / ((size or 1) * _MERGE_DISTANCE))
-    is_sound = topology.is_closed and not topology.clashing_edges
+def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json:
+    traits = traits or MeshTraits(mesh)
+    topology = traits.topology
+    counts = {trait: len(traits.having(trait)) for trait in get_args(Trait)}
     area, volume = Solid.of_mesh(mesh, world_matrix(item)).area_and_volume
     report = {
         "name": item.name,
-        "vertices": len(points),
+        "vertices": len(traits.points),
         "edges": len(topology.edges),
-        "faces": len(sides),
-        "triangles": int((sides == 3).sum()),
-        "quads": int((sides == 4).sum()),
-        "ngons": int((sides > 4).sum()),
+        "faces": len(topology.sides),
+        "quads": int((topology.sides == 4).sum()),
+        "triangles_when_triangulated": int((topology.sides - 2).sum()),
         "islands": len(np.unique(topology.islands)),
         "watertight": topology.is_closed,
-        "boundary_edges": int((topology.faces_at_edge == 1).sum()),
-        "non_manifold_edges": int((topology.faces_at_edge > 2).sum()),
-        "loose_edges": int((topology.faces_at_edge == 0).sum()),
-        "loose_vertices": len(points) - len(np.unique(topology.edges)),
-        "duplicate_vertices": len(points) - len(np.unique(grid, axis=0)),
-        "zero_area_faces": int((read_all(mesh.polygons, "area", "f4") <= (size * _MERGE_DISTANCE) ** 2).sum()),
-        "edges_between_flipped_faces": topology.clashing_edges,
-        "inside_out": bool(is_sound and topology.inside_out_shells()),
+        "inside_out": bool(counts["inside_out_faces"]),
+        **counts,
         "uv_maps": len(mesh.uv_layers),
         "area_m2": float(f"{area * metres_per_unit() ** 2:.5g}"),
     }
-    return report | {"volume_m3": float(f"{volume * metres_per_unit() ** 3:.5g}")} if is_sound else report
+    return report | {"volume_m3": float(f"{volume * metres_per_unit() ** 3:.5g}")} if traits.is_sound else report
+
+
+def locate_traits(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
+    """A few places for each trait, spread over all that have it. Indices mean something only in the own mesh."""
+    located = {}
+    for trait in get_args(Trait):
+        if count := len(found := traits.having(trait)):
+            examples = found[np.linspace(0, count - 1, min(count, _EXAMPLES)).round().astype(int)].tolist()
+            places = [_place(item, traits, trait, index, with_index=with_indices) for index in examples]
+            located[trait] = {"count": count, "element": element_of(trait), "examples": places}
+    return located
+
+
+def list_trait(item: Any, traits: MeshTraits, trait: Trait) -> Part:
+    places = Rows(traits.having(trait).tolist(), partial(_place, item, traits, trait, with_index=True))
+    return {"name": item.name, "count": len(places.items), element_of(trait): places}
+
+
+def _place(item: Any, traits: MeshTraits, trait: Trait, index: int, *, with_index: bool) -> Json:
+    place: Json = {"index": index} if with_index else {}
+    place["at"] = rounded(in_world_metres(item, traits.centre(element_of(trait), index)))
+    if trait == "poles":
+        place["edges"] = int(traits.edges_at_vertex[index])
+    elif trait == "ngons":
+        place["sides"] = int(traits.topology.sides[index])
+    elif trait == "duplicate_vertices" and with_index:
+        place["duplicate_of"] = int(traits.first_at_same_place[index])
+    return place

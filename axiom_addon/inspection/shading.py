@@ -54,6 +54,23 @@ def describe_material(material: Any) -> Json:
     }
 
 
+def describe_world(world: Any) -> Json:
+    sockets = color_sockets(world)
+    if not sockets:
+        return {"name": world.name} | ({} if uses_nodes(world) else {"color": to_hex(world.color)})
+    color, strength = sockets[0], sockets[0].node.inputs.get("Strength")
+    nodes = world.node_tree.nodes
+    optional = {
+        "strength": strength and ("from a node" if strength.is_linked else round(strength.default_value, 5)),
+        "image": next((node.image.name for node in nodes if getattr(node, "image", None)), None),
+    }
+    return {
+        "name": world.name,
+        "color": f"from the node {color.links[0].from_node.name}" if color.is_linked else to_hex(color.default_value),
+        **{key: value for key, value in optional.items() if value is not None},
+    }
+
+
 def emission(material: Any) -> Json:
     for inputs in (socket.node.inputs for socket in color_sockets(material)):
         color = inputs.get("Emission Color") or inputs.get("Color")

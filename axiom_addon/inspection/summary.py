@@ -15,6 +15,8 @@ from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
 from .face_counts import face_counts
 from .geometry import has_geometry
+from .details.file_parts import parts_with_content
+from .details.selection import brief_selection
 from .layout import type_codes
 from .meshes import evaluated
 from .ranking import Order, Ranking
@@ -40,6 +42,7 @@ def describe_scene(
         "active": objects.active and objects.active.name,
         "selected": some_names(selected),
         **_selected_elements(),
+        **brief_selection(),
         "blender": bpy.app.version_string,
         "file": Path(bpy.data.filepath).name or None,
         "scene": scene.name,
@@ -47,6 +50,7 @@ def describe_scene(
         "frame": {"current": scene.frame_current, "start": scene.frame_start, "end": scene.frame_end},
         "engine": scene.render.engine,
         "camera": scene.camera and scene.camera.name,
+        "details": parts_with_content(),
         "counts": {names_of_types[code]: count for code, count in Counter(ranking.layout.types.tolist()).items()},
     }
     if metres_per_unit() != 1:
@@ -83,6 +87,8 @@ def _shrink(summary: Json, selected: list[Any]) -> None:
                 summary["selected_bones"] = some_names(_selected_bones(), kept)
     while is_too_long() and summary.get("overview"):
         summary["overview"].popitem()
+    if is_too_long():
+        summary.pop("selection", None)
 
 
 def _overview(ranking: Ranking) -> Json:
@@ -135,6 +141,10 @@ def _selected_elements() -> Json:
     return {"selected_bones": some_names(_selected_bones())} if context.mode in ("POSE", "EDIT_ARMATURE") else {}
 
 
+def _count_other_materials(item: Any) -> int:
+    return len({slot.material for slot in item.material_slots} - {None, item.active_material})
+
+
 def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
     item, unit = ranking.items[row], metres_per_unit()
     brief = {"name": item.name, "type": item.type, "location": rounded(ranking.layout.matrices[row, :3, 3], unit)}
@@ -149,6 +159,7 @@ def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
         "instances": ranking.counts(row).instances,
         "measured_without_modifiers": bool(item.modifiers) and not evaluated(item).is_evaluated,
         "material": item.active_material and item.active_material.name,
+        "other_materials": _count_other_materials(item),
         "parent": item.parent and item.parent.name,
         "hidden": not item.visible_get(),
     }

@@ -20,6 +20,8 @@ from ...execution.schema import Between, check
 from ...inspection.datablocks import data_kinds
 from ...inspection.space import metres_per_unit
 from .arguments import find_in, to_change
+from ...inspection.values import in_tool_units, unit_factor
+from .arguments import find_in, to_change, unknown_name_error
 
 _MAX_PATH_CHARACTERS = 500
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "r": 0, "g": 1, "b": 2, "a": 3}
@@ -39,23 +41,11 @@ class Property:
 
     @property
     def factor(self) -> float:
-        """The multiplier from metres or degrees to the unit that Blender stores."""
-        if self.rna.type != "FLOAT" or self.rna.subtype in ("QUATERNION", "AXISANGLE"):
-            return 1.0
-        return {"LENGTH": 1 / metres_per_unit(), "ROTATION": math.pi / 180}.get(self.rna.unit, 1.0)
+        return unit_factor(self.rna)
 
     def read(self) -> Any:
         value = getattr(self.owner, self.name)
-        return self._in_tool_units(value if self.index is None else value[self.index])
-
-    def _in_tool_units(self, value: Any) -> Any:
-        if self.rna.type == "POINTER":
-            return value.name if value else None
-        if isinstance(value, float):
-            return round(value / self.factor, 5) + 0.0
-        if isinstance(value, str | int):
-            return value
-        return sorted(value) if isinstance(value, set) else [self._in_tool_units(part) for part in value]
+        return in_tool_units(value if self.index is None else value[self.index], self.rna)
 
     def write(self, value: Any) -> None:
         if self.owner.is_property_readonly(self.name) or self.rna.type == "COLLECTION":

@@ -1,14 +1,82 @@
 """Reading the scene and its objects."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
+import bpy
+
+from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import tool
 from ...execution.schema import Between
 from ...inspection.description import describe_object
+from ...inspection.details.actions import actions_part
+from ...inspection.details.bones import bones_part
+from ...inspection.details.collection_tree import collections_part
+from ...inspection.details.deformation import shape_keys_part, vertex_groups_part
+from ...inspection.details.file_parts import scenes_part, texts_part
+from ...inspection.details.libraries import libraries_part
+from ...inspection.details.object_animation import animation_part
+from ...inspection.details.object_parts import materials_part, properties_part, relations_part
+from ...inspection.details.paging import Part, Rows, page_of
+from ...inspection.details.scene_settings import settings_part
+from ...inspection.details.selection import selection_part
+from ...inspection.details.sequencer import sequencer_part
+from ...inspection.details.stacks import constraints_part, describe_entry
 from ...inspection.ranking import Order
+from ...inspection.space import evaluate
 from ...inspection.summary import describe_scene
 from ..common.arguments import check_object_type, find_object
+from ..nodes.interface import read_modifier_input, valued_inputs
+from ..nodes.reading import get_node_tree
+
+_NODES_ON_A_PAGE = 15
+Offset = Annotated[int, Between(0, 10_000_000)]
+FileDetail = Literal[
+    "settings", "collections", "actions", "compositor", "sequencer", "texts", "libraries", "scenes", "selection"
+]
+ObjectDetail = Literal[
+    "animation",
+    "bones",
+    "shape_keys",
+    "vertex_groups",
+    "modifiers",
+    "constraints",
+    "materials",
+    "relations",
+    "properties",
+]
+
+
+def _describe_modifier(modifier: Any) -> Json:
+    if not (group := getattr(modifier, "node_group", None)):
+        return describe_entry(modifier)
+    inputs = [{"name": entry.name, "value": read_modifier_input(modifier, entry)} for entry in valued_inputs(group)]
+    return describe_entry(modifier) | {"inputs": inputs}
+
+
+# Each takes the part of a name to filter by.
+_PARTS_OF_FILE: dict[FileDetail, Callable[[str], Part]] = {
+    "settings": lambda name_part: settings_part(bpy.context.scene, name_part),
+    "collections": collections_part,
+    "actions": actions_part,
+    "sequencer": sequencer_part,
+    "texts": texts_part,
+    "libraries": libraries_part,
+    "scenes": scenes_part,
+    "selection": lambda _: selection_part(),
+}
+_PARTS_OF_OBJECT: dict[ObjectDetail, Callable[[Any], Part]] = {
+    "animation": animation_part,
+    "bones": bones_part,
+    "shape_keys": shape_keys_part,
+    "vertex_groups": vertex_groups_part,
+    "modifiers": lambda item: {"modifiers": Rows(list(item.modifiers), _describe_modifier)},
+    "constraints": constraints_part,
+    "materials": materials_part,
+    "relations": relations_part,
+    "properties": properties_part,
+}
 
 
 @tool("reads", core=True)
@@ -16,11 +84,16 @@ def get_scene(
     type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
     name_contains: str | None = None,
     sort_by: Annotated[Order | None, "most first; height is that of the top; screen_cost is faces per pixel"] = None,
-    offset: Annotated[int, Between(0, 10_000_000)] = 0,
+    offset: Offset = 0,
     limit: Annotated[int | None, Between(1, 100)] = None,
+    detail: Annotated[FileDetail | None, "read this instead"] = None,
 ) -> Json:
     """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
     the largest or the heaviest of any number of objects."""
+    if detail:
+        if type or sort_by:
+            raise AxiomError("type and sort_by are for the list of objects, so give them without detail.")
+        return _read_file_part(detail, name_contains or "", offset, limit)
     kind = check_object_type(type) if type else None
     part = (name_contains or "").casefold()
 
@@ -30,7 +103,23 @@ def get_scene(
     return describe_scene(keep if kind or part else None, sort_by, offset, limit)
 
 
+def _read_file_part(detail: FileDetail, name_part: str, offset: int, limit: int | None) -> Json:
+    if detail == "compositor":
+        return get_node_tree("COMPOSITOR", offset=offset, limit=limit or _NODES_ON_A_PAGE)
+    evaluate()
+    page = page_of(_PARTS_OF_FILE[detail](name_part), offset, limit)
+    return page | {"content": "".join(page["content"])} if "content" in page else page
+
+
 @tool("reads", core=True)
-def get_object(object_name: str) -> Json:
+def get_object(
+    object_name: str, detail: Annotated[ObjectDetail | None, "read this in full"] = None, offset: Offset = 0
+) -> Json:
     """Measure one object: transform, world bounds, mesh figures, rendered colours, modifiers and animation."""
-    return describe_object(find_object(object_name))
+    item = find_object(object_name)
+    if not detail:
+        if offset:
+            raise AxiomError("offset pages through a detail, so give detail too.")
+        return describe_object(item)
+    evaluate()
+    return page_of({"name": item.name} | _PARTS_OF_OBJECT[detail](item), offset)
