@@ -20,6 +20,8 @@ _NEEDS_CURRENT_MODE = re.compile(
     r"bmesh\.from_edit_mesh|bpy\.context\.(edit_object|active_pose_bone|selected_(pose_|editable_)?bones)"
     r"|bpy\.ops\.(mesh|curve|armature|uv|pose|sculpt)\.(?!primitive_|rigify)\w+"
 )
+_MESH_DATA = """attributes color_attributes edges key_blocks loop_triangles loops polygons uv_layers vertex_colors
+    vertices"""
 
 
 def only_reads(tree: ast.Module) -> bool:
@@ -35,6 +37,11 @@ def can_reach_blender(tree: ast.Module) -> bool:
     nodes = list(ast.walk(tree))
     imports = any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
     return imports or any(isinstance(node, ast.Name) and node.id in ("bpy", "tools") for node in nodes)
+
+
+def reads_mesh_data(tree: ast.Module) -> bool:
+    """Whether it uses the parts of a mesh that are empty or out of date while the mesh is in Edit Mode."""
+    return any(isinstance(node, ast.Attribute) and node.attr in _MESH_DATA.split() for node in ast.walk(tree))
 
 
 def _is_harmless(node: ast.AST, names: Names) -> bool:

@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inspection.arrays import read_all
+from ..inspection.digest import read_all
+from ..inspection.own_mesh import boolean_attribute, own_mesh
+from ..inspection.solid import positions
+from ..inspection.topology import Topology
 
 # Hair, point clouds and Grease Pencil keep their selection in this attribute. Without it, all is selected.
 _ATTRIBUTE = ".selection"
+_Rows = NDArray[Any] | slice
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,13 @@ class _Elements:
     # A hash of the topology. While it stays the same, each element keeps its index.
     layout: int
     # A row for each element, mostly its position, by which it is found again once the indices have changed.
-    identities: Callable[[], NDArray[Any]]
+    identities: Callable[[_Rows], NDArray[Any]]
+    # The mesh and the name of its attribute that holds the same flags.
+    attribute: tuple[Any, str] | None = None
 
     def flags(self) -> NDArray[Any]:
+        if self.attribute:
+            return boolean_attribute(*self.attribute, len(self.items))
         if isinstance(self.items, list):
             return np.array([getattr(item, self.flag) for item in self.items], bool)
         return read_all(self.items, self.flag, "?").ravel()
@@ -51,7 +59,7 @@ def read_selected(item: Any) -> dict[str, Selected]:
     found = {}
     for kind, elements in _elements_of(item):
         indices = np.flatnonzero(elements.flags())
-        identities = _comparable(elements.identities()[indices]) if len(indices) else np.empty(0)
+        identities = _comparable(elements.identities(indices)) if len(indices) else np.empty(0)
         found[kind] = Selected(elements.layout, indices.tobytes(), identities)
     return found
 
@@ -67,7 +75,7 @@ def select(item: Any, wanted: dict[str, Selected]) -> None:
         elif selected.layout == elements.layout:
             flags[np.frombuffer(selected.indices, np.intp)] = True
         elif len(selected.identities) and len(flags):
-            flags = np.isin(_comparable(elements.identities()), selected.identities)
+            flags = np.isin(_comparable(elements.identities(slice(None))), selected.identities)
         elements.set_flags(flags)
 
 
@@ -82,9 +90,8 @@ def _elements_of(item: Any) -> Iterator[tuple[str, _Elements]]:
     data = item.data
     match item.type:
         case "MESH":
-            if item.mode == "EDIT":
-                item.update_from_editmode()
-            yield from _of_mesh(data)
+            with own_mesh(item, in_active_shape=False) as mesh:
+                yield from _of_mesh(mesh)
         case "CURVE" | "SURFACE":
             knots = [point for spline in data.splines for point in spline.bezier_points]
             for flag in ("select_control_point", "select_left_handle", "select_right_handle"):
@@ -112,41 +119,43 @@ def _elements_of(item: Any) -> Iterator[tuple[str, _Elements]]:
 
 
 def _of_mesh(mesh: Any) -> Iterator[tuple[str, _Elements]]:
-    positions, ends = read_all(mesh.vertices, "co", "f4", 3), read_all(mesh.edges, "vertices", "i4", 2)
-    corners = read_all(mesh.loops, "vertex_index", "i4").ravel()
-    layout = hash((len(positions), zlib.crc32(ends.data), zlib.crc32(corners.data)))
+    """Read through attributes, which is many times faster than through the elements."""
+    points, topology = positions(mesh).astype("f4"), Topology(mesh)
+    ends, corners = topology.edges, topology.corner_vertices
+    layout = hash((len(points), zlib.crc32(ends.ravel().data), zlib.crc32(corners.data)))
 
-    def boxes(points: NDArray[Any], starts: NDArray[Any]) -> NDArray[Any]:
+    def of_faces(rows: _Rows) -> NDArray[Any]:
         """Unlike its centre, a face's box stays the same when a neighbour is cut."""
-        return np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
+        sides = topology.sides[rows]
+        starts = np.cumsum(sides) - sides
+        around = points[corners[np.repeat(topology.face_starts[rows] - starts, sides) + np.arange(sides.sum())]]
+        return np.hstack([np.minimum.reduceat(around, starts), np.maximum.reduceat(around, starts)])
 
-    def of_faces() -> NDArray[Any]:
-        return boxes(positions[corners], read_all(mesh.polygons, "loop_start", "i4").ravel())
+    def of_edges(rows: _Rows) -> NDArray[Any]:
+        first, second = points[ends[rows].T]
+        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
 
-    def of_edges() -> NDArray[Any]:
-        return boxes(positions[ends.ravel()], np.arange(0, ends.size, 2))
-
-    yield "vertices", _Elements(mesh.vertices, "select", layout, lambda: positions)
-    yield "edges", _Elements(mesh.edges, "select", layout, of_edges)
-    yield "faces", _Elements(mesh.polygons, "select", layout, of_faces)
+    yield "vertices", _Elements(mesh.vertices, "select", layout, lambda rows: points[rows], (mesh, ".select_vert"))
+    yield "edges", _Elements(mesh.edges, "select", layout, of_edges, (mesh, ".select_edge"))
+    yield "faces", _Elements(mesh.polygons, "select", layout, of_faces, (mesh, ".select_poly"))
 
 
 def _of_points(points: list[Any], flag: str = "select") -> _Elements:
-    return _Elements(points, flag, len(points), lambda: np.array([point.co[:] for point in points]))
+    return _Elements(points, flag, len(points), lambda rows: np.array([point.co[:] for point in points])[rows])
 
 
 def _of_bones(bones: list[Any], flag: str) -> _Elements:
     """Bones are identified by name, since their order changes with the mode."""
     names = [zlib.crc32(bone.name.encode()) for bone in bones]
-    return _Elements(bones, flag, hash(tuple(names)), lambda: np.array(names).reshape(-1, 1))
+    return _Elements(bones, flag, hash(tuple(names)), lambda rows: np.array(names).reshape(-1, 1)[rows])
 
 
 def _of_attributes(owner: Any, name: str) -> Iterator[tuple[str, _Elements]]:
     if flags := owner.attributes.get(_ATTRIBUTE):
         count, is_on_points = len(flags.data), flags.domain == "POINT"
 
-        def identities() -> NDArray[Any]:
-            positions = read_all(owner.attributes["position"].data, "vector", "f4", 3)
-            return positions if is_on_points else positions[read_all(owner.curve_offsets, "value", "i4").ravel()[:-1]]
+        def identities(rows: _Rows) -> NDArray[Any]:
+            points = read_all(owner.attributes["position"].data, "vector", "f4", 3)
+            return points[rows if is_on_points else read_all(owner.curve_offsets, "value", "i4").ravel()[:-1][rows]]
 
         yield f"{_ATTRIBUTE} {name}", _Elements(list(flags.data), "value", hash((count, is_on_points)), identities)

@@ -1,13 +1,14 @@
 """Leaving and re-entering Blender's interaction modes, such as Edit Mode."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
-from ..inspection.context import borrowed, layer_objects
+from ..inspection.context import borrowed, layer_objects, user_activity
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,22 @@ def enter_object_mode() -> None:
                 raise AxiomError(f"{item.name} cannot leave {item.mode} mode: {error}") from None
             finally:
                 objects.active = active
+
+
+@contextmanager
+def out_of_mesh_editing() -> Iterator[None]:
+    """Leaves a mesh's Edit Mode for the duration, which adds nothing to the undo history."""
+    if bpy.context.mode != "EDIT_MESH":
+        yield
+        return
+    if activity := user_activity():
+        raise AxiomError(f"Blender is busy with {activity}, so the mesh was not read. Try again afterwards.")
+    mode = Mode.current()
+    enter_object_mode()
+    try:
+        yield
+    finally:
+        mode.enter()
 
 
 def flush_edit_mode() -> None:

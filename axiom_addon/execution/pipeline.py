@@ -246,7 +246,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
         is_silent = result is None and not call.output.getvalue()
         if swap.hides_a_change and not changes:
             call.report.findings.append(Finding("selection_kept", "info", "Selection", _SELECTION_KEPT))
-        elif not (changes or call.beyond_undo) and (is_silent or _was_meant_to_change(tool, call)):
+        elif not (changes or call.beyond_undo or call.final_mode) and (is_silent or _was_meant_to_change(tool, call)):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
     return transaction if isinstance(transaction, Transaction) else None

@@ -5,14 +5,45 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ...core.errors import AxiomError
 from ...core.report import Json
-from .details.paging import Part, Rows
+from .details.paging import Rows, page_of
 from .mesh_traits import MeshTraits, Trait, element_of
-from .own_mesh import in_world_metres
-from .solid import Solid
+from .own_mesh import in_world_metres, own_mesh
+from .solid import Solid, final_mesh
 from .space import metres_per_unit, rounded, world_matrix
 
 _EXAMPLES = 5
+
+
+def report_on_mesh(item: Any, *, with_modifiers: bool) -> Json:
+    """The figures are of the mesh that was asked for. `where` is always of the own mesh, whose indices tools take."""
+    located: Json = {}
+    if item.type == "MESH":
+        own = "the mesh being edited" if item.data.is_editmode else "the mesh"
+        own += " before modifiers" if item.modifiers else ""
+        with own_mesh(item) as mesh:
+            traits = MeshTraits(mesh)
+            located = {"where_of": own, "where": _locate(item, traits, with_indices=True)}
+            if not (with_modifiers and (item.modifiers or item.data.shape_keys)):
+                return {"figures_of": own} | analyse_mesh(item, mesh, traits) | located
+    with final_mesh(item, with_modifiers=with_modifiers) as mesh:
+        if not mesh:
+            raise AxiomError(f"{item.name!r} has no surface of its own.")
+        traits = MeshTraits(mesh)
+        report, places = analyse_mesh(item, mesh, traits), _locate(item, traits, with_indices=False)
+    # What the own mesh has just as many of is located already.
+    known = {trait: found["count"] for trait, found in located.get("where", {}).items()}
+    new = {trait: found for trait, found in places.items() if found["count"] != known.get(trait)}
+    result = "the result after modifiers and shape keys" if with_modifiers else "the surface before modifiers"
+    return {"figures_of": result} | report | located | ({"where_in_result": new} if new else {})
+
+
+def list_trait(item: Any, trait: Trait, offset: int) -> Json:
+    with own_mesh(item) as mesh:
+        traits = MeshTraits(mesh)
+        places = Rows(traits.having(trait).tolist(), partial(_place, item, traits, trait, with_index=True))
+        return page_of({"name": item.name, "count": len(places.items), element_of(trait): places}, offset)
 
 
 def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json:
@@ -37,7 +68,7 @@ def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json
     return report | {"volume_m3": float(f"{volume * metres_per_unit() ** 3:.5g}")} if traits.is_sound else report
 
 
-def locate_traits(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
+def _locate(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
     """A few places for each trait, spread over all that have it. Indices mean something only in the own mesh."""
     located = {}
     for trait in get_args(Trait):
@@ -46,11 +77,6 @@ def locate_traits(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
             places = [_place(item, traits, trait, index, with_index=with_indices) for index in examples]
             located[trait] = {"count": count, "element": element_of(trait), "examples": places}
     return located
-
-
-def list_trait(item: Any, traits: MeshTraits, trait: Trait) -> Part:
-    places = Rows(traits.having(trait).tolist(), partial(_place, item, traits, trait, with_index=True))
-    return {"name": item.name, "count": len(places.items), element_of(trait): places}
 
 
 def _place(item: Any, traits: MeshTraits, trait: Trait, index: int, *, with_index: bool) -> Json:

@@ -50,7 +50,7 @@ def describe_scene(
         "frame": {"current": scene.frame_current, "start": scene.frame_start, "end": scene.frame_end},
         "engine": scene.render.engine,
         "camera": scene.camera and scene.camera.name,
-        "details": parts_with_content(),
+        "details": parts_with_content(has_selection=bool(selected)),
         "counts": {names_of_types[code]: count for code, count in Counter(ranking.layout.types.tolist()).items()},
     }
     if metres_per_unit() != 1:

@@ -22,13 +22,11 @@ from ..findings.registry import CHECKS
 from ..findings.runner import run_checks
 from ..findings.step import StepChanges
 from ..inspection.changes import compare
-from ..inspection.details.paging import page_of
-from ..inspection.mesh_report import analyse_mesh, list_trait, locate_traits
-from ..inspection.mesh_traits import MeshTraits, Trait
-from ..inspection.own_mesh import own_mesh
-from ..inspection.meshes import WITH_SURFACE, final_mesh
+from ..inspection.mesh_report import list_trait, report_on_mesh
+from ..inspection.mesh_traits import Trait
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
+from ..inspection.solid import WITH_SURFACE
 from ..inspection.space import evaluate
 from ..inspection.summary import ranked_faces, screen_cost
 from ..inspection.visibility import RenderSwitches
@@ -150,29 +148,9 @@ def mesh_analysis(
         raise AxiomError(f"{item.name!r} is of type {item.type}, and only a mesh has elements to list.")
     flush_edit_mode()
     evaluate()
-    with_modifiers = item.mode != "EDIT" if after_modifiers is None else after_modifiers
-    located: Json = {}
-    if item.type == "MESH":
-        with own_mesh(item) as mesh:
-            traits = MeshTraits(mesh)
-            if detail:
-                return page_of(list_trait(item, traits, detail), offset)
-            own = "the mesh being edited" if item.data.is_editmode else "the mesh"
-            own += " before modifiers" if item.modifiers else ""
-            located = {"where": locate_traits(item, traits, with_indices=True), "where_of": own}
-            if not (with_modifiers and (item.modifiers or item.data.shape_keys)):
-                return {"figures_of": own} | analyse_mesh(item, mesh, traits) | located
-    with final_mesh(item, with_modifiers=with_modifiers) as mesh:
-        if not mesh:
-            raise AxiomError(f"{item.name!r} has no surface of its own.")
-        traits = MeshTraits(mesh)
-        report = analyse_mesh(item, mesh, traits)
-        # What the own mesh has as many of is located already, and with indices.
-        known = {trait: found["count"] for trait, found in located.get("where", {}).items()}
-        places = locate_traits(item, traits, with_indices=False)
-        new = {trait: found for trait, found in places.items() if found["count"] != known.get(trait)}
-    result = "the result after modifiers and shape keys" if with_modifiers else "the surface before modifiers"
-    return {"figures_of": result} | report | located | ({"where_in_result": new} if new else {})
+    if detail:
+        return list_trait(item, detail, offset)
+    return report_on_mesh(item, with_modifiers=item.mode != "EDIT" if after_modifiers is None else after_modifiers)
 
 
 @tool("reads")

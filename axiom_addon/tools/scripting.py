@@ -1,7 +1,8 @@
 """The two tools that run other things: a script, and a batch of tools."""
 
+import ast
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from ...core.errors import AxiomError
@@ -9,11 +10,12 @@ from ...core.markdown import unfenced
 from ...core.report import Json
 from ...safety import rules
 from ...safety.approval import Approval
-from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads
+from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads, reads_mesh_data
 from ...safety.policy import Policy, Rule
 from ..bpy_api.check import ApiMistakes
 from ..execution.call import Call, current_call
 from ..execution.error_learning import learning_from
+from ..execution.modes import out_of_mesh_editing
 from ..execution.pending import Pending, Progress
 from ..execution.registry import TOOLS, find_tool, tool
 from ..execution.script import check_script, run_script
@@ -68,7 +70,9 @@ def execute_code(
     if lifted:
         call.beyond_undo.add("any file that it wrote")
     tools = {name: entry.call_within_step for name, entry in TOOLS.items() if name != "execute_code"}
-    with learning_from(code, is_run=True):
+    # A script that may change something has left Edit Mode already, with its transaction.
+    leaves_mode = not (call.needs_checkpoint or call.continues_in_current_mode) and reads_mesh_data(ast.parse(code))
+    with out_of_mesh_editing() if leaves_mode else nullcontext(), learning_from(code, is_run=True):
         return run_script(code, call, lifted, tools)
 
 

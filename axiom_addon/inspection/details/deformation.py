@@ -68,7 +68,8 @@ def vertex_groups_part(item: Any) -> Part:
         return {"vertex_groups": Rows(groups, lambda group: {"name": group.name})}
     with own_mesh(item) as mesh:
         points = positions(mesh)
-        found = ((vertex.index, entry.group, entry.weight) for vertex in mesh.vertices for entry in vertex.groups)
+        vertices = mesh.vertices if groups else ()
+        found = ((vertex.index, entry.group, entry.weight) for vertex in vertices for entry in vertex.groups)
         entries = np.fromiter(found, [("vertex", "i4"), ("group", "i4"), ("weight", "f4")])
     entries = entries[(entries["weight"] > 0) & (entries["group"] < len(groups))]
     sizes, largest = np.bincount(entries["group"], minlength=len(groups)), np.zeros(len(groups))

@@ -17,7 +17,7 @@ def compositor_of(scene: Any) -> Any:
     return scene.compositing_node_group if hasattr(scene, "compositing_node_group") else scene.node_tree
 
 
-def parts_with_content() -> list[str]:
+def parts_with_content(*, has_selection: bool) -> list[str]:
     data: Any = bpy.data
     has = {
         "settings": True,
@@ -28,7 +28,7 @@ def parts_with_content() -> list[str]:
         "texts": data.texts,
         "libraries": data.libraries,
         "scenes": len(data.scenes) > 1,
-        "selection": bpy.context.mode != "OBJECT" or bpy.context.selected_objects,
+        "selection": has_selection or bpy.context.mode != "OBJECT",
     }
     return [name for name, content in has.items() if content]
 

@@ -9,7 +9,7 @@ import numpy as np
 from ....core.report import Json
 from ..digest import read_all
 from ..layout import Array
-from ..own_mesh import flags, in_world_metres, own_mesh
+from ..own_mesh import boolean_attribute, in_world_metres, own_mesh
 from ..solid import positions
 from ..space import rounded, world_matrix
 from ..topology import Topology, joined_groups
@@ -27,7 +27,7 @@ _BRIEF_VERTICES = 100_000
 _LEAST_MEAN_NORMAL = 0.05
 
 # What is selected in one object, and for each kind of element the indices or the names.
-_Found = tuple[Json, dict[str, list[Any]]]
+_Found = tuple[Json, dict[str, Any]]
 
 
 def _objects_in_mode() -> list[Any]:
@@ -61,7 +61,7 @@ def selection_part() -> Part:
     layer: Any = bpy.context.view_layer
     found = list(map(_read, _objects_in_mode()))
     members = [
-        {"object": described["name"], kind: listed[start : start + _INDICES_IN_A_ROW]}
+        (described["name"], kind, listed, start)
         for described, kinds in found
         for kind, listed in kinds.items()
         if len(listed) > _FEW_INDICES
@@ -72,13 +72,18 @@ def selection_part() -> Part:
         **_select_mode(),
         "objects": Rows(found, _with_few_members),
         "selected": Rows(layer.objects.selected.keys()),
-        "indices": Rows(members),
+        "indices": Rows(members, lambda row: _row_of_members(*row)),
     }
+
+
+def _row_of_members(name: str, kind: str, listed: Any, start: int) -> Json:
+    return {"object": name, kind: np.asarray(listed[start : start + _INDICES_IN_A_ROW]).tolist()}
 
 
 def _with_few_members(found: _Found) -> Json:
     described, kinds = found
-    return described | present({"indices": {k: v for k, v in kinds.items() if 0 < len(v) <= _FEW_INDICES}})
+    short = {kind: np.asarray(listed).tolist() for kind, listed in kinds.items() if 0 < len(listed) <= _FEW_INDICES}
+    return described | present({"indices": short})
 
 
 def _has_selected_vertices(item: Any) -> bool:
@@ -125,7 +130,7 @@ def _of_mesh(item: Any) -> _Found:
     with own_mesh(item) as mesh:
         topology = Topology(mesh)
         counts = {"vert": len(mesh.vertices), "edge": len(mesh.edges), "poly": len(mesh.polygons)}
-        chosen = [flags(mesh, f".select_{name}", count) for name, count in counts.items()]
+        chosen = [boolean_attribute(mesh, f".select_{name}", count) for name, count in counts.items()]
         vertices, edges, faces = map(np.flatnonzero, chosen)
         points = positions(mesh)[vertices]
         normals = read_all(mesh.polygon_normals if len(faces) else mesh.vertex_normals, "vector", "f4", 3)
@@ -142,7 +147,7 @@ def _of_mesh(item: Any) -> _Found:
         "materials": few(slots, lambda slot: item.material_slots[slot].name or None),
         "active": active and {type(active).__name__.removeprefix("BM").lower(): active.index},
     }
-    indices = {"vertices": vertices.tolist(), "edges": edges.tolist(), "faces": faces.tolist()}
+    indices = {"vertices": vertices, "edges": edges, "faces": faces}
     return _counts(item) | _place(item, points) | present(optional), indices
 
 

@@ -11,7 +11,7 @@ from ...execution.registry import note
 from ...inspection.details.paging import few_fields
 from ...inspection.layout import Array
 from ...inspection.mesh_traits import Element, MeshTraits, Trait, element_of
-from ...inspection.own_mesh import flags
+from ...inspection.own_mesh import boolean_attribute
 from ...inspection.topology import Topology
 from ..common.arguments import to_change
 
@@ -34,12 +34,12 @@ def select_elements(items: list[Any], wanted: Elements, indices: list[int] | Non
             found[_checked(item, element, indices, count)] = True
         else:
             found[_with_trait(traits, cast(Trait, wanted))] = True
-        if (hidden := found & flags(mesh, f".hide_{_SUFFIXES[element]}", count)).any():
+        if (hidden := found & boolean_attribute(mesh, f".hide_{_SUFFIXES[element]}", count)).any():
             note(f"{hidden.sum():,} of them are hidden in {item.name}, and stay unselected. Alt+H reveals them.")
         has_found |= bool(found.any())
         found &= ~hidden
         if action != "SET":
-            before = flags(mesh, f".select_{_SUFFIXES[element]}", count)
+            before = boolean_attribute(mesh, f".select_{_SUFFIXES[element]}", count)
             found = before | found if action == "ADD" else before & ~found
         _select(mesh, traits.topology, element, found)
         counts.append((item.name, int(found.sum())))
@@ -67,7 +67,10 @@ def _select(mesh: Any, topology: Topology, element: Element, chosen: Array) -> N
     """Sets the flags of all three kinds of element, as Blender does in the select mode of `element`."""
     vertices, edges, faces = np.zeros(len(mesh.vertices), bool), np.zeros(len(mesh.edges), bool), chosen
     if element == "vertices":
-        vertices, edges = chosen, chosen[topology.edges].all(axis=1) & ~flags(mesh, ".hide_edge", len(edges))
+        vertices, edges = (
+            chosen,
+            chosen[topology.edges].all(axis=1) & ~boolean_attribute(mesh, ".hide_edge", len(edges)),
+        )
     elif element == "edges":
         edges = chosen
     else:
@@ -75,7 +78,7 @@ def _select(mesh: Any, topology: Topology, element: Element, chosen: Array) -> N
     vertices[topology.edges[edges]] = True
     if element != "faces":
         faces = np.logical_and.reduceat(edges[topology.corner_edges], topology.face_starts)
-        faces &= ~flags(mesh, ".hide_poly", len(faces))
+        faces &= ~boolean_attribute(mesh, ".hide_poly", len(faces))
     for elements, selected in ((mesh.vertices, vertices), (mesh.edges, edges), (mesh.polygons, faces)):
         elements.foreach_set("select", selected)
     mesh.update()

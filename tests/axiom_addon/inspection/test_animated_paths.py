@@ -1,24 +1,18 @@
 import bpy
 import pytest
 from axiom.axiom_addon.inspection.animation import animated_paths, keyed_curves, only_turns
+from support.reading import push_down
 
 pytestmark = pytest.mark.usefixtures("scene")
 
 
-def push_down(item, path):
-    item.keyframe_insert(path, frame=1)
-    animation = item.animation_data
-    track = animation.nla_tracks.new()
-    track.strips.new(path, 1, animation.action)
-    animation.action = None
-    return track
-
-
 def test_what_nla_strips_animate_counts_as_animated():
     cube = bpy.data.objects["Cube"]
-    push_down(cube, "rotation_euler")
+    cube.keyframe_insert("rotation_euler", frame=1)
+    push_down(cube)
     assert (animated_paths(cube), only_turns(cube)) == ({"rotation_euler"}, True)
-    push_down(cube, "location").mute = True
+    cube.keyframe_insert("location", frame=1)
+    push_down(cube).mute = True
     assert (animated_paths(cube), only_turns(cube)) == ({"rotation_euler", "location"}, False)
 
 
