@@ -42,6 +42,7 @@ def describe_object(item: Any) -> Json:
         "constraints": list(map(brief_entry, item.constraints[:MAX_NAMES])),
         "instances": drawn.instances,
         **brief_parts(item),
+        "left_out": _left_out(materials=item.material_slots, modifiers=item.modifiers, constraints=item.constraints),
     }
     return {
         **placement(item, drawn),
@@ -52,6 +53,10 @@ def describe_object(item: Any) -> Json:
         **_describe_data(item),
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def _left_out(**lists: Any) -> dict[str, int]:
+    return {name: len(items) - MAX_NAMES for name, items in lists.items() if len(items) > MAX_NAMES}
 
 
 def _extent_with_children(item: Any) -> Json | None:

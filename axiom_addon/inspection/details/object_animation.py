@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....core.report import Json
-from ..animation import assigned_curves
+from ..animation import action_strips, assigned_curves
 from ..space import rounded
 from ..values import present
 from .channels import by_path, describe_channel, resolves, what_is_animated
@@ -124,7 +124,9 @@ def _brief_track(part: _Animated, level: int) -> Json:
     def brief_strip(strip: Any) -> Json:
         return present(
             {
-                "action": strip.action.name if strip.action else strip.type,
+                "action": strip.action and strip.action.name,
+                "type": not strip.action and strip.type,
+                "holds": few(action_strips(strip.strips), lambda inner: inner.action.name, 3),
                 "frames": rounded((strip.frame_start, strip.frame_end)),
                 "mute": strip.mute,
                 "hidden_by": not off and part.stack.hiders(level, strip)[:1],

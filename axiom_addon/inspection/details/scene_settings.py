@@ -13,8 +13,14 @@ from .paging import Part, Rows, few
 # Given apart, whether or not they are at their defaults, since most questions about rendering need them.
 _MAIN_WORDS = """render.engine render.resolution_x render.resolution_y render.resolution_percentage render.fps
     render.filepath render.image_settings.file_format view_settings.view_transform unit_settings.system camera world"""
-# Other parts give these, or they are the state of the interface.
-_SKIPPED = ("sequence_editor", "frame_current", "layer_collection", "display.shading.selected_studio_light")
+# Other parts give these, or they follow from other settings, or they are the state of the interface.
+_SKIPPED = (
+    "sequence_editor",
+    "frame_current",
+    "layer_collection",
+    "display.shading.selected_studio_light",
+    "view_settings.white_balance_whitepoint",
+)
 # Where Blender's startup file, which artists know as the defaults, differs from a scene that is made anew.
 _IN_STARTUP_FILE = {
     "sync_mode": "NONE",
@@ -25,8 +31,12 @@ _IN_STARTUP_FILE = {
     "render.image_settings.exr_codec": "ZIP",
     "eevee.use_shadows": True,
     "eevee.use_fast_gi": True,
-    "eevee.use_volume_custom_range": bpy.app.version < (4, 3),
+    "eevee.use_volume_custom_range": bpy.app.version < (5, 0),
+    "view_settings.white_balance_temperature": 6500,
+    "view_settings.white_balance_tint": 10,
 }
+if bpy.app.version[:2] == (4, 5):
+    _IN_STARTUP_FILE |= {"grease_pencil_settings.antialias_threshold_render": 1, "grease_pencil_settings.aa_samples": 1}
 
 
 def _unused(scene: Any) -> tuple[str, ...]:

@@ -184,6 +184,9 @@ def test_materials_and_relations():
     assert [(row["name"], row["faces"]) for row in read("materials")["materials"]] == [("Material", 5), ("Lid", 1)]
     assert read("relations")["children"] == [{"name": "Light", "type": "LIGHT"}]
     assert by_name(succeed("get_scene")["objects"])["Cube"]["other_materials"] == 1
+    for _ in range(21):
+        cube().data.materials.append(cube().active_material)
+    assert read()["left_out"] == {"materials": 3}
 
 
 def test_a_large_rig_is_read_whole_in_pages_that_fit():
