@@ -100,6 +100,8 @@ class Call:
         )
         base = None if given.startswith("//") else allowed.relative_to
         path = policy.resolve(str(base / Path(given).expanduser()) if base else given)
+        if writing and path in self.request.written:
+            return path
         usual = policy.approval_for(path, writing=writing, means_to_overwrite=means_to_overwrite)
         self.require((overwrite_approval(path) if writing else None) or usual)
         return path

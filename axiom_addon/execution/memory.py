@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ...core.report import Json
 from ...safety.audit_log import Console
 from ..inspection.snapshot import Snapshot
+from .written_files import WrittenFiles
 
 _REMEMBERED_CHANGES = 15
 
@@ -29,5 +30,8 @@ class CallerMemory:
     newer_files: set[str] = field(default_factory=set)
     # Until when, by `time.monotonic`, the user's Allow the Rest holds.
     allowed_until: float = 0
+    # For an outside client, whose every call is a request: the files of its latest run of calls, and when that ends.
+    written: WrittenFiles = field(default_factory=WrittenFiles)
+    written_until: float = 0
     # The job_id of each render that the caller started.
     renders: list[str] = field(default_factory=list)

@@ -21,6 +21,7 @@ from .memory import CallerMemory
 from .recovery import RecoveryCopy
 from .selection import Selection
 from .stand_in import StandIn
+from .written_files import WrittenFiles
 
 MODEL_RESULT_BYTES = 24_000
 PROGRAM_RESULT_BYTES = 2**20
@@ -96,6 +97,8 @@ class Request:
     with_each_change: Callable[[], None] = lambda: None
     recovery: RecoveryCopy | None = None
     steps: list[FinishedStep] = field(default_factory=list)
+    # Not an argument, so that a request made from another with `replace` starts with none.
+    written: WrittenFiles = field(default_factory=WrittenFiles, init=False)
     # Set only in the second Blender.
     stand_in: StandIn | None = None
     # How many rounds of a review's refinements have run.

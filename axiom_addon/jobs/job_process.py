@@ -36,6 +36,13 @@ def _open(folder: Path, task_spec: Json) -> None:
             if not image.is_float:
                 painted.colorspace_settings.name = image.colorspace_settings.name
             image.user_remap(painted)
+            bpy.data.images.remove(image)
+            painted.name = name
+
+
+def leave_answer(folder: Path, value: Any) -> None:
+    """Sets the job's answer ahead of time, for a task whose remaining work may crash and can be done without."""
+    write_atomically(folder / "answer.json", json.dumps({"value": value}))
 
 
 def launched(spec: Json) -> None:

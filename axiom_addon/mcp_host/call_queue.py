@@ -25,6 +25,7 @@ from ..execution.memory import CallerMemory
 from ..execution.pipeline import end_request
 from ..execution.recovery import RecoveryCopy
 from ..execution.request import MODEL_RESULT_BYTES, PROGRAM_RESULT_BYTES, Request
+from ..execution.written_files import WrittenFiles
 from ..inspection.context import user_activity
 from ..session.mentions import with_subjects
 from ..worker_link.connection import worker
@@ -35,6 +36,8 @@ _APPROVAL_SECONDS = 600
 _ALLOWED_SECONDS = 600
 # Clients do not group their calls into requests, so the calls of a few minutes share one recovery copy.
 _RECOVERY_SECONDS = 300
+# Likewise, a client may replace the files that it wrote until it has made no call for this long.
+_OWN_FILES_SECONDS = 600
 # Clients do not say when they leave, so past this number the one that has been idle the longest is forgotten.
 _REMEMBERED_CLIENTS = 32
 
@@ -182,13 +185,19 @@ class CallQueue:
             needs_json_result=call.protocol == "lab_strict",
             suggests_tools=is_model,
         )
-        return Request(
+        memory = self._memory_of((is_model, call.client_key))
+        if time.monotonic() > memory.written_until:
+            memory.written = WrittenFiles()
+        memory.written_until = time.monotonic() + _OWN_FILES_SECONDS
+        request = Request(
             f"{'mcp' if is_model else 'bridge'}: {call.client_name}",
             permissions,
             options,
-            memory=self._memory_of((is_model, call.client_key)),
+            memory=memory,
             recovery=self._recent_recovery(),
         )
+        request.written = memory.written
+        return request
 
     def _recent_recovery(self) -> RecoveryCopy | None:
         recovery, path, made_at = self._recovery

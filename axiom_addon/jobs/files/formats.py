@@ -21,13 +21,27 @@ class Format:
     holds: str
     # The usual unit of a format that states none. These formats hold only static meshes.
     usual_unit: Unit | None = None
+    # What it has no way to store, in the words of a result's `left_out`.
+    lacks: tuple[str, ...] = ()
 
+
+_STATIC = ("rigs", "skin weights", "shape keys", "clips", "cameras", "lights", "empties")
+_NO_MATERIALS = (*_STATIC, "materials", "textures")
+_BARE = (*_NO_MATERIALS, "UV maps", "vertex colours")
 
 FORMATS = (
     Format("glTF", (".glb", ".gltf"), "import_scene.gltf", "export_scene.gltf", "image textures, rigs and animation"),
-    Format("OBJ", (".obj",), "wm.obj_import", "wm.obj_export", "meshes with UVs and simple materials", "M"),
-    Format("STL", (".stl",), "wm.stl_import", "wm.stl_export", "bare triangles, for 3D printing", "MM"),
-    Format("PLY", (".ply",), "wm.ply_import", "wm.ply_export", "one mesh or point cloud with vertex colours", "M"),
+    Format("OBJ", (".obj",), "wm.obj_import", "wm.obj_export", "meshes with UVs and simple materials", "M", _STATIC),
+    Format("STL", (".stl",), "wm.stl_import", "wm.stl_export", "bare triangles, for 3D printing", "MM", _BARE),
+    Format(
+        "PLY",
+        (".ply",),
+        "wm.ply_import",
+        "wm.ply_export",
+        "one mesh or point cloud with vertex colours",
+        "M",
+        _NO_MATERIALS,
+    ),
     Format("FBX", (".fbx",), "import_scene.fbx", "export_scene.fbx", "image textures, rigs and animation"),
     Format("USD", (".usdz", ".usd", ".usda", ".usdc"), "wm.usd_import", "wm.usd_export", "whole scenes"),
     Format("Blender", (".blend",), "wm.append", "", "everything; save_file writes it"),

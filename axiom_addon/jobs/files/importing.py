@@ -11,8 +11,9 @@ from ....core import text_formats
 from ....core.errors import AxiomError, nearest
 from ....core.report import Json
 from ....safety.workload import Estimate
-from ...inspection.arrays import read_all
-from ...inspection.meshes import face_count
+from ...inspection.digest import read_all
+from ...inspection.solid import face_count
+from .clips import stash_spare_actions
 from .formats import Format, format_of, operator, scale_all
 
 RESULT_FILE = "imported.blend"
@@ -40,6 +41,8 @@ def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | N
     if entry.usual_unit:
         items = [item for item in items if item.type != "MESH" or item.data.vertices]
     _check(items)
+    if entry.name == "FBX":  # Its importer assigns only the first take, and the others would stay behind.
+        stash_spare_actions(items)
     if entry.usual_unit:
         for item in items:  # The unit and up axis go into the mesh, so the object's transform stays neutral.
             item.data.transform(Matrix.Scale(factor, 4) @ item.matrix_basis)

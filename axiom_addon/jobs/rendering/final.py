@@ -1,7 +1,6 @@
 """The job that renders the scene as it is set up, into the user's files."""
 
 import json
-import os
 import re
 import shutil
 from contextlib import suppress
@@ -12,6 +11,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.written_files import check_untouched, stamp_of
 from .staging import play_to
 
 # The file endings of each format. A new file gets the first.
@@ -66,15 +66,20 @@ def partial_path(target: Path, folder: Path) -> Path:
 
 
 def render_frames(
-    folder: Path, frames: list[int], targets: list[str], replaced: list[str], file_format: str, devices: Json | None
+    folder: Path,
+    frames: list[int],
+    targets: list[str],
+    replaced: dict[str, str],
+    file_format: str,
+    devices: Json | None,
 ) -> Json:
-    """Renders the frames into `targets`. Only those in `replaced` may be overwritten."""
+    """Renders the frames into `targets`. Only those in `replaced` may be overwritten, if they still have that stamp."""
     scene: Any = bpy.context.scene
     remove_other_outputs(scene)
     set_format(scene.render, file_format)
     if devices:
         _use_devices(devices)
-    writer = _OutputWriter(folder, set(replaced))
+    writer = _OutputWriter(folder, replaced)
     bpy.app.handlers.render_stats.append(writer.on_samples)
     if file_format in CONTAINERS:
         bpy.app.handlers.render_post.append(writer.on_frame)
@@ -90,7 +95,7 @@ def render_frames(
             writer.on_frame()
     writer.finish()
     (folder / "copy.blend").unlink()
-    return {"skipped_scripts": bpy.app.autoexec_fail}
+    return {"skipped_scripts": bpy.app.autoexec_fail, "stamps": writer.stamps}
 
 
 def file_output_nodes() -> list[Any]:
@@ -133,9 +138,10 @@ class _OutputWriter:
     New files appear as they are finished. Existing files are replaced only after the last frame.
     """
 
-    def __init__(self, folder: Path, replaced: set[str]) -> None:
+    def __init__(self, folder: Path, replaced: dict[str, str]) -> None:
         self._folder, self._replaced = folder, replaced
         self._replacements: list[tuple[Path, Path]] = []
+        self.stamps: dict[str, str | None] = {}
         self._frames, self._frame_fraction = 0, 0.0
 
     def on_samples(self, statistics: Any, *_: Any) -> None:
@@ -155,8 +161,6 @@ class _OutputWriter:
     def add(self, source: Path, target: Path) -> None:
         if str(target) in self._replaced:
             self._replacements.append((source, target))
-        elif os.path.lexists(target):
-            raise AxiomError(f"{target} appeared while rendering, and was not overwritten. Render to another path.")
         else:
             self._publish(source, target)
 
@@ -165,9 +169,11 @@ class _OutputWriter:
             self._publish(source, target)
 
     def _publish(self, source: Path, target: Path) -> None:
+        check_untouched(target, self._replaced.get(str(target)))
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(source, partial := partial_path(target, self._folder))
             partial.replace(target)
+            self.stamps[str(target)] = stamp_of(target)
         except OSError as error:
             raise AxiomError(f"Cannot write {target}: {error.strerror}.") from None

@@ -4,22 +4,22 @@ import filecmp
 import shutil
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-
-import bpy
+from typing import Annotated
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.call import current_call
 from ...execution.modes import flush_edit_mode
 from ...execution.registry import free, tool
-from ...inspection.description import some_names
-from ...inspection.meshes import WITH_SURFACE
+from ...execution.written_files import WrittenFiles, check_untouched, stamp_of
+from ...inspection.description import MAX_NAMES, some_names
+from ...inspection.solid import WITH_SURFACE
 from ...inspection.space import metres_per_unit
 from ...jobs.files.exporting import RESULT_FOLDER, export_objects
 from ...jobs.files.formats import METRES_IN, Unit, format_of
 from ...jobs.job import Job
-from ..common.arguments import find_object, with_descendants
 from ..common.paths import file_to_write
+from .export_choice import choose_objects
 
 _SECONDS = 3_600
 _COMPANIONS = {".obj": ".mtl", ".gltf": ".bin"}
@@ -33,7 +33,8 @@ def export_file(
     animation: bool = True,
 ) -> Job:
     """Save models in another program's format, with modifiers applied and at their real size: GLB or glTF for the web
-    and Godot, FBX for Unity and Unreal, STL for a 3D printer's slicer, OBJ, PLY or USD. The scene does not change."""
+    and Godot, FBX for Unity and Unreal, STL for a 3D printer's slicer, OBJ, PLY or USD. The scene does not change.
+    The reply says what the file holds and what was left out."""
     entry = format_of(path)
     if not entry.exporter:
         raise AxiomError("save_file writes .blend files.")
@@ -41,35 +42,51 @@ def export_file(
         raise AxiomError(f"{entry.name} files state their own unit, so leave unit out.")
     unit = unit or entry.usual_unit or "M"
     flush_edit_mode()
-    items = _objects_to_export(object_names)
+    choice = choose_objects(object_names, entry)
+    items = choice.items
     if not any(item.type in WITH_SURFACE or item.is_instancer for item in items) and (entry.usual_unit or not items):
         raise AxiomError("There is nothing with a surface to export. Name the objects in object_names.")
     target = file_to_write(path)
-    replaceable = {target}
+    allowed = [target]
     if (suffix := _COMPANIONS.get(target.suffix.lower())) and target.with_suffix(suffix).exists():
-        replaceable.add(file_to_write(str(target.with_suffix(suffix))))
-    described = {"format": entry.name, "unit": unit, "objects": some_names(items), "count": len(items)}
-    names, factor = [item.name for item in items], metres_per_unit() / METRES_IN[unit]
-    task = partial(export_objects, file_name=target.name, names=names, factor=factor, animation=animation)
-    return Job(task, lambda answer, folder: _deliver(answer, folder, target, replaceable) | described, _SECONDS)
+        allowed.append(file_to_write(str(target.with_suffix(suffix))))
+    stamps, written = {path: stamp_of(path) for path in allowed}, current_call().request.written
+    names, notes = [item.name for item in items], []
+    if choice.colliders:
+        notes.append(
+            f"Hidden colliders that game engines know by name are included: {', '.join(some_names(choice.colliders))}."
+        )
+
+    def finish(answer: Json, folder: Path) -> Json:
+        others = _deliver(folder, target, stamps, written)
+        missing = set(answer["missing"])
+        kept = [name for number, name in enumerate(names) if number not in missing]
+        shown = kept if len(kept) <= MAX_NAMES else [*kept[:MAX_NAMES], f"... and {len(kept) - MAX_NAMES} more"]
+        result: Json = {"path": str(target), "bytes": target.stat().st_size, "format": entry.name, "unit": unit}
+        result |= {"objects": shown, "count": len(kept), "holds": answer.get("holds"), "left_out": answer["left_out"]}
+        if others:
+            result["other_files"] = others[:MAX_NAMES]
+        if "unread" in answer:
+            notes.append(f"The file could not be read back, so it may be damaged or lack more: {answer['unread']}")
+        return result | ({"note": " ".join(said)} if (said := [*notes, *answer["notes"]]) else {})
+
+    task = partial(
+        export_objects,
+        file_name=target.name,
+        keys=[(item.name, item.library and item.library.name) for item in items],
+        skipped=choice.skipped,
+        unit=unit,
+        factor=metres_per_unit() / METRES_IN[unit],
+        animation=animation,
+    )
+    return Job(task, finish, _SECONDS)
 
 
-def _objects_to_export(names: list[str] | None) -> list[Any]:
-    layer: Any = bpy.context.view_layer
-    if names:
-        named = list(map(find_object, names))
-        # Hidden children, such as a Boolean's cutter, are left out.
-        items = [item for item in with_descendants(named) if item in named or not item.hide_render]
-    else:
-        layer.update()
-        visible = bpy.context.visible_objects or ()
-        items = [item for item in visible if not item.hide_render and item.type not in ("CAMERA", "LIGHT")]
-    rigs = [entry.object for item in items for entry in item.modifiers if entry.type == "ARMATURE" and entry.object]
-    return list(dict.fromkeys([*items, *rigs]))
+def _deliver(folder: Path, target: Path, allowed: dict[Path, str | None], written: WrittenFiles) -> list[str]:
+    """Moves the exported files from the job's folder to beside `target`. Returns the names of its companions.
 
-
-def _deliver(answer: Json, folder: Path, target: Path, replaceable: set[Path]) -> Json:
-    """Moves the exported files from the job's folder to beside `target`, and describes them."""
+    `allowed` has the files that may be replaced, each with the stamp that it had when that was allowed.
+    """
     made = folder / RESULT_FOLDER
     files = {target.parent / path.relative_to(made): path for path in made.rglob("*") if path.is_file()}
     # Some exporters write the ending in lower case.
@@ -79,20 +96,17 @@ def _deliver(answer: Json, folder: Path, target: Path, replaceable: set[Path]) -
     }
     if target not in files:
         raise AxiomError("Blender's exporter wrote no file.")
-    for destination, path in files.items():
-        if (
-            destination.exists()
-            and destination not in replaceable
-            and not filecmp.cmp(destination, path, shallow=False)
-        ):
-            raise AxiomError(f"That would replace {destination} with a different file. Export to another folder.")
+    others = [destination.name for destination in files if destination != target]
+    for destination, path in list(files.items()):
+        if destination in allowed:
+            check_untouched(destination, allowed[destination])
+        elif destination.exists() and destination not in written:
+            if not filecmp.cmp(destination, path, shallow=False):
+                raise AxiomError(f"That would replace {destination} with a different file. Export to another folder.")
+            del files[destination]  # It may be the artist's own texture, which must not become the request's.
     for destination, path in files.items():
         destination.parent.mkdir(exist_ok=True)
         # Moved to a temporary name first, so that a full disk cannot leave half a file in place of a whole one.
         Path(shutil.move(path, destination.with_name(f".{folder.name}"))).replace(destination)
-    result: Json = {"path": str(target), "bytes": target.stat().st_size}
-    if others := [destination.name for destination in files if destination != target]:
-        result["other_files"] = others[:20]
-    if answer["notes"]:
-        result["note"] = " ".join(answer["notes"])
-    return result
+        written.add(destination)
+    return others

@@ -21,8 +21,11 @@ from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.meshes import face_count
 from ...inspection.space import evaluate, extent, metres_per_unit
+from ...jobs.files.clips import find_clips, frame_range, frames_per_second
+from ...jobs.files.contents import listed, listed_clips, shape_keys_of
 from ...jobs.files.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
 from ...jobs.files.importing import RESULT_FILE, import_to_blend
+from ...jobs.files.textures import materials_of
 from ...jobs.job import Job
 from ..common.arguments import Vector3
 from ..common.editing import bounds, in_units, usable_collection
@@ -111,12 +114,24 @@ def import_model(
             evaluate()
             measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
             # Materials too, since they outlast an object that is joined to another.
-            materials = {slot.material for item in items for slot in item.material_slots if slot.material}
-            credit = {"credit": give_credit([*items, *materials], asset)} if asset else {}
-            return {"objects": some_names(items), "count": len(items), **measured, **credit}
+            credit = {"credit": give_credit([*items, *materials_of(items)], asset)} if asset else {}
+            return {"objects": some_names(items), "count": len(items), **measured, **_extras(items), **credit}
 
         result: Json = yield from changing(add_imported_objects)
         return result
+
+
+def _extras(items: list[Any]) -> Json:
+    """The materials, rigs, shape keys and clips that came with the objects, for each kind of which there are any."""
+    keys = [name for item in items if (block := shape_keys_of(item)) for name in block.key_blocks.keys()[1:]]
+    ranges = {name: frame_range(uses) for name, uses in find_clips(items).items()}
+    found = {
+        "materials": listed([material.name for material in materials_of(items)]),
+        "rigs": listed([item.name for item in items if item.type == "ARMATURE"]),
+        "shape_keys": listed(keys),
+        "clips": listed_clips({name: (end - start) / frames_per_second() for name, (start, end) in ranges.items()}),
+    }
+    return {kind: listing for kind, listing in found.items() if listing["count"]}
 
 
 def _append(answer: Json, folder: Path) -> list[Any]:

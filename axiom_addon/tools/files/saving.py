@@ -17,7 +17,7 @@ from ...execution.call import Call, current_call
 from ...execution.recovery import RecoveryCopy
 from ...execution.registry import free, note, tool
 from ...inspection.blend_copy import WorkingCopy, save_copy
-from ...inspection.context import user_activity
+from ...inspection.context import borrowed, user_activity
 from ...inspection.description import some_names
 from ..common.paths import PathArgument, file_to_read, file_to_write
 
@@ -37,10 +37,16 @@ def save_file(path: PathArgument) -> Json:
     if not path.lower().endswith(".blend"):
         raise AxiomError(f"save_file writes .blend files, and {path!r} does not end in .blend.")
     target = file_to_write(path)
+    written = current_call().request.written
+    preferences: Any = bpy.context.preferences
+    # A backup of the request's own file would push out the .blend1 of the file that was there before.
+    backups = 0 if target in written else preferences.filepaths.save_version
     try:
-        save_copy(target)
+        with borrowed(preferences.filepaths, save_version=backups):
+            save_copy(target)
     except RuntimeError as error:
         raise AxiomError(f"Could not save {target}: {error}") from None
+    written.add(target)
     return {"path": str(target), "bytes": target.stat().st_size}
 
 

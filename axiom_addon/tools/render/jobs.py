@@ -19,6 +19,7 @@ from ...execution.modes import flush_edit_mode
 from ...execution.pending import Pending, Progress
 from ...execution.registry import note, tool
 from ...execution.schema import Between
+from ...execution.written_files import stamp_of
 from ...jobs.job import Job
 from ...jobs.rendering.final import CONTAINERS, PROGRESS_FILE, file_output_nodes, partial_path, render_frames
 from ..animation.timeline import SceneFrame
@@ -39,7 +40,8 @@ class _Render(Job):
     def __init__(self, name: str, frames: list[int], targets: list[Path], file_format: str, settings: Json) -> None:
         self.name, self.targets, self.state = name, targets, "running"
         self._frame_count, self._settings, self._frames_done = len(frames), settings, 0.0
-        self._replaced = {str(target) for target in targets if target.exists()}
+        self._replaced = {str(target): stamp for target in targets if (stamp := stamp_of(target))}
+        self._written = current_call().request.written
         self._outcome: Json = {}
         # Notes for the status. `note` cannot carry them: it reaches only a result that a tool returns at once.
         self.remarks: list[str] = []
@@ -48,7 +50,7 @@ class _Render(Job):
             render_frames,
             frames=frames,
             targets=list(map(str, targets)),
-            replaced=list(self._replaced),
+            replaced=self._replaced,
             file_format=file_format,
             devices=devices,
         )
@@ -61,7 +63,9 @@ class _Render(Job):
         """
         if self.state == "running" and self.is_done():
             try:
-                if super().result()["skipped_scripts"]:
+                answer = super().result()
+                self._written.stamps |= {Path(path): stamp for path, stamp in answer["stamps"].items()}
+                if answer["skipped_scripts"]:
                     self.remarks.append("The file's own Python scripts and drivers did not run in the render.")
                 self.state, self._frames_done = "finished", self._frame_count
             except AxiomError as error:
@@ -105,7 +109,7 @@ class _Render(Job):
             self._read_progress()
         is_finished = self.state == "finished"
         paths = list(map(str, self.targets))
-        delivered = paths if is_finished else set(paths[: int(self._frames_done)]) - self._replaced
+        delivered = paths if is_finished else set(paths[: int(self._frames_done)]) - set(self._replaced)
         return {
             "job_id": self.name,
             "status": self.state,

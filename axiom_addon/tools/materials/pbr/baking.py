@@ -12,10 +12,12 @@ from .....core.errors import AxiomError
 from .....core.home import scratch_name
 from .....core.report import Json
 from .....safety.workload import Estimate, estimate_of
+from ....execution.call import current_call
 from ....execution.modes import flush_edit_mode
 from ....execution.registry import tool
 from ....execution.schema import Between
-from ....inspection.meshes import WITH_SURFACE, face_count
+from ....execution.written_files import check_untouched, stamp_of
+from ....inspection.solid import WITH_SURFACE, face_count
 from ....inspection.space import metres_per_unit
 from ....jobs.job import Job
 from ....jobs.rendering.baking import FORMATS, RESULT_FILE, bake_map
@@ -66,15 +68,16 @@ def bake_texture(
     given = output_path or f"//textures/{bpy.path.clean_name(item.name)}_{bake_type.lower()}{tag}.png"
     if (suffix := Path(given).suffix.lower()) not in FORMATS:
         raise AxiomError(f"output_path must end in one of {', '.join(FORMATS)}.")
-    if not overwrite and os.path.lexists(existing := resolve_output_path(given)):
+    written = current_call().request.written
+    if not overwrite and os.path.lexists(existing := resolve_output_path(given)) and existing not in written:
         raise AxiomError(f"{existing} exists. Give another output_path, or overwrite if the artist wants that.")
     path = file_to_write(given, means_to_overwrite=overwrite)
-    may_replace = path.exists()
+    stamp = stamp_of(path)
 
     def deliver(measured: Json, folder: Path) -> Json:
-        if not may_replace and os.path.lexists(path):
-            raise AxiomError(f"{path} appeared while baking, and was not overwritten. Bake to another path.")
+        check_untouched(path, stamp)
         Path(shutil.move(folder / RESULT_FILE, scratch_name(path))).replace(path)
+        written.add(path)
         _reload(path)
         protrusion = measured.pop("protrusion") * unit
         result = {"path": str(path), "bake_type": bake_type, "pixels": [resolution] * 2, **measured}

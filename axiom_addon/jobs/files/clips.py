@@ -1,0 +1,228 @@
+"""Finding the clips that objects have, and arranging them so that an exporter writes every one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...inspection.animation import action_curves
+from .contents import shape_keys_of
+
+_DEFAULT_TRACK_NAMES = ("NlaTrack", "[Action Stash]")
+_BONE = re.compile(r'pose\.bones\["(.+?)"\]\.')
+# A custom property counts, since it may drive a transform.
+_MOTION = re.compile(
+    r'(pose\.bones\[".*"\]\.?|delta_)?(location|rotation_\w+|scale|\[".*"\])|key_blocks\[".*"\]\.value'
+)
+_TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+_STRIP_SETTINGS = (
+    *("action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui"),
+    *("blend_type", "extrapolation", "blend_in", "blend_out", "use_reverse", "mute"),
+)
+
+
+@dataclass(frozen=True)
+class Use:
+    """An action on an object, or on a mesh's shape keys."""
+
+    owner: Any
+    action: Any
+    slot: Any
+    # Whether it shows when the scene's timeline plays.
+    plays: bool = False
+    # The NLA track's name, if the artist named it and this is its only strip.
+    track: str | None = None
+
+    @property
+    def paths(self) -> set[str]:
+        return {curve.data_path for curve in action_curves(self.action, self.slot)}
+
+    @property
+    def moves(self) -> bool:
+        return any(map(_MOTION.fullmatch, self.paths))
+
+    @property
+    def changes_settings(self) -> bool:
+        return not all(map(_MOTION.fullmatch, self.paths))
+
+
+Clips = dict[str, list[Use]]
+
+
+def frames_per_second() -> float:
+    scene: Any = bpy.context.scene
+    return float(scene.render.fps / scene.render.fps_base)
+
+
+def frame_range(uses: list[Use]) -> tuple[float, float]:
+    return min(use.action.frame_range[0] for use in uses), max(use.action.frame_range[1] for use in uses)
+
+
+def owners_in(items: Iterable[Any]) -> list[Any]:
+    """The objects and their shape keys."""
+    return list(dict.fromkeys(owner for item in items for owner in (item, shape_keys_of(item)) if owner))
+
+
+def uses_of(owner: Any) -> list[Use]:
+    if not (animation := owner.animation_data):
+        return []
+    uses = []
+    for track in animation.nla_tracks:
+        is_named = len(track.strips) == 1 and not track.name.startswith(_DEFAULT_TRACK_NAMES)
+        strips = list(track.strips)
+        for strip in strips:  # The list grows by the contents of meta strips.
+            strips += strip.strips
+            if strip.action:
+                plays = animation.use_nla and not (track.mute or strip.mute)
+                uses.append(Use(owner, strip.action, _slot_of(strip), plays, track.name if is_named else None))
+    if animation.action:
+        uses.append(Use(owner, animation.action, _slot_of(animation), plays=True))
+    return uses
+
+
+def find_clips(items: list[Any]) -> Clips:
+    """The objects' actions, whether active, in the NLA or stashed, by the name of the clip that each belongs to."""
+    uses: dict[tuple[Any, Any], Use] = {}
+    for use in (use for owner in owners_in(items) for use in uses_of(owner) if use.moves):
+        uses.setdefault((use.owner, use.action), use)
+    owners_with_track = defaultdict(set)
+    for use in uses.values():
+        owners_with_track[use.track].add(use.owner)
+    clips: Clips = {}
+    for use in uses.values():
+        # Tracks of one name make one clip of several objects' actions. Blender's glTF importer leaves clips so.
+        by_track = use.track and (len(owners_with_track[use.track]) > 1 or use.action.name.startswith(f"{use.track}_"))
+        clips.setdefault(use.track if by_track else use.action.name, []).append(use)
+    return clips
+
+
+def stash_spare_actions(items: list[Any]) -> list[Any]:
+    """Stashes each action that only a fake user keeps on the objects that it was made for. Returns the others."""
+    owners, strays = owners_in(items), []
+    animated = [item for item in bpy.data.objects if item.animation_data]
+    for action in [action for action in bpy.data.actions if action.use_fake_user and action.users == 1]:
+        slots = () if action.asset_data else getattr(action, "slots", None) or [None]
+        uses = [Use(owner, action, slot) for slot in slots for owner in _fitting(action, slot, owners, animated)]
+        for use in uses:
+            _add_track(use, action.name)
+        if not uses:
+            strays.append(action)
+    return strays
+
+
+def _fitting(action: Any, slot: Any, owners: list[Any], animated: list[Any]) -> list[Any]:
+    paths = {curve.data_path for curve in action_curves(action, slot)}
+    if bones := {found[1] for path in paths if (found := _BONE.match(path))}:
+        rigs = [owner for owner in owners if getattr(owner, "type", "") == "ARMATURE"]
+        fitting = [rig for rig in rigs if 2 * len(bones.intersection(rig.data.bones.keys())) > len(bones)]
+    elif any(path.startswith("key_blocks") for path in paths):
+        keys = [owner for owner in owners if owner.id_type == "KEY"]
+        fitting = [key for key in keys if paths <= {block.path_from_id("value") for block in key.key_blocks}]
+    elif paths and (slot.target_id_type if slot else action.id_root) == "OBJECT":
+        # Any object could play it, so it takes a sign: the slot's name, or that no other object has animation.
+        named = bpy.data.objects.get(slot.name_display if slot else action.name.partition("|")[0])
+        fitting = [item for item in ([named] if named else animated[: len(animated) == 1]) if item in owners]
+    else:
+        return []
+    made_for = slot.name_display if slot else action.name.partition("|")[0]
+    return [owner for owner in fitting if owner.name == made_for] or fitting
+
+
+def copy_animation(source: Any, target: Any) -> None:
+    if not (animation := source.animation_data):
+        return
+    copy = target.animation_data_create()
+    for driver in animation.drivers:
+        copy.drivers.from_existing(src_driver=driver)
+    for track in animation.nla_tracks:
+        new = copy.nla_tracks.new()
+        new.name, new.mute = track.name, track.mute
+        for strip in (strip for strip in track.strips if strip.action):
+            # Made past the others and then moved, since it has its action's full length at first.
+            made = new.strips.new(strip.name, int(track.strips[-1].frame_end) + 1, strip.action)
+            _assign(made, strip.action, _slot_of(strip))
+            for name in _STRIP_SETTINGS:
+                setattr(made, name, getattr(strip, name))
+    _assign(copy, animation.action, _slot_of(animation))
+
+
+def put_on_tracks(clips: Clips, items: list[Any]) -> None:
+    """Leaves each action on a track that has its clip's name, which is how the glTF exporter finds clips."""
+    _remove_actions(items)
+    for name, uses in clips.items():
+        for use in uses:
+            _add_track(use, name)
+
+
+@contextmanager
+def played_as_takes(clips: Clips, items: list[Any]) -> Iterator[None]:
+    """Makes the FBX exporter write a take for each clip.
+
+    It samples the scene once for each NLA strip of an object, with the others muted. So it gets an empty strip for each
+    clip, and a handler plays the clip's actions meanwhile, on however many objects and shape keys they are.
+    """
+    _remove_actions(items)
+    animation, cues = items[0].animation_data_create(), {}
+    animation.use_nla = False
+    for name, uses in clips.items():
+        start, end = frame_range(uses)
+        cues[name] = animation.nla_tracks.new().strips.new(name, int(start), bpy.data.actions.new(name))
+        cues[name].name, cues[name].frame_end = name, end
+    owners = {use.owner for uses in clips.values() for use in uses}
+    at_rest = [value for owner in owners for value in _keyable_values(owner)]
+    playing = None
+
+    def follow_cues(*_: Any) -> None:
+        nonlocal playing
+        if playing and not cues[playing].mute:
+            return
+        cues.pop(playing, None)  # The exporter unmutes every strip when it is done.
+        for owner in owners:
+            owner.animation_data.action = None
+        for holder, name, value in at_rest:
+            setattr(holder, name, value)
+        playing = next((name for name, cue in cues.items() if not cue.mute), None)
+        for use in clips.get(playing, ()):
+            _assign(use.owner.animation_data, use.action, use.slot)
+
+    bpy.app.handlers.frame_change_pre.append(follow_cues)
+    try:
+        yield
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(follow_cues)
+
+
+def _keyable_values(owner: Any) -> list[tuple[Any, str, Any]]:
+    if owner.id_type == "KEY":
+        return [(block, "value", block.value) for block in owner.key_blocks]
+    holders = (owner, *(owner.pose.bones if owner.pose else ()))
+    return [(holder, name, tuple(getattr(holder, name))) for holder in holders for name in _TRANSFORM]
+
+
+def _remove_actions(items: list[Any]) -> None:
+    for animation in (owner.animation_data for owner in owners_in(items) if owner.animation_data):
+        animation.use_tweak_mode = False
+        animation.action, animation.action_influence, animation.action_blend_type = None, 1, "REPLACE"
+        for track in list(animation.nla_tracks):
+            animation.nla_tracks.remove(track)
+
+
+def _add_track(use: Use, name: str) -> None:
+    track = use.owner.animation_data_create().nla_tracks.new()
+    track.name, track.mute = name, True
+    _assign(track.strips.new(name, int(use.action.frame_range[0]), use.action), use.action, use.slot)
+
+
+def _slot_of(player: Any) -> Any:
+    """The slot of an owner's animation data or of a strip. Actions have slots from Blender 4.4."""
+    return getattr(player, "action_slot", None)
+
+
+def _assign(player: Any, action: Any, slot: Any) -> None:
+    player.action = action
+    if slot:
+        player.action_slot = slot

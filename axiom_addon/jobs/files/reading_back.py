@@ -1,0 +1,88 @@
+"""Reading what an exported file holds. This replaces the job's scene."""
+
+import importlib
+import re
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.report import Json
+from .clips import frames_per_second
+from .contents import Contents, Part, shape_keys_of, survey
+from .formats import Format, operator
+from .gltf_contents import read_gltf
+
+_IMPORT_OPTIONS: dict[str, Json] = {
+    "FBX": {"use_anim": False, "use_image_search": False},
+    "OBJ": {"validate_meshes": False},
+    "USD": {"import_textures_mode": "IMPORT_PACK"},
+}
+_STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
+_STL_HEADER_BYTES = 84
+_FBX_TICKS_PER_SECOND = 46_186_158_000
+USD_CLIP = "Timeline"
+
+
+def read_back(entry: Format, path: Path) -> Contents:
+    if entry.name == "glTF":
+        return read_gltf(path)
+    if entry.name == "STL":
+        return _read_stl(path)
+    scene: Any = bpy.context.scene
+    frame, rate = scene.frame_current, (scene.render.fps, scene.render.fps_base)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene = bpy.context.scene
+    scene.frame_current, (scene.render.fps, scene.render.fps_base) = frame, rate
+    if "FINISHED" not in operator(entry.importer)(filepath=str(path), **_IMPORT_OPTIONS.get(entry.name, {})):
+        raise RuntimeError(f"Blender's {entry.name} importer gave up.")
+    scene.frame_set(frame)
+    contents = survey(items := list(scene.objects))
+    images = (bpy.data.images[name] for name in contents.textures)
+    contents.textures = list(dict.fromkeys(Path(image.filepath.rstrip("]").replace("[", "/")).name for image in images))
+    if entry.name == "FBX":
+        _add_fbx_clips(contents, path)
+    elif entry.name == "USD":
+        _restore_usd_objects(contents, items)
+    return contents
+
+
+def _read_stl(path: Path) -> Contents:
+    """Blender's importer would drop the triangles that repeat or have no area."""
+    points = np.fromfile(path, _STL_TRIANGLE, offset=_STL_HEADER_BYTES)["corners"].reshape(-1, 3)
+    contents = Contents([Part(path.stem, "MESH", None, len(points), len(points) // 3)])
+    contents.enclose(points, np.identity(4))
+    return contents
+
+
+def _add_fbx_clips(contents: Contents, path: Path) -> None:
+    """Blender's importer would make an action for each object in each take, under another name."""
+    root, _ = importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
+    for take in (take for section in root.elems if section.id == b"Takes" for take in section.elems):
+        if take.id == b"Take":
+            start, end = next(entry.props for entry in take.elems if entry.id == b"LocalTime")
+            contents.clips[take.props[0].decode()] = (end - start) / _FBX_TICKS_PER_SECOND
+    for part in contents.parts:  # A take samples every object.
+        part.is_animated = bool(contents.clips)
+
+
+def _restore_usd_objects(contents: Contents, items: list[Any]) -> None:
+    """USD keeps an object as a transform with its data below. The importer makes two objects of some of these."""
+    scene: Any = bpy.context.scene
+    parts: dict[str, Part] = {}
+    for item, part in zip(items, contents.parts, strict=True):
+        owners = filter(None, (item, shape_keys_of(item)))
+        is_cached = any("CACHE" in entry.type for entry in (*item.constraints, *item.modifiers))
+        part.is_animated = is_cached or any(owner.animation_data and owner.animation_data.action for owner in owners)
+        if not item.parent and item.type == "EMPTY" and item.name == "root":
+            continue
+        # USD's names have no dots, so such an ending is from the importer.
+        part.name, part.parent = (re.sub(r"\.\d+$", "", name or "") for name in (part.name, part.parent))
+        if part.name in parts:
+            parts[part.name].absorb(part)
+        elif part.name != "_materials":
+            parts[part.name] = part
+    contents.parts = list(parts.values())
+    if any(part.is_animated for part in contents.parts):
+        contents.clips[USD_CLIP] = (scene.frame_end - scene.frame_start) / frames_per_second()

@@ -1,0 +1,98 @@
+"""Getting materials and their images ready for an exporter."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...inspection.shading import active_output, color_sockets, uses_nodes
+
+_STORED_COLORS = ("TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE", "RGB", "GROUP")
+_SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8": ".jpg"}
+
+
+def materials_of(items: Iterable[Any]) -> list[Any]:
+    found = {slot.material for item in items for slot in item.material_slots if slot.material}
+    return sorted(found, key=lambda material: material.name)
+
+
+def nodes_of(material: Any) -> list[Any]:
+    """The nodes that reach the material's output, with those inside groups."""
+    output = active_output(material) if uses_nodes(material) else None
+    return _upstream(output) if output else []
+
+
+def _upstream(last: Any) -> list[Any]:
+    nodes = [last]
+    for node in nodes:  # The list grows as the search goes on.
+        links = [link for entry in node.inputs if entry.is_linked for link in entry.links if not link.is_muted]
+        inner = node.node_tree.nodes if node.type == "GROUP" and node.node_tree else ()
+        outputs = {other for other in inner if other.type == "GROUP_OUTPUT"}
+        nodes += ({link.from_node for link in links} | outputs).difference(nodes)
+    return nodes
+
+
+def images_of(material: Any) -> set[Any]:
+    return {node.image for node in nodes_of(material) if node.type == "TEX_IMAGE" and node.image and not node.mute}
+
+
+def is_procedural(material: Any) -> bool:
+    return any(
+        node.type.startswith("TEX_") and node.type not in ("TEX_IMAGE", "TEX_COORD") for node in nodes_of(material)
+    )
+
+
+def file_of(image: Any) -> Path:
+    return Path(bpy.path.abspath(image.filepath, library=image.library).replace("<UDIM>", "1001"))
+
+
+def is_available(image: Any) -> bool:
+    return bool(image.packed_file or image.source == "GENERATED" or file_of(image).is_file())
+
+
+def flatten_procedural_colors(materials: Iterable[Any]) -> list[str]:
+    """Replaces procedural colours with plain ones, which exporters would write as white. Returns the materials."""
+    flattened = set()
+    for material in materials:
+        for socket in color_sockets(material):
+            if socket.is_linked and not any(n.type in _STORED_COLORS for n in _upstream(socket.links[0].from_node)):
+                material.node_tree.links.remove(socket.links[0])
+                socket.default_value = material.diffuse_color
+                flattened.add(material.name)
+    return sorted(flattened)
+
+
+def give_images_files(images: Iterable[Any], job_folder: Path) -> None:
+    """Gives each image a file with a name of its own. Exporters copy files by name, and skip images that have none."""
+    (folder := job_folder / "images").mkdir()
+    taken: set[str] = set()
+    for image in sorted(images, key=lambda image: image.name):
+        if image.source not in ("FILE", "GENERATED") or not is_available(image):
+            continue
+        source, packed = file_of(image), image.packed_file and image.packed_file.data
+        is_on_disk = image.source == "FILE" and not packed
+        is_unsaved_paint = is_on_disk and source.parent == job_folder
+        if is_on_disk and not is_unsaved_paint and source.stem.casefold() not in taken:
+            taken.add(source.stem.casefold())
+            continue
+        stem = bpy.path.clean_name(Path(image.name).stem)
+        while stem.casefold() in taken:
+            stem += "_"
+        taken.add(stem.casefold())
+        with suppress(RuntimeError):  # An image that Blender cannot decode is reported as missing from the file.
+            if is_on_disk:
+                shutil.copyfile(source, path := folder / f"{stem}{source.suffix}")
+            elif packed and (suffix := _SIGNATURES.get(packed[:4]) or _SIGNATURES.get(packed[:2])):
+                (path := folder / f"{stem}{suffix}").write_bytes(packed)
+            else:
+                image.pixels[:1]  # Loads the image, which resets its format.
+                image.file_format = "PNG"
+                image.save(filepath=str(path := folder / f"{stem}.png"))
+            stored: Any = bpy.data.images.load(str(path))
+            stored.colorspace_settings.name, stored.alpha_mode = image.colorspace_settings.name, image.alpha_mode
+            image.user_remap(stored)
+            name, image.name = image.name, "Replaced"
+            stored.name = name

@@ -1,0 +1,97 @@
+"""Choosing the objects that an export takes, and saying why it leaves the others."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ...jobs.files.contents import rigs_of
+from ...jobs.files.formats import Format
+from ..common.arguments import find_object, with_descendants
+
+# The names by which Unreal and Godot know a mesh that is for physics or navigation, and do not draw it.
+_FOR_ENGINES = re.compile(r"^(UCX|UBX|UCP|USP)_|(?i:[-_$](colonly|convcolonly|navmesh|occonly))(\.\d+)?$")
+_REMEDY = "To export one, name it in object_names."
+
+
+@dataclass
+class Choice:
+    items: list[Any] = field(default_factory=list)
+    # The names of the others, by the reason.
+    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Hidden objects that are taken all the same.
+    colliders: list[Any] = field(default_factory=list)
+
+
+def choose_objects(names: list[str] | None, entry: Format) -> Choice:
+    """The named objects with their children, or else all that are visible, and the rigs that these need."""
+    scene: Any = bpy.context.scene
+    layer: Any = bpy.context.view_layer
+    layer.update()
+    named = dict.fromkeys(map(find_object, names or ()))
+    candidates = with_descendants(list(named)) if named else list(scene.objects)
+    rendered = {item for item in _in_rendered_collections(layer.layer_collection) if not item.hide_render}
+    cutters = {cutter for item in scene.objects for cutter in _cutters_of(item)}
+
+    def reason_to_skip(item: Any) -> str | None:
+        is_shown = item in rendered and item.visible_get()
+        if item in named:
+            return None
+        if item in cutters and (not is_shown or item.display_type in ("WIRE", "BOUNDS")):
+            return "They are cutters of Boolean modifiers, whose cuts are in the file."
+        if item.parent and item.parent.instance_type in ("VERTS", "FACES"):
+            return "Only their instances render."
+        if item not in rendered:
+            return f"They do not render. {_REMEDY}"
+        if not named and not is_shown:
+            return f"They are hidden in the viewport. {_REMEDY}"
+        if not named and item.type in ("CAMERA", "LIGHT"):
+            return f"Cameras and lights are exported only on request. {_REMEDY}"
+        return None
+
+    reasons = {item: reason_to_skip(item) for item in candidates}
+    choice = Choice([item for item in candidates if not reasons[item]])
+    taken = set(choice.items)
+    if entry.name in ("glTF", "FBX"):
+        hidden = (item for item in candidates if item not in taken and item not in cutters and item.type == "MESH")
+        # A hidden model's collider stays out with it.
+        choice.colliders = [item for item in hidden if _FOR_ENGINES.search(item.name) and _belongs(item, taken)]
+        choice.items += choice.colliders
+        taken.update(choice.colliders)
+    for item in choice.items:  # The list grows, since what an object needs may need more.
+        parent = item.parent
+        only_places = parent and parent.type in ("EMPTY", "ARMATURE") and not parent.is_instancer and parent in reasons
+        for needed in (*rigs_of(item), *([parent] if only_places or (parent and item.parent_bone) else [])):
+            if needed not in taken:
+                taken.add(needed)
+                choice.items.append(needed)
+    for item, reason in reasons.items():
+        if reason and item not in taken:
+            choice.skipped[reason].append(item.name)
+    return choice
+
+
+def _belongs(collider: Any, taken: set[Any]) -> bool:
+    if collider.parent:
+        return collider.parent in taken
+    # Unreal pairs UCX_Crate_01 with the mesh Crate.
+    model = bpy.data.objects.get(re.sub(r"^U\w\w_|_\d+$", "", collider.name))
+    return model in (None, collider) or model in taken
+
+
+def _in_rendered_collections(layer_collection: Any) -> Iterator[Any]:
+    if not layer_collection.collection.hide_render:
+        yield from () if layer_collection.exclude else layer_collection.collection.objects
+        for child in layer_collection.children:
+            yield from _in_rendered_collections(child)
+
+
+def _cutters_of(item: Any) -> Iterator[Any]:
+    for entry in (entry for entry in item.modifiers if entry.type == "BOOLEAN"):
+        if entry.operand_type == "OBJECT":
+            yield entry.object
+        elif entry.collection:
+            yield from entry.collection.all_objects
