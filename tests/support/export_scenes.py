@@ -13,7 +13,8 @@ def glb_json(path):
 
 def glb_triangles(document):
     meshes = [document["meshes"][node["mesh"]] for node in document["nodes"] if "mesh" in node]
-    return sum(document["accessors"][part["indices"]]["count"] // 3 for mesh in meshes for part in mesh["primitives"])
+    parts = [part for mesh in meshes for part in mesh["primitives"] if "indices" in part]  # Points have none.
+    return sum(document["accessors"][part["indices"]]["count"] // 3 for part in parts)
 
 
 def add(name, data=None, *, into=None, **settings):

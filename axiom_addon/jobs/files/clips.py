@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Matrix
 
 from ...inspection.animation import action_curves
+from ...inspection.digest import read_all
 from .contents import shape_keys_of
 
 _DEFAULT_TRACK_NAMES = ("NlaTrack", "[Action Stash]")
@@ -18,6 +21,7 @@ _BONE = re.compile(r'pose\.bones\["(.+?)"\]\.')
 _MOTION = re.compile(
     r'(pose\.bones\[".*"\]\.?|delta_)?(location|rotation_\w+|scale|\[".*"\])|key_blocks\[".*"\]\.value'
 )
+_USUAL_RATES = (24, 25, 30, 48, 50, 60, 120)
 _TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _STRIP_SETTINGS = (
     *("action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui"),
@@ -40,6 +44,10 @@ class Use:
     @property
     def paths(self) -> set[str]:
         return {curve.data_path for curve in action_curves(self.action, self.slot)}
+
+    @property
+    def bones(self) -> set[str]:
+        return {found[1] for path in self.paths if (found := _BONE.match(path))}
 
     @property
     def moves(self) -> bool:
@@ -88,35 +96,48 @@ def find_clips(items: list[Any]) -> Clips:
     """The objects' actions, whether active, in the NLA or stashed, by the name of the clip that each belongs to."""
     uses: dict[tuple[Any, Any], Use] = {}
     for use in (use for owner in owners_in(items) for use in uses_of(owner) if use.moves):
-        uses.setdefault((use.owner, use.action), use)
+        first = uses.get(key := (use.owner, use.action), use)
+        uses[key] = replace(first, plays=first.plays or use.plays)
     owners_with_track = defaultdict(set)
     for use in uses.values():
         owners_with_track[use.track].add(use.owner)
     clips: Clips = {}
     for use in uses.values():
-        # Tracks of one name make one clip of several objects' actions. Blender's glTF importer leaves clips so.
-        by_track = use.track and (len(owners_with_track[use.track]) > 1 or use.action.name.startswith(f"{use.track}_"))
-        clips.setdefault(use.track if by_track else use.action.name, []).append(use)
+        name, track = use.action.name, use.track
+        # Tracks of one name make one clip of several objects' actions. Importers add the object's name to a clip's.
+        if track and (len(owners_with_track[track]) > 1 or name.startswith(f"{track}_") or name.endswith(f"|{track}")):
+            name = track
+        clips.setdefault(name, []).append(use)
     return clips
 
 
 def stash_spare_actions(items: list[Any]) -> list[Any]:
     """Stashes each action that only a fake user keeps on the objects that it was made for. Returns the others."""
-    owners, strays = owners_in(items), []
-    animated = [item for item in bpy.data.objects if item.animation_data]
-    for action in [action for action in bpy.data.actions if action.use_fake_user and action.users == 1]:
-        slots = () if action.asset_data else getattr(action, "slots", None) or [None]
-        uses = [Use(owner, action, slot) for slot in slots for owner in _fitting(action, slot, owners, animated)]
-        for use in uses:
-            _add_track(use, action.name)
-        if not uses:
-            strays.append(action)
+    uses, strays = _spare_uses(items)
+    for use in uses:
+        _add_track(use, use.action.name)
     return strays
 
 
+def _spare_uses(items: list[Any]) -> tuple[list[Use], list[Any]]:
+    owners, animated = owners_in(items), [item for item in bpy.data.objects if item.animation_data]
+    spare = [action for action in bpy.data.actions if action.use_fake_user and action.users == 1]
+    uses = [
+        Use(owner, action, slot)
+        for action in spare
+        if not action.asset_data  # A pose of the library is no clip.
+        for slot in getattr(action, "slots", None) or [None]
+        for owner in _fitting(action, slot, owners, animated)
+    ]
+    placed = {use.action for use in uses}
+    return uses, [action for action in spare if action not in placed]
+
+
 def _fitting(action: Any, slot: Any, owners: list[Any], animated: list[Any]) -> list[Any]:
-    paths = {curve.data_path for curve in action_curves(action, slot)}
-    if bones := {found[1] for path in paths if (found := _BONE.match(path))}:
+    paths, bones = (use := Use(None, action, slot)).paths, use.bones
+    # Blender's FBX importer puts the object's name before the take's.
+    made_for = slot.name_display if slot else action.name.partition("|")[0]
+    if bones:
         rigs = [owner for owner in owners if getattr(owner, "type", "") == "ARMATURE"]
         fitting = [rig for rig in rigs if 2 * len(bones.intersection(rig.data.bones.keys())) > len(bones)]
     elif any(path.startswith("key_blocks") for path in paths):
@@ -124,11 +145,10 @@ def _fitting(action: Any, slot: Any, owners: list[Any], animated: list[Any]) -> 
         fitting = [key for key in keys if paths <= {block.path_from_id("value") for block in key.key_blocks}]
     elif paths and (slot.target_id_type if slot else action.id_root) == "OBJECT":
         # Any object could play it, so it takes a sign: the slot's name, or that no other object has animation.
-        named = bpy.data.objects.get(slot.name_display if slot else action.name.partition("|")[0])
+        named = bpy.data.objects.get(made_for)
         fitting = [item for item in ([named] if named else animated[: len(animated) == 1]) if item in owners]
     else:
         return []
-    made_for = slot.name_display if slot else action.name.partition("|")[0]
     return [owner for owner in fitting if owner.name == made_for] or fitting
 
 
@@ -148,6 +168,45 @@ def copy_animation(source: Any, target: Any) -> None:
             for name in _STRIP_SETTINGS:
                 setattr(made, name, getattr(strip, name))
     _assign(copy, animation.action, _slot_of(animation))
+
+
+def land_keys_on_frames(clips: Clips) -> None:
+    """Changes to the frame rate that the clips were made at, if their keys lie between the scene's frames.
+
+    Exporters sample whole frames, so a clip that was imported at another rate would lose its peaks and its end.
+    """
+    scene: Any = bpy.context.scene
+    actions = {use.action for uses in clips.values() for use in uses}
+    points = [curve.keyframe_points for action in actions for curve in action_curves(action)]
+    frames = np.concatenate([np.zeros(1), *(read_all(keys, "co", "f4", 2)[:, 0] for keys in points)])
+    factors = (1, *(rate / frames_per_second() for rate in _USUAL_RATES if rate > frames_per_second()))
+    factor = next((f for f in factors if np.allclose(frames * f, np.round(frames * f), rtol=0, atol=0.02)), 1)
+    if factor != 1:
+        scene.render.fps, scene.render.fps_base = round(frames_per_second() * factor), 1
+        _retime(actions, factor, decimals=0)
+
+
+def stash_takes(items: list[Any], fps: float) -> None:
+    """Stashes the actions of an imported FBX file on tracks with their takes' names, timed for `fps`.
+
+    The importer assigns only the first take, and times all for the file's own frame rate.
+    """
+    _retime(bpy.data.actions, fps / frames_per_second(), decimals=4)
+    active = [use for owner in owners_in(items) for use in uses_of(owner)]
+    for use in [*active, *_spare_uses(items)[0]]:
+        _add_track(use, use.action.name.partition("|")[2] or use.action.name)
+
+
+def _retime(actions: Iterable[Any], factor: float, *, decimals: int) -> None:
+    for action in actions:
+        for keys in (curve.keyframe_points for curve in action_curves(action)):
+            for name in ("co", "handle_left", "handle_right"):
+                values = read_all(keys, name, "f4", 2) * np.array([factor, 1], "f4")
+                if name == "co":
+                    values[:, 0] = values[:, 0].round(decimals)
+                keys.foreach_set(name, values.ravel())
+        if action.use_frame_range:
+            action.frame_range = [round(frame * factor, decimals) for frame in action.frame_range]
 
 
 def put_on_tracks(clips: Clips, items: list[Any]) -> None:
@@ -173,20 +232,27 @@ def played_as_takes(clips: Clips, items: list[Any]) -> Iterator[None]:
         cues[name] = animation.nla_tracks.new().strips.new(name, int(start), bpy.data.actions.new(name))
         cues[name].name, cues[name].frame_end = name, end
     owners = {use.owner for uses in clips.values() for use in uses}
-    at_rest = [value for owner in owners for value in _keyable_values(owner)]
-    playing = None
+    as_found = [value for owner in owners for value in _keyable_values(owner)]
+    # A bone that one clip moves must not keep its present pose in a clip that leaves it alone.
+    keyed = {(use.owner, name) for uses in clips.values() for use in uses for name in use.bones}
+    bones = [bone for rig, name in keyed if rig.pose and (bone := rig.pose.bones.get(name))]
+    playing: str | None = None
 
     def follow_cues(*_: Any) -> None:
         nonlocal playing
         if playing and not cues[playing].mute:
             return
-        cues.pop(playing, None)  # The exporter unmutes every strip when it is done.
+        cues.pop(playing or "", None)  # The exporter unmutes every strip when it is done.
         for owner in owners:
             owner.animation_data.action = None
-        for holder, name, value in at_rest:
+        for holder, name, value in as_found:
             setattr(holder, name, value)
         playing = next((name for name, cue in cues.items() if not cue.mute), None)
-        for use in clips.get(playing, ()):
+        if playing is None:
+            return
+        for bone in bones:
+            bone.matrix_basis = Matrix()
+        for use in clips[playing]:
             _assign(use.owner.animation_data, use.action, use.slot)
 
     bpy.app.handlers.frame_change_pre.append(follow_cues)

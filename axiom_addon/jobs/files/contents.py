@@ -104,6 +104,18 @@ def rigs_of(item: Any) -> list[Any]:
     return [entry.object for entry in item.modifiers if entry.type == "ARMATURE" and entry.object]
 
 
+def cutters_of(item: Any) -> Iterator[Any]:
+    for entry in (entry for entry in item.modifiers if entry.type == "BOOLEAN"):
+        if entry.operand_type == "OBJECT":
+            yield entry.object
+        elif entry.collection:
+            yield from entry.collection.all_objects
+
+
+def is_outline(item: Any) -> bool:
+    return item.display_type in ("WIRE", "BOUNDS")
+
+
 def shape_keys_of(item: Any) -> Any:
     return getattr(item.data, "shape_keys", None)
 

@@ -21,13 +21,20 @@ from .clips import (
     stash_spare_actions,
     uses_of,
 )
-from .contents import Contents, drawn, rigs_of, shape_keys_of, survey
+from .contents import Contents, cutters_of, drawn, is_outline, rigs_of, shape_keys_of, survey
 from .formats import METRES_IN, Format, Unit, format_of, operator, scale_all
 from .losses import Losses, image_files
 from .motion import deforming, moving_without_keys
 from .plain_objects import instanced_collection, make_plain
 from .reading_back import read_back
-from .textures import flatten_procedural_colors, give_images_files, images_of, materials_of, use_principled_shader
+from .textures import (
+    flatten_procedural_colors,
+    give_images_files,
+    images_of,
+    materials_of,
+    remove_missing_images,
+    use_principled_shader,
+)
 
 RESULT_FOLDER = "exported"
 _SHOWN_NAMES = 4
@@ -93,12 +100,13 @@ class _Export:
         pending = list(self._items)
         for item in pending:  # The list grows, since collections can be nested.
             if (collection := instanced_collection(item)) and collection not in members:
-                shown = [member for member in _rendered_in(collection) if not member.hide_viewport]
+                cutters = {cutter for member in collection.all_objects for cutter in cutters_of(member)}
+                shown = [each for each in _rendered_in(collection) if not (each in cutters and is_outline(each))]
                 members[collection] = list(dict.fromkeys([*shown, *(rig for each in shown for rig in rigs_of(each))]))
                 pending += members[collection]
                 for member in set(collection.all_objects).difference(members[collection]):
                     member.hide_viewport = True
-                    self.losses.add("objects", [member.name], f"They are hidden in the collection {collection.name}.")
+                    self.losses.add("objects", [member.name], f"They are hidden or cutters in {collection.name}.")
         return members
 
     def note_skipped(self, skipped: dict[str, list[str]]) -> None:
@@ -151,7 +159,9 @@ class _Export:
         materials = materials_of(self._items)
         for material in materials:
             use_principled_shader(material)
-        self.losses.add_shading(materials)
+            self.losses.add_shading(material)
+        for material in materials:  # Only now, since materials can share a node group.
+            remove_missing_images(material)
         if flattened := flatten_procedural_colors(materials):
             names = ", ".join(flattened[:_SHOWN_NAMES])
             sentence = f"Only image textures can be exported, so procedural ones became a plain colour: {names}."
@@ -164,12 +174,12 @@ class _Export:
         scene.unit_settings.scale_length = 1
         if entry.name == "USD":
             _name_data_after_objects(items)
-        if abs(factor - 1) > 1e-6:
+        if abs(factor - 1) > 1e-6 and self._keeps_rigs:
             items.append(scale_all(list(scene.objects), factor, target.stem))
         _select(items)
         target.parent.mkdir()
         with self._arranged_clips():
-            if "FINISHED" not in operator(entry.exporter)(filepath=str(target), **self._options(target)):
+            if "FINISHED" not in operator(entry.exporter)(filepath=str(target), **self._options(target, factor)):
                 raise AxiomError(f"Blender's {entry.name} exporter gave up.")
 
     def _arranged_clips(self) -> AbstractContextManager[None]:
@@ -192,8 +202,8 @@ class _Export:
                     self.losses.add("keyframes", [name], "They lie outside the scene's frame range. Widen it.")
         return nullcontext()
 
-    def _options(self, target: Path) -> Json:
-        options: Json = {"export_selected_objects": True}
+    def _options(self, target: Path, factor: float) -> Json:
+        options: Json = {"export_selected_objects": True, "global_scale": factor}
         match self._format.name:
             case "glTF":
                 options = dict.fromkeys(("use_selection", "use_active_scene", "export_current_frame"), True)
@@ -228,7 +238,7 @@ class _Export:
 
 def _rendered_in(collection: Any) -> list[Any]:
     inner = (child for child in collection.children if not (child.hide_render or child.hide_viewport))
-    own = [item for item in collection.objects if not item.hide_render]
+    own = [item for item in collection.objects if not (item.hide_render or item.hide_viewport)]
     return [*own, *(item for child in inner for item in _rendered_in(child))]
 
 

@@ -13,7 +13,7 @@ from ....core.report import Json
 from ....safety.workload import Estimate
 from ...inspection.digest import read_all
 from ...inspection.solid import face_count
-from .clips import stash_spare_actions
+from .clips import stash_takes
 from .formats import Format, format_of, operator, scale_all
 
 RESULT_FILE = "imported.blend"
@@ -41,8 +41,8 @@ def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | N
     if entry.usual_unit:
         items = [item for item in items if item.type != "MESH" or item.data.vertices]
     _check(items)
-    if entry.name == "FBX":  # Its importer assigns only the first take, and the others would stay behind.
-        stash_spare_actions(items)
+    if entry.name == "FBX":
+        stash_takes(items, fps)
     if entry.usual_unit:
         for item in items:  # The unit and up axis go into the mesh, so the object's transform stays neutral.
             item.data.transform(Matrix.Scale(factor, 4) @ item.matrix_basis)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
-from .clips import Clips, owners_in, uses_of
+from .clips import Clips, frame_range, owners_in, uses_of
 from .contents import Contents, Part, listed, match_names
 from .formats import Format
 from .textures import file_of, images_of, is_available, is_procedural, materials_of, nodes_of
@@ -41,6 +41,7 @@ class Losses:
     def __init__(self, entry: Format) -> None:
         self._format = entry
         self._names: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._lacks_faces = False
 
     def add(self, what: str, names: Iterable[str], reason: str) -> None:
         self._names[what, reason] += names
@@ -63,22 +64,21 @@ class Losses:
         """Adds what no comparison would show, since the scene's own figures do not count it."""
         for item in items:
             hidden = [entry.name for entry in item.modifiers if entry.show_render and not entry.show_viewport]
-            reason = "They are switched off in the viewport, and an export takes what that shows."
+            reason = "They are switched off in the viewport, and an export takes what that shows. Switch them on."
             self.add("modifiers", (f"{item.name}: {name}" for name in hidden), reason)
             if any(s.settings.type == "HAIR" and s.settings.render_type == "PATH" for s in item.particle_systems):
                 self.add("particle hair", [item.name], "Strands have no surface. Convert them to a mesh.")
         if with_animation and self._format.name in ("glTF", "FBX"):
             self._add_unplayable(items, materials_of(items))
 
-    def add_shading(self, materials: list[Any]) -> None:
-        for material in materials:
-            if is_procedural(material):
-                self.add("procedural textures", [material.name], f"Only images can be exported. {_BAKE}")
-            shaders = {node.type for node in nodes_of(material) if "BSDF" in node.type or "VOLUME" in node.type}
-            if shaders - {"BSDF_PRINCIPLED", "BSDF_TRANSPARENT"}:
-                self.add("shaders", [material.name], "Only the Principled BSDF is sure to keep its look. Use that.")
-            missing = (image.name for image in images_of(material) if not is_available(image))
-            self.add("textures", missing, "Their files are missing. Use File > External Data > Find Missing Files.")
+    def add_shading(self, material: Any) -> None:
+        if is_procedural(material):
+            self.add("procedural textures", [material.name], f"Only images can be exported. {_BAKE}")
+        shaders = {node.type for node in nodes_of(material) if "BSDF" in node.type or "VOLUME" in node.type}
+        if shaders - {"BSDF_PRINCIPLED", "BSDF_TRANSPARENT"}:
+            self.add("shaders", [material.name], "Only the Principled BSDF is sure to keep its look. Use that.")
+        missing = (image.name for image in images_of(material) if not is_available(image))
+        self.add("textures", missing, "Their files are missing. Use File > External Data > Find Missing Files.")
 
     def _add_unplayable(self, items: list[Any], materials: list[Any]) -> None:
         trees = [getattr(entry, "node_group", None) for item in items for entry in item.modifiers]
@@ -125,6 +125,7 @@ class Losses:
     def _compare_part(self, part: Part, found: Part | None) -> bool:
         """Returns whether the object is in the file."""
         name = part.name
+        self._lacks_faces |= (found.triangles if found else 0) < part.triangles
         if part.kind == "MESH" and not part.triangles:
             if part.vertices and not (found and found.vertices):
                 self.add_missing("meshes with no faces", [name])
@@ -146,9 +147,7 @@ class Losses:
         kept = match_names(part.shape_keys, found.shape_keys)
         self.add_missing("shape keys", (f"{name}: {key}" for key in part.shape_keys if key not in kept))
         if part.is_animated and not found.is_animated:
-            reason = (
-                "It comes from physics, a constraint, a driver or a parent that is not exported. Bake Action keys it."
-            )
+            reason = "It comes from physics, a constraint, a driver or a parent that is left out. Use Bake Action."
             self.add_missing("motion", [name], reason)
         return True
 
@@ -159,13 +158,12 @@ class Losses:
         for name, uses in clips.items():
             if not any(use.plays for use in uses):
                 self.add("clips", [name], "USD holds only what the timeline plays. GLB and FBX hold every clip.")
-            elif not file.clips:
+            elif not file.clips and np.ptp(frame_range(uses)):
                 self.add_missing("clips", [name])
 
     def compare_totals(self, scene: Contents, file: Contents, factor: float, *, is_posed: bool) -> None:
         """A last check, against the scene before it was rearranged, for what the others did not explain."""
-        is_explained = any(names for (what, _), names in self._names.items() if what in ("objects", "triangles"))
-        if is_explained:
+        if self._lacks_faces:
             return
         if file.triangles < scene.triangles:
             self.add_missing("triangles", [f"{scene.triangles - file.triangles:,} of {scene.triangles:,}"])

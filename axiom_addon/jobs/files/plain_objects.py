@@ -50,6 +50,7 @@ def make_plain(
     """Returns the objects to export in place of `items`.
 
     `members` are the objects of each instanced collection. Without `keeps_rigs`, meshes take the pose that they have.
+    The `spared` objects stay as they are.
     """
     sources = list(dict.fromkeys([*items, *(member for group in members.values() for member in group)]))
     changing = [item for item in sources if item not in spared and not _is_plain(item, keeps_rigs=keeps_rigs)]
@@ -87,9 +88,7 @@ def _is_plain(item: Any, *, keeps_rigs: bool) -> bool:
 
 def _check_count(instances: int) -> None:
     if instances > MAX_INSTANCES:
-        raise AxiomError(
-            f"An export takes at most {MAX_INSTANCES:,} instances. Use fewer, or realize them as one mesh."
-        )
+        raise AxiomError(f"An export takes at most {MAX_INSTANCES:,} instances. Use fewer, or realize them.")
 
 
 @contextmanager
@@ -132,7 +131,8 @@ def _copy_data(shown: Any) -> Any:
     """Lasting data for what an evaluated object shows."""
     if shown.type in ("LIGHT", "CAMERA", "ARMATURE", "LATTICE"):
         return shown.original.data
-    data = shown.data.copy()
+    # A plain copy of a mesh would bring the original's shape keys, which no longer fit.
+    data = bpy.data.meshes.new_from_object(shown) if shown.type == "MESH" else shown.data.copy()
     for number, slot in enumerate(shown.material_slots[: len(getattr(data, "materials", ()))]):
         data.materials[number] = slot.material and slot.material.original
     return data
@@ -153,7 +153,6 @@ def _carry_shape_keys(item: Any, mesh: Any) -> None:
         return
     mesh.vertices.foreach_set("co", shapes[old.reference_key])
     holder = bpy.data.objects.new("Shape keys", mesh)
-    holder.shape_key_clear()
     for block, points in shapes.items():
         new = holder.shape_key_add(name=block.name, from_mix=False)
         new.data.foreach_set("co", points)
@@ -181,7 +180,7 @@ def _apply(item: Any, shape: _Shape, *, keeps_rigs: bool) -> list[Any]:
     for name, data, matrix in shape.instances:
         counts[name] += 1
         family.append(child := _linked(bpy.data.objects.new(f"{name} {counts[name]}", data)))
-        child.parent, child.matrix_basis = item, matrix
+        child.parent, child.matrix_parent_inverse = item, matrix
     return family
 
 

@@ -1,7 +1,6 @@
 """Reading what an exported file holds. This replaces the job's scene."""
 
 import importlib
-import re
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ _IMPORT_OPTIONS: dict[str, Json] = {
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 _STL_HEADER_BYTES = 84
 _FBX_TICKS_PER_SECOND = 46_186_158_000
-USD_CLIP = "Timeline"
+_USD_CLIP = "Timeline"
 
 
 def read_back(entry: Format, path: Path) -> Contents:
@@ -70,19 +69,23 @@ def _add_fbx_clips(contents: Contents, path: Path) -> None:
 def _restore_usd_objects(contents: Contents, items: list[Any]) -> None:
     """USD keeps an object as a transform with its data below. The importer makes two objects of some of these."""
     scene: Any = bpy.context.scene
-    parts: dict[str, Part] = {}
+    parts = {part.name: part for part in contents.parts}
     for item, part in zip(items, contents.parts, strict=True):
         owners = filter(None, (item, shape_keys_of(item)))
         is_cached = any("CACHE" in entry.type for entry in (*item.constraints, *item.modifiers))
         part.is_animated = is_cached or any(owner.animation_data and owner.animation_data.action for owner in owners)
-        if not item.parent and item.type == "EMPTY" and item.name == "root":
-            continue
-        # USD's names have no dots, so such an ending is from the importer.
-        part.name, part.parent = (re.sub(r"\.\d+$", "", name or "") for name in (part.name, part.parent))
-        if part.name in parts:
-            parts[part.name].absorb(part)
-        elif part.name != "_materials":
-            parts[part.name] = part
-    contents.parts = list(parts.values())
+    for part in contents.parts:
+        # USD's names have no dots, so such an ending is the importer's way to tell data from its transform.
+        if part.parent in parts and part.kind != "EMPTY" and _stem(part.name) == _stem(part.parent):
+            parts[part.parent].absorb(parts.pop(part.name))
+    for part in parts.values():
+        part.name, part.parent = _stem(part.name), part.parent and _stem(part.parent)
+    # The exporter adds a root and a folder of materials, which are no objects.
+    kept = (part for part in parts.values() if part.parent or part.name != "root")
+    contents.parts = [part for part in kept if part.name != "_materials"]
     if any(part.is_animated for part in contents.parts):
-        contents.clips[USD_CLIP] = (scene.frame_end - scene.frame_start) / frames_per_second()
+        contents.clips[_USD_CLIP] = (scene.frame_end - scene.frame_start) / frames_per_second()
+
+
+def _stem(name: str) -> str:
+    return name.partition(".")[0]

@@ -11,6 +11,12 @@ import bpy
 from ...inspection.shading import active_output, color_sockets, uses_nodes
 
 _STORED_COLORS = ("TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE", "RGB", "GROUP")
+# The Principled BSDF's settings that come nearest to each simpler shader.
+_AS_PRINCIPLED: dict[str, dict[str, float]] = {
+    "BSDF_DIFFUSE": {"Roughness": 1},
+    "BSDF_GLOSSY": {"Metallic": 1},
+    "BSDF_GLASS": {"Transmission Weight": 1},
+}
 _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8": ".jpg"}
 
 
@@ -51,6 +57,33 @@ def file_of(image: Any) -> Path:
 
 def is_available(image: Any) -> bool:
     return bool(image.packed_file or image.source == "GENERATED" or file_of(image).is_file())
+
+
+def use_principled_shader(material: Any) -> None:
+    """Replaces a lone Diffuse, Glossy or Glass shader, whose colour exporters would not find."""
+    output = active_output(material) if uses_nodes(material) else None
+    if not (output and output.inputs[0].is_linked):
+        return
+    tree, old = material.node_tree, output.inputs[0].links[0].from_node
+    if old.type not in _AS_PRINCIPLED:
+        return
+    new = tree.nodes.new("ShaderNodeBsdfPrincipled")
+    for socket in old.inputs:
+        name = "Base Color" if socket.identifier == "Color" else socket.identifier
+        if name in ("Base Color", "Roughness", "IOR", "Normal") and name not in _AS_PRINCIPLED[old.type]:
+            new.inputs[name].default_value = socket.default_value
+            for link in socket.links:
+                tree.links.new(link.from_socket, new.inputs[name])
+    for name, value in _AS_PRINCIPLED[old.type].items():
+        new.inputs[name].default_value = value
+    tree.links.new(new.outputs[0], output.inputs[0])
+
+
+def remove_missing_images(material: Any) -> None:
+    """Exporters would refer to the missing files, and some programs then refuse the whole model."""
+    for node in nodes_of(material):
+        if node.type == "TEX_IMAGE" and node.image and not is_available(node.image):
+            node.id_data.nodes.remove(node)
 
 
 def flatten_procedural_colors(materials: Iterable[Any]) -> list[str]:

@@ -8,12 +8,13 @@ from typing import Any
 
 import bpy
 
-from ...jobs.files.contents import rigs_of
+from ...jobs.files.contents import cutters_of, is_outline, rigs_of
 from ...jobs.files.formats import Format
 from ..common.arguments import find_object, with_descendants
 
 # The names by which Unreal and Godot know a mesh that is for physics or navigation, and do not draw it.
-_FOR_ENGINES = re.compile(r"^(UCX|UBX|UCP|USP)_|(?i:[-_$](colonly|convcolonly|navmesh|occonly))(\.\d+)?$")
+_FOR_UNREAL = re.compile(r"(UCX|UBX|UCP|USP)_")
+_FOR_GODOT = re.compile(r"[-_$](colonly|convcolonly|navmesh|occonly)(\.\d+)?$", re.IGNORECASE)
 _REMEDY = "To export one, name it in object_names."
 
 
@@ -22,7 +23,7 @@ class Choice:
     items: list[Any] = field(default_factory=list)
     # The names of the others, by the reason.
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # Hidden objects that are taken all the same.
+    # Colliders that are taken although they are hidden, or were not named.
     colliders: list[Any] = field(default_factory=list)
 
 
@@ -34,14 +35,14 @@ def choose_objects(names: list[str] | None, entry: Format) -> Choice:
     named = dict.fromkeys(map(find_object, names or ()))
     candidates = with_descendants(list(named)) if named else list(scene.objects)
     rendered = {item for item in _in_rendered_collections(layer.layer_collection) if not item.hide_render}
-    cutters = {cutter for item in scene.objects for cutter in _cutters_of(item)}
+    cutters = {cutter for item in scene.objects for cutter in cutters_of(item)}
 
     def reason_to_skip(item: Any) -> str | None:
         is_shown = item in rendered and item.visible_get()
         if item in named:
             return None
-        if item in cutters and (not is_shown or item.display_type in ("WIRE", "BOUNDS")):
-            return "They are cutters of Boolean modifiers, whose cuts are in the file."
+        if item in cutters and (not is_shown or is_outline(item)):
+            return "They are cutters of Boolean modifiers."
         if item.parent and item.parent.instance_type in ("VERTS", "FACES"):
             return "Only their instances render."
         if item not in rendered:
@@ -56,9 +57,9 @@ def choose_objects(names: list[str] | None, entry: Format) -> Choice:
     choice = Choice([item for item in candidates if not reasons[item]])
     taken = set(choice.items)
     if entry.name in ("glTF", "FBX"):
-        hidden = (item for item in candidates if item not in taken and item not in cutters and item.type == "MESH")
-        # A hidden model's collider stays out with it.
-        choice.colliders = [item for item in hidden if _FOR_ENGINES.search(item.name) and _belongs(item, taken)]
+        others = (item for item in scene.objects if item.type == "MESH" and item not in taken and item not in cutters)
+        models = {item: _model_of(item) for item in others if _is_collider(item)}
+        choice.colliders = [item for item, model in models.items() if model in taken or not (model or named)]
         choice.items += choice.colliders
         taken.update(choice.colliders)
     for item in choice.items:  # The list grows, since what an object needs may need more.
@@ -74,12 +75,16 @@ def choose_objects(names: list[str] | None, entry: Format) -> Choice:
     return choice
 
 
-def _belongs(collider: Any, taken: set[Any]) -> bool:
-    if collider.parent:
-        return collider.parent in taken
-    # Unreal pairs UCX_Crate_01 with the mesh Crate.
-    model = bpy.data.objects.get(re.sub(r"^U\w\w_|_\d+$", "", collider.name))
-    return model in (None, collider) or model in taken
+def _is_collider(item: Any) -> bool:
+    return bool(_FOR_UNREAL.match(item.name) or _FOR_GODOT.search(item.name))
+
+
+def _model_of(collider: Any) -> Any:
+    """The object that a collider is for, if that can be told. Unreal pairs UCX_Crate and UCX_Crate_01 with Crate."""
+    if collider.parent or not (found := _FOR_UNREAL.match(collider.name)):
+        return collider.parent
+    name, objects = collider.name[found.end() :], bpy.data.objects
+    return objects.get(name) or objects.get(re.sub(r"_\d+$", "", name))
 
 
 def _in_rendered_collections(layer_collection: Any) -> Iterator[Any]:
@@ -87,11 +92,3 @@ def _in_rendered_collections(layer_collection: Any) -> Iterator[Any]:
         yield from () if layer_collection.exclude else layer_collection.collection.objects
         for child in layer_collection.children:
             yield from _in_rendered_collections(child)
-
-
-def _cutters_of(item: Any) -> Iterator[Any]:
-    for entry in (entry for entry in item.modifiers if entry.type == "BOOLEAN"):
-        if entry.operand_type == "OBJECT":
-            yield entry.object
-        elif entry.collection:
-            yield from entry.collection.all_objects

@@ -53,9 +53,7 @@ def export_file(
     stamps, written = {path: stamp_of(path) for path in allowed}, current_call().request.written
     names, notes = [item.name for item in items], []
     if choice.colliders:
-        notes.append(
-            f"Hidden colliders that game engines know by name are included: {', '.join(some_names(choice.colliders))}."
-        )
+        notes.append(f"Colliders that engines know by name went in too: {', '.join(some_names(choice.colliders))}.")
 
     def finish(answer: Json, folder: Path) -> Json:
         others = _deliver(folder, target, stamps, written)
