@@ -52,3 +52,11 @@ def test_another_caller_does_not_use_up_a_diff_or_stop_a_render(scene, tmp_path)
     job = call("start_render", request=other, output_path=str(tmp_path / "a.png"))["result"]["job_id"]
     assert job in call("cancel_render")["hints"][0]
     assert call("cancel_render", request=other)["result"]["status"] == "cancelled"
+
+
+@pytest.mark.anyio
+@pytest.mark.full
+async def test_a_client_may_replace_only_the_files_that_it_wrote(blender):
+    async with over_http(blender.url, mode="legacy") as first, over_http(blender.url, mode="legacy") as second:
+        reports = [await report_of(client, "save_file", path="own.blend") for client in (first, first, second)]
+    assert [report["status"] for report in reports] == ["ok", "ok", "blocked"]

@@ -93,7 +93,8 @@ def listed_clips(clips: dict[str, float]) -> Json:
 def drawn(items: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
     """Yields all that these objects draw, each with the object that it comes from. An instance lasts one turn."""
     wanted = set(items)
-    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+    graph: Any = bpy.context.evaluated_depsgraph_get()
+    for instance in graph.object_instances:
         owner = (instance.parent if instance.is_instance else instance.object).original
         if owner in wanted and (instance.is_instance or instance.show_self):
             yield owner, instance

@@ -13,7 +13,6 @@ from ..job_process import leave_answer
 from .clips import (
     Clips,
     find_clips,
-    frame_range,
     land_keys_on_frames,
     owners_in,
     played_as_takes,
@@ -32,7 +31,7 @@ from .textures import (
     give_images_files,
     images_of,
     materials_of,
-    remove_missing_images,
+    remove_missing_nodes,
     use_principled_shader,
 )
 
@@ -67,13 +66,13 @@ def export_objects(
     export = _Export(entry, items, animation=animation)
     export.note_skipped(skipped)
     export.prepare(folder)
-    export.write(target, factor)
+    count = export.write(target, factor)
     answer = {"notes": export.notes, "missing": [], "left_out": export.losses.to_json()}
-    leave_answer(folder, answer | {"unread": "Blender crashed or hung while reading it."})
+    leave_answer(folder, answer | {"unread": "Blender crashed while reading it."})
     try:
-        file = read_back(entry, target)
+        file = read_back(entry, target, count)
     except Exception as error:  # noqa: BLE001 - an importer can fail in any way, and the file is delivered all the same.
-        return answer | {"unread": str(error).strip().rpartition("\n")[2][:300] or type(error).__name__}
+        return answer | {"unread": _cause(error)}
     missing = export.compare(file, factor)
     lost = [number for number, name in enumerate(names) if name in missing]
     return answer | {"holds": file.to_json(METRES_IN[unit]), "left_out": export.losses.to_json(), "missing": lost}
@@ -124,6 +123,9 @@ class _Export:
         skinned, clips = [item.name for item in sources if rigs_of(item)], list(find_clips(sources))
 
         self._items = make_plain(self._items, self._members, keeps_rigs=self._keeps_rigs, spared=spared)
+        for item in self._items if self._format.name == "FBX" else ():
+            if rigs_of(item) and item.data.users > 1:  # FBX ties a skin to the mesh, so a shared one gets one rig.
+                item.data = item.data.copy()
         if "materials" not in self._format.lacks:
             self._prepare_materials(folder)
         self._clips = find_clips(self._items) if self._is_animated else {}
@@ -141,6 +143,8 @@ class _Export:
         else:
             reason = "No exported object has them. Stash each on its object in the Action Editor."
             losses.add("actions", (action.name for action in strays), reason)
+        if self._is_animated and self._format.name == "USD":
+            self._clips = {name: self._clips[name] for name in losses.add_off_timeline(self._clips)}
             uses = (use for owner in owners_in(self._items) for use in uses_of(owner))
             self._has_timeline = bool(moving or spared) or any(use.plays for use in uses)
 
@@ -149,11 +153,12 @@ class _Export:
         if not self._is_animated:
             return set(), set()
         moving, changing = {item.name for item in moving_without_keys(self._sources)}, deforming(self._sources)
-        if self._format.name == "USD":  # It stores a mesh for each frame.
-            return moving, changing
-        reason = "Modifiers and simulations are exported as they are in this frame. USD holds their motion."
-        self.losses.add("motion", sorted(item.name for item in changing), reason)
-        return moving, set()
+        # USD stores a mesh for each frame, but its exporter drops the instances of selected objects.
+        instancers = {owner for owner, instance in drawn(changing) if instance.is_instance}
+        spared = changing - instancers if self._format.name == "USD" else set()
+        reason = "Modifiers and simulations are exported as in this frame. USD holds their motion, but for instances."
+        self.losses.add("motion", sorted(item.name for item in changing - spared), reason)
+        return moving, spared
 
     def _prepare_materials(self, folder: Path) -> None:
         materials = materials_of(self._items)
@@ -161,14 +166,15 @@ class _Export:
             use_principled_shader(material)
             self.losses.add_shading(material)
         for material in materials:  # Only now, since materials can share a node group.
-            remove_missing_images(material)
+            remove_missing_nodes(material)
         if flattened := flatten_procedural_colors(materials):
             names = ", ".join(flattened[:_SHOWN_NAMES])
             sentence = f"Only image textures can be exported, so procedural ones became a plain colour: {names}."
             self.notes.append(sentence)
         give_images_files({image for material in materials for image in images_of(material)}, folder)
 
-    def write(self, target: Path, factor: float) -> None:
+    def write(self, target: Path, factor: float) -> int:
+        """Returns the number of objects that the exporter was given."""
         scene: Any = bpy.context.scene
         entry, items = self._format, list(self._items)
         scene.unit_settings.scale_length = 1
@@ -178,9 +184,14 @@ class _Export:
             items.append(scale_all(list(scene.objects), factor, target.stem))
         _select(items)
         target.parent.mkdir()
-        with self._arranged_clips():
-            if "FINISHED" not in operator(entry.exporter)(filepath=str(target), **self._options(target, factor)):
-                raise AxiomError(f"Blender's {entry.name} exporter gave up.")
+        try:
+            with self._arranged_clips():
+                outcome = operator(entry.exporter)(filepath=str(target), **self._options(target, factor))
+        except RuntimeError as error:
+            raise AxiomError(f"Blender's {entry.name} exporter failed: {_cause(error)}") from None
+        if "FINISHED" not in outcome:
+            raise AxiomError(f"Blender's {entry.name} exporter gave up.")
+        return len(items)
 
     def _arranged_clips(self) -> AbstractContextManager[None]:
         scene: Any = bpy.context.scene
@@ -195,11 +206,6 @@ class _Export:
                 self.notes.append(f"The {len(self._clips):,} objects' actions are one clip, {scene.name}.")
                 self._clips = {scene.name: uses}
             return played_as_takes(self._clips, self._items)
-        elif self._format.name == "USD":
-            for name, uses in self._clips.items():
-                start, end = frame_range(uses)
-                if any(use.plays for use in uses) and (start < scene.frame_start - 1 or end > scene.frame_end):
-                    self.losses.add("keyframes", [name], "They lie outside the scene's frame range. Widen it.")
         return nullcontext()
 
     def _options(self, target: Path, factor: float) -> Json:
@@ -220,6 +226,8 @@ class _Export:
                 options["evaluation_mode"] = "VIEWPORT"
             case "OBJ":
                 options |= {"path_mode": "COPY", "export_pbr_extensions": True, "export_colors": True}
+            case "PLY":  # With several meshes, writing their other attributes can crash Blender.
+                options["export_attributes"] = sum(item.type == "MESH" for item in self._items) == 1
         known = operator(self._format.exporter).get_rna_type().properties
         return {name: value for name, value in options.items() if name in known}
 
@@ -230,10 +238,17 @@ class _Export:
             parents = {part.parent for part in prepared.parts}
             prepared.parts = [part for part in prepared.parts if part.kind != "EMPTY" or part.name not in parents]
         missing = self.losses.compare(prepared, file, self._image_files)
-        self.losses.compare_clips(self._clips, file)
+        has_all = self._format.name == "USD" and file.clips  # They are all on its one timeline.
+        self.losses.add_missing("clips", (name for name in self._clips if not (has_all or name in file.clips)))
         is_posed = self._keeps_rigs and any(part.kind == "ARMATURE" for part in prepared.parts)
         self.losses.compare_totals(self._original, file, factor, is_posed=is_posed)
         return missing
+
+
+def _cause(error: Exception) -> str:
+    """An add-on's error is a whole traceback, which ends in the cause and a location."""
+    lines = [line for line in str(error).strip().splitlines() if not line.startswith("Location: ")]
+    return lines[-1][:300] if lines else type(error).__name__
 
 
 def _rendered_in(collection: Any) -> list[Any]:

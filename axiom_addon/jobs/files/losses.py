@@ -12,7 +12,7 @@ from ....core.report import Json
 from .clips import Clips, frame_range, owners_in, uses_of
 from .contents import Contents, Part, listed, match_names
 from .formats import Format
-from .textures import file_of, images_of, is_available, is_procedural, materials_of, nodes_of
+from .textures import file_of, images_of, is_available, is_missing_group, is_procedural, materials_of, nodes_of
 
 _SHOWN_NAMES = 10
 _KINDS = {
@@ -77,6 +77,8 @@ class Losses:
         shaders = {node.type for node in nodes_of(material) if "BSDF" in node.type or "VOLUME" in node.type}
         if shaders - {"BSDF_PRINCIPLED", "BSDF_TRANSPARENT"}:
             self.add("shaders", [material.name], "Only the Principled BSDF is sure to keep its look. Use that.")
+        groups = (node.node_tree.name for node in nodes_of(material) if is_missing_group(node) and node.node_tree)
+        self.add("node groups", groups, "They are empty, or their library is missing. Relocate it in the Outliner.")
         missing = (image.name for image in images_of(material) if not is_available(image))
         self.add("textures", missing, "Their files are missing. Use File > External Data > Find Missing Files.")
 
@@ -113,14 +115,7 @@ class Losses:
             return [(part, whole if part.triangles else None) for part in scene.parts]
         names = match_names((part.name for part in scene.parts), (part.name for part in file.parts))
         found = {part.name: part for part in file.parts}
-        copies = {name: Part(name, "EMPTY") for name in names.values()}
-        for part in file.parts:  # An object that the scene lacks is an instance, and counts for the one above it.
-            name: str | None = part.name
-            while name in found and name not in copies:
-                name = found[name].parent
-            if name in copies:
-                copies[name].absorb(part)
-        return [(part, copies.get(names.get(part.name, ""))) for part in scene.parts]
+        return [(part, found[names[part.name]] if part.name in names else None) for part in scene.parts]
 
     def _compare_part(self, part: Part, found: Part | None) -> bool:
         """Returns whether the object is in the file."""
@@ -151,15 +146,19 @@ class Losses:
             self.add_missing("motion", [name], reason)
         return True
 
-    def compare_clips(self, clips: Clips, file: Contents) -> None:
-        if self._format.name != "USD":
-            self.add_missing("clips", (name for name in clips if name not in file.clips))
-            return
+    def add_off_timeline(self, clips: Clips) -> list[str]:
+        """Adds what a file that has only the scene's timeline will lack. Returns the clips that play in it."""
+        scene: Any = bpy.context.scene
+        playing = []
         for name, uses in clips.items():
+            start, end = frame_range(uses)
             if not any(use.plays for use in uses):
                 self.add("clips", [name], "USD holds only what the timeline plays. GLB and FBX hold every clip.")
-            elif not file.clips and np.ptp(frame_range(uses)):
-                self.add_missing("clips", [name])
+            elif start < end:
+                playing.append(name)
+                if start < scene.frame_start - 1 or end > scene.frame_end:
+                    self.add("keyframes", [name], "They lie outside the scene's frame range. Widen it.")
+        return playing
 
     def compare_totals(self, scene: Contents, file: Contents, factor: float, *, is_posed: bool) -> None:
         """A last check, against the scene before it was rearranged, for what the others did not explain."""

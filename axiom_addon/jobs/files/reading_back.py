@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....core.errors import AxiomError
 from ....core.report import Json
 from .clips import frames_per_second
 from .contents import Contents, Part, shape_keys_of, survey
@@ -18,24 +19,29 @@ _IMPORT_OPTIONS: dict[str, Json] = {
     "OBJ": {"validate_meshes": False},
     "USD": {"import_textures_mode": "IMPORT_PACK"},
 }
+# The time that importers take grows with the square of the number of objects.
+_MAX_IMPORTED = 20_000
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 _STL_HEADER_BYTES = 84
 _FBX_TICKS_PER_SECOND = 46_186_158_000
 _USD_CLIP = "Timeline"
 
 
-def read_back(entry: Format, path: Path) -> Contents:
+def read_back(entry: Format, path: Path, objects: int) -> Contents:
+    """`objects` is the number that were exported."""
     if entry.name == "glTF":
         return read_gltf(path)
     if entry.name == "STL":
         return _read_stl(path)
     scene: Any = bpy.context.scene
+    if objects > _MAX_IMPORTED and entry.name != "PLY":
+        raise AxiomError(f"It has over {_MAX_IMPORTED:,} objects, which would take too long. GLB has no such limit.")
     frame, rate = scene.frame_current, (scene.render.fps, scene.render.fps_base)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     scene.frame_current, (scene.render.fps, scene.render.fps_base) = frame, rate
     if "FINISHED" not in operator(entry.importer)(filepath=str(path), **_IMPORT_OPTIONS.get(entry.name, {})):
-        raise RuntimeError(f"Blender's {entry.name} importer gave up.")
+        raise AxiomError(f"Blender's {entry.name} importer gave up.")
     scene.frame_set(frame)
     contents = survey(items := list(scene.objects))
     images = (bpy.data.images[name] for name in contents.textures)

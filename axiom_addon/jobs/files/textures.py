@@ -79,10 +79,15 @@ def use_principled_shader(material: Any) -> None:
     tree.links.new(new.outputs[0], output.inputs[0])
 
 
-def remove_missing_images(material: Any) -> None:
-    """Exporters would refer to the missing files, and some programs then refuse the whole model."""
+def is_missing_group(node: Any) -> bool:
+    inner = node.node_tree.nodes if node.type == "GROUP" and node.node_tree else ()
+    return node.type == "GROUP" and not any(other.type == "GROUP_OUTPUT" for other in inner)
+
+
+def remove_missing_nodes(material: Any) -> None:
+    """A missing node group stops the glTF exporter, and some programs refuse a model that names a missing image."""
     for node in nodes_of(material):
-        if node.type == "TEX_IMAGE" and node.image and not is_available(node.image):
+        if is_missing_group(node) or (node.type == "TEX_IMAGE" and node.image and not is_available(node.image)):
             node.id_data.nodes.remove(node)
 
 

@@ -129,6 +129,21 @@ def test_what_a_character_loses_is_named(tmp_path, name, arguments, lost):
     assert set(result["holds"]["objects"]["names"]) == {"Body", "Rig"} - lost.get("rigs", set())
 
 
+@full
+def test_each_instance_of_a_rigged_collection_has_its_own_skin_in_an_fbx(tmp_path):
+    character()
+    hero = bpy.data.collections.new("Hero")
+    for item in list(bpy.data.objects):
+        hero.objects.link(item)
+        bpy.context.scene.collection.objects.unlink(item)
+    for x in (0, 5):
+        add("Guard", instance_type="COLLECTION", instance_collection=hero, location=(x, 0, 0))
+    result, left_out = export(path := tmp_path / "a.fbx")
+    assert (result["holds"]["dimensions"][0], result["holds"]["clips"]["seconds"], left_out) == (8, CLIPS, {})
+    assert load(path) == 48
+    assert len({item.find_armature() for item in bpy.data.objects if item.type == "MESH"} - {None}) == 2
+
+
 def test_a_hidden_collider_goes_in_only_if_engines_know_it_by_name(tmp_path):
     crate = cube("Crate")
     for name in ("Crate-colonly", "Collider"):
@@ -157,6 +172,11 @@ def test_losses_that_only_the_comparison_finds(tmp_path):
     shut.value = 0
     face.modifiers.new("Weld", "WELD")
     add("Panel", bpy.data.lights.new("Panel", "AREA"))
+    paint(face, "Powder", "ShaderNodeRGB")
+    tree = face.active_material.node_tree
+    (group := tree.nodes.new("ShaderNodeGroup")).node_tree = bpy.data.node_groups.new("Gone", "ShaderNodeTree")
+    group.node_tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    tree.links.new(group.outputs[0], tree.nodes["Material Output"].inputs[0])
     _, left_out = export(tmp_path / "a.glb", object_names=["Flag", "Face", "Panel"])
     assert left_out == {
         "motion": {"Flag"},
@@ -164,7 +184,19 @@ def test_losses_that_only_the_comparison_finds(tmp_path):
         "animated settings": {"Shine"},
         "shape keys": {"Face: Shut"},
         "lights": {"Panel"},
+        "node groups": {"Gone"},
     }
+
+
+@full
+def test_usd_keeps_a_changing_mesh_and_the_instances_on_another(tmp_path):
+    cube("Flag").modifiers.new("Wave", "WAVE")
+    tree = scatter("Path", cube("Stone"), 3).modifiers[0].node_group
+    line = next(node for node in tree.nodes if "Offset" in node.inputs)
+    key(tree, line.inputs["Offset"], "default_value", "Stretch", {1: (0, 0, 1), 50: (0, 0, 2)})
+    result, left_out = export(path := tmp_path / "a.usdz")
+    assert (result["holds"]["triangles"], load(path), left_out["motion"]) == (60, 60, {"Path"})
+    assert [item.modifiers[0].type for item in bpy.data.objects if item.modifiers] == ["MESH_SEQUENCE_CACHE"]
 
 
 @full
@@ -197,8 +229,9 @@ def test_the_result_of_a_large_export_stays_small(tmp_path):
 
 def test_a_file_that_cannot_be_read_back_is_said_to_be_so(tmp_path, monkeypatch):
     def write_and_cut(self, target, factor, write=exporting._Export.write):
-        write(self, target, factor)
+        count = write(self, target, factor)
         target.write_bytes(target.read_bytes()[:40])
+        return count
 
     monkeypatch.setattr(exporting._Export, "write", write_and_cut)
     cube("Crate")
