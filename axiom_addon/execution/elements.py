@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inspection.digest import read_all
+from ..inspection.arrays import read_all
+from ..inspection.meshes import positions
 from ..inspection.own_mesh import boolean_attribute, own_mesh
-from ..inspection.solid import positions
 from ..inspection.topology import Topology
 
 # Hair, point clouds and Grease Pencil keep their selection in this attribute. Without it, all is selected.

@@ -9,16 +9,15 @@ import bmesh
 from ...core.colors import to_hex
 from ...core.report import Json
 from .animation import keyed_curves
+from .details.bones import bones_of
+from .details.object_parts import brief_parts
+from .details.stacks import brief_entry
 from .evaluated_geometry import geometry_of
 from .face_counts import face_counts
 from .geometry import Geometry, has_geometry
 from .shading import describe_material
-from .space import evaluate, extent, placement, rounded, world_box
+from .space import evaluate, extent, placement, world_box
 from .visibility import RenderSwitches
-from .details.bones import bones_of
-from .details.object_parts import brief_parts
-from .details.stacks import brief_entry
-from .shading import describe_material
 
 MAX_NAMES = 20
 

@@ -9,8 +9,9 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from .details.paging import Rows, page_of
 from .mesh_traits import MeshTraits, Trait, element_of
+from .meshes import final_mesh
 from .own_mesh import in_world_metres, own_mesh
-from .solid import Solid, final_mesh
+from .solid import Solid
 from .space import metres_per_unit, rounded, world_matrix
 
 _EXAMPLES = 5

@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .digest import read_all
-from .layout import Array
-from .solid import positions
+from .arrays import Array, read_all
+from .meshes import positions
 from .topology import Topology
 
 Element = Literal["vertices", "edges", "faces"]

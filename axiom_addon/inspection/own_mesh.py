@@ -7,8 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .digest import read_all
-from .layout import Array
+from .arrays import Array, read_all
 from .space import metres_per_unit, world_matrix
 
 

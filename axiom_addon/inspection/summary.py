@@ -13,10 +13,10 @@ from ...core.names import stem
 from ...core.report import Json
 from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
-from .face_counts import face_counts
-from .geometry import has_geometry
 from .details.file_parts import parts_with_content
 from .details.selection import brief_selection
+from .face_counts import face_counts
+from .geometry import has_geometry
 from .layout import type_codes
 from .meshes import evaluated
 from .ranking import Order, Ranking

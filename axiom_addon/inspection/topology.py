@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, integers
+from .arrays import Array, integers, read_all
 from .meshes import positions, triangles
 
 

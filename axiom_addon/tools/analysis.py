@@ -24,9 +24,9 @@ from ..findings.step import StepChanges
 from ..inspection.changes import compare
 from ..inspection.mesh_report import list_trait, report_on_mesh
 from ..inspection.mesh_traits import Trait
+from ..inspection.meshes import WITH_SURFACE
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
-from ..inspection.solid import WITH_SURFACE
 from ..inspection.space import evaluate
 from ..inspection.summary import ranked_faces, screen_cost
 from ..inspection.visibility import RenderSwitches

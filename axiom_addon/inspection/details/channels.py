@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ....core.report import Json
-from ..digest import read_all
+from ..arrays import read_all
 from ..space import metres_per_unit, rounded
 from ..values import present
 from .paging import few

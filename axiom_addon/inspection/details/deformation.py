@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from ....core.report import Json
-from ..digest import read_all
-from ..layout import Array
+from ..arrays import Array, read_all
+from ..meshes import positions
 from ..own_mesh import in_world_metres, own_mesh
-from ..solid import positions
 from ..space import rounded
 from ..values import present
 from .paging import Part, Rows, few

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.report import Json
 from ....safety.truncation import cut_to
-from ..mesh_faults import integers
+from ..arrays import integers
 from ..own_mesh import own_mesh
 from ..scratch import scratch_data
 from ..shading import describe_material

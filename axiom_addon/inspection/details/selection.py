@@ -7,10 +7,9 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
-from ..digest import read_all
-from ..layout import Array
+from ..arrays import Array, read_all
+from ..meshes import positions
 from ..own_mesh import boolean_attribute, in_world_metres, own_mesh
-from ..solid import positions
 from ..space import rounded, world_matrix
 from ..topology import Topology, joined_groups
 from ..values import present

@@ -12,7 +12,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...inspection.animation import action_curves
-from ...inspection.digest import read_all
+from ...inspection.arrays import read_all
 from .contents import shape_keys_of
 
 _DEFAULT_TRACK_NAMES = ("NlaTrack", "[Action Stash]")

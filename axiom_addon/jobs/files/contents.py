@@ -10,8 +10,8 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
+from ...inspection.arrays import read_all
 from ...inspection.description import MAX_NAMES
-from ...inspection.digest import read_all
 from ...inspection.space import rounded
 from .textures import images_of, is_available
 

@@ -11,8 +11,8 @@ from ....core import text_formats
 from ....core.errors import AxiomError, nearest
 from ....core.report import Json
 from ....safety.workload import Estimate
-from ...inspection.digest import read_all
-from ...inspection.solid import face_count
+from ...inspection.arrays import read_all
+from ...inspection.meshes import face_count
 from .clips import stash_takes
 from .formats import Format, format_of, operator, scale_all
 

@@ -14,8 +14,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.errors import AxiomError
+from ...inspection.arrays import read_all
 from ...inspection.context import borrowed
-from ...inspection.digest import read_all
 from .clips import copy_animation
 from .contents import drawn, shape_keys_of
 

@@ -1,7 +1,6 @@
 """Reading and setting Blender's properties by path, in metres and degrees, under the script guard's rules."""
 
 import ast
-import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -18,10 +17,8 @@ from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
 from ...execution.schema import Between, check
 from ...inspection.datablocks import data_kinds
-from ...inspection.space import metres_per_unit
-from .arguments import find_in, to_change
 from ...inspection.values import in_tool_units, unit_factor
-from .arguments import find_in, to_change, unknown_name_error
+from .arguments import find_in, to_change
 
 _MAX_PATH_CHARACTERS = 500
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "r": 0, "g": 1, "b": 2, "a": 3}

@@ -13,7 +13,7 @@ from ...execution.modes import flush_edit_mode
 from ...execution.registry import free, tool
 from ...execution.written_files import WrittenFiles, check_untouched, stamp_of
 from ...inspection.description import MAX_NAMES, some_names
-from ...inspection.solid import WITH_SURFACE
+from ...inspection.meshes import WITH_SURFACE
 from ...inspection.space import metres_per_unit
 from ...jobs.files.exporting import RESULT_FOLDER, export_objects
 from ...jobs.files.formats import METRES_IN, Unit, format_of

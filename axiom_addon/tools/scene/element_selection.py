@@ -8,8 +8,8 @@ import numpy as np
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note
+from ...inspection.arrays import Array
 from ...inspection.details.paging import few_fields
-from ...inspection.layout import Array
 from ...inspection.mesh_traits import Element, MeshTraits, Trait, element_of
 from ...inspection.own_mesh import boolean_attribute
 from ...inspection.topology import Topology

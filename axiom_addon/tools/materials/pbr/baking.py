@@ -17,7 +17,7 @@ from ....execution.modes import flush_edit_mode
 from ....execution.registry import tool
 from ....execution.schema import Between
 from ....execution.written_files import check_untouched, stamp_of
-from ....inspection.solid import WITH_SURFACE, face_count
+from ....inspection.meshes import WITH_SURFACE, face_count
 from ....inspection.space import metres_per_unit
 from ....jobs.job import Job
 from ....jobs.rendering.baking import FORMATS, RESULT_FILE, bake_map
