@@ -1,4 +1,4 @@
-"""How long the summary and the findings take.
+"""How long the summary, the findings and measurements take.
 
 uv run -p 3.13 python benchmarks/inspection.py
 """
@@ -9,6 +9,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 
 import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
@@ -47,6 +48,27 @@ def furnish(count: int) -> None:
     bpy.context.view_layer.update()
 
 
+def scatter(side: int) -> None:
+    """Adds Field, whose nodes put a randomly turned ball on each point of a grid."""
+    bpy.ops.wm.read_factory_settings()
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=side - 1, y_subdivisions=side - 1, size=side)
+    bpy.context.object.name = "Field"
+    bpy.ops.node.new_geometry_nodes_modifier()
+    tree = bpy.context.object.modifiers[0].node_group
+    kinds = ("GeometryNodeInstanceOnPoints", "GeometryNodeMeshIcoSphere", "FunctionNodeRandomValue")
+    placed, ball, turn = map(tree.nodes.new, kinds)
+    turn.data_type = "FLOAT_VECTOR"
+    tree.links.new(tree.nodes["Group Input"].outputs[0], placed.inputs["Points"])
+    tree.links.new(ball.outputs[0], placed.inputs["Instance"])
+    tree.links.new(turn.outputs[0], placed.inputs["Rotation"])
+    tree.links.new(placed.outputs[0], tree.nodes["Group Output"].inputs[0])
+    bpy.context.view_layer.update()
+
+
+def read(tool: str, **arguments: object) -> None:
+    assert call_tool(tool, arguments, Request("benchmark")).status == "ok"
+
+
 def milliseconds(work: Callable[[], object]) -> float:
     times = []
     for _ in range(REPEATS):
@@ -58,6 +80,13 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def main() -> None:
     print(f"Blender {bpy.app.version_string}, median of {REPEATS}")
+    for side in (317, 1_000):
+        scatter(side)
+        for name in ("Cube", "Field"):
+            described = milliseconds(partial(read, "get_object", object_name=name))
+            measured = milliseconds(partial(read, "measure", object_names=[name]))
+            print(f"{name}, with {side**2:,} instances: get_object {described:.0f} ms, measure {measured:.0f} ms")
+        print(f"summary with {side**2:,} instances: {milliseconds(describe_scene):.0f} ms", flush=True)
     for count in (0, 10_000):
         for name, code in FIFTY_PARTS.items():
             furnish(count)
