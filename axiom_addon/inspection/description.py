@@ -8,7 +8,6 @@ import bmesh
 
 from ...core.colors import to_hex
 from ...core.report import Json
-from .animation import keyed_curves
 from .details.bones import bones_of
 from .details.object_parts import brief_parts
 from .details.stacks import brief_entry
@@ -87,11 +86,3 @@ def _describe_data(item: Any) -> Json:
     if item.type == "CAMERA":
         return {"camera": {"type": data.type, "lens_mm": round(data.lens, 3)}}
     return {"bones": some_names(bones_of(item))} if item.type == "ARMATURE" else {}
-
-
-def keyframe_counts(item: Any) -> dict[str, int]:
-    """The number of keyframes on each animated property."""
-    counts: dict[str, int] = {}
-    for curve in keyed_curves(item):
-        counts[curve.data_path] = max(counts.get(curve.data_path, 0), len(curve.keyframe_points))
-    return dict(itertools.islice(counts.items(), MAX_NAMES))

@@ -25,14 +25,15 @@ def unit_factor(rna: Any) -> float:
     return math.pi / 180 if rna.unit == "ROTATION" and rna.subtype not in ("QUATERNION", "AXISANGLE") else 1.0
 
 
-def in_tool_units(value: Any, rna: Any) -> Any:
+def in_tool_units(value: Any, rna: Any, factor: float | None = None) -> Any:
+    """`factor` replaces that of the property's unit."""
     if rna.type == "POINTER":
         return value.name if value else None
     if isinstance(value, float):
-        return rounded([value / unit_factor(rna)])[0]
+        return rounded([value / (factor or unit_factor(rna))])[0]
     if isinstance(value, str | int):
         return value
-    return sorted(value) if isinstance(value, set) else [in_tool_units(part, rna) for part in value]
+    return sorted(value) if isinstance(value, set) else [in_tool_units(part, rna, factor) for part in value]
 
 
 class Setting(NamedTuple):

@@ -70,16 +70,10 @@ def own_curves(owner: Any) -> Any:
     return strip.channelbag(animation.action_slot, ensure=True).fcurves
 
 
-def playing_curves(owner: Any) -> list[Any]:
-    """Returns the F-curves that animate the datablock: none if its layered action has no slot assigned."""
-    has_no_slot = IS_LAYERED and owner.animation_data and not owner.animation_data.action_slot
-    return [] if has_no_slot else keyed_curves(owner)
-
-
 def values_at(holder: Any, name: str, frames: Sequence[float]) -> list[list[float]]:
     """Returns an array property's value on each frame. Components without keyframes keep their current value."""
     path = holder.path_from_id(name)
-    curves = {curve.array_index: curve for curve in playing_curves(holder.id_data) if curve.data_path == path}
+    curves = {curve.array_index: curve for curve in keyed_curves(holder.id_data) if curve.data_path == path}
     current = list(enumerate(getattr(holder, name)))
     return [[curves[i].evaluate(frame) if i in curves else value for i, value in current] for frame in frames]
 

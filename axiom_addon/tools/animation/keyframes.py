@@ -12,7 +12,7 @@ from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between, check
 from ...findings.wording import listed
-from ...inspection.animation import animated_paths, moves_by_itself
+from ...inspection.animation import animated_paths, keyed_curves, moves_by_itself
 from ..common.arguments import Value, Vector3
 from ..common.editing import own_data
 from ..common.properties import Property
@@ -25,7 +25,6 @@ from .curves import (
     describe_curves,
     insert_keyframes,
     own_curves,
-    playing_curves,
     repeat,
 )
 from .physics import MOVING, follow_keyframes
@@ -230,7 +229,7 @@ def set_keyframe_interpolation(
 
 
 def _editable_curves(owner: Any) -> list[Any]:
-    return list(own_curves(owner)) if owner and playing_curves(owner) else []
+    return list(own_curves(owner)) if owner and keyed_curves(owner) else []
 
 
 def _with_parts(owner: Any) -> list[Any]:
@@ -239,7 +238,7 @@ def _with_parts(owner: Any) -> list[Any]:
 
 
 def _has_keyframes(owner: Any) -> bool:
-    return any(map(playing_curves, _with_parts(owner)))
+    return any(map(keyed_curves, _with_parts(owner)))
 
 
 def _curves_of(holder: Any) -> list[Any]:

@@ -13,6 +13,7 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import note, tool
 from ...execution.schema import Between
+from ...inspection.animation import keyed_curves
 from ...inspection.arrays import Array
 from ...inspection.framing import subject_points
 from ...inspection.geometry import has_geometry
@@ -25,7 +26,6 @@ from .curves import (
     describe_curves,
     insert_keyframes,
     own_curves,
-    playing_curves,
     repeat,
 )
 from .paths import Route
@@ -153,7 +153,7 @@ def _clear_channels(item: Any, name: str, indices: Sequence[int] = range(4)) -> 
 
     A second call of the tool then starts from the same pose as the first.
     """
-    if not any(curve.data_path == name and curve.array_index in indices for curve in playing_curves(item)):
+    if not any(curve.data_path == name and curve.array_index in indices for curve in keyed_curves(item)):
         return
     curves = own_curves(item)
     for curve in [curve for curve in curves if curve.data_path == name and curve.array_index in indices]:

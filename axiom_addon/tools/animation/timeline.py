@@ -9,9 +9,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
-from ...inspection.animation import action_curves
+from ...inspection.animation import action_curves, keyed_curves
 from ..common.arguments import find_in, find_object_to_change, to_change
-from .curves import IS_LAYERED, animation_of, assign_action, playing_curves
+from .curves import IS_LAYERED, animation_of, assign_action
 from .physics import simulate_whole_range
 
 LAST_FRAME = 1_048_574
@@ -95,7 +95,7 @@ def create_action(
     if earlier and earlier != action:
         _keep_previous_action(item, earlier, is_played=previous == "PUSH_DOWN")
     assign_action(item, action)
-    result: Json = {"name": item.name, "action": action.name, "curves": len(playing_curves(item))}
+    result: Json = {"name": item.name, "action": action.name, "curves": len(keyed_curves(item))}
     if earlier and earlier != action:
         result["previous_action"] = earlier.name
     return result
@@ -105,7 +105,7 @@ def _keep_previous_action(item: Any, action: Any, *, is_played: bool) -> None:
     animation = item.animation_data
     if not action.library:
         to_change(action).use_fake_user = True  # Saving the file drops an action with no user.
-    if is_played and playing_curves(item):
+    if is_played and keyed_curves(item):
         track = animation.nla_tracks.new()
         track.name = action.name
         strip = track.strips.new(action.name, int(action.frame_range[0]), action)

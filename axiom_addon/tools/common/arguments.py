@@ -84,6 +84,17 @@ def with_descendants(items: list[Any]) -> list[Any]:
     return list(family)
 
 
+def refuse_instances(items: Iterable[Any]) -> None:
+    """For tools that take an empty to mean the objects under it, and would pass over what it draws itself."""
+    for item in items:
+        if item.type == "EMPTY" and item.instance_type == "COLLECTION" and (source := item.instance_collection):
+            parts = ", ".join(repr(part.name) for part in source.all_objects[:_LISTED_NAMES])
+            raise AxiomError(
+                f"{item.name!r} is an instance of the collection {source.name!r}, and has no mesh of its own. Name "
+                f"that collection's objects, which changes all of its instances: {parts}."
+            )
+
+
 def find_object_to_change(name: str, *types: str) -> Any:
     return to_change(find_object(name, *types))
 

@@ -8,6 +8,7 @@ from ....core.errors import AxiomError
 from ....safety.workload import Estimate
 from ...inspection.dependencies import object_settings
 from .arguments import refuse_if_heavy
+from .editing import named_apart
 from .moving import move
 
 MAX_COPIES = 20_000
@@ -47,7 +48,7 @@ def place_with_copies(family: list[Any], motions: list[Any]) -> list[Any]:
 
 
 def _copy_once(collections: dict[Any, list[Any]], linked: bool) -> Any:
-    copies = {item: item.copy() for item in collections}
+    copies = {item: named_apart(item.copy()) for item in collections}
     data = (
         {} if linked else {entry: entry.copy() for entry in dict.fromkeys(item.data for item in collections) if entry}
     )

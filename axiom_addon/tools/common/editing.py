@@ -1,5 +1,6 @@
 """Helpers for tools that make, edit or measure an object."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -9,6 +10,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ....core.names import stem
 from ...execution.call import current_call
 from ...execution.modes import enter_object_mode
 from ...execution.registry import note
@@ -49,8 +51,16 @@ def usable_collection(beside: Any = None) -> Any:
 
 
 def new_object(name: str, data: Any, *, beside: Any = None) -> Any:
-    item = bpy.data.objects.new(name, data)
+    item = named_apart(bpy.data.objects.new(name, data))
     usable_collection(beside).objects.link(item)
+    return item
+
+
+def named_apart(item: Any) -> Any:
+    """Blender lets a new object have the name of a linked one, after which no tool could name the linked one."""
+    if bpy.data.libraries and (names := bpy.data.objects.keys()).count(item.name) > 1:
+        taken, base = set(names), stem(item.name)
+        item.name = next(name for number in itertools.count(1) if (name := f"{base}.{number:03}") not in taken)
     return item
 
 

@@ -7,6 +7,7 @@ import bpy
 from mathutils import Matrix
 
 from ....core.errors import AxiomError
+from ...execution.call import current_call
 from ...execution.registry import note
 from ...inspection.animation import animated_paths
 from ...inspection.space import parent_space, world_matrix
@@ -34,6 +35,15 @@ def move(item: Any, motion: Any) -> None:
         rotate(item, local.to_quaternion(), as_delta=any("rotation" in path for path in keyed))
     if any(constraint.enabled for constraint in item.constraints):
         note(f"The constraints of {item.name} may override this.")
+
+
+def warn_of_rigs_left_behind(moved: list[Any]) -> None:
+    """A mesh that leaves its bones looks right at rest, and bends around the wrong places in every pose."""
+    for item in moved:
+        rigs = (entry.object for entry in item.modifiers if entry.type == "ARMATURE" and entry.object)
+        if rig := next((rig for rig in rigs if set(moved).isdisjoint((rig, *ancestors(rig)))), None):
+            message = f"{item.name!r} left the bones of {rig.name!r} behind, so it bends otherwise in a pose."
+            current_call().warn("not_preserved", item.name, f"{message} To move the character, move the rig instead.")
 
 
 def rotate(item: Any, rotation: Any, *, as_delta: bool) -> None:

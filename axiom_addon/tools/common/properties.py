@@ -42,7 +42,7 @@ class Property:
 
     def read(self) -> Any:
         value = getattr(self.owner, self.name)
-        return in_tool_units(value if self.index is None else value[self.index], self.rna)
+        return in_tool_units(value if self.index is None else value[self.index], self.rna, self.factor)
 
     def write(self, value: Any) -> None:
         if self.owner.is_property_readonly(self.name) or self.rna.type == "COLLECTION":

@@ -7,7 +7,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ...execution.registry import note
-from ..common.arguments import objects_to_change, to_change, with_descendants
+from ..common.arguments import objects_to_change, refuse_instances, to_change, with_descendants
 from ..common.editing import is_shared
 
 
@@ -18,6 +18,7 @@ def has_surface(item: Any) -> bool:
 def surfaces(names: list[str] | None) -> list[Any]:
     """The named objects, or else the selected ones. An object with no surface is replaced by its descendants."""
     given = objects_to_change(names)
+    refuse_instances(given)
     groups = [item for item in given if not has_surface(item)]
     descendants = with_descendants(groups) if groups else []
     parts = [part for part in dict.fromkeys([*given, *descendants]) if has_surface(part)]

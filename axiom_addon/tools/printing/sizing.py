@@ -52,7 +52,7 @@ def set_dimensions_mm(
     if not np.allclose(sizes[list(wanted)], (extents * factors)[list(wanted)], rtol=1e-3, atol=0):
         raise AxiomError(
             f"{item.name!r} would measure {millimetres(sizes)} mm, since a modifier, constraint or driver does not "
-            "follow its scale. Use apply_modifier, or remove the constraint or driver."
+            "follow its scale. Scale its rig if it has one, or use apply_modifier, or remove the constraint or driver."
         )
     if any("scale" in path for path in animated_paths(item)):
         note("Its scale is animated, so this is lost when the frame changes unless it is keyed.")

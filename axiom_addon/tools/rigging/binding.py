@@ -12,7 +12,7 @@ from ...execution.registry import note, tool
 from ...inspection.meshes import positions, triangles
 from ...inspection.space import world_matrix
 from ...inspection.topology import Topology
-from ..common.arguments import find_object, named_or_selected, to_change, with_descendants
+from ..common.arguments import find_object, named_or_selected, refuse_instances, to_change, with_descendants
 from ..common.editing import edited_mesh, own_data
 from .loops import cut_loops, stiff_joints
 from .skeleton import (
@@ -56,6 +56,7 @@ def auto_rig_weight(
 
 def meshes_among(items: list[Any]) -> list[Any]:
     """Returns the mesh objects to bind, with each Empty replaced by the meshes under it."""
+    refuse_instances(items)
     meshes = []
     for item in items:
         parts = [part for part in with_descendants([item]) if part.type == "MESH"] if item.type == "EMPTY" else []

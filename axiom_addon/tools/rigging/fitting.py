@@ -113,8 +113,8 @@ def _take_over_parent(rig: Any, meshes: list[Any]) -> None:
     """Parents the rig to the meshes' parent, since the meshes are about to become the rig's children."""
     parts = set(meshes)
     top = [item for item in self_and_ancestors(meshes[0]) if item in parts][-1]
-    if top.parent and top.parent_type == "OBJECT":
-        parent_in_place(rig, top.parent)
+    if top.parent and top.parent_type in ("OBJECT", "BONE"):
+        parent_in_place(rig, top.parent, top.parent_bone if top.parent_type == "BONE" else "")
 
 
 def _add_limb_ik(rig: Any, limb: Limb, count: int) -> Json:

@@ -78,9 +78,9 @@ def self_and_ancestors(item: Any) -> Iterator[Any]:
         item = item.parent
 
 
-def parent_in_place(item: Any, parent: Any) -> None:
+def parent_in_place(item: Any, parent: Any, bone: str = "") -> None:
     with staying_in_place([item]):
-        item.parent, item.parent_type = parent, "OBJECT"
+        item.parent, item.parent_type, item.parent_bone = parent, "BONE" if bone else "OBJECT", bone
 
 
 def new_rig(name: str, origin: Any, beside: Any = None) -> Any:

@@ -13,12 +13,11 @@ from ...execution.registry import note, tool
 from ...inspection.context import borrowed
 from ...inspection.description import some_names
 from ...inspection.digest import fields
-from ...inspection.geometry import has_geometry
 from ...inspection.meshes import WITH_SURFACE, evaluated
 from ...inspection.space import evaluate, placement, world_matrix
 from ...inspection.visibility import temporarily_visible
 from ..common.applying import TIME_DEPENDENT, apply, instances_realised
-from ..common.arguments import find_object, objects_to_change, to_change
+from ..common.arguments import find_object, objects_to_change, refuse_instances, to_change
 from ..common.editing import new_object, operating_on, own_data
 from ..common.measuring import measured
 from ..common.moving import ancestors, children_of, families, outermost, require_real_scale
@@ -34,8 +33,7 @@ def _parts(object_names: list[str] | None) -> list[Any]:
     """The objects to join. The first is the one that remains."""
     given = objects_to_change(object_names, *WITH_SURFACE, "EMPTY")
     grouped = [part for group in families(outermost(i for i in given if i.type == "EMPTY")) for part in group]
-    if wrong := next((item for item in given if item.type == "EMPTY" and has_geometry(item)), None):
-        raise AxiomError(f"{wrong.name!r} is an instance of a collection, and has no mesh of its own to join.")
+    refuse_instances(given)
     parts = [to_change(part) for part in dict.fromkeys([*given, *grouped]) if part.type in WITH_SURFACE]
     if len(parts) < 2:
         raise AxiomError("join_objects needs at least two meshes, curves or texts.")

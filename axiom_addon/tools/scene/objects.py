@@ -10,11 +10,10 @@ from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
 from ...execution.preserving import Preserved
 from ...execution.registry import free, note, tool
-from ...inspection.description import keyframe_counts
 from ...inspection.space import metres_per_unit, parent_space, placement
 from ..common.arguments import Vector3, find_object, find_object_to_change
-from ..common.moving import children_of
-from ..common.rebasing import staying_in_place
+from ..common.moving import children_of, warn_of_rigs_left_behind
+from ..common.rebasing import keyed_parts, staying_in_place
 
 
 @tool("changes", core=True, cost=free)
@@ -41,12 +40,13 @@ def transform_object(
         item.scale = item.scale * factors if relative else factors
     measured = placement(item)
     given = {"location": location, "rotation": rotation, "scale": scale}
-    keyed = {path.partition("_")[0] for path in keyframe_counts(item)}
+    keyed = keyed_parts(item)
     for name, value in given.items():
         if value is not None and name in keyed:
-            note(f"Its {name} has keyframes, so this is lost when the frame changes unless it is keyed.")
-    if item.constraints or (item.animation_data and item.animation_data.drivers):
-        note("Its drivers or constraints may override this.")
+            note(f"Its {name} has keyframes or a driver, so this is lost when the frame changes unless it is keyed.")
+    if item.constraints:
+        note("Its constraints may override this.")
+    warn_of_rigs_left_behind([item])
     if rotation and any(map(_looks_like_radians, rotation)):
         note("The rotation was taken as degrees, but looks like radians.")
     return measured

@@ -13,7 +13,7 @@ from ...inspection.space import extent
 from ..common.arguments import Axis, Vector3, find_object, find_object_to_change, objects_to_change, with_descendants
 from ..common.copying import place_with_copies
 from ..common.editing import bounds, in_units
-from ..common.moving import families, move, outermost
+from ..common.moving import families, move, outermost, warn_of_rigs_left_behind
 from ..common.relations import Arrangement, Relation, Spot, motions
 
 _MAX_DESCRIBED = 12
@@ -47,6 +47,7 @@ def place_object(
         arrangement = Arrangement(relation, spot, gap, inset, offset, face_target, touches=is_stacked)
         places = motions(family, _target_parts(target_object_name, family, is_stacked), arrangement)
     items = place_with_copies(family, places)
+    warn_of_rigs_left_behind([item])
     measured = _measured(items)
     return measured[0] if len(items) == 1 else {"objects": measured}
 
@@ -99,6 +100,7 @@ def align_objects(
         shifts = {item: line - (low + part * (high - low)) for item, (low, high) in spans.items()}
     for item, shift in shifts.items():
         move(item, Matrix.Translation([shift if index == along else 0 for index in range(3)]))
+    warn_of_rigs_left_behind([item for item, shift in shifts.items() if shift])
     return {"count": len(items), "objects": _measured(items)}
 
 

@@ -52,5 +52,5 @@ def test_a_hint_shows_nothing_that_the_guard_hides():
 
 
 def test_a_layer_that_reads_as_empty_in_edit_mode_is_explained():
-    bpy.ops.object.mode_set(mode="EDIT")
-    assert "in Edit Mode" in run("result = bpy.context.object.data.uv_layers[0].data[0]")["hints"][0]
+    code = "bpy.ops.object.mode_set(mode='EDIT')\nresult = bpy.context.object.data.uv_layers[0].data[0]"
+    assert "in Edit Mode" in run(code)["hints"][0]

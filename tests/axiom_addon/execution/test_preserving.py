@@ -170,3 +170,25 @@ def test_leaving_a_moving_parent_keeps_this_frame_and_warns_of_the_others():
     before = shapes(frames=[10])
     report = call("set_parent", object_names=[NAME])
     assert (moved_since(before, frames=[10]) < 1e-4, "at frame" in warned(report)[0]) == (True, True)
+
+
+def test_moving_a_skinned_mesh_without_its_rig_is_warned_of():
+    awkward.skinned()
+    assert "move the rig" in warned(call("place_object", object_name=NAME))[0]
+    assert warned(call("place_object", object_name="Rig")) == []
+
+
+def test_a_move_that_an_nla_strip_will_override_says_so():
+    awkward.moved_by_a_strip()
+    assert "lost when the frame changes" in succeed("transform_object", object_name=NAME, location=[0, 0, 9])["note"]
+
+
+def test_colouring_an_instance_names_the_objects_to_colour_and_spares_its_children():
+    awkward.under(awkward.collection_instance(), block("Child"))
+    bpy.ops.ed.undo_push()
+    assert "'Inner part'" in refused("set_color", object_name=NAME, color="red")
+
+
+def test_a_new_object_does_not_take_a_linked_ones_name(tmp_path):
+    awkward.from_a_library(tmp_path)
+    assert succeed("create_object", type="CONE", name=NAME)["name"] == "Subject.001"

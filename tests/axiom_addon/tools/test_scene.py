@@ -219,6 +219,7 @@ def test_applying_transforms_changes_nothing_that_is_seen():
     assert (box("Box"), box("Box.001")) == (near(before[0]), near(before[1]))
     item = get("Box")
     assert (item.scale[:], item.rotation_euler[:], volume("Box")) == ((1, 1, 1), (0, 0, 0), pytest.approx(12, 1e-3))
+    item.scale = (2, 2, 2)
     item.keyframe_insert("scale")
     assert "animated" in refused("apply_transforms", object_names=["Box"])
 

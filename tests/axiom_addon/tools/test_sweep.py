@@ -48,6 +48,16 @@ def with_an_array():
     return ONE
 
 
+def with_nodes():
+    call("add_geometry_nodes_modifier", **ONE)
+    return ONE
+
+
+def with_a_left_bone():
+    succeed("add_bone", name="Arm.L", head=[5, 1, 2], tail=[6, 1, 2], parent="Root", **RIG)
+    return RIG
+
+
 def new_parent(rng):
     return rng.choice([MANY, {"object_names": ["Child"]}, MANY | {"parent_object_name": "Other"}])
 
@@ -57,7 +67,7 @@ def vector(rng):
 
 
 # For each tool: its arguments, and what it may change or take away. A bare word is of the subject.
-# "shape" is where an object is drawn, and "offset" lets that change only by the same shift at every frame.
+# "shape" is where an object is drawn, and "offset" lets it shift, as far at every frame.
 CALLS = {
     "add_bone": (lambda rng, _: RIG | {"name": "Tail", "tail": vector(rng), "parent": "Root"}, ""),
     "add_constraint": (lambda *_: ONE | {"type": "LIMIT_LOCATION"}, ""),
@@ -68,11 +78,11 @@ CALLS = {
     "add_modifier": (lambda rng, _: ONE | {"type": rng.choice(["BEVEL", "SOLIDIFY", "SUBSURF", "ARRAY"])}, "shape"),
     "add_rigid_body": (lambda *_: MANY | {"type": "PASSIVE"}, ""),
     "add_shape_key": (lambda rng, _: ONE | {"name": "Lean", "move": vector(rng), "value": 0}, ""),
-    "add_surface_imperfections": (lambda *_: ONE, "materials"),
+    "add_surface_imperfections": (lambda *_: ONE | {"dust": 0.5}, "materials"),
     "add_vertex_color": (lambda *_: ONE | {"color": "red"}, "materials"),
-    "add_wall_thickness": (lambda *_: ONE | {"thickness_mm": 20}, "shape modifiers"),
+    "add_wall_thickness": (lambda *_: ONE | {"thickness_mm": 20}, "shape modifiers uv_maps"),
     "align_objects": (lambda rng, _: MANY | {"axis": rng.choice("XYZ"), "position": 9}, "offset Child.offset"),
-    "animate": (lambda *_: ONE | {"property": "color", "keys": [{"frame": 3, "value": "red"}]}, ""),
+    "animate": (lambda *_: ONE | {"property": "color", "keys": [{"frame": 3, "value": "red"}]}, "materials"),
     "animate_from_scratch": (lambda *_: ONE | {"motion": "SPIN"}, "shape Child.shape parent"),
     "apply_modifier": (lambda *_: with_an_array(), "modifiers uv_maps"),
     "apply_multiscale_detail": (lambda *_: ONE | {"feature_size_mm": 5, "depth_mm": 1, "method": "BUMP"}, "materials"),
@@ -86,9 +96,9 @@ CALLS = {
     "clean_mesh": (lambda *_: MANY, ""),
     "colorize_from_scratch": (lambda *_: MANY | {"style": "WOOD"}, "materials Child.materials"),
     "configure_depth_of_field": (lambda *_: {"focus_object_name": NAME}, ""),
-    "configure_displacement": (lambda *_: ONE | {"height_m": 0.01, "subdivision_levels": 1}, "shape materials"),
+    "configure_displacement": (lambda *_: ONE | {"noise_size_m": 0.1, "subdivision_levels": 1}, "shape materials"),
     "configure_render_passes": (lambda *_: {"motion_blur": True}, ""),
-    "create_action": (lambda *_: ONE | {"name": "Idle"}, "shape Child.shape"),
+    "create_action": (lambda *_: ONE | {"name": "Idle", "previous": "PUSH_DOWN"}, ""),
     "create_armature": (lambda *_: {"name": "New rig"}, ""),
     "create_camera": (lambda *_: {"target_object_name": NAME}, ""),
     "create_curve": (lambda rng, _: {"points": [vector(rng), vector(rng)], "name": NAME}, ""),
@@ -102,7 +112,7 @@ CALLS = {
     "delete_objects": (lambda *_: MANY, "gone Child.parent"),
     "duplicate_object": (lambda rng, _: ONE | {"count": 2, "linked": rng.random() < 0.5}, ""),
     "edit_node_tree": (
-        lambda *_: ONE | {"tree_type": "GEOMETRY", "edits": [{"op": "ADD", "type": "ShaderNodeMath"}]},
+        lambda *_: with_nodes() | {"tree_type": "GEOMETRY", "edits": [{"op": "ADD", "type": "ShaderNodeMath"}]},
         "",
     ),
     "extrude_faces": (lambda *_: ONE | {"distance": 0.2, "face_indices": [1]}, "shape"),
@@ -114,7 +124,7 @@ CALLS = {
     "join_objects": (lambda rng, _: {"object_names": rng.sample([NAME, "Child"], 2), "name": NAME}, "merged"),
     "load_hdri": (lambda _, folder: {"path": picture(folder)}, ""),
     "loop_cut": (lambda *_: ONE | {"edge_index": 0}, "shape"),
-    "mirror_bones": (lambda *_: RIG, ""),
+    "mirror_bones": (lambda *_: with_a_left_bone(), ""),
     "model_from_scratch": (lambda rng, _: {"name": "Stool", "parts": [{"name": "Seat", "size": vector(rng)}]}, ""),
     "move_to_collection": (lambda *_: MANY | {"collection_name": "Props"}, "collections Child.collections"),
     "pack_uv_islands": (lambda *_: MANY, "uvs"),
@@ -218,7 +228,9 @@ def unasked_changes(before, after, allowed):
         _, has, now = after[uid]
         found |= {f"{name}.{fact}" for fact in had if had[fact] - has[fact]}
         if f"{name}.offset" in allowed and len(clouds[0]):
-            now = [cloud - (now[0].mean(axis=0) - clouds[0].mean(axis=0)) for cloud in now]
+            shifts = [new.mean(axis=0) - old.mean(axis=0) for old, new in zip(clouds, now, strict=True)]
+            if np.ptp(np.linalg.norm(shifts, axis=1)) < 1e-3:  # On a bone, the shift turns with it.
+                now = [cloud - shift for cloud, shift in zip(now, shifts, strict=True)]
         if not all(map(is_same, clouds, now)):
             found.add(f"{name}.shape")
     if f"{NAME}.shape" in allowed or f"{NAME}.modifiers" in allowed:
@@ -245,7 +257,7 @@ ALWAYS = ("apply_transforms", "join_objects", "set_origin", "set_parent")
 @pytest.mark.parametrize(
     "tool", [name if name in ALWAYS else pytest.param(name, marks=pytest.mark.full(keep_one_in=12)) for name in CALLS]
 )
-def test_a_tool_changes_only_what_it_is_asked_to(tool, tmp_path_factory):
+def test_a_tool_changes_only_what_it_is_asked_to(tool, tmp_path_factory, record_property):
     arguments, words = CALLS[tool]
     allowed = {word if "." in word else f"{NAME}.{word}" for word in words.split()}
     kinds = ["skinned and shape-keyed"] if TOOLS[tool].has_phases else [*awkward.AWKWARD, "linked"]
@@ -266,6 +278,6 @@ def test_a_tool_changes_only_what_it_is_asked_to(tool, tmp_path_factory):
         warned = {f"{found['subject']}.shape" for found in report["findings"] if found["code"] == "not_preserved"}
         if changes := unasked_changes(before, after, allowed) - (warned and {f"{NAME}.shape", "Child.shape"}):
             faults[kind] = sorted(changes), report["result"].get("note")
-    print("SWEEP", tool, len(kinds) - len(refusals), len(kinds), refusals)
+    record_property("succeeded", f"{len(kinds) - len(refusals)} of {len(kinds)}")
     assert faults == {}
     assert len(refusals) < len(kinds) / 2, refusals
