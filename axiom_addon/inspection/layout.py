@@ -12,6 +12,7 @@ from .datablocks import session_uids
 from .evaluated_geometry import GeometryReader, may_instance
 from .geometry import WITH_GEOMETRY
 from .space import follows_plainly, world_matrix
+from .visibility import possibly_disabled_rows
 
 
 @cache
@@ -58,9 +59,10 @@ class Layout:
     @cached_property
     def matrices(self) -> Array:
         matrices = self._matrices.reshape(-1, 4, 4).transpose(0, 2, 1).astype("f8")
-        for row, item in enumerate(self._objects()) if self._is_exact else ():
-            if not item.visible_get() and follows_plainly(item):  # Blender does not evaluate what is disabled.
-                matrices[row] = world_matrix(item)
+        if self._is_exact and len(rows := possibly_disabled_rows()):
+            items = self.items()
+            for row in (row for row in rows if not items[row].visible_get() and follows_plainly(items[row])):
+                matrices[row] = world_matrix(items[row])
         return matrices
 
     @cached_property
@@ -70,6 +72,11 @@ class Layout:
         changed = (item for item in self._objects() if item.modifiers or item.is_instancer)
         wanted = (item for item in changed if self._is_exact or may_instance(item))
         return {item.session_uid: reader.read(item).own_box or nothing for item in wanted}
+
+    @property
+    def is_measured(self) -> Array:
+        """For each row, whether modifiers or instances made it necessary to measure the object."""
+        return np.isin(self.uids, list(self._measured_boxes))
 
     def with_instances_of(self, later: "Layout") -> "Layout":
         """This layout of an earlier state, whose instances can no longer be read, with those of a later one."""

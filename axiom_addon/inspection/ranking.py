@@ -1,5 +1,6 @@
 """The scene's objects in order of height, size or cost, worked out on arrays so that any scene is quick."""
 
+import itertools
 from functools import cached_property
 from typing import Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 from .arrays import Array, Box
 from .evaluated_geometry import GeometryReader
 from .geometry import Geometry
-from .layout import Layout
+from .layout import Layout, type_codes
 from .screen import View
 
 Order = Literal["name", "height", "size", "faces", "screen_cost"]
@@ -40,8 +41,14 @@ class Ranking:
     def face_counts(self) -> Array:
         """A row for each object: its faces in the viewport and in renders, with those of its instances."""
         counts = np.zeros((len(self.items), 2), "i8")
-        found = map(self.counts, self.solid_rows.tolist())
-        counts[self.solid_rows] = np.reshape([(drawn.faces, drawn.faces_in_render) for drawn in found], (-1, 2))
+        is_mesh = self.layout.has_geometry & (self.layout.types == type_codes()["MESH"])
+        is_stored = is_mesh & ~self.layout.is_measured
+        if bpy.context.mode == "EDIT_MESH":
+            is_stored[is_stored] = [not item.data.is_editmode for item in itertools.compress(self.items, is_stored)]
+        # Most objects only draw their mesh, and this is three times as quick as reading them.
+        counts[is_stored] = np.c_[[len(item.data.polygons) for item in itertools.compress(self.items, is_stored)]]
+        for row in np.flatnonzero(self.layout.has_geometry & ~is_stored).tolist():
+            counts[row] = (drawn := self.counts(row)).faces, drawn.faces_in_render
         return counts
 
     @cached_property

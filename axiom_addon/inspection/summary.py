@@ -103,7 +103,8 @@ def _overview(ranking: Ranking) -> Json:
             "total_faces": int(ranking.face_counts[:, 0].sum()),
             "bounds": extent(*ranking.bounds)["bounds"],
         }
-        if (rendered := _total_in_render(ranking)) != overview["total_faces"]:
+        rendered = int(ranking.face_counts[RenderSwitches().rendered_rows(ranking.items), 1].sum())
+        if rendered != overview["total_faces"]:
             overview["total_face_counts"] = {"viewport": overview["total_faces"], "render": rendered}
         if ranking.faces_per_pixel[costly := int(ranking.faces_per_pixel.argmax())]:
             overview["most_faces_per_pixel"] = {"name": ranking.items[costly].name, **screen_cost(ranking, costly)}
@@ -111,11 +112,6 @@ def _overview(ranking: Ranking) -> Json:
     collections = Counter({entry.name: len(entry.objects) for entry in scene.collection.children_recursive})
     groups = {"common_names": stems, "collections": collections.most_common(_MAX_GROUPS)}
     return overview | {key: dict(counts) for key, counts in groups.items() if counts}
-
-
-def _total_in_render(ranking: Ranking) -> int:
-    switches = RenderSwitches()
-    return int(ranking.face_counts[[not switches.reason_against(item) for item in ranking.items], 1].sum())
 
 
 def ranked_faces(ranking: Ranking, row: int) -> Json:

@@ -1,10 +1,15 @@
 """Whether an object is in renders, and showing a hidden one for a moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import bpy
+import numpy as np
+
+from .arrays import Array, read_all
+from .datablocks import session_uids
 
 # The settings that keep a collection's objects out of a render, each with the words for it.
 _LAYER_SWITCHES = {
@@ -20,8 +25,8 @@ class RenderSwitches:
     def __init__(self) -> None:
         scene: Any = bpy.context.scene
         single = scene.render.use_single_layer
-        # For each object in the scene: None if some collection of it renders, and otherwise why the first does not.
-        self._reasons: dict[Any, str | None] = {}
+        # Each collection of each view layer, with the reason why its objects do not render, if there is one.
+        self._collections: list[tuple[Any, str | None]] = []
         layers: Any = [bpy.context.view_layer] if single else scene.view_layers
         for layer in layers:
             self._note(layer.layer_collection, None if single or layer.use else f"the view layer {layer.name!r} is off")
@@ -32,12 +37,26 @@ class RenderSwitches:
             inherited = inherited or f"the collection {collection.name!r} is disabled in renders"
         # Inner collections do not inherit these.
         words = next((words for switch, words in _LAYER_SWITCHES.items() if getattr(entry, switch)), None)
-        reason = inherited or (words and f"the collection {collection.name!r} {words}")
-        for item in collection.objects:
-            if not reason or item not in self._reasons:
-                self._reasons[item] = reason
+        self._collections.append((collection, inherited or (words and f"the collection {collection.name!r} {words}")))
         for child in entry.children:
             self._note(child, inherited)
+
+    @cached_property
+    def _reasons(self) -> dict[Any, str | None]:
+        """For each object in the scene: None if some collection of it renders, and otherwise why the first does not."""
+        in_order = sorted(reversed(self._collections), key=lambda entry: not entry[1])
+        return {item: reason for collection, reason in in_order for item in collection.objects}
+
+    def rendered_rows(self, items: list[Any]) -> Array:
+        """Whether each of the scene's objects is in renders. Only those with some switch set are asked one by one."""
+        scene: Any = bpy.context.scene
+        switches = ("hide_render", "is_holdout", "visible_camera", "is_instancer")
+        is_hidden, is_holdout, is_seen, instances = (read_all(scene.objects, name, "?").ravel() for name in switches)
+        doubtful = is_hidden | is_holdout | ~is_seen | _are_in(c for c, reason in self._collections if reason)
+        doubtful |= any(items[row].instance_type in ("VERTS", "FACES") for row in np.flatnonzero(instances))
+        rendered: Array = ~doubtful
+        rendered[doubtful] = [not self.reason_against(items[row]) for row in np.flatnonzero(doubtful)]
+        return rendered
 
     def reason_against(self, item: Any) -> str | None:
         """Why the object itself is in no render, or None if nothing switches it off. Instances of it may still be."""
@@ -50,6 +69,23 @@ class RenderSwitches:
         if item.type != "LIGHT" and item.is_holdout:
             return "it is a holdout"
         return None if item.type == "LIGHT" or item.visible_camera else "its ray visibility leaves out the camera"
+
+
+def possibly_disabled_rows() -> Array:
+    """The indices of those of the scene's objects that Blender may not be evaluating."""
+    context: Any = bpy.context
+    entries = [context.view_layer.layer_collection]
+    for entry in entries:
+        entries += entry.children
+    is_disabled = read_all(context.scene.objects, "hide_viewport", "?").ravel()
+    return np.flatnonzero(is_disabled | _are_in(entry.collection for entry in entries if not entry.is_visible))
+
+
+def _are_in(collections: Iterable[Any]) -> Array:
+    scene: Any = bpy.context.scene
+    if not (members := [uid for collection in collections for uid in session_uids(collection.objects)]):
+        return np.zeros(len(scene.objects), "?")
+    return np.isin(session_uids(scene.objects), members)
 
 
 @contextmanager
