@@ -287,3 +287,17 @@ def test_renders_is_true_only_for_what_a_render_shows(reason, tmp_path):
     bpy.ops.render.render(write_still=True)
     assert described["renders"] == any(bpy.data.images.load(scene.render.filepath).pixels[:][3::4])
     assert reason.strip() in described.get("not_rendered_because", "")
+
+
+@pytest.mark.parametrize("reason", [reason for reason in HIDING if reason not in ("not in this scene", "no faces")])
+def test_the_summary_totals_only_the_faces_that_render(reason):
+    scene, item = bpy.context.scene, bpy.data.objects["Cube"]
+    for number in range(20):
+        linked_in(bpy.data.objects.new(f"Copy {number}", item.data))
+    scene.collection.children.link(first := bpy.data.collections.new("Outer"))
+    first.children.link(second := bpy.data.collections.new("Inner"))
+    awkward.moved_to(second, item)
+    outer = bpy.context.view_layer.layer_collection.children["Outer"]
+    exec(HIDING[reason], {"scene": scene, "item": item, "outer": outer, "inner": outer.children[0]})
+    counts = succeed("get_scene")["overview"].get("total_face_counts")
+    assert counts == ({"viewport": 126, "render": 120} if reason.strip() else None)
