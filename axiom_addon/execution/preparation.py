@@ -99,7 +99,8 @@ class Preparation:
     def _report_dry_run(self, outcome: Outcome) -> None:
         report = self._call.report
         if not outcome.report:
-            raise AxiomError(f"This cannot be tried on a copy, because {outcome.doubt}. Nothing was done.")
+            cause = f"This cannot be tried on a copy, because {outcome.doubt}."
+            raise AxiomError(f"{cause} Nothing was done. Without dry_run, it would run for real.")
         self._take_report(outcome)
         report.audit.rehearsed, report.audit.not_rehearsed_because, report.audit.dry_run = True, None, True
         doubt = f" The real run may differ, because {outcome.doubt}." if outcome.doubt else ""

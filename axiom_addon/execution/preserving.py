@@ -1,6 +1,6 @@
 """Holds a tool to what it declares that it preserves. If it did not, the step fails and is rolled back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -49,7 +49,7 @@ class Preserved:
 
 
 @contextmanager
-def preserving(promise: Preserved, tool_name: str) -> Iterator[None]:
+def preserving(promise: Preserved, tool_name: str, note: Callable[[str], None]) -> Iterator[None]:
     rigging, subjects = _rigging(promise.objects), {item.session_uid for item in promise.objects}
     newest = max(session_uids(bpy.data.objects), default=0) if promise.merges else None
     shapes = _Shapes(promise) if promise.now != "ignore" else None
@@ -67,6 +67,8 @@ def preserving(promise: Preserved, tool_name: str) -> Iterator[None]:
             raise NotPreserved(message.strip())
     for _, name, change in changes:
         current_call().warn("not_preserved", name, f"{tool_name} made {name!r} {change}.")
+    if shapes and shapes.frames and not (changes or promise.changing_modifiers):
+        note(f"Checked: all is drawn as it was, now and at frames {', '.join(map(str, shapes.frames))}.")
 
 
 def _rigging(items: Sequence[Any]) -> set[str]:
@@ -90,7 +92,7 @@ class _Shapes:
         self._names = {item.session_uid: item.name for item in items}
         self._merged = {item.session_uid for item in subjects if promise.merges}
         playable = [item for item in items if not is_simulated(item)] if promise.at_other_frames != "ignore" else []
-        self._frames, self._playable = telling_frames(playable), {item.session_uid for item in playable}
+        self.frames, self._playable = telling_frames(playable), {item.session_uid for item in playable}
         self._imprints: dict[Frame, dict[int, Imprint]] = {}
         with self._evaluations(items, playable) as evaluations:
             for frame, graph, present in evaluations:
@@ -101,14 +103,14 @@ class _Shapes:
     def _evaluations(self, items: list[Any], playable: list[Any]) -> Iterator[Iterator[tuple[Frame, Any, list[Any]]]]:
         def each() -> Iterator[tuple[Frame, Any, list[Any]]]:
             yield None, bpy.context.evaluated_depsgraph_get(), items
-            for frame, graph in zip(self._frames, graphs, strict=False):
+            for frame, graph in zip(self.frames, graphs, strict=False):
                 yield frame, graph, playable
 
         with ExitStack() as stack:
             stack.enter_context(temporarily_visible(items))
             for modifier in self._promise.changing_modifiers:
                 stack.enter_context(borrowed(modifier, show_viewport=False))
-            graphs = stack.enter_context(graphs_at(self._frames, playable))
+            graphs = stack.enter_context(graphs_at(self.frames, playable))
             yield each()
 
     def changes(self, merged: list[Any]) -> list[tuple[OnChange, str, str]]:

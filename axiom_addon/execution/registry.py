@@ -139,7 +139,7 @@ class Tool:
                 budget.spend(estimate, self.name)
         notes: list[str] = []
         promised = self.promise and self.promise(**self._with_defaults(arguments))
-        with _noting(notes), preserving(promised, self.name) if promised else nullcontext():
+        with _noting(notes), preserving(promised, self.name, notes.append) if promised else nullcontext():
             result = self.function(**arguments)
         if self.has_phases:
             return Phases(result, partial(_noting, notes), partial(_with_notes, notes))

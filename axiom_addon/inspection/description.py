@@ -14,6 +14,7 @@ from .details.stacks import brief_entry
 from .evaluated_geometry import geometry_of
 from .face_counts import face_counts
 from .geometry import Geometry, has_geometry
+from .rest_pose import rest_extent
 from .shading import describe_material
 from .space import evaluate, extent, placement, world_box
 from .visibility import RenderSwitches
@@ -44,6 +45,7 @@ def describe_object(item: Any) -> Json:
     }
     return {
         **placement(item, drawn),
+        **rest_extent([item]),
         "type": item.type,
         "visible": item.visible_get(),
         **_rendering(item, drawn),
@@ -58,8 +60,9 @@ def _left_out(**lists: Any) -> dict[str, int]:
 
 
 def _extent_with_children(item: Any) -> Json | None:
-    box = world_box([item, *children]) if (children := item.children_recursive) else None
-    return box and extent(*box)
+    family = [item, *item.children_recursive]
+    box = world_box(family) if len(family) > 1 else None
+    return box and extent(*box) | rest_extent(family)
 
 
 def _rendering(item: Any, drawn: Geometry) -> Json:
@@ -80,7 +83,9 @@ def _describe_data(item: Any) -> Json:
             counts = {"vertices": len(edited.verts), "edges": len(edited.edges), "faces": len(edited.faces)}
         else:
             counts = {"vertices": len(data.vertices), "edges": len(data.edges), "faces": len(data.polygons)}
-        return {"mesh": {**counts, "users": data.users, "uv_maps": some_names(data.uv_layers)}}
+        described = {**counts, "users": data.users, "uv_maps": some_names(data.uv_layers)}
+        described |= {"custom_normals": True} if data.has_custom_normals else {}
+        return {"mesh": described | {"faults_and_elements": "see the tool mesh_analysis"}}
     if item.type == "LIGHT":
         return {"light": {"type": data.type, "energy": data.energy, "color": to_hex(data.color)}}
     if item.type == "CAMERA":

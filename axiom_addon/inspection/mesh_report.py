@@ -1,20 +1,21 @@
 """The health of one mesh, and where its faults are."""
 
 from functools import partial
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from .details.paging import Rows, page_of
-from .mesh_traits import MeshTraits, Trait, element_of
+from .details.paging import Rows, few, page_of
+from .mesh_traits import Element, MeshTraits, Trait, element_of
 from .meshes import final_mesh
 from .own_mesh import in_world_metres, own_mesh
 from .solid import Solid
 from .space import metres_per_unit, rounded, world_matrix
 
 _EXAMPLES = 5
+_MAX_JOINED = 32
 
 
 def report_on_mesh(item: Any, *, with_modifiers: bool) -> Json:
@@ -40,11 +41,22 @@ def report_on_mesh(item: Any, *, with_modifiers: bool) -> Json:
     return {"figures_of": result} | report | located | ({"where_in_result": new} if new else {})
 
 
-def list_trait(item: Any, trait: Trait, offset: int) -> Json:
+def list_elements(item: Any, wanted: Trait | Element, indices: list[int] | None, offset: int) -> Json:
+    """The elements that have a trait, or those of a kind with these indices."""
+    element = element_of(wanted)
     with own_mesh(item) as mesh:
         traits = MeshTraits(mesh)
-        places = Rows(traits.having(trait).tolist(), partial(_place, item, traits, trait, with_index=True))
-        return page_of({"name": item.name, "count": len(places.items), element_of(trait): places}, offset)
+        found = traits.checked(element, indices) if wanted == element else traits.having(cast(Trait, wanted)).tolist()
+        places = Rows(found, partial(_in_full, item, traits, wanted))
+        return page_of({"name": item.name, "count": len(found), element: places}, offset)
+
+
+def locate_faults(item: Any) -> Json:
+    """The holes and the edges with more than two faces in the object's own mesh."""
+    traits = MeshTraits(item.data)
+    faults: tuple[Trait, ...] = ("boundary_edges", "non_manifold_edges")
+    found = {trait: traits.having(trait).tolist() for trait in faults}
+    return {trait: few(edges, partial(_in_full, item, traits, "edges")) for trait, edges in found.items() if edges}
 
 
 def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json:
@@ -80,9 +92,11 @@ def _locate(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
     return located
 
 
-def _place(item: Any, traits: MeshTraits, trait: Trait, index: int, *, with_index: bool) -> Json:
+def _place(item: Any, traits: MeshTraits, trait: Trait | Element, index: int, *, with_index: bool) -> Json:
     place: Json = {"index": index} if with_index else {}
-    place["at"] = rounded(in_world_metres(item, traits.centre(element_of(trait), index)))
+    place["at"] = rounded(
+        in_world_metres(item, traits.points[traits.vertices_of(element_of(trait), index)].mean(axis=0))
+    )
     if trait == "poles":
         place["edges"] = int(traits.edges_at_vertex[index])
     elif trait == "ngons":
@@ -90,3 +104,14 @@ def _place(item: Any, traits: MeshTraits, trait: Trait, index: int, *, with_inde
     elif trait == "duplicate_vertices" and with_index:
         place["duplicate_of"] = int(traits.first_at_same_place[index])
     return place
+
+
+def _in_full(item: Any, traits: MeshTraits, trait: Trait | Element, index: int) -> Json:
+    """The element's place, and what it is joined to."""
+    element, place = element_of(trait), _place(item, traits, trait, index, with_index=True)
+    if element != "vertices":
+        place["vertices"] = few(traits.vertices_of(element, index).tolist(), limit=_MAX_JOINED)
+    if element != "faces":
+        return place | {"faces": few(traits.faces_at(element, index).tolist(), limit=_MAX_JOINED)}
+    to_world = world_matrix(item).to_3x3().inverted_safe().transposed()
+    return place | {"normal": rounded((to_world @ traits.normal(index)).normalized())}

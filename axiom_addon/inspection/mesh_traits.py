@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ...core.errors import AxiomError
 from .arrays import Array, read_all
 from .meshes import positions
 from .topology import Topology
@@ -26,7 +27,7 @@ Trait = Literal[
 _MERGE_DISTANCE = 1e-5  # As a share of the mesh's largest dimension.
 
 
-def element_of(trait: Trait) -> Element:
+def element_of(trait: Trait | Element) -> Element:
     if "edges" in trait:
         return "edges"
     return "vertices" if trait == "poles" or "vertices" in trait else "faces"
@@ -95,12 +96,25 @@ class MeshTraits:
         lowest: Array = first[inverse]
         return lowest
 
-    def centre(self, element: Element, index: int) -> Array:
+    def normal(self, face: int) -> Any:
+        return self._mesh.polygons[face].normal
+
+    def vertices_of(self, element: Element, index: int) -> Array:
         topology = self.topology
         if element == "faces":
             start = topology.face_starts[index]
-            vertices = topology.corner_vertices[start : start + topology.sides[index]]
-        else:
-            vertices = topology.edges[index] if element == "edges" else np.array([index])
-        centre: Array = self.points[vertices].mean(axis=0)
-        return centre
+            return topology.corner_vertices[start : start + topology.sides[index]]
+        found: Array = topology.edges[index] if element == "edges" else np.array([index])
+        return found
+
+    def faces_at(self, element: Element, index: int) -> Array:
+        """The faces that meet at a vertex or an edge."""
+        corners = self.topology.corner_edges if element == "edges" else self.topology.corner_vertices
+        return np.searchsorted(self.topology.face_starts, np.flatnonzero(corners == index), side="right") - 1
+
+    def checked(self, element: Element, indices: list[int] | None) -> list[int]:
+        """The indices, or else all."""
+        count = len(self._mesh.polygons if element == "faces" else getattr(self._mesh, element))
+        if wrong := [index for index in indices or () if not 0 <= index < count]:
+            raise AxiomError(f"The mesh has {count:,} {element}, counted from 0, so there is no index {wrong[0]}.")
+        return list(range(count)) if indices is None else indices

@@ -22,7 +22,12 @@ _MAX_FRAMES = 8
 
 def is_simulated(item: Any) -> bool:
     """Whether a simulation shapes the object. Its cache must not be disturbed by a jump to another frame."""
-    return any(modifier.type in SIMULATIONS for other in with_inputs([item]) for modifier in other.modifiers)
+    inputs = with_inputs([item])
+    modifiers = (modifier for other in inputs for modifier in other.modifiers)
+    is_falling = any(other.rigid_body and other.rigid_body.type == "ACTIVE" for other in inputs)
+    return is_falling or any(
+        entry.type in SIMULATIONS or (entry.type == "NODES" and entry.bakes) for entry in modifiers
+    )
 
 
 def telling_frames(items: list[Any]) -> list[int]:

@@ -20,6 +20,7 @@ from .geometry import has_geometry
 from .layout import type_codes
 from .meshes import evaluated
 from .ranking import Order, Ranking
+from .rest_pose import posing_rigs
 from .space import evaluate, extent, metres_per_unit, rounded
 from .visibility import RenderSwitches
 
@@ -152,6 +153,8 @@ def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
     optional = {
         "faces": item.type == "MESH" and len(item.data.polygons),
         **face_counts(item, ranking.counts(row)),
+        "scale": item.scale[:] != (1, 1, 1) and not has_geometry(item) and rounded(item.scale),
+        "posed": has_geometry(item) and bool(posing_rigs([item])),
         "instances": ranking.counts(row).instances,
         "measured_without_modifiers": bool(item.modifiers) and not evaluated(item).is_evaluated,
         "material": item.active_material and item.active_material.name,

@@ -44,8 +44,10 @@ class RenderSwitches:
     @cached_property
     def _reasons(self) -> dict[Any, str | None]:
         """For each object in the scene: None if some collection of it renders, and otherwise why the first does not."""
-        in_order = sorted(reversed(self._collections), key=lambda entry: not entry[1])
-        return {item: reason for collection, reason in in_order for item in collection.objects}
+        reasons: dict[Any, str | None] = {}
+        for collection, reason in self._collections:
+            reasons |= {item: reason for item in collection.objects if not (reason and item in reasons)}
+        return reasons
 
     def rendered_rows(self, items: list[Any]) -> Array:
         """Whether each of the scene's objects is in renders. Only those with some switch set are asked one by one."""

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from ..findings.registry import CHECKS
 from ..findings.runner import run_checks
 from ..findings.step import StepChanges
 from ..inspection.changes import compare
-from ..inspection.mesh_report import list_trait, report_on_mesh
-from ..inspection.mesh_traits import Trait
+from ..inspection.mesh_report import list_elements, report_on_mesh
+from ..inspection.mesh_traits import Element, Trait
 from ..inspection.meshes import WITH_SURFACE
 from ..inspection.ranking import Ranking
 from ..inspection.screen import View
@@ -136,20 +136,24 @@ def rank_screen_cost(
 def mesh_analysis(
     object_name: str,
     after_modifiers: Annotated[bool | None, "default: yes, except in Edit Mode"] = None,
-    detail: Annotated[Trait | None, "list all of these instead, in the mesh before modifiers"] = None,
+    detail: Annotated[Literal[Trait, Element] | None, "list these instead, in the mesh before modifiers"] = None,
     offset: Offset = 0,
+    indices: Annotated[list[int] | None, "with vertices, edges or faces: only these"] = None,
 ) -> Json:
     """Check a mesh's topology: triangles, quads, n-gons and poles, holes, non-manifold edges, loose and duplicate
-    vertices, flipped faces, islands, area and volume. It says where they are, and select_objects selects them."""
+    vertices, flipped faces, islands, area and volume. It says where they are, and select_objects selects them. With
+    detail, it lists elements with their positions, normals and neighbours."""
     item = find_object(object_name)
     if item.type not in WITH_SURFACE:
         raise AxiomError(f"{item.name!r} is of type {item.type}, which has no mesh.")
     if detail and item.type != "MESH":
         raise AxiomError(f"{item.name!r} is of type {item.type}, and only a mesh has elements to list.")
+    if indices is not None and detail not in get_args(Element):
+        raise AxiomError("indices need detail set to vertices, edges or faces.")
     flush_edit_mode()
     evaluate()
     if detail:
-        return list_trait(item, detail, offset)
+        return list_elements(item, detail, indices, offset)
     return report_on_mesh(item, with_modifiers=item.mode != "EDIT" if after_modifiers is None else after_modifiers)
 
 

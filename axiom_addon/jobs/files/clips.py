@@ -170,20 +170,28 @@ def copy_animation(source: Any, target: Any) -> None:
     _assign(copy, animation.action, _slot_of(animation))
 
 
+def _actions_in(clips: Clips) -> set[Any]:
+    return {use.action for uses in clips.values() for use in uses}
+
+
+def keyed_rate(clips: Clips) -> float:
+    """The frame rate at which all keys would lie on whole frames. The scene's own if no usual rate does that."""
+    points = [curve.keyframe_points for action in _actions_in(clips) for curve in action_curves(action)]
+    frames = np.concatenate([np.zeros(1), *(read_all(keys, "co", "f4", 2)[:, 0] for keys in points)])
+    own = frames_per_second()
+    retimed = ((rate, frames * rate / own) for rate in (own, *_USUAL_RATES) if rate >= own)
+    return next((rate for rate, times in retimed if np.allclose(times, times.round(), rtol=0, atol=0.02)), own)
+
+
 def land_keys_on_frames(clips: Clips) -> None:
     """Changes to the frame rate that the clips were made at, if their keys lie between the scene's frames.
 
     Exporters sample whole frames, so a clip that was imported at another rate would lose its peaks and its end.
     """
     scene: Any = bpy.context.scene
-    actions = {use.action for uses in clips.values() for use in uses}
-    points = [curve.keyframe_points for action in actions for curve in action_curves(action)]
-    frames = np.concatenate([np.zeros(1), *(read_all(keys, "co", "f4", 2)[:, 0] for keys in points)])
-    factors = (1, *(rate / frames_per_second() for rate in _USUAL_RATES if rate > frames_per_second()))
-    factor = next((f for f in factors if np.allclose(frames * f, np.round(frames * f), rtol=0, atol=0.02)), 1)
-    if factor != 1:
-        scene.render.fps, scene.render.fps_base = round(frames_per_second() * factor), 1
-        _retime(actions, factor, decimals=0)
+    if (rate := keyed_rate(clips)) != frames_per_second():
+        _retime(_actions_in(clips), rate / frames_per_second(), decimals=0)
+        scene.render.fps, scene.render.fps_base = round(rate), 1
 
 
 def stash_takes(items: list[Any], fps: float) -> None:

@@ -30,6 +30,7 @@ class Part:
     triangles: int = 0
     uv_maps: int = 0
     color_layers: int = 0
+    bones: int = 0
     shape_keys: list[str] = field(default_factory=list)
     is_skinned: bool = False
     is_animated: bool = False
@@ -54,6 +55,8 @@ class Contents:
     clips: dict[str, float] = field(default_factory=dict)
     # The two corners of each mesh's box in the world, with Z up.
     corners: list[Any] = field(default_factory=list)
+    # Whether skinned meshes were measured in the rest pose.
+    is_at_rest: bool = False
 
     @property
     def triangles(self) -> int:
@@ -70,6 +73,10 @@ class Contents:
 
     def to_json(self, metres: float) -> Json:
         """`metres` is the length of the file's unit."""
+        rigged = {
+            "bones": sum(part.bones for part in self.parts),
+            "dimensions_of": "the rest pose" if self.is_at_rest else "a pose",
+        }
         return {
             "objects": listed([part.name for part in self.parts]),
             "triangles": self.triangles,
@@ -79,6 +86,7 @@ class Contents:
             "shape_keys": listed([name for part in self.parts for name in part.shape_keys]),
             "clips": listed_clips(self.clips),
             "dimensions": rounded(self.size, metres),
+            **(rigged if rigged["bones"] else {}),
         }
 
 
@@ -125,7 +133,7 @@ def survey(items: list[Any]) -> Contents:
     """Measures objects of the open scene."""
     parts = {item: Part(item.name, item.type, item.parent and item.parent.name) for item in items}
     for item, part in parts.items():
-        part.is_skinned = bool(rigs_of(item))
+        part.is_skinned, part.bones = bool(rigs_of(item)), len(getattr(item.data, "bones", ()))
         part.shape_keys = keys.key_blocks.keys()[1:] if (keys := shape_keys_of(item)) else []
     contents = Contents(list(parts.values()))
     materials = set()

@@ -46,12 +46,17 @@ class _Gltf:
             materials=[material.get("name", "") for material in self._all("materials")],
             textures=[image.get("name", "") for image in self._all("images")],
             clips={clip["name"]: self._seconds(clip) for clip in self._all("animations")},
+            is_at_rest=True,
         )
         for number, matrix in places.items():
             if number in joints:
                 continue
             node = nodes[number]
             part = Part(node.get("name", ""), _kind(node, joints), is_animated=number in animated)
+            bones = [child for child in node.get("children", ()) if child in joints]
+            for bone in bones:  # The list grows as the search goes on.
+                bones += [child for child in nodes[bone].get("children", ()) if child in joints]
+            part.bones = len(bones)
             contents.parts.append(part)
             if "skin" in node:  # Its joints place a skinned mesh. In the rest pose, they all agree.
                 part.is_skinned, skin = True, self._all("skins")[node["skin"]]

@@ -34,10 +34,7 @@ def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | N
     else:
         _import(entry, source, folder, notes)
     bpy.context.evaluated_depsgraph_get()
-    bone_shapes = {
-        item for group in bpy.data.collections if group.name == "glTF_not_exported" for item in group.objects
-    }
-    items = [item for item in scene.objects if item not in bone_shapes]
+    items = list(scene.objects)
     if entry.usual_unit:
         items = [item for item in items if item.type != "MESH" or item.data.vertices]
     _check(items)
@@ -63,7 +60,8 @@ def _import(entry: Format, source: Path, folder: Path, notes: list[str]) -> None
     importer = operator(entry.importer)
     if entry.name == "USD" and "apply_unit_conversion_scale" not in importer.get_rna_type().properties:
         notes.append("This Blender ignores a USD file's unit. If the size is wrong, import it again with unit.")
-    importer(filepath=str(source))
+    # The glTF importer would add a sphere to the file, only to draw the bones with.
+    importer(filepath=str(source), **({"disable_bone_shape": True} if entry.name == "glTF" else {}))
     objects: Any = bpy.data.objects
     for item in objects:
         if all(abs(part - 0.8) < 1e-3 for part in item.color[:3]):

@@ -92,7 +92,7 @@ class Losses:
             playing = [track for track in owner.animation_data.nla_tracks if not track.mute]
             for track in playing:
                 if len(track.strips) > 1 or any((strip.scale, strip.repeat) != (1, 1) for strip in track.strips):
-                    reason = "Each action became a clip of its own, played once. Bake Action makes one of the track."
+                    reason = "Each action is its own clip, played once. bpy.ops.nla.bake makes one clip of a track."
                     self.add("NLA timing", [f"{owner.name}: {track.name}"], reason)
 
     def compare(self, scene: Contents, file: Contents, image_files: dict[str, str]) -> set[str]:

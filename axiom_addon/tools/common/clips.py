@@ -12,6 +12,7 @@ from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.animation import action_curves, action_strips, assigned_curves
 from ...inspection.arrays import Array, read_all
+from ...inspection.details.paging import few
 from ...inspection.space import evaluate
 from .arguments import to_change
 
@@ -81,6 +82,8 @@ def _transform(item: Any, clips: list[Clip], is_wanted: Callable[[str], bool], m
         for ((action, _), _), curves in vectors.items():
             _transform_vector(to_change(action), curves, matrix)
             action.update_tag()
+    names = sorted({action.name for action, _ in changed})
+    note(f"So that they move as before, these actions of {item.name} were rewritten: {', '.join(few(names))}.")
 
 
 def _transform_vector(action: Any, curves: dict[int, Any], matrix: Array) -> None:

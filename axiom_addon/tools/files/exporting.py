@@ -62,6 +62,8 @@ def export_file(
         shown = kept if len(kept) <= MAX_NAMES else [*kept[:MAX_NAMES], f"... and {len(kept) - MAX_NAMES} more"]
         result: Json = {"path": str(target), "bytes": target.stat().st_size, "format": entry.name, "unit": unit}
         result |= {"objects": shown, "count": len(kept), "holds": answer.get("holds"), "left_out": answer["left_out"]}
+        if stamps[target]:
+            notes.append("It replaced the earlier file of that name.")
         if others:
             result["other_files"] = others[:MAX_NAMES]
         if "unread" in answer:

@@ -20,8 +20,9 @@ from ...execution.registry import note, tool
 from ...inspection.credits import give_credit
 from ...inspection.description import some_names
 from ...inspection.meshes import face_count
+from ...inspection.rest_pose import rest_extent
 from ...inspection.space import evaluate, extent, metres_per_unit
-from ...jobs.files.clips import find_clips, frame_range, frames_per_second
+from ...jobs.files.clips import find_clips, frame_range, frames_per_second, keyed_rate
 from ...jobs.files.contents import listed, listed_clips, shape_keys_of
 from ...jobs.files.formats import FORMATS, METRES_IN, Unit, format_of, is_built_in
 from ...jobs.files.importing import RESULT_FILE, import_to_blend
@@ -112,7 +113,7 @@ def import_model(
             for item in (item for item in items if any(location) and not item.parent):
                 move(item, Matrix.Translation(in_units(location)))
             evaluate()
-            measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items))}
+            measured = {"faces": sum(map(face_count, items)), **extent(*bounds(items)), **rest_extent(items)}
             # Materials too, since they outlast an object that is joined to another.
             credit = {"credit": give_credit([*items, *materials_of(items)], asset)} if asset else {}
             return {"objects": some_names(items), "count": len(items), **measured, **_extras(items), **credit}
@@ -124,7 +125,13 @@ def import_model(
 def _extras(items: list[Any]) -> Json:
     """The materials, rigs, shape keys and clips that came with the objects, for each kind of which there are any."""
     keys = [name for item in items if (block := shape_keys_of(item)) for name in block.key_blocks.keys()[1:]]
-    ranges = {name: frame_range(uses) for name, uses in find_clips(items).items()}
+    clips = find_clips(items)
+    ranges = {name: frame_range(uses) for name, uses in clips.items()}
+    if (rate := keyed_rate(clips)) != frames_per_second():
+        note(
+            f"The clips were made at {rate:g} fps and the scene has {frames_per_second():g}. They play at their own "
+            "speed, so their keys and ends lie between frames."
+        )
     found = {
         "materials": listed([material.name for material in materials_of(items)]),
         "rigs": listed([item.name for item in items if item.type == "ARMATURE"]),

@@ -15,6 +15,7 @@ from ....core.report import MAX_LISTED_CHANGES, Json
 from ...execution.registry import free, note, tool
 from ...execution.schema import Between
 from ...inspection.arrays import read_all
+from ...inspection.mesh_report import locate_faults
 from ..common.arguments import objects_to_change
 from ..common.editing import operating_on, own_data
 from ..common.mesh_editing import MeshEditor, delete_loose, enclosed_volume, islands, mesh_editor
@@ -24,6 +25,7 @@ _OPS: Any = bmesh.ops
 _MERGE_SHARE = 2e-5  # The default merge distance, as a fraction of the mesh's size.
 # A surface whose area-weighted normals sum to more than this fraction of its area is a sheet, with no inside.
 _SHEET_SHARE = 0.6
+_MAX_LOCATED = 3
 
 
 @tool("changes")
@@ -38,11 +40,12 @@ def clean_mesh(
     loose bits, and recalculate flipped or inside-out normals. Holes stay open unless `fill_holes` is set."""
     if merge_distance is not None and merge_distance < 0:
         raise AxiomError("merge_distance cannot be negative.")
-    reports = []
+    reports: list[Json] = []
     for item in objects_to_change(object_names, "MESH"):
         with mesh_editor(item) as editor:
             bm = editor.bm
             distance = _MERGE_SHARE * editor.size if merge_distance is None else merge_distance * editor.per_metre
+            crowded = _count_crowded_edges(bm)
             report = {"name": item.name, "merged_vertices": _merge(editor, distance)}
             report["removed_loose"] = _remove_loose(editor) if remove_loose else 0
             old_faces = list(bm.faces)
@@ -50,9 +53,18 @@ def clean_mesh(
             report["flipped_faces"] = len(orient_outwards(bm).intersection(old_faces)) if fix_normals else 0
             report |= {"vertices": len(bm.verts), "faces": len(bm.faces)}
             report["boundary_edges"] = sum(edge.is_boundary for edge in bm.edges)
+            report["non_manifold_edges"] = _count_crowded_edges(bm)
             report["watertight"] = bool(bm.faces) and all(edge.is_manifold for edge in bm.edges)
+        if (new := report["non_manifold_edges"] - crowded) > 0:
+            note(f"Merging joined more than two faces at {new} edges of {item.name}. A stray face is the usual cause.")
+        if not report["watertight"] and len(reports) < _MAX_LOCATED:
+            report["where"] = locate_faults(item)
         reports.append(report)
     return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
+
+
+def _count_crowded_edges(bm: Any) -> int:
+    return sum(not edge.is_manifold and len(edge.link_faces) > 2 for edge in bm.edges)
 
 
 def _merge(editor: MeshEditor, distance: float) -> int:

@@ -1,5 +1,6 @@
 """Finding, making and measuring bones, for all rigging tools."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from ...execution.registry import note
 from ...inspection.arrays import Array
 from ...inspection.context import borrowed
 from ...inspection.description import some_names
+from ...inspection.rest_pose import are_posed
 from ...inspection.space import evaluate, metres_per_unit, rounded, world_matrix
 from ...inspection.visibility import temporarily_visible
 from ..common.arguments import Vector3, find_in, to_change, unknown_name_error
@@ -185,12 +187,8 @@ def posed_bones(rig: Any, bones: Iterable[Any]) -> list[Any]:
     """Returns the pose bones that are away from their rest pose, whatever the cause."""
     with temporarily_visible([rig]):
         evaluate()
-    return [bone for bone in bones if _is_posed(bone)]
-
-
-def _is_posed(bone: Any) -> bool:
-    change = np.abs(np.array(bone.matrix) - np.array(bone.bone.matrix_local))
-    return bool(change[:3, :3].max() > 5e-3 or change[:3, 3].max() > 5e-3 * bone.bone.length)
+    posed = set(itertools.compress(rig.pose.bones, are_posed(rig)))
+    return [bone for bone in bones if bone in posed]
 
 
 def perpendicular_part(vector: Any, axis: Any) -> Any:

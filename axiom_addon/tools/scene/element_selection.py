@@ -31,7 +31,7 @@ def select_elements(items: list[Any], wanted: Elements, indices: list[int] | Non
         count = len(mesh.polygons if element == "faces" else getattr(mesh, element))
         found = np.zeros(count, bool)
         if wanted == element:
-            found[_checked(item, element, indices, count)] = True
+            found[traits.checked(element, indices)] = True
         else:
             found[_with_trait(traits, cast(Trait, wanted))] = True
         if (hidden := found & boolean_attribute(mesh, f".hide_{_SUFFIXES[element]}", count)).any():
@@ -49,12 +49,6 @@ def select_elements(items: list[Any], wanted: Elements, indices: list[int] | Non
     context: Any = bpy.context
     context.tool_settings.mesh_select_mode = [name == element for name in _SUFFIXES]
     return {f"selected_{element}": few_fields(counts)}
-
-
-def _checked(item: Any, element: Element, indices: list[int] | None, count: int) -> Any:
-    if wrong := [index for index in indices or () if not 0 <= index < count]:
-        raise AxiomError(f"{item.name!r} has {count:,} {element}, counted from 0, so there is no index {wrong[0]}.")
-    return slice(None) if indices is None else indices
 
 
 def _with_trait(traits: MeshTraits, trait: Trait) -> Array:

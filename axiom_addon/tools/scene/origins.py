@@ -14,6 +14,7 @@ from ....core.report import Json
 from ...execution.call import current_call
 from ...execution.preserving import OnChange, Preserved
 from ...execution.registry import free, tool
+from ...inspection.rest_pose import rest_extent
 from ...inspection.solid import Solid
 from ...inspection.space import evaluate, placement, world_matrix
 from ..common.arguments import Vector3, objects_to_change
@@ -174,4 +175,4 @@ def _children(items: list[Any]) -> dict[Any, list[Any]]:
 
 def _described(items: list[Any]) -> Json:
     evaluate()
-    return {"count": len(items), "objects": [placement(item) for item in items[:_MAX_DESCRIBED]]}
+    return {"count": len(items), "objects": [placement(item) | rest_extent([item]) for item in items[:_MAX_DESCRIBED]]}

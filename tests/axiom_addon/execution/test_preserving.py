@@ -192,3 +192,9 @@ def test_colouring_an_instance_names_the_objects_to_colour_and_spares_its_childr
 def test_a_new_object_does_not_take_a_linked_ones_name(tmp_path):
     awkward.from_a_library(tmp_path)
     assert succeed("create_object", type="CONE", name=NAME)["name"] == "Subject.001"
+
+
+def test_the_result_says_what_was_rewritten_and_checked():
+    awkward.skinned()
+    note = succeed("apply_transforms", object_names=["Rig"])["note"]
+    assert ("rewritten: Jump, Walk" in note, "at frames 1, 8, 14, 20" in note) == (True, True)

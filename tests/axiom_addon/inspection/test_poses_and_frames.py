@@ -1,0 +1,67 @@
+"""A character's size at rest and at other frames, read without disturbing the scene."""
+
+import bpy
+import numpy as np
+import pytest
+from support import awkward
+from support.awkward import NAME
+from support.drawn import drawn_box
+from support.fingerprint import fingerprint
+from support.steps import refused, succeed
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+def box(bounds):
+    return pytest.approx(np.array([bounds["min"], bounds["max"]]), abs=1e-4)
+
+
+@pytest.mark.parametrize("make", [awkward.skinned, awkward.on_a_bone])
+def test_a_posed_character_has_its_size_at_rest_too(make):
+    item = make()
+    item.modifiers.new("Row", "ARRAY")
+    (rig := item.parent).data.pose_position = "REST"
+    at_rest = drawn_box(NAME)
+    assert "posed" not in succeed("get_object", object_name=NAME)
+    rig.data.pose_position = "POSE"
+    bpy.context.scene.frame_set(10)
+    rig.pose.bones["Tip"].rotation_quaternion = (0.7, 0, 0.7, 0)
+    posed, before = drawn_box(NAME), fingerprint()
+    results = [
+        succeed("get_object", object_name=NAME),
+        succeed("get_object", object_name="Rig")["with_children"],
+        succeed("measure", object_names=[NAME])["objects"][0],
+    ]
+    for result in results:
+        assert posed == box(result["bounds"])
+        assert at_rest == box(result["at_rest"]["bounds"])
+    assert (fingerprint() == before, (drawn_box(NAME) == posed).all()) == (True, True)
+    listed = {entry["name"]: entry for entry in succeed("get_scene")["objects"]}
+    assert (listed[NAME]["posed"], listed["Rig"]["scale"]) == (True, [0.5, 0.5, 0.5])
+
+
+def test_a_played_cloth_keeps_its_cache_and_is_not_jumped_through():
+    cache = awkward.skinned().modifiers.new("Cloth", "CLOTH").point_cache
+    for frame in range(1, 6):
+        bpy.context.scene.frame_set(frame)
+    played = drawn_box(NAME)
+    described = succeed("get_object", object_name=NAME)
+    assert (described["posed"], "at_rest" in described, cache.is_outdated) == (True, False, False)
+    assert (drawn_box(NAME) == played).all()
+    assert "simulated" in refused("measure", object_names=[NAME], frames=[20])
+
+
+@pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])
+@pytest.mark.parametrize("kind", ["skinned and shape-keyed", "on a bone", "moved by a strip"])
+def test_bounds_at_other_frames(kind, mode):
+    bpy.context.view_layer.objects.active = awkward.AWKWARD[kind]()
+    wanted = []
+    for frame in (20, 3, 10):
+        bpy.context.scene.frame_set(frame)
+        wanted.append(drawn_box(NAME))
+    bpy.ops.object.mode_set(mode=mode)
+    rows = succeed("measure", object_names=[NAME], frames=[20, 3])["objects"][0]["at_frames"]
+    assert (bpy.context.scene.frame_current, len(bpy.data.scenes), bpy.context.object.mode) == (10, 1, mode)
+    assert [row["frame"] for row in rows] == [20, 3]
+    for row, expected in zip(rows, wanted, strict=False):
+        assert expected == box(row)
