@@ -74,7 +74,7 @@ class _Script:
                         case [ast.Call(func=ast.Attribute(attr="copy", value=saved))] | [ast.Attribute() as saved]:
                             if stores[name] > 1 and ast.unparse(saved) == ast.unparse(target):
                                 restored.add(name)
-        return restored
+        return restored | ({"action_slot"} if "action" in restored else set())  # A slot goes with its action.
 
     def writes(self, node: ast.AST) -> bool:
         match node:

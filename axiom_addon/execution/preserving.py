@@ -68,7 +68,7 @@ def preserving(promise: Preserved, tool_name: str, note: Callable[[str], None]) 
     for _, name, change in changes:
         current_call().warn("not_preserved", name, f"{tool_name} made {name!r} {change}.")
     if shapes and shapes.frames and not (changes or promise.changing_modifiers):
-        note(f"Checked: all is drawn as it was, now and at frames {', '.join(map(str, shapes.frames))}.")
+        note(f"Checked: all is drawn as it was, now and in playback at frames {', '.join(map(str, shapes.frames))}.")
 
 
 def _rigging(items: Sequence[Any]) -> set[str]:

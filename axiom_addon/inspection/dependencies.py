@@ -40,3 +40,16 @@ def object_settings(item: Any) -> Iterator[tuple[Any, str]]:
         for setting in owner.bl_rna.properties:
             if setting.type == "POINTER" and not setting.is_readonly and setting.fixed_type.identifier == "Object":
                 yield owner, setting.identifier
+
+
+def point_at_each_other(copies: dict[Any, Any]) -> None:
+    """Makes copies of objects use each other as parents and targets, where their originals do."""
+    for item, copy in copies.items():
+        if item.parent in copies:
+            copy.parent = copies[item.parent]
+            # Setting a parent resets these.
+            copy.parent_type, copy.parent_bone = item.parent_type, item.parent_bone
+            copy.matrix_parent_inverse = item.matrix_parent_inverse
+        for owner, name in object_settings(copy):
+            if target := copies.get(getattr(owner, name)):
+                setattr(owner, name, target)

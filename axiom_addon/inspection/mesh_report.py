@@ -7,12 +7,14 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from .details.paging import Rows, few, page_of
+from .details.paging import FEW, Rows, few, page_of
 from .mesh_traits import Element, MeshTraits, Trait, element_of
 from .meshes import final_mesh
 from .own_mesh import in_world_metres, own_mesh
+from .rest_pose import posing_rigs
 from .solid import Solid
 from .space import metres_per_unit, rounded, world_matrix
+from .values import present
 
 _EXAMPLES = 5
 _MAX_JOINED = 32
@@ -27,6 +29,7 @@ def report_on_mesh(item: Any, *, with_modifiers: bool) -> Json:
         with own_mesh(item) as mesh:
             traits = MeshTraits(mesh)
             located = {"where_of": own, "where": _locate(item, traits, with_indices=True)}
+            located |= {"holes": holes} if (holes := _holes(item, traits)) else {}
             if not (with_modifiers and (item.modifiers or item.data.shape_keys)):
                 return {"figures_of": own} | analyse_mesh(item, mesh, traits) | located
     with final_mesh(item, with_modifiers=with_modifiers) as mesh:
@@ -38,6 +41,7 @@ def report_on_mesh(item: Any, *, with_modifiers: bool) -> Json:
     known = {trait: found["count"] for trait, found in located.get("where", {}).items()}
     new = {trait: found for trait, found in places.items() if found["count"] != known.get(trait)}
     result = "the result after modifiers and shape keys" if with_modifiers else "the surface before modifiers"
+    result += ", in its present pose" if with_modifiers and posing_rigs([item]) else ""
     return {"figures_of": result} | report | located | ({"where_in_result": new} if new else {})
 
 
@@ -54,9 +58,19 @@ def list_elements(item: Any, wanted: Trait | Element, indices: list[int] | None,
 def locate_faults(item: Any) -> Json:
     """The holes and the edges with more than two faces in the object's own mesh."""
     traits = MeshTraits(item.data)
-    faults: tuple[Trait, ...] = ("boundary_edges", "non_manifold_edges")
-    found = {trait: traits.having(trait).tolist() for trait in faults}
-    return {trait: few(edges, partial(_in_full, item, traits, "edges")) for trait, edges in found.items() if edges}
+    crowded = few(traits.having("non_manifold_edges").tolist(), partial(_in_full, item, traits, "edges"))
+    return present({"holes": _holes(item, traits), "non_manifold_edges": crowded})
+
+
+def _holes(item: Any, traits: MeshTraits) -> list[Json]:
+    def describe(rim: Any) -> Json:
+        points = in_world_metres(item, traits.points[rim])
+        described = {"at": rounded(points.mean(axis=0)), "size": rounded(np.ptp(points, axis=0))}
+        described["vertices"] = few(rim.tolist(), limit=_MAX_JOINED // 2)
+        faces = {face for vertex in rim[:FEW] for face in traits.faces_at("vertices", vertex).tolist()}
+        return described | ({"is_rim_of_lone_face": faces.pop()} if len(faces) == 1 else {})
+
+    return few(traits.holes(), describe, _EXAMPLES)
 
 
 def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.errors import AxiomError
 from .arrays import Array, read_all
 from .meshes import positions
-from .topology import Topology
+from .topology import Topology, joined_groups
 
 Element = Literal["vertices", "edges", "faces"]
 Trait = Literal[
@@ -95,6 +95,15 @@ class MeshTraits:
         _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
         lowest: Array = first[inverse]
         return lowest
+
+    def holes(self) -> list[Array]:
+        """The vertices on the rim of each opening, the largest first."""
+        rims = self.topology.edges[self.having("boundary_edges")]
+        vertices = np.unique(rims)
+        labels = joined_groups(len(self.points), rims)[vertices]
+        order = np.argsort(labels, kind="stable")
+        groups = np.split(vertices[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(rims) else []
+        return sorted(groups, key=len, reverse=True)
 
     def normal(self, face: int) -> Any:
         return self._mesh.polygons[face].normal

@@ -3,7 +3,7 @@
 Changing the scene's own frame would evaluate all of it, and would cost the artist poses that are not yet keyed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,7 +53,7 @@ def telling_frames(items: list[Any]) -> list[int]:
 
 
 @contextmanager
-def graphs_at(frames: list[int], items: list[Any]) -> Iterator[Iterator[Any]]:
+def graphs_at(frames: Sequence[float], items: list[Any]) -> Iterator[Iterator[Any]]:
     """Gives a dependency graph for each frame in turn. Such a graph is not active, so it writes nothing back."""
     if not (frames and items):
         yield iter(())
@@ -61,8 +61,8 @@ def graphs_at(frames: list[int], items: list[Any]) -> Iterator[Iterator[Any]]:
     own: Any = bpy.context.scene
     scene: Any = bpy.data.scenes.new("Axiom: other frames")
 
-    def graph_at(frame: int) -> Any:
-        scene.frame_set(frame)
+    def graph_at(frame: float) -> Any:
+        scene.frame_set(int(frame // 1), subframe=frame % 1)
         return scene.view_layers[0].depsgraph
 
     try:

@@ -16,24 +16,19 @@ from ..execution.modes import flush_edit_mode, out_of_mesh_editing
 from ..execution.registry import tool
 from ..execution.schema import Between
 from ..inspection import screenshots
+from ..inspection.clip_bounds import bounds_at
 from ..inspection.distances import Body, describe_body, describe_pair
-from ..inspection.evaluated_geometry import GeometryReader
-from ..inspection.geometry import has_geometry
-from ..inspection.imprints import drawn
-from ..inspection.other_frames import graphs_at, is_simulated
 from ..inspection.pictures import MAX_PICTURES, new_picture_path, read_pictures
 from ..inspection.ranking import Ranking
 from ..inspection.rest_pose import rest_extent
 from ..inspection.screen import View
-from ..inspection.space import evaluate, extent
-from ..inspection.visibility import temporarily_visible
+from ..inspection.space import evaluate
 from ..jobs.job import Job
 from ..jobs.rendering.previews import render_preview
-from .common.arguments import find_object, named_or_selected, with_descendants
+from .common.arguments import find_in, find_object, named_or_selected, with_descendants
 
 MAX_MEASURED = 12
 MAX_FRAMES = 9
-_MAX_MEASURED_FRAMES = 200
 _DEFAULT_FRAMES = 4
 _PIXELS = 768
 _SAMPLES = 10
@@ -46,38 +41,28 @@ _LEGEND = "percent is of the view's area, and at is from its left and bottom edg
 def measure(
     object_names: Annotated[list[str] | None, "default: the selection"] = None,
     frames: Annotated[list[Annotated[int, Between(-100_000, 100_000)]] | None, "also the bounds at these"] = None,
+    action_name: Annotated[str | None, "also the bounds in this clip, even if it is muted"] = None,
 ) -> Json:
     """Measure real surfaces, in metres. For one object: its size, volume, and what it touches or nearly touches.
-    For several: the distance, gap and overlap of each pair. An empty stands for the parts under it."""
+    For several: the distance, gap and overlap of each pair. An empty or a rig stands for the parts under it."""
     items = named_or_selected(object_names)
     if len(items) > MAX_MEASURED:
         raise AxiomError(f"measure takes up to {MAX_MEASURED} objects at a time, not {len(items):,}.")
+    action = None if action_name is None else find_in(bpy.data.actions, action_name, "action")
     flush_edit_mode()
     evaluate()
-    bodies = [Body(item, with_descendants([item]) if item.type == "EMPTY" else [item]) for item in items]
+    bodies = [Body(item, with_descendants([item]) if item.type in ("EMPTY", "ARMATURE") else [item]) for item in items]
     result: Json = {"objects": [describe_body(body, with_neighbours=len(bodies) == 1) for body in bodies]}
     for body, described in zip(bodies, result["objects"], strict=True):
-        described |= rest_extent(body.members) | ({"at_frames": _bounds_at(frames, body.members)} if frames else {})
+        described |= rest_extent(body.members)
+        if frames or action:
+            with out_of_mesh_editing():  # Edit Mode would show the mesh without its rig.
+                described["at_frames"] = bounds_at(body.members, frames, action)
     pairs = []
     for first, second in itertools.combinations(bodies, 2):
         current_call().deadline.check()
         pairs.append(describe_pair(first, second))
     return result | {"pairs": pairs} if pairs else result
-
-
-def _bounds_at(frames: list[int], parts: list[Any]) -> list[Json]:
-    if len(frames) > _MAX_MEASURED_FRAMES:
-        raise AxiomError(f"measure takes up to {_MAX_MEASURED_FRAMES} frames at a time, not {len(frames):,}.")
-    if simulated := next(filter(is_simulated, parts), None):
-        raise AxiomError(f"{simulated.name!r} is simulated, so it must be played to get there. Use look with frames.")
-    parts, rows = list(filter(has_geometry, parts)) or parts, []
-    # Edit Mode would show the mesh without its rig.
-    with out_of_mesh_editing(), temporarily_visible(parts), graphs_at(frames, parts) as graphs:
-        for frame, graph in zip(frames, graphs, strict=True):
-            current_call().deadline.check()
-            solid = drawn(parts, graph, GeometryReader(graph=graph))
-            rows.append({"frame": frame, **extent(solid.low, solid.high)["bounds"]})
-    return rows
 
 
 @tool("reads", core=True)

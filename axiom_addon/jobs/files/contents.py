@@ -79,6 +79,7 @@ class Contents:
         }
         return {
             "objects": listed([part.name for part in self.parts]),
+            "vertices": sum(part.vertices for part in self.parts),
             "triangles": self.triangles,
             "materials": listed(self.materials),
             "textures": listed(self.textures),

@@ -9,8 +9,9 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
+from ...inspection.details.deformation import vertex_groups_part
 from .clips import Clips, frame_range, owners_in, uses_of
-from .contents import Contents, Part, listed, match_names
+from .contents import Contents, Part, listed, match_names, rigs_of
 from .formats import Format
 from .textures import file_of, images_of, is_available, is_missing_group, is_procedural, materials_of, nodes_of
 
@@ -68,6 +69,10 @@ class Losses:
             self.add("modifiers", (f"{item.name}: {name}" for name in hidden), reason)
             if any(s.settings.type == "HAIR" and s.settings.render_type == "PATH" for s in item.particle_systems):
                 self.add("particle hair", [item.name], "Strands have no surface. Convert them to a mesh.")
+            if self._format.name == "glTF" and item.type == "MESH" and rigs_of(item):
+                crowded = vertex_groups_part(item)["weights"]["vertices_over_4_influences"]
+                reason = "glTF gets only the four strongest bones of each vertex, and these meshes have more."
+                self.add("skin weights", [item.name] if crowded else [], reason)
         if with_animation and self._format.name in ("glTF", "FBX"):
             self._add_unplayable(items, materials_of(items))
 

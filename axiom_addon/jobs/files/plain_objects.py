@@ -16,6 +16,7 @@ from mathutils import Matrix
 from ....core.errors import AxiomError
 from ...inspection.arrays import read_all
 from ...inspection.context import borrowed
+from ...inspection.dependencies import point_at_each_other
 from .clips import copy_animation
 from .contents import drawn, shape_keys_of
 
@@ -68,10 +69,10 @@ def make_plain(
         if item.parent in families and item.parent_type == "OBJECT" and not follows_path:
             _set_parent(families[item][0], families[item.parent][0])
     plain = [part for item in items for part in families[item]]
-    exported = set(plain)
+    names = {item: item.name for item in plain}
     for item in plain:  # The list grows by the copies, which may instance collections themselves.
         if collection := instanced_collection(item):
-            plain += _copy_into(item, [part for member in members[collection] for part in families[member]], exported)
+            plain += _copy_into(item, [part for member in members[collection] for part in families[member]], names)
             _check_count(len(plain) - len(items))
     for item in plain:
         item.instance_type = "NONE"
@@ -196,24 +197,23 @@ def _replacement(item: Any, mesh: Any) -> Any:
     return new
 
 
-def _copy_into(instancer: Any, originals: list[Any], exported: set[Any]) -> list[Any]:
-    """Copies a collection's objects below its instancer. Unlike Make Instances Real, this keeps their animation."""
+def _copy_into(instancer: Any, originals: list[Any], names: dict[Any, str]) -> list[Any]:
+    """Copies a collection's objects below its instancer. Unlike Make Instances Real, this keeps their animation.
+
+    `names` has the objects that are in the file already, each with the name that it has there.
+    """
     copies = {item: _linked(item.copy()) for item in originals}
+    point_at_each_other(copies)
     offset = Matrix.Translation(-instancer.instance_collection.instance_offset)
     for item, copy in copies.items():
-        if item not in exported:
-            _take_name(copy, item)
-            exported.add(item)
-        if item.parent in copies:
-            _set_parent(copy, copies[item.parent])
+        if item in names:
+            copy.name = f"{names[item][:30]} in {instancer.name[:29]}"
         else:
+            names[item] = item.name
+            _take_name(copy, item)
+        if item.parent not in copies:
             above = item.matrix_world @ item.matrix_basis.inverted_safe() if item.parent else Matrix()
             copy.parent, copy.parent_type, copy.matrix_parent_inverse = instancer, "OBJECT", offset @ above
-        bones = copy.pose.bones if copy.pose else ()
-        for entry in (*copy.modifiers, *copy.constraints, *(entry for bone in bones for entry in bone.constraints)):
-            for name in ("object", "target", "pole_target"):
-                if getattr(entry, name, None) in copies:
-                    setattr(entry, name, copies[getattr(entry, name)])
     return list(copies.values())
 
 

@@ -47,7 +47,10 @@ def read_back(entry: Format, path: Path, objects: int) -> Contents:
     images = (bpy.data.images[name] for name in contents.textures)
     contents.textures = list(dict.fromkeys(Path(image.filepath.rstrip("]").replace("[", "/")).name for image in images))
     if entry.name == "FBX":
-        _add_fbx_clips(contents, path)
+        root, _ = importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
+        sections = {section.id: section.elems for section in root.elems}
+        _add_fbx_clips(contents, sections)
+        _add_fbx_skins(contents, sections)
     elif entry.name == "USD":
         _restore_usd_objects(contents, items)
     return contents
@@ -61,10 +64,19 @@ def _read_stl(path: Path) -> Contents:
     return contents
 
 
-def _add_fbx_clips(contents: Contents, path: Path) -> None:
+def _add_fbx_skins(contents: Contents, sections: dict[bytes, Any]) -> None:
+    """Of several rigs in one file, Blender's importer can leave one without its meshes."""
+    entries = {entry.props[0]: entry.props for entry in sections[b"Objects"]}
+    links = [link.props[1:3] for link in sections[b"Connections"]]
+    meshes = {mesh for skin, mesh in links if entries[skin][2] == b"Skin"}
+    skinned = {entries[model][1].partition(b"\0")[0].decode() for mesh, model in links if mesh in meshes}
+    for part in contents.parts:
+        part.is_skinned |= part.name in skinned
+
+
+def _add_fbx_clips(contents: Contents, sections: dict[bytes, Any]) -> None:
     """Blender's importer would make an action for each object in each take, under another name."""
-    root, _ = importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
-    for take in (take for section in root.elems if section.id == b"Takes" for take in section.elems):
+    for take in sections.get(b"Takes", ()):
         if take.id == b"Take":
             start, end = next(entry.props for entry in take.elems if entry.id == b"LocalTime")
             contents.clips[take.props[0].decode()] = (end - start) / _FBX_TICKS_PER_SECOND

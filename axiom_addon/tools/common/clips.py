@@ -31,9 +31,9 @@ def transform_locations(item: Any, matrix: Array) -> None:
 def scale_bone_locations(rig: Any, factor: float) -> None:
     """Scales how far the bones are moved: as they are posed, and in all of the rig's clips."""
     if abs(factor - 1) > 1e-6:
-        _transform(rig, [*_clips_of(rig), *_spare_clips(rig)], _is_bone_location, np.eye(3) * factor)
         for bone in rig.pose.bones:
             bone.location *= factor
+        _transform(rig, [*_clips_of(rig), *_spare_clips(rig)], _is_bone_location, np.eye(3) * factor)
 
 
 def _is_bone_location(path: str) -> bool:
@@ -112,11 +112,13 @@ def _timing(curve: Any) -> tuple[Any, ...]:
 
 @contextmanager
 def _keeping_the_pose(item: Any) -> Iterator[None]:
-    """Blender plays a changed action again, over whatever the artist has moved and not yet keyed."""
+    """Plays the changed action again, but not over whatever the artist has moved and not yet keyed."""
     owners = [item, *(item.pose.bones if item.pose else ())]
     values = [(owner, name, getattr(owner, name)[:]) for owner in owners for name in _POSE]
     yield
+    item.update_tag(refresh={"TIME"})
     evaluate()
     for owner, name, value in values:
-        if getattr(owner, name)[:] != value:
+        # A value that is off its key only by rounding would count as a pose that is not keyed.
+        if not np.allclose(getattr(owner, name), value, rtol=1e-5, atol=1e-7):
             setattr(owner, name, value)

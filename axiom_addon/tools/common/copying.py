@@ -6,7 +6,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....safety.workload import Estimate
-from ...inspection.dependencies import object_settings
+from ...inspection.dependencies import point_at_each_other
 from .arguments import refuse_if_heavy
 from .editing import named_apart
 from .moving import move
@@ -55,14 +55,7 @@ def _copy_once(collections: dict[Any, list[Any]], linked: bool) -> Any:
     for item, copy in copies.items():
         if item.data in data:
             copy.data = data[item.data]
-        if item.parent in copies:
-            copy.parent = copies[item.parent]
-            # Setting a parent resets these.
-            copy.parent_type, copy.parent_bone = item.parent_type, item.parent_bone
-            copy.matrix_parent_inverse = item.matrix_parent_inverse
-        for owner, name in object_settings(copy):
-            if target := copies.get(getattr(owner, name)):
-                setattr(owner, name, target)
         for collection in collections[item]:
             collection.objects.link(copy)
+    point_at_each_other(copies)
     return next(iter(copies.values()))

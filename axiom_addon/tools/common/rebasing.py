@@ -54,8 +54,6 @@ def absorb(item: Any, space: Any) -> None:
             "itself. Keep the parent, or give the parent an even scale first."
         )
     location, delta = item.location.copy(), item.delta_location.copy()
-    if "location" in keyed:
-        transform_locations(item, np.array(linear))
     if keyed & {"rotation", "scale"}:
         rotate(item, rotation, as_delta="rotation" in keyed)
         name = "delta_scale" if "scale" in keyed else "scale"
@@ -64,6 +62,7 @@ def absorb(item: Any, space: Any) -> None:
         item.matrix_basis = wanted
     if "location" in keyed:
         item.location, item.delta_location = linear @ location, space @ delta
+        transform_locations(item, np.array(linear))
     else:
         item.location = wanted.translation - delta
     # Location, rotation and scale cannot express a shear, so that goes into the data.

@@ -9,6 +9,7 @@ import bmesh
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
+from mathutils.kdtree import KDTree
 
 from ....core.errors import AxiomError
 from ....core.report import MAX_LISTED_CHANGES, Json
@@ -45,15 +46,18 @@ def clean_mesh(
         with mesh_editor(item) as editor:
             bm = editor.bm
             distance = _MERGE_SHARE * editor.size if merge_distance is None else merge_distance * editor.per_metre
-            crowded = _count_crowded_edges(bm)
-            report = {"name": item.name, "merged_vertices": _merge(editor, distance)}
+            crowded = len(_crowded_edges(bm))
+            report = {
+                "name": item.name,
+                "merged_vertices": _merge(editor, distance, is_asked=merge_distance is not None),
+            }
             report["removed_loose"] = _remove_loose(editor) if remove_loose else 0
             old_faces = list(bm.faces)
             report["filled_holes"] = _fill_holes(bm) if fill_holes else 0
             report["flipped_faces"] = len(orient_outwards(bm).intersection(old_faces)) if fix_normals else 0
             report |= {"vertices": len(bm.verts), "faces": len(bm.faces)}
             report["boundary_edges"] = sum(edge.is_boundary for edge in bm.edges)
-            report["non_manifold_edges"] = _count_crowded_edges(bm)
+            report["non_manifold_edges"] = len(_crowded_edges(bm))
             report["watertight"] = bool(bm.faces) and all(edge.is_manifold for edge in bm.edges)
         if (new := report["non_manifold_edges"] - crowded) > 0:
             note(f"Merging joined more than two faces at {new} edges of {item.name}. A stray face is the usual cause.")
@@ -63,19 +67,39 @@ def clean_mesh(
     return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
 
 
-def _count_crowded_edges(bm: Any) -> int:
-    return sum(not edge.is_manifold and len(edge.link_faces) > 2 for edge in bm.edges)
+def _crowded_edges(bm: Any) -> list[Any]:
+    return [edge for edge in bm.edges if not edge.is_manifold and len(edge.link_faces) > 2]
 
 
-def _merge(editor: MeshEditor, distance: float) -> int:
+def _merge(editor: MeshEditor, distance: float, *, is_asked: bool) -> int:
     bm = editor.bm
     count, had_faces = len(bm.verts), bool(bm.faces)
     if distance:
-        _OPS.remove_doubles(bm, verts=bm.verts, dist=distance)
+        spared = set() if is_asked else _spoilt_by_merging(bm, distance)
+        if spared:
+            note(
+                f"{len(spared)} doubled vertices of {editor.name} were not merged, since that would join a stray face "
+                "or another part to a sound surface. A merge_distance merges them all the same."
+            )
+        _OPS.remove_doubles(bm, verts=[vertex for vertex in bm.verts if vertex not in spared], dist=distance)
         _OPS.dissolve_degenerate(bm, edges=bm.edges, dist=min(distance, _MERGE_SHARE * editor.size))
     if had_faces and not bm.faces:
         raise AxiomError(f"Merging would leave {editor.name!r} with no faces. Give a smaller merge_distance.")
     return count - len(bm.verts)
+
+
+def _spoilt_by_merging(bm: Any, distance: float) -> set[Any]:
+    """The vertices inside a sound surface whose edges would get more than two faces."""
+    trial = bm.copy()
+    _OPS.remove_doubles(trial, verts=trial.verts, dist=distance)
+    ends = {vertex.co[:] for edge in _crowded_edges(trial) for vertex in edge.verts}
+    trial.free()
+    tree = KDTree(len(ends))
+    for index, point in enumerate(ends):
+        tree.insert(point, index)
+    tree.balance()
+    sound = (vertex for vertex in bm.verts if vertex.is_manifold and not vertex.is_boundary) if ends else ()
+    return {vertex for vertex in sound if tree.find_range(vertex.co, distance)}
 
 
 def _remove_loose(editor: MeshEditor) -> int:

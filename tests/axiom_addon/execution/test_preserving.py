@@ -198,3 +198,13 @@ def test_the_result_says_what_was_rewritten_and_checked():
     awkward.skinned()
     note = succeed("apply_transforms", object_names=["Rig"])["note"]
     assert ("rewritten: Jump, Walk" in note, "at frames 1, 8, 14, 20" in note) == (True, True)
+
+
+def test_a_scaled_rig_is_left_exactly_on_its_keys():
+    rig = awkward.skinned().parent
+    rig.scale = (0.2547,) * 3
+    bpy.context.scene.frame_set(7)
+    succeed("apply_transforms", object_names=["Rig"])
+    left = rig.pose.bones["Root"].location[:]
+    bpy.context.scene.frame_set(7)
+    assert rig.pose.bones["Root"].location[:] == left

@@ -173,6 +173,7 @@ READING = [
     "class Box:\n    def __init__(self): self.size = 1\nbox = Box(); box.size = 2",
     "m = bpy.data.meshes.new_from_object(cube); bpy.data.meshes.remove(m)",
     "was = cube.hide_render; cube.hide_render = True; cube.hide_render = was",
+    "a = cube.animation_data\nif a: old = a.action; a.action = None; a.action = old; a.action_slot = old.slots[0]",
     "left = bpy.context.visible_objects\nwhile left: left.pop()",
     "tools.get_object('Cube'); bpy.ops.object.delete.poll()",
 ]

@@ -65,3 +65,23 @@ def test_bounds_at_other_frames(kind, mode):
     assert [row["frame"] for row in rows] == [20, 3]
     for row, expected in zip(rows, wanted, strict=False):
         assert expected == box(row)
+
+
+@pytest.mark.parametrize("make", [awkward.skinned, awkward.on_a_bone])
+@pytest.mark.parametrize("is_unused", [False, True])
+def test_bounds_in_a_clip_that_is_not_playing(make, is_unused):
+    animation, jump = make().parent.animation_data, bpy.data.actions["Jump"]
+    jump.use_fake_user = True
+    if is_unused:
+        animation.nla_tracks.remove(animation.nla_tracks[0])
+    bpy.context.scene.frame_set(5)
+    before = fingerprint()
+    rows = succeed("measure", object_names=["Rig"], action_name="Jump")["objects"][0]["at_frames"]
+    assert (fingerprint() == before, rows[0]["frame"], rows[-1]["frame"]) == (True, 1, 10)
+    animation.action = jump
+    if hasattr(animation, "action_slot"):
+        animation.action_slot = jump.slots[0]
+    for row in rows:
+        bpy.context.scene.frame_set(int(row["frame"]), subframe=row["frame"] % 1)
+        assert drawn_box(NAME) == box(row)
+    assert "does not animate 'Cube'" in refused("measure", object_names=["Cube"], action_name="Jump")

@@ -141,7 +141,21 @@ def test_each_instance_of_a_rigged_collection_has_its_own_skin_in_an_fbx(tmp_pat
     result, left_out = export(path := tmp_path / "a.fbx")
     assert (result["holds"]["dimensions"][0], result["holds"]["clips"]["seconds"], left_out) == (8, CLIPS, {})
     assert load(path) == 48
-    assert len({item.find_armature() for item in bpy.data.objects if item.type == "MESH"} - {None}) == 2
+    assert sorted(item.name for item in bpy.data.objects if item.type == "MESH") == ["Body", "Body in Guard.001"]
+    assert path.read_bytes().count(b"\x01DeformerS\x04\0\0\0Skin") == 2
+
+
+def test_bones_beyond_four_for_a_vertex_are_named(tmp_path):
+    character()
+    bpy.context.view_layer.objects.active = bpy.data.objects["Rig"]
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in "ABCD":
+        bpy.context.object.data.edit_bones.new(name).tail = (0, 0, 1)
+        bpy.data.objects["Body"].vertex_groups.new(name=name).add([0], 0.1, "REPLACE")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    result, left_out = export(path := tmp_path / "a.glb")
+    assert "JOINTS_1" not in glb_json(path)["meshes"][0]["primitives"][0]["attributes"]
+    assert (left_out["skin weights"], result["holds"]["bones"]) == ({"Body"}, len(glb_json(path)["skins"][0]["joints"]))
 
 
 def test_a_hidden_collider_goes_in_only_if_engines_know_it_by_name(tmp_path):
