@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import bpy
+import numpy as np
 
 from ...safety.policy import Stopped
+from ..inspection.animation import action_strips
+from ..inspection.arrays import Array
+from ..inspection.clip_bounds import boxes_at, frames_of
 from ..inspection.context import borrowed
 from ..inspection.datablocks import session_uids
-from ..inspection.dependencies import with_dependents
+from ..inspection.dependencies import with_dependents, with_inputs
 from ..inspection.evaluated_geometry import GeometryReader
 from ..inspection.geometry import has_geometry
-from ..inspection.imprints import Imprint, drawn
+from ..inspection.imprints import Imprint, drawn, tolerance_of
 from ..inspection.other_frames import graphs_at, is_simulated, telling_frames
 from ..inspection.space import metres_per_unit
 from ..inspection.visibility import temporarily_visible
@@ -21,6 +25,7 @@ from .call import current_call
 
 # Of more objects than this, an even sample is compared.
 MAX_WATCHED = 300
+MAX_CLIPS = 20
 OnChange = Literal["refuse", "warn", "ignore"]
 # None stands for the scene as it is, with any pose that is not yet keyed.
 Frame = int | None
@@ -68,7 +73,8 @@ def preserving(promise: Preserved, tool_name: str, note: Callable[[str], None]) 
     for _, name, change in changes:
         current_call().warn("not_preserved", name, f"{tool_name} made {name!r} {change}.")
     if shapes and shapes.frames and not (changes or promise.changing_modifiers):
-        note(f"Checked: all is drawn as it was, now and in playback at frames {', '.join(map(str, shapes.frames))}.")
+        clips = f", and in each of {len(shapes.clips)} muted clips" if shapes.clips else ""
+        note(f"Checked: all is drawn as it was, now, at frames {', '.join(map(str, shapes.frames))}{clips}.")
 
 
 def _rigging(items: Sequence[Any]) -> set[str]:
@@ -98,6 +104,7 @@ class _Shapes:
             for frame, graph, present in evaluations:
                 reader = GeometryReader(graph=graph)
                 self._imprints[frame] = {item.session_uid: Imprint.of(drawn([item], graph, reader)) for item in present}
+        self.clips = {} if promise.merges or promise.changing_modifiers else _idle_clips(playable)
 
     @contextmanager
     def _evaluations(self, items: list[Any], playable: list[Any]) -> Iterator[Iterator[tuple[Frame, Any, list[Any]]]]:
@@ -136,4 +143,21 @@ class _Shapes:
                 distance, name, frame = max(moved, key=lambda entry: entry[0])
                 when = "" if is_now else f" at frame {frame}"
                 found.append((on_change, name, f"move or change shape by {distance * metres_per_unit():.2g} m{when}"))
+        for (rig, action), boxes in _idle_clips(playable).items() if self.clips and not found else ():
+            distance = np.abs(boxes - self.clips.get((rig, action), boxes)).max()
+            if distance > tolerance_of(boxes[0]):
+                change = f"move by {distance * metres_per_unit():.2g} m in the clip {action!r}"
+                return [(self._promise.at_other_frames, rig, change)]
         return found
+
+
+def _idle_clips(items: list[Any]) -> dict[tuple[str, str], Array]:
+    """For each action that a rig among the objects has in a muted track: the bounds of what it would move."""
+    found: dict[tuple[str, str], Array] = {}
+    for rig in (item for item in items if item.pose and item.animation_data):
+        muted = (track for track in rig.animation_data.nla_tracks if track.mute)
+        strips = (strip for track in muted for strip in action_strips(track.strips))
+        actions = list(dict.fromkeys(strip.action for strip in strips))[: MAX_CLIPS - len(found)]
+        parts = [item for item in items if rig in with_inputs([item])] if actions else []
+        found |= {(rig.name, action.name): boxes_at(parts, frames_of(action), action) for action in actions}
+    return found

@@ -1,33 +1,38 @@
 """Where objects are drawn at other frames: as the scene plays, or under one action that may not be playing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core.errors import AxiomError
-from ...core.report import Json
-from .animation import action_curves, action_strips
+from .animation import action_curves, action_strips, animated_paths
+from .arrays import Array
 from .dependencies import point_at_each_other, with_inputs
 from .details.channels import resolves
 from .evaluated_geometry import GeometryReader
 from .geometry import has_geometry
 from .imprints import drawn
 from .other_frames import graphs_at, is_simulated
-from .space import extent
 from .visibility import temporarily_visible
 
 MAX_FRAMES = 200
 _SHARES_OF_AN_ACTION = (0, 0.25, 0.5, 0.75, 1)
 
 
-def bounds_at(parts: list[Any], frames: list[int] | None, action: Any = None) -> list[Json]:
-    """With an action, the frames are its own, and by default a few from its start to its end."""
-    times = frames or np.unique(np.interp(_SHARES_OF_AN_ACTION, (0, 1), action.frame_range).round(3)).tolist()
-    if len(times) > MAX_FRAMES:
-        raise AxiomError(f"Up to {MAX_FRAMES} frames can be measured at a time, not {len(times):,}.")
+def frames_of(action: Any) -> list[float]:
+    """A few frames from the action's start to its end."""
+    frames: list[float] = np.unique(np.interp(_SHARES_OF_AN_ACTION, (0, 1), action.frame_range).round(3)).tolist()
+    return frames
+
+
+def boxes_at(parts: list[Any], frames: Sequence[float], action: Any = None) -> Array:
+    """The lowest and highest corner of all the parts at each frame. With an action, the frames are its own."""
+    if len(frames) > MAX_FRAMES:
+        raise AxiomError(f"Up to {MAX_FRAMES} frames can be measured at a time, not {len(frames):,}.")
     if simulated := next(filter(is_simulated, parts), None):
         raise AxiomError(f"{simulated.name!r} is simulated, so it must be played to get there. Use look with frames.")
     parts = list(filter(has_geometry, parts)) or parts
@@ -36,9 +41,9 @@ def bounds_at(parts: list[Any], frames: list[int] | None, action: Any = None) ->
             parts = stack.enter_context(_copies_playing(parts, action))
         else:
             stack.enter_context(temporarily_visible(parts))
-        graphs = stack.enter_context(graphs_at(times, parts))
+        graphs = stack.enter_context(graphs_at(frames, parts))
         solids = (drawn(parts, graph, GeometryReader(graph=graph)) for graph in graphs)
-        return [{"frame": time, **extent(at.low, at.high)["bounds"]} for time, at in zip(times, solids, strict=True)]
+        return np.array([(solid.low, solid.high) for solid in solids])
 
 
 @contextmanager
@@ -51,6 +56,10 @@ def _copies_playing(parts: list[Any], action: Any) -> Iterator[list[Any]]:
         point_at_each_other(copies)
         for copy in copies.values():
             copy.hide_viewport = False
+        keyed = {path.rpartition(".")[0] for path in animated_paths(player)}
+        for bone in copies[player].pose.bones if player.pose else ():
+            if bone.path_from_id() in keyed:  # Otherwise it would stay where another clip left it.
+                bone.matrix_basis = Matrix()
         animation = copies[player].animation_data_create()
         animation.use_tweak_mode = animation.use_nla = False
         animation.action, animation.action_influence, animation.action_blend_type = action, 1, "REPLACE"

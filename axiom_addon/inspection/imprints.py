@@ -37,6 +37,10 @@ def drawn(items: list[Any], graph: Any, reader: GeometryReader) -> Solid:
     return Solid(placed, np.zeros(3))
 
 
+def tolerance_of(box: Array) -> float:
+    return float(_TOLERANCE * np.linalg.norm(box[1] - box[0]) + _ROUNDING * (1 + np.abs(box).max()))
+
+
 @dataclass(frozen=True)
 class Imprint:
     samples: Array
@@ -49,8 +53,7 @@ class Imprint:
 
     def distance_from(self, solid: Solid, *, as_a_part: bool = False) -> float:
         """How far it is from being this solid, or a part of it. 0 if it is, in whatever order the points now come."""
-        size = float(np.linalg.norm(self.box[1] - self.box[0]))
-        tolerance = _TOLERANCE * size + _ROUNDING * (1 + np.abs(self.box).max())
+        tolerance = tolerance_of(self.box)
         outward = (self.box - [solid.low, solid.high]) * [[-1], [1]]
         distance = float((outward if as_a_part else np.abs(outward)).max()) if len(self.samples) else 0.0
         if len(points := solid.points):

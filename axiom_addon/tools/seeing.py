@@ -16,13 +16,13 @@ from ..execution.modes import flush_edit_mode, out_of_mesh_editing
 from ..execution.registry import tool
 from ..execution.schema import Between
 from ..inspection import screenshots
-from ..inspection.clip_bounds import bounds_at
+from ..inspection.clip_bounds import boxes_at, frames_of
 from ..inspection.distances import Body, describe_body, describe_pair
 from ..inspection.pictures import MAX_PICTURES, new_picture_path, read_pictures
 from ..inspection.ranking import Ranking
 from ..inspection.rest_pose import rest_extent
 from ..inspection.screen import View
-from ..inspection.space import evaluate
+from ..inspection.space import evaluate, extent
 from ..jobs.job import Job
 from ..jobs.rendering.previews import render_preview
 from .common.arguments import find_in, find_object, named_or_selected, with_descendants
@@ -55,9 +55,11 @@ def measure(
     result: Json = {"objects": [describe_body(body, with_neighbours=len(bodies) == 1) for body in bodies]}
     for body, described in zip(bodies, result["objects"], strict=True):
         described |= rest_extent(body.members)
-        if frames or action:
+        if times := frames or (action and frames_of(action)):
             with out_of_mesh_editing():  # Edit Mode would show the mesh without its rig.
-                described["at_frames"] = bounds_at(body.members, frames, action)
+                boxes = zip(times, boxes_at(body.members, times, action), strict=True)
+            described |= {"frames_of": action.name} if action else {}
+            described["at_frames"] = [{"frame": time, **extent(*box)["bounds"]} for time, box in boxes]
     pairs = []
     for first, second in itertools.combinations(bodies, 2):
         current_call().deadline.check()

@@ -207,6 +207,7 @@ def stash_takes(items: list[Any], fps: float) -> None:
 
 def _retime(actions: Iterable[Any], factor: float, *, decimals: int) -> None:
     for action in actions:
+        action.update_tag()  # Or Blender 4.2 would go on playing its evaluated copy.
         for keys in (curve.keyframe_points for curve in action_curves(action)):
             for name in ("co", "handle_left", "handle_right"):
                 values = read_all(keys, name, "f4", 2) * np.array([factor, 1], "f4")

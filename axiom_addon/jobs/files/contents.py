@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
-from ...inspection.arrays import read_all
+from ...inspection.arrays import box_around, read_all
 from ...inspection.description import MAX_NAMES
 from ...inspection.space import rounded
 from .textures import images_of, is_available
@@ -53,6 +53,8 @@ class Contents:
     textures: list[str] = field(default_factory=list)
     # Each clip's length in seconds.
     clips: dict[str, float] = field(default_factory=dict)
+    # For each clip that was played from the file: how far, in metres, its bounds were from those in the scene.
+    clip_differences: dict[str, float] = field(default_factory=dict)
     # The two corners of each mesh's box in the world, with Z up.
     corners: list[Any] = field(default_factory=list)
     # Whether skinned meshes were measured in the rest pose.
@@ -73,6 +75,8 @@ class Contents:
 
     def to_json(self, metres: float) -> Json:
         """`metres` is the length of the file's unit."""
+        differences, (low, high) = self.clip_differences.values(), box_around(np.array(self.corners or [np.zeros(3)]))
+        replayed = {"count": len(differences), "most_metres_from_the_scene": round(max(differences, default=0), 4)}
         rigged = {
             "bones": sum(part.bones for part in self.parts),
             "dimensions_of": "the rest pose" if self.is_at_rest else "a pose",
@@ -85,8 +89,9 @@ class Contents:
             "textures": listed(self.textures),
             "skins": listed([part.name for part in self.parts if part.kind == "ARMATURE"]),
             "shape_keys": listed([name for part in self.parts for name in part.shape_keys]),
-            "clips": listed_clips(self.clips),
+            "clips": listed_clips(self.clips) | ({"replayed": replayed} if differences else {}),
             "dimensions": rounded(self.size, metres),
+            "bounds": {"min": rounded(low, metres), "max": rounded(high, metres)},
             **(rigged if rigged["bones"] else {}),
         }
 

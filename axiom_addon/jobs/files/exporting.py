@@ -26,6 +26,7 @@ from .losses import Losses, image_files
 from .motion import deforming, moving_without_keys
 from .plain_objects import instanced_collection, make_plain
 from .reading_back import read_back
+from .replaying import Replay
 from .textures import (
     flatten_procedural_colors,
     give_images_files,
@@ -66,21 +67,24 @@ def export_objects(
     export = _Export(entry, items, animation=animation)
     export.note_skipped(skipped)
     export.prepare(folder)
+    replay = Replay(export.items if animation and entry.name in ("glTF", "FBX") else [])
     count = export.write(target, factor)
     answer = {"notes": export.notes, "missing": [], "left_out": export.losses.to_json()}
     leave_answer(folder, answer | {"unread": "Blender crashed while reading it."})
     try:
         file = read_back(entry, target, count)
+        file.clip_differences = replay.differences(entry, target)
     except Exception as error:  # noqa: BLE001 - an importer can fail in any way, and the file is delivered all the same.
         return answer | {"unread": _cause(error)}
     missing = export.compare(file, factor)
+    export.losses.compare_motion(replay.boxes, file.clip_differences)
     lost = [number for number, name in enumerate(names) if name in missing]
     return answer | {"holds": file.to_json(METRES_IN[unit]), "left_out": export.losses.to_json(), "missing": lost}
 
 
 class _Export:
     def __init__(self, entry: Format, items: list[Any], *, animation: bool) -> None:
-        self._format, self._items, self._wants_animation = entry, items, animation
+        self._format, self.items, self._wants_animation = entry, items, animation
         self._keeps_rigs = "rigs" not in entry.lacks
         self._is_animated = animation and self._keeps_rigs
         self.losses = Losses(entry)
@@ -96,7 +100,7 @@ class _Export:
     def _find_members(self) -> dict[Any, list[Any]]:
         """The objects that render in each collection that is instanced, with their rigs."""
         members: dict[Any, list[Any]] = {}
-        pending = list(self._items)
+        pending = list(self.items)
         for item in pending:  # The list grows, since collections can be nested.
             if (collection := instanced_collection(item)) and collection not in members:
                 cutters = {cutter for member in collection.all_objects for cutter in cutters_of(member)}
@@ -110,7 +114,7 @@ class _Export:
 
     def note_skipped(self, skipped: dict[str, list[str]]) -> None:
         """Names the objects that were not chosen, except those that are in the file as instances."""
-        instanced = {instance.object.original.name for _, instance in drawn(self._items) if instance.is_instance}
+        instanced = {instance.object.original.name for _, instance in drawn(self.items) if instance.is_instance}
         for reason, names in skipped.items():
             self.losses.add("objects", (name for name in names if name not in instanced), reason)
 
@@ -122,14 +126,14 @@ class _Export:
         keys = {item.name: block.key_blocks.keys()[1:] for item in sources if (block := shape_keys_of(item))}
         skinned, clips = [item.name for item in sources if rigs_of(item)], list(find_clips(sources))
 
-        self._items = make_plain(self._items, self._members, keeps_rigs=self._keeps_rigs, spared=spared)
-        for item in self._items if self._format.name == "FBX" else ():
+        self.items = make_plain(self.items, self._members, keeps_rigs=self._keeps_rigs, spared=spared)
+        for item in self.items if self._format.name == "FBX" else ():
             if rigs_of(item) and item.data.users > 1:  # FBX ties a skin to the mesh, so a shared one gets one rig.
                 item.data = item.data.copy()
         if "materials" not in self._format.lacks:
             self._prepare_materials(folder)
-        self._clips = find_clips(self._items) if self._is_animated else {}
-        self._prepared = survey(self._items)
+        self._clips = find_clips(self.items) if self._is_animated else {}
+        self._prepared = survey(self.items)
         self._image_files = image_files(self._prepared.textures)
 
         for part in self._prepared.parts:
@@ -145,7 +149,7 @@ class _Export:
             losses.add("actions", (action.name for action in strays), reason)
         if self._is_animated and self._format.name == "USD":
             self._clips = {name: self._clips[name] for name in losses.add_off_timeline(self._clips)}
-            uses = (use for owner in owners_in(self._items) for use in uses_of(owner))
+            uses = (use for owner in owners_in(self.items) for use in uses_of(owner))
             self._has_timeline = bool(moving or spared) or any(use.plays for use in uses)
 
     def _find_motion(self) -> tuple[set[str], set[Any]]:
@@ -161,7 +165,7 @@ class _Export:
         return moving, spared
 
     def _prepare_materials(self, folder: Path) -> None:
-        materials = materials_of(self._items)
+        materials = materials_of(self.items)
         for material in materials:
             use_principled_shader(material)
             self.losses.add_shading(material)
@@ -176,7 +180,7 @@ class _Export:
     def write(self, target: Path, factor: float) -> int:
         """Returns the number of objects that the exporter was given."""
         scene: Any = bpy.context.scene
-        entry, items = self._format, list(self._items)
+        entry, items = self._format, list(self.items)
         scene.unit_settings.scale_length = 1
         if entry.name == "USD":
             _name_data_after_objects(items)
@@ -198,14 +202,14 @@ class _Export:
         if self._format.name != "USD":
             land_keys_on_frames(self._clips)
         if self._format.name == "glTF":
-            put_on_tracks(self._clips, self._items)
+            put_on_tracks(self._clips, self.items)
         elif self._format.name == "FBX" and self._clips:
             uses = [use for uses in self._clips.values() for use in uses]
             # Each take samples every object, so a take for each of many objects would take quadratic time and space.
             if len(self._clips) > _MAX_SEPARATE_TAKES and len({use.owner for use in uses}) == len(uses):
                 self.notes.append(f"The {len(self._clips):,} objects' actions are one clip, {scene.name}.")
                 self._clips = {scene.name: uses}
-            return played_as_takes(self._clips, self._items)
+            return played_as_takes(self._clips, self.items)
         return nullcontext()
 
     def _options(self, target: Path, factor: float) -> Json:
@@ -227,7 +231,7 @@ class _Export:
             case "OBJ":
                 options |= {"path_mode": "COPY", "export_pbr_extensions": True, "export_colors": True}
             case "PLY":  # With several meshes, writing their other attributes can crash Blender.
-                options["export_attributes"] = sum(item.type == "MESH" for item in self._items) == 1
+                options["export_attributes"] = sum(item.type == "MESH" for item in self.items) == 1
         known = operator(self._format.exporter).get_rna_type().properties
         return {name: value for name, value in options.items() if name in known}
 

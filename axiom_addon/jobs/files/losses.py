@@ -16,6 +16,7 @@ from .formats import Format
 from .textures import file_of, images_of, is_available, is_missing_group, is_procedural, materials_of, nodes_of
 
 _SHOWN_NAMES = 10
+_MOTION_TOLERANCE = 0.005  # As a share of the size of what moves.
 _KINDS = {
     "CAMERA": "cameras",
     "LIGHT": "lights",
@@ -150,6 +151,12 @@ class Losses:
             reason = "It comes from physics, a constraint, a driver or a parent that is left out. Use Bake Action."
             self.add_missing("motion", [name], reason)
         return True
+
+    def compare_motion(self, boxes: dict[str, Any], differences: dict[str, float]) -> None:
+        """`boxes` has each clip's bounds at a few moments, and `differences` how far the file's are from them."""
+        limits = {name: _MOTION_TOLERANCE * np.linalg.norm(found[0, 1] - found[0, 0]) for name, found in boxes.items()}
+        wrong = (f"{name}, by {metres:.2g} m" for name, metres in differences.items() if metres > limits[name])
+        self.add("motion", wrong, "These clips play otherwise from the file. Key every posed bone, or bake them.")
 
     def add_off_timeline(self, clips: Clips) -> list[str]:
         """Adds what a file that has only the scene's timeline will lack. Returns the clips that play in it."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...inspection.context import forget_freed_scene
 from .clips import frames_per_second
 from .contents import Contents, Part, shape_keys_of, survey
 from .formats import Format, operator
@@ -37,8 +38,7 @@ def read_back(entry: Format, path: Path, objects: int) -> Contents:
     if objects > _MAX_IMPORTED and entry.name != "PLY":
         raise AxiomError(f"It has over {_MAX_IMPORTED:,} objects, which would take too long. GLB has no such limit.")
     frame, rate = scene.frame_current, (scene.render.fps, scene.render.fps_base)
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    scene = bpy.context.scene
+    scene = empty_scene()
     scene.frame_current, (scene.render.fps, scene.render.fps_base) = frame, rate
     if "FINISHED" not in operator(entry.importer)(filepath=str(path), **_IMPORT_OPTIONS.get(entry.name, {})):
         raise AxiomError(f"Blender's {entry.name} importer gave up.")
@@ -54,6 +54,12 @@ def read_back(entry: Format, path: Path, objects: int) -> Contents:
     elif entry.name == "USD":
         _restore_usd_objects(contents, items)
     return contents
+
+
+def empty_scene() -> Any:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    forget_freed_scene()
+    return bpy.context.scene
 
 
 def _read_stl(path: Path) -> Contents:

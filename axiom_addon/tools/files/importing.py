@@ -130,7 +130,7 @@ def _extras(items: list[Any]) -> Json:
     if (rate := keyed_rate(clips)) != frames_per_second():
         note(
             f"The clips were made at {rate:g} fps and the scene has {frames_per_second():g}. They play at their own "
-            "speed, so their keys and ends lie between frames."
+            "speed, with keys between frames. That needs no fix: exports use the clips' own rate."
         )
     found = {
         "materials": listed([material.name for material in materials_of(items)]),

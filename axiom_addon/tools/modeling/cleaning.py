@@ -79,7 +79,7 @@ def _merge(editor: MeshEditor, distance: float, *, is_asked: bool) -> int:
         if spared:
             note(
                 f"{len(spared)} doubled vertices of {editor.name} were not merged, since that would join a stray face "
-                "or another part to a sound surface. A merge_distance merges them all the same."
+                "or another part to a sound surface. Delete what is stray, or give merge_distance to join it."
             )
         _OPS.remove_doubles(bm, verts=[vertex for vertex in bm.verts if vertex not in spared], dist=distance)
         _OPS.dissolve_degenerate(bm, edges=bm.edges, dist=min(distance, _MERGE_SHARE * editor.size))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from axiom.axiom_addon.execution.preserving import Preserved
 from axiom.axiom_addon.execution.registry import TOOLS, tool
+from axiom.axiom_addon.inspection.animation import action_curves
 from support import awkward
 from support.awkward import NAME, block, key
 from support.drawn import distance_between, drawn_points
@@ -68,6 +69,18 @@ def test_a_tool_that_breaks_its_promise_is_rolled_back(careless, make, deed, wor
     bpy.ops.ed.undo_push()
     careless(deed)
     assert words in refused("careless_tool")
+
+
+def test_a_tool_that_spoils_only_a_muted_clip_is_rolled_back(careless):
+    awkward.skinned(name="Body").parent.name = NAME
+    bpy.ops.ed.undo_push()
+
+    def stretch_the_jump(_):
+        for curve in action_curves(bpy.data.actions["Jump"]):
+            curve.keyframe_points[1].co.y *= 2
+
+    careless(stretch_the_jump)
+    assert "in the clip 'Jump'" in refused("careless_tool")
 
 
 def test_a_script_cannot_catch_the_refusal_and_keep_the_damage():

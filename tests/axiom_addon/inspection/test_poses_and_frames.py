@@ -79,6 +79,7 @@ def test_bounds_in_a_clip_that_is_not_playing(make, is_unused):
     rows = succeed("measure", object_names=["Rig"], action_name="Jump")["objects"][0]["at_frames"]
     assert (fingerprint() == before, rows[0]["frame"], rows[-1]["frame"]) == (True, 1, 10)
     animation.action = jump
+    bpy.data.objects["Rig"].pose.bones["Tip"].rotation_quaternion = (1, 0, 0, 0)
     if hasattr(animation, "action_slot"):
         animation.action_slot = jump.slots[0]
     for row in rows:

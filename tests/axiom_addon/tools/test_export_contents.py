@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bpy
 import pytest
+from axiom.axiom_addon.inspection.animation import action_curves
 from axiom.axiom_addon.jobs.files import exporting
 from axiom.axiom_addon.jobs.files.contents import match_names
 from hypothesis import given
@@ -72,7 +73,7 @@ def test_a_character_keeps_everything_in_a_glb(tmp_path):
     times = {clip["name"]: document["accessors"][clip["samplers"][0]["input"]] for clip in document["animations"]}
     ends = {name: accessor["max"][0] for name, accessor in times.items()}
     assert ends == pytest.approx(CLIPS, abs=1e-3)
-    assert (holds["clips"], left_out) == ({"count": 4, "seconds": CLIPS}, {})
+    assert (holds["clips"]["count"], holds["clips"]["seconds"], left_out) == (4, CLIPS, {})
     assert (glb_triangles(document), document["meshes"][0]["extras"]["targetNames"]) == (24, ["Smile"])
     assert [holds[kind]["names"] for kind in ("skins", "textures", "shape_keys")] == [["Rig"], ["Freckles"], ["Smile"]]
     assert (len(document["skins"]), len(document["images"])) == (1, 1)
@@ -156,6 +157,25 @@ def test_bones_beyond_four_for_a_vertex_are_named(tmp_path):
     result, left_out = export(path := tmp_path / "a.glb")
     assert "JOINTS_1" not in glb_json(path)["meshes"][0]["primitives"][0]["attributes"]
     assert (left_out["skin weights"], result["holds"]["bones"]) == ({"Body"}, len(glb_json(path)["skins"][0]["joints"]))
+
+
+@pytest.mark.parametrize("suffix", [".glb", pytest.param(".fbx", marks=full)])
+@pytest.mark.parametrize("is_spoilt", [False, True])
+def test_clips_are_played_from_the_file(tmp_path, monkeypatch, suffix, is_spoilt):
+    def spoil_and_write(self, target, factor, write=exporting._Export.write):
+        for curve in action_curves(bpy.data.actions["Walk"]) if is_spoilt else ():
+            curve.keyframe_points[1].co.y *= 2
+        return write(self, target, factor)
+
+    monkeypatch.setattr(exporting._Export, "write", spoil_and_write)
+    character()
+    keys = [("Rig", None), ("Body", None)]
+    answer = exporting.export_objects(
+        tmp_path, file_name=f"a{suffix}", keys=keys, skipped={}, unit="M", factor=1, animation=True
+    )
+    replayed = answer["holds"]["clips"]["replayed"]
+    assert (replayed["count"], replayed["most_metres_from_the_scene"]) == (3, pytest.approx(5 * is_spoilt, abs=0.002))
+    assert [entry["names"] for entry in answer["left_out"]] == [["Walk, by 5 m"]] * is_spoilt
 
 
 def test_a_hidden_collider_goes_in_only_if_engines_know_it_by_name(tmp_path):
