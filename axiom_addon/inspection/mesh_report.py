@@ -98,8 +98,10 @@ def analyse_mesh(item: Any, mesh: Any, traits: MeshTraits | None = None) -> Json
 def _locate(item: Any, traits: MeshTraits, *, with_indices: bool) -> Json:
     """A few places for each trait, spread over all that have it. Indices mean something only in the own mesh."""
     located = {}
+    # In a triangulated mesh, nearly every face and vertex is one of these.
+    everywhere = ("triangles", "poles") if 2 * len(traits.having("triangles")) > len(traits.topology.sides) else ()
     for trait in get_args(Trait):
-        if count := len(found := traits.having(trait)):
+        if trait not in everywhere and (count := len(found := traits.having(trait))):
             examples = found[np.linspace(0, count - 1, min(count, _EXAMPLES)).round().astype(int)].tolist()
             places = [_place(item, traits, trait, index, with_index=with_indices) for index in examples]
             located[trait] = {"count": count, "element": element_of(trait), "examples": places}

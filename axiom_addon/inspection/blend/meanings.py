@@ -108,6 +108,7 @@ _BITS = {
     ("bGPDspoint", "flag"): (~1, 1),
     ("bGPDstroke", "flag"): (0, 1 << 3),
     ("bGPdata", "flag"): (1 << 8 | 0b1111 << 11 | 1 << 18, 0),
+    ("BrushGpencilSettings", "flag"): (1 << 13, 0),  # Undo unpins a material that has been removed.
     ("PointCache", "flag"): (0b1110 | 1 << 8 | 1 << 10 | 1 << 14, 0),
     ("ParticleSystem", "flag"): (1 << 5 | 0b11 << 9 | 0b11 << 14, 1),
     ("RigidBodyOb", "flag"): (1 << 1 | 1 << 2, 0),

@@ -133,8 +133,9 @@ def _unshare(item: Any, owner: Any) -> None:
 
 def _shader_input(owner: Any, path: str) -> Property | None:
     """Finds an input of a material's or a world's shader by its identifier, ignoring case."""
-    if not uses_nodes(owner):
-        return None
+    if not uses_nodes(owner):  # Before Blender 5, such a material renders in its viewport colour.
+        is_color = path in _COLOR_NAMES and isinstance(owner, bpy.types.Material)
+        return Property(owner, "diffuse_color") if is_color else None
     name = first_name(path)
     for color in color_sockets(owner):
         inputs = {socket.identifier.casefold().replace(" ", "_"): socket for socket in color.node.inputs}

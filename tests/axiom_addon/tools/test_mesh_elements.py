@@ -62,3 +62,9 @@ def test_a_merge_that_was_asked_for_says_where_it_made_a_bad_edge():
     [edge] = result["objects"][0]["where"]["non_manifold_edges"]
     using = [face.index for face in mesh.polygons if set(edge["vertices"]) <= set(face.vertices)]
     assert (edge["faces"], len(using), "more than two faces" in result["note"]) == (using, 3, True)
+
+
+def test_the_triangles_of_a_triangulated_mesh_are_counted_and_not_located():
+    bpy.ops.mesh.primitive_ico_sphere_add()
+    result = succeed("mesh_analysis", object_name="Icosphere")
+    assert (result["triangles"], result["poles"], result["where"]) == (80, 42, {})
