@@ -133,8 +133,10 @@ class SecondBlender:
         """Ends the process in a way that leaves a trace, where the system has one."""
         if sys.platform != "win32":
             self._process.send_signal(signal.SIGABRT)
-            ends_at = time.monotonic() + _DUMP_SECONDS
-            while "(most recent call first)" not in self.trace() and time.monotonic() < ends_at:
+            ends_at, earlier = time.monotonic() + _DUMP_SECONDS, ""
+            # The trace is written in small pieces, so it is whole only once it has stopped growing.
+            while time.monotonic() < ends_at and ((trace := self.trace()) != earlier or " line " not in trace):
+                earlier = trace
                 time.sleep(_DUMP_SECONDS / 10)
         self._process.kill()
 
