@@ -7,6 +7,7 @@ from typing import Any, Literal
 import bpy
 
 from ....core.errors import AxiomError
+from ...inspection.context import forget_freed_scene
 
 Unit = Literal["MM", "CM", "M", "INCH"]
 METRES_IN = {"MM": 0.001, "CM": 0.01, "M": 1.0, "INCH": 0.0254}
@@ -49,6 +50,8 @@ FORMATS = (
 
 
 def operator(name: str) -> Any:
+    """An importer or an exporter, safe to call."""
+    forget_freed_scene()
     group, _, member = name.partition(".")
     return getattr(getattr(bpy.ops, group), member)
 

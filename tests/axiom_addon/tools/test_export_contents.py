@@ -7,6 +7,7 @@ import pytest
 from axiom.axiom_addon.inspection.animation import action_curves
 from axiom.axiom_addon.jobs.files import exporting
 from axiom.axiom_addon.jobs.files.contents import match_names
+from axiom.axiom_addon.jobs.files.reading_back import empty_scene
 from hypothesis import given
 from hypothesis import strategies as st
 from support.export_scenes import add, character, cube, glb_json, glb_triangles, key, paint, scatter, yard
@@ -25,7 +26,7 @@ full = pytest.mark.full
 
 @pytest.fixture(autouse=True)
 def empty(scene):
-    bpy.ops.wm.read_factory_settings(use_empty=True)
+    empty_scene()
 
 
 def export(path, **arguments):
@@ -40,7 +41,7 @@ def load(path):
     """Imports the file into an empty scene, and returns its triangles."""
     if path.suffix == ".stl":  # Its importer drops triangles that repeat.
         return int.from_bytes(path.read_bytes()[80:84], "little")
-    bpy.ops.wm.read_factory_settings(use_empty=True)
+    empty_scene()
     IMPORTERS[path.suffix](filepath=str(path))
     return sum(len(item.data.loop_triangles) for item in bpy.data.objects if item.type == "MESH")
 
@@ -104,7 +105,7 @@ def test_each_take_of_an_fbx_plays_its_own_clip(tmp_path):
 def test_clips_skin_and_texture_survive_a_round_trip(tmp_path, suffix):
     character()
     export(first := tmp_path / f"first{suffix}")
-    bpy.ops.wm.read_factory_settings(use_empty=True)
+    empty_scene()
     came = succeed("import_file", path=str(first), named_paths=[first])
     assert (came["rigs"]["names"], came["materials"]["names"]) == (["Rig"], ["Skin"])
     assert came["clips"]["seconds"] == CLIPS
@@ -242,7 +243,7 @@ def test_linked_collections_and_older_shaders_arrive(tmp_path):
     (diffuse := tree.nodes.new("ShaderNodeBsdfDiffuse")).inputs["Color"].default_value = (1, 0, 0, 1)
     tree.links.new(diffuse.outputs[0], tree.nodes["Material Output"].inputs[0])
     bpy.data.libraries.write(library := str(tmp_path / "props.blend"), {props})
-    bpy.ops.wm.read_factory_settings(use_empty=True)
+    empty_scene()
     with bpy.data.libraries.load(library, link=True) as (_, wanted):
         wanted.collections = ["Props"]
     add("Vase", instance_type="COLLECTION", instance_collection=wanted.collections[0])
