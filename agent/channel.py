@@ -1,6 +1,7 @@
 """The messages that the worker sends to Blender during one request."""
 
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -15,13 +16,16 @@ class RequestChannel:
 
     def __init__(self, send: Callable[[Json], None], ask: Callable[[Json], Awaitable[Any]]) -> None:
         self.send, self.ask = send, ask
+        # The `Prompt` fields of each message that the user has sent meanwhile, until the model gets it.
+        self.steering: deque[Json] = deque()
         self._last_progress = ("", 0.0)
 
     def delta(self, kind: str, text: str) -> None:
         self.send({"type": kind, "text": text})
 
-    def usage(self, usage: Usage) -> None:
-        self.send({"type": "usage", "usage": vars(usage)})
+    def usage(self, usage: Usage, context: Json | None) -> None:
+        """`context` has the tokens that are `used` and their `limit`. None after a reply outside the conversation."""
+        self.send({"type": "usage", "usage": vars(usage), "context": context})
 
     def notice(self, text: str) -> None:
         self.send({"type": "notice", "text": text})

@@ -9,6 +9,7 @@ from ..providers.messages import Message
 
 _INTERRUPTED = {"status": "error", "hints": ["Interrupted: this call may or may not have run. Check the scene."]}
 _UNFINISHED = "(This request was stopped before it was finished.)"
+_PAUSED = "(Pausing to read what the artist has added.)"
 
 
 class Conversation:
@@ -42,6 +43,12 @@ class Conversation:
         if self.messages and self.messages[-1].role != "assistant":
             self.append(Message("assistant", _UNFINISHED))
         self.append(request)
+
+    def interject(self, words: Message) -> None:
+        """Adds what the artist says during a request. Some servers refuse it straight after a tool's result."""
+        if self.messages[-1].role != "assistant":
+            self.append(Message("assistant", _PAUSED))
+        self.append(words)
 
     def withdraw_request(self) -> None:
         """Removes a request that was refused or cannot fit, since it would make every later request fail too."""

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from ..core.errors import AxiomError
 from ..core.report import Json, summarize, without_empty_fields
@@ -22,6 +23,15 @@ _REPAIR = (
 ToolCaller = Callable[[ToolCall], Awaitable[Json]]
 
 
+class Steering(Protocol):
+    """What the artist says while the request runs."""
+
+    @property
+    def is_waiting(self) -> bool: ...
+
+    async def take(self) -> Message: ...
+
+
 @dataclass
 class Agent:
     model: Model
@@ -31,6 +41,11 @@ class Agent:
     step_limit: int
     # Measures the request's warnings again, and gives those that still hold.
     review: Callable[[], Awaitable[list[Json]]] | None = None
+    steering: Steering | None = None
+
+    @property
+    def _is_steered(self) -> bool:
+        return bool(self.steering and self.steering.is_waiting)
 
     async def run(self, conversation: Conversation, on_delta: OnDelta) -> None:
         """Works until the model has nothing more to call. Raises AxiomError unless the work ended well."""
@@ -40,6 +55,9 @@ class Agent:
         failed_calls: Counter[tuple[str, str]] = Counter()
         shown_warnings: list[list[Json]] = []
         for replies_left in reversed(range(self.step_limit)):
+            while self.steering and self._is_steered:
+                conversation.interject(await self.steering.take())
+                failure = None  # The artist may have called off the very thing that failed.
             reply = await self.model.reply(self.system, conversation.messages, offered, on_delta)
             if reply.calls or reply.text.strip():
                 conversation.append(reply)
@@ -47,7 +65,7 @@ class Agent:
                 if conversation.messages[-1].role == "user":
                     raise AxiomError("The model replied with nothing; send the request again, or choose another model.")
                 conversation.append(Message("assistant", "(Finished.)"))  # Servers refuse an empty reply in history.
-            if not reply.calls and not reply.is_paused:
+            if not (reply.calls or reply.is_paused or (self._is_steered and replies_left)):
                 # Whatever the model claims, a change that failed and was never repaired is a failure.
                 if failure:
                     raise AxiomError(f"The last step did not work: {summarize(failure)}")
@@ -59,7 +77,8 @@ class Agent:
                 pictures = report.pop("pictures", [])
                 arguments = call.replayable()
                 attempt = (call.name, json.dumps(arguments, sort_keys=True) if arguments else call.arguments)
-                if report["status"] != "ok":
+                # Once the artist has spoken, Blender holds back the reply's other calls. Those have not failed.
+                if report["status"] != "ok" and not self._is_steered:
                     failed_calls[attempt] += 1
                     if failed_calls[attempt] > 1:
                         report["hints"].append(_REPEATED)

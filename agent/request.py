@@ -1,7 +1,7 @@
 """One prompt, from the moment that it reaches the worker until it is done."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..core.report import Json, Report
@@ -14,7 +14,7 @@ from .channel import RequestChannel
 from .conversation import Conversation
 from .lookups import Lookups
 from .loop import Agent
-from .request_context import gather_context
+from .request_context import gather_context, standing_instructions
 from .supervision import SupervisedModel
 
 
@@ -48,14 +48,36 @@ async def run_request(
         )
     conversation.begin_request(Message("user", prompt.text, context=context, pictures=prompt.pictures))
     channel.progress("Thinking")
-    call_tool = partial(_call_tool, prompt, served, channel)
-    agent = Agent(model, call_tool, ablation.system_prompt(prompt), prompt.tools, prompt.step_limit)
+    steering = _Steering(prompt, served, lookups, channel) if served and opened.reads_conversation else None
+    call_tool = partial(_call_tool, prompt, served, channel, bool(steering))
+    system = ablation.system_prompt(prompt) + standing_instructions(prompt)
+    agent = Agent(model, call_tool, system, prompt.tools, prompt.step_limit, steering=steering)
     if opened.reads_conversation and "findings" not in prompt.without:
         agent.review = partial(channel.ask, {"type": "review"})
     await agent.run(conversation, channel.delta)
 
 
-async def _call_tool(prompt: Prompt, served: ServedModel | None, channel: RequestChannel, call: ToolCall) -> Json:
+@dataclass(frozen=True)
+class _Steering:
+    prompt: Prompt
+    served: ServedModel
+    lookups: Lookups
+    channel: RequestChannel
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.channel.steering)
+
+    async def take(self) -> Message:
+        added = replace(self.prompt, **self.channel.steering.popleft())
+        context = await gather_context(added, self.served, self.lookups, self.channel, is_addition=True)
+        self.channel.send({"type": "steered"})
+        return Message("user", added.text, context=context, pictures=added.pictures)
+
+
+async def _call_tool(
+    prompt: Prompt, served: ServedModel | None, channel: RequestChannel, can_be_steered: bool, call: ToolCall
+) -> Json:
     try:
         arguments = call.parsed()
     except ValueError as error:
@@ -64,7 +86,8 @@ async def _call_tool(prompt: Prompt, served: ServedModel | None, channel: Reques
     if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
         return _refuse(channel, call, f"There is no tool {call.name[:100]!r}.")
     can_see = served is not None and served.facts.can_see is not False
-    report = await channel.ask({"type": "tool_call", "tool": call.name, "arguments": arguments, "can_see": can_see})
+    abilities = {"can_see": can_see, "can_be_steered": can_be_steered}
+    report = await channel.ask({"type": "tool_call", "tool": call.name, "arguments": arguments, **abilities})
     return ablation.filtered_report(report, prompt)
 
 

@@ -16,17 +16,26 @@ from .lookups import Lookups
 _PASSAGES = 4
 _PASSAGE_CHARACTERS = 1_100  # Enough for a whole recipe.
 _SCENE = "The scene now: "
-_READ_ONLY = "The artist has chosen Ask mode: read and explain, but change nothing. Changes need Review or Auto."
+_READ_ONLY = "This request is in Ask mode: read and explain, but change nothing. Changes need Review or Auto."
+_SUBJECT = '"This" and "these" mean what the artist is pointing at here, and not the selected objects: '
+_LEFT_OUT = "The artist has left the selection out of this request, so do not work on it."
+_REPORTS = "Blender's log, oldest first, with the artist's own operators. An operator that failed is not listed: "
+_INSTRUCTIONS = (
+    "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
+    "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
+)
 _MATCHING = "If the scene is to match the picture, begin with the tool register_visual_reference, in run_batch."
 
 
-async def gather_context(prompt: Prompt, served: ServedModel, lookups: Lookups, channel: RequestChannel) -> str:
+async def gather_context(
+    prompt: Prompt, served: ServedModel, lookups: Lookups, channel: RequestChannel, *, is_addition: bool = False
+) -> str:
     """Returns the text, and sends Blender the `context` event that names the docs in it."""
     found: Json = {"hits": []}
     if "docs" not in prompt.without:
         with suppress(AxiomError):  # Damaged docs must not stop all work. The tools that search them report the error.
             found = await lookups.search_docs(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
-    if not prompt.history:
+    if not (prompt.history or is_addition):
         for warning in found.get("warnings", ()):
             channel.notice(warning)
     passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
@@ -36,6 +45,10 @@ async def gather_context(prompt: Prompt, served: ServedModel, lookups: Lookups, 
     lines = [_SCENE + _quoted(prompt.scene)]
     if prompt.artist_changes:
         lines.append(f"Since your last reply, the artist: {_quoted(prompt.artist_changes)}")
+    if prompt.subject or prompt.leaves_out_selection:
+        lines.append(_SUBJECT + _quoted(prompt.subject) if prompt.subject else _LEFT_OUT)
+    if prompt.reports:
+        lines.append(_REPORTS + _quoted(prompt.reports))
     if prompt.mentioned:
         lines.append(f"Objects named with @: {_quoted(prompt.mentioned)}")
     if prompt.is_read_only:
@@ -49,7 +62,12 @@ async def gather_context(prompt: Prompt, served: ServedModel, lookups: Lookups, 
         lines += await asyncio.to_thread(suggestions_for, prompt)
     if advice := {name: found[name] for name in ("workflow", "lessons") if name in found}:
         lines.append(f"Advice, which changes no rule: {_quoted(advice)}")
-    return "\n".join([*lines, "The artist's request:"])
+    return "\n".join([*lines, "While you were working, the artist added:" if is_addition else "The artist's request:"])
+
+
+def standing_instructions(prompt: Prompt) -> str:
+    """The end of the system prompt. There they cost their tokens once, and outlast the shortening of a conversation."""
+    return _INSTRUCTIONS + _quoted(prompt.instructions) if prompt.instructions else ""
 
 
 def scene_of(request: Message) -> Json:

@@ -78,12 +78,13 @@ class SupervisedModel:
                 raise
 
         reply = await with_retries(attempt, self._channel)
+        is_in_context = self._compacts_history and messages is self._conversation.messages
         if reply.usage:
-            self._record(reply.usage)
+            self._record(reply.usage, is_in_context=is_in_context)
         elif reply.author:  # The reply came from a server that gave no token counts.
             input_tokens = await asyncio.to_thread(tokens.estimate, tokens.fixed_text(system, tools), messages)
             usage = Usage(input_tokens, output_tokens=tokens.count_message(reply), is_estimate=True)
-            self._record(self._served.priced(usage))
+            self._record(self._served.priced(usage), is_in_context=is_in_context)
         if self._served.facts.can_see is False and messages[-1].pictures:
             self._notice_once(
                 f"{self._served.endpoint.model} cannot see pictures, so it was sent none, and nothing was looked at."
@@ -97,9 +98,10 @@ class SupervisedModel:
                 f"{dollars(self._spending_limit)}; raise the Spending Limit, or start a new conversation."
             )
 
-    def _record(self, usage: Usage) -> None:
+    def _record(self, usage: Usage, *, is_in_context: bool = False) -> None:
         self._spent += usage.cost_usd or 0
-        self._channel.usage(usage)
+        context = {"used": usage.tokens, "limit": self._served.context_tokens}
+        self._channel.usage(usage, context if is_in_context else None)
         if usage.has_unpriced and self._spending_limit:
             self._notice_once(
                 f"The price of {self._served.endpoint.model} is unknown, so the spending limit cannot stop it."

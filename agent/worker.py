@@ -40,6 +40,7 @@ class Worker:
         self._awaited: dict[int, asyncio.Future[Any]] = {}
         self._service_calls: dict[int, asyncio.Task[None]] = {}
         self._request: asyncio.Task[None] | None = None
+        self._channels: dict[int, RequestChannel] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     def send(self, message: Json) -> None:
@@ -50,7 +51,10 @@ class Worker:
             self._request.cancel()
         match message["type"]:
             case "prompt":
-                self._request = self._start(self._serve_prompt(message["request"], Prompt.from_json(message["prompt"])))
+                self._channels = {message["request"]: (channel := self._channel_for(message["request"]))}
+                self._request = self._start(self._serve_prompt(Prompt.from_json(message["prompt"]), channel))
+            case "steer" if message["request"] in self._channels:
+                self._channels[message["request"]].steering.append(message["fields"])
             case "reply" if (future := self._awaited.get(message["id"])) and not future.done():
                 future.set_result(message["value"])
             case "ask":
@@ -70,7 +74,7 @@ class Worker:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _serve_prompt(self, number: int, prompt: Prompt) -> None:
+    def _channel_for(self, number: int) -> RequestChannel:
         def send(message: Json) -> None:
             self.send({**message, "request": number})
 
@@ -83,15 +87,17 @@ class Worker:
             finally:
                 del self._awaited[call_id]
 
-        channel = RequestChannel(send, ask)
+        return RequestChannel(send, ask)
+
+    async def _serve_prompt(self, prompt: Prompt, channel: RequestChannel) -> None:
         try:
             if prompt.text:
                 await run_request(prompt, channel, self._lookups, open_model)
             else:
                 await try_chosen_model(prompt, channel)
-            send({"type": "done", "status": "ok", "message": ""})
+            channel.send({"type": "done", "status": "ok", "message": ""})
         except Exception as error:  # noqa: BLE001 - the process boundary: Blender must hear how every request ends.
-            send({"type": "done", "status": "error", "message": _explain(error), "is_outage": is_outage(error)})
+            channel.send({"type": "done", "status": "error", "message": _explain(error), "is_outage": is_outage(error)})
 
     async def _answer(self, task_id: int, service: str, arguments: Json) -> None:
         services: Services = WorkerServices(self._lookups, self.listeners, self._progress_sender(task_id))

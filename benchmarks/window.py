@@ -15,7 +15,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import psutil
 from support.fence import POSTS
 from support.model_server import MODEL, ModelServer, Reply, calling
-from support.window import PACKAGE, Window
+from support.window import LOAD_UI, PACKAGE, Window
 
 REPEATS, REDRAWS, IDLE_SECONDS = 7, 50, 30
 SDKS = ("openai", "anthropic", "litellm", "tiktoken", "httpx2", "docutils", "rank_bm25", "huggingface_hub", "keyring")
@@ -29,7 +29,7 @@ def show(name: str, milliseconds: list[float]) -> None:
 
 def enable(window: Window) -> float:
     """With Axiom's modules forgotten, as at Blender's start."""
-    return window.do(f"""
+    milliseconds = window.do(f"""
         import addon_utils, time
         addon_utils.disable('{PACKAGE}')
         for name in [name for name in sys.modules if name.startswith('{PACKAGE}')]:
@@ -37,8 +37,9 @@ def enable(window: Window) -> float:
         started = time.perf_counter()
         addon_utils.enable('{PACKAGE}')
         result = (time.perf_counter() - started) * 1000
-        ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']
     """)
+    window.do(LOAD_UI)
+    return milliseconds
 
 
 def time_ticks(window: Window) -> None:

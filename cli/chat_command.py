@@ -9,6 +9,7 @@ from pathlib import Path
 from ..axiom_addon.execution import rewind
 from ..axiom_addon.execution.newer_files import warnings_for_open_file
 from ..axiom_addon.execution.request import Request
+from ..axiom_addon.inspection.instructions import all_instructions, why_unused
 from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.mentions import with_subjects
 from ..axiom_addon.session.session import Question, Session
@@ -65,8 +66,8 @@ def chat_command(options: Namespace, output: Output) -> int:
     settings = chosen_settings(options)
     pictures = read_pictures(options.image)
     with opened_scene(options, output, settings, options.prompt or "") as request:
-        for finding in warnings_for_open_file().values():
-            _ChatPrinter(output)({"type": "notice", "text": finding.message})
+        for notice in (*(f.message for f in warnings_for_open_file().values()), *why_unused(all_instructions())):
+            _ChatPrinter(output)({"type": "notice", "text": notice})
         wait_for_docs(output)
         if options.prompt is None:
             return _InteractiveChat(options, output, settings, request, pictures).run()

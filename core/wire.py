@@ -1,11 +1,12 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
-Blender sends:    prompt, stop, reply (to a tool_call, a review or a question), load_docs, ask, cancel, outside
+Blender sends:    prompt, steer, stop, reply (to a tool_call, a review or a question), load_docs, ask, cancel, outside
 The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
-                  usage, done, docs, answer, ask_progress, outside
+                  steered, usage, done, docs, answer, ask_progress, outside
 
 `ask` calls one of the services in services.py, and `answer`, `ask_progress` and `cancel` carry the `id` of that call.
 A message that belongs to a prompt carries its `request` number. A message that wants a reply carries an `id`.
+`steer` has the `Prompt` fields of further words from the user, and `steered` says that the model now has them.
 An `outside` message is about an outside client's call: see mcp_endpoint/calls.py.
 """
 
@@ -95,6 +96,13 @@ class Prompt:
     outline: dict[str, str] = field(default_factory=dict)
     # Descriptions of the objects that the text names with an @.
     mentioned: Json = field(default_factory=dict)
+    # What "this" means, if it is not the scene's selection: the nodes in an editor, say, or a button.
+    subject: Json = field(default_factory=dict)
+    leaves_out_selection: bool = False
+    # The end of Blender's log, if it has just shown an error or a warning.
+    reports: list[Json] = field(default_factory=list)
+    # The standing instructions, by where they come from.
+    instructions: Json = field(default_factory=dict)
     # PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)

@@ -21,7 +21,7 @@ from ..core.usage import Usage
 from ..core.versioned_json import parse_versioned, reading
 from ..transcript.entries import Entry, Exchange
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**29
 _TITLE_CHARACTERS = 80
 _MAX_HEADER_BYTES = 100_000
@@ -80,11 +80,17 @@ class StoredConversation:
     # The messages that the model sees.
     history: list[Json] = field(default_factory=list)
     path: Path | None = None
+    # The title that the user gave it. Without one, it goes by its first prompt.
+    name: str = ""
     # The file's size as it was last read or written, and whether this process created the file.
     _size: int = 0
     _owns_file: bool = False
     _saved_history: list[Json] = field(default_factory=list)
     _saved_entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return " ".join((self.name or self.exchanges[0].prompt).split())[:_TITLE_CHARACTERS]
 
     @property
     def usage(self) -> Usage:
@@ -97,8 +103,8 @@ class StoredConversation:
                 raise AxiomError(f"Axiom cannot read {path}: it is larger than {MAX_BYTES // 2**20} MiB.")
             content = path.read_bytes()
             header, *lines = content.splitlines(keepends=True)
-            parse_versioned(header, FORMAT_VERSION, {})
-            loaded = cls(blend, path=path, _size=len(content))
+            name = str(parse_versioned(header, FORMAT_VERSION, {}).get("name", ""))
+            loaded = cls(blend, path=path, name=name, _size=len(content))
             for line in lines:
                 try:
                     if line.strip():
@@ -153,13 +159,16 @@ class StoredConversation:
         if not self.exchanges:
             return
         path = folder_for(blend) / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:8]}.jsonl"
-        title = " ".join(self.exchanges[0].prompt.split())[:_TITLE_CHARACTERS]
-        header = json.dumps({"version": FORMAT_VERSION, "title": title, "blend": blend})
+        header = json.dumps({"version": FORMAT_VERSION, "title": self.title, "name": self.name, "blend": blend})
         write_atomically(path, f"{header}\n{self._update_line(range(len(self.exchanges)))}", private=True)
         if self.path and not keeps_original and self._is_file_unchanged():
             self.path.unlink(missing_ok=True)
         self.path, self._size, self._owns_file = path, path.stat().st_size, True
         self._saved_history, self._saved_entries = list(self.history), []
+
+    def rename(self, name: str) -> None:
+        self.name = name.strip()
+        self.move_to(self.blend, keeps_original=False)
 
     def delete(self) -> None:
         if self.path:

@@ -9,8 +9,10 @@ from ..core.names import stem
 from ..core.report import Json, summarize
 from ..core.usage import Usage
 from ..safety.truncation import cut_to
+from .places import places_found
 
-Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
+# A "prompt" is one that the user sent while the request was running.
+Kind = Literal["prompt", "reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
 _KEPT_RESULT_BYTES = 4_000
 _NAMED_IN_HEADLINE, _NAMED_IN_LINE, _MAX_CHANGED_LINES = 3, 6, 6
 _VERBS = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
@@ -21,8 +23,21 @@ _FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
 class Entry:
     kind: Kind
     text: str
-    # For a step: its report, with `tool`, `args`, `subjects`, `docs`, `picture_files`, `mark` and `is_undone`.
+    # For a step: its report, with `tool`, `args`, `subjects`, `docs`, `picture_files`, `places`, `mark`, `is_undone`.
     step: Json | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What "this" means in a prompt."""
+
+    # For the user, such as "3 nodes of Scatter".
+    label: str = ""
+    # For the model. Empty for the 3D view's selection, which the scene's summary has.
+    details: Json = field(default_factory=dict)
+    is_left_out: bool = False
+    # The prompt came from an Explain button, so its request may change nothing.
+    is_only_explained: bool = False
 
 
 @dataclass
@@ -41,6 +56,18 @@ class Exchange:
     is_reverted: bool = False
     # True if a kept button or an edited script ran, with no model involved.
     is_direct: bool = False
+    subject: Subject = field(default_factory=Subject)
+    # The tokens that were `used` of the model's context after its last reply, and their `limit`.
+    context: Json | None = None
+
+    @property
+    def prompts(self) -> list[str]:
+        """The prompt, and those that were added while it ran."""
+        return [self.prompt, *(entry.text for entry in self.entries if entry.kind == "prompt")]
+
+    @property
+    def whole_prompt(self) -> str:
+        return "\n".join(self.prompts)
 
     def add(self, event: Json) -> None:
         """Updates the exchange with one event of the running request."""
@@ -53,10 +80,10 @@ class Exchange:
                     self.entries.append(Entry(kind, event["text"].lstrip()))
             case "context":
                 self.model, self.docs = event["model"], list(event["docs"])
-            case "notice":
-                self.entries.append(Entry("notice", event["text"]))
+            case "notice" | "prompt" as said:
+                self.entries.append(Entry(said, event["text"]))
             case "usage":
-                self.usage = Usage(**event["request"])
+                self.usage, self.context = Usage(**event["request"]), event["context"] or self.context
             case "step":
                 self.entries.append(self.entry_for(event))
             case "done":
@@ -68,6 +95,8 @@ class Exchange:
     def entry_for(self, event: Json) -> Entry:
         step = {key: value for key, value in event.items() if key not in ("type", "pictures")}
         result = step["result"] if isinstance(step["result"], dict) else {}
+        if places := places_found(step):
+            step["places"] = places
         step["result"] = cut_to(step["result"], _KEPT_RESULT_BYTES)
         if step["tool"] in ("search_api_docs", "get_api_doc"):
             self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]
@@ -97,11 +126,12 @@ class Exchange:
 
     def to_json(self, first_entry: int = 0) -> Json:
         entries = [vars(entry) for entry in self.entries[first_entry:]]
-        return {**vars(self), "entries": entries, "usage": vars(self.usage)}
+        return {**vars(self), "entries": entries, "usage": vars(self.usage), "subject": vars(self.subject)}
 
     @classmethod
     def from_json(cls, content: Json) -> "Exchange":
         parts: Json = {"entries": [Entry(**entry) for entry in content["entries"]], "usage": Usage(**content["usage"])}
+        parts["subject"] = Subject(**content.get("subject", {}))
         return cls(**content | parts)
 
 

@@ -50,7 +50,7 @@ def _markdown_of(entry: Entry) -> str:
         return "\n\n".join(filter(None, (title, code, fenced(output, "text") if output else "", "\n".join(findings))))
     if entry.kind in ("reply", "reasoning"):
         return entry.text.strip() if entry.kind == "reply" else ""
-    return f"**{entry.kind.title()}:** {_escaped(entry.text)}"
+    return f"**{'You' if entry.kind == 'prompt' else entry.kind.title()}:** {_escaped(entry.text)}"
 
 
 def _escaped(text: str) -> str:

@@ -190,7 +190,7 @@ class CommandReader:
         """The model answers a question, but Axiom says what was done, since such a model's summaries are unreliable."""
         words = ""
         if self._model and (self._facts or not (self._done or self._failure)):
-            facts = json.dumps(self._facts or self._prompt.scene, ensure_ascii=False)
+            facts = json.dumps(self._facts or self._prompt.subject or self._prompt.scene, ensure_ascii=False)
             question = Message("user", self._prompt.text, context=f"Facts: {facts}")
             reply = await self._model.answer(read_prompt("reader_answer.md"), [*_EXAMPLE_ANSWER, question], on_delta)
             self._usage += reply.usage or Usage()
@@ -240,7 +240,7 @@ def _last_subject(history: list[Message], prompt: Prompt) -> tuple[str, bool] | 
 
     None if the artist has since turned to something else, by editing the scene or changing the selection.
     """
-    if not history or prompt.artist_changes:
+    if not history or prompt.artist_changes or prompt.subject or prompt.leaves_out_selection:
         return None
     previous = history[latest_request(history) :]
     if scene_of(previous[0]).get("selected") != prompt.scene["selected"]:

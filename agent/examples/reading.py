@@ -108,6 +108,8 @@ class Referents:
         text = prompt.text.casefold()
         ranked = sorted(prompt.outline.items(), key=lambda item: (item[0].casefold() not in text, item[1] == "MESH"))
         types, selected = dict(ranked[:_MAX_REFERENTS]), prompt.scene["selected"]
+        if prompt.subject:  # "Delete this" in a node editor must not delete the selected object.
+            selected = []
         # Work on only a part of the selection would be a wrong edit.
         return cls.of(types, list(selected) if all(name in types for name in selected) else [])
 

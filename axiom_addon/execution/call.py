@@ -16,6 +16,7 @@ from ...safety.limits import CappedOutput, Deadline
 from ...safety.policy import Policy
 from ..findings.step import Baseline
 from ..findings.tracing.trace import Trace
+from ..inspection.reports import as_axioms_own
 from .budget import BudgetTracker
 from .finished_step import FinishedStep
 from .linked_data import LinkedData
@@ -147,6 +148,7 @@ def current_call() -> Call:
 def running(call: Call) -> Iterator[None]:
     _running.append(call)
     try:
-        yield
+        with as_axioms_own():
+            yield
     finally:
         _running.pop()

@@ -68,6 +68,8 @@ class CallerOptions:
     needs_json_result: bool = False
     # Whether reports name the tools that could replace the caller's scripts.
     suggests_tools: bool = False
+    # For an outside client, whose system prompt is not Axiom's: get_scene gives it the standing instructions.
+    reads_instructions: bool = False
     # Whether steps leave a mark in the file, from which the panel tells that they were undone.
     marks_steps: bool = False
     # A run of `axiom eval` leaves no recovery copy, and neither reads nor writes the error journal.

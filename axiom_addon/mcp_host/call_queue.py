@@ -178,6 +178,7 @@ class CallQueue:
         is_model = call.protocol == "mcp"
         options = replace(
             template.options,
+            reads_instructions=is_model,
             marks_steps=not bpy.app.background,
             result_limit=MODEL_RESULT_BYTES if is_model else PROGRAM_RESULT_BYTES,
             output_limit=template.options.output_limit if is_model else PROGRAM_RESULT_BYTES,

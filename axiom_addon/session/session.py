@@ -8,36 +8,35 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import bpy
-
 from ...core.errors import AxiomError
-from ...core.report import Json
+from ...core.report import Json, Report
 from ...core.settings import Settings
 from ...core.usage import Usage
-from ...core.wire import MAX_PROMPT_CHARACTERS, ModelChoice, Prompt
+from ...core.wire import ModelChoice, Prompt
 from ...safety.policy import Policy
+from ...transcript.entries import Subject
 from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
 from ..execution.memory import CallerMemory
-from ..execution.newer_files import warnings_for_open_file
 from ..execution.pipeline import StartedCall, end_request
 from ..execution.request import MODEL_RESULT_BYTES, Request
 from ..execution.second_blender import SavedScene
 from ..execution.selection import Selection
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.context import in_viewport, user_activity
-from ..inspection.summary import describe_scene
+from ..inspection.instructions import all_instructions, in_force
 from ..tools import catalog
 from ..worker_link.connection import worker
 from ..worker_link.docs import docs
 from .edit_notes import merge_changes, rename_hint, with_placements
-from .mentions import describe_mentions
+from .situation import check_prompt, situation
 
 _TICK_SECONDS = 0.005
 _JOB_POLL_SECONDS = 0.01
 _ASK_MODE = "Ask. Read and explain, but change nothing."
 _OTHER_MODE = "Changes are allowed again."
+_STEERED = "Not run: the artist has added something, which you get next. Make the call again if it still fits."
 _request_numbers = itertools.count(1)
 
 
@@ -60,11 +59,13 @@ class _PendingCall(ApprovalFlow):
     id: int | None = None
     # Whether the call compared the whole scene, and so has already found the artist's edits.
     has_seen_scene: bool = False
+    # False for a model that reads only the first prompt of a request.
+    can_be_steered: bool = False
 
 
 @dataclass
 class Session:
-    """`emit` gets each event that a user should see: context, text, reasoning, notice, step, usage and done."""
+    """`emit` gets each event that a user should see: context, text, reasoning, notice, prompt, step, usage, done."""
 
     emit: Callable[[Json], None]
     history: list[Json] = field(default_factory=list)
@@ -85,33 +86,50 @@ class Session:
     _memory: CallerMemory = field(default_factory=CallerMemory)
     # What else the model is to be told with the next request.
     _notes: Json = field(default_factory=dict)
+    # What the user has added to the running request and the model has yet to read, each with any new selection.
+    _unread: deque[tuple[str, Selection | None]] = field(default_factory=deque)
 
     def send(
-        self, text: str, settings: Settings, request: Request, *, online: bool, pictures: Sequence[str] = ()
+        self,
+        text: str,
+        settings: Settings,
+        request: Request,
+        *,
+        online: bool,
+        pictures: Sequence[str] = (),
+        subject: Subject | None = None,
+        selection: Selection | None = None,
     ) -> None:
+        """`selection` is for a prompt that has waited, and is the one that it was written with."""
         self._require_idle()
-        if not text.strip():
-            raise AxiomError("The prompt is empty. Say what you want, such as: add a red sphere.")
-        if len(text) > MAX_PROMPT_CHARACTERS:
-            raise AxiomError(f"The prompt has {len(text):,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}.")
+        check_prompt(text)
         docs.prepare()
+        fields = situation(text, subject or Subject(), selection)
         with in_viewport():
-            scene, outline, mentioned = describe_scene(), _scene_outline(), describe_mentions(text)
-            request.selection, edits = Selection.current(), self._artist_edits
+            request.selection, edits = selection or Selection.current(), self._artist_edits
             edits.catch_up()
             if request.options.rehearses and edits.known and WorkingCopy.last_good:
                 second_blender.start_ahead(SavedScene.of(WorkingCopy.last_good, edits.known))
-        if newer := warnings_for_open_file():
-            scene["warnings"] = [finding.message for finding in newer.values()]
-        prompt = self._prompt(settings, request, online=online)
-        prompt.text, prompt.scene, prompt.outline, prompt.mentioned = text, scene, outline, mentioned
-        prompt.pictures, prompt.history = list(pictures), self.history
+        prompt = replace(self._prompt(settings, request, online=online), **fields)
+        instructions = [] if request.options.is_evaluation else all_instructions()
+        prompt.pictures, prompt.history, prompt.instructions = list(pictures), self.history, in_force(instructions)
         prompt.artist_changes = self._notes | merge_changes(edits.take_changes())
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)
         self._start(prompt, request, "Thinking")
         request.artist_edits, self._policy_known_to_model, self._notes = edits, request.permissions.policy, {}
+
+    def steer(self, text: str, pictures: Sequence[str], subject: Subject, selection: Selection | None) -> None:
+        """Adds words to the running request. No further step starts until the model has read them.
+
+        The `prompt` event says that it has. If the request ends first, there is none, and the words are not kept.
+        """
+        assert self.request
+        fields = situation(text, subject, selection := selection or self.request.selection)
+        fields |= {"pictures": list(pictures), "artist_changes": {}}
+        worker.send_if_running({"type": "steer", "request": self._request_number, "fields": fields})
+        self._unread.append((text, selection if selection != self.request.selection else None))
 
     def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
@@ -198,6 +216,10 @@ class Session:
 
     def tick(self, wait: float = 0) -> None:
         """Does a few milliseconds of work, or runs one step."""
+        if self._unread and (call := self._pending) and call.can_be_steered and not call.started:
+            call.cancel()
+            self.question = self._pending = None
+            self._reply(call.id, Report("blocked", hints=[_STEERED]).to_json())
         if self.request and self._pending and self.question and self.request.follow_mode():
             self.question = self._pending.question = None  # The call starts again under the new mode.
         if self._pending and not self.question:
@@ -235,20 +257,28 @@ class Session:
             self.usage += usage
             self.request_usage += usage
             if self.request:
-                self.emit({"type": "usage", "request": vars(self.request_usage), "conversation": vars(self.usage)})
+                totals = {"request": vars(self.request_usage), "conversation": vars(self.usage)}
+                self.emit({"type": "usage", **totals, "context": message["context"]})
         elif self.request:
             self._handle_for_request(kind, message)
 
     def _handle_for_request(self, kind: str, message: Json) -> None:
+        assert self.request
         if kind == "progress":
             self.progress = (message["text"], message["fraction"])
         elif kind == "tool_call":
-            assert self.request
             self.request.can_see = message["can_see"]
             self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
+            self._pending.can_be_steered = message["can_be_steered"]
             self.progress = (f"Running {message['tool'][:40]}", None)
+        elif kind == "steered":
+            text, selection = self._unread.popleft()
+            allowed = self.request.permissions
+            self.request.permissions = replace(allowed, user_words=(*allowed.user_words, text))
+            self.request.selection = selection or self.request.selection
+            self.emit({"type": "prompt", "text": text})
         elif kind == "review":
-            self._reply(message["id"], change_history.remaining_warnings(self.request.steps if self.request else ()))
+            self._reply(message["id"], change_history.remaining_warnings(self.request.steps))
         elif kind == "question":
             self.question = Question(message["text"], "", True, lambda yes, _: self._reply(message["id"], yes))
         elif kind == "done":
@@ -313,7 +343,7 @@ class Session:
             changes["chose_the_mode"] = _ASK_MODE if request.permissions.policy is Policy.READ_ONLY else _OTHER_MODE
         return {"meanwhile_the_artist": changes} if changes else {}
 
-    def _reply(self, number: int, value: Any) -> None:
+    def _reply(self, number: int | None, value: Any) -> None:
         if self.request:
             self.progress = ("Thinking", None)
             worker.send_if_running({"type": "reply", "id": number, "value": value})
@@ -324,6 +354,7 @@ class Session:
         if self._pending:
             self._pending.cancel()
         self._memory.allowed_until = 0
+        self._unread.clear()
         request, usage = self.request, vars(self.request_usage)
         try:
             warnings = change_history.remaining_warnings(request.steps)
@@ -333,11 +364,6 @@ class Session:
         request.release()
         ending = {"status": status, "message": message, "is_outage": is_outage}
         self.emit({"type": "done", **ending, "usage": usage, "warnings": warnings})
-
-
-def _scene_outline() -> dict[str, str]:
-    scene: Any = bpy.context.scene
-    return {item.name: item.type for item in scene.objects}
 
 
 def _reason_to_wait(request: Request) -> str | None:

@@ -12,7 +12,10 @@ from . import (
     commands,
     composer,
     conversations,
+    explaining,
     folders,
+    large_view,
+    operators,
     panel,
     pictures,
     preferences,
@@ -24,8 +27,9 @@ from . import (
 )
 from .chat import chat
 from .model_setup import model_setup
+from .sidebars import EDITORS
 
-__all__ = ["panel", "register", "unregister"]
+__all__ = ["large_view", "operators", "panel", "register", "unregister"]
 
 _CLASSES = (*preferences.CLASSES, *folders.CLASSES, *commands.CLASSES)
 _HANDLERS = (
@@ -41,13 +45,18 @@ _HANDLERS = (
     *((name, undo_state.on_undo_or_redo) for name in ("undo_pre", "undo_post", "redo_post")),
     *((name, project_panels.on_change) for name in ("load_post", "depsgraph_update_post", "undo_post", "redo_post")),
 )
-_TEXT_HEADER: Any = bpy.types.TEXT_HT_header
+# What Axiom adds to Blender's own headers and menus, and whether that goes before or after their content.
+_ADDITIONS = (
+    ("TEXT_HT_header", "prepend", step_commands.draw_in_text_header),
+    ("STATUSBAR_HT_header", "append", explaining.watch_for_problem),
+    ("UI_MT_button_context_menu", "append", explaining.draw_in_button_menu),
+)
 _shortcuts: list[tuple[Any, Any]] = []
 
 
 def _properties() -> dict[str, Any]:
     fields = bpy.props.CollectionProperty(type=tweaking.AxiomField, options={"SKIP_SAVE"})
-    parts = (composer, clients, questions)
+    parts = (composer, clients, conversations, questions)
     return {"axiom_fields": fields} | {
         name: prop for part in parts for name, prop in part.window_manager_properties().items()
     }
@@ -67,10 +76,11 @@ def _translations() -> dict[str, Any]:
 def _add_shortcuts() -> None:
     manager: Any = bpy.context.window_manager
     if configuration := manager.keyconfigs.addon:
-        keymap = configuration.keymaps.new(name="3D View", space_type="VIEW_3D")
-        shortcut = keymap.keymap_items.new("wm.call_panel", "A", "PRESS", ctrl=True, shift=True)
-        shortcut.properties.name, shortcut.properties.keep_open = "AXIOM_PT_quick_prompt", False
-        _shortcuts.append((keymap, shortcut))
+        for editor, name in EDITORS.items():
+            keymap = configuration.keymaps.new(name=name, space_type=editor)
+            shortcut = keymap.keymap_items.new("wm.call_panel", "A", "PRESS", ctrl=True, shift=True)
+            shortcut.properties.name, shortcut.properties.keep_open = "AXIOM_PT_quick_prompt", False
+            _shortcuts.append((keymap, shortcut))
         keymap = configuration.keymaps.new(name="Window")
         _shortcuts.append((keymap, keymap.keymap_items.new("axiom.stop_step", "ESC", "PRESS")))
         _shortcuts.append((keymap, keymap.keymap_items.new("axiom.release_button", "INBETWEEN_MOUSEMOVE", "ANY")))
@@ -83,7 +93,8 @@ def register() -> None:
         setattr(bpy.types.WindowManager, name, definition)
     for name, handler in _HANDLERS:
         getattr(bpy.app.handlers, name).append(handler)
-    _TEXT_HEADER.prepend(step_commands.draw_in_text_header)
+    for name, place, draw in _ADDITIONS:
+        getattr(getattr(bpy.types, name), place)(draw)
     bpy.app.translations.register(PACKAGE_NAME, _translations())
     _add_shortcuts()
     chat.bring_back_unsent()
@@ -97,13 +108,15 @@ def unregister() -> None:
     tweaking.tweaking.shut_down()
     model_setup.shut_down()
     project_panels.shut_down()
+    explaining.shut_down()
     checks.forget()
     pictures.forget_previews()
     while _shortcuts:
         keymap, shortcut = _shortcuts.pop()
         keymap.keymap_items.remove(shortcut)
     bpy.app.translations.unregister(PACKAGE_NAME)
-    _TEXT_HEADER.remove(step_commands.draw_in_text_header)
+    for name, _, draw in _ADDITIONS:
+        getattr(bpy.types, name).remove(draw)
     for name, handler in _HANDLERS:
         getattr(bpy.app.handlers, name).remove(handler)
     for name in _properties():

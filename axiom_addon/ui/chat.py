@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
 
@@ -17,8 +17,10 @@ from ...core.usage import Usage
 from ...storage import crashes
 from ...storage.conversations import StoredConversation, stored_for
 from ...storage.prompts import Draft
-from ...transcript.entries import Exchange
+from ...transcript.entries import Exchange, Subject
 from .drafts import PromptField
+from .prompt_queue import PromptQueue, Waiting
+from .sidebars import redraw
 
 if TYPE_CHECKING:
     from ..execution.request import Request
@@ -43,12 +45,15 @@ class Chat(PromptField):
         super().__init__()
         # The exchange whose prompt is being edited. Sending the draft replaces it.
         self.editing: Exchange | None = None
+        self.queue = PromptQueue()
         self.confirmation: Confirmation | None = None
         self.session: Session | None = None
         self.docs_progress: tuple[str, float] | None = None
         self.usage = Usage()
         # The keys of what the user has unfolded.
         self.unfolded: set[str] = set()
+        # The Earlier panel shows the page that has the exchange this far back.
+        self.earlier_offset = 0
         # The requests that can still be reverted, by the number of their exchange.
         self.requests: dict[int, Request] = {}
         # The selection when the last prompt was sent, and when its request ended.
@@ -102,9 +107,10 @@ class Chat(PromptField):
 
     def switch_to(self, conversation: StoredConversation) -> None:
         self.stop()
+        self._empty_queue()
         self.loaded_conversation, self.usage = conversation, conversation.usage
         self.editing = self.confirmation = self.selection_at_send = None
-        self.unfolded, self.requests = set(), {}
+        self.unfolded, self.requests, self.earlier_offset = set(), {}, 0
         if self.session:
             self.session.switch_to(conversation.history, self.usage)
 
@@ -113,6 +119,7 @@ class Chat(PromptField):
         self.problem = ""
 
     def follow_opened_file(self) -> None:
+        self._empty_queue()
         self.requests, self.seen_marks = {}, frozenset()
         self.confirmation = self.selection_at_send = None
         if self.loaded_conversation and not (bpy.data.filepath and bpy.data.filepath == self.loaded_conversation.blend):
@@ -125,22 +132,84 @@ class Chat(PromptField):
         self.session = self.session or Session(self._on_event, history, usage=self.usage)
         return self.session
 
-    def send(self) -> None:
+    def send(self, subject: Subject | None = None) -> None:
         """Sends the draft."""
         with self.reporting():
-            self.send_prompt(self.draft.strip(), self.attachments)
+            draft = Draft(self.draft.strip(), tuple(self.attachments))
+            if waiting := self.queue.editing:
+                self._rewrite(waiting, draft)
+            else:
+                self.submit(draft, subject or Subject())
 
-    def send_prompt(self, text: str, attachments: list[str]) -> None:
+    def submit(self, draft: Draft, subject: Subject) -> None:
+        """Starts a request, or has the prompt wait for the one that is running."""
+        from ..execution.selection import Selection
+        from ..session.situation import check_prompt
+
+        if self.session and (running := self.session.request):
+            check_prompt(draft.text)
+            selection = Selection.current()
+            self.queue.add(Waiting(draft, subject, None if selection == running.selection else selection))
+            self.note_waiting(draft)
+        else:
+            self._start(draft, subject)
+        self.note_taken(draft)
+
+    def _start(self, draft: Draft, subject: Subject, selection: "Selection | None" = None) -> None:
         settings = load_settings()
-        request = _request("panel", settings)
-        request.permissions = replace(request.permissions, user_words=(text,))
-        if not all(Path(path).is_file() for path in attachments):
-            raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
-        pictures = [base64.b64encode(Path(path).read_bytes()).decode() for path in attachments]
-        self._started_session().send(text, settings, request, online=bpy.app.online_access, pictures=pictures)
+        request = _request("panel", replace(settings, mode="ASK") if subject.is_only_explained else settings)
+        if not subject.is_only_explained:  # Such a prompt quotes Blender, so a path in it is not the user's word.
+            request.permissions = replace(request.permissions, user_words=(draft.text,))
+        given: Json = {"pictures": _pictures_of(draft), "subject": subject, "selection": selection}
+        self._started_session().send(draft.text, settings, request, online=bpy.app.online_access, **given)
         self.selection_at_send = request.selection
-        self._begin(Exchange(text, attachments=list(attachments)), request)
-        self.note_sent(Draft(text, tuple(attachments)))
+        self._begin(Exchange(draft.text, attachments=list(draft.attachments), subject=subject), request)
+        self.note_sent(draft)
+
+    def can_send_now(self, waiting: Waiting) -> bool:
+        """An explanation is a request of its own, which may change nothing. So it neither steers nor is steered."""
+        if not (self.is_busy and (running := self._running)):
+            return True
+        has_model = not (running.is_direct or running is self.trial)
+        return has_model and not (waiting.subject.is_only_explained or running.subject.is_only_explained)
+
+    def send_now(self, waiting: Waiting) -> None:
+        if not self.is_busy:
+            self._start_waiting(waiting)
+        elif self.session and self.can_send_now(waiting):
+            self.session.steer(waiting.draft.text, _pictures_of(waiting.draft), waiting.subject, waiting.selection)
+            self.queue.mark_as_steering(waiting)
+
+    def _start_waiting(self, waiting: Waiting) -> None:
+        waiting.state = "held"  # It stays so, if it cannot start.
+        if waiting.selection and (place := waiting.selection.place_left()):
+            raise AxiomError(f"The waiting prompt was written in {place}. Go back there, and press Send Now.")
+        self._start(waiting.draft, waiting.subject, waiting.selection)
+        self.queue.prompts.remove(waiting)
+
+    def edit_waiting(self, waiting: Waiting | None) -> None:
+        """Puts a waiting prompt in the field. None gives that up."""
+        self.queue.editing, self.editing = waiting, None
+        if waiting:
+            self.offer(waiting.draft)
+        else:
+            self.withdraw_offer()
+            _keep_ticking()
+
+    def _rewrite(self, waiting: Waiting, draft: Draft) -> None:
+        from ..session.situation import check_prompt
+
+        check_prompt(draft.text)
+        waiting.draft, self.queue.editing = draft, None
+        self.note_waiting(draft)
+        self.note_taken(draft)
+        _keep_ticking()
+
+    def _empty_queue(self) -> None:
+        """The prompts were meant for another conversation or file, so they become drafts again."""
+        prompts, self.queue = self.queue.prompts, PromptQueue()
+        for waiting in reversed(prompts):
+            self.keep(waiting.draft)
 
     def run_step(self, title: str, tool: str, arguments: Json) -> None:
         self.run_steps(title, [(tool, arguments)])
@@ -210,6 +279,7 @@ class Chat(PromptField):
 
     def tick(self) -> bool:
         """Returns whether there is more to do."""
+        from ..inspection.context import user_activity
         from ..worker_link.docs import docs
 
         session = self.session
@@ -217,6 +287,9 @@ class Chat(PromptField):
         shown = (session.progress, session.question, self.docs_progress)
         try:
             session.tick()
+            if not self.is_busy and (waiting := self.queue.next_to_start()) and not user_activity():
+                with self.reporting():
+                    self._start_waiting(waiting)
         except Exception as error:  # noqa: BLE001 - Blender drops a timer that raises, and the panel would hang.
             traceback.print_exc()
             docs.cancel()
@@ -226,7 +299,7 @@ class Chat(PromptField):
         if self._needs_redraw or shown != (session.progress, session.question, self.docs_progress):
             self._needs_redraw = False
             redraw()
-        return self.is_busy or self.docs_progress is not None
+        return self.is_busy or self.docs_progress is not None or self.queue.next_to_start() is not None
 
     def _on_event(self, event: Json) -> None:
         from ..session.mentions import with_subjects
@@ -239,23 +312,28 @@ class Chat(PromptField):
             event = with_subjects(event)
         if event["type"] == "step":
             self.on_step(event)
+        if event["type"] == "prompt":
+            self.note_sent(draft := self.queue.prompts.pop(0).draft)
+            exchange.attachments += draft.attachments
         exchange.add(event)
         if event["type"] == "done":
             self._end(exchange)
-        if event["type"] in ("step", "done") and exchange is not self.trial:
+        if event["type"] in ("step", "prompt", "done") and exchange is not self.trial:
             self.save()
 
     def _end(self, exchange: Exchange) -> None:
         from ..execution.selection import Selection
 
         self.problem = ""
+        ended = None if exchange is self.trial else self.requests.get(len(self.exchanges) - 1)
+        self.queue.follow_ending(ended.selection if ended else None, went_well=exchange.status == "ok")
         if exchange.status == "ok" and not exchange.is_direct:
             with self.reporting():
                 if exchange is self.trial and self._is_downloading:
                     choose_ollama_model(exchange.model)
                 self.close_setup()
-        elif not (self.content or exchange.is_direct):
-            self.offer(Draft(exchange.prompt, tuple(exchange.attachments)))
+        elif not (self.content or exchange.is_direct or exchange.subject.is_only_explained):
+            self.offer(Draft(exchange.whole_prompt, tuple(exchange.attachments)))
         if not exchange.is_direct:
             self.selection_at_end = Selection.current()
         changing = [entry for entry in self.requests.items() if entry[1].steps]
@@ -270,6 +348,12 @@ chat = Chat()
 def choose_ollama_model(name: str) -> None:
     (settings := load_settings()).models["ollama"] = name
     save_settings(settings)
+
+
+def _pictures_of(draft: Draft) -> list[str]:
+    if not all(Path(path).is_file() for path in draft.attachments):
+        raise AxiomError("A picture of that prompt is no longer kept. Attach it again.")
+    return [base64.b64encode(Path(path).read_bytes()).decode() for path in draft.attachments]
 
 
 def _request(source: str, settings: Settings) -> "Request":
@@ -289,14 +373,3 @@ def _keep_ticking() -> None:
 
 def _tick() -> float | None:
     return _TICK_INTERVAL if chat.tick() else None
-
-
-def sidebars() -> list[Any]:
-    windows = [window for manager in bpy.data.window_managers for window in manager.windows]
-    areas = [area for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
-    return [region for area in areas for region in area.regions if region.type == "UI"]
-
-
-def redraw() -> None:
-    for region in sidebars():
-        region.tag_redraw()

@@ -11,12 +11,12 @@ from ...core.serving import ListenerConfig, access_token, endpoints_folder, http
 from ...core.settings import load_settings, save_settings
 from ..mcp_host.host import mcp_host
 from ..worker_link.connection import worker
-from .chat import chat, redraw
+from .chat import chat
 from .client_config import CLIENTS, over_http
 from .commands import command, registered
 from .exchange_view import draw_entry
-from .operators import reveal_sidebar
 from .questions import draw_question, draw_review, take_reply
+from .sidebars import redraw, reveal_tab
 from .step_commands import OUTSIDE
 from .widgets import Pane, button, translated
 
@@ -77,7 +77,7 @@ def _show_change() -> None:
     global _last_revealed
     if (queued := mcp_host.queue and mcp_host.queue.asking()) and queued.flow.question is not _last_revealed:
         _last_revealed = queued.flow.question
-        reveal_sidebar()
+        reveal_tab()
     redraw()
 
 

@@ -9,11 +9,13 @@ from ...core.errors import AxiomError
 from ...core.settings import MODES
 from ...core.wire import MAX_PROMPT_CHARACTERS
 from ...storage.prompts import Draft, sent_prompts, unsent_drafts
+from . import explaining
 from .chat import chat
 from .commands import FINISHED, command, registered
 from .model_setup import model_setup
 from .pictures import icon_of
 from .preferences import current_settings, stored
+from .subjects import draw_subject
 from .widgets import Button, Pane, button, translated
 
 # In Blender versions that have no `textbox` widget, each line of the prompt gets a field of its own.
@@ -38,10 +40,14 @@ def _on_edit_ended(_: Any, context: Any) -> None:
         operators.axiom.send("INVOKE_DEFAULT", only_on_enter=True)
 
 
-def _take_quick_prompt(_: Any, text: str) -> None:
-    if text.strip():
-        operators: Any = bpy.ops
-        operators.axiom.send_quick_prompt("INVOKE_DEFAULT", text=text)
+def _pop_up_property(*, is_about_button: bool) -> Any:
+    def take(_: Any, text: str) -> None:
+        if text.strip():
+            operators: Any = bpy.ops
+            operators.axiom.send_quick_prompt("INVOKE_DEFAULT", text=text, is_about_button=is_about_button)
+
+    # Always empty, since Blender selects what a pop-up's field holds, and the first key would replace it.
+    return bpy.props.StringProperty(name="Prompt", get=lambda _: "", set=take, options={"SKIP_SAVE"})
 
 
 def _text_property(get: Any, set_: Any) -> Any:
@@ -63,10 +69,8 @@ def _line_property(number: int) -> Any:
 def window_manager_properties() -> dict[str, Any]:
     return {
         "axiom_prompt": _text_property(lambda _: chat.draft, lambda _, text: chat.write(text)),
-        # Always empty, since Blender selects what a pop-up's field holds, and the first key would replace it.
-        "axiom_quick_prompt": bpy.props.StringProperty(
-            name="Prompt", get=lambda _: "", set=_take_quick_prompt, options={"SKIP_SAVE"}
-        ),
+        "axiom_quick_prompt": _pop_up_property(is_about_button=False),
+        "axiom_button_prompt": _pop_up_property(is_about_button=True),
         **{f"axiom_line_{number}": _line_property(number) for number in range(_LINE_FIELDS)},
         "axiom_mode": bpy.props.EnumProperty(
             name="Mode",
@@ -104,6 +108,8 @@ def _draw_field(pane: Pane) -> None:
 
 
 def draw_composer(pane: Pane) -> None:
+    if not chat.queue.editing:
+        draw_subject(pane)
     _draw_field(pane)
     if chat.attachments:
         row = pane.layout.grid_flow(row_major=True, columns=4, align=True)
@@ -115,7 +121,12 @@ def draw_composer(pane: Pane) -> None:
         pane.say("Sending takes the last request back first.", "INFO")
         pane.buttons(button("edit_request", "Cancel", cancel=True))
     row = pane.layout.row(align=True)
-    (button("stop", "Stop", "X") if chat.is_busy else button("send", "Send", "PLAY")).draw(row)
+    if chat.is_busy:
+        button("stop", "Stop", "X").draw(row)
+    if chat.is_busy or chat.queue.editing:
+        button("send", "Queue").draw(row)
+    else:
+        button("send", "Send", "PLAY").draw(row)
     row.menu("AXIOM_MT_add", text="", icon="ADD")
     row.menu("AXIOM_MT_recall", text="", icon="RECOVER_LAST")
     modes = pane.layout.row(align=True)
@@ -212,16 +223,33 @@ class AXIOM_MT_recall(bpy.types.Menu):
             pane.layout.label(text="No prompts yet")
 
 
-@registered
-class AXIOM_PT_quick_prompt(bpy.types.Panel):
+class _PopUp:
     bl_space_type = "TOPBAR"
     bl_region_type = "HEADER"
     bl_label = "Ask Axiom"
     bl_ui_units_x = 24
 
+
+def _draw_pop_up_field(pane: Pane, name: str) -> None:
+    _load_model_ahead()
+    row = pane.layout.row()
+    row.activate_init = True
+    row.prop(bpy.context.window_manager, name, text="", placeholder=translated(_PLACEHOLDER))
+
+
+@registered
+class AXIOM_PT_quick_prompt(_PopUp, bpy.types.Panel):  # type: ignore[misc]
     def draw(self, context: Any) -> None:
         pane = Pane.of(self.layout, self.bl_ui_units_x * 20 - 20)
         pane.say(_PLACEHOLDER)
-        _load_model_ahead()
-        pane.layout.activate_init = True
-        pane.layout.prop(context.window_manager, "axiom_quick_prompt", text="", placeholder=translated(_PLACEHOLDER))
+        draw_subject(pane, can_be_clicked=False)
+        _draw_pop_up_field(pane, "axiom_quick_prompt")
+
+
+@registered
+class AXIOM_PT_button_prompt(_PopUp, bpy.types.Panel):  # type: ignore[misc]
+    def draw(self, context: Any) -> None:
+        pane = Pane.of(self.layout, self.bl_ui_units_x * 20 - 20)
+        pane.text(explaining.asked_button.label, "QUESTION", limit=1)
+        _draw_pop_up_field(pane, "axiom_button_prompt")
+        pane.buttons(button("explain_button", "Explain"))

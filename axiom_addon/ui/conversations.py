@@ -1,8 +1,9 @@
 """The conversations of the open file: switching, deleting and exporting, and following Save As."""
 
 import time
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -13,14 +14,18 @@ from ...storage.prompts import sent_prompts
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .tweaking import tweaking
-from .widgets import Pane, button, translated
+from .widgets import Button, Pane, button, translated
+
+if TYPE_CHECKING:
+    from ...storage.conversation_search import Match
 
 _LISTED = 12
 _MENU_WIDTH = 320
 _SUFFIXES = {"MARKDOWN": ".md", "SCRIPT": ".py"}
 _path_before_saving = ""
-# Blender does not keep the strings of an enum that is made on demand.
-_found_items: list[tuple[str, str, str]] = []
+# What is in the search field, or None while that is closed.
+_query: str | None = None
+_matches: "list[Match]" = []
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
@@ -34,6 +39,7 @@ def before_opening(*_: object) -> None:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def after_opening(*_: object) -> None:
     chat.follow_opened_file()
+    find_conversation(close=True)
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
@@ -62,10 +68,14 @@ def new_conversation() -> None:
 
 
 @command("Open Conversation")
-def open_conversation(path: str) -> None:
+def open_conversation(path: str, exchange: int = 0) -> None:
     """Go on with this conversation"""
     if Path(path) != chat.conversation.path:
         chat.switch_to(StoredConversation.load(Path(path), bpy.data.filepath))
+    find_conversation(close=True)
+    if 0 < exchange < len(chat.exchanges):  # It counts from 1, and the last one is always on show.
+        chat.unfolded.add(str(exchange - 1))
+        chat.earlier_offset = len(chat.exchanges) - 1 - exchange
 
 
 @command("Delete Conversation")
@@ -75,7 +85,8 @@ def delete_conversation() -> None:
     def delete() -> None:
         chat.stop()
         for exchange in chat.exchanges:
-            sent_prompts.remove(exchange.prompt)
+            for prompt in exchange.prompts:
+                sent_prompts.remove(prompt)
         chat.conversation.delete()
         chat.start_afresh()
 
@@ -86,25 +97,66 @@ def _dated(title: str, changed: float) -> str:
     return f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(changed))}   {title}"
 
 
+def window_manager_properties() -> dict[str, Any]:
+    def search(_: Any, query: str) -> None:
+        from ...storage import conversation_search
+
+        global _query, _matches
+        _query, _matches = query, list(islice(conversation_search.search(bpy.data.filepath, query), _LISTED))
+
+    options: Any = {"SKIP_SAVE", "TEXTEDIT_UPDATE"}
+    return {
+        "axiom_search": bpy.props.StringProperty(name="Search", get=lambda _: _query or "", set=search, options=options)
+    }
+
+
+@command("Find Conversation")
+def find_conversation(close: bool = False) -> None:
+    """Search the names, prompts and replies of this file's conversations"""
+    global _query
+    manager: Any = bpy.data.window_managers[0]
+    if close:
+        _query = None
+    else:
+        manager.axiom_search = ""
+
+
+def draw_search(pane: Pane) -> None:
+    if _query is None:
+        return
+    box = pane.box()
+    row = box.layout.row(align=True)
+    row.prop(bpy.context.window_manager, "axiom_search", text="", icon="VIEWZOOM")
+    button("find_conversation", "", "PANEL_CLOSE", close=True).draw(row, emboss=False)
+    for match in _matches:
+        found = {"path": str(match.listing.path), "exchange": match.exchange + 1}
+        tooltip = _dated(match.listing.title, match.listing.changed)
+        box.link(Button("axiom.open_conversation", match.listing.title, "FILE_TEXT", found | {"tooltip": tooltip}))
+        if match.excerpt:
+            box.dimmed().text(match.excerpt, "BLANK1", limit=2)
+    if not _matches:
+        box.dimmed().say("No conversation has those words.")
+
+
 @registered
-class AXIOM_OT_find_conversation(bpy.types.Operator):
-    """Search all the conversations of this file by their first prompts"""
+class AXIOM_OT_rename_conversation(bpy.types.Operator):
+    """Give this conversation a name. Without one, it goes by its first prompt"""
 
-    bl_idname = "axiom.find_conversation"
-    bl_label = "Find Conversation"
+    bl_idname = "axiom.rename_conversation"
+    bl_label = "Rename Conversation"
     bl_options = {"INTERNAL"}
-    bl_property = "path"
+    bl_property = "title"
 
-    path: bpy.props.EnumProperty(items=lambda self, context: _found_items)
+    title: bpy.props.StringProperty(name="Name", options={"SKIP_SAVE"})
 
-    def invoke(self, context: Any, event: Any) -> set[Any]:
-        _found_items[:] = [(str(s.path), _dated(s.title, s.changed), "") for s in stored_for(bpy.data.filepath)]
-        context.window_manager.invoke_search_popup(self)
-        return FINISHED
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.title = chat.conversation.title if chat.exchanges else ""
+        return context.window_manager.invoke_props_dialog(self)
 
     def execute(self, context: Any) -> set[Any]:
         with chat.reporting():
-            open_conversation(self.path)
+            chat.conversation.rename(self.title)
+            chat.save()
         return FINISHED
 
 
@@ -145,7 +197,7 @@ class AXIOM_OT_export_conversation(bpy.types.Operator):
 
 @registered
 class AXIOM_MT_conversations(bpy.types.Menu):
-    """Switch, export or delete conversations"""
+    """Switch, find, rename, export or delete conversations"""
 
     bl_label = "Conversations"
 
@@ -157,12 +209,12 @@ class AXIOM_MT_conversations(bpy.types.Menu):
             icon = "RADIOBUT_ON" if listing.path == chat.conversation.path else "RADIOBUT_OFF"
             text = pane.elided(_dated(listing.title, listing.changed))
             layout.operator("axiom.open_conversation", text=text, icon=icon, translate=False).path = str(listing.path)
-        if len(stored) > _LISTED:
-            button("find_conversation", "Find Conversation", "VIEWZOOM").draw(layout)
         if stored:
+            button("find_conversation", "Find Conversation", "VIEWZOOM").draw(layout)
             layout.separator()
         column = layout.column()
         column.enabled = bool(chat.exchanges)
+        button("rename_conversation", "Rename Conversation", "GREASEPENCIL").draw(column)
         button("export_conversation", "Export as Markdown", "FILE_TEXT", form="MARKDOWN").draw(column)
         button("export_conversation", "Export as Script", "FILE_SCRIPT", form="SCRIPT").draw(column)
         button("delete_conversation", "Delete Conversation", "TRASH").draw(column)

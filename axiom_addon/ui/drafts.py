@@ -66,8 +66,15 @@ class PromptField:
         with self._storing():
             sent_prompts.add(prompt)
             unsent_drafts.remove(prompt.text)
+
+    def note_taken(self, prompt: Draft) -> None:
+        """The prompt has been sent, or waits to be. That frees the field, if it came from there."""
         if self.draft.strip() == prompt.text and self.content.attachments == prompt.attachments:
             self._free()
+
+    def note_waiting(self, prompt: Draft) -> None:
+        with self._storing():
+            unsent_drafts.add(prompt)
 
     def bring_back_unsent(self) -> None:
         """Restores the draft that was left when Blender last ended."""

@@ -1,28 +1,27 @@
 """Draws one exchange: a prompt, with the replies and steps that followed it."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
 
-from ...core.markdown import Block, Line, blocks, lines_of, plain_lines
 from ...core.report import Json
 from ...transcript.entries import Entry, Exchange, headlines
+from ...transcript.plans import plan_of
+from ...transcript.prose import plain_lines
 from ...transcript.step_source import source_of
 from .chat import chat
 from .pictures import draw_picture
+from .replies import FOLDED_ROWS, UNFOLDED_ROWS, draw_code, draw_places, draw_reply, draw_show_all, draw_task
 from .reverting import can_restore
 from .tweaking import tweaking
 from .undo_state import is_in_scene, steps_in_scene
 from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
-from .wrapping import ELLIPSIS
 
 # A sidebar cannot be scrolled for the user, so these keep the newest reply near its top.
-_SHOWN_ENTRIES, _PROMPT_ROWS, _FOLDED_ROWS, _UNFOLDED_ROWS = 5, 3, 30, 600
-_LEAST_CODE_ROWS = 3
-_STREAMING_CHARACTERS = 700
+_SHOWN_ENTRIES, _PROMPT_ROWS = 5, 3
 _SHOWN_OBJECTS = 12
+_THUMBNAIL_UNITS = 5
 _ICONS = {"notice": "INFO", "warning": "ERROR", "error": "CANCEL", "info": "INFO"}
 
 
@@ -34,37 +33,51 @@ def fold(pane: Pane, key: str, text: str, icon: str = "", *, tooltip: str = "") 
     return is_open
 
 
-def _draw_long(pane: Pane, key: str, lines: Iterable[Line], icon: str = "", rows: int = _FOLDED_ROWS) -> None:
-    has_more = pane.lines(lines, _UNFOLDED_ROWS if key in chat.unfolded else rows, icon)
-    _draw_show_all(pane, key, has_more=has_more)
+def _draw_long(pane: Pane, key: str, text: str, icon: str = "", rows: int = FOLDED_ROWS) -> None:
+    has_more = pane.text(text, icon, limit=UNFOLDED_ROWS if key in chat.unfolded else rows)
+    draw_show_all(pane, key, has_more=has_more)
 
 
-def _draw_show_all(pane: Pane, key: str, *, has_more: bool) -> None:
-    is_open = key in chat.unfolded
-    if has_more and is_open:
-        pane.dimmed().say("The rest is too long to show. Copy it, or export the conversation.")
-    if has_more or is_open:
-        pane.link(button("fold", "Show less" if is_open else "Show all", "REMOVE" if is_open else "ADD", key=key))
+def _draw_long_code(pane: Pane, key: str, code: str, rows: int) -> None:
+    lines = list(as_lines(code, is_code=True))
+    draw_show_all(pane, key, has_more=draw_code(pane, key, lines, UNFOLDED_ROWS if key in chat.unfolded else rows))
 
 
-def draw_exchange(pane: Pane, number: int) -> None:
+def draw_exchange(pane: Pane, number: int, *, is_whole: bool = False) -> None:
+    """Unless it `is_whole`, all that is long is folded, except the conversation's newest reply."""
     exchange = chat.exchanges[number]
-    icon = "PLAY" if exchange.is_direct else "USER"
-    _draw_long(pane, f"{number}/prompt", as_lines(exchange.prompt), icon, _PROMPT_ROWS)
+    entries, icon = exchange.entries, "PLAY" if exchange.is_direct else "USER"
+    _draw_long(pane, f"{number}/prompt", exchange.prompt, icon, FOLDED_ROWS if is_whole else _PROMPT_ROWS)
+    if exchange.subject.details and exchange.subject.label:
+        pane.dimmed().text(exchange.subject.label, "BLANK1", limit=1)
     if exchange.attachments and fold(pane, f"{number}/pictures", translated("Pictures")):
         for path in exchange.attachments:
             draw_picture(pane, path)
     pane.layout.separator(factor=0.5)
     is_gone = bool(exchange.changing_steps) and not steps_in_scene(exchange)
-    hidden = _hidden_count(exchange)
-    if hidden and fold(pane, f"{number}/earlier", translated("{count} earlier", count=hidden)):
+    body, plan = pane.dimmed() if is_gone else pane, plan_of(entries)
+    if plan.items:
+        box = body.box()
+        for item, is_done in plan.items.items():
+            draw_task(box, item, is_done=is_done)
+    hidden = 0 if is_whole else _hidden_count(exchange)
+    if hidden and fold(body, f"{number}/earlier", translated("{count} earlier", count=hidden)):
         hidden = 0
-    for place, entry in enumerate(exchange.entries):
-        if (place >= hidden or tweaking.is_offered_for(entry)) and not (is_gone and entry.kind == "warning"):
-            is_streaming = not exchange.status and entry is exchange.entries[-1]
-            draw_entry(pane.dimmed() if is_gone else pane, entry, f"{number}/{place}", is_streaming=is_streaming)
+    places = [place for entry in entries if entry.step for place in entry.step.get("places", ())]
+    newest = _last_reply(exchange) if number == len(chat.exchanges) - 1 else None
+    for place, entry in enumerate(entries):
+        is_shown = place >= hidden or place == newest or entry.kind == "prompt" or tweaking.is_offered_for(entry)
+        if is_shown and entry.kind == "reply":
+            in_plan = {text for source, text in plan.lines if source == place}
+            draw_reply(body, entry.text, f"{number}/{place}", places, in_plan, is_whole=is_whole or place == newest)
+        elif is_shown and not (is_gone and entry.kind == "warning"):
+            draw_entry(body, entry, f"{number}/{place}")
     if exchange.status:
         _draw_ending(pane, exchange, number, is_gone=is_gone)
+
+
+def _last_reply(exchange: Exchange) -> int | None:
+    return max((place for place, entry in enumerate(exchange.entries) if entry.kind == "reply"), default=None)
 
 
 def _hidden_count(exchange: Exchange) -> int:
@@ -86,64 +99,28 @@ def _draw_ending(pane: Pane, exchange: Exchange, number: int, *, is_gone: bool) 
         buttons += [button("retry", "", "FILE_REFRESH"), button("edit_request", "", "GREASEPENCIL")]
         if len(buttons) == 2:
             buttons = [button("retry", "Retry", "FILE_REFRESH"), button("edit_request", "Edit", "GREASEPENCIL")]
-    if replies := [place for place, entry in enumerate(exchange.entries) if entry.kind == "reply"]:
-        buttons.append(button("copy", "", "COPYDOWN", key=f"{number}/{replies[-1]}"))
+    if (reply := _last_reply(exchange)) is not None:
+        buttons.append(button("copy", "", "COPYDOWN", key=f"{number}/{reply}"))
     if buttons and not chat.is_busy:
         pane.layout.separator(factor=0.5)
         pane.buttons(*buttons)
 
 
-def draw_entry(pane: Pane, entry: Entry, key: str, *, is_streaming: bool = False) -> None:
+def draw_entry(pane: Pane, entry: Entry, key: str) -> None:
     if entry.step:
         _draw_step(pane, entry, entry.step, key)
+    elif entry.kind == "reply":
+        draw_reply(pane, entry.text, key)
     elif entry.kind == "reasoning":
         if fold(pane, key, translated("Reasoning")):
-            _draw_long(pane.dimmed(), f"{key}/all", plain_lines(entry.text))
-    elif entry.kind == "reply" and is_streaming:
-        pane.lines(_tail(plain_lines(entry.text)))
-    elif entry.kind == "reply":
-        _draw_reply(pane, entry.text, key)
+            _draw_long(
+                pane.dimmed(), f"{key}/all", "\n".join(line.marker + line.text for line in plain_lines(entry.text))
+            )
+    elif entry.kind == "prompt":
+        _draw_long(pane, key, entry.text, "USER", _PROMPT_ROWS)
     else:
-        pane.text(translated(entry.text), _ICONS[entry.kind], alert=entry.kind == "error", limit=_FOLDED_ROWS)
+        pane.text(translated(entry.text), _ICONS[entry.kind], alert=entry.kind == "error", limit=FOLDED_ROWS)
         pane.online_switch(entry.text)
-
-
-def _draw_reply(pane: Pane, text: str, key: str) -> None:
-    """Draws a reply. Where it is folded, each block of code still shows its start and its buttons."""
-    room = _UNFOLDED_ROWS if f"{key}/all" in chat.unfolded else _FOLDED_ROWS
-    has_more = False
-    for number, block in enumerate(blocks(text.rstrip())):
-        lines = lines_of(block)
-        limit = max(room, _LEAST_CODE_ROWS) if block.is_code else room
-        is_cut = pane.lines(lines, limit)
-        room -= pane.row_count(lines, room)
-        has_more |= is_cut
-        if block.is_code and is_cut:
-            pane.dimmed().say("{count} lines in all", count=len(lines))
-        if block.is_code and lines:
-            _draw_code_buttons(pane, block, f"{key}/{number}")
-    _draw_show_all(pane, f"{key}/all", has_more=has_more)
-
-
-def _draw_code_buttons(pane: Pane, block: Block, key: str) -> None:
-    buttons = [button("copy", "Copy", "COPYDOWN", key=key), button("edit_code", "Open in Text Editor", "TEXT", key=key)]
-    if block.is_python and block.is_closed:  # A reply that was stopped holds half a script.
-        buttons.insert(0, button("run_code", "Run", "PLAY", key=key))
-    pane.buttons(*buttons)
-
-
-def _tail(lines: list[Line]) -> list[Line]:
-    """The last lines of a reply, which is where it grows while it streams."""
-    kept: list[Line] = []
-    room = _STREAMING_CHARACTERS
-    for line in reversed(lines[-_FOLDED_ROWS:]):
-        if len(line.text) > room:
-            start = (len(line.text) - room) // 200 * 200  # Rounded, so that the lines do not rewrap each time.
-            text = ELLIPSIS + line.text[start:] if start else line.text
-            return [Line(line.kind, text, line.marker), *reversed(kept)]
-        kept.append(line)
-        room -= len(line.text)
-    return kept[::-1]
 
 
 def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
@@ -161,8 +138,10 @@ def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
         pane.layout.separator(factor=0.5)
     if is_open:
         if not pane.fits(whole, MARKED_LINK_MARGINS):
-            pane.text(whole, limit=_FOLDED_ROWS)
+            pane.text(whole, limit=FOLDED_ROWS)
         _draw_details(pane, step, key)
+    elif (pictures := step.get("picture_files")) and Path(pictures[0]).is_file():
+        draw_picture(pane, pictures[0], _THUMBNAIL_UNITS)
 
 
 def _draw_details(pane: Pane, step: Json, key: str) -> None:
@@ -173,7 +152,8 @@ def _draw_details(pane: Pane, step: Json, key: str) -> None:
         draw_picture(pane, path)
         if Path(path).is_file():
             pane.buttons(Button("wm.path_open", translated("Open Picture"), "IMAGE_DATA", {"filepath": path}))
-    _draw_long(pane, f"{key}/code", as_lines(source_of(step["tool"], step["args"]), is_code=True), rows=12)
+    draw_places(pane, step.get("places", ()))
+    _draw_long_code(pane, f"{key}/code", source_of(step["tool"], step["args"]), rows=12)
     buttons = [button("edit_code", "Edit Code", "TEXT", key=key), button("copy", "", "COPYDOWN", key=key)]
     pane.buttons(*buttons)
     if step["status"] == "ok" and step["audit"]["undo_step"]:
@@ -188,7 +168,7 @@ def _draw_details(pane: Pane, step: Json, key: str) -> None:
     for name, text in sections.items():
         if text:
             pane.dimmed().say(name)
-            _draw_long(pane, f"{key}/{name}", as_lines(text, is_code=name != "Hints"), rows=8)
+            _draw_long(pane if name == "Hints" else pane.box(), f"{key}/{name}", text, rows=8)
     pane.layout.separator()
 
 

@@ -13,7 +13,7 @@ from ...core.settings import load_settings
 from ...core.wire import ModelChoice
 from ...providers.vendors import key_account
 from ..worker_link.connection import worker
-from .chat import redraw
+from .sidebars import redraw
 
 _POLL_SECONDS = 0.05
 _SKETCHFAB = "sketchfab"

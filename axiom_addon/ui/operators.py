@@ -5,25 +5,18 @@ from typing import Any
 import bpy
 
 from ...storage.prompts import Draft
-from . import reverting
-from .chat import chat, redraw, sidebars
+from . import explaining, reverting, subjects
+from .chat import chat
 from .commands import FINISHED, command, registered, soon
 from .questions import take_reply
+from .sidebars import areas, redraw, reveal_tab, show_tab, sidebars
 
-CATEGORY = "Axiom"
-_MAX_TRIES_TO_SHOW = 50
 _ENTER_KEYS = ("RET", "NUMPAD_ENTER")
-
-
-def reveal_sidebar() -> None:
-    if not any(region.active_panel_category == CATEGORY and region.width > 1 for region in sidebars()):
-        operators: Any = bpy.ops
-        operators.axiom.show_sidebar()
 
 
 @registered
 class AXIOM_OT_send(bpy.types.Operator):
-    """Send the prompt to the model"""
+    """Send the prompt to the model. While Axiom is working, the prompt waits its turn"""
 
     bl_idname = "axiom.send"
     bl_label = "Send"
@@ -40,10 +33,11 @@ class AXIOM_OT_send(bpy.types.Operator):
         return self.execute(context)
 
     def execute(self, context: Any) -> set[Any]:
-        if chat.editing and chat.draft.strip():
-            reverting.send_again(chat.send)
+        subject = subjects.take_subject() if chat.draft.strip() else None
+        if chat.editing and subject:
+            reverting.send_again(lambda: chat.send(subject))
         else:
-            chat.send()
+            chat.send(subject)
         return FINISHED
 
 
@@ -56,14 +50,16 @@ class AXIOM_OT_send_quick_prompt(bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     text: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+    is_about_button: bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         is_enter = event.type in _ENTER_KEYS
         if is_enter:
-            reveal_sidebar()  # The reply must be seen.
+            reveal_tab(context.area)  # The reply must be seen.
         with chat.reporting():
-            if is_enter and not event.shift:
-                chat.send_prompt(self.text.strip(), [])
+            if is_enter and (self.is_about_button or not event.shift):
+                subject = explaining.asked_button if self.is_about_button else subjects.take_subject()
+                chat.submit(Draft(self.text.strip()), subject)
                 return FINISHED
         if is_enter and event.shift:  # More lines are to follow, in the sidebar.
             chat.offer(Draft())
@@ -79,6 +75,12 @@ def add_line() -> None:
     if chat.draft.strip():
         chat.write(chat.draft.rstrip("\n") + "\n")
     redraw()
+
+
+@command("Leave Out")
+def leave_out(label: str) -> None:
+    """Leave the selection out of the prompt, or take it in again"""
+    subjects.toggle(label)
 
 
 @command("Stop")
@@ -170,28 +172,12 @@ class AXIOM_OT_show_sidebar(bpy.types.Operator):
         preferences = context.preferences
         shows_splash, was_dirty = preferences.view.show_splash, preferences.is_dirty
         preferences.view.show_splash = False
-        tries = iter(range(_MAX_TRIES_TO_SHOW))
 
-        def show() -> float | None:
+        def show() -> None:
             preferences.view.show_splash, preferences.is_dirty = shows_splash, was_dirty
-            return None if _show_tab() or next(tries, None) is None else 0.1
+            for area in areas():
+                if area.type == "VIEW_3D":
+                    show_tab(area)
 
         bpy.app.timers.register(show, first_interval=0.1)
         return FINISHED
-
-
-def _show_tab() -> bool:
-    """A sidebar knows its tabs only once it has been drawn, so this may need another try."""
-    for window in bpy.data.window_managers[0].windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                space: Any = area.spaces.active
-                if not space.show_region_ui:
-                    space.show_region_ui = True
-    try:
-        for region in sidebars():
-            region.active_panel_category = CATEGORY
-    except (TypeError, AttributeError):
-        return False
-    redraw()
-    return True

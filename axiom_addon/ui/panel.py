@@ -13,18 +13,20 @@ from .checks import draw_checks
 from .clients import draw_client_question, draw_clients
 from .commands import command, registered
 from .composer import draw_composer
+from .conversations import draw_search
 from .crash_offer import draw_crash_offer
 from .exchange_view import draw_exchange, fold
+from .explaining import draw_problem
+from .instructions import draw_instructions, draw_new_instructions
 from .kept_buttons import draw_kept_buttons, kept
-from .operators import CATEGORY
 from .project_panels import draw_credits, draw_project, overview
 from .questions import draw_question, draw_review
+from .queue_view import draw_queue
+from .sidebars import CATEGORY, EDITORS
 from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
 from .widgets import Button, Pane, button, translated
 
 _PAGE = 10
-# How many pages back the Earlier panel is.
-_page = 0
 
 
 class _InSidebar:
@@ -40,6 +42,8 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
     def draw_header_preset(self, context: Any) -> None:
         layout: Any = self.layout
         row = layout.row(align=True)
+        if chat.exchanges:
+            button("large_view", "", "FULLSCREEN_ENTER").draw(row, emboss=False)
         button("new_conversation", "", "FILE_NEW").draw(row, emboss=False)
         row.menu("AXIOM_MT_conversations", text="", icon="COLLAPSEMENU")
 
@@ -51,17 +55,20 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         except AxiomError as error:
             pane.text(str(error), "ERROR")
             return
+        draw_search(pane)
         draw_composer(pane)
         _draw_status_line(pane, provider, settings)
         if chat.problem:
             pane.text(translated(chat.problem), "ERROR")
+        draw_queue(pane)
         _draw_questions(pane)
+        draw_problem(pane)
         if shows_setup(settings):
             draw_setup(pane.box(), settings)
         draw_trial(pane)
         if exchanges:
             draw_exchange(pane.box(), len(exchanges) - 1)
-        elif not (chat.shows_setup or (mcp_host.queue and mcp_host.queue.records)):
+        elif context.area.type == "VIEW_3D" and not (chat.shows_setup or (mcp_host.queue and mcp_host.queue.records)):
             draw_suggestions(pane, context, settings.mode)
         if chat.docs_progress:
             pane.dimmed().progress(*chat.docs_progress)
@@ -72,20 +79,23 @@ def _draw_status_line(pane: Pane, provider: str, settings: Settings) -> None:
     model = settings.models.get(settings.provider) or used
     column = pane.within(pane.layout.column(align=True))
     column.paragraph_link(Button("axiom.toggle_setup", f"{provider}: {model}" if model else provider))
-    if chat.usage.tokens:
-        column.dimmed().paragraph_link(
-            Button("axiom.toggle_setup", chat.usage.describe(), "NONE", {"tooltip": _spent()})
+    if context := next((exchange.context for exchange in reversed(chat.exchanges) if exchange.context), None):
+        text = translated("Context {share:.0%} full", share=min(context["used"] / context["limit"], 1))
+        tooltip = translated(
+            "{used:,} of {limit:,} tokens. When it is full, Axiom shortens the conversation", **context
         )
-
-
-def _spent() -> str:
-    latest = chat.exchanges[-1].usage.describe() if chat.exchanges else ""
-    return translated("For this whole conversation. The latest request: {usage}", usage=latest)
+        column.dimmed().paragraph_link(Button("axiom.toggle_setup", text, "NONE", {"tooltip": tooltip}))
+    if chat.usage.tokens:
+        latest = chat.exchanges[-1].usage.describe() if chat.exchanges else ""
+        tooltip = translated("For this whole conversation. The latest request: {usage}", usage=latest)
+        text = translated("In all: {usage}", usage=chat.usage.describe())
+        column.dimmed().paragraph_link(Button("axiom.toggle_setup", text, "NONE", {"tooltip": tooltip}))
 
 
 def _draw_questions(pane: Pane) -> None:
     draw_crash_offer(pane)
     draw_client_question(pane)
+    draw_new_instructions(pane)
     if asked := chat.confirmation:
         box = pane.box()
         box.text(asked.text, "QUESTION")
@@ -137,7 +147,7 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         """Draws one page, so that a long conversation costs no more to draw than a short one."""
         layout: Any = self.layout
         pane, numbers = Pane.of(layout.column(align=True)), range(len(chat.exchanges) - 1)[::-1]
-        page = min(_page, (len(numbers) - 1) // _PAGE)
+        page = min(chat.earlier_offset, len(numbers) - 1) // _PAGE
         for number in numbers[page * _PAGE : (page + 1) * _PAGE]:
             if fold(pane, str(number), chat.exchanges[number].prompt):
                 draw_exchange(pane.box(), number)
@@ -147,9 +157,20 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
 
 
 @registered
+class AXIOM_PT_instructions(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Instructions"
+    bl_order = 3
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        draw_instructions(Pane.of(self.layout))
+
+
+@registered
 class AXIOM_PT_clients(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
     bl_label = "Other AI Clients"
     bl_order = 3
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
         draw_clients(Pane.of(self.layout), context.window_manager)
@@ -181,8 +202,16 @@ class AXIOM_PT_assets(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         draw_credits(Pane.of(self.layout))
 
 
+# Blender needs a class for each editor. It would unregister a base class along with its subclass, so these are copies.
+for _editor in EDITORS.keys() - {"VIEW_3D"}:
+    for _panel in (AXIOM_PT_chat, AXIOM_PT_earlier):
+        _members = {name: value for name, value in vars(_panel).items() if not name.startswith("_")}
+        registered(
+            type(f"{_panel.__name__}_in_{_editor.lower()}", _panel.__bases__, _members | {"bl_space_type": _editor})
+        )
+
+
 @command("Turn the Page")
 def turn_page(page: int) -> None:
     """Show other requests"""
-    global _page
-    _page = page
+    chat.earlier_offset = page * _PAGE

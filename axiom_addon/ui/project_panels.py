@@ -14,8 +14,9 @@ from ...storage.records import is_locked
 from ...storage.reviews import REVIEW_FILE, Reviews
 from ..inspection.credits import credits_in_file
 from ..inspection.project_mark import Mark
-from .chat import chat, redraw
+from .chat import chat
 from .commands import command, soon
+from .sidebars import redraw
 from .widgets import Pane, button, translated
 
 _QUIET_SECONDS = 0.4

@@ -129,14 +129,15 @@ def restore_request(number: int) -> None:
 def retry() -> None:
     """Take this request back, and send it again"""
     exchange = chat.exchanges[-1]
-    send_again(lambda: chat.send_prompt(exchange.prompt, exchange.attachments))
+    send_again(lambda: chat.submit(Draft(exchange.whole_prompt, tuple(exchange.attachments)), exchange.subject))
 
 
 @command("Edit")
 def edit_request(cancel: bool) -> None:
     """Edit this prompt. Sending it takes the request back first"""
+    chat.queue.editing = None
     chat.editing = None if cancel else chat.exchanges[-1]
     if chat.editing:
-        chat.offer(Draft(chat.editing.prompt, tuple(chat.editing.attachments)))
+        chat.offer(Draft(chat.editing.whole_prompt, tuple(chat.editing.attachments)))
     else:
         chat.withdraw_offer()

@@ -1,5 +1,6 @@
 """What can be done with a step that has been unfolded, and with the code in a reply."""
 
+import json
 from typing import Any
 
 import bpy
@@ -7,6 +8,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.markdown import blocks
 from ...transcript.entries import Entry
+from ...transcript.prose import site_of
 from ...transcript.step_source import EDITED_CODE_MARK, source_of
 from ..mcp_host.host import mcp_host
 from .chat import chat
@@ -67,6 +69,22 @@ def select_objects(names: list[str]) -> None:
 def copy(key: str) -> None:
     """Copy to the clipboard"""
     bpy.data.window_managers[0].clipboard = _code_at(key)
+
+
+@command("Open Link")
+def open_link(address: str) -> None:
+    """Open this page in the web browser"""
+    if not site_of(address):
+        raise AxiomError("Axiom opens only addresses that start with http or https.")
+    bpy.ops.wm.url_open(url=address)
+
+
+@command("Show Me")
+def show_me(place: str) -> None:
+    """Open this menu or tab. Nothing is changed"""
+    from .show_me import show
+
+    show(json.loads(place))
 
 
 @command("Run")

@@ -10,8 +10,9 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...transcript.entries import Entry
-from .chat import chat, redraw
+from .chat import chat
 from .commands import registered
+from .sidebars import redraw
 from .widgets import Pane, button, translated
 
 if TYPE_CHECKING:

@@ -8,14 +8,16 @@ from typing import Any
 import bpy
 from bpy.app.translations import pgettext_iface
 
-from ...core.markdown import Line
 from ...core.network import OFFLINE_ADVICE
+from ...transcript.prose import Line
 from .wrapping import elided, width_of, wrap_paragraph
 
 # In interface pixels: the tab strip with a panel's padding, a box's padding, an icon, and a button's own padding.
 _PANEL_MARGINS, _BOX_MARGINS, ICON_WIDTH, _BUTTON_MARGINS = 58, 12, 22, 20
 MARKED_LINK_MARGINS = 56
 _LINE_HEIGHT = 0.8
+_CONTINUED = " \N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} "
+_MAX_CELL_ROWS = 100
 _MAX_PARAGRAPH_CHARACTERS = 100_000
 
 
@@ -77,6 +79,16 @@ class Pane:
         column.active = False
         return self.within(column)
 
+    def tight(self) -> "Pane":
+        """For rows of text."""
+        column = self.layout.column(align=True)
+        column.scale_y = _LINE_HEIGHT
+        return self.within(column)
+
+    def measure(self, text: str) -> float:
+        """The text's width in interface pixels."""
+        return width_of(text, self.font_size) / self.scale
+
     def fits(self, text: str, less: float = 0) -> bool:
         return width_of(text[:400], self.font_size) <= self.width - less * self.scale
 
@@ -84,14 +96,15 @@ class Pane:
         return elided(text, self.width - less * self.scale, self.font_size)
 
     def _rows(self, line: Line) -> Iterator[str]:
-        """A wrapped row starts under the text of its list item, or further in than its line of code."""
+        """A wrapped row starts under the text of its list item, and in code it has a mark."""
         text = line.text[:_MAX_PARAGRAPH_CHARACTERS]
         first = line.marker
         space = width_of(" ", self.font_size) or 1
         if line.kind == "code":
             first = " " * min(len(text) - len(text := text.lstrip()), 16)
-        hanging = " " * (round(width_of(first, self.font_size) / space) + (3 if line.kind == "code" else 0))
-        for number, row in enumerate(wrap_paragraph(text, self.width - len(hanging) * space, self.font_size)):
+        hanging = " " * round(width_of(first, self.font_size) / space) + (_CONTINUED if line.kind == "code" else "")
+        room = self.width - width_of(hanging, self.font_size)
+        for number, row in enumerate(wrap_paragraph(text, room, self.font_size)):
             yield (hanging if number else first) + row
 
     def _all_rows(self, lines: Iterable[Line]) -> Iterator[tuple[str, str]]:
@@ -121,6 +134,11 @@ class Pane:
 
     def text(self, text: str, icon: str = "", *, alert: bool = False, limit: int | None = None) -> bool:
         return self.lines(as_lines(text), limit, icon, alert)
+
+    def cell(self, text: str, marker: str = "") -> int:
+        """Draws one paragraph, and returns how many rows it took."""
+        self.lines(lines := [Line("text", text, marker)], _MAX_CELL_ROWS)
+        return self.row_count(lines, _MAX_CELL_ROWS)
 
     def say(self, text: str, icon: str = "", **values: Any) -> None:
         self.text(translated(text, **values), icon)
@@ -158,8 +176,7 @@ class Pane:
 
     def paragraph_link(self, entry: Button) -> None:
         """Like `link`, but in as many lines as its words take."""
-        column = self.layout.column(align=True)
-        column.scale_y = _LINE_HEIGHT
+        column = self.tight().layout
         for text in self.within(column, _BUTTON_MARGINS)._rows(Line("text", entry.text)):
             row = column.row()
             row.alignment = "LEFT"

@@ -23,6 +23,10 @@ def width_of(text: str, font_size: float) -> float:
     return float(blf.dimensions(0, text)[0])
 
 
+def longest_word(text: str, font_size: float) -> float:
+    return max((width_of(piece.rstrip(), font_size) for piece in _PIECE.findall(text)), default=0)
+
+
 def _units(paragraph: str, width: float, font_size: float) -> Iterator[str]:
     """The pieces that stay on one line. A path or code that is too wide breaks at punctuation, or anywhere."""
 

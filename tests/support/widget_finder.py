@@ -5,7 +5,6 @@ import types
 import bpy
 
 _WIDGETS = ("operator", "prop", "menu", "textbox", "label", "progress")
-_PANELS = ("chat", "buttons", "checks", "earlier", "clients", "project", "assets")
 # For each panel's drawing function, its widgets as (operator or property, text).
 drawn = {}
 wanted = None
@@ -57,7 +56,8 @@ def _watched(plain, key):
 
 
 def install():
-    for panel in (getattr(bpy.types, f"AXIOM_PT_{name}") for name in _PANELS):
+    panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("AXIOM_PT_")]
+    for panel in (panel for panel in panels if panel.bl_region_type == "UI"):
         for name in {"draw", "draw_header_preset"} & set(vars(panel)):
             setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))
 

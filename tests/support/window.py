@@ -18,6 +18,12 @@ from .commands import AXIOM, wait_until
 WIDTH, HEIGHT = 1280, 800
 PACKAGE = "bl_ext.user_default.axiom"
 SHOW_SIDEBAR = ("--python-expr", "import bpy; bpy.ops.axiom.show_sidebar()")
+# Gives the tests' code `ui.chat`, `ui.sidebars()` and `ui.redraw()`.
+LOAD_UI = f"""
+import types
+from {PACKAGE}.axiom_addon.ui import chat, sidebars
+ui = types.SimpleNamespace(chat=chat, sidebars=sidebars.sidebars, redraw=sidebars.redraw)
+"""
 
 
 def missing_for_windows():
@@ -66,7 +72,7 @@ class Window:
     def launch(self, command):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
-        self.do(f"import {PACKAGE}.axiom_addon.ui.chat; ui = sys.modules['{PACKAGE}.axiom_addon.ui.chat']", 300)
+        self.do(LOAD_UI, 300)
         # Smoothing edges takes much of the time of a redraw where there is no GPU.
         self.do("bpy.context.preferences.system.viewport_aa = 'OFF'")
         self.do("from support import widget_finder as finder; finder.install(); ui.redraw()")

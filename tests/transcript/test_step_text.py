@@ -2,9 +2,10 @@
 
 import pytest
 from axiom.axiom_addon.session.fields import fields_of, with_values
-from axiom.core.markdown import blocks, plain_lines, unfenced
+from axiom.core.markdown import blocks, unfenced
 from axiom.core.names import mentions
 from axiom.storage.buttons import KeptButton, subjects_of
+from axiom.transcript.prose import plain_lines
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,10 +15,9 @@ from hypothesis import strategies as st
     [
         ("**Bold**, *slanted* and `a_b * c`", ["Bold, slanted and a_b * c"]),
         ("2 * 3 * 4 of leg_top_left and __init__.py", ["2 * 3 * 4 of leg_top_left and __init__.py"]),
-        ("**木**の[説明](http://example.org)", ["木の説明 (http://example.org)"]),
+        ("**木**の[説明](http://example.org)", ["木の説明"]),
         ("# Plan\r\n- one\r\n  2. two", ["Plan", "\N{BULLET} one", "   2. two"]),
         ("```python\nx = a ** b  # *so*\n  y", ["x = a ** b  # *so*", "  y"]),
-        ("| a | b |\n|---|---|\n| 1 | 2 |", ["a \N{MIDDLE DOT} b", "1 \N{MIDDLE DOT} 2"]),
     ],
 )
 def test_markdown_reads_cleanly(markdown, expected):

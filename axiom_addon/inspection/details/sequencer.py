@@ -35,10 +35,12 @@ def sequencer_part(name_part: str) -> Part:
     """Of every scene, since an edit is usually kept in a scene of its own."""
     scenes: list[Any] = sorted(bpy.data.scenes, key=lambda scene: scene != bpy.context.scene)
     found = (entry for scene in scenes for entry in _walk(scene.sequence_editor))
-    return {"strips": Rows([entry for entry in found if name_part.casefold() in entry[0].name.casefold()], _describe)}
+    return {
+        "strips": Rows([entry for entry in found if name_part.casefold() in entry[0].name.casefold()], describe_strip)
+    }
 
 
-def _describe(found: tuple[Any, Any]) -> Json:
+def describe_strip(found: tuple[Any, Any]) -> Json:
     strip, holder = found
     sound = getattr(strip, "sound", None)
     path = sound.filepath if sound else getattr(strip, "filepath", None)

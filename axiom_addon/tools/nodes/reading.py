@@ -58,8 +58,8 @@ def get_node_tree(
     report = {
         "name": target.owner.name,
         "node_count": len(tree.nodes),
-        "nodes": list(map(_describe_node, page)),
-        "links": list(map(_describe_link_state, links[:_MAX_LINKS])),
+        "nodes": list(map(describe_node, page)),
+        "links": list(map(describe_link_state, links[:_MAX_LINKS])),
     }
     if len(links) > _MAX_LINKS:
         note(f"{len(links) - _MAX_LINKS} more links touch these nodes. Ask for fewer nodes.")
@@ -72,7 +72,7 @@ def get_node_tree(
     return report
 
 
-def _describe_link_state(link: Any) -> str:
+def describe_link_state(link: Any) -> str:
     text = describe_link(link)
     if link.is_muted:
         text += " (muted)"
@@ -81,7 +81,7 @@ def _describe_link_state(link: Any) -> str:
     return text
 
 
-def _describe_node(node: Any) -> Json:
+def describe_node(node: Any) -> Json:
     described = {
         "name": node.name,
         "type": node.bl_idname,

@@ -1,11 +1,13 @@
 """Finding the node tree that a call means, and making it ready to be changed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import bpy
 
 from ....core.errors import AxiomError
+from ....core.report import Json
 from ...execution.registry import note
 from ...inspection.shading import uses_nodes
 from ..common.arguments import find_in, find_object, to_change, unknown_name_error
@@ -65,6 +67,16 @@ def find_target(tree_type: str, tree_name: str | None, object_name: str | None) 
     if tree_type == "SHADER" and (tree_name in bpy.data.materials or tree_name not in bpy.data.node_groups):
         return TreeTarget(find_in(bpy.data.materials, tree_name, "material"))
     return TreeTarget(find_group(tree_name, tree_type))
+
+
+def arguments_for(owner: Any, tree: Any) -> Json | None:
+    """The reverse of `find_target`. None for a tree that the tools cannot name, such as a light's."""
+    kinds = {name: kind for kind, name in reversed(TREE_CLASSES.items())}
+    if kind := "WORLD" if isinstance(owner, bpy.types.World) else kinds.get(tree.bl_idname):
+        with suppress(AxiomError):
+            if (found := find_target(kind, owner.name, None)) and found.tree == tree:
+                return {"tree_type": kind, "tree_name": owner.name}
+    return None
 
 
 def _material_of(item: Any, name: str | None) -> TreeTarget:

@@ -7,6 +7,7 @@ import bpy
 
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ...execution.call import current_call
 from ...execution.registry import tool
 from ...execution.schema import Between
 from ...inspection.description import describe_object
@@ -23,17 +24,32 @@ from ...inspection.details.scene_settings import settings_part
 from ...inspection.details.selection import selection_part
 from ...inspection.details.sequencer import sequencer_part
 from ...inspection.details.stacks import constraints_part, describe_entry
+from ...inspection.instructions import all_instructions, in_force
 from ...inspection.ranking import Order
+from ...inspection.reports import latest_reports
 from ...inspection.space import evaluate
 from ...inspection.summary import describe_scene
+from ...inspection.values import present
 from ..common.arguments import check_object_type, find_object
 from ..nodes.interface import read_modifier_input, valued_inputs
 from ..nodes.reading import get_node_tree
+from .editors import editors_part
 
 _NODES_ON_A_PAGE = 15
+_REPORTS = 100
 Offset = Annotated[int, Between(0, 10_000_000)]
 FileDetail = Literal[
-    "settings", "collections", "actions", "compositor", "sequencer", "texts", "libraries", "scenes", "selection"
+    "settings",
+    "collections",
+    "actions",
+    "compositor",
+    "sequencer",
+    "texts",
+    "libraries",
+    "scenes",
+    "selection",
+    "editors",
+    "reports",
 ]
 ObjectDetail = Literal[
     "animation",
@@ -55,6 +71,11 @@ def _describe_modifier(modifier: Any) -> Json:
     return describe_entry(modifier) | {"inputs": inputs}
 
 
+def _reports_part(text_part: str) -> Part:
+    found = [report for report in latest_reports(_REPORTS) if text_part.casefold() in report.text.casefold()]
+    return {"newest_first": Rows(found, lambda report: {report.kind: report.text})}
+
+
 # Each takes the part of a name to filter by.
 _PARTS_OF_FILE: dict[FileDetail, Callable[[str], Part]] = {
     "settings": lambda name_part: settings_part(bpy.context.scene, name_part),
@@ -65,6 +86,8 @@ _PARTS_OF_FILE: dict[FileDetail, Callable[[str], Part]] = {
     "libraries": libraries_part,
     "scenes": scenes_part,
     "selection": lambda _: selection_part(),
+    "editors": lambda _: editors_part(),
+    "reports": _reports_part,
 }
 _PARTS_OF_OBJECT: dict[ObjectDetail, Callable[[Any], Part]] = {
     "animation": animation_part,
@@ -86,7 +109,9 @@ def get_scene(
     sort_by: Annotated[Order | None, "most first; height is that of the top; screen_cost is faces per pixel"] = None,
     offset: Offset = 0,
     limit: Annotated[int | None, Between(1, 100)] = None,
-    detail: Annotated[FileDetail | None, "read this instead"] = None,
+    detail: Annotated[
+        FileDetail | None, "read this instead; reports are Blender's errors and the artist's last operators"
+    ] = None,
 ) -> Json:
     """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
     the largest or the heaviest of any number of objects."""
@@ -100,7 +125,10 @@ def get_scene(
     def keep(item: Any) -> bool:
         return (not kind or item.type == kind) and part in item.name.casefold()
 
-    return describe_scene(keep if kind or part else None, sort_by, offset, limit)
+    summary = describe_scene(keep if kind or part else None, sort_by, offset, limit)
+    if current_call().request.options.reads_instructions and not (kind or part or sort_by or offset):
+        summary |= present({"standing_instructions": in_force(all_instructions())})
+    return summary
 
 
 def _read_file_part(detail: FileDetail, name_part: str, offset: int, limit: int | None) -> Json:

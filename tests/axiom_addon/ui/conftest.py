@@ -46,7 +46,7 @@ class Panel:
 
 
 def clear_stored_data():
-    for stored in ("actions", "conversations", "knowledge", "projects", "prompts"):
+    for stored in ("actions", "conversations", "instructions", "knowledge", "projects", "prompts"):
         shutil.rmtree(home() / stored, ignore_errors=True)
     (home() / "settings.json").unlink(missing_ok=True)
 

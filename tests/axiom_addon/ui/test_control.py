@@ -9,6 +9,8 @@ from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.tweaking import tweaking
 from axiom.axiom_addon.ui.welcome import suggestions
 from axiom.core.home import home
+from axiom.storage.prompts import Draft
+from axiom.transcript.entries import Subject
 from support.commands import wait_until
 from support.fence import POSTS
 from support.model_server import Reply, calling
@@ -100,7 +102,7 @@ def test_revert_takes_back_every_step_and_redo_returns_them(panel):
 @pytest.mark.parametrize("when", ["between", "after"])
 def test_revert_warns_of_the_users_edits(panel, when):
     panel.server.script = [FENCE, CONE, Reply("Done.")]
-    chat.send_prompt("a fence and a cone", [])
+    chat.submit(Draft("a fence and a cone"), Subject())
     if when == "between":
         wait_until(lambda: chat.session.tick(0.01) or chat.exchanges[0].changing_steps)
     else:
@@ -132,7 +134,7 @@ def test_past_the_undo_history_revert_changes_nothing_and_offers_the_recovery_co
 def test_sending_again_first_takes_the_request_back(panel):
     panel.ask("a cone", CONE)
     panel.server.script = [CONE, Reply("Done.")]
-    reverting.revert(0, then=lambda: chat.send_prompt("a cone", []))
+    reverting.revert(0, then=lambda: chat.submit(Draft("a cone"), Subject()))
     panel.finish()
     assert names() == sorted([*FACTORY, "Cone"])
 

@@ -1,0 +1,67 @@
+"""Blender's own log, as the Info editor shows it: its messages, and the operators and settings that the artist used."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+import bpy
+
+_READ_AT_ONCE = 200
+# A message further back than this is no longer what the artist has just seen.
+_RECENT = 5
+_MAX_CHARACTERS = 2_000
+_ABOUT_AXIOM = re.compile(r"bpy\.ops\.axiom\.|bpy\.data\.window_managers\[.*\]\.axiom_|bpy\.context\.preferences\.")
+_SECRET = r"\w*(?:key(?!frame|ing|map|s?_|s\b)|token|secret|passw|proxy|credential)\w*"
+SECRET_NAME = re.compile(_SECRET, re.IGNORECASE)
+_SECRET_VALUE = re.compile(rf"""(\b{_SECRET}["'\]]*\s?=\s?)(["'])(?:\\.|(?!\2).)*\2?""", re.IGNORECASE)
+
+# The reports that Axiom's own calls have left.
+_own: set[int] = set()
+
+
+class BlenderReport(NamedTuple):
+    key: int
+    # "error", "warning", "info", "operator" or "property".
+    kind: str
+    text: str
+
+
+def _newest_first() -> Iterator[BlenderReport]:
+    if bpy.app.background:  # With no window, Blender only prints its reports.
+        return
+    manager: Any = bpy.data.window_managers[0]
+    if not hasattr(manager, "reports"):
+        from .report_memory import read_reports
+
+        yield from map(BlenderReport._make, read_reports(manager))
+        return
+    for end in range(len(manager.reports), 0, -_READ_AT_ONCE):
+        for report in reversed(manager.reports[max(end - _READ_AT_ONCE, 0) : end]):
+            yield BlenderReport(report.session_uid, report.type.partition("_")[0].lower(), report.message)
+
+
+@contextmanager
+def as_axioms_own() -> Iterator[None]:
+    """What Blender logs meanwhile is not the artist's doing."""
+    last = next(_newest_first(), None)
+    try:
+        yield
+    finally:
+        _own.update(report.key for report in takewhile(lambda report: report != last, _newest_first()))
+
+
+def latest_reports(count: int) -> list[BlenderReport]:
+    """Newest first, without Axiom's own, and without the text of any setting that may be a key."""
+    kept = (r for r in _newest_first() if r.key not in _own and not _ABOUT_AXIOM.match(r.text))
+    # A traceback ends with its cause.
+    return [
+        report._replace(text=_SECRET_VALUE.sub(r"\1'...'", report.text[: 10 * _MAX_CHARACTERS])[-_MAX_CHARACTERS:])
+        for report in islice(kept, count)
+    ]
+
+
+def recent_problem() -> BlenderReport | None:
+    """The error or warning that Blender has just shown, if there is one."""
+    return next((report for report in latest_reports(_RECENT) if report.kind in ("error", "warning")), None)

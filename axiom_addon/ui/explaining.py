@@ -1,0 +1,111 @@
+"""Asking about Blender itself: the error that it has just shown, and any button or setting."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ...storage.prompts import Draft
+from ...transcript.entries import Subject
+from .chat import chat
+from .commands import FINISHED, command, registered
+from .sidebars import is_showing, redraw, reveal_tab, sidebars
+from .widgets import Pane, button, translated
+
+if TYPE_CHECKING:
+    from ..inspection.reports import BlenderReport
+
+_QUOTED_CHARACTERS = 300
+# The message that the panel offers to explain, and the key of the last one that the artist has dealt with.
+_offered: "BlenderReport | None" = None
+_dealt_with: int | None = None
+# The button whose menu Ask Axiom was last chosen from.
+asked_button = Subject()
+
+
+def _look_for_problem() -> None:
+    global _offered
+    if any(map(is_showing, sidebars())):
+        from ..inspection.reports import recent_problem
+
+        problem = recent_problem()
+        problem = None if problem and problem.key == _dealt_with else problem
+        if problem != _offered:
+            _offered = problem
+            redraw()
+
+
+def watch_for_problem(*_: object) -> None:
+    """Blender has no handler for reports, but it redraws the status bar for each. So that calls this."""
+    if not bpy.app.timers.is_registered(_look_for_problem):
+        bpy.app.timers.register(_look_for_problem)
+
+
+def shut_down() -> None:
+    if bpy.app.timers.is_registered(_look_for_problem):
+        bpy.app.timers.unregister(_look_for_problem)
+
+
+def _gist(report: "BlenderReport") -> str:
+    """A traceback's last line says what went wrong."""
+    text = report.text.strip()
+    return (text.rpartition("\n")[2] if "Traceback (most recent" in text else text)[:_QUOTED_CHARACTERS]
+
+
+def draw_problem(pane: Pane) -> None:
+    watch_for_problem()  # The status bar may be hidden.
+    if _offered:
+        box = pane.box()
+        box.text(_gist(_offered), "CANCEL" if _offered.kind == "error" else "ERROR", limit=4)
+        box.buttons(button("explain_problem", "Explain", "QUESTION"), button("dismiss_problem", "", "X"))
+
+
+@command("Explain")
+def explain_problem() -> None:
+    """Ask the model what this message from Blender means, and what to do about it. Nothing is changed"""
+    if _offered:
+        quoted = json.dumps(" ".join(_gist(_offered).split()), ensure_ascii=False)
+        prompt = translated("Blender says {message}. Why, and what should I do?", message=quoted)
+        chat.submit(Draft(prompt), Subject(is_only_explained=True))
+        dismiss_problem()
+
+
+@command("Dismiss")
+def dismiss_problem() -> None:
+    """Hide this message"""
+    global _offered, _dealt_with
+    if _offered:
+        _dealt_with, _offered = _offered.key, None
+
+
+def draw_in_button_menu(menu: Any, context: Any) -> None:
+    if getattr(context, "button_prop", None) or getattr(context, "button_operator", None):
+        menu.layout.separator()
+        menu.layout.operator("axiom.ask_about_button", icon="QUESTION")
+
+
+@registered
+class AXIOM_OT_ask_about_button(bpy.types.Operator):
+    """Ask Axiom what this does, or to do something with it"""
+
+    bl_idname = "axiom.ask_about_button"
+    bl_label = "Ask Axiom"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        global asked_button
+        from ..inspection.buttons import describe_button
+
+        asked_button = Subject(*describe_button(context))
+        bpy.ops.wm.call_panel("INVOKE_DEFAULT", name="AXIOM_PT_button_prompt", keep_open=False)
+        return FINISHED
+
+
+@command("Explain")
+def explain_button() -> None:
+    """Ask the model what this does. Nothing is changed"""
+    reveal_tab(bpy.context.area)
+    prompt = translated(
+        "What does {name} do, and when would I use it?", name=json.dumps(asked_button.label, ensure_ascii=False)
+    )
+    chat.submit(Draft(prompt), Subject(asked_button.label, asked_button.details, is_only_explained=True))
