@@ -1,4 +1,4 @@
-"""Lessons and recipes: Markdown files in the user's folder and their team's, searched together, as advice."""
+"""Lessons, recipes and skills: Markdown files in the user's folder and their team's, searched together, as advice."""
 
 import itertools
 import os
@@ -20,7 +20,10 @@ from .ranking import Ranker
 
 OWN = "user"
 MAX_SAVED_CHARACTERS = 20_000
-_MAX_HEADER_CHARACTERS = 2_000
+_MAX_HEADER_CHARACTERS = 8_000
+# The main file of a folder in the Agent Skills format.
+_SKILL_FILE = "skill.md"
+_MAX_SKILL_FILES = 50
 _MAX_SHOWN_CHARACTERS = 800
 _MAX_PRIORITY = 10
 _KINDS = {"recipes": "recipe", "drafts": "draft", "snapshots": "snapshot"}
@@ -37,7 +40,12 @@ class Lesson:
     warning: str = ""
 
     def to_json(self, characters: int) -> Json:
-        return {"id": self.id, "kind": self.kind, "title": self.title, "text": self.body[:characters]}
+        shown: Json = {"id": self.id, "kind": self.kind, "title": self.title, "text": self.body[:characters]}
+        if self.kind == "skill" and len(self.body) > characters == _MAX_SHOWN_CHARACTERS:
+            shown["more"] = "If this skill fits the request, read it whole first: read_lesson, in run_batch."
+        elif len(self.body) > characters > _MAX_SHOWN_CHARACTERS:
+            shown["more"] = f"Only the first {characters:,} characters of a lesson can be read."
+        return shown
 
 
 def parse_lesson(name: str, text: str) -> Lesson:
@@ -48,6 +56,8 @@ def parse_lesson(name: str, text: str) -> Lesson:
             fields, body = dict(yaml.load(header[1], yaml.BaseLoader) or {}), text[header.end() :].strip()
         except (yaml.YAMLError, TypeError, ValueError, RecursionError):
             warning = f"The header of {name} is not valid YAML, so it is read as text."
+    if Path(name).name.lower() == _SKILL_FILE:
+        return _skill(name, fields, body, warning)
     if fields.get("version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
         warning = f"{name} is from another version of Axiom, so only its title, tags and text are read."
     tags = fields.get("tags", [])
@@ -58,6 +68,13 @@ def parse_lesson(name: str, text: str) -> Lesson:
         body = error_journal.without_unconfirmed_repair(body)
     plain_tags = " ".join(tag for tag in (tags if isinstance(tags, list) else [tags]) if isinstance(tag, str))
     return Lesson(name, kind, (title or Path(name).stem)[:200], plain_tags, body, warning)
+
+
+def _skill(name: str, fields: Json, body: str, warning: str) -> Lesson:
+    """A skill's description says when to use it, so it is both what finds the skill and what a search shows first."""
+    title, about = (value if isinstance(value := fields.get(key), str) else "" for key in ("name", "description"))
+    text = f"{about.strip()}\n\n{body}".strip()
+    return Lesson(name, "skill", (title or Path(name).parent.name)[:200], about, text, warning)
 
 
 @dataclass(frozen=True)
@@ -145,7 +162,10 @@ class Library:
             raise AxiomError(
                 f"There is no lesson {name[:200]!r}. The nearest: {similar}. search_lessons gives their ids."
             )
-        return lesson.to_json(MAX_SAVED_CHARACTERS)
+        folder = lesson.id[: -len(_SKILL_FILE)]
+        beside = [other for other in lessons if other.startswith(folder) and other != lesson.id]
+        pages = {"other_pages": beside[:_MAX_SKILL_FILES]} if lesson.kind == "skill" and beside else {}
+        return lesson.to_json(MAX_SAVED_CHARACTERS) | pages
 
     def save(
         self, subfolder: str, title: str, body: str, tags: list[str], folder: str, team_folders: list[Json]

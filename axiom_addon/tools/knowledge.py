@@ -41,13 +41,13 @@ def _save(subfolder: str, title: str, body: str, tags: list[str] | None, folder:
 
 @tool("reads")
 def search_lessons(query: str, limit: Annotated[int, Between(1, 20)] = 5) -> Any:
-    """Search the lessons, recipes and studio conventions that the user and their team have saved."""
+    """Search the lessons, recipes, skills and studio conventions that the user and their team have saved."""
     return worker.ask(Services.search_lessons, query=query, limit=limit, team_folders=_team_folders())
 
 
 @tool("reads")
 def read_lesson(id: Annotated[str, "from search_lessons"]) -> Any:
-    """Read the whole of a saved lesson or recipe."""
+    """Read the whole of a saved lesson, recipe or skill."""
     return worker.ask(Services.read_lesson, name=id, team_folders=_team_folders())
 
 

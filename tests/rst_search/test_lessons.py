@@ -205,3 +205,21 @@ def test_a_repair_of_version_1_is_kept_and_not_offered(knowledge):
     shown = succeed("read_lesson", id=f"user/drafts/{draft.name}")["text"]
     assert " ".join(shown.split()) == "Met 3 times. My own note."
     assert draft.read_text() == text
+
+
+def test_a_skill_is_found_by_its_description_and_read_with_its_other_pages(knowledge):
+    (folder := knowledge / "skills/game-props").mkdir(parents=True)
+    header = "name: game-props\ndescription: >\n  Use when preparing a crate or barrel\n  for Unreal.\nversion: 2.1"
+    body = "# Steps\n" + "Keep under 2,000 triangles.\n" * 60 + "See references/naming.md."
+    (folder / "SKILL.md").write_bytes(f"---\n{header}\n---\n{body}".replace("\n", "\r\n").encode("utf-8-sig"))
+    (folder / "references").mkdir()
+    (folder / "references/naming.md").write_text("Static meshes start with SM_.")
+    result = succeed("search_lessons", query="get this barrel ready for unreal")
+    (skill,) = result["lessons"]
+    assert (skill["kind"], skill["title"], "warnings" in result) == ("skill", "game-props", False)
+    assert "read_lesson" in skill["more"]
+    whole = succeed("read_lesson", id="game-props")
+    assert whole["text"].endswith("See references/naming.md.")
+    assert [succeed("read_lesson", id=page)["text"] for page in whole["other_pages"]] == [
+        "Static meshes start with SM_."
+    ]
