@@ -1,5 +1,6 @@
 """Tokens and what they cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -33,15 +34,14 @@ class Usage:
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def describe(self) -> str:
+    def describe(self, translate: Callable[[str], str] = str) -> str:
         if self.cost_usd is None:
-            cost = "cost unknown"
+            cost = translate("cost unknown")
         elif self.has_unpriced:
-            cost = f"at least {dollars(self.cost_usd)}"
+            cost = translate("at least {}").format(dollars(self.cost_usd))
         else:
-            cost = dollars(self.cost_usd) if self.cost_usd else "free"
-        about = "about " if self.is_estimate else ""
-        return f"{about}{self.tokens:,} tokens, {cost}"
+            cost = dollars(self.cost_usd) if self.cost_usd else translate("free")
+        return translate("about {:,} tokens, {}" if self.is_estimate else "{:,} tokens, {}").format(self.tokens, cost)
 
 
 def dollars(amount: float) -> str:

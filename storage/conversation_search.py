@@ -37,6 +37,13 @@ def search(blend: str, query: str) -> Iterator[Match]:
         wanted = [word for word in words if word not in listing.title.lower()]
         for number, text in reversed(list(enumerate(_texts_of(listing) if words else [""]))):
             if all(word in text.lower() for word in wanted):
-                start = max(text.lower().index(wanted[0]) - _BEFORE_MATCH, 0) if wanted else len(text)
-                yield Match(listing, number if wanted else -1, text[start : start + _EXCERPT_CHARACTERS])
+                yield Match(listing, number, _around(wanted[0], text)) if wanted else Match(listing, -1, "")
                 break
+
+
+def _around(word: str, text: str) -> str:
+    found = text.lower().index(word)
+    start = max(found - _BEFORE_MATCH, 0)
+    if start and " " in text[start:found]:
+        start = text.index(" ", start) + 1
+    return text[start : start + _EXCERPT_CHARACTERS]

@@ -17,6 +17,8 @@ class Plan:
     items: dict[str, bool] = field(default_factory=dict)
     # The checklist lines that the plan stands for, each as its entry's place and its text.
     lines: set[tuple[int, str]] = field(default_factory=set)
+    # The places of the replies that have nothing but such lines.
+    whole_replies: set[int] = field(default_factory=set)
 
     def _known(self, text: str) -> str | None:
         if text in self.items:
@@ -49,9 +51,10 @@ def plan_of(entries: list[Entry]) -> Plan:
     last_step = next((place for place in reversed(range(len(entries))) if entries[place].step), -1)
     for place, entry in enumerate(entries):
         if entry.kind == "reply" and ("[ ]" in entry.text or "[x]" in entry.text.lower()):
-            tasks = {
-                line.text: line.kind == "done" for line in plain_lines(entry.text) if line.kind in ("task", "done")
-            }
+            lines = [line for line in plain_lines(entry.text) if line.kind != "gap"]
+            tasks = {line.text: line.kind == "done" for line in lines if line.kind in ("task", "done")}
             if len(tasks) <= _MAX_ITEMS:
                 plan.read(place, tasks, has_steps_after=place < last_step)
+            if all((place, line.text) in plan.lines for line in lines):
+                plan.whole_replies.add(place)
     return plan

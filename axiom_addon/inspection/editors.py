@@ -24,8 +24,9 @@ def chosen_in_editor() -> Chosen | None:
     space = context.space_data
     match space and space.type:
         case "NODE_EDITOR" if tree := space.edit_tree:
-            count, name = len(selected_nodes()), owner_of_tree(space).name
-            return Chosen("nodes", count, name) if count else Chosen("tree", len(tree.nodes), name)
+            if len(nodes := selected_nodes()) == 1:
+                return Chosen("nodes", 1, nodes[0].label or nodes[0].name)
+            return Chosen("nodes" if nodes else "tree", len(nodes or tree.nodes), owner_of_tree(space).name)
         case "GRAPH_EDITOR" | "DOPESHEET_EDITOR" if chosen := _chosen_keys():
             return chosen
         case "SEQUENCE_EDITOR":

@@ -60,13 +60,15 @@ def draw_exchange(pane: Pane, number: int, *, is_whole: bool = False) -> None:
         box = body.box()
         for item, is_done in plan.items.items():
             draw_task(box, item, is_done=is_done)
-    hidden = 0 if is_whole else _hidden_count(exchange)
-    if hidden and fold(body, f"{number}/earlier", translated("{count} earlier", count=hidden)):
-        hidden = 0
+    listed = [place for place in range(len(entries)) if place not in plan.whole_replies]
+    older = [] if is_whole else [place for place in listed if entries[place].kind != "warning"][:-_SHOWN_ENTRIES]
+    is_folded = len(older) > 1 and not fold(body, f"{number}/earlier", translated("{count} earlier", count=len(older)))
     places = [place for entry in entries if entry.step for place in entry.step.get("places", ())]
     newest = _last_reply(exchange) if number == len(chat.exchanges) - 1 else None
-    for place, entry in enumerate(entries):
-        is_shown = place >= hidden or place == newest or entry.kind == "prompt" or tweaking.is_offered_for(entry)
+    for place in listed:
+        entry = entries[place]
+        is_old = is_folded and place <= older[-1]
+        is_shown = not is_old or place == newest or entry.kind == "prompt" or tweaking.is_offered_for(entry)
         if is_shown and entry.kind == "reply":
             in_plan = {text for source, text in plan.lines if source == place}
             draw_reply(body, entry.text, f"{number}/{place}", places, in_plan, is_whole=is_whole or place == newest)
@@ -80,16 +82,11 @@ def _last_reply(exchange: Exchange) -> int | None:
     return max((place for place, entry in enumerate(exchange.entries) if entry.kind == "reply"), default=None)
 
 
-def _hidden_count(exchange: Exchange) -> int:
-    count = sum(entry.kind != "warning" for entry in exchange.entries) - _SHOWN_ENTRIES
-    return count if count > 1 else 0
-
-
 def _draw_ending(pane: Pane, exchange: Exchange, number: int, *, is_gone: bool) -> None:
     if is_gone:
         pane.dimmed().say("Reverted" if exchange.is_reverted else "Not saved in this file", "LOOP_BACK")
     if exchange.usage.tokens and number < len(chat.exchanges) - 1:
-        pane.dimmed().text(f"{exchange.model}: {exchange.usage.describe()}")
+        pane.dimmed().text(f"{exchange.model}: {exchange.usage.describe(translated)}")
     buttons = []
     if can_restore(number):
         buttons.append(button("restore_request", "Restore Request", "LOOP_FORWARDS", number=number))
@@ -99,6 +96,8 @@ def _draw_ending(pane: Pane, exchange: Exchange, number: int, *, is_gone: bool) 
         buttons += [button("retry", "", "FILE_REFRESH"), button("edit_request", "", "GREASEPENCIL")]
         if len(buttons) == 2:
             buttons = [button("retry", "Retry", "FILE_REFRESH"), button("edit_request", "Edit", "GREASEPENCIL")]
+    if pane.is_in_pop_up:  # It would go on showing the request as it was.
+        buttons.clear()
     if (reply := _last_reply(exchange)) is not None:
         buttons.append(button("copy", "", "COPYDOWN", key=f"{number}/{reply}"))
     if buttons and not chat.is_busy:
@@ -133,7 +132,8 @@ def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
     while not pane.fits(title, MARKED_LINK_MARGINS) and (form := next(shorter, None)):
         title = form
     is_open = fold(pane, key, title, icon, tooltip=whole[:600])
-    if tweaking.is_offered_for(entry) and tweaking.fields:
+    # A pop-up is not redrawn when the fields are withdrawn, and would go on pointing at freed memory.
+    if tweaking.is_offered_for(entry) and tweaking.fields and not pane.is_in_pop_up:
         tweaking.draw(pane)
         pane.layout.separator(factor=0.5)
     if is_open:

@@ -6,7 +6,8 @@ import bpy
 
 from .chat import chat
 from .commands import FINISHED, command, registered
-from .widgets import Button, Pane, button
+from .exchange_view import draw_exchange
+from .widgets import Button, Pane, button, translated
 
 # In interface pixels.
 _MAX_WIDTH, _LIST_WIDTH, _MARGINS = 1_000, 210, 24
@@ -28,21 +29,22 @@ class AXIOM_OT_large_view(bpy.types.Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         read_request(len(chat.exchanges) - 1)
-        return context.window_manager.invoke_popup(self, width=_width(context))
+        # A plain pop-up would close as soon as the pointer left it.
+        title = chat.conversation.title if chat.exchanges else ""
+        return context.window_manager.invoke_props_dialog(self, width=_width(context), title=title, translate=False)
 
     def draw(self, context: Any) -> None:
-        from .exchange_view import draw_exchange
-
         layout: Any = self.layout
         if not chat.exchanges:
             return
         width, chosen = _width(context), min(_chosen, len(chat.exchanges) - 1)
-        layout.label(text=chat.conversation.title, translate=False)
+        columns = layout.column()
         if len(chat.exchanges) > 1:
-            layout = layout.split(factor=_LIST_WIDTH / width)
-            _draw_list(Pane.of(layout.column(align=True), _LIST_WIDTH - _MARGINS), chosen)
+            columns = columns.split(factor=_LIST_WIDTH / width)
+            _draw_list(Pane.of(columns.column(align=True), _LIST_WIDTH - _MARGINS), chosen)
             width -= _LIST_WIDTH
-        draw_exchange(Pane.of(layout.column(), width - _MARGINS).box(), chosen, is_whole=True)
+        draw_exchange(Pane.of(columns.column(), width - _MARGINS).box(), chosen, is_whole=True)
+        layout.row().template_popup_confirm("", cancel_text=translated("Back to Work"), cancel_default=True)
 
     def execute(self, context: Any) -> set[Any]:
         return FINISHED

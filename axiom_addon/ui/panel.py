@@ -86,9 +86,9 @@ def _draw_status_line(pane: Pane, provider: str, settings: Settings) -> None:
         )
         column.dimmed().paragraph_link(Button("axiom.toggle_setup", text, "NONE", {"tooltip": tooltip}))
     if chat.usage.tokens:
-        latest = chat.exchanges[-1].usage.describe() if chat.exchanges else ""
+        latest = chat.exchanges[-1].usage.describe(translated) if chat.exchanges else ""
         tooltip = translated("For this whole conversation. The latest request: {usage}", usage=latest)
-        text = translated("In all: {usage}", usage=chat.usage.describe())
+        text = translated("In all: {usage}", usage=chat.usage.describe(translated))
         column.dimmed().paragraph_link(Button("axiom.toggle_setup", text, "NONE", {"tooltip": tooltip}))
 
 

@@ -15,7 +15,7 @@ _KINDS = {
     "edges": ("EDGESEL", "1 edge of {name}", "{count:,} edges of {name}"),
     "vertices": ("VERTEXSEL", "1 vertex of {name}", "{count:,} vertices of {name}"),
     "bones": ("BONE_DATA", "The bone {name}", "{count:,} bones"),
-    "nodes": ("NODE", "1 node of {name}", "{count:,} nodes of {name}"),
+    "nodes": ("NODE", "The node {name}", "{count:,} nodes of {name}"),
     "tree": ("NODETREE", "The nodes of {name}", "The nodes of {name}"),
     "keyframes": ("KEYFRAME_HLT", "1 keyframe of {name}", "{count:,} keyframes of {name}"),
     "channels": ("FCURVE", "1 channel of {name}", "{count:,} channels of {name}"),

@@ -57,19 +57,21 @@ class Pane:
     width: float
     scale: float
     font_size: float
+    is_in_pop_up: bool = False
 
     @classmethod
     def of(cls, layout: Any, width: float | None = None) -> "Pane":
         """`width` is in interface pixels, for a pop-up. Otherwise it fills the region that is being drawn."""
         context: Any = bpy.context
         scale, region = context.preferences.system.ui_scale, context.region
+        is_in_pop_up = width is not None
         if width is None:  # A sidebar can be zoomed, apart from the interface's scale.
             left, right = (region.view2d.region_to_view(x, 0)[0] for x in (0, region.width))
             width = round((right - left if right > left else region.width) / scale) - _PANEL_MARGINS
-        return cls(layout, width * scale, scale, context.preferences.ui_styles[0].widget.points * scale)
+        return cls(layout, width * scale, scale, context.preferences.ui_styles[0].widget.points * scale, is_in_pop_up)
 
     def within(self, layout: Any, less: float = 0) -> "Pane":
-        return Pane(layout, self.width - less * self.scale, self.scale, self.font_size)
+        return Pane(layout, self.width - less * self.scale, self.scale, self.font_size, self.is_in_pop_up)
 
     def box(self) -> "Pane":
         return self.within(self.layout.box().column(), _BOX_MARGINS)

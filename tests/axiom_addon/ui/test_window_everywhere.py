@@ -72,7 +72,7 @@ tree.links.new(added.outputs[0], after)"""
     assert [kind for kind, _ in finish(window)] == ["step", "reply"]
     levels = "[bpy.data.node_groups['Scatter'].nodes[n].inputs['Level'].default_value for n in ('First', 'Second')]"
     assert window.get(levels) == [3, 1]
-    assert "1 node of Scatter" in window.shown()
+    assert "The node First" in window.shown()
     after = window.get(nodes)
     x, y, width, height = after.pop("Triangulate")
     assert {name: box[:2] for name, box in after.items()} == {name: box[:2] for name, box in before.items()}
