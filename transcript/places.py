@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ..core.report import Json
+from ..core.serving import TOOL_PREFIX
 
 TOOL = "find_in_interface"
 
@@ -13,7 +14,7 @@ def places_found(step: Json) -> list[Json]:
         return []
     results = [(step["tool"], step["result"])]
     if step["tool"] == "run_batch" and isinstance(calls := step["args"].get("steps"), list):
-        names = (call.get("tool") for call in calls)
+        names = (call["tool"].removeprefix(TOOL_PREFIX) for call in calls)
         results = list(zip(names, (step["result"] or {}).get("steps", ()), strict=False))
     return [place for tool, result in results if tool == TOOL for place in result.get("places", ())]
 

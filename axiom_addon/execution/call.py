@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -148,7 +148,7 @@ def current_call() -> Call:
 def running(call: Call) -> Iterator[None]:
     _running.append(call)
     try:
-        with as_axioms_own():
+        with as_axioms_own() if len(_running) == 1 else nullcontext():
             yield
     finally:
         _running.pop()

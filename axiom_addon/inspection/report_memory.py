@@ -1,23 +1,28 @@
-"""Reads the log of a Blender whose Python API lacks `WindowManager.reports`, straight from memory.
+"""Reads the log of a Blender before 5.2, whose Python API has no `WindowManager.reports`, straight from memory.
 
 The only other way there is Copy in the Info editor, which would replace what the artist has on the clipboard.
 """
 
 import ctypes
-import functools
-import mmap
-import tempfile
+import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import bpy
 
-from .blend.blocks import Format
-
+# For each version: where wmWindowManager has its `runtime` pointer, and where that struct has its list of reports.
+_OFFSETS = {
+    (4, 2): (1448, 8),
+    (4, 3): (1448, 8),
+    (4, 4): (1448, 8),
+    (4, 5): (1432, 8),
+    (5, 0): (1472, 24),
+    (5, 1): (1472, 24),
+}
 # Blender's flags for the kinds of report. Every higher flag is a kind of error.
 _KINDS = {1: "debug", 2: "info", 4: "operator", 8: "property", 16: "warning"}
-_ERROR, _INFO = 32, 2
+# Blender prints errors and stores information. Finding these two levels shows that the list is where it should be.
+_LEVELS = (32, 2)
 
 
 class _Report(ctypes.Structure):
@@ -32,11 +37,8 @@ class _Report(ctypes.Structure):
     )
 
 
-class _Runtime(ctypes.Structure):
-    """The start of Blender's WindowManagerRuntime: some flags, and then the list of reports."""
-
+class _ReportList(ctypes.Structure):
     _fields_ = (
-        ("flags", ctypes.c_uint64),
         ("first", ctypes.c_void_p),
         ("last", ctypes.c_void_p),
         ("print_level", ctypes.c_int),
@@ -44,27 +46,24 @@ class _Runtime(ctypes.Structure):
     )
 
 
-@functools.cache
-def _runtime_offset() -> int | None:
-    """Every .blend file describes the structs of the Blender that wrote it, so an empty one gives the offset."""
+def copy_of(kind: Any, address: int) -> Any:
+    """None for a bad address. The system makes the copy, through a pipe, and so gives an error in place of a crash."""
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            bpy.data.libraries.write(str(path := Path(folder, "empty.blend")), set(), compress=False)
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                return Format(content).dna.offset_of("wmWindowManager", "*runtime")
-    except (OSError, RuntimeError):  # A full disk must not fail the step that is about to run.
+        reading, writing = os.pipe()
+        with open(reading, "rb", buffering=0) as source, open(writing, "wb", buffering=0) as sink:
+            size = sink.write(kind.from_address(address))
+            return kind.from_buffer_copy(source.read(size))
+    except (OSError, ValueError):
         return None
 
 
 def read_reports(manager: Any) -> Iterator[tuple[int, str, str]]:
-    """Each report's key, kind and text, newest first. Nothing, if the memory is not laid out as expected."""
-    offset = _runtime_offset()
-    if not (address := offset and ctypes.c_void_p.from_address(manager.as_pointer() + offset).value):
+    """Each report's key, kind and text, newest first. Nothing, in a build whose memory is laid out otherwise."""
+    if not (offsets := _OFFSETS.get(bpy.app.version[:2])):
         return
-    runtime = _Runtime.from_address(address)
-    if (runtime.print_level, runtime.store_level) != (_ERROR, _INFO):  # The values that Blender starts the list with.
-        return
-    address = runtime.last
+    runtime = copy_of(ctypes.c_void_p, manager.as_pointer() + offsets[0])
+    reports = copy_of(_ReportList, runtime.value + offsets[1]) if runtime else None
+    address = reports.last if reports and (reports.print_level, reports.store_level) == _LEVELS else None
     while address:
         report = _Report.from_address(address)
         text = (report.message or b"").decode(errors="replace")

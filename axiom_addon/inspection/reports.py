@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import bpy
 
+from .report_memory import read_reports
+
 _READ_AT_ONCE = 200
 # A message further back than this is no longer what the artist has just seen.
 _RECENT = 5
@@ -29,12 +31,8 @@ class BlenderReport(NamedTuple):
 
 
 def _newest_first() -> Iterator[BlenderReport]:
-    if bpy.app.background:  # With no window, Blender only prints its reports.
-        return
     manager: Any = bpy.data.window_managers[0]
     if not hasattr(manager, "reports"):
-        from .report_memory import read_reports
-
         yield from map(BlenderReport._make, read_reports(manager))
         return
     for end in range(len(manager.reports), 0, -_READ_AT_ONCE):

@@ -12,6 +12,7 @@ from axiom.agent.examples.library import library
 from axiom.agent.examples.reading import Referents
 from axiom.axiom_addon.tools import catalog
 from axiom.core.errors import AxiomError
+from axiom.transcript.entries import Subject
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.conversation import chat_with
@@ -80,6 +81,15 @@ def test_it_means_the_selection_once_the_artist_has_changed_that(chat, server):
     bpy.data.objects["Light"].select_set(True)
     chat.ask("delete it")
     assert '{"enum": [["Light"]]}' in json.dumps(server.requests[1]["format"])
+
+
+@pytest.mark.parametrize("subject", [Subject("Blur", {"selected_nodes": ["Blur"]}), Subject(is_left_out=True)])
+@pytest.mark.parametrize("prompt", ["delete this", "delete it", "delete the selected", "make this red", "move it up 2"])
+def test_this_is_no_object_when_the_artist_points_elsewhere(chat, server, subject, prompt):
+    server.script = [plan("create_object", type="CONE")]
+    chat.ask("add a cone")
+    chat.start(prompt, subject=subject)
+    assert (chat.finish()["status"], chat.of_type("step"), len(server.requests)) == ("error", [], 1)
 
 
 def test_a_request_that_is_given_up_keeps_its_closing_words_and_usage(chat, server):

@@ -5,6 +5,7 @@ import socket
 import httpx2
 import pytest
 from axiom.core.errors import AxiomError
+from axiom.core.home import home
 from axiom.mcp_endpoint import limits
 from mcp.shared.exceptions import MCPError
 from support.outside import HEADERS, ask_bridge, busy_for, over_http, over_sse, report_of, run_code
@@ -151,3 +152,14 @@ def test_a_clients_calls_run_out(monkeypatch):
             pass
     with pytest.raises(AxiomError, match="rate limit"), shares.admitting("eager"):
         pass
+
+
+async def test_a_client_gets_the_standing_instructions_with_the_scene(blender):
+    (path := home() / "instructions/AGENTS.md").parent.mkdir(exist_ok=True)
+    path.write_text("Always centimetres")
+    try:
+        async with over_http(blender.url) as client:
+            scene = (await report_of(client, "get_scene"))["result"]
+    finally:
+        path.unlink()
+    assert list(scene["standing_instructions"].values()) == ["Always centimetres"]

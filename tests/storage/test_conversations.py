@@ -65,6 +65,6 @@ def test_a_file_saved_again_by_an_editor_opens_and_a_newer_one_is_refused():
     content = conversation.path.read_bytes()
     conversation.path.write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n").rstrip())
     assert StoredConversation.load(conversation.path, BLEND).exchanges == conversation.exchanges
-    conversation.path.write_bytes(content.replace(b'"version": 1', b'"version": 2'))
+    conversation.path.write_bytes(content.replace(b'"version": 2', b'"version": 3'))
     with pytest.raises(AxiomError, match="newer Axiom"):
         stored()

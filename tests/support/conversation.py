@@ -20,11 +20,10 @@ class Chat:
         self.settings.models[provider] = server.vendors[provider].typed_model
         self.settings.addresses[provider] = server.address_for(provider)
 
-    def start(self, prompt, online=True, pictures=()):
+    def start(self, prompt, online=True, pictures=(), subject=None):
         self.events.clear()
-        self.session.send(
-            prompt, self.settings, Request("test", Permissions(user_words=(prompt,))), online=online, pictures=pictures
-        )
+        request = Request("test", Permissions(user_words=(prompt,)))
+        self.session.send(prompt, self.settings, request, online=online, pictures=pictures, subject=subject)
 
     def tick_until(self, condition, seconds=120):
         wait_until(lambda: self.session.tick(0.01) or condition(), seconds, lambda: self.events)

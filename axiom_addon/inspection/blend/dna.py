@@ -98,26 +98,13 @@ class Dna:
             self._layouts[number] = Layout(self._types[own_type], self._sizes[own_type], fields)
         return self._layouts[number]
 
-    def offset_of(self, struct_name: str, declaration: str) -> int | None:
-        """Where a member such as "*runtime" starts. Unlike a layout, this knows the members that are not data."""
-        members, offset = self._members[self._types.index(struct_name)], 0
-        for member_type, name_number in zip(members[::2], members[1::2], strict=True):
-            if self._names[name_number] == declaration:
-                return offset
-            offset += math.prod(self._extent(member_type, self._names[name_number]))
-        return None
-
-    def _extent(self, member_type: int, declared: str) -> tuple[int, int]:
-        """The size of each of a member's items, and how many it has."""
-        size = POINTER_SIZE if "*" in declared else self._sizes[member_type]
-        return size, math.prod(map(int, re.findall(r"\[(\d+)\]", declared)))
-
     def _fields(self, own_type: int, prefix: Path, offset: int) -> Iterator[Field]:
         owner, members = self._types[own_type], self._members[own_type]
         for member_type, name_number in zip(members[::2], members[1::2], strict=True):
             declared, type_name = self._names[name_number], self._types[member_type]
             name = re.split(r"\W", declared.lstrip("(*"))[0]
-            size, count = self._extent(member_type, declared)
+            count = math.prod(map(int, re.findall(r"\[(\d+)\]", declared)))
+            size = POINTER_SIZE if "*" in declared else self._sizes[member_type]
             path, start, offset = (*prefix, name), offset, offset + size * count
             if not meanings.is_data(owner, name):
                 continue

@@ -3,9 +3,10 @@ import subprocess
 import sys
 
 import bpy
+from axiom.axiom_addon.ui import conversations
 from axiom.axiom_addon.ui.chat import chat
 from axiom.storage.conversations import stored_for
-from support.model_server import calling
+from support.model_server import Reply, calling
 from support.steps import names, undo
 
 
@@ -40,6 +41,33 @@ def test_each_file_has_its_conversations_and_save_as_gives_both_files_all_of_the
     assert (prompts(), [listing.title for listing in stored_for(str(first))]) == ([], ["two"])
     bpy.ops.wm.read_homefile()
     assert prompts() == []
+
+
+def test_a_conversation_keeps_its_name_and_is_found_by_that_or_by_what_was_said(panel, tmp_path):
+    def found(query):
+        bpy.context.window_manager.axiom_search = query
+        return [(match.listing.title, match.exchange) for match in conversations._matches]
+
+    save_as(blend := tmp_path / "a.blend")
+    panel.ask("one", Reply("Use a Shrinkwrap on the 屋根."))
+    panel.ask("two")
+    bpy.ops.axiom.rename_conversation(title="Roof décals")
+    panel.ask("three")
+    bpy.ops.axiom.new_conversation()
+    panel.ask("a roof")
+    assert found("ROOF") == [("a roof", -1), ("Roof décals", -1)]
+    assert found("roof shrinkwrap") == found("屋根") == [("Roof décals", 0)]
+    assert found("chimney") == []
+    bpy.ops.axiom.open_conversation(path=str(stored_for(str(blend))[1].path), exchange=1)
+    panel.ask("four")
+    assert (prompts(), "0" in chat.unfolded) == (["one", "two", "three", "four"], True)
+    assert [listing.title for listing in stored_for(str(blend))] == ["Roof décals", "a roof"]
+
+
+def test_the_context_is_that_of_the_last_reply_and_not_the_total(panel):
+    exchange = panel.ask("a cone", calling("create_object", type="CONE"))
+    assert exchange.context == {"used": exchange.usage.tokens / 2, "limit": exchange.context["limit"]}
+    assert exchange.context["limit"] > exchange.context["used"] > 0
 
 
 def test_a_damaged_conversation_is_named_and_left_alone(panel, tmp_path):
