@@ -129,6 +129,11 @@ class Request:
                 self.permissions = before.enforcing(min(before.mode, load_settings().mode, key=MODES.index))
         return self.permissions != before
 
+    def extend(self, words: str, pictures: list[str], selection: Selection | None) -> None:
+        """Takes in a prompt that the user has added while the request runs."""
+        self.permissions = replace(self.permissions, user_words=(*self.permissions.user_words, words))
+        self.pictures, self.selection = (*self.pictures, *pictures), selection or self.selection
+
     def release(self) -> None:
         """Lifts the limits that are for a model, once it has finished. A later tweak is the user's own act."""
         if self.permissions.mode:

@@ -87,7 +87,7 @@ class Session:
     # What else the model is to be told with the next request.
     _notes: Json = field(default_factory=dict)
     # What the user has added to the running request and the model has yet to read, each with any new selection.
-    _unread: deque[tuple[str, Selection | None]] = field(default_factory=deque)
+    _unread: deque[tuple[Json, Selection | None]] = field(default_factory=deque)
 
     def send(
         self,
@@ -129,7 +129,7 @@ class Session:
         fields = situation(text, subject, selection := selection or self.request.selection)
         fields |= {"pictures": list(pictures), "artist_changes": {}}
         worker.send_if_running({"type": "steer", "request": self._request_number, "fields": fields})
-        self._unread.append((text, selection if selection != self.request.selection else None))
+        self._unread.append((fields, selection if selection != self.request.selection else None))
 
     def try_model(self, settings: Settings, *, online: bool, asks_for_download: bool = False) -> None:
         """Gets the chosen model ready, downloading what that takes, and has it answer. A notice says how that went."""
@@ -272,11 +272,9 @@ class Session:
             self._pending.can_be_steered = message["can_be_steered"]
             self.progress = (f"Running {message['tool'][:40]}", None)
         elif kind == "steered":
-            text, selection = self._unread.popleft()
-            allowed = self.request.permissions
-            self.request.permissions = replace(allowed, user_words=(*allowed.user_words, text))
-            self.request.selection = selection or self.request.selection
-            self.emit({"type": "prompt", "text": text})
+            fields, selection = self._unread.popleft()
+            self.request.extend(fields["text"], fields["pictures"], selection)
+            self.emit({"type": "prompt", "text": fields["text"]})
         elif kind == "review":
             self._reply(message["id"], change_history.remaining_warnings(self.request.steps))
         elif kind == "question":

@@ -189,6 +189,8 @@ class Chat(PromptField):
 
     def edit_waiting(self, waiting: Waiting | None) -> None:
         """Puts a waiting prompt in the field. None gives that up."""
+        if earlier := self.queue.editing:  # Typing in the field has replaced its stored draft.
+            self.note_waiting(earlier.draft)
         self.queue.editing, self.editing = waiting, None
         if waiting:
             self.offer(waiting.draft)

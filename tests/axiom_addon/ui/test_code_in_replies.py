@@ -48,11 +48,14 @@ def test_the_buttons_under_code(tmp_path, first_window, server):
         window.do("ui.chat.start_afresh()")
         refused = "import os\n" + "print(1)\n" * 5 + "os.getcwd()"
         ask("A line.\n" * 40 + f"```python\n{refused}\n```")
-        assert ("Show all" in window.shown(), buttons()) == (True, ["Run", "Copy", "Open in Text Editor"])
-        window.screenshot(tmp_path / "long.png")
-        window.click("Run")
-        window.wait_for("len(ui.chat.exchanges) == 2 and not ui.chat.is_busy")
-        assert window.get("ui.chat.exchanges[1].entries[0].step['status']") == "blocked"
+        assert (window.shown().count("A line."), "Show all" in window.shown()) == (40, False)
+        ask("The newest reply.")
+        window.do("ui.chat.unfolded.add('0')")
+        assert (window.shown().count("A line."), "Show all" in window.shown()) == (30, True)
+        assert buttons() == ["Run", "Copy", "Open in Text Editor"]
+        window.do("bpy.ops.axiom.run_code(key='0/0/1')")
+        window.wait_for("len(ui.chat.exchanges) == 3 and not ui.chat.is_busy")
+        assert window.get("ui.chat.exchanges[2].entries[0].step['status']") == "blocked"
 
         window.do("ui.chat.start_afresh()")
         ask(f"```python\n{LIFT}")
