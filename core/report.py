@@ -76,6 +76,8 @@ class Report:
     audit: Audit = field(default_factory=Audit)
     # PNG files, in base64, for a model that can see.
     pictures: list[str] = field(default_factory=list)
+    # What happened, for the step's line: see transcript/headlines.py. A model is not sent them.
+    deeds: list[Json] = field(default_factory=list)
 
     @classmethod
     def from_fields(cls, fields: Json) -> "Report":
@@ -86,6 +88,7 @@ class Report:
 
     def to_json(self) -> Json:
         content = {**asdict(self), "changes": self.changes.to_json()}
+        del content["deeds"]
         return {key: value for key, value in content.items() if value or key != "pictures"}
 
 

@@ -1,27 +1,26 @@
 """A conversation as the user sees it. It is plain Python data, so Blender's undo and file loading do not affect it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..core.names import stem
-from ..core.report import Json, summarize
+from ..core.report import Json
 from ..core.usage import Usage
 from ..safety.truncation import cut_to
+from .headlines import grouped, headlines
 
 Kind = Literal["reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
 _KEPT_RESULT_BYTES = 4_000
-_NAMED_IN_HEADLINE, _NAMED_IN_LINE, _MAX_CHANGED_LINES = 3, 6, 6
-_VERBS = {"added": "added {}", "removed": "removed {}", "modified": "changed {}"}
-_FAILURES = {"error": "failed", "blocked": "refused", "timeout": "too slow"}
+_NAMED_IN_LINE, _MAX_CHANGED_LINES = 6, 6
+_KINDS_OF_CHANGE = ("added", "removed", "modified")
 
 
 @dataclass
 class Entry:
     kind: Kind
     text: str
-    # For a step: its report, with `tool`, `args`, `subjects`, `docs`, `picture_files`, `mark` and `is_undone`.
+    # For a step: its report, with `tool`, `args`, `deeds`, `subjects`, `docs`, `picture_files`, `mark` and `is_undone`.
     step: Json | None = None
 
 
@@ -105,37 +104,10 @@ class Exchange:
         return cls(**content | parts)
 
 
-def headlines(step: Json, translate: Callable[[str], str] = str) -> Iterator[str]:
-    """Yields a step in one line, such as "Added Top, 4 x Leg", and then ever shorter forms for a narrow panel."""
-    if step["status"] == "blocked" and "newer_edit" in step["audit"]["rules_hit"]:
-        yield translate("Held back to keep your edit")  # The report's hint is written for the model.
-        return
-    if step["status"] != "ok":
-        causes = (summarize(step), translate(_FAILURES[step["status"]]))
-        suffix = translate(" (taken back)") if step["rolled_back"] else ""
-        yield from (_capitalized(cause + suffix) for cause in causes)
-        yield _capitalized(causes[1])
-        return
-    if step["audit"].get("dry_run"):
-        real = headlines(step | {"audit": {"rules_hit": []}}, translate)
-        yield from (translate("Only tried: {}").format(form) for form in real)
-        return
-    changes = step["changes"]
-    if not (keys := [key for key in _VERBS if changes[key]]):
-        yield _capitalized(step["tool"].replace("_", " "))
-        return
-    for verbs, named in ((3, _NAMED_IN_HEADLINE), (1, _NAMED_IN_HEADLINE), (1, 1), (3, 0)):
-        parts = [translate(_VERBS[key]).format(_grouped(changes, key, translate, named)) for key in keys[:verbs]]
-        if len(keys) > verbs:
-            parts.append("\N{HORIZONTAL ELLIPSIS}")
-        yield _capitalized("; ".join(parts))
-    yield _capitalized(translate(_VERBS[keys[0]]).format(_grouped(changes, keys[0], translate, 0)))
-
-
 def in_plain_words(changes: Json, translate: Callable[[str], str] = str) -> list[str]:
     """What a step would do, with what it removes first. Things that change in the same way share a line."""
     lines = [
-        translate(words).format(_grouped({key: names}, key, translate, _NAMED_IN_LINE))
+        translate(words).format(grouped(names, translate, _NAMED_IN_LINE))
         for key, words in (("removed", "Removes {}"), ("added", "Adds {}"))
         for names in _objects_and_others(changes[key])
     ]
@@ -143,15 +115,13 @@ def in_plain_words(changes: Json, translate: Callable[[str], str] = str) -> list
     for name, aspects in changes.get("details", {}).items():
         alike[", ".join(translate(aspect.replace("_", " ")) for aspect in aspects)].append(name)
     changed = [
-        translate("Changes {}: {}").format(
-            _grouped({"modified": names}, "modified", translate, _NAMED_IN_LINE), aspects
-        )
+        translate("Changes {}: {}").format(grouped(names, translate, _NAMED_IN_LINE), aspects)
         for aspects, all_names in alike.items()
         for names in _objects_and_others(all_names)
     ]
     lines += changed[:_MAX_CHANGED_LINES]
     if len(changed) > _MAX_CHANGED_LINES or changes.get("omitted"):
-        count = sum(len(changes[key]) + changes.get("omitted", {}).get(key, 0) for key in _VERBS)
+        count = sum(len(changes[key]) + changes.get("omitted", {}).get(key, 0) for key in _KINDS_OF_CHANGE)
         lines.append(translate("{:,} things in all").format(count))
     return lines
 
@@ -159,27 +129,3 @@ def in_plain_words(changes: Json, translate: Callable[[str], str] = str) -> list
 def _objects_and_others(labels: list[str]) -> list[list[str]]:
     groups = ([name for name in labels if (": " in name) == is_other] for is_other in (False, True))
     return list(filter(None, groups))
-
-
-def _capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def _grouped(changes: Json, key: str, translate: Callable[[str], str], named: int) -> str:
-    """Lists up to `named` names from one kind of change, with Leg and Leg.001 counted together. 0 gives a count."""
-    # Objects are more telling than their data, whose labels look like "Mesh: Leg".
-    names = [name for name in changes[key] if ": " not in name] or changes[key]
-    if omitted := changes.get("omitted", {}).get(key):
-        return translate("{:,} things").format(len(changes[key]) + omitted)
-    if not named:
-        return str(len(names))
-    first_of_stem = {stem(name): name for name in reversed(names)}
-    counts = Counter(map(stem, names))
-    shown = [
-        f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else first_of_stem[name]
-        for name, count in list(counts.items())[:named]
-    ]
-    listed = ", ".join(shown)
-    if rest := sum(list(counts.values())[named:]):
-        return listed + translate(" and {} more").format(rest)
-    return listed

@@ -16,6 +16,7 @@ from ...safety.drivers import PLAIN_DRIVER_SYNTAX, is_plain_arithmetic
 from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
 from ...safety.workload import estimate_of, estimate_stack
+from ...transcript.step_words import table
 from ..bpy_api.rna import operator_rna
 from ..findings.tracing.trace import MATH_VALUES
 from ..findings.tracing.tracer import Tracer
@@ -139,6 +140,7 @@ class BlenderGuard(Guard):
         return self._watched(owner, name) if name in _WATCHED_READS else owner
 
     def _watched(self, owner: Any, name: str) -> Any:
+        self._call.acts.reading(owner, name)
         source = self.meshes.reading(owner, name) if name in mesh_validation.WATCHED_READS else owner
         return self.references.reading(owner, name, source) if name in stale_references.WATCHED_READS else source
 
@@ -269,6 +271,8 @@ class BlenderGuard(Guard):
     def expose(self, dotted: str, value: Any) -> Any:
         if dotted.startswith("bpy.ops.") and callable(value):
             return self._guarded_operator(dotted, value)
+        if dotted.startswith("bmesh.ops.") and dotted in table()["did"]:
+            value = self._noted_bmesh_operator(dotted, value)
         if dotted in workload.CALLS:
 
             def estimated(*args: Any, **kwargs: Any) -> Any:
@@ -277,6 +281,14 @@ class BlenderGuard(Guard):
 
             return estimated
         return value
+
+    def _noted_bmesh_operator(self, dotted: str, operator: Any) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            perform = functools.partial(operator, *args, **kwargs)
+            return self._call.acts.around_bmesh_operator(dotted, args[0] if args else None, kwargs, perform)
+
+        run.__doc__ = operator.__doc__  # Models print it to learn the arguments.
+        return run
 
     def _guarded_operator(self, dotted: str, operator: Any) -> Callable[..., Any]:
         def run(*args: Any, **kwargs: Any) -> Any:
@@ -297,6 +309,7 @@ class BlenderGuard(Guard):
                 self._call.baseline.touch_objects(_operator_targets())
             # A positional True asks for an undo push, which would split the step in two.
             perform = functools.partial(operator, *(item for item in args if not isinstance(item, int)), **kwargs)
+            perform = functools.partial(self._call.acts.around_operator, dotted, kwargs, perform)
             with self.references.around_call():
                 return self.tracer.around_operator(dotted, kwargs, perform) if self.tracer else perform()
 

@@ -17,6 +17,7 @@ from ...safety.policy import Policy
 from ..findings.step import Baseline
 from ..findings.tracing.trace import Trace
 from .budget import BudgetTracker
+from .deeds.acts import Acts
 from .finished_step import FinishedStep
 from .linked_data import LinkedData
 from .mesh_validation import MeshValidator
@@ -59,6 +60,8 @@ class Call:
     active_collection: Any = None
     # The mode that a tool wants the artist to see. It is entered last, since later tools need Object Mode.
     final_mode: Mode | None = None
+    # The addresses of the nodes that a tool was told where to put.
+    placed_nodes: set[int] = field(default_factory=set)
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
@@ -69,6 +72,7 @@ class Call:
     budget: BudgetTracker = field(default_factory=BudgetTracker)
     meshes: MeshValidator = field(default_factory=MeshValidator)
     trace: Trace = field(default_factory=Trace)
+    acts: Acts = field(default_factory=Acts)
     # The undo steps that a tool with phases has made so far.
     own_steps: list[FinishedStep] = field(default_factory=list)
 

@@ -69,6 +69,7 @@ def own_step(entry: Tool, arguments: Json) -> Waiting[Any]:
             steps[:] = [step for step in steps if step is not forgotten]
         first, report.audit.undo_step = call.own_steps[0], done.audit.undo_step
         report.changes = compare(first.before, steps[-1].after) if len(call.own_steps) > 1 else done.changes
+        report.deeds = [] if len(call.own_steps) > 1 else done.deeds
     if done.status != "ok":
         report.rolled_back = done.rolled_back and not call.own_steps
         raise StoppedByUser if call.request.is_stopped else StepFailed(done)

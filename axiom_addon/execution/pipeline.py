@@ -24,7 +24,9 @@ from ..findings.runner import abridged
 from ..inspection.context import borrowed, in_viewport, user_activity
 from . import watchdog
 from .call import Call, running
+from .deeds.account import deeds_outside_scene
 from .late_stop import StoppedByUser
+from .node_layout.new_nodes import tidying_new_nodes
 from .pending import Pending, Progress
 from .phases import StepFailed
 from .preparation import Preparation
@@ -113,9 +115,13 @@ class StartedCall(Pending):
         return self._job is not None
 
     def for_panel(self) -> Json:
-        """What the panel needs beside the report: the pictures' files, and the mark of the call's first undo step."""
+        """What the panel needs beside the report: its deeds, its pictures' files, and its first undo step's mark."""
         steps = self._call.request.steps[self._earlier_steps :]
-        extras = {"picture_files": self.picture_files, "mark": steps and steps[0].mark}
+        extras = {
+            "deeds": self._call.report.deeds,
+            "picture_files": self.picture_files,
+            "mark": steps and steps[0].mark,
+        }
         return {name: value for name, value in extras.items() if value}
 
     def is_done(self) -> bool:
@@ -145,6 +151,9 @@ class StartedCall(Pending):
         self._transaction = None
         if failure:
             _record_failure(failure, report)
+        elif report.deeds or not report.changes:  # Otherwise the line is to come from the changes.
+            reading = [] if call.needs_checkpoint or call.lifts_rules or report.deeds else call.scripts
+            report.deeds = deeds_outside_scene(call.acts.done, reading, with_reading=not report.changes) + report.deeds
         if not (self._is_own_step or call.request.stand_in):
             call.warn_of_newer_files()
         report.findings = abridged(report.findings)
@@ -221,6 +230,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
             _seed_random_numbers(call.seed)
         with in_viewport(), _english_names(call):
             with (
+                tidying_new_nodes(call.trace, call.placed_nodes) if call.needs_checkpoint else nullcontext(),
                 call.budget.enforced() if call.needs_checkpoint else nullcontext(),
                 call.meshes.around_step() if call.needs_checkpoint else nullcontext(),
             ):

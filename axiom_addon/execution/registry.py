@@ -140,17 +140,23 @@ class Tool:
         notes: list[str] = []
         promised = self.promise and self.promise(**self._with_defaults(arguments))
         with _noting(notes), preserving(promised, self.name, notes.append) if promised else nullcontext():
-            result = self.function(**arguments)
+            run = partial(self.function, **arguments)
+            result = current_call().acts.around_tool(self.name, arguments, run, has_effect=self.effect != "reads")
         if self.has_phases:
             return Phases(result, partial(_noting, notes), partial(_with_notes, notes))
         return _with_notes(notes, result)
 
     def run_to_end(self, arguments: dict[str, Any]) -> Any:
-        result = self.run(arguments)
+        acts = current_call().acts.done
+        count, result = len(acts), self.run(arguments)
         if not isinstance(result, Pending):
             return result
         watchdog.stop_clock()  # A job has a time limit of its own.
-        return result.result()
+        try:
+            return result.result()
+        except BaseException:
+            del acts[count:]  # A script can catch the failure and go on.
+            raise
 
 
 TOOLS: dict[str, Tool] = {}

@@ -21,6 +21,7 @@ from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from . import change_history, second_blender, simulations, undo
 from .call import Call
+from .deeds.account import deeds_in_scene
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode
 from .pixel_backup import PixelBackup
@@ -132,6 +133,7 @@ class Transaction:
         global _last_recorded
         report, request = self.call.report, self.call.request
         report.changes = changes
+        report.deeds = deeds_in_scene(self.call.acts.done, changes, self._paths, self.before, self._after)
         if (
             changes or self.call.trace.has_tried
         ):  # Before the return to the user's mode, in which meshes cannot be read.

@@ -16,6 +16,7 @@ from ...core.settings import Settings
 from ...core.usage import Usage
 from ...core.wire import MAX_PROMPT_CHARACTERS, ModelChoice, Prompt
 from ...safety.policy import Policy
+from ...transcript.step_words import progress_words
 from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
@@ -246,7 +247,7 @@ class Session:
             assert self.request
             self.request.can_see = message["can_see"]
             self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
-            self.progress = (f"Running {message['tool'][:40]}", None)
+            self.progress = (progress_words(message["tool"], message["arguments"]), None)
         elif kind == "review":
             self._reply(message["id"], change_history.remaining_warnings(self.request.steps if self.request else ()))
         elif kind == "question":

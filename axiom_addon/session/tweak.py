@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json, summarize
-from ..execution.pipeline import call_tool
+from ..execution.pipeline import StartedCall
 from ..execution.request import Request
 from ..execution.rewind import edits_since, is_still_open, rewind_to
 from ..tools import catalog
@@ -51,12 +51,13 @@ class Tweak:
             self.request.selection = step.selection
             name, given = self.expand(*attempt)
             # With the same seed, a scatter keeps its layout while its count is adjusted.
-            report = call_tool(name, given, self.request, seed=step.seed).to_json()
+            started = StartedCall(name, given, self.request, seed=step.seed)
+            report = started.result().to_json()
             if report["audit"]["undo_step"]:
                 self.tool, self.arguments = attempt
                 if is_scrubbed:
                     _scene().frame_set(frame)
-                return {"tool": name, "args": given, **report, "mark": self.request.steps[-1].mark}, problem
+                return {"tool": name, "args": given, **report, **started.for_panel()}, problem
             cause = summarize(report) if report["status"] != "ok" else "It would change nothing."
             problem = problem or f"That did not work, so the step is as it was. {cause}"
         return None, f"The step could not be done again, so it is undone. {cause}"

@@ -8,7 +8,8 @@ import bpy
 
 from ...core.markdown import Block, Line, blocks, lines_of, plain_lines
 from ...core.report import Json
-from ...transcript.entries import Entry, Exchange, headlines
+from ...transcript.entries import Entry, Exchange
+from ...transcript.headlines import headlines
 from ...transcript.step_source import source_of
 from .chat import chat
 from .pictures import draw_picture

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from .node_layout import place_new
+_FOLDED = ("MATH", "VECT_MATH", "SEPXYZ", "COMBXYZ", "VECT_TRANSFORM")
 
 
 class Graph:
     def __init__(self, tree: Any) -> None:
         self.tree = tree
-        self._new: list[Any] = []
 
     def node(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
         node = self.tree.nodes.new(kind)
-        self._new.append(node)
+        node.hide = node.type in _FOLDED
         for name, value in settings.items():
             setattr(node, name, value)
         for name, value in (inputs or {}).items():
@@ -53,12 +52,6 @@ class Graph:
 
     def noise(self, position: Any, size: float, detail: float = 2) -> Any:
         return self.node("ShaderNodeTexNoise", {"Vector": position, "Scale": 1 / size, "Detail": detail}).outputs[0]
-
-    def place_new_nodes(self) -> None:
-        """Lays out the new nodes, without moving the others."""
-        for node in self._new:
-            node.hide = node.type in ("MATH", "VECT_MATH", "SEPXYZ", "COMBXYZ", "VECT_TRANSFORM")
-        place_new(self.tree, self._new)
 
 
 def current_source(socket: Any) -> Any:

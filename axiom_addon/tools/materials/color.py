@@ -63,7 +63,6 @@ def _tint_input(tree: Any, socket: Any) -> Any:
     inputs = {entry.identifier: entry for entry in mix.inputs}
     if not is_tinted:
         mix.label, mix.data_type, mix.blend_type = _TINT_LABEL, "RGBA", "MULTIPLY"
-        mix.location = (socket.node.location.x - 200, socket.node.location.y)
         inputs["Factor_Float"].default_value = 1
         tree.links.new(source, inputs["A_Color"])
         tree.links.new(next(entry for entry in mix.outputs if entry.identifier == "Result_Color"), socket)

@@ -98,5 +98,4 @@ def _build(name: str, preset: _Preset, rgba: Rgba, roughness: float | None, stre
         graph.put(inputs["Base Color"], ramp.outputs[0])
         for stop, position, shade in zip(ramp.color_ramp.elements, (0.3, 0.7), preset.shades, strict=True):
             stop.position, stop.color = position, (*(min(1, part * shade) for part in rgba[:3]), 1)
-    graph.place_new_nodes()
     return material

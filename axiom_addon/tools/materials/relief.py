@@ -81,7 +81,6 @@ def displace_geometry(tree: Any, item: Any, size: float, depth: float, seed: int
     offset = graph.vector("DIVIDE", graph.vector("SCALE", normal, height), metres)
     moved = graph.node("GeometryNodeSetPosition", {"Geometry": start.outputs[0], "Offset": offset})
     graph.put(end.inputs[0], moved.outputs[0])
-    graph.place_new_nodes()
 
 
 def subdivide_evenly(item: Any, levels: int) -> None:

@@ -19,7 +19,6 @@ def surface_colors(material: Any) -> list[Any]:
     graph = Graph(tree)
     shader = graph.node("ShaderNodeBsdfPrincipled")
     graph.put(output.inputs[0], shader.outputs[0])
-    graph.place_new_nodes()
     note(f"{material.name} had no shader with a colour, so it got a Principled BSDF.")
     return [shader.inputs["Base Color"]]
 

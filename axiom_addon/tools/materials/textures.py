@@ -70,7 +70,6 @@ def _connect_image(material: Any, image: Any, role: Role, tiling: float, *, is_b
         graph.put(socket, value)
     if role == "EMISSION" and not inputs["Emission Strength"].default_value:
         inputs["Emission Strength"].default_value = 1
-    graph.place_new_nodes()
 
 
 def _image(given: str, *, is_color: bool) -> Any:
@@ -116,7 +115,6 @@ def add_vertex_color(
                 unlink(socket)
                 graph = Graph(material.node_tree)
                 graph.put(socket, graph.node("ShaderNodeVertexColor", layer_name=layer.name).outputs[0])
-                graph.place_new_nodes()
         material.diffuse_color = colors.mean(axis=0)
     return {
         "name": item.name,

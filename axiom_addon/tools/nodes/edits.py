@@ -7,10 +7,10 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
+from ...execution.node_layout.arranging import lay_out, move_node, put_in_frame
 from ...execution.registry import note, tool
 from ...inspection.shading import color_sockets, is_working
 from ..common.arguments import Settings, Value
-from ..common.node_layout import lay_out, move_node, place_new, put_in_frame
 from ..common.node_lookup import find_node, matching_types, try_new_node, unknown_type
 from . import forbidden, interface, limits
 from .links import broken_link_message, describe_link, link_nodes, unlink_nodes
@@ -93,7 +93,6 @@ class _Editor:
         # New nodes by the name that was asked for, since Blender changes a name that is taken.
         self.named: dict[str, Any] = {}
         self.added: list[Any] = []
-        self.unplaced: list[Any] = []
         self.wants_layout = False
         self.already_broken = {describe_link(link) for link in self.tree.links if not is_working(link)}
         self.color = self._surface_color()
@@ -133,13 +132,10 @@ class _Editor:
                 break
         else:
             raise unknown_type(self.tree, edit["type"])
-        node.select = False
         if name := edit.get("name"):
             node.name = node.label = name
             self.named[name] = node
         self.added.append(node)
-        if node.type != "FRAME":
-            self.unplaced.append(node)
         self._pair_zones()
         return {"added": node.name, "type": node.bl_idname} | self._set_values(node, edit)
 
@@ -168,7 +164,7 @@ class _Editor:
             values["ramp"] = set_ramp(node, edit["ramp"])
         if "location" in edit:
             move_node(node, edit["location"])
-            self.unplaced = [other for other in self.unplaced if other != node]
+            current_call().placed_nodes.add(node.as_pointer())
         return {"values": values} if values else {}
 
     def _set_group_input(self, key: str, value: Any) -> Any:
@@ -182,7 +178,7 @@ class _Editor:
     def _remove(self, edit: Edit) -> Json:
         name = (node := self._node(edit["node"])).name
         self.named = {key: other for key, other in self.named.items() if other != node}
-        self.added, self.unplaced = ([other for other in kept if other != node] for kept in (self.added, self.unplaced))
+        self.added = [other for other in self.added if other != node]
         self.tree.nodes.remove(node)
         return {"removed": name}
 
@@ -201,7 +197,7 @@ class _Editor:
         frame = next((n for n in self.tree.nodes if n.type == "FRAME" and name in (n.name, n.label)), None)
         if not frame:
             frame = self.tree.nodes.new("NodeFrame")
-            frame.name, frame.label, frame.select = name, name, False
+            frame.name = frame.label = name
         outer = frame
         while outer:
             if outer in nodes:
@@ -238,7 +234,7 @@ class _Editor:
         return {"removed": name}
 
     def finish(self) -> None:
-        """Checks the tree as all the edits left it, before Blender evaluates it, and places the new nodes."""
+        """Checks the tree as all the edits left it, before Blender evaluates it."""
         forbidden.refuse_computed_paths(self.tree)
         if unpaired := self._unpaired_zones():
             node = unpaired[0]
@@ -248,8 +244,7 @@ class _Editor:
                 raise AxiomError(broken_link_message(link))
         if self.wants_layout:
             lay_out(self.tree)
-        else:
-            place_new(self.tree, self.unplaced)
+            current_call().placed_nodes.update(node.as_pointer() for node in self.tree.nodes)
         if (color := self._surface_color()) and color != self.color:
             self.target.owner.diffuse_color = color
         if self.tree.type == "COMPOSITING" and not bpy.context.scene.render.use_compositing:  # type: ignore[union-attr]

@@ -21,7 +21,6 @@ from ...inspection.space import metres_per_unit, world_matrix
 from ..common.arguments import find_object, to_change, with_descendants
 from ..common.editing import bounds, in_units, new_object
 from ..common.node_expressions import Graph
-from ..common.node_layout import lay_out
 from .sampling import random_rotations, sample, sample_apart
 from .trees import new_geometry_group
 
@@ -167,9 +166,7 @@ def _instancing_group(name: str, families: dict[Any, list[Any]], anchor: str) ->
     inputs = {"Points": start.outputs[0], "Instance": sources, "Pick Instance": True, "Scale": scale}
     placed = graph.node("GeometryNodeInstanceOnPoints", {**inputs, "Rotation": rotation})
     graph.put(end.inputs[0], placed.outputs[0])
-    for node in tree.nodes:
-        node.select = False
-    lay_out(tree)
+    start.location = end.location = (0, 0)  # Unplaced, so that they are laid out with the rest.
     return tree
 
 

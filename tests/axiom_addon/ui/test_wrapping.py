@@ -1,4 +1,5 @@
 import ast
+import re
 import string
 import tomllib
 
@@ -37,6 +38,14 @@ def test_each_translation_is_of_words_in_use_and_keeps_their_fields():
     nodes = (node for path in sources for node in ast.walk(ast.parse(path.read_bytes())))
     in_use = {node.value for node in nodes if isinstance(node, ast.Constant)}
 
+    table = (PACKAGE_ROOT / "data/step_words.toml").read_text(encoding="utf-8")
+    step_words = set(
+        re.findall(
+            r'"([^"]*)"', re.sub(r'(like|what|sign|count|affect|operation) = "[^"]*"|(?m:^"[^"]*" =|^ *#.*)', "", table)
+        )
+    )
+    in_use |= step_words
+
     def fields(text):
         return sorted(name for _, name, _, _ in string.Formatter().parse(text) if name is not None)
 
@@ -44,3 +53,4 @@ def test_each_translation_is_of_words_in_use_and_keeps_their_fields():
     assert [
         english for english, words in translations.items() if english not in in_use or fields(english) != fields(words)
     ] == []
+    assert step_words - translations.keys() == set()

@@ -68,7 +68,6 @@ def configure_displacement(
             mapping = WorldMapping(graph, texture_size_m) if texture_size_m else UvMapping(graph)
             image = in_color_space(find_image(height), is_color=False)
             displace(graph, socket, mapping.sample(image), height_m, midlevel)
-        graph.place_new_nodes()
         material.displacement_method = method
         material.max_vertex_displacement = height_m / metres_per_unit()  # Or EEVEE culls displaced faces.
     for item in items:
@@ -104,7 +103,6 @@ def add_micro_surface_detail(
             position = graph.vector("MULTIPLY", position, (0.01, 1, 1)) if pattern == "BRUSHED" else position
             relief = graph.map_range(graph.noise(position, size), (0.2, 0.8))
         add_bump(graph, normal, relief, depth_mm / 1000)
-        graph.place_new_nodes()
     return _material_names(materials) | {"feature_size_mm": feature_size_mm, "depth_mm": depth_mm, "seed": seed}
 
 
@@ -143,7 +141,6 @@ def add_surface_imperfections(
             for name, value in (("Roughness", 1), ("Metallic", 0), ("Transmission Weight", 0)):
                 if inputs[name].is_linked or inputs[name].default_value != value:
                     graph.put(inputs[name], graph.mix(layer, current_source(inputs[name]), value))
-        graph.place_new_nodes()
     note("These do not export. bake_texture turns them into images.")
     return _material_names(materials) | {"scratches": scratches, "grain": grain, "dust": dust, "seed": seed}
 

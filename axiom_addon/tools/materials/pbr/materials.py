@@ -89,7 +89,6 @@ def create_pbr_material_from_textures(
     if "height" in values:
         displace(graph, active_output(material).inputs["Displacement"], values["height"], height_m)
     _connect(graph, shader.inputs, values)
-    graph.place_new_nodes()
     for node in graph.tree.nodes:
         if node.type == "TEX_IMAGE" and node.image == images.get("base_color"):
             graph.tree.nodes.active = node  # Solid shading shows the active image node.

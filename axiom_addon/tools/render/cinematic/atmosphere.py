@@ -84,7 +84,6 @@ def add_fog(
     item.location, item.scale = centre if location is None else in_units(location), size
     volume = graph.node("ShaderNodeVolumeScatter", {"Color": rgba, "Density": per_unit, "Anisotropy": anisotropy})
     graph.put(output.inputs["Volume"], volume.outputs[0])
-    graph.place_new_nodes()
     described = {"name": item.name, "dimensions": [round(side * metres_per_unit(), 4) for side in size]}
     return described | {
         "density": round(per_unit / metres_per_unit(), 6),
@@ -131,7 +130,6 @@ def add_gobo(
     passes = graph.math("MAXIMUM", opening, _is_other_light(graph, distance / width, spread))
     shaders = (passes, blocking, graph.node("ShaderNodeBsdfTransparent").outputs[0])
     graph.put(output.inputs["Surface"], graph.node("ShaderNodeMixShader", dict(enumerate(shaders))).outputs[0])
-    graph.place_new_nodes()
     if not light.data.use_shadow:
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")

@@ -62,7 +62,6 @@ def setup_cinematic_compositor(
     if vignette:
         picture = _multiply(graph, picture, _vignette(graph), vignette)
     graph.node("NodeGroupOutput", {0: picture})
-    graph.place_new_nodes()
     _insert(outer, group, node)
     if earlier and not earlier.users:
         bpy.data.node_groups.remove(earlier)
@@ -99,7 +98,6 @@ def _insert(graph: Graph, group: Any, earlier: Any) -> None:
     graph.put(node.inputs[0], source)
     for socket in fed:
         graph.put(socket, node.outputs[0])
-    graph.place_new_nodes()
 
 
 def _node(graph: Graph, kind: str, picture: Any, **inputs: Any) -> Any:

@@ -107,7 +107,6 @@ def _add_aov(layer: Any, wanted: Aov) -> None:
         writer = next(writers, None) or graph.node("ShaderNodeOutputAOV", aov_name=name)
         graph.put(writer.inputs["Color"], parse_color(wanted.get("color", "white")))
         graph.put(writer.inputs["Value"], wanted.get("value", 1))
-        graph.place_new_nodes()
 
 
 @tool("writes", cost=cost_of_frames)

@@ -55,7 +55,6 @@ def _new_world(name: str) -> tuple[Graph, Any]:
 
 
 def _finish(graph: Graph) -> str:
-    graph.place_new_nodes()
     world: Any = bpy.context.scene.world  # type: ignore[union-attr]
     world[_NODE_COUNT] = len(graph.tree.nodes)  # While the count is unchanged, the world counts as unedited.
     return str(world.name)

@@ -1,0 +1,145 @@
+"""Finds the nodes that a step made, places those that it did not place, and leaves them unselected."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...findings.tracing.trace import Trace
+from ...inspection.node_boxes import Box, box_of, position
+from .arranging import arrange, frames_around, put_in_frame
+from .room import Room
+
+_KINDS_WITH_TREES = ("materials", "worlds", "lights", "scenes", "textures", "linestyles")
+# Heights are estimates, so nodes that overlap by less than this may not overlap at all.
+_SLACK = 15
+_SURE_SHARE_OF_HEIGHT = 0.6
+
+
+class _Nodes(NamedTuple):
+    """The nodes of one tree, in its order."""
+
+    addresses: list[int]
+    names: list[str]
+    # x and y of each in turn.
+    locations: list[float]
+
+    @classmethod
+    def of(cls, tree: Any) -> "_Nodes":
+        nodes = tree.nodes
+        nodes.foreach_get("location", locations := [0.0] * (2 * len(nodes)))
+        return cls([node.as_pointer() for node in nodes], nodes.keys(), locations)
+
+    def rows(self) -> Iterator[tuple[int, str, tuple[float, float]]]:
+        places = zip(self.locations[::2], self.locations[1::2], strict=True)
+        return zip(self.addresses, self.names, places, strict=True)
+
+
+def _trees() -> Iterator[tuple[Any, Any]]:
+    """Each tree that can be edited, with the datablock that holds it."""
+    for kind in _KINDS_WITH_TREES:
+        for owner in getattr(bpy.data, kind):
+            if (tree := getattr(owner, "node_tree", None)) and not owner.library:
+                yield owner, tree
+    yield from ((tree, tree) for tree in bpy.data.node_groups if not tree.library)
+
+
+@contextmanager
+def tidying_new_nodes(trace: Trace, placed: set[int]) -> Iterator[None]:
+    """`placed` gets the address of each node that a tool was told to put somewhere. `trace` has a script's."""
+    before = {owner.session_uid: _Nodes.of(tree) for owner, tree in _trees()}
+    yield
+    changed = [(owner, tree) for owner, tree in _trees() if _Nodes.of(tree) != before.get(owner.session_uid)]
+    if not changed:
+        return
+    placed = placed | {write.address for write in trace.writes if write.name.startswith("location")}
+    chosen = {write.address for write in trace.writes if write.name == "select"}
+    chosen |= {write.given for write in trace.writes if write.name == "active"}
+    is_any_new = any(owner.session_uid not in before for owner, _ in changed)
+    known = {row[1:] for nodes in before.values() for row in nodes.rows()} if is_any_new else set()
+    for owner, tree in changed:
+        if earlier := before.get(owner.session_uid):
+            new = _added(tree, earlier, placed)
+        elif owner.library_weak_reference:  # It was appended, as its author laid it out.
+            new = [node for node in tree.nodes if not any(node.location) and not node.parent][1:]
+        else:
+            new = _not_copied(tree, known)
+        for node in new:
+            if node.as_pointer() not in chosen:
+                node.select = False
+        if loose := _unplaced(tree, new, placed):
+            _join_frames(tree, loose)
+            arrange(tree, loose)
+
+
+def _added(tree: Any, earlier: _Nodes, placed: set[int]) -> list[Any]:
+    """A new node can get the address and the name of a removed one, but it comes after all that were kept."""
+    old = {address: (index, place) for index, (address, _, place) in enumerate(earlier.rows())}
+    nodes, last, new = list(tree.nodes), -1, []
+    for count, (address, _, place) in enumerate(_Nodes.of(tree).rows()):
+        index, old_place = old.get(address, (-1, None))
+        if index <= last:
+            return new + nodes[count:]
+        last = index
+        if place == (0, 0) != old_place and not nodes[count].parent and address not in placed:
+            new.append(nodes[count])
+    return new
+
+
+def _not_copied(tree: Any, known: set[tuple[str, tuple[float, float]]]) -> list[Any]:
+    """A copy of the artist's tree keeps their layout. Its nodes come first, with names and places that are known."""
+    nodes = list(tree.nodes)
+    copied = [n for n, node in enumerate(nodes) if any(node.location) and (node.name, node.location[:]) in known]
+    return nodes[copied[-1] + 1 :] if copied else nodes
+
+
+def _unplaced(tree: Any, new: list[Any], placed: set[int]) -> list[Any]:
+    """Those that are still where Blender put them, or that lie on another node."""
+    holders, room, loose = {node.parent for node in tree.nodes}, Room(), []
+    fresh = set(new)
+    for node in tree.nodes if new else ():
+        if node not in fresh and node.type != "FRAME":
+            room.put(node, _core_of(node))
+    for node in new:
+        if node in holders:
+            continue
+        is_at_default = node.as_pointer() not in placed and not (any(node.location) and any(position(node)))
+        if is_at_default or (node.type != "FRAME" and room.count_under(_core_of(node))):
+            loose.append(node)
+        elif node.type != "FRAME":
+            room.put(node, _core_of(node))
+    return loose
+
+
+def _core_of(node: Any) -> Box:
+    left, top, right, bottom = box_of(node)
+    slack = min(_SLACK, (right - left) / 4)
+    return Box(left + slack, top, right - slack, top - (top - bottom) * _SURE_SHARE_OF_HEIGHT)
+
+
+def _join_frames(tree: Any, loose: list[Any]) -> None:
+    """Nodes that were inserted between two of one frame belong in it, as they would if dropped on the link."""
+    moving = set(loose)
+    links = [(link.from_node, link.to_node) for link in tree.links]
+    before, after = _frames_reached(links, moving), _frames_reached([link[::-1] for link in links], moving)
+    for node in loose:
+        shared = before.get(node, set()) & after.get(node, set())
+        if shared and not node.parent:
+            put_in_frame(node, max(shared, key=lambda frame: len(list(frames_around(frame)))))
+
+
+def _frames_reached(links: list[tuple[Any, Any]], moving: set[Any]) -> dict[Any, set[Any]]:
+    """For each moving node, the frames of the fixed nodes that lead to it."""
+    onward: dict[Any, list[Any]] = {}
+    for start, end in links:
+        if end in moving:
+            onward.setdefault(start, []).append(end)
+    reached = {node: set(frames_around(node)) for node in onward if node not in moving and node.parent}
+    waiting = list(reached)
+    for node in waiting:
+        for end in onward.get(node, ()):
+            if not reached[node] <= reached.setdefault(end, set()):
+                reached[end] |= reached[node]
+                waiting.append(end)
+    return reached
