@@ -52,7 +52,7 @@ def estimated_height(node: Any) -> float:
     if node.type == "BSDF_PRINCIPLED":
         return _PRINCIPLED_HEIGHT
     unfolded = sum(s.type in ("VECTOR", "ROTATION") and not (s.is_linked or s.hide_value) for s in inputs)
-    return _HEADER + _ROW * (len(inputs) + len(outputs) + 3 * unfolded) + _settings_height(type(node))
+    return _HEADER + _ROW * (len(inputs) + len(outputs) + 3 * unfolded) + _settings_height(node.__class__)
 
 
 @functools.cache

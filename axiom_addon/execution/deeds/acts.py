@@ -52,7 +52,8 @@ class Acts:
         if not (row := row_for(dotted, arguments)):
             return run()
         context: Any = bpy.context
-        act, objects = Act(row), []
+        act = Act(row)
+        objects: list[Any] = []
         with suppress(*_READING_ERRORS):
             is_editing = context.mode == "EDIT_MESH"
             objects = (
@@ -75,7 +76,8 @@ class Acts:
         result = run()
         if _counts(mesh) != before:
             if mesh.is_wrapped:
-                edited = (item for item in bpy.context.objects_in_mode if item.type == "MESH")
+                context: Any = bpy.context
+                edited = (item for item in context.objects_in_mode if item.type == "MESH")
                 act.targets = {item.session_uid for item in edited if bmesh.from_edit_mesh(item.data) is mesh}
                 self.done.append(act)
             elif id(mesh) in self._unwritten:
@@ -110,7 +112,7 @@ class Acts:
 
 def _named_objects(arguments: Json) -> list[Any]:
     names = arguments.get("object_names") or filter(None, [arguments.get("object_name")])
-    objects = list(filter(None, map(bpy.data.objects.get, names))) or list(bpy.context.selected_objects)
+    objects = list(filter(None, map(bpy.data.objects.get, names))) or list(bpy.context.selected_objects or ())
     return objects + [child for item in objects if item.type == "EMPTY" for child in item.children_recursive]
 
 

@@ -35,7 +35,11 @@ def _new_materials(subject: Subject) -> list[str]:
 
 def _animations(subject: Subject) -> list[Any]:
     data = getattr(subject.item, "data", None)
-    holders = (subject.item, data, *(getattr(owner, "node_tree", None) for owner in (subject.item, data)))
+    holders: tuple[Any, ...] = (
+        subject.item,
+        data,
+        *(getattr(owner, "node_tree", None) for owner in (subject.item, data)),
+    )
     return [holder.animation_data for holder in holders if getattr(holder, "animation_data", None)]
 
 
@@ -60,7 +64,7 @@ def _old_name(subject: Subject) -> list[str]:
 
 
 def _labels(subject: Subject) -> list[str]:
-    data = getattr(subject.item, "data", None)
+    data: Any = getattr(subject.item, "data", None)
     owners = [owner.bl_rna.properties for owner in (subject.item, data) if hasattr(owner, "bl_rna")]
     return [next((known[key].name for known in owners if key in known), _title(key)) for key in subject.keys]
 

@@ -66,7 +66,8 @@ def arrange(tree: Any, loose: list[Any]) -> None:
 
 
 def _links(tree: Any) -> list[_Link]:
-    links, rows = [], {}
+    links = []
+    rows: dict[Any, int] = {}
     for link in tree.links:
         if link.to_socket not in rows:
             rows |= {socket: row for row, socket in enumerate(shown(link.to_node.inputs))}
@@ -103,7 +104,7 @@ class _Plan:
             elif frames := self._frames(first):
                 self._place(first, *self._room.boxes[frames[0]][:2])
         self._place_unlinked([item for item in self._items if item not in self._room.boxes])
-        self.bounds = around(self._room.boxes.values(), _FRAME_MARGIN)
+        self.bounds: Box = around(self._room.boxes.values(), _FRAME_MARGIN)
 
     def places(self, x: float = 0, y: float = 0) -> dict[Any, tuple[float, float]]:
         boxes = self._room.boxes

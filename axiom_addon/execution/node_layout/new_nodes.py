@@ -18,22 +18,27 @@ _SURE_SHARE_OF_HEIGHT = 0.6
 
 
 class _Nodes(NamedTuple):
-    """The nodes of one tree, in its order."""
+    """The nodes of one tree, in its order. Every step reads this of every tree, so it holds the least that will do."""
 
     addresses: list[int]
-    names: list[str]
     # x and y of each in turn.
     locations: list[float]
 
     @classmethod
     def of(cls, tree: Any) -> "_Nodes":
-        nodes = tree.nodes
-        nodes.foreach_get("location", locations := [0.0] * (2 * len(nodes)))
-        return cls([node.as_pointer() for node in nodes], nodes.keys(), locations)
+        nodes = tree.nodes.values()
+        tree.nodes.foreach_get("location", locations := [0.0] * (2 * len(nodes)))
+        return cls([node.as_pointer() for node in nodes], locations)
 
-    def rows(self) -> Iterator[tuple[int, str, tuple[float, float]]]:
-        places = zip(self.locations[::2], self.locations[1::2], strict=True)
-        return zip(self.addresses, self.names, places, strict=True)
+    def rows(self) -> Iterator[tuple[int, tuple[float, float]]]:
+        return zip(self.addresses, zip(self.locations[::2], self.locations[1::2], strict=True), strict=True)
+
+    def ends_like(self, tree: Any) -> bool:
+        """New nodes come last, so a tree that ends as it did has none."""
+        if (count := len(tree.nodes)) != len(self.addresses) or not count:
+            return not count
+        last = tree.nodes[count - 1]
+        return last.as_pointer() == self.addresses[-1] and list(last.location) == self.locations[-2:]
 
 
 def _trees() -> Iterator[tuple[Any, Any]]:
@@ -50,14 +55,17 @@ def tidying_new_nodes(trace: Trace, placed: set[int]) -> Iterator[None]:
     """`placed` gets the address of each node that a tool was told to put somewhere. `trace` has a script's."""
     before = {owner.session_uid: _Nodes.of(tree) for owner, tree in _trees()}
     yield
-    changed = [(owner, tree) for owner, tree in _trees() if _Nodes.of(tree) != before.get(owner.session_uid)]
+    changed = [
+        (owner, tree) for owner, tree in _trees() if not before.get(owner.session_uid, _Nodes([], [])).ends_like(tree)
+    ]
     if not changed:
         return
     placed = placed | {write.address for write in trace.writes if write.name.startswith("location")}
     chosen = {write.address for write in trace.writes if write.name == "select"}
     chosen |= {write.given for write in trace.writes if write.name == "active"}
     is_any_new = any(owner.session_uid not in before for owner, _ in changed)
-    known = {row[1:] for nodes in before.values() for row in nodes.rows()} if is_any_new else set()
+    originals = (tree for owner, tree in _trees() if is_any_new and owner.session_uid in before)
+    known = {(node.name, node.location[:]) for tree in originals for node in tree.nodes}
     for owner, tree in changed:
         if earlier := before.get(owner.session_uid):
             new = _added(tree, earlier, placed)
@@ -74,10 +82,11 @@ def tidying_new_nodes(trace: Trace, placed: set[int]) -> Iterator[None]:
 
 
 def _added(tree: Any, earlier: _Nodes, placed: set[int]) -> list[Any]:
-    """A new node can get the address and the name of a removed one, but it comes after all that were kept."""
-    old = {address: (index, place) for index, (address, _, place) in enumerate(earlier.rows())}
-    nodes, last, new = list(tree.nodes), -1, []
-    for count, (address, _, place) in enumerate(_Nodes.of(tree).rows()):
+    """A new node can get the address of a removed one, but it comes after all that were kept."""
+    old = {address: (index, place) for index, (address, place) in enumerate(earlier.rows())}
+    nodes, last = list(tree.nodes), -1
+    new: list[Any] = []
+    for count, (address, place) in enumerate(_Nodes.of(tree).rows()):
         index, old_place = old.get(address, (-1, None))
         if index <= last:
             return new + nodes[count:]
@@ -90,8 +99,9 @@ def _added(tree: Any, earlier: _Nodes, placed: set[int]) -> list[Any]:
 def _not_copied(tree: Any, known: set[tuple[str, tuple[float, float]]]) -> list[Any]:
     """A copy of the artist's tree keeps their layout. Its nodes come first, with names and places that are known."""
     nodes = list(tree.nodes)
-    copied = [n for n, node in enumerate(nodes) if any(node.location) and (node.name, node.location[:]) in known]
-    return nodes[copied[-1] + 1 :] if copied else nodes
+    is_known = [(node.name, node.location[:]) in known for node in nodes]
+    last = max((n for n, node in enumerate(nodes) if is_known[n] and any(node.location)), default=-1)
+    return [node for n, node in enumerate(nodes) if n > last or not (is_known[n] or any(node.location))]
 
 
 def _unplaced(tree: Any, new: list[Any], placed: set[int]) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
+from ...inspection.arrays import Array
 from ...inspection.node_boxes import Box
 
 GAP = 20
@@ -26,7 +27,7 @@ class Room:
             self._array = np.concatenate((self._array, self._array))
         self.boxes[key] = self._array[row] = box
 
-    def _columns(self, but: Iterable[Hashable]) -> np.ndarray:
+    def _columns(self, but: Iterable[Hashable]) -> Array:
         rows = self._array[: len(self._rows)]
         left_out = [self._rows[key] for key in but if key in self._rows]
         return (np.delete(rows, left_out, axis=0) if left_out else rows).T

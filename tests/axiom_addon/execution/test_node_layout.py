@@ -171,7 +171,8 @@ links.new(outside.outputs[0], nodes['Shader'].inputs['Roughness'])
 
 def test_a_zone_runs_from_left_to_right(scene):
     bpy.data.node_groups.new("Group", "GeometryNodeTree").use_fake_user = True
-    code = "end, start = (nodes.new('GeometryNodeRepeat' + side) for side in ('Output', 'Input'))\nstart.pair_with_output(end)"
+    code = "end, start = (nodes.new('GeometryNodeRepeat' + side) for side in ('Output', 'Input'))\n"
+    code += "start.pair_with_output(end)"
     end, start = edit(code, "node_groups['Group']").nodes
     assert box(start)[2] < box(end)[0]
 

@@ -56,7 +56,7 @@ SCRIPTS = {
     "cube.shape_key_add(); cube.shape_key_add(name='Smile')": "Added the shape key Smile to Cube",
     "bpy.data.lights['Light'].energy = 5": "Set Power of Light",
     "bpy.data.objects.remove(cube); bpy.ops.mesh.primitive_cone_add()": "Added Cone; removed Cube",
-    "c = bpy.data.objects['Camera']; m = c.matrix_world.copy(); m.translation.x += 1; c.matrix_world = m": "Moved Camera",
+    "c = bpy.context.scene.camera; m = c.matrix_world.copy(); m[0][3] += 1; c.matrix_world = m": "Moved Camera",
     "cube.location.x = 0": "Changed nothing",
     "tools.bevel_edges('Cube', 0.1)": "Bevelled 12 edges of Cube",
     "try: tools.export_file('/nowhere.unknown')\nexcept Exception: cube.location.x = 1": "Moved Cube",
