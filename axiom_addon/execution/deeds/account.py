@@ -4,12 +4,14 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import bpy
 
 from ....core.report import Changes, Json
 from ....transcript.step_words import MAX_LISTED, table
+from ...findings.tracing.trace import READING_ERRORS
 from ...inspection.changes import SELECTION_LABEL
 from ...inspection.datablocks import found_by_uid, label_of
 from ...inspection.differences import Path
@@ -70,7 +72,9 @@ def deeds_outside_scene(acts: list[Act], reading_scripts: list[str], *, with_rea
 def deeds_in_scene(
     acts: list[Act], changes: Changes, paths: set[Path], before: Snapshot, after: Snapshot
 ) -> list[Json]:
-    return _Account(changes, paths, before, after).deeds(acts) if changes else []
+    with suppress(*READING_ERRORS):  # The step must still be committed. Its line then comes from the changes.
+        return _Account(changes, paths, before, after).deeds(acts) if changes else []
+    return []
 
 
 class _Account:
@@ -155,7 +159,7 @@ class _Account:
         if reader := rule.get("what"):
             try:
                 what = READERS[reader](Subject(item, keys, self._before))
-            except (AttributeError, LookupError, RuntimeError):  # It is of a kind that lacks this.
+            except READING_ERRORS:  # It is of a kind that lacks this.
                 return
             if not what:
                 return

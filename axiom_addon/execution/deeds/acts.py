@@ -10,11 +10,11 @@ import bpy
 
 from ....core.report import Json
 from ....transcript.step_words import argument_words, row_for
+from ...findings.tracing.trace import READING_ERRORS
+from ...inspection.arrays import read_all
 
 Result = TypeVar("Result")
 Counts = tuple[int, int, int]
-# Watching must never change how a step ends.
-_READING_ERRORS = (AttributeError, TypeError, ValueError, LookupError, ReferenceError)
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Acts:
         context: Any = bpy.context
         act = Act(row)
         objects: list[Any] = []
-        with suppress(*_READING_ERRORS):
+        with suppress(*READING_ERRORS):
             is_editing = context.mode == "EDIT_MESH"
             objects = (
                 context.objects_in_mode if is_editing else [context.active_object, *context.selected_editable_objects]
@@ -68,7 +68,7 @@ class Acts:
         if not ((row := row_for(dotted, arguments)) and isinstance(mesh, bmesh.types.BMesh) and mesh.is_valid):
             return run()
         act, before = Act(row), _counts(mesh)
-        with suppress(*_READING_ERRORS):
+        with suppress(*READING_ERRORS):
             if "count" in row:
                 given = (arguments.get(key) for key in ("geom", "edges", "faces"))
                 # Not an iterator, which counting would use up.
@@ -121,6 +121,8 @@ def _state(item: Any, sign: str | None) -> Any:
         return item.matrix_basis.copy()
     if sign == "modifiers":
         return len(item.modifiers)
+    if sign == "smoothness" and item.type == "MESH":
+        return read_all(item.data.polygons, "use_smooth", "?").tobytes()
     if sign == "size" and item.type == "MESH":
         return _counts(bmesh.from_edit_mesh(item.data)) if item.data.is_editmode else counts_of_mesh(item.data)
     return item.type if sign else None

@@ -1,12 +1,12 @@
 """Finds the nodes that a step made, places those that it did not place, and leaves them unselected."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import bpy
 
-from ...findings.tracing.trace import Trace
+from ...findings.tracing.trace import READING_ERRORS, Trace
 from ...inspection.node_boxes import Box, box_of, position
 from .arranging import arrange, frames_around, put_in_frame
 from .room import Room
@@ -42,12 +42,12 @@ class _Nodes(NamedTuple):
 
 
 def _trees() -> Iterator[tuple[Any, Any]]:
-    """Each tree that can be edited, with the datablock that holds it."""
+    """Each tree, with the datablock that holds it."""
     for kind in _KINDS_WITH_TREES:
         for owner in getattr(bpy.data, kind):
-            if (tree := getattr(owner, "node_tree", None)) and not owner.library:
+            if tree := getattr(owner, "node_tree", None):
                 yield owner, tree
-    yield from ((tree, tree) for tree in bpy.data.node_groups if not tree.library)
+    yield from ((tree, tree) for tree in bpy.data.node_groups)
 
 
 @contextmanager
@@ -58,8 +58,12 @@ def tidying_new_nodes(trace: Trace, placed: set[int]) -> Iterator[None]:
     changed = [
         (owner, tree) for owner, tree in _trees() if not before.get(owner.session_uid, _Nodes([], [])).ends_like(tree)
     ]
-    if not changed:
-        return
+    if changed := [(owner, tree) for owner, tree in changed if not owner.library]:
+        with suppress(*READING_ERRORS):  # An untidy tree is no reason to lose the step.
+            _tidy(changed, before, trace, placed)
+
+
+def _tidy(changed: list[tuple[Any, Any]], before: dict[int, _Nodes], trace: Trace, placed: set[int]) -> None:
     placed = placed | {write.address for write in trace.writes if write.name.startswith("location")}
     chosen = {write.address for write in trace.writes if write.name == "select"}
     chosen |= {write.given for write in trace.writes if write.name == "active"}

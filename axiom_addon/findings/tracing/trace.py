@@ -19,6 +19,8 @@ _LEAST_DIFFERENCE = 0.05
 # Each of these can stand for a property, and then writes through to it.
 MATH_VALUES = (Vector, Euler, Quaternion, Matrix, Color)
 _SEQUENCES: Any = (tuple, list, np.ndarray, bpy.types.bpy_prop_array, *MATH_VALUES)
+# What can go wrong in reading Blender's data. Watching a step must never change how it ends.
+READING_ERRORS = (AttributeError, TypeError, ValueError, LookupError, RuntimeError, ReferenceError, ArithmeticError)
 
 
 def plain(value: Any, depth: int = 2) -> Any:

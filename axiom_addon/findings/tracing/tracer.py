@@ -29,7 +29,7 @@ from . import (
     surprises,
     values,
 )
-from .trace import MATH_VALUES, Trace, Write, plain
+from .trace import MATH_VALUES, READING_ERRORS, Trace, Write, plain
 
 # Not a valid identifier, so that a script can neither name nor rebind it.
 _READ_HOOK = "<noting>"
@@ -40,13 +40,11 @@ _TYPES: Any = bpy.types
 _ARRAY = _TYPES.bpy_prop_array
 _WITH_PROPERTIES = (_TYPES.bpy_struct, _TYPES.bpy_prop_collection)
 _WITH_ITEMS = (*_WITH_PROPERTIES, _ARRAY, *MATH_VALUES)
-# What can go wrong in reading Blender's data. The tracer must never change how a script ends.
-_READING_ERRORS = (AttributeError, TypeError, ValueError, LookupError, RuntimeError, ReferenceError, ArithmeticError)
 Result = TypeVar("Result")
 
 
 def _tell(watcher: Callable[..., None], *arguments: Any) -> None:
-    with suppress(*_READING_ERRORS):
+    with suppress(*READING_ERRORS):
         watcher(*arguments)
 
 
@@ -141,7 +139,7 @@ class Tracer:
         `earlier` is the property's value if it has been changed in place already, and otherwise None.
         """
         write = prop = None
-        with suppress(*_READING_ERRORS):
+        with suppress(*READING_ERRORS):
             rna = owner.rna_type if isinstance(owner, _TYPES.bpy_prop_collection) else type(owner).bl_rna
             prop = rna.properties[name]
             # Reading a deprecated property prints a warning.
@@ -150,7 +148,7 @@ class Tracer:
                 write.earlier = earlier or write.earlier
         run()
         if write:
-            with suppress(*_READING_ERRORS):
+            with suppress(*READING_ERRORS):
                 write.stored = plain(getattr(owner, name))
                 self._trace.writes.append(write)
             _tell(self._stale.writing, owner, name)

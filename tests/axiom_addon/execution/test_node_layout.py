@@ -169,6 +169,16 @@ links.new(outside.outputs[0], nodes['Shader'].inputs['Roughness'])
     assert tree.nodes["New"].parent.name == "Frame"
 
 
+def test_framing_the_artists_nodes_moves_none(tree):
+    tree.nodes["Out"].location = (1610, 690)
+    before = places(tree)
+    edits = [{"op": "ADD", "type": "Math"}, {"op": "FRAME", "name": "All", "nodes": ["Out", "Shader", "Math"]}]
+    succeed("edit_node_tree", tree_type="SHADER", object_name="Cube", edits=edits)
+    tree = bpy.data.materials["Material"].node_tree
+    assert (places(tree).items() >= before.items(), clashes(tree, before)) == (True, [])
+    assert [node.name for node in tree.nodes if node.select] == ["Noise"]
+
+
 def test_a_zone_runs_from_left_to_right(scene):
     bpy.data.node_groups.new("Group", "GeometryNodeTree").use_fake_user = True
     code = "end, start = (nodes.new('GeometryNodeRepeat' + side) for side in ('Output', 'Input'))\n"

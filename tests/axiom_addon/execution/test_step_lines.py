@@ -42,6 +42,7 @@ SCRIPTS = {
     BMESH + "cube.data.vertices[0].co.x = 3": "Moved vertices of Cube",
     "# Bevels the cube\ncube.location.x = 1": "Moved Cube",
     "bpy.ops.object.transform_apply(); cube.scale.x = 2": "Scaled Cube",
+    "bpy.ops.object.shade_flat(); bpy.ops.object.shade_smooth()": "Shaded Cube smooth",
     "cube.name = 'Box'; cube.data.name = 'Box'": "Renamed Cube to Box",
     "cube.modifiers.new('Bevel', 'ARRAY')": "Added an Array modifier to Cube",
     "nodes.new('ShaderNodeMath'); nodes.new('ShaderNodeMath')": "Added 2 nodes to Material",
@@ -103,6 +104,7 @@ def test_another_frame_moves_nothing_and_more_keys_are_keying(scene):
     bpy.context.scene.frame_set(1)
     assert line_of("execute_code", code="bpy.context.scene.frame_set(5)") == "Went to frame 5"
     assert line_of("execute_code", code=START + "cube.keyframe_insert('location')") == "Keyed Cube"
+    assert line_of("execute_code", code=START + "cube.keyframe_delete('location')") == "Edited the keyframes of Cube"
 
 
 @pytest.mark.full
