@@ -15,6 +15,7 @@ from ...core.usage import Usage
 from ...core.wire import ModelChoice, Prompt
 from ...safety.policy import Policy
 from ...transcript.entries import Subject
+from ...transcript.step_words import progress_words
 from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
@@ -270,7 +271,7 @@ class Session:
             self.request.can_see = message["can_see"]
             self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
             self._pending.can_be_steered = message["can_be_steered"]
-            self.progress = (f"Running {message['tool'][:40]}", None)
+            self.progress = (progress_words(message["tool"], message["arguments"]), None)
         elif kind == "steered":
             fields, selection = self._unread.popleft()
             self.request.extend(fields["text"], fields["pictures"], selection)

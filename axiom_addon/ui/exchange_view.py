@@ -6,7 +6,8 @@ from pathlib import Path
 import bpy
 
 from ...core.report import Json
-from ...transcript.entries import Entry, Exchange, headlines
+from ...transcript.entries import Entry, Exchange
+from ...transcript.headlines import headlines
 from ...transcript.plans import plan_of
 from ...transcript.prose import plain_lines
 from ...transcript.step_source import source_of
