@@ -3,9 +3,8 @@
 import hashlib
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..core.errors import AxiomError
 from ..core.home import home, write_atomically
@@ -20,8 +19,7 @@ _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
 Source = Literal["user", "folder", "file"]
 
 
-@dataclass(frozen=True)
-class Instructions:
+class Instructions(NamedTuple):
     source: Source
     text: str = ""
     # Why they cannot be used.

@@ -21,6 +21,7 @@ from . import (
     preferences,
     project_panels,
     questions,
+    reverting,
     step_commands,
     tweaking,
     undo_state,
@@ -29,7 +30,7 @@ from .chat import chat
 from .model_setup import model_setup
 from .sidebars import EDITORS
 
-__all__ = ["large_view", "operators", "panel", "register", "unregister"]
+__all__ = ["large_view", "operators", "panel", "register", "reverting", "unregister"]
 
 _CLASSES = (*preferences.CLASSES, *folders.CLASSES, *commands.CLASSES)
 _HANDLERS = (

@@ -14,7 +14,6 @@ from ..worker_link.connection import worker
 from .chat import chat
 from .client_config import CLIENTS, over_http
 from .commands import command, registered
-from .exchange_view import draw_entry
 from .questions import draw_question, draw_review, take_reply
 from .sidebars import redraw, reveal_tab
 from .step_commands import OUTSIDE
@@ -169,6 +168,8 @@ def _draw_state(pane: Pane, which: str) -> None:
 
 
 def draw_clients(pane: Pane, manager: Any) -> None:
+    from .exchange_view import draw_entry
+
     pane.layout.prop(manager, "axiom_serves_mcp")
     if manager.axiom_serves_mcp:
         _draw_state(pane, "mcp")

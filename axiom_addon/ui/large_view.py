@@ -6,7 +6,6 @@ import bpy
 
 from .chat import chat
 from .commands import FINISHED, command, registered
-from .exchange_view import draw_exchange
 from .widgets import Button, Pane, button, translated
 
 # In interface pixels.
@@ -34,6 +33,8 @@ class AXIOM_OT_large_view(bpy.types.Operator):
         return context.window_manager.invoke_props_dialog(self, width=_width(context), title=title, translate=False)
 
     def draw(self, context: Any) -> None:
+        from .exchange_view import draw_exchange
+
         layout: Any = self.layout
         if not chat.exchanges:
             return

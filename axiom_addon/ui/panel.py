@@ -15,7 +15,6 @@ from .commands import command, registered
 from .composer import draw_composer
 from .conversations import draw_search
 from .crash_offer import draw_crash_offer
-from .exchange_view import draw_exchange, fold
 from .explaining import draw_problem
 from .instructions import draw_instructions, draw_new_instructions
 from .kept_buttons import draw_kept_buttons, kept
@@ -48,6 +47,8 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         row.menu("AXIOM_MT_conversations", text="", icon="COLLAPSEMENU")
 
     def draw(self, context: Any) -> None:
+        from .exchange_view import draw_exchange
+
         pane, exchanges = Pane.of(self.layout), chat.exchanges
         try:
             settings = load_settings()
@@ -145,6 +146,8 @@ class AXIOM_PT_earlier(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
 
     def draw(self, context: Any) -> None:
         """Draws one page, so that a long conversation costs no more to draw than a short one."""
+        from .exchange_view import draw_exchange, fold
+
         layout: Any = self.layout
         pane, numbers = Pane.of(layout.column(align=True)), range(len(chat.exchanges) - 1)[::-1]
         page = min(chat.earlier_offset, len(numbers) - 1) // _PAGE

@@ -3,21 +3,20 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...storage.project import PLAN_FILE, PROGRESS_FILE, Project
 from ...storage.records import is_locked
-from ...storage.reviews import REVIEW_FILE, Reviews
-from ..inspection.credits import credits_in_file
-from ..inspection.project_mark import Mark
 from .chat import chat
 from .commands import command, soon
 from .sidebars import redraw
 from .widgets import Pane, button, translated
+
+if TYPE_CHECKING:
+    from ...storage.project import Project
 
 _QUIET_SECONDS = 0.4
 # Past this, telling whether a review is stale would make the window stutter.
@@ -29,7 +28,7 @@ _ICONS = {"done": "CHECKMARK", "pending": "DOT", "running": "SORTTIME", "failed"
 @dataclass
 class Overview:
     credits: list[Json] = field(default_factory=list)
-    project: Project | None = None
+    project: "Project | None" = None
     is_running: bool = False
     review: Json | None = None
     # None if it was not checked.
@@ -38,6 +37,10 @@ class Overview:
 
 
 def read_overview() -> Overview:
+    from ...storage.reviews import Reviews
+    from ..inspection.credits import credits_in_file
+    from ..inspection.project_mark import Mark
+
     found = Overview(credits_in_file(), mark.find_project() if (mark := Mark.of_scene()) else None)
     if found.project:
         found.is_running = is_locked(found.project.folder)
@@ -76,6 +79,9 @@ overview = _watcher.latest
 
 
 def _file_times(folder: Path) -> list[int]:
+    from ...storage.project import PLAN_FILE, PROGRESS_FILE
+    from ...storage.reviews import REVIEW_FILE
+
     return [
         path.stat().st_mtime_ns for name in (PLAN_FILE, PROGRESS_FILE, REVIEW_FILE) if (path := folder / name).exists()
     ]
@@ -133,7 +139,9 @@ def draw_project(pane: Pane) -> None:
         _draw_review(pane.box(), found.review, found.is_stale)
 
 
-def _draw_stages(pane: Pane, project: Project, *, is_running: bool) -> None:
+def _draw_stages(pane: Pane, project: "Project", *, is_running: bool) -> None:
+    from ..inspection.project_mark import Mark
+
     progress, total, mark = project.progress, len(project.stages), Mark.of_scene()
     summary = translated("{done} of {total} stages", done=progress.done, total=total)
     pane.layout.progress(text=summary, factor=progress.done / (total or 1), translate=False)
@@ -181,5 +189,7 @@ def draw_credits(pane: Pane) -> None:
 @command("Copy Credits")
 def copy_credits() -> None:
     """Copy every asset's source, author, licence and link"""
+    from ..inspection.credits import credits_in_file
+
     lines = (f"{credit['name']}: {_credit_line(credit)} {credit['url']}".strip() for credit in credits_in_file())
     bpy.data.window_managers[0].clipboard = "\n".join(lines)

@@ -6,7 +6,6 @@ from typing import Any
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.markdown import blocks
 from ...transcript.entries import Entry
 from ...transcript.prose import site_of
 from ...transcript.step_source import EDITED_CODE_MARK, source_of
@@ -33,6 +32,8 @@ def entry_at(key: str) -> Entry:
 
 def _code_at(key: str) -> str:
     """`key` is an entry's key, or that and the number of a code block in the reply, such as 3/1/2."""
+    from ...core.markdown import blocks
+
     if key.count("/") == 2:
         reply, _, number = key.rpartition("/")
         return list(blocks(entry_at(reply).text))[int(number)].text

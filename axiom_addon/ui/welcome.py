@@ -8,7 +8,6 @@ from ...core.home import PACKAGE_NAME
 from ...core.settings import Settings
 from .chat import chat
 from .commands import command
-from .exchange_view import draw_entry
 from .local_models import draw_ollama
 from .model_setup import model_setup
 from .widgets import Button, Pane, button, translated
@@ -40,6 +39,8 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
 
 
 def draw_trial(pane: Pane) -> None:
+    from .exchange_view import draw_entry
+
     for number, entry in enumerate(chat.trial.entries if chat.trial else ()):
         draw_entry(pane, entry, f"trial/{number}")
 

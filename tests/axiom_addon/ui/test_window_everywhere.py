@@ -154,6 +154,35 @@ def test_a_setting_has_ask_axiom_in_its_right_click_menu(window, server):
     assert subject["owner"] == "bpy.data.scenes['Scene'].render"
 
 
+def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
+    def ask_where(query):
+        def quote_the_first_place(seen):
+            return Reply(f"It is at **{json.loads(seen.results[-1])['result']['places'][0]['path']}**.")
+
+        server.script = [calling("find_in_interface", query=query), quote_the_first_place]
+        window.send("where is it?")
+        return finish(window)[-1][1]
+
+    tab = "next(a for a in bpy.data.window_managers[0].windows[0].screen.areas if a.type == 'PROPERTIES').spaces[0].context"
+    assert "Film > Transparent" in ask_where("transparent background in the render")
+    assert window.get(tab) != "RENDER"
+    window.click("axiom.show_me")
+    window.wait_for(f"{tab} == 'RENDER'", 20)
+    assert "Object > Apply > Scale" in ask_where("apply scale")
+    window.do("opened = []; note = lambda *_: opened.append(1); bpy.types.VIEW3D_MT_object_apply.append(note)")
+    try:
+        window.click("axiom.show_me")
+        window.wait_for("opened", 20)
+        window.xdotool("key", "Escape")
+    finally:
+        window.do("bpy.types.VIEW3D_MT_object_apply.remove(note)")
+    assert window.get("[ui.chat.problem, bpy.data.is_dirty, bpy.context.scene.render.film_transparent]") == [
+        "",
+        False,
+        False,
+    ]
+
+
 def test_a_running_request_is_steered_and_its_plan_is_ticked_off(window, server):
     has_spoken = threading.Event()
     cone, torus = (calling("create_object", type=kind).calls for kind in ("CONE", "TORUS"))
