@@ -12,6 +12,7 @@ from ..rst_search.folders import FolderListing, list_folder
 from ..rst_search.index import Index
 from ..rst_search.lessons import Library
 from ..rst_search.loading import guides_index, load_index
+from ..rst_search.places import Places
 from ..rst_search.tools import best_tools
 
 _STILL_BUILDING = "The API reference is still building"
@@ -29,6 +30,7 @@ class Lookups:
         self._loaded_folders: tuple[object, ...] = ()
         self._listings: list[FolderListing] = []
         self._listed_at = 0.0
+        self._places: dict[str, Places] = {}
 
     def load(self, sources: Sources) -> asyncio.Task[Index] | None:
         """Returns the task that loads the full index, or None while Blender is still writing the reference.
@@ -105,6 +107,13 @@ class Lookups:
         if not (index := await self._full_index(Sources(**sources), wait)):
             raise AxiomError(f"{_STILL_BUILDING}. Try again in a few seconds.")
         return await asyncio.to_thread(index.lookup, symbol)
+
+    def find_places(
+        self, query: str, limit: int, index: str, mode: str, engine: str, entries: list[Json] | None
+    ) -> list[int] | None:
+        if entries is not None:
+            self._places = {index: Places(entries)}
+        return places.best(query, limit, mode, engine) if (places := self._places.get(index)) else None
 
 
 def find_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:

@@ -29,6 +29,7 @@ class WorkerServices:
         self.search_docs = lookups.search_docs
         self.look_up_symbol = lookups.look_up_symbol
         self.find_tools = _in_thread(find_tools)
+        self.find_places = _in_thread(lookups.find_places)
         self.search_lessons = _in_thread(lookups.lessons.search)
         self.read_lesson = _in_thread(lookups.lessons.read)
         self.lesson_stats = _in_thread(lookups.lessons.stats)

@@ -1,0 +1,1 @@
+"""Where things are in Blender's interface, read from the running Blender."""
