@@ -6,15 +6,12 @@ from typing import Any, NamedTuple
 import bpy
 
 from . import members
-from .editors import Editor
+from .editors import Editor, all_states, object_mode
 from .members import Member
 from .recording import Label, Widget
-from .situation import Options
+from .situation import STATE, Options
 from .stand_ins import SOME_NAME
 
-# Blender takes these out of the list when the menu opens.
-_NOT_OFFERED = {("object.constraint_add", "IK"), ("object.constraint_add", "SPLINE_IK")}
-_NOT_OFFERED |= {("object.constraint_add_with_targets", value) for _, value in _NOT_OFFERED}
 
 
 class Words(NamedTuple):
@@ -89,6 +86,8 @@ def _choice_places(holder: Place, widget: Widget) -> list[Place | None]:
     operator = members.operator(widget.target)
     if not operator or not (enum := operator.properties.get(widget.detail)):
         return []
+    if widget.target == "object.constraint_add":
+        enum = members.member(bpy.types.Constraint, "type") or enum
     if widget.label.text != "":
         words = words_of(widget.label, operator.name, operator.translation_context, "Operator")
         holder = holder.then(words, kind="menu", show=holder.show | {"choices": [widget.target, widget.detail]})
@@ -97,10 +96,21 @@ def _choice_places(holder: Place, widget: Widget) -> list[Place | None]:
     if holder.kind == "menu":
         holder = replace(holder, openers=(*holder.openers, (len(holder.path) - 1, widget.target, {})))
     return [
-        _operator_place(holder, widget.target, Label(name, enum.translation_context or "*"), {widget.detail: value})
+        _operator_place(offered, widget.target, Label(name, enum.translation_context or "*"), {widget.detail: value})
         for value, (name, _) in enum.items.items()
-        if (widget.target, value) not in _NOT_OFFERED
+        if (offered := _offering(holder, widget.target, value))
     ]
+
+
+def _offering(holder: Place, idname: str, value: str) -> Place | None:
+    """Blender takes some items out of a list when its menu opens."""
+    if idname.startswith("object.constraint_add") and value in ("IK", "SPLINE_IK"):
+        return None
+    if idname != "object.mode_set":
+        return holder
+    types = {kind for kind, mode in all_states() if object_mode(mode) == value}
+    states = tuple(state for state in holder.needs[STATE] if state[0] in types)
+    return replace(holder, needs={**holder.needs, STATE: states}) if states else None
 
 
 def setting_place(holder: Place, setting: Member, words: Words, **changes: Any) -> Place:

@@ -9,10 +9,17 @@ import bpy
 
 
 def run_read_only(work: Callable[[], None]) -> None:
-    """Blender refuses operators and assignments to data during an operator's poll, so the work is done in one."""
+    """Blender refuses operators and assignments to data during an operator's poll, so the work is done in one.
+
+    The operator is borrowed, because unregistering one of our own would clear Adjust Last Operation and Repeat Last.
+    """
+    blender: Any = bpy
+    borrowed = blender.types.OBJECT_OT_select_hierarchy
+    own_poll = vars(borrowed)["poll"]
     failures: list[BaseException] = []
 
     def poll(cls: Any, context: Any) -> bool:
+        borrowed.poll = own_poll
         try:
             with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
                 work()
@@ -20,13 +27,10 @@ def run_read_only(work: Callable[[], None]) -> None:
             failures.append(failure)
         return False
 
-    settings = {"bl_idname": "axiom.read_interface", "bl_label": "Read Interface", "bl_options": {"INTERNAL"}}
-    operator = type("AXIOM_OT_read_interface", (bpy.types.Operator,), settings | {"poll": classmethod(poll)})
-    operators: Any = bpy.ops
-    bpy.utils.register_class(operator)
+    borrowed.poll = classmethod(poll)
     try:
-        operators.axiom.read_interface.poll()
+        blender.ops.object.select_hierarchy.poll()
     finally:
-        bpy.utils.unregister_class(operator)
+        borrowed.poll = own_poll
     if failures:
         raise failures[0]

@@ -187,6 +187,8 @@ class Layout:
         return Properties()
 
     def menu(self, menu: str, **options: Any) -> None:
+        if menu == "RENDER_MT_framerate_presets":  # Artists know this menu as the setting.
+            self.prop(self._recording.context.scene.render, "fps", text="")
         self._add("menu", menu, _label(options))
 
     def menu_contents(self, menu: str) -> None:

@@ -55,14 +55,14 @@ _FIXED = {
     "ID.library": None, "ID.override_library": None, "ID.is_editable": True, "ID.is_missing": False,
     "Area.show_menus": True, "Region.width": 400, "Area.width": 1600, "WorkSpace.use_filter_by_owner": False,
     "SpaceProperties.pin_id": None, "SpaceProperties.use_pin_id": False, "PreferencesSystem.ui_scale": 1.0,
-    "PreferencesSystem.pixel_size": 1.0, "Context.asset": None,
+    "PreferencesSystem.pixel_size": 1.0, "Context.asset": None, "Preferences.app_template": "",
 }  # fmt: skip
 _TREE_TYPES = {"ShaderNodeTree": "SHADER", "GeometryNodeTree": "GEOMETRY", "CompositorNodeTree": "COMPOSITING"}
 _DERIVED: dict[str, Callable[["StandIn", Situation], Any]] = {
     "Context.mode": lambda _, situation: situation.mode,
     "Object.mode": lambda _, situation: object_mode(situation.mode),
     "Object.type": lambda _, situation: situation.object_type,
-    "Object.data": lambda owner, situation: owner._new(_DATA_TYPES.get(situation.object_type, ""), "data"),
+    "Object.data": lambda owner, situation: owner._object_data("data"),
     "Context.engine": lambda _, situation: situation.answer(ENGINE),
     "RenderSettings.engine": lambda _, situation: situation.answer(ENGINE),
     "Context.space_data": lambda owner, situation: owner._new(situation.editor.space, "space_data"),
@@ -111,6 +111,10 @@ class StandIn:
     def _new(self, type_names: str, name: str) -> Any:
         kind = next((found for each in type_names.split() if (found := getattr(bpy.types, each, None))), None)
         return kind and StandIn(kind, self._situation, f"{self._path}.{name}")
+
+    def _object_data(self, name: str) -> Any:
+        data = self._new(_DATA_TYPES.get(self._situation.object_type, ""), name)
+        return self._new(f"{data.type.title()}Light", name) if isinstance(data, bpy.types.Light) else data
 
     def __getattr__(self, name: str) -> Any:
         self._situation.count()
@@ -205,8 +209,7 @@ class Context(StandIn):
         editor = situation.editor.ui_type
         is_known_here = editor == "PROPERTIES" or (editor == "ShaderNodeTree" and name in ("material", "world", "light"))
         if name in _OBJECT_DATA and (is_known_here or "pencil" in name):
-            kind = situation.object_type
-            return self._new(_DATA_TYPES[kind], name) if kind in _OBJECT_DATA[name].split() else None
+            return self._object_data(name) if situation.object_type in _OBJECT_DATA[name].split() else None
         if name in _IN_MODES:
             kind, mode = _IN_MODES[name]
             return self._new(kind, name) if object_mode(situation.mode) == mode else None

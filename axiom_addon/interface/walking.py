@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME
-from . import members
+from . import drawn_in_c, members
 from .editors import Editor, all_editors, all_states, shows_panels_for
 from .exploring import Draw, explore
 from .places import Place, Words, places_of, setting_place, translated, words_of
@@ -97,6 +97,7 @@ class Walker:
             for panel in self._children[""]:
                 if panel.bl_space_type == editor.area_type:
                     yield from self._top_panel(panel, start)
+            yield from drawn_in_c.places_in(start)
             if editor.area_type == "PROPERTIES":
                 yield from self._stack_settings(start)
             self.progress = ((number + 1) / len(editors)) ** 0.3  # The first few hold the most.
@@ -175,8 +176,10 @@ class Walker:
             opened = holder if widget.detail == "contents" else self._opened(widget, holder, "menu", "wm.call_menu")
             if not getattr(menu, "preset_subdir", None):  # The presets are files, and no part of the interface.
                 yield from self._contents(menu, opened, within)
-        elif widget.label.text and holder.kind == "menu":  # A menu that is written in C.
-            yield holder.then(words_of(widget.label), python=widget.target)
+        elif widget.target in drawn_in_c.MENUS and holder.kind == "menu":
+            title, operator = drawn_in_c.MENUS[widget.target]
+            calls = (("wm.call_menu", {"name": widget.target}),)
+            yield holder.then(words_of(widget.label, title), python=f"bpy.ops.{operator}", calls=calls)
 
     def _popover(self, widget: Widget, holder: Place) -> Walk:
         panel = self._classes.get(widget.target)
