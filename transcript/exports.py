@@ -18,7 +18,8 @@ _REASONS_TO_LEAVE_OUT = {
         run_generation_project open_generation_project create_checkpoint rollback_checkpoint create_render_review_bundle
         record_visual_review register_visual_reference read_project_image execute_review_refinements""",
     "it has added to Axiom's lessons already": "save_lesson save_recipe capture_workflow_snapshot",
-    "it is about that conversation only": "get_cut_result monitor_render cancel_render look diagnose_render",
+    "it is about that conversation only": """get_cut_result monitor_render cancel_render look diagnose_render
+        find_in_interface""",
     "it would close your file": "open_file new_file",
 }
 # The tools that an exported script does not run, each with the sentence that says so.

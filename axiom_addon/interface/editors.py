@@ -97,11 +97,13 @@ class Editor:
         return f"{of_mode}{self.keymap_names},Frames,Screen,Window".split(",")
 
 
-def _node_editor(tree: str, name: str) -> Editor:
-    return Editor(tree, "NODE_EDITOR", name, "SpaceNodeEditor", "Node Editor,Node Generic", {"tree_type": tree})
+def _node_editor(tree: str, name: str, *uses: str) -> Editor:
+    facts = {"tree_type": tree} | dict.fromkeys(("node_tree_sub_type", "geometry_nodes_type") if uses else (), uses)
+    return Editor(tree, "NODE_EDITOR", name, "SpaceNodeEditor", "Node Editor,Node Generic", facts)
 
 
 def all_editors() -> list[Editor]:
+    """For a thing that is in several of them, the first is named."""
     dope_sheet = ("SpaceDopeSheetEditor", "Dopesheet,Dopesheet Generic,Animation")
     graph = ("SpaceGraphEditor", "Graph Editor,Graph Editor Generic,Animation")
     sheets = tuple(mode for mode in enum_values(bpy.types.SpaceDopeSheetEditor, "mode") if mode != "TIMELINE")
@@ -110,13 +112,13 @@ def all_editors() -> list[Editor]:
     trees: list[Any] = bpy.types.NodeTree.__subclasses__()
     return [
         Editor("TOPBAR", "TOPBAR", "Top Bar", "Space"),
-        Editor("VIEW_3D", "VIEW_3D", "3D Viewport", "SpaceView3D", "3D View,3D View Generic"),
         Editor("PROPERTIES", "PROPERTIES", "Properties", "SpaceProperties", "Property Editor"),
+        Editor("VIEW_3D", "VIEW_3D", "3D Viewport", "SpaceView3D", "3D View,3D View Generic"),
         Editor("PREFERENCES", "PREFERENCES", "Preferences", "SpacePreferences"),
         Editor("OUTLINER", "OUTLINER", "Outliner", "SpaceOutliner", "Outliner"),
         _node_editor("ShaderNodeTree", "Shader Editor"),
-        _node_editor("GeometryNodeTree", "Geometry Node Editor"),
-        _node_editor("CompositorNodeTree", "Compositor"),
+        _node_editor("GeometryNodeTree", "Geometry Node Editor", "MODIFIER", "TOOL"),
+        _node_editor("CompositorNodeTree", "Compositor", "SCENE", "SEQUENCER"),
         Editor(
             "UV", "IMAGE_EDITOR", "UV Editor", "SpaceImageEditor", "UV Editor,Image,Image Generic", uv,
             ("MESH", "EDIT_MESH"),

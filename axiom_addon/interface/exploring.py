@@ -59,7 +59,8 @@ def explore(draw: Draw, editor: Editor, allowed: Options) -> Generator[None, Non
     runs: dict[Chosen, _Run] = {}
     alike: dict[Chosen, list[_Run]] = {}
     first_drawn: dict[Widget, Chosen] = {}
-    varied: set[str] = set()
+    # What was varied to pass the poll is varied again once the poll has passed.
+    varied: set[tuple[str, bool]] = set()
     waiting: deque[Chosen] = deque([frozenset()])
     count = 0
     while waiting and count < _MAX_RUNS:
@@ -80,8 +81,8 @@ def explore(draw: Draw, editor: Editor, allowed: Options) -> Generator[None, Non
         is_searching = not first_drawn and len(chosen) < _POLL_DEPTH
         for question, options in run.situation.asked.items():
             is_urgent = bool(new) and question in (STATE, ENGINE)
-            if is_urgent or is_searching or question not in varied:
-                varied.add(question)
+            if is_urgent or is_searching or (question, bool(run.widgets)) not in varied:
+                varied.add((question, bool(run.widgets)))
                 add = waiting.extendleft if is_urgent else waiting.extend
                 add(_with(chosen, question, answer, options[0]) for answer in options[:: -1 if is_urgent else 1])
         yield

@@ -14,7 +14,10 @@ from .manual import Manual
 from .places import Place, translated
 from .protection import run_read_only
 from .situation import ENGINE, STATE
+from .target import show_data
 from .walking import Walker, interface_classes
+
+_MOST_MODES = 3
 
 
 def interface_state() -> int:
@@ -71,10 +74,9 @@ class Index:
 
     def described(self, position: int) -> Json:
         place = self.places[position]
-        modes, types = needs.modes_and_types(place)
-        limits = {"modes": modes, "types": types}
+        modes, _ = needs.modes_and_types(place)
         # Nearly every tab of the Properties editor is there in Object Mode, so a mode is news only if it is another.
-        is_mode_news = modes and not (place.editor.area_type == "PROPERTIES" and "OBJECT" in modes)
+        is_mode_news = 0 < len(modes) <= _MOST_MODES and not (place.editor.area_type == "PROPERTIES" and "OBJECT" in modes)
         shortcut = shortcuts.shortcut(place)
         found = {
             "editor": translated(place.editor.name).seen,
@@ -89,7 +91,7 @@ class Index:
             "menu_shortcut": None if shortcut else shortcuts.menu_shortcut(place),
             "manual": self._manual.page(place),
             "python": place.python,
-            "show": place.show | {name: values for name, values in limits.items() if values},
+            "show": show_data(place),
         }
         return {name: value for name, value in found.items() if value}
 
@@ -107,8 +109,9 @@ def _entry(place: Place) -> Json:
     return {
         "id": place.python,
         "label": place.name if is_named_apart else last,
+        "name": place.name,
         "way": " ".join((*way, last) if is_named_apart else way),
-        "about": f"{place.name} {place.choices} {place.description}",
+        "about": f"{place.choices} {place.description}",
         "editor": place.editor.name,
         "kind": "stack" if is_named_apart else place.kind,
         "modes": " ".join(dict.fromkeys(mode for _, mode in place.needs[STATE])),

@@ -36,8 +36,8 @@ def _options(prop: Any, items: dict[str, tuple[str, str]]) -> tuple[Any, ...]:
     if prop.type == "ENUM":
         if prop.is_enum_flag:
             return (frozenset(items),)
-        # Blender logs a warning when asked for the default of a list that it makes on demand, such as colour spaces.
-        default = prop.default if len(items) > 1 and prop.enum_items and "NONE" not in items else "NONE"
+        # Blender logs a warning when asked for the default of a list that it makes on demand.
+        default = prop.default if len(items) > 1 and prop.enum_items and prop.identifier != "working_space" else None
         return tuple(sorted(items, key=lambda value: value != default)) or ("NONE",)
     if getattr(prop, "is_array", False):
         return (tuple(prop.default_array),)

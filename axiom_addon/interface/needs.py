@@ -1,4 +1,4 @@
-"""Puts what a place needs into words, and says whether the open file is in the right mode."""
+"""What a place needs before Blender shows it, such as a mode or a render engine."""
 
 from collections.abc import Iterable
 
@@ -28,7 +28,8 @@ def _setting(key: str) -> Member | None:
 
 def _item_names(setting: Member | None, values: Iterable[str]) -> str:
     assert setting
-    return either(translated(setting.items[value][0], setting.translation_context).seen for value in values)
+    names = (setting.items[value][0] if value in setting.items else value.title() for value in values)
+    return either(translated(name, setting.translation_context).seen for name in names)
 
 
 def mode_names(modes: Iterable[str]) -> str:
@@ -37,6 +38,20 @@ def mode_names(modes: Iterable[str]) -> str:
 
 def type_names(types: Iterable[str]) -> str:
     return _item_names(_setting("Object.type"), types)
+
+
+def engine_names(identifiers: Iterable[str]) -> str:
+    return either(engines().get(engine, engine) for engine in identifiers)
+
+
+def of_the_space(place: Place) -> dict[str, list[object]]:
+    """What the editor itself must be set to, or have open."""
+    settings = {key: _setting(key) for key in place.needs if key.startswith(f"{place.editor.space}.")}
+    return {
+        setting.identifier: list(place.needs[key])
+        for key, setting in settings.items()
+        if setting and (setting.kind == "ENUM" or (setting.kind == "POINTER" and not setting.is_readonly))
+    }
 
 
 def modes_and_types(place: Place) -> tuple[list[str], list[str]]:
@@ -58,23 +73,24 @@ def _setting_need(key: str, values: tuple[object, ...], place: Place) -> str:
         return ""
     label = translated(setting.name, setting.translation_context).seen
     if setting.kind == "POINTER":
-        return label if key in _ADDED_POINTERS and values == (True,) else ""
+        is_added = key in _ADDED_POINTERS or (setting.owner == place.editor.space and not setting.is_readonly)
+        return label if is_added and values == (True,) else ""
     usual = place.editor.facts.get(name, setting.options) if setting.owner == place.editor.space else setting.options
-    if setting.is_readonly or len(values) > _MOST_LISTED or (usual[0] in values and len(values) > 1):
+    is_the_editors = setting.owner == place.editor.space
+    if setting.is_readonly or len(values) > _MOST_LISTED or (usual[0] in values and values[1:] and not is_the_editors):
         return ""
     if setting.kind == "BOOLEAN":
         return f"{label} on" if values == (True,) and not usual[0] else ""
-    return f"{label}: {_item_names(setting, map(str, values))}" if set(values) <= set(setting.items) else ""
+    return f"{label}: {_item_names(setting, map(str, values))}"
 
 
 def needs_in_words(place: Place) -> list[str]:
     _, types = modes_and_types(place)
-    names = engines()
     found = [f"an active object of type {type_names(types)}" if 0 < len(types) <= _MOST_LISTED else ""]
-    if len(place.needs[ENGINE]) < len(names):
-        found.append(f"the render engine {either(names.get(engine, engine) for engine in place.needs[ENGINE])}")
+    if len(place.needs[ENGINE]) < len(engines()):
+        found.append(f"the render engine {engine_names(place.needs[ENGINE])}")
     if "entry" in place.show:
-        found.append(f"a {place.path[1].seen} {place.show['tab'].lower()}")
+        found.append(f"the {place.path[1].seen} {place.show['tab'].lower().replace('_', ' ')}")
     found += [_setting_need(key, values, place) for key, values in place.needs.items() if key not in (STATE, ENGINE)]
     return list(dict.fromkeys(filter(None, found)))
 

@@ -35,6 +35,13 @@ def words_of(label: Label, name: str = "", context: str = "", usual_context: str
     return Words(label.text if label.text.isascii() else name, label.text)
 
 
+def tab_words(editor: Editor, tab: str) -> Words | None:
+    is_properties = editor.area_type == "PROPERTIES"
+    owner, name = (bpy.types.SpaceProperties, "context") if is_properties else (bpy.types.Preferences, "active_section")
+    tabs = members.member(owner, name)
+    return translated(tabs.items[tab][0], tabs.translation_context) if tabs and tab in tabs.items else None
+
+
 @dataclass(frozen=True)
 class Place:
     editor: Editor
@@ -67,7 +74,7 @@ class Place:
 
 
 def _operator_place(holder: Place, idname: str, label: Label, properties: dict[str, Any]) -> Place | None:
-    if not (operator := members.operator(idname)):
+    if "filepath" in properties or not (operator := members.operator(idname)):  # A file is no part of the interface.
         return None
     words = words_of(label, operator.name, operator.translation_context, "Operator")
     name, description = operator.name, operator.description
@@ -79,7 +86,8 @@ def _operator_place(holder: Place, idname: str, label: Label, properties: dict[s
     if idname == "node.add_node" and (node := getattr(bpy.types, str(properties.get("type")), None)):
         python, name, description = f"bpy.types.{properties['type']}", f"{node.bl_rna.name} node", node.bl_rna.description
     texts = {"python": python, "name": name, "description": description}
-    return holder.then(words, calls=((idname, properties),), **texts)
+    calls = [properties, properties | {"toggle": True}] if idname == "object.mode_set" else [properties]
+    return holder.then(words, calls=tuple((idname, each) for each in calls), **texts)
 
 
 def _choice_places(holder: Place, widget: Widget) -> list[Place | None]:
@@ -110,6 +118,8 @@ def _offering(holder: Place, idname: str, value: str) -> Place | None:
         return holder
     types = {kind for kind, mode in all_states() if object_mode(mode) == value}
     states = tuple(state for state in holder.needs[STATE] if state[0] in types)
+    # The menu is named for the present mode. Object Mode leads to all others, and they lead back.
+    states = tuple(state for state in states if (state[1] == "OBJECT") != (value == "OBJECT"))
     return replace(holder, needs={**holder.needs, STATE: states}) if states else None
 
 

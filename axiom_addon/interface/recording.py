@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import bpy
+
 from . import members
 from .stand_ins import StandIn, seeing_through
 
@@ -48,9 +50,11 @@ class Properties:
 
 
 def _pairs(properties: Properties) -> tuple[tuple[str, Any], ...]:
-    """A value that is not a plain one is noted as None."""
+    """A value that is not a plain one is noted as None. How a macro ends its drag does not matter."""
     return tuple(
-        (name, value if isinstance(value, str | int | float) else None) for name, value in vars(properties).items()
+        (name, value if isinstance(value, str | int | float) else None)
+        for name, value in vars(properties).items()
+        if not (isinstance(value, Properties) and list(vars(value)) == ["release_confirm"])
     )
 
 
@@ -152,8 +156,17 @@ class Layout:
         for name in ("new", "open"):
             if options.get(name):
                 self.operator(options[name], text=name.title())
+        if isinstance(chosen := getattr(data, property, None), bpy.types.Material | bpy.types.Action):
+            self.prop(chosen, "use_fake_user", text="", icon="FAKE_USER_OFF")
 
     template_ID_preview = template_search = template_ID
+
+    def template_colorspace_settings(self, data: Any, property: str) -> None:
+        self.prop(getattr(data, property), "name", text="Color Space")
+
+    def template_image(self, data: Any, property: str, *_: Any, **__: Any) -> None:
+        if image := getattr(data, property, None):
+            self.template_colorspace_settings(image, "colorspace_settings")
 
     def template_color_ramp(self, data: Any, property: str, **_: Any) -> None:
         self.prop(data, property, text="")

@@ -56,6 +56,7 @@ _FIXED = {
     "Area.show_menus": True, "Region.width": 400, "Area.width": 1600, "WorkSpace.use_filter_by_owner": False,
     "SpaceProperties.pin_id": None, "SpaceProperties.use_pin_id": False, "PreferencesSystem.ui_scale": 1.0,
     "PreferencesSystem.pixel_size": 1.0, "Context.asset": None, "Preferences.app_template": "",
+    "ToolSettings.snap_elements": frozenset({"INCREMENT"}),
 }  # fmt: skip
 _TREE_TYPES = {"ShaderNodeTree": "SHADER", "GeometryNodeTree": "GEOMETRY", "CompositorNodeTree": "COMPOSITING"}
 _DERIVED: dict[str, Callable[["StandIn", Situation], Any]] = {
@@ -92,7 +93,9 @@ class StandIn:
         return self._kind
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, StandIn) and other._kind is self._kind
+        """Any two of a type are the same one, except that the scene's own collection is not the active one."""
+        is_alike = isinstance(other, StandIn) and other._kind is self._kind
+        return is_alike and (self is other or self._kind is not bpy.types.Collection)
 
     def __hash__(self) -> int:
         return hash(self._kind)

@@ -1,7 +1,6 @@
 """Walks from each editor's header, tabs and toolbar to all that they lead to. So every path is one that can be followed."""
 
 import inspect
-import re
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ...core.home import PACKAGE_NAME
 from . import drawn_in_c, members
 from .editors import Editor, all_editors, all_states, shows_panels_for
 from .exploring import Draw, explore
-from .places import Place, Words, places_of, setting_place, translated, words_of
+from .places import Place, Words, places_of, tab_words, translated, words_of
 from .recording import Label, Layout, Recording, Widget
 from .situation import ENGINE, STATE, Options
 from .stand_ins import SOME_NAME, seeing_through
@@ -25,10 +24,6 @@ _SHOWN = Widget("panel", None)
 _MAX_PATH = 8
 # Drawing these reads the disk or the network, or lists thousands of colours and keys.
 _NOT_DRAWN = ("addons", "extensions", "keymap", "themes")
-# The settings of modifiers and constraints that have no field in their panels.
-_UNDRAWN = re.compile("^open_|^matrix|matrix$|_pending$|_pct$|indices")
-# The tabs that hold a panel for each entry of a stack, and the type of the entries.
-_STACKS = (("MODIFIER", "Modifier"), ("CONSTRAINT", "Constraint"))
 
 
 def interface_classes(base: Any) -> list[Any]:
@@ -98,8 +93,6 @@ class Walker:
                 if panel.bl_space_type == editor.area_type:
                     yield from self._top_panel(panel, start)
             yield from drawn_in_c.places_in(start)
-            if editor.area_type == "PROPERTIES":
-                yield from self._stack_settings(start)
             self.progress = ((number + 1) / len(editors)) ** 0.3  # The first few hold the most.
 
     def _widgets(self, key: Any, draw: Draw, holder: Place) -> Generator[None, None, dict[Widget, Options]]:
@@ -118,7 +111,7 @@ class Walker:
                 yield from places_of(widget, replace(holder, needs={**holder.needs, **needs}))
         elif region == "WINDOW" and area in ("PROPERTIES", "PREFERENCES"):
             tab = "PARTICLES" if context == "particle" else context.upper()
-            if words := _tab_words(start.editor, tab):
+            if words := tab_words(start.editor, tab):
                 yield from self._panel(panel, start.then(words, kind="panel", show=start.show | {"tab": tab}))
         elif region in ("UI", "TOOLS"):
             if context and area == "VIEW_3D":
@@ -146,9 +139,11 @@ class Walker:
         holder = replace(holder, needs={**holder.needs, **widgets[_SHOWN]})
         if len(widgets) == 1 and not self._children[name] and holder.path:
             yield holder.then(python=f"bpy.types.{name}")
-        if getattr(panel, "bl_context", "") not in _NOT_DRAWN:
+        if (section := getattr(panel, "bl_context", "")) not in _NOT_DRAWN:
             for child in self._children[name]:
                 yield from self._panel(child, holder)
+        elif (menu := f"USERPREF_MT_{section}_settings") in self._classes:  # It has Install from Disk.
+            yield from self._menu(Widget("menu", menu, Label("")), holder, ())
 
     def _contents(self, kind: Any, holder: Place, within: tuple[Any, ...] = ()) -> Walk:
         if kind in within or len(holder.path) > _MAX_PATH:
@@ -156,6 +151,8 @@ class Walker:
         widgets = yield from self._widgets(kind, partial(_draw_class, kind), holder)
         for widget, needs in widgets.items():
             here = holder.then(*map(words_of, widget.headings), needs={**holder.needs, **needs})
+            if widget.target == "wm.call_menu":  # Such as Add Modifier.
+                widget = widget._replace(kind="menu", target=dict(widget.detail).get("name"))
             if widget.kind == "menu":
                 yield from self._menu(widget, here, (*within, kind))
             elif widget.kind == "popover":
@@ -165,8 +162,9 @@ class Walker:
 
     def _opened(self, widget: Widget, holder: Place, kind: str, opener: str) -> Place:
         opened = self._classes.get(widget.target)
+        context = "Operator" if isinstance(widget.detail, tuple) else ""
         label = widget.label if SOME_NAME not in (widget.label.text or "") else Label()
-        holder = holder.then(words_of(label) if label.text else _title(opened)._replace(is_tooltip=label.text == ""))
+        holder = holder.then(words_of(label, "", "", context) if label.text else _title(opened)._replace(is_tooltip=label.text == ""))
         show = {key: value for key, value in holder.show.items() if key in ("editor", "tab")} | {kind: widget.target}
         openers = (*holder.openers, (len(holder.path) - 1, opener, {"name": widget.target}))
         return replace(holder, kind=kind, show=show, openers=openers)
@@ -185,29 +183,3 @@ class Walker:
         panel = self._classes.get(widget.target)
         if panel and not getattr(panel, "preset_subdir", None) and len(holder.path) < _MAX_PATH:
             yield from self._panel(panel, self._opened(widget, holder, "popover", "wm.call_panel"), is_titled=False)
-
-    def _stack_settings(self, start: Place) -> Walk:
-        """The labels in these panels cannot be read, so each path ends at the panel."""
-        for tab, base in _STACKS:
-            kind, words = getattr(bpy.types, base), _tab_words(start.editor, tab)
-            for entry in members.subclasses(kind):
-                title = entry.bl_rna.name.removesuffix(f" {base}")
-                types = members.member(kind, "type")
-                assert types and words
-                found = [value for value, (name, _) in types.items.items() if name.casefold() == title.casefold()]
-                if not found or entry.__name__.endswith("GpencilModifier") or "GreasePencil" in entry.__name__:
-                    continue
-                title_words = translated(types.items[found[0]][0], types.translation_context)
-                show = start.show | {"tab": tab, "entry": found[0]}
-                holder = start.then(words, title_words, kind="panel", show=show)
-                for name in [prop.identifier for prop in entry.bl_rna.properties if not prop.is_hidden]:
-                    setting = members.member(entry, name)
-                    if setting and setting.owner != base and not (setting.is_readonly or _UNDRAWN.search(name)):
-                        yield setting_place(holder, setting, Words("", ""))
-
-
-def _tab_words(editor: Editor, tab: str) -> Words | None:
-    is_properties = editor.area_type == "PROPERTIES"
-    owner, name = (bpy.types.SpaceProperties, "context") if is_properties else (bpy.types.Preferences, "active_section")
-    tabs = members.member(owner, name)
-    return translated(tabs.items[tab][0], tabs.translation_context) if tabs and tab in tabs.items else None
