@@ -71,6 +71,10 @@ def _setting_need(key: str, values: tuple[object, ...], place: Place) -> str:
         return translated(name.replace("_", " ").title()).seen if name in ADDED and values == (True,) else ""
     if not (setting := _setting(key)):
         return ""
+    if key == "Modifier.type" and len(values) == 1:
+        return f"the {_item_names(setting, map(str, values))} modifier"
+    if key == "VertexGroups.active" and values == (True,):
+        return "a vertex group"
     label = translated(setting.name, setting.translation_context).seen
     if setting.kind == "POINTER":
         is_added = key in _ADDED_POINTERS or (setting.owner == place.editor.space and not setting.is_readonly)
@@ -87,6 +91,7 @@ def _setting_need(key: str, values: tuple[object, ...], place: Place) -> str:
 def needs_in_words(place: Place) -> list[str]:
     _, types = modes_and_types(place)
     found = [f"an active object of type {type_names(types)}" if 0 < len(types) <= _MOST_LISTED else ""]
+    found.append(place.also_needs)
     if len(place.needs[ENGINE]) < len(engines()):
         found.append(f"the render engine {engine_names(place.needs[ENGINE])}")
     if "entry" in place.show:

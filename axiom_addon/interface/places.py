@@ -49,6 +49,8 @@ class Place:
     kind: str
     needs: Options
     path: tuple[Words, ...] = ()
+    # A need that is decided in C, in words.
+    also_needs: str = ""
     # What Show Me opens.
     show: dict[str, Any] = field(default_factory=dict)
     # The menus and popovers on the way, each as its position in the path, an operator that opens it, and its properties.
@@ -114,6 +116,11 @@ def _offering(holder: Place, idname: str, value: str) -> Place | None:
     """Blender takes some items out of a list when its menu opens."""
     if idname.startswith("object.constraint_add") and value in ("IK", "SPLINE_IK"):
         return None
+    if idname == "mesh.select_similar":
+        element = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}.get(value.partition("_")[0])
+        return replace(holder, also_needs=f"the select mode {translated(element).seen}") if element else holder
+    if value == "PARTICLE_EDIT":
+        holder = replace(holder, also_needs="a particle system")
     if idname != "object.mode_set":
         return holder
     types = {kind for kind, mode in all_states() if object_mode(mode) == value}

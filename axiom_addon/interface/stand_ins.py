@@ -55,8 +55,9 @@ _FIXED = {
     "ID.library": None, "ID.override_library": None, "ID.is_editable": True, "ID.is_missing": False,
     "Area.show_menus": True, "Region.width": 400, "Area.width": 1600, "WorkSpace.use_filter_by_owner": False,
     "SpaceProperties.pin_id": None, "SpaceProperties.use_pin_id": False, "PreferencesSystem.ui_scale": 1.0,
-    "PreferencesSystem.pixel_size": 1.0, "Context.asset": None, "Preferences.app_template": "",
-    "ToolSettings.snap_elements": frozenset({"INCREMENT"}),
+    "PreferencesSystem.pixel_size": 1.0, "Context.asset": None, "Image.is_dirty": False, "Preferences.app_template": "",
+    "ToolSettings.snap_elements": frozenset({"INCREMENT"}), "SpaceView3D.region_quadviews": (),
+    "Screen.show_fullscreen": False,
 }  # fmt: skip
 _TREE_TYPES = {"ShaderNodeTree": "SHADER", "GeometryNodeTree": "GEOMETRY", "CompositorNodeTree": "COMPOSITING"}
 _DERIVED: dict[str, Callable[["StandIn", Situation], Any]] = {

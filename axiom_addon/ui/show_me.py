@@ -24,10 +24,10 @@ def show(place: Json) -> None:
     """Raises what can be known at once. What Blender tells only after a redraw appears in a pop-up."""
     global _timer
     target = Target.of(place)
-    if bpy.app.background:
-        raise AxiomError("This Blender has no window to show it in.")
     target.classes()
     target.check_scene()
+    if bpy.app.background:
+        raise AxiomError("This Blender has no window to show it in.")
     if (found := _editor_on_screen(target)) and target.editor.area_type != "PROPERTIES":
         _check_editor(target, *found)
     steps = _steps(target)
@@ -43,7 +43,7 @@ def show(place: Json) -> None:
         bpy.app.timers.unregister(_timer)
     _timer = advance
     # A menu opens under the pointer, where the second click of a double click would run an item.
-    bpy.app.timers.register(advance, first_interval=blender.context.preferences.inputs.mouse_double_click_time / 1000 + 0.1)
+    bpy.app.timers.register(advance, first_interval=blender.context.preferences.inputs.mouse_double_click_time / 1000 + 0.2)
 
 
 def _window() -> Any:
@@ -134,7 +134,7 @@ def _open_menu(target: Target) -> None:
         else:
             menu.layout.menu_contents(target.menu)
 
-    blender.context.window_manager.popup_menu(draw, title=" > ".join(target.path[:-1]))
+    blender.context.window_manager.popup_menu(draw, title=str(target))
 
 
 def _switch_tab(target: Target) -> Iterator[float]:
