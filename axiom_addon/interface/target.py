@@ -36,6 +36,8 @@ class Target:
     tab: str = ""
     menu: str = ""
     popover: str = ""
+    # The part of an outer menu that lists the assets for the menus within it.
+    catalogs: str = ""
     # The type of modifier or constraint that has the setting.
     entry: str = ""
     # An operator and its enum, whose items are the menu.
@@ -54,7 +56,7 @@ class Target:
         try:
             show = _checked(place["show"], dict)
             editor = next((each for each in all_editors() if each.ui_type == show["editor"]), None)
-            texts = {name: _checked(show.get(name, ""), str) for name in ("tab", "menu", "popover", "entry")}
+            texts = {name: _checked(show.get(name, ""), str) for name in ("tab", "menu", "popover", "catalogs", "entry")}
             lists = {name: _texts(show, name) for name in ("choices", "panels", "modes", "types", "engines")}
             space = {name: _checked(values, list) for name, values in _checked(show.get("space", {}), dict).items()}
             said = (_checked(place["kind"], str), _checked(place["path"], str).split(" > "))

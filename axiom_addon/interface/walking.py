@@ -149,6 +149,9 @@ class Walker:
         if kind in within or len(holder.path) > _MAX_PATH:
             return
         widgets = yield from self._widgets(kind, partial(_draw_class, kind), holder)
+        for widget in widgets:
+            if widget.kind == "menu" and widget.target.endswith("_root_catalogs"):
+                holder = replace(holder, show=holder.show | {"catalogs": widget.target})
         for widget, needs in widgets.items():
             here = holder.then(*map(words_of, widget.headings), needs={**holder.needs, **needs})
             if widget.target == "wm.call_menu":  # Such as Add Modifier.
@@ -165,7 +168,7 @@ class Walker:
         context = "Operator" if isinstance(widget.detail, tuple) else ""
         label = widget.label if SOME_NAME not in (widget.label.text or "") else Label()
         holder = holder.then(words_of(label, "", "", context) if label.text else _title(opened)._replace(is_tooltip=label.text == ""))
-        show = {key: value for key, value in holder.show.items() if key in ("editor", "tab")} | {kind: widget.target}
+        show = {key: value for key, value in holder.show.items() if key in ("editor", "tab", "catalogs")} | {kind: widget.target}
         openers = (*holder.openers, (len(holder.path) - 1, opener, {"name": widget.target}))
         return replace(holder, kind=kind, show=show, openers=openers)
 

@@ -126,13 +126,22 @@ def _steps(target: Target) -> Iterator[float]:
         yield from _point_at_bar(target)
 
 
+def _draw_items(target: Target, layout: Any) -> None:
+    if target.catalogs:
+        # Unless this is drawn first, the menu reads a list of assets that may have been freed, and Blender crashes.
+        unseen = layout.column()
+        unseen.enabled, unseen.scale_y = False, 1e-4
+        unseen.menu_contents(target.catalogs)
+    if target.choices:
+        layout.operator_enum(*target.choices[:2])
+    else:
+        layout.menu_contents(target.menu)
+
+
 def _open_menu(target: Target) -> None:
     def draw(menu: Any, _: Any) -> None:
         menu.layout.operator_context = "INVOKE_REGION_WIN"  # As in a header's menus.
-        if target.choices:
-            menu.layout.operator_enum(*target.choices[:2])
-        else:
-            menu.layout.menu_contents(target.menu)
+        _draw_items(target, menu.layout)
 
     blender.context.window_manager.popup_menu(draw, title=str(target))
 

@@ -132,6 +132,19 @@ def test_tabs_and_popovers_open(window, tmp_path):
 
 
 @in_window
+def test_a_menu_with_assets_opens_after_another_file_was_loaded(window, tmp_path):
+    for _ in range(3):
+        for _ in range(2):  # The second time, Blender has read the assets.
+            assert shown(window, "find('add a geometry nodes modifier')") is None
+            window.xdotool("key", "Escape")
+        window.do("bpy.ops.wm.read_homefile()")
+        assert shown(window, "find('add a bevel modifier')") is None
+        window.screenshot(tmp_path / "modifiers.png")
+        window.xdotool("key", "Escape")
+    assert window.get("said") == []
+
+
+@in_window
 def test_an_editor_that_is_not_on_screen_gets_its_own_window(window, tmp_path):
     layout = "[[a.ui_type for a in w.screen.areas] for w in bpy.context.window_manager.windows]"
     before = window.get(layout)
@@ -172,6 +185,11 @@ def test_labels_are_in_the_artists_language(window, tmp_path):
 
 # Draws each menu with Blender's own layout and context, and lists the places whose labels are not in it.
 CHECK_MENUS = """
+# `introspect` frees its namespace once too often, unless something else holds on to that.
+import ctypes
+hold = lambda: ctypes.pythonapi.Py_IncRef(ctypes.py_object(vars(sys.modules["__main__"])))
+sys.addaudithook(lambda event, _: event == "exec" and hold())
+
 def labels(items):
     for item in items:
         yield item.get("draw_string", "").partition("|")[0].strip().rstrip(":")
@@ -192,7 +210,7 @@ def missing_from_menus():
             if (key := (target.editor.ui_type, target.menu, *target.choices)) not in drawn:
                 with show_me._within(*found):
                     column = menu.layout.column()
-                    column.operator_enum(*target.choices) if target.choices else column.menu_contents(target.menu)
+                    show_me._draw_items(target, column)
                     drawn[key] = set(labels(column.introspect()))
             checked.append(place)
             if target.path[-1] not in drawn[key]:
