@@ -68,7 +68,9 @@ def main() -> None:
     print(f"{path.name}: {len(cases) - len(missed)} of {len(cases)} in the first three")
     plain = Places(index.entries, with_artists_words=False)
     best = (plain.best(case["question"], 3, bpy.context.mode, bpy.context.engine) for case in cases)
-    right = sum(is_right(case, [index.entries[n]["id"] for n in found]) for case, found in zip(cases, best, strict=True))
+    right = sum(
+        is_right(case, [index.entries[n]["id"] for n in found]) for case, found in zip(cases, best, strict=True)
+    )
     print(f"Control, by Blender's own words alone: {right} of {len(cases)}")
     for case, found in missed if "--misses" in sys.argv else ():
         print(case["question"], case["answers"], found)

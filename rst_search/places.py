@@ -32,7 +32,8 @@ _NAMED_EDITOR_WEIGHT = 1.25
 _CANDIDATES = 400
 # The words that only ask where something is.
 _ASKING = re.compile(
-    r"\b(where(?:'s)?|can(?:'t|not)? find|blender|there|button|option|setting|menu|shortcut|hotkey|\w+n't|\w+'[smd])\b(?!-)",
+    r"\b(where(?:'s)?|can(?:'t|not)? find|blender|there|button|option|setting|menu|shortcut|hotkey"
+    r"|\w+n't|\w+'[smd])\b(?!-)",
     re.IGNORECASE,
 )
 

@@ -44,7 +44,9 @@ def _stack_settings(start: Place, base: str) -> Iterator[Place]:
         is_for_bones = value in ("IK", "SPLINE_IK")
         tab = "BONE_CONSTRAINT" if is_for_bones else base.upper()
         needs = {**start.needs, STATE: (("ARMATURE", "POSE"),)} if is_for_bones else start.needs
-        words = filter(None, (tab_words(start.editor, tab), translated(types.items[value][0], types.translation_context)))
+        words = filter(
+            None, (tab_words(start.editor, tab), translated(types.items[value][0], types.translation_context))
+        )
         holder = start.then(*words, kind="panel", needs=needs, show=start.show | {"tab": tab, "entry": value})
         for name in [prop.identifier for prop in entry.bl_rna.properties if not prop.is_hidden]:
             setting = members.member(entry, name)
@@ -56,7 +58,9 @@ def places_in(start: Place) -> Iterator[Place]:
     if start.editor.area_type == "VIEW_3D" and (dimensions := members.member(bpy.types.Object, "dimensions")):
         states = tuple(state for state in start.needs[STATE] if state[1] == "OBJECT" and state[0] in _HAVE_A_SIZE)
         holder = replace(start, kind="sidebar", needs={**start.needs, STATE: states}, show=start.show | {"tab": "Item"})
-        yield setting_place(holder.then(translated("Item"), translated("Transform")), dimensions, translated("Dimensions"))
+        yield setting_place(
+            holder.then(translated("Item"), translated("Transform")), dimensions, translated("Dimensions")
+        )
     if start.editor.area_type == "PROPERTIES":
         yield from _stack_settings(start, "Modifier")
         yield from _stack_settings(start, "Constraint")

@@ -106,6 +106,7 @@ def all_editors() -> list[Editor]:
     """For a thing that is in several of them, the first is named."""
     dope_sheet = ("SpaceDopeSheetEditor", "Dopesheet,Dopesheet Generic,Animation")
     graph = ("SpaceGraphEditor", "Graph Editor,Graph Editor Generic,Animation")
+    browser = ("SpaceFileBrowser", "File Browser")
     sheets = tuple(mode for mode in enum_values(bpy.types.SpaceDopeSheetEditor, "mode") if mode != "TIMELINE")
     uv = {"mode": "UV", "show_uvedit": True, "show_render": False}
     image = {"mode": ("VIEW", "PAINT", "MASK"), "show_uvedit": False}
@@ -138,8 +139,8 @@ def all_editors() -> list[Editor]:
         Editor("CONSOLE", "CONSOLE", "Python Console", "SpaceConsole", "Console"),
         Editor("INFO", "INFO", "Info", "SpaceInfo", "Info"),
         Editor("SPREADSHEET", "SPREADSHEET", "Spreadsheet", "SpaceSpreadsheet", "Spreadsheet Generic"),
-        Editor("FILES", "FILE_BROWSER", "File Browser", "SpaceFileBrowser", "File Browser", {"browse_mode": "FILES"}),
-        Editor("ASSETS", "FILE_BROWSER", "Asset Browser", "SpaceFileBrowser", "File Browser", {"browse_mode": "ASSETS"}),
+        Editor("FILES", "FILE_BROWSER", "File Browser", *browser, {"browse_mode": "FILES"}),
+        Editor("ASSETS", "FILE_BROWSER", "Asset Browser", *browser, {"browse_mode": "ASSETS"}),
         *(
             _node_editor(tree.bl_rna.identifier, tree.bl_label)
             for tree in trees

@@ -99,7 +99,7 @@ def explore(draw: Draw, editor: Editor, allowed: Options) -> Generator[None, Non
     return found
 
 
-def _agrees(situation: Situation, state: tuple[str, str], allowed: Options) -> bool:
+def _agrees(situation: Situation, state: Any, allowed: Options) -> bool:
     own = situation.chosen.get(STATE, allowed[STATE][0])
     return all(own[part] == state[part] for part in situation.state_parts)
 

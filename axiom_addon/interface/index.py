@@ -76,7 +76,9 @@ class Index:
         place = self.places[position]
         modes, _ = needs.modes_and_types(place)
         # Nearly every tab of the Properties editor is there in Object Mode, so a mode is news only if it is another.
-        is_mode_news = 0 < len(modes) <= _MOST_MODES and not (place.editor.area_type == "PROPERTIES" and "OBJECT" in modes)
+        is_mode_news = 0 < len(modes) <= _MOST_MODES and not (
+            place.editor.area_type == "PROPERTIES" and "OBJECT" in modes
+        )
         shortcut = shortcuts.shortcut(place)
         found = {
             "editor": translated(place.editor.name).seen,

@@ -2,14 +2,11 @@
 
 import fnmatch
 from contextlib import suppress
+from typing import Any
 
 import bpy
 
 from .places import Place
-
-
-def _camel(value: str) -> str:
-    return value.replace("_", "")
 
 
 def _subjects(place: Place) -> list[str]:
@@ -18,7 +15,7 @@ def _subjects(place: Place) -> list[str]:
     idname, properties = place.calls[0] if place.calls else ("", {})
     stack = next((kind for kind in ("modifier", "constraint") if f"{kind}_add" in idname), None)
     if stack and (kind := properties.get("type")):
-        return [f"bpy.types.{_camel(kind)}{stack}", name]
+        return [f"bpy.types.{kind.replace('_', '')}{stack}", name]
     return [name]
 
 
@@ -27,8 +24,9 @@ class Manual:
         # By the text before the first wildcard, since trying thousands of patterns takes too long.
         self._pages: dict[str, list[tuple[int, str, str]]] = {}
         order = 0
+        utilities: Any = bpy.utils
         with suppress(Exception):  # An add-on's map may be malformed.
-            for address, pages in bpy.utils.manual_map():
+            for address, pages in utilities.manual_map():
                 for pattern, page in pages:
                     start = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
                     self._pages.setdefault(start, []).append((order := order + 1, pattern, address + page))

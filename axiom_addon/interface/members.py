@@ -109,7 +109,9 @@ def operator(idname: str) -> Operator | None:
         struct = getattr(getattr(bpy.ops, group), name).get_rna_type()
     except (AttributeError, KeyError, ValueError):
         return None
-    enums = {prop.identifier: described(prop, idname, has_value=False) for prop in struct.properties if prop.type == "ENUM"}
+    enums = {
+        prop.identifier: described(prop, idname, has_value=False) for prop in struct.properties if prop.type == "ENUM"
+    }
     return Operator(struct.name, struct.description, struct.translation_context, enums)
 
 

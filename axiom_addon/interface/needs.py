@@ -84,7 +84,7 @@ def _setting_need(key: str, values: tuple[object, ...], place: Place) -> str:
     if setting.is_readonly or len(values) > _MOST_LISTED or (usual[0] in values and values[1:] and not is_the_editors):
         return ""
     if setting.kind == "BOOLEAN":
-        return f"{label} on" if values == (True,) and not usual[0] else ""
+        return f"{label} on" if values == (True,) and not usual[0] and "expanded" not in name else ""
     return f"{label}: {_item_names(setting, map(str, values))}"
 
 

@@ -13,7 +13,6 @@ from .situation import STATE, Options
 from .stand_ins import SOME_NAME
 
 
-
 class Words(NamedTuple):
     english: str
     seen: str
@@ -53,7 +52,7 @@ class Place:
     also_needs: str = ""
     # What Show Me opens.
     show: dict[str, Any] = field(default_factory=dict)
-    # The menus and popovers on the way, each as its position in the path, an operator that opens it, and its properties.
+    # The menus and popovers on the way, each as its position in the path, and the call that opens it.
     openers: tuple[tuple[int, str, dict[str, Any]], ...] = ()
     python: str = ""
     # Blender's own name and description, and the names of a setting's choices.
@@ -86,7 +85,11 @@ def _operator_place(holder: Place, idname: str, label: Label, properties: dict[s
     given = ", ".join(f"{key}={value}" for key, value in properties.items() if value is not None)
     python = f"bpy.ops.{idname}({given})" if given else f"bpy.ops.{idname}"
     if idname == "node.add_node" and (node := getattr(bpy.types, str(properties.get("type")), None)):
-        python, name, description = f"bpy.types.{properties['type']}", f"{node.bl_rna.name} node", node.bl_rna.description
+        python, name, description = (
+            f"bpy.types.{properties['type']}",
+            f"{node.bl_rna.name} node",
+            node.bl_rna.description,
+        )
     texts = {"python": python, "name": name, "description": description}
     calls = [properties, properties | {"toggle": True}] if idname == "object.mode_set" else [properties]
     return holder.then(words, calls=tuple((idname, each) for each in calls), **texts)
@@ -102,7 +105,9 @@ def _choice_places(holder: Place, widget: Widget) -> list[Place | None]:
         words = words_of(widget.label, operator.name, operator.translation_context, "Operator")
         holder = holder.then(words, kind="menu", show=holder.show | {"choices": [widget.target, widget.detail]})
         if not enum.items or list(enum.items) == ["DEFAULT"]:  # Blender lists them only when the menu opens.
-            return [holder.then(python=f"bpy.ops.{widget.target}", name=operator.name, description=operator.description)]
+            return [
+                holder.then(python=f"bpy.ops.{widget.target}", name=operator.name, description=operator.description)
+            ]
     if holder.kind == "menu":
         holder = replace(holder, openers=(*holder.openers, (len(holder.path) - 1, widget.target, {})))
     return [

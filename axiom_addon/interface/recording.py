@@ -83,7 +83,7 @@ class Recording:
             owner.layout, owner.is_popover, owner.bl_idname = layout, False, kind.bl_rna.identifier
             try:
                 seeing_through(each)(owner, self.context)
-            except Exception:  # noqa: BLE001, S112 - Blender too shows what was drawn before an error.
+            except Exception:  # noqa: BLE001 - Blender too shows what was drawn before an error.
                 continue
 
 
@@ -186,7 +186,9 @@ class Layout:
 
     def operator(self, operator: str, **options: Any) -> Properties:
         group, is_c_name, name = operator.partition("_OT_")
-        self._add("operator", f"{group.lower()}.{name}" if is_c_name else operator, _label(options), found := Properties())
+        self._add(
+            "operator", f"{group.lower()}.{name}" if is_c_name else operator, _label(options), found := Properties()
+        )
         return found
 
     operator_menu_hold = operator

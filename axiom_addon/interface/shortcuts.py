@@ -30,7 +30,9 @@ def _does_the_same(item: Any, properties: dict[str, Any]) -> bool:
             # A key that leaves an enum open may ask which item is meant.
             if getattr(item.properties, name) != properties[name] or (prop.type == "ENUM" and not _is_set(item, name)):
                 return False
-        elif _is_set(item, name) and (prop.type == "ENUM" or getattr(item.properties, name) != getattr(prop, "default", None)):
+        elif _is_set(item, name) and (
+            prop.type == "ENUM" or getattr(item.properties, name) != getattr(prop, "default", None)
+        ):
             return False
     return True
 

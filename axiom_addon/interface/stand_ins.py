@@ -1,4 +1,4 @@
-"""Stand-ins for the context and for data. They have RNA's types, take their values from a situation, and hold no data."""
+"""Stand-ins for the context and for data. They have RNA's types, and take their values from a situation."""
 
 import inspect
 import sys
@@ -211,7 +211,9 @@ class Context(StandIn):
         if name in _ALWAYS:
             return self._new(_ALWAYS[name], name)
         editor = situation.editor.ui_type
-        is_known_here = editor == "PROPERTIES" or (editor == "ShaderNodeTree" and name in ("material", "world", "light"))
+        is_known_here = editor == "PROPERTIES" or (
+            editor == "ShaderNodeTree" and name in ("material", "world", "light")
+        )
         if name in _OBJECT_DATA and (is_known_here or "pencil" in name):
             return self._object_data(name) if situation.object_type in _OBJECT_DATA[name].split() else None
         if name in _IN_MODES:

@@ -13,6 +13,8 @@ from .places import Place
 from .situation import ENGINE
 from .walking import engines
 
+_TEXTS = ("tab", "region", "menu", "popover", "catalogs", "entry")
+
 
 def show_data(place: Place) -> Json:
     modes, types = needs.modes_and_types(place)
@@ -34,6 +36,8 @@ class Target:
     icons: list[str]
     needs: list[str]
     tab: str = ""
+    # The bar that it is in, if not the header.
+    region: str = ""
     menu: str = ""
     popover: str = ""
     # The part of an outer menu that lists the assets for the menus within it.
@@ -56,22 +60,22 @@ class Target:
         try:
             show = _checked(place["show"], dict)
             editor = next((each for each in all_editors() if each.ui_type == show["editor"]), None)
-            texts = {name: _checked(show.get(name, ""), str) for name in ("tab", "menu", "popover", "catalogs", "entry")}
-            lists = {name: _texts(show, name) for name in ("choices", "panels", "modes", "types", "engines")}
+            given = {name: _checked(place[name], str) for name in ("kind", "path")}
+            given |= {name: _texts(place, name) for name in ("icons", "needs")}
+            given |= {name: _checked(show.get(name, ""), str) for name in _TEXTS}
+            given |= {name: _texts(show, name) for name in ("choices", "panels", "modes", "types", "engines")}
             space = {name: _checked(values, list) for name, values in _checked(show.get("space", {}), dict).items()}
-            said = (_checked(place["kind"], str), _checked(place["path"], str).split(" > "))
-            notes = (_texts(place, "icons"), _texts(place, "needs"))
         except (KeyError, TypeError):
             raise AxiomError("This place cannot be shown. Ask again where it is.") from None
         if not editor:
             raise AxiomError("This Blender does not have the editor that this place is in.")
-        return cls(editor, *said, *notes, **texts, **lists, space=space)
+        return cls(editor, **given | {"path": given["path"].split(" > "), "space": space})
 
     def __str__(self) -> str:
         return " > ".join(self.path)
 
     def lacking(self, what: str = "") -> AxiomError:
-        if what := what or ", and ".join(self.needs):
+        if what := what or "; ".join(self.needs):
             return AxiomError(f"{self} needs {what}.")
         return AxiomError(f"Blender does not show {self} for what is selected or open now.")
 
@@ -81,7 +85,11 @@ class Target:
             raise self._gone()
         names = [name] if (name := self.menu or self.popover) else self.panels
         base = bpy.types.Menu if self.menu else bpy.types.Panel
-        found = [kind for name in names if isinstance(kind := getattr(bpy.types, name, None), type) and issubclass(kind, base)]
+        found = [
+            kind
+            for name in names
+            if isinstance(kind := getattr(bpy.types, name, None), type) and issubclass(kind, base)
+        ]
         if names and not found:
             raise self._gone()
         return found
@@ -104,7 +112,9 @@ class Target:
 
     def suits(self, space: Any) -> bool:
         found = {name: getattr(space, name, None) for name in self.space}
-        return all((value if isinstance(value, str) else bool(value)) in self.space[name] for name, value in found.items())
+        return all(
+            (value if isinstance(value, str) else bool(value)) in self.space[name] for name, value in found.items()
+        )
 
 
 def _has_enum(idname: str, name: str = "") -> bool:

@@ -1,4 +1,4 @@
-"""Walks from each editor's header, tabs and toolbar to all that they lead to. So every path is one that can be followed."""
+"""Walks from each editor's header, tabs and toolbar to all that they lead to, so that each path can be followed."""
 
 import inspect
 from collections import defaultdict
@@ -11,7 +11,7 @@ import bpy
 
 from ...core.home import PACKAGE_NAME
 from . import drawn_in_c, members
-from .editors import Editor, all_editors, all_states, shows_panels_for
+from .editors import all_editors, all_states, shows_panels_for
 from .exploring import Draw, explore
 from .places import Place, Words, places_of, tab_words, translated, words_of
 from .recording import Label, Layout, Recording, Widget
@@ -22,6 +22,7 @@ from .stand_ins import SOME_NAME, seeing_through
 Walk = Iterator[Place | None]
 _SHOWN = Widget("panel", None)
 _MAX_PATH = 8
+_OTHER_BARS = {"FOOTER": "footer", "TOOL_HEADER": "Tool Settings bar"}
 # Drawing these reads the disk or the network, or lists thousands of colours and keys.
 _NOT_DRAWN = ("addons", "extensions", "keymap", "themes")
 
@@ -35,7 +36,9 @@ def interface_classes(base: Any) -> list[Any]:
 def engines() -> dict[str, str]:
     """The name of each render engine, the default one first."""
     eevee = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
-    added = {kind.bl_idname: kind.bl_label for kind in interface_classes(bpy.types.RenderEngine) if "bl_idname" in vars(kind)}
+    added = {
+        kind.bl_idname: kind.bl_label for kind in interface_classes(bpy.types.RenderEngine) if "bl_idname" in vars(kind)
+    }
     return {eevee: "EEVEE", **added, "BLENDER_WORKBENCH": "Workbench"}
 
 
@@ -67,6 +70,12 @@ def _title(kind: Any) -> Words:
     return translated(getattr(kind, "bl_label", ""), getattr(kind, "bl_translation_context", None))
 
 
+def _in_bar(start: Place, region: str) -> Place:
+    if region not in _OTHER_BARS:
+        return start
+    return replace(start, also_needs=f"the editor's {_OTHER_BARS[region]}", show=start.show | {"region": region})
+
+
 class Walker:
     def __init__(self) -> None:
         self._explored: dict[Any, dict[Widget, Options]] = {}
@@ -88,7 +97,7 @@ class Walker:
             start = Place(editor, "header", needs, show={"editor": editor.ui_type})
             for header in headers:
                 if header.bl_space_type == editor.area_type:
-                    yield from self._contents(header, start)
+                    yield from self._contents(header, _in_bar(start, getattr(header, "bl_region_type", "HEADER")))
             for panel in self._children[""]:
                 if panel.bl_space_type == editor.area_type:
                     yield from self._top_panel(panel, start)
@@ -167,8 +176,12 @@ class Walker:
         opened = self._classes.get(widget.target)
         context = "Operator" if isinstance(widget.detail, tuple) else ""
         label = widget.label if SOME_NAME not in (widget.label.text or "") else Label()
-        holder = holder.then(words_of(label, "", "", context) if label.text else _title(opened)._replace(is_tooltip=label.text == ""))
-        show = {key: value for key, value in holder.show.items() if key in ("editor", "tab", "catalogs")} | {kind: widget.target}
+        holder = holder.then(
+            words_of(label, "", "", context) if label.text else _title(opened)._replace(is_tooltip=label.text == "")
+        )
+        show = {key: value for key, value in holder.show.items() if key in ("editor", "tab", "catalogs")} | {
+            kind: widget.target
+        }
         openers = (*holder.openers, (len(holder.path) - 1, opener, {"name": widget.target}))
         return replace(holder, kind=kind, show=show, openers=openers)
 

@@ -43,7 +43,9 @@ def show(place: Json) -> None:
         bpy.app.timers.unregister(_timer)
     _timer = advance
     # A menu opens under the pointer, where the second click of a double click would run an item.
-    bpy.app.timers.register(advance, first_interval=blender.context.preferences.inputs.mouse_double_click_time / 1000 + 0.2)
+    bpy.app.timers.register(
+        advance, first_interval=blender.context.preferences.inputs.mouse_double_click_time / 1000 + 0.2
+    )
 
 
 def _window() -> Any:
@@ -58,7 +60,9 @@ def _editor_on_screen(target: Target) -> tuple[Any, Any] | None:
         for area in window.screen.areas
         if target.editor.ui_type in ("TOPBAR", area.ui_type) and not getattr(area.spaces.active, "pin_id", None)
     ]
-    return max(areas, key=lambda pair: (target.suits(pair[1].spaces.active), pair[1].width * pair[1].height), default=None)
+    return max(
+        areas, key=lambda pair: (target.suits(pair[1].spaces.active), pair[1].width * pair[1].height), default=None
+    )
 
 
 def _region(area: Any, kind: str) -> Any:
@@ -77,6 +81,8 @@ def _check_editor(target: Target, window: Any, area: Any) -> None:
 
     with _within(window, area):
         kinds = target.classes()
+        if area.type == "SEQUENCE_EDITOR" and not getattr(window.workspace, "sequencer_scene", True):
+            raise target.lacking("a scene in the Video Sequencer")
         if not target.suits(area.spaces.active) or (kinds and not any(map(is_shown, kinds))):
             raise target.lacking()
 
@@ -89,14 +95,17 @@ def _open_editor(target: Target) -> None:
         if target.editor.ui_type == "PREFERENCES":
             blender.ops.screen.userpref_show("INVOKE_DEFAULT")
             return
-        if not (window := next((w for w in windows if w.as_pointer() == _own_window and len(w.screen.areas) == 1), None)):
+        if not (
+            window := next((w for w in windows if w.as_pointer() == _own_window and len(w.screen.areas) == 1), None)
+        ):
             blender.ops.wm.window_new()
             window = windows[-1]
     _own_window, area = window.as_pointer(), window.screen.areas[0]
     with _within(window, area):
         area.ui_type = target.editor.ui_type
         for name, values in target.space.items():
-            if isinstance(getattr(area.spaces.active, name, None), str):
+            # The Image Editor's Paint mode would bring a brush into the file.
+            if isinstance(getattr(area.spaces.active, name, None), str) and "PAINT" not in values:
                 with suppress(AttributeError, IndexError, TypeError):
                     setattr(area.spaces.active, name, values[0])
 
@@ -184,7 +193,7 @@ def _switch_properties(target: Target) -> Iterator[float]:
 
 def _reveal(target: Target, kind: str) -> Any:
     window, area = _editor(target)
-    name = {"UI": "show_region_ui", "TOOLS": "show_region_toolbar", "HEADER": "show_region_header"}[kind]
+    name = "show_region_toolbar" if kind == "TOOLS" else f"show_region_{kind.lower()}"
     if not getattr(area.spaces.active, name, True):
         with _within(window, area):
             setattr(area.spaces.active, name, True)
@@ -205,7 +214,7 @@ def _switch_sidebar(target: Target) -> Iterator[float]:
 
 def _point_at_bar(target: Target) -> Iterator[float]:
     """Blender cannot light up a button, so the pointer goes to the bar that has it, with a note."""
-    kind, bar = ("TOOLS", "toolbar") if target.kind == "toolbar" else ("HEADER", "header")
+    kind = "TOOLS" if target.kind == "toolbar" else target.region or "HEADER"
     if target.editor.ui_type == "TOPBAR":
         window = _editor(target)[0]
         window.cursor_warp(window.width * 3 // 4, window.height - 40)
@@ -216,7 +225,7 @@ def _point_at_bar(target: Target) -> Iterator[float]:
         region = _region(area, kind) or area
         window.cursor_warp(region.x + region.width // 2, region.y + region.height // 2)
     yield _DRAW_SECONDS
-    _say(_editor(target)[0], f"{target} is in this {bar}. Rest the pointer on an icon to see its name.")
+    _say(_editor(target)[0], f"{target} is in this bar. Rest the pointer on an icon to see its name.")
 
 
 def _say(window: Any, sentence: str) -> None:

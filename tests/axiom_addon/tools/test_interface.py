@@ -125,7 +125,11 @@ def test_an_addon_is_followed_and_cannot_change_the_file(scene, monkeypatch):
         compost = places("compost depth")[0]
         assert (compost["path"], compost["mode"]) == ("Allotment > Care > Compost Depth", "Sculpt Mode")
         assert places("sow parsnips")[0]["path"] == "Allotment > Unruly > Sow Parsnips"
-        assert (fingerprint(), bpy.data.objects["Cube"].hide_render, bpy.context.scene.frame_end) == (before, False, 250)
+        assert (fingerprint(), bpy.data.objects["Cube"].hide_render, bpy.context.scene.frame_end) == (
+            before,
+            False,
+            250,
+        )
         assert undo()
         assert "Mine" not in bpy.data.objects
     finally:

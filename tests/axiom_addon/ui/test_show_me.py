@@ -120,7 +120,9 @@ def test_a_menu_opens_and_works_but_not_for_a_double_click(window, tmp_path):
 @in_window
 def test_tabs_and_popovers_open(window, tmp_path):
     assert shown(window, "find('transparent background')") is None
-    assert window.get("[(s.context, s.search_filter) for s in [area('PROPERTIES').spaces[0]]]") == [["RENDER", "Transparent"]]
+    assert window.get("[(s.context, s.search_filter) for s in [area('PROPERTIES').spaces[0]]]") == [
+        ["RENDER", "Transparent"]
+    ]
     assert shown(window, "find('lock camera to view')") is None
     assert window.get("[r.active_panel_category for r in area('VIEW_3D').regions if r.type == 'UI']") == ["View"]
     before = screen(window)
@@ -224,10 +226,12 @@ def missing_from_menus():
 @in_window
 @pytest.mark.parametrize("state", STATES)
 def test_menus_have_the_items_that_are_reported(window, state):
-    window.do(f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}")
+    window.do(
+        f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
+    )
     window.do(CHECK_MENUS)
     missing, checked = window.get("missing_from_menus()")
-    print(checked, missing)
+    print(checked, "checked")
     assert checked > 250
     assert len(missing) <= 2, missing  # Such as Merge > At First, which needs vertices to have been clicked in order.
 
@@ -235,7 +239,9 @@ def test_menus_have_the_items_that_are_reported(window, state):
 @in_window
 @pytest.mark.parametrize("state", STATES)
 def test_no_place_of_a_sample_errs_or_changes_data(window, state):
-    window.do(f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}")
+    window.do(
+        f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
+    )
     window.do(f"""
         bpy.context.preferences.inputs.mouse_double_click_time = 1
         sample, before = random.Random({state!r}).sample(list(here()), 40), fingerprint()
@@ -243,8 +249,8 @@ def test_no_place_of_a_sample_errs_or_changes_data(window, state):
     """)
     logged = len(window.log.read_text())
     for number in range(40):
-        refusal = shown(window, f"sample[{number}]")
-        print(window.get(f"[sample[{number}]['editor'], sample[{number}]['path'], said and said.pop()]"), refusal or "")
+        print(window.get(f"sample[{number}]['path']"), shown(window, f"sample[{number}]"), window.get("said[-1:]"))
+        window.do("said.clear()")
         window.xdotool("key", "Escape")
         assert window.get("fingerprint() == before"), window.get(f"sample[{number}]")
     assert "Traceback" not in window.log.read_text()[logged:]
