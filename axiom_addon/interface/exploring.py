@@ -45,7 +45,7 @@ def _run(draw: Draw, situation: Situation) -> _Run:
         module.context, module.data = real
     try:
         return _Run(situation, dict.fromkeys(recording.widgets()))
-    except TypeError:  # A label that is not text, which Blender refuses too.
+    except TypeError:  # An argument such as a list, which Blender refuses too.
         return _Run(situation, {})
 
 

@@ -66,6 +66,9 @@ class Recording:
         self.last_label: Label | None = None
 
     def add(self, widget: Widget) -> None:
+        texts = [text or "" for label in (widget.label, *widget.headings) for text in label[:2]]
+        if not all(isinstance(text, str | members.Member) for text in (*texts, widget.target)):
+            raise TypeError  # As Blender's own layout would.
         self._widgets.append(widget)
         self.last_label = None
 

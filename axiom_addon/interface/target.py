@@ -69,7 +69,8 @@ class Target:
             raise AxiomError("This place cannot be shown. Ask again where it is.") from None
         if not editor:
             raise AxiomError("This Blender does not have the editor that this place is in.")
-        return cls(editor, **given | {"path": given["path"].split(" > "), "space": space})
+        given |= {"path": given["path"].split(" > "), "space": space}
+        return cls(editor, **given)
 
     def __str__(self) -> str:
         return " > ".join(self.path)

@@ -20,7 +20,7 @@ from .stand_ins import SOME_NAME, seeing_through
 
 # Yields None whenever it can be paused.
 Walk = Iterator[Place | None]
-_SHOWN = Widget("panel", None)
+_SHOWN = Widget("panel", "")
 _MAX_PATH = 8
 _OTHER_BARS = {"FOOTER": "footer", "TOOL_HEADER": "Tool Settings bar"}
 # Drawing these reads the disk or the network, or lists thousands of colours and keys.

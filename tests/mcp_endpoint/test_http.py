@@ -38,9 +38,16 @@ async def test_the_list_is_the_core_with_annotations_and_short_instructions(blen
         listed = await client.list_tools()
         assert 0 < len(client.instructions) <= 1200
     tools = {tool.name: tool.annotations for tool in listed.tools}
-    assert (len(tools), len(listed.model_dump_json(by_alias=True, exclude_none=True)) <= 10_000) == (13, True)
+    assert (len(tools), len(listed.model_dump_json(by_alias=True, exclude_none=True)) <= 10_000) == (14, True)
     assert (tools["blender_get_scene"].read_only_hint, tools["blender_delete_objects"].destructive_hint) == (True, True)
     assert (tools["blender_set_color"].read_only_hint, tools["blender_set_color"].destructive_hint) == (False, False)
+
+
+@pytest.mark.full
+async def test_a_client_finds_a_place(blender):
+    async with over_http(blender.url) as client:
+        report = await report_of(client, "find_in_interface", query="apply scale")
+    assert report["result"]["places"][0]["path"] == "Object > Apply > Scale"
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)

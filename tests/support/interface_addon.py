@@ -72,7 +72,7 @@ def add_menu(menu, context):
 
 
 def broken(menu, context):
-    raise ValueError
+    menu.layout.menu(7, text=3)
 
 
 CLASSES = (GARDEN_OT_plant, GARDEN_MT_beds, GARDEN_PT_care, GARDEN_PT_unruly, GARDEN_PT_quitting)

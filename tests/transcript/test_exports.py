@@ -31,7 +31,6 @@ CALLED_ELSEWHERE = [
     "search_api_docs",
     "get_api_doc",
     "find_tools",
-    "find_in_interface",
     "search_lessons",
     "read_lesson",
     "search_assets",
