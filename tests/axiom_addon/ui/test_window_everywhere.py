@@ -164,6 +164,7 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
         return finish(window)[-1][1]
 
     tab = "next(a for a in bpy.data.window_managers[0].windows[0].screen.areas if a.type == 'PROPERTIES').spaces[0].context"
+    window.press_in_viewport("g", "x", "2", "Return")
     assert "Film > Transparent" in ask_where("transparent background in the render")
     assert window.get(tab) != "RENDER"
     window.click("axiom.show_me")
@@ -176,11 +177,9 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
         window.xdotool("key", "Escape")
     finally:
         window.do("bpy.types.VIEW3D_MT_object_apply.remove(note)")
-    assert window.get("[ui.chat.problem, bpy.data.is_dirty, bpy.context.scene.render.film_transparent]") == [
-        "",
-        False,
-        False,
-    ]
+    assert window.get("[ui.chat.problem, bpy.context.scene.render.film_transparent]") == ["", False]
+    window.press_in_viewport("ctrl+z")  # The artist's move is still the last undo step.
+    window.wait_for("bpy.data.objects['Cube'].location.x == 0", 20)
 
 
 def test_a_running_request_is_steered_and_its_plan_is_ticked_off(window, server):
