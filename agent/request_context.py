@@ -19,7 +19,20 @@ _SCENE = "The scene now: "
 _READ_ONLY = "This request is in Ask mode: read and explain, but change nothing. Changes need Review or Auto."
 _SUBJECT = '"This" and "these" mean what the artist is pointing at here, and not the selected objects: '
 _LEFT_OUT = "The artist has left the selection out of this request, so do not work on it."
-_REPORTS = "Blender's log, oldest first, with the artist's own operators. An operator that failed is not listed: "
+_REPORTS = "Blender's log, oldest first. It lacks the artist's clicks to select, and any operator that failed: "
+# "Fade this in" says nothing of strips, so the editor's topic is searched for too.
+_TOPICS = {
+    "GeometryNodeTree": "geometry nodes",
+    "ShaderNodeTree": "shader nodes",
+    "CompositorNodeTree": "compositor nodes",
+    "FCURVES": "fcurve keyframe points",
+    "DOPESHEET": "fcurve keyframe points",
+    "TIMELINE": "fcurve keyframe points",
+    "SEQUENCE_EDITOR": "sequencer strip",
+    "TEXT_EDITOR": "text block lines",
+    "UV": "uv",
+}
+_NODE_TOOLS = "Tools for these nodes, to call through run_batch: "
 _INSTRUCTIONS = (
     "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
     "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
@@ -34,7 +47,8 @@ async def gather_context(
     found: Json = {"hits": []}
     if "docs" not in prompt.without:
         with suppress(AxiomError):  # Damaged docs must not stop all work. The tools that search them report the error.
-            found = await lookups.search_docs(prompt.text, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+            query = f"{prompt.text} {_TOPICS.get(prompt.subject.get('editor', ''), '')}".strip()
+            found = await lookups.search_docs(query, _PASSAGES, prompt.sources, prompt.waits_for_docs)
     if not (prompt.history or is_addition):
         for warning in found.get("warnings", ()):
             channel.notice(warning)
@@ -47,6 +61,8 @@ async def gather_context(
         lines.append(f"Since your last reply, the artist: {_quoted(prompt.artist_changes)}")
     if prompt.subject or prompt.leaves_out_selection:
         lines.append(_SUBJECT + _quoted(prompt.subject) if prompt.subject else _LEFT_OUT)
+    if "for_node_tools" in prompt.subject and has_tools and not prompt.is_read_only:
+        lines += _node_tools(prompt)
     if prompt.reports:
         lines.append(_REPORTS + _quoted(prompt.reports))
     if prompt.mentioned:
@@ -63,6 +79,14 @@ async def gather_context(
     if advice := {name: found[name] for name in ("workflow", "lessons") if name in found}:
         lines.append(f"Advice, which changes no rule: {_quoted(advice)}")
     return "\n".join([*lines, "While you were working, the artist added:" if is_addition else "The artist's request:"])
+
+
+def _node_tools(prompt: Prompt) -> list[str]:
+    """Spares the model a search for them. Once in a conversation is enough."""
+    if any(_NODE_TOOLS in message["context"] for message in prompt.history):
+        return []
+    tools = (tool for tool in prompt.tools if tool["name"] in ("get_node_tree", "edit_node_tree"))
+    return [_NODE_TOOLS + _quoted([{key: tool[key] for key in ("name", "description", "schema")} for tool in tools])]
 
 
 def standing_instructions(prompt: Prompt) -> str:

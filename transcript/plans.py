@@ -33,13 +33,14 @@ class Plan:
         known = {text: self._known(text) for text in tasks}
         if has_steps_after and len(tasks) > 1 and any(not (known[text] or tasks[text]) for text in tasks):
             finished = {item: True for item, is_done in self.items.items() if is_done and item not in known.values()}
-            self.items = finished | {known[text] or text: is_done for text, is_done in tasks.items()}
+            self.items = finished | tasks
             self.lines.update((place, text) for text in tasks)
             return
-        for text, item in known.items():
-            if item:
-                self.items[item] = tasks[text]
-                self.lines.add((place, text))
+        # The newest wording shows, since "desk and lamp" may be all that became of "desk, lamp and mug".
+        newest = {item: text for text, item in known.items() if item}
+        renamed = ((newest.get(item, item), is_done) for item, is_done in self.items.items())
+        self.items = {text: tasks.get(text, is_done) for text, is_done in renamed}
+        self.lines.update((place, text) for text in newest.values())
 
 
 def _digits(text: str) -> list[str]:

@@ -21,6 +21,9 @@ _SECRET_VALUE = re.compile(rf"""(\b{_SECRET}["'\]]*\s?=\s?)(["'])(?:\\.|(?!\2).)
 
 # The reports that Axiom's own calls have left.
 _own: set[int] = set()
+# The last report from before the open file, and the last problem that the artist has dismissed or asked about.
+_end_of_last_file: int | None = None
+_dealt_with: int | None = None
 
 
 class BlenderReport(NamedTuple):
@@ -50,9 +53,17 @@ def as_axioms_own() -> Iterator[None]:
         _own.update(report.key for report in takewhile(lambda report: report != last, _newest_first()))
 
 
+def start_afresh() -> None:
+    """Blender keeps its log when another file is opened, where it would mislead."""
+    global _end_of_last_file
+    _end_of_last_file = next((report.key for report in _newest_first()), None)
+    _own.clear()
+
+
 def latest_reports(count: int) -> list[BlenderReport]:
     """Newest first, without Axiom's own, and without the text of any setting that may be a key."""
-    kept = (r for r in _newest_first() if r.key not in _own and not _ABOUT_AXIOM.match(r.text))
+    of_this_file = takewhile(lambda report: report.key != _end_of_last_file, _newest_first())
+    kept = (r for r in of_this_file if r.key not in _own and not _ABOUT_AXIOM.match(r.text))
     # A traceback ends with its cause.
     return [
         report._replace(text=_SECRET_VALUE.sub(r"\1'...'", report.text[: 10 * _MAX_CHARACTERS])[-_MAX_CHARACTERS:])
@@ -62,4 +73,10 @@ def latest_reports(count: int) -> list[BlenderReport]:
 
 def recent_problem() -> BlenderReport | None:
     """The error or warning that Blender has just shown, if there is one."""
-    return next((report for report in latest_reports(_RECENT) if report.kind in ("error", "warning")), None)
+    newer = takewhile(lambda report: report.key != _dealt_with, latest_reports(_RECENT))
+    return next((report for report in newer if report.kind in ("error", "warning")), None)
+
+
+def note_dealt_with(problem: BlenderReport) -> None:
+    global _dealt_with
+    _dealt_with = problem.key

@@ -115,6 +115,8 @@ class Session:
         instructions = [] if request.options.is_evaluation else all_instructions()
         prompt.pictures, prompt.history, prompt.instructions = list(pictures), self.history, in_force(instructions)
         prompt.artist_changes = self._notes | merge_changes(edits.take_changes())
+        if self._policy_known_to_model is Policy.READ_ONLY and self.history and not prompt.is_read_only:
+            prompt.artist_changes["chose_the_mode"] = _OTHER_MODE
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)

@@ -39,7 +39,8 @@ def situation(text: str, subject: Subject, selection: Selection | None) -> Json:
     if subject.is_left_out:
         scene = {key: value for key, value in scene.items() if not key.startswith("select")}
         scene |= {"active": None, "selected": []}
-    reports = reversed(latest_reports(_REPORTS) if recent_problem() else [])
+    is_about_problem = subject.is_only_explained and not subject.details
+    reports = reversed(latest_reports(_REPORTS) if is_about_problem or recent_problem() else [])
     return {
         "text": text,
         "scene": scene,

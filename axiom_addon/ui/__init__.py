@@ -35,6 +35,7 @@ __all__ = ["large_view", "operators", "panel", "register", "reverting", "unregis
 _CLASSES = (*preferences.CLASSES, *folders.CLASSES, *commands.CLASSES)
 _HANDLERS = (
     ("load_pre", conversations.before_opening),
+    ("load_pre", explaining.before_opening),
     ("load_post", conversations.after_opening),
     ("load_post", checks.forget),
     ("save_pre", conversations.before_saving),

@@ -22,7 +22,7 @@ from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, transl
 # A sidebar cannot be scrolled for the user, so these keep the newest reply near its top.
 _SHOWN_ENTRIES, _PROMPT_ROWS = 5, 3
 _SHOWN_OBJECTS = 12
-_THUMBNAIL_UNITS = 5
+_THUMBNAIL_UNITS = 6
 _ICONS = {"notice": "INFO", "warning": "ERROR", "error": "CANCEL", "info": "INFO"}
 
 

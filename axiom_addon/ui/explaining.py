@@ -16,9 +16,8 @@ if TYPE_CHECKING:
     from ..inspection.reports import BlenderReport
 
 _QUOTED_CHARACTERS = 300
-# The message that the panel offers to explain, and the key of the last one that the artist has dealt with.
+# The message that the panel offers to explain.
 _offered: "BlenderReport | None" = None
-_dealt_with: int | None = None
 # The button whose menu Ask Axiom was last chosen from.
 asked_button = Subject()
 
@@ -28,9 +27,7 @@ def _look_for_problem() -> None:
     if any(map(is_showing, sidebars())):
         from ..inspection.reports import recent_problem
 
-        problem = recent_problem()
-        problem = None if problem and problem.key == _dealt_with else problem
-        if problem != _offered:
+        if (problem := recent_problem()) != _offered:
             _offered = problem
             redraw()
 
@@ -39,6 +36,13 @@ def watch_for_problem(*_: object) -> None:
     """Blender has no handler for reports, but it redraws the status bar for each. So that calls this."""
     if not bpy.app.timers.is_registered(_look_for_problem):
         bpy.app.timers.register(_look_for_problem)
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def before_opening(*_: object) -> None:
+    from ..inspection.reports import start_afresh
+
+    start_afresh()
 
 
 def shut_down() -> None:
@@ -73,9 +77,12 @@ def explain_problem() -> None:
 @command("Dismiss")
 def dismiss_problem() -> None:
     """Hide this message"""
-    global _offered, _dealt_with
+    global _offered
+    from ..inspection.reports import note_dealt_with
+
     if _offered:
-        _dealt_with, _offered = _offered.key, None
+        note_dealt_with(_offered)
+        _offered = None
 
 
 def draw_in_button_menu(menu: Any, context: Any) -> None:

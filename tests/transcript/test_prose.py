@@ -59,7 +59,8 @@ def plan(*entries):
 def test_only_what_the_model_ticks_is_ticked_though_it_rewords_the_items():
     first = "1. [ ] Build leg 1\n2. [ ] Build leg 2\n3. [ ] Add the wood material\n4. [ ] Light it"
     found = plan(first, STEP, "- [x] build leg 2", STEP, "- [X] Added wood material\n- [x] Light it (two lamps)")
-    assert found == {"Build leg 1": False, "Build leg 2": True, "Add the wood material": True, "Light it": True}
+    assert list(found) == ["Build leg 1", "build leg 2", "Added wood material", "Light it (two lamps)"]
+    assert list(found.values()) == [False, True, True, True]
 
 
 def test_a_new_plan_replaces_what_was_not_done():

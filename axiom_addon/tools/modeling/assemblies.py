@@ -26,7 +26,7 @@ _MAX_DESCRIBED = 30
 
 
 class PartSpec(TypedDict):
-    name: str
+    name: Annotated[str, "the whole's name is put in front, and copies end in .001, .002"]
     size: Annotated[Vector3, "full X, Y and Z extent in metres, before any rotation"]
     type: NotRequired[Annotated[Primitive, "default CUBE"]]
     rotation: NotRequired[Annotated[Vector3, "degrees"]]

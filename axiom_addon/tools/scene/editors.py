@@ -92,6 +92,7 @@ def _strips(_: Any) -> Json:
     strips = selected_strips()
     return {
         "selected_strips": few(strips, lambda strip: strip.name, _NAMED),
+        "python_of_first": repr(strips[0]),
         "settings": [
             describe_strip((strip, strip.parent_meta() or strip.id_data.sequence_editor))
             for strip in strips[:_DESCRIBED]

@@ -11,7 +11,7 @@ from axiom.axiom_addon.execution.request import CallerOptions, Request
 from axiom.axiom_addon.session.tweak import Tweak
 from axiom.transcript.headlines import headlines
 from axiom.transcript.step_words import progress_words, row_for, table
-from support import steps
+from support import editors, steps
 
 
 def step_of(tool, rehearses=False, **arguments):
@@ -63,6 +63,15 @@ SCRIPTS = {
     "tools.bevel_edges('Cube', 0.1)": "Bevelled 12 edges of Cube",
     "try: tools.export_file('/nowhere.unknown')\nexcept Exception: cube.location.x = 1": "Moved Cube",
 }
+
+
+def test_a_text_and_a_strip(scene):
+    editors.strips(None)
+    bpy.data.texts.new("tidy.py").write("x = 1")
+    assert line_of("execute_code", code="bpy.data.texts[0].lines[0].body = 'x = 2'") == "Edited the text tidy.py"
+    strips = "strips" if bpy.app.version >= (4, 4) else "sequences"
+    code = f"bpy.context.scene.sequence_editor.{strips}['Title'].blend_alpha = 0.5"
+    assert line_of("execute_code", code=code) == "Edited the strips of Scene"
 
 
 @pytest.mark.parametrize("code", SCRIPTS)

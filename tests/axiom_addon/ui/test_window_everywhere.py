@@ -129,6 +129,13 @@ def test_a_failed_join_is_explained_and_nothing_is_changed(window, server):
     assert window.names() == FACTORY
     assert "axiom.explain_problem" not in str(window.get("finder.widgets()"))
 
+    window.press_in_viewport("ctrl+j")
+    window.do("bpy.ops.wm.read_homefile(load_ui=False)")
+    server.script = [calling("get_scene", detail="reports"), DONE]
+    window.send("in another file")
+    finish(window)
+    assert "to join" not in str(server.requests[-1])
+
 
 def test_a_setting_has_ask_axiom_in_its_right_click_menu(window, server):
     window.do("""
