@@ -69,6 +69,7 @@ def _without_marks(text: str, links: list[Link]) -> str:
     return _INLINE.sub(replace, text)
 
 
+@functools.lru_cache(maxsize=2_000)
 def _prose(line: str) -> Line:
     links: list[Link] = []
     if not line.strip() or _RULE.fullmatch(line):

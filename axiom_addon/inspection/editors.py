@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import bpy
 
 # Finding the selected keys takes about a millisecond for this many.
-_MAX_COUNTED_KEYS = 5_000
+_MAX_COUNTED_KEYS = 1_500
 
 
 class Chosen(NamedTuple):

@@ -42,7 +42,7 @@ def _on_edit_ended(_: Any, context: Any) -> None:
 
 def _pop_up_property(*, is_about_button: bool) -> Any:
     def take(_: Any, text: str) -> None:
-        if text.strip():
+        if text.strip() or is_about_button:
             operators: Any = bpy.ops
             operators.axiom.send_quick_prompt("INVOKE_DEFAULT", text=text, is_about_button=is_about_button)
 
@@ -250,6 +250,7 @@ class AXIOM_PT_quick_prompt(_PopUp, bpy.types.Panel):  # type: ignore[misc]
 class AXIOM_PT_button_prompt(_PopUp, bpy.types.Panel):  # type: ignore[misc]
     def draw(self, context: Any) -> None:
         pane = Pane.of(self.layout, self.bl_ui_units_x * 20 - 20)
-        pane.text(explaining.asked_button.label, "QUESTION", limit=1)
+        pane.one_line(explaining.asked_button.label, "QUESTION")
         _draw_pop_up_field(pane, "axiom_button_prompt")
-        pane.buttons(button("explain_button", "Explain"))
+        # A button would not do: the click that leaves the field also closes the pop-up.
+        pane.dimmed().say("Type a question, or just press Enter to have it explained.")

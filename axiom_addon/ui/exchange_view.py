@@ -50,7 +50,7 @@ def draw_exchange(pane: Pane, number: int, *, is_whole: bool = False) -> None:
     entries, icon = exchange.entries, "PLAY" if exchange.is_direct else "USER"
     _draw_long(pane, f"{number}/prompt", exchange.prompt, icon, FOLDED_ROWS if is_whole else _PROMPT_ROWS)
     if exchange.subject.details and exchange.subject.label:
-        pane.dimmed().text(exchange.subject.label, "BLANK1", limit=1)
+        pane.dimmed().one_line(exchange.subject.label, "BLANK1")
     if exchange.attachments and fold(pane, f"{number}/pictures", translated("Pictures")):
         for path in exchange.attachments:
             draw_picture(pane, path)

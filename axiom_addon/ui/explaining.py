@@ -1,6 +1,7 @@
 """Asking about Blender itself: the error that it has just shown, and any button or setting."""
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -9,7 +10,7 @@ from ...storage.prompts import Draft
 from ...transcript.entries import Subject
 from .chat import chat
 from .commands import FINISHED, command, registered
-from .sidebars import is_showing, redraw, reveal_tab, sidebars
+from .sidebars import is_showing, redraw, sidebars
 from .widgets import Pane, button, translated
 
 if TYPE_CHECKING:
@@ -108,11 +109,8 @@ class AXIOM_OT_ask_about_button(bpy.types.Operator):
         return FINISHED
 
 
-@command("Explain")
-def explain_button() -> None:
-    """Ask the model what this does. Nothing is changed"""
-    reveal_tab(bpy.context.area)
-    prompt = translated(
-        "What does {name} do, and when would I use it?", name=json.dumps(asked_button.label, ensure_ascii=False)
-    )
-    chat.submit(Draft(prompt), Subject(asked_button.label, asked_button.details, is_only_explained=True))
+def ask_about_button(question: str) -> None:
+    """With no question, it asks for an explanation."""
+    name = json.dumps(asked_button.label, ensure_ascii=False)
+    prompt = question or translated("What does {name} do, and when would I use it?", name=name)
+    chat.submit(Draft(prompt), replace(asked_button, is_only_explained=not question))

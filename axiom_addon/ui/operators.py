@@ -57,9 +57,11 @@ class AXIOM_OT_send_quick_prompt(bpy.types.Operator):
         if is_enter:
             reveal_tab(context.area)  # The reply must be seen.
         with chat.reporting():
-            if is_enter and (self.is_about_button or not event.shift):
-                subject = explaining.asked_button if self.is_about_button else subjects.take_subject()
-                chat.submit(Draft(self.text.strip()), subject)
+            if is_enter and self.is_about_button:
+                explaining.ask_about_button(self.text.strip())
+                return FINISHED
+            if is_enter and not event.shift:
+                chat.submit(Draft(self.text.strip()), subjects.take_subject())
                 return FINISHED
         if is_enter and event.shift:  # More lines are to follow, in the sidebar.
             chat.offer(Draft())

@@ -14,7 +14,7 @@ def draw_queue(pane: Pane) -> None:
         box = pane.box()
         box.text(waiting.draft.text, "SORTTIME", limit=_ROWS)
         if waiting.subject.label:
-            box.dimmed().text(waiting.subject.label, "BLANK1", limit=1)
+            box.dimmed().one_line(waiting.subject.label, "BLANK1")
         _draw_buttons(box, waiting)
 
 

@@ -124,6 +124,7 @@ def _draw_links(pane: Pane, links: Iterable[Link]) -> None:
 def draw_places(pane: Pane, places: Iterable[Json]) -> None:
     for place in places:
         text = translated("Show Me: {place}", place=place["path"].rpartition(" > ")[2])
+        text = pane.elided(text, 3 * ICON_WIDTH)  # So that the manual's button stays beside it.
         tooltip = ": ".join(filter(None, (place.get("editor"), place["path"])))
         shown = [Button("axiom.show_me", text, "VIEWZOOM", {"place": json.dumps(place), "tooltip": tooltip})]
         if manual := place.get("manual"):

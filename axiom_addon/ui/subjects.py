@@ -67,7 +67,8 @@ def toggle(label: str) -> None:
 
 def draw_subject(pane: Pane, *, can_be_clicked: bool = True) -> None:
     label, icon = line_here()
-    if not label:
+    if not label:  # The line keeps its room, or Stop would jump when a step changed the selection.
+        pane.dimmed().one_line(translated("Nothing is selected"), "BLANK1")
         return
     is_left_out = label == _left_out
     text = translated("Left out: {subject}", subject=label) if is_left_out else label
@@ -76,4 +77,4 @@ def draw_subject(pane: Pane, *, can_be_clicked: bool = True) -> None:
         line = Button("axiom.leave_out", text, "X" if is_left_out else icon, {"label": label, "tooltip": tooltip})
         (pane.dimmed() if is_left_out else pane).link(line)
     else:
-        pane.dimmed().text(text, icon, limit=2)
+        pane.dimmed().one_line(text, icon)

@@ -137,6 +137,9 @@ class Pane:
     def text(self, text: str, icon: str = "", *, alert: bool = False, limit: int | None = None) -> bool:
         return self.lines(as_lines(text), limit, icon, alert)
 
+    def one_line(self, text: str, icon: str) -> None:
+        self.layout.label(text=self.elided(text, ICON_WIDTH), icon=icon, translate=False)
+
     def cell(self, text: str, marker: str = "") -> int:
         """Draws one paragraph, and returns how many rows it took."""
         self.lines(lines := [Line("text", text, marker)], _MAX_CELL_ROWS)

@@ -137,28 +137,36 @@ def test_a_failed_join_is_explained_and_nothing_is_changed(window, server):
     assert "to join" not in str(server.requests[-1])
 
 
-def test_a_setting_has_ask_axiom_in_its_right_click_menu(window, server):
-    window.do("""
-        class TEST_PT_setting(bpy.types.Panel):
-            bl_space_type, bl_region_type, bl_category, bl_label = 'VIEW_3D', 'UI', 'Axiom', 'Setting'
-            def draw(self, context):
-                finder._watch(self.layout, 'setting', context).prop(context.scene.render, 'film_transparent')
-        bpy.utils.register_class(TEST_PT_setting)
-    """)
-    try:
-        window.point_at(*window.place_of("film_transparent"))
+def test_a_setting_and_a_button_have_ask_axiom_in_their_right_click_menus(window, server):
+    def ask_about(widget, question):
+        sent, server.script = len(server.requests), [DONE]
+        window.point_at(*window.place_of(widget))
         window.xdotool("click", 3)
         window.xdotool("key", "End", "Return")
-        server.script = [DONE]
-        window.xdotool("type", "--delay", 15, "when do I need this?")
+        window.xdotool("type", "--delay", 15, question)
         window.xdotool("key", "Return")
-        window.wait_for("ui.chat.exchanges", 20)
+        wait_until(lambda: len(server.requests) > sent, 20)
+        finish(window)
+        return context_of(server.requests[-1], '"This"')
+
+    window.do("""
+        def draw(self, context):
+            layout = finder._watch(self.layout, 'added', context)
+            layout.prop(context.scene.render, 'film_transparent')
+            layout.operator('object.modifier_add').type = 'BEVEL'
+        bpy.types.AXIOM_PT_checks.prepend(draw)
+    """)
+    try:
+        setting = ask_about("film_transparent", "when do I need this?")
+        window.do("ui.chat.start_afresh()")
+        operator = ask_about("object.modifier_add", "")
     finally:
-        window.do("bpy.utils.unregister_class(TEST_PT_setting)")
-    finish(window)
-    subject = context_of(server.requests[-1], '"This"')
-    assert (subject["api"], subject["value"]) == ("bpy.types.RenderSettings.film_transparent", "off")
-    assert subject["owner"] == "bpy.data.scenes['Scene'].render"
+        window.do("bpy.types.AXIOM_PT_checks.remove(draw)")
+    assert (setting["api"], setting["value"]) == ("bpy.types.RenderSettings.film_transparent", "off")
+    assert setting["owner"] == "bpy.data.scenes['Scene'].render"
+    assert (operator["api"], operator["arguments"]) == ("bpy.ops.object.modifier_add", {"type": "BEVEL"})
+    assert window.get("ui.chat.exchanges[0].prompt").startswith('What does "Add Modifier" do')
+    assert window.get("len(bpy.data.objects['Cube'].modifiers)") == 0
 
 
 def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
