@@ -178,7 +178,7 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
         window.send("where is it?")
         return finish(window)[-1][1]
 
-    tab = "next(a for a in bpy.data.window_managers[0].windows[0].screen.areas if a.type == 'PROPERTIES').spaces[0].context"
+    tab = "next(a for a in bpy.data.screens['Layout'].areas if a.type == 'PROPERTIES').spaces[0].context"
     window.press_in_viewport("g", "x", "2", "Return")
     assert "Film > Transparent" in ask_where("transparent background in the render")
     assert window.get(tab) != "RENDER"
