@@ -12,7 +12,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.settings import Settings, load_settings, save_settings
+from ...core.settings import MODES, Settings, load_settings, save_settings
 from ...core.usage import Usage
 from ...storage import crashes
 from ...storage.conversations import StoredConversation, stored_for
@@ -148,16 +148,17 @@ class Chat(PromptField):
 
         if self.session and (running := self.session.request):
             check_prompt(draft.text)
-            selection = Selection.current()
-            self.queue.add(Waiting(draft, subject, None if selection == running.selection else selection))
+            selection = now if (now := Selection.current()) != running.selection else None
+            self.queue.add(Waiting(draft, subject, selection, load_settings().mode))
             self.note_waiting(draft)
         else:
             self._start(draft, subject)
         self.note_taken(draft)
 
-    def _start(self, draft: Draft, subject: Subject, selection: "Selection | None" = None) -> None:
+    def _start(self, draft: Draft, subject: Subject, selection: "Selection | None" = None, mode: str = "AUTO") -> None:
         settings = load_settings()
-        request = _request("panel", replace(settings, mode="ASK") if subject.is_only_explained else settings)
+        strictest = min(settings.mode, "ASK" if subject.is_only_explained else mode, key=MODES.index)
+        request = _request("panel", replace(settings, mode=strictest))
         if not subject.is_only_explained:  # Such a prompt quotes Blender, so a path in it is not the user's word.
             request.permissions = replace(request.permissions, user_words=(draft.text,))
         given: Json = {"pictures": _pictures_of(draft), "subject": subject, "selection": selection}
@@ -184,7 +185,7 @@ class Chat(PromptField):
         waiting.state = "held"  # It stays so, if it cannot start.
         if waiting.selection and (place := waiting.selection.place_left()):
             raise AxiomError(f"The waiting prompt was written in {place}. Go back there, and press Send Now.")
-        self._start(waiting.draft, waiting.subject, waiting.selection)
+        self._start(waiting.draft, waiting.subject, waiting.selection, waiting.mode)
         self.queue.prompts.remove(waiting)
 
     def edit_waiting(self, waiting: Waiting | None) -> None:

@@ -21,6 +21,8 @@ class Waiting:
     subject: Subject
     # None if the artist had selected nothing new. It then works on the selection that the running request leaves.
     selection: "Selection | None"
+    # The panel's mode when it was sent. It never gets more freedom than that.
+    mode: str
     # One that is "held" waited for a request that did not end well, and starts only on the artist's word.
     # One that is "steering" has been sent into the running request, and the model has yet to read it.
     state: Literal["waiting", "held", "steering"] = "waiting"

@@ -86,6 +86,15 @@ def test_after_a_request_that_did_not_end_well_nothing_starts_by_itself(panel, s
     assert (panel.finish().prompt, waiting(), drafts()) == ("make it red", [], [])
 
 
+def test_a_waiting_prompt_gets_no_more_freedom_than_it_was_sent_with(panel):
+    panel.choose_mode("ASK")
+    panel.send("say hello", DONE, DELETE)
+    queue("what if this were gone?")
+    panel.choose_mode("AUTO")
+    run_all()
+    assert (chat.exchanges[1].entries[0].step["status"], names()) == ("blocked", FACTORY)
+
+
 def test_waiting_prompts_never_run_in_another_file_and_are_not_lost(panel):
     panel.send("a cone", CONE)
     queue("delete everything")
