@@ -62,6 +62,8 @@ def in_window(test):
 def opened(tmp_path_factory, first_window):
     with Window(tmp_path_factory.mktemp("window"), like=first_window) as running:
         running.do(SET_UP)
+        # The search of the Properties editor renders materials' icons. With no GPU, the first takes a minute.
+        running.do("bpy.ops.wm.previews_ensure()", 600)
         yield running
 
 

@@ -179,6 +179,8 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
         return finish(window)[-1][1]
 
     tab = "next(a for a in bpy.data.screens['Layout'].areas if a.type == 'PROPERTIES').spaces[0].context"
+    # The search of the Properties editor renders the material's icon, which takes a minute with no GPU.
+    window.do("bpy.data.objects['Cube'].data.materials.clear(); bpy.ops.ed.undo_push()")
     window.press_in_viewport("g", "x", "2", "Return")
     assert "Film > Transparent" in ask_where("transparent background in the render")
     assert window.get(tab) != "RENDER"
