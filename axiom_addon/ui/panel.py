@@ -21,7 +21,7 @@ from .kept_buttons import draw_kept_buttons, kept
 from .project_panels import draw_credits, draw_project, overview
 from .questions import draw_question, draw_review
 from .queue_view import draw_queue
-from .sidebars import CATEGORY, EDITORS
+from .sidebars import CATEGORY, EDITORS, note_tab
 from .welcome import draw_setup, draw_suggestions, draw_trial, shows_setup
 from .widgets import Button, Pane, button, translated
 
@@ -38,7 +38,13 @@ class _InSidebar:
 class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
     bl_label = "Axiom"
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        note_tab(context.region, is_drawn=False)
+        return True
+
     def draw_header_preset(self, context: Any) -> None:
+        note_tab(context.region, is_drawn=True)
         layout: Any = self.layout
         row = layout.row(align=True)
         if chat.exchanges:

@@ -18,6 +18,8 @@ EDITORS = {
 _MAX_TRIES_TO_SHOW = 50
 # In interface pixels. A lower editor, such as a timeline, has no room for a reply.
 _LEAST_HEIGHT = 250
+# The addresses of the sidebars that showed Axiom's tab when they were last drawn.
+_with_open_tab: set[int] = set()
 
 
 def areas() -> list[Any]:
@@ -34,8 +36,15 @@ def sidebars() -> list[Any]:
     return [_sidebar_of(area) for area in sorted(areas(), key=lambda area: area.type != "VIEW_3D")]
 
 
+def note_tab(sidebar: Any, *, is_drawn: bool) -> None:
+    """Blender polls the panels of all tabs at each redraw, and then draws those of the open tab."""
+    if sidebar:
+        (_with_open_tab.add if is_drawn else _with_open_tab.discard)(sidebar.as_pointer())
+
+
 def is_showing(sidebar: Any) -> bool:
-    return bool(sidebar.width > 1 and sidebar.active_panel_category == CATEGORY)
+    # Never read `active_panel_category`: that crashes Blender in a sidebar that has only one tab.
+    return sidebar.width > 1 and sidebar.as_pointer() in _with_open_tab
 
 
 def redraw() -> None:

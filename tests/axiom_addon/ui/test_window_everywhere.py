@@ -103,6 +103,20 @@ def test_the_shortcut_and_the_conversation_are_in_each_editor(window, server, ed
     assert all(words in window.shown() for words in ("Said in the editor.", "hello"))
 
 
+def test_a_sidebar_with_no_other_tab_works(window, server):
+    window.do("""
+        bpy.context.view_layer.objects.active = None
+        editors.main_area().ui_type = 'DOPESHEET'
+        editors.main_area().spaces.active.show_region_ui = True
+    """)
+    window.do("bpy.context.window_manager.windows[0].workspace.status_text_set_internal(None)")
+    window.press_in_viewport("ctrl+j")
+    server.script = [DONE]
+    ask_by_shortcut(window, "hello")
+    assert finish(window) == [["reply", "Done."]]
+    assert "Done." in window.shown()
+
+
 def test_a_failed_join_is_explained_and_nothing_is_changed(window, server):
     server.script = [calling("execute_code", code="bpy.ops.mesh.primitive_cone_add(); bpy.ops.object.delete()"), DONE]
     window.send("try something")
