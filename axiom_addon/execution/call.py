@@ -24,6 +24,7 @@ from .linked_data import LinkedData
 from .mesh_validation import MeshValidator
 from .modes import Mode
 from .newer_files import newer_blender_of, overwrite_approval, warning_for, warnings_for_open_file
+from .node_layout.new_nodes import NewNodes
 from .request import Request
 from .stand_in import CannotRehearse
 from .state_outside_undo import WritesOutsideUndo
@@ -61,8 +62,6 @@ class Call:
     active_collection: Any = None
     # The mode that a tool wants the artist to see. It is entered last, since later tools need Object Mode.
     final_mode: Mode | None = None
-    # The addresses of the nodes that a tool was told where to put.
-    placed_nodes: set[int] = field(default_factory=set)
     picture_files: list[str] = field(default_factory=list)
     # What a script changed that Blender's undo does not cover.
     beyond_undo: set[str] = field(default_factory=set)
@@ -72,6 +71,7 @@ class Call:
     linked: LinkedData = field(default_factory=LinkedData)
     budget: BudgetTracker = field(default_factory=BudgetTracker)
     meshes: MeshValidator = field(default_factory=MeshValidator)
+    new_nodes: NewNodes = field(default_factory=NewNodes)
     trace: Trace = field(default_factory=Trace)
     acts: Acts = field(default_factory=Acts)
     # The undo steps that a tool with phases has made so far.

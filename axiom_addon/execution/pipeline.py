@@ -26,7 +26,6 @@ from . import watchdog
 from .call import Call, running
 from .deeds.account import deeds_outside_scene
 from .late_stop import StoppedByUser
-from .node_layout.new_nodes import tidying_new_nodes
 from .pending import Pending, Progress
 from .phases import StepFailed
 from .preparation import Preparation
@@ -230,7 +229,7 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
             _seed_random_numbers(call.seed)
         with in_viewport(), _english_names(call):
             with (
-                tidying_new_nodes(call.trace, call.placed_nodes) if call.needs_checkpoint else nullcontext(),
+                call.new_nodes.around_step(call.trace) if call.needs_checkpoint else nullcontext(),
                 call.budget.enforced() if call.needs_checkpoint else nullcontext(),
                 call.meshes.around_step() if call.needs_checkpoint else nullcontext(),
             ):

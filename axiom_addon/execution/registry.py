@@ -137,6 +137,8 @@ class Tool:
         if (budget := current_call().budget).limits():
             for estimate in self.cost(arguments) or ():
                 budget.spend(estimate, self.name)
+        if self.effect == "writes":
+            current_call().new_nodes.tidy()
         notes: list[str] = []
         promised = self.promise and self.promise(**self._with_defaults(arguments))
         with _noting(notes), preserving(promised, self.name, notes.append) if promised else nullcontext():

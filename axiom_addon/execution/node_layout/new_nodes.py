@@ -50,17 +50,39 @@ def _trees() -> Iterator[tuple[Any, Any]]:
     yield from ((tree, tree) for tree in bpy.data.node_groups)
 
 
-@contextmanager
-def tidying_new_nodes(trace: Trace, placed: set[int]) -> Iterator[None]:
-    """`placed` gets the address of each node that a tool was told to put somewhere. `trace` has a script's."""
-    before = {owner.session_uid: _Nodes.of(tree) for owner, tree in _trees()}
-    yield
-    changed = [
-        (owner, tree) for owner, tree in _trees() if not before.get(owner.session_uid, _Nodes([], [])).ends_like(tree)
-    ]
-    if changed := [(owner, tree) for owner, tree in changed if not owner.library]:
-        with suppress(*READING_ERRORS):  # An untidy tree is no reason to lose the step.
-            _tidy(changed, before, trace, placed)
+class NewNodes:
+    """The nodes that are made during one step."""
+
+    def __init__(self) -> None:
+        # The addresses of the nodes that a tool was told where to put.
+        self.placed: set[int] = set()
+        self._before: dict[int, _Nodes] = {}
+        self._trace: Trace | None = None
+
+    @contextmanager
+    def around_step(self, trace: Trace) -> Iterator[None]:
+        """`trace` tells which nodes a script has placed."""
+        self._before, self._trace = {owner.session_uid: _Nodes.of(tree) for owner, tree in _trees()}, trace
+        try:
+            yield
+            self.tidy()
+        finally:
+            self._trace = None
+
+    def tidy(self) -> None:
+        """Also called before a step saves or renders the scene, which has to be as the step will leave it."""
+        if self._trace is None:
+            return
+        before, empty = self._before, _Nodes([], [])
+        changed = [
+            (owner, tree)
+            for owner, tree in _trees()
+            if not owner.library and not before.get(owner.session_uid, empty).ends_like(tree)
+        ]
+        if changed:
+            with suppress(*READING_ERRORS):  # An untidy tree is no reason to lose the step.
+                _tidy(changed, before, self._trace, self.placed)
+            before.update((owner.session_uid, _Nodes.of(tree)) for owner, tree in changed)
 
 
 def _tidy(changed: list[tuple[Any, Any]], before: dict[int, _Nodes], trace: Trace, placed: set[int]) -> None:

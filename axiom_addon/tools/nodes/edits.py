@@ -164,7 +164,7 @@ class _Editor:
             values["ramp"] = set_ramp(node, edit["ramp"])
         if "location" in edit:
             move_node(node, edit["location"])
-            current_call().placed_nodes.add(node.as_pointer())
+            current_call().new_nodes.placed.add(node.as_pointer())
         return {"values": values} if values else {}
 
     def _set_group_input(self, key: str, value: Any) -> Any:
@@ -244,7 +244,7 @@ class _Editor:
                 raise AxiomError(broken_link_message(link))
         if self.wants_layout:
             lay_out(self.tree)
-            current_call().placed_nodes.update(node.as_pointer() for node in self.tree.nodes)
+            current_call().new_nodes.placed.update(node.as_pointer() for node in self.tree.nodes)
         if (color := self._surface_color()) and color != self.color:
             self.target.owner.diffuse_color = color
         if self.tree.type == "COMPOSITING" and not bpy.context.scene.render.use_compositing:  # type: ignore[union-attr]

@@ -31,6 +31,7 @@ def ask_to_replace_latest(project: Project) -> None:
 def save_scene(project: Project, name: str) -> Path:
     target = file_in(project.folder, name)
     current_call().require(overwrite_approval(target))
+    current_call().new_nodes.tidy()
     with writing_to(target), _scratch_beside(target) as scratch:
         with current_call().blender_time(), _with_portable_images(project.folder, target.parent), _keeping_unused():
             save_own_copy(scratch)

@@ -97,6 +97,14 @@ def test_an_inserted_node_goes_between_its_neighbours_and_one_undo_takes_it_back
     assert fingerprint() == whole
 
 
+def test_a_file_saved_within_the_step_has_the_same_layout(tree):
+    steps = [("execute_code", {"code": START.format(MATERIAL) + INSERT}), ("save_file", {"path": "copy.blend"})]
+    saved = succeed("run_batch", steps=[{"tool": tool, "args": args} for tool, args in steps])["steps"][1]["path"]
+    left = places(bpy.data.materials["Material"].node_tree)
+    bpy.ops.wm.open_mainfile(filepath=saved)
+    assert (places(bpy.data.materials["Material"].node_tree), left["New"][1]) == (left, 700)
+
+
 def test_with_no_room_it_goes_just_above_or_below(tree):
     tree = edit(
         "new = nodes.new('ShaderNodeAddShader')\n"
