@@ -36,6 +36,9 @@ def window(tmp_path_factory, first_window):
             ui.chat.close_setup()
             preferences = bpy.context.preferences.addons['{PACKAGE}'].preferences
             preferences.mcp_port, preferences.bridge_port = {opened.port}, {opened.bridge_port}
+            # The panel starts folded, and Python cannot unfold it, so the tests use an open copy.
+            folded = bpy.types.AXIOM_PT_clients
+            bpy.utils.register_class(type('AXIOM_PT_open', folded.__bases__, dict(bl_label='Open', draw=folded.draw)))
         """)
         yield opened
 
@@ -101,7 +104,7 @@ async def test_the_official_clients_build_and_look(window, node, sdk, configurat
             got["picture"] = (await client.call_tool("blender_look", {"view": "VIEWPORT"})).content[1].data
     else:
         got = json.loads(node("build_and_look.js", json.dumps({"server": server, "cone": cone})).communicate()[0])
-    assert (got["tools"], got["report"]["status"], name in window.names()) == (13, "ok", True)
+    assert (got["tools"], got["report"]["status"], name in window.names()) == (14, "ok", True)
     assert red_share(decoded(got["picture"])) > 0.003
     assert "Added" in window.shown()
     window.press_in_viewport("ctrl+z")

@@ -109,11 +109,19 @@ def with_a_strip():
     strips.new_effect("Slate", "COLOR", 1, 1, **{end: 50})
 
 
-def with_an_engine():
-    class Other(bpy.types.RenderEngine):
-        bl_idname = bl_label = "OTHER"
+class OtherEngine(bpy.types.RenderEngine):
+    bl_idname = bl_label = "OTHER"
 
-    bpy.utils.register_class(Other)
+
+@pytest.fixture(autouse=True)
+def _engine_unregistered_afterwards():
+    yield
+    if OtherEngine.is_registered:
+        bpy.utils.unregister_class(OtherEngine)
+
+
+def with_an_engine():
+    bpy.utils.register_class(OtherEngine)
     bpy.context.scene.render.engine = "OTHER"
 
 
