@@ -16,7 +16,7 @@ EDITORS = {
     "SEQUENCE_EDITOR": "SequencerCommon" if bpy.app.version < (4, 5) else "Video Sequence Editor",
 }
 _MAX_TRIES_TO_SHOW = 50
-# In interface pixels. A lower editor, such as a timeline, has no room for a reply.
+# In interface pixels. A lower editor has no room for a reply.
 _LEAST_HEIGHT = 250
 # The addresses of the sidebars that showed Axiom's tab when they were last drawn.
 _with_open_tab: set[int] = set()
@@ -57,8 +57,8 @@ def reveal_tab(wanted: Any = None) -> None:
     if any(map(is_showing, sidebars())):
         return
     preferences: Any = bpy.context.preferences
-    roomy = [area for area in areas() if area.height >= _LEAST_HEIGHT * preferences.system.ui_scale] or areas()
-    if roomy:
+    usable = [area for area in areas() if area.ui_type != "TIMELINE"]  # In Blender 5 it has no sidebar.
+    if roomy := [area for area in usable if area.height >= _LEAST_HEIGHT * preferences.system.ui_scale] or usable:
         show_tab(max(roomy, key=lambda area: (area == wanted, area.type == "VIEW_3D", area.width * area.height)))
 
 

@@ -117,6 +117,21 @@ def test_a_sidebar_with_no_other_tab_works(window, server):
     assert "Done." in window.shown()
 
 
+@pytest.mark.full
+def test_a_reply_to_a_prompt_from_the_timeline_is_seen(window, server):
+    window.do("""
+        other = next(area for area in bpy.data.screens['Layout'].areas if area.type == 'PROPERTIES')
+        editors.main_area().ui_type, other.ui_type = 'TIMELINE', 'TEXT_EDITOR'
+    """)
+    try:
+        server.script = [DONE]
+        ask_by_shortcut(window, "hello")
+        finish(window)
+        assert "Done." in window.shown()
+    finally:
+        window.do("other.ui_type = 'PROPERTIES'")
+
+
 def test_a_failed_join_is_explained_and_nothing_is_changed(window, server):
     server.script = [calling("execute_code", code="bpy.ops.mesh.primitive_cone_add(); bpy.ops.object.delete()"), DONE]
     window.send("try something")
