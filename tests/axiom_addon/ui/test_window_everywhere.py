@@ -207,14 +207,15 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
         window.send("where is it?")
         return finish(window)[-1][1]
 
-    tab = "next(a for a in bpy.data.screens['Layout'].areas if a.type == 'PROPERTIES').spaces[0].context"
+    editor = "next(a for a in bpy.data.screens['Layout'].areas if a.type == 'PROPERTIES').spaces[0]"
     # The search of the Properties editor renders the material's icon, which takes a minute with no GPU.
     window.do("bpy.data.objects['Cube'].data.materials.clear(); bpy.ops.ed.undo_push()")
     window.press_in_viewport("g", "x", "2", "Return")
     assert "Film > Transparent" in ask_where("transparent background in the render")
-    assert window.get(tab) != "RENDER"
+    assert window.get(f"{editor}.context") != "RENDER"
     window.click("axiom.show_me")
-    window.wait_for(f"{tab} == 'RENDER'", 20)
+    window.wait_for(f"[{editor}.context, {editor}.search_filter] == ['RENDER', 'Transparent']", 20)
+    window.do(f"{editor}.search_filter = ''")  # The next test's file has a material again.
     assert "Object > Apply > Scale" in ask_where("apply scale")
     window.do("opened = []; note = lambda *_: opened.append(1); bpy.types.VIEW3D_MT_object_apply.append(note)")
     try:
