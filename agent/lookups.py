@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import AxiomError
 from ..core.report import Json
-from ..core.wire import Sources
+from ..core.wire import Sources, as_offered
 from ..rst_search.folders import FolderListing, list_folder
 from ..rst_search.index import Index
 from ..rst_search.lessons import Library
@@ -117,4 +117,4 @@ class Lookups:
 
 
 def find_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
-    return [{key: tool[key] for key in ("name", "description", "schema")} for tool in best_tools(query, limit, catalog)]
+    return as_offered(best_tools(query, limit, catalog))

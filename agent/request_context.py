@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..core.errors import AxiomError
 from ..core.report import Json
-from ..core.wire import Prompt
+from ..core.wire import Prompt, as_offered
 from ..providers.messages import Message
 from ..providers.served import ServedModel
 from .channel import RequestChannel
@@ -86,7 +86,7 @@ def _node_tools(prompt: Prompt) -> list[str]:
     if any(_NODE_TOOLS in message["context"] for message in prompt.history):
         return []
     tools = (tool for tool in prompt.tools if tool["name"] in ("get_node_tree", "edit_node_tree"))
-    return [_NODE_TOOLS + _quoted([{key: tool[key] for key in ("name", "description", "schema")} for tool in tools])]
+    return [_NODE_TOOLS + _quoted(as_offered(tools))]
 
 
 def standing_instructions(prompt: Prompt) -> str:

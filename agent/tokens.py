@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from ..core.report import Json
+from ..core.wire import as_offered
 from ..providers.facts import litellm_folder
 from ..providers.messages import Message
 
@@ -32,7 +33,7 @@ def count(text: str) -> int:
 
 def fixed_text(system: str, tools: list[Json]) -> str:
     """The text that goes with every request besides the messages."""
-    return system + json.dumps([{key: tool[key] for key in ("name", "description", "schema")} for tool in tools])
+    return system + json.dumps(as_offered(tools))
 
 
 def _text_of(message: Message) -> str:

@@ -12,6 +12,7 @@ An `outside` message is about an outside client's call: see mcp_endpoint/calls.p
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .report import Json
@@ -116,3 +117,8 @@ class Prompt:
     def from_json(cls, content: Json) -> "Prompt":
         parts: Json = {"choice": ModelChoice(**content["choice"])}
         return cls(**content | parts)
+
+
+def as_offered(tools: Iterable[Json]) -> list[Json]:
+    """The part of each tool in the catalog that a model gets."""
+    return [{key: tool[key] for key in ("name", "description", "schema")} for tool in tools]

@@ -11,6 +11,7 @@ import bpy
 from ...core.api_changes import advice_for
 from ...core.errors import AxiomError
 from ...safety.names import Names
+from ..inspection.operators import operator_rna
 from . import remedies
 from . import rna as types
 from .inference import Collection, Inference, Method, Operator, Python, Struct, is_namespace, text_argument
@@ -135,7 +136,7 @@ class _Checker:
             ):
                 if call.args and isinstance(call.args[0], ast.Dict):
                     yield call, f"{dotted} takes no dictionary", advice_for("{}")
-                if operator := types.operator_rna(dotted):
+                if operator := operator_rna(dotted):
                     yield from _of_arguments(call, dotted, [], types.keywords_of(operator))
                 else:
                     yield call, f"There is no operator {dotted}", remedies.for_operator(dotted)

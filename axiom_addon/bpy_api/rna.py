@@ -42,15 +42,6 @@ def subtypes(rna: Any) -> list[Any]:
     return [kind.bl_rna for kind in kinds if kind]
 
 
-def operator_rna(dotted: str) -> Any:
-    """Returns the operator's RNA, or None if it does not exist. `hasattr` cannot tell: bpy.ops accepts any name."""
-    family, _, name = dotted.removeprefix("bpy.ops.").partition(".")
-    try:
-        return getattr(getattr(bpy.ops, family), name).get_rna_type()
-    except (AttributeError, KeyError, ValueError, TypeError):
-        return None
-
-
 def operator_names() -> list[str]:
     return [f"{family}.{name}" for family in dir(bpy.ops) for name in dir(getattr(bpy.ops, family))]
 

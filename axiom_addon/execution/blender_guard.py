@@ -17,11 +17,11 @@ from ...safety.guard import Guard, script_line
 from ...safety.policy import Policy, Rule
 from ...safety.workload import estimate_of, estimate_stack
 from ...transcript.step_words import table
-from ..bpy_api.rna import operator_rna
 from ..findings.tracing.trace import MATH_VALUES
 from ..findings.tracing.tracer import Tracer
 from ..inspection.datablocks import data_kinds, datablock_of
 from ..inspection.meshes import face_count
+from ..inspection.operators import operator_rna
 from . import mesh_validation, stale_references
 from .call import Call
 from .newer_files import newer_blender_of

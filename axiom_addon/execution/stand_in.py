@@ -16,10 +16,10 @@ from mathutils import Color, Euler, Quaternion, Vector
 
 from ...core.report import Json
 from ...safety.policy import Stopped
-from ..bpy_api.rna import operator_rna
 from ..inspection.context import window_manager
 from ..inspection.datablocks import RENDER_IMAGES, animated_uids
 from ..inspection.differences import SELECTION, differences
+from ..inspection.operators import operator_rna
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from .simulations import has_simulations

@@ -10,6 +10,7 @@ from ...core.colors import to_hex
 from ...core.report import Json
 
 MAIN_OUTPUTS = ("OUTPUT_MATERIAL", "OUTPUT_WORLD")
+EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
 
 
 def active_output(material: Any) -> Any:

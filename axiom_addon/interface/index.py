@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ...core.report import Json
+from ..inspection.values import present
 from . import members, needs, shortcuts
 from .manual import Manual
 from .places import Place, translated
@@ -95,7 +96,7 @@ class Index:
             "python": place.python,
             "show": show_data(place),
         }
-        return {name: value for name, value in found.items() if value}
+        return present(found)
 
 
 def _merged(first: Place, second: Place) -> Place:

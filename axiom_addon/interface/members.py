@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from ..inspection.operators import operator_rna
+
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -104,10 +106,7 @@ class Operator:
 
 @functools.cache
 def operator(idname: str) -> Operator | None:
-    try:
-        group, name = idname.split(".")
-        struct = getattr(getattr(bpy.ops, group), name).get_rna_type()
-    except (AttributeError, KeyError, ValueError):
+    if not (struct := operator_rna(idname)):
         return None
     enums = {
         prop.identifier: described(prop, idname, has_value=False) for prop in struct.properties if prop.type == "ENUM"

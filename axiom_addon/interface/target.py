@@ -7,6 +7,8 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ..inspection.operators import operator_rna
+from ..inspection.values import present
 from . import needs
 from .editors import Editor, all_editors
 from .places import Place
@@ -24,7 +26,7 @@ def show_data(place: Place) -> Json:
         "engines": list(place.needs[ENGINE]) if len(place.needs[ENGINE]) < len(engines()) else [],
         "space": needs.of_the_space(place),
     }
-    return place.show | {name: values for name, values in limits.items() if values}
+    return place.show | present(limits)
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,8 @@ class Target:
 
 
 def _has_enum(idname: str, name: str = "") -> bool:
-    try:
-        group, operator = idname.split(".")
-        return bool(getattr(getattr(bpy.ops, group), operator).get_rna_type().properties[name].type == "ENUM")
-    except (AttributeError, KeyError, ValueError):
-        return False
+    rna = operator_rna(idname)
+    return bool(rna and name in rna.properties and rna.properties[name].type == "ENUM")
 
 
 def _checked(value: Any, kind: type) -> Any:

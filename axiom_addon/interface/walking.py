@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME
+from ..inspection.shading import EEVEE
 from . import drawn_in_c, members
 from .editors import all_editors, all_states, shows_panels_for
 from .exploring import Draw, explore
@@ -35,11 +36,10 @@ def interface_classes(base: Any) -> list[Any]:
 
 def engines() -> dict[str, str]:
     """The name of each render engine, the default one first."""
-    eevee = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
     added = {
         kind.bl_idname: kind.bl_label for kind in interface_classes(bpy.types.RenderEngine) if "bl_idname" in vars(kind)
     }
-    return {eevee: "EEVEE", **added, "BLENDER_WORKBENCH": "Workbench"}
+    return {EEVEE: "EEVEE", **added, "BLENDER_WORKBENCH": "Workbench"}
 
 
 def _draw_class(kind: Any, recording: Recording, layout: Layout) -> None:

@@ -8,6 +8,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
+from ..inspection.context import in_area
 from ..interface.target import Target
 
 # Long enough for Blender to draw an editor that has just changed.
@@ -69,17 +70,13 @@ def _region(area: Any, kind: str) -> Any:
     return next((region for region in area.regions if region.type == kind), None)
 
 
-def _within(window: Any, area: Any) -> Any:
-    return blender.context.temp_override(window=window, area=area, region=_region(area, "WINDOW"))
-
-
 def _check_editor(target: Target, window: Any, area: Any) -> None:
     def is_shown(kind: Any) -> bool:
         with suppress(Exception):  # Blender too takes a poll that fails for a no.
             return not hasattr(kind, "poll") or bool(kind.poll(blender.context))
         return False
 
-    with _within(window, area):
+    with in_area(window, area):
         kinds = target.classes()
         if area.type == "SEQUENCE_EDITOR" and not getattr(window.workspace, "sequencer_scene", True):
             raise target.lacking("a scene in the Video Sequencer")
@@ -91,7 +88,7 @@ def _open_editor(target: Target) -> None:
     """Uses another window, which leaves the artist's layout as it is. Another workspace could change the mode."""
     global _own_window
     windows = blender.context.window_manager.windows
-    with _within(_window(), _window().screen.areas[0]):
+    with in_area(_window(), _window().screen.areas[0]):
         if target.editor.ui_type == "PREFERENCES":
             blender.ops.screen.userpref_show("INVOKE_DEFAULT")
             return
@@ -101,7 +98,7 @@ def _open_editor(target: Target) -> None:
             blender.ops.wm.window_new()
             window = windows[-1]
     _own_window, area = window.as_pointer(), window.screen.areas[0]
-    with _within(window, area):
+    with in_area(window, area):
         area.ui_type = target.editor.ui_type
         for name, values in target.space.items():
             # The Image Editor's Paint mode would bring a brush into the file.
@@ -126,7 +123,7 @@ def _steps(target: Target) -> Iterator[float]:
         yield from _switch_tab(target)
     window, area = _editor(target)
     _check_editor(target, window, area)
-    with _within(window, area):
+    with in_area(window, area):
         if target.choices or target.menu:
             _open_menu(target)
         elif target.popover:
@@ -195,7 +192,7 @@ def _reveal(target: Target, kind: str) -> Any:
     window, area = _editor(target)
     name = "show_region_toolbar" if kind == "TOOLS" else f"show_region_{kind.lower()}"
     if not getattr(area.spaces.active, name, True):
-        with _within(window, area):
+        with in_area(window, area):
             setattr(area.spaces.active, name, True)
     return _region(area, kind)
 
@@ -232,5 +229,5 @@ def _say(window: Any, sentence: str) -> None:
     def draw(menu: Any, _: Any) -> None:
         menu.layout.label(text=sentence, translate=False)
 
-    with blender.context.temp_override(window=window):
+    with in_area(window, None):
         blender.context.window_manager.popup_menu(draw, title="Show Me", icon="INFO")

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ...inspection.context import in_viewport
+from ...inspection.operators import operator_rna
 from .. import rna as types
 from .sockets import describe_sockets
 
@@ -99,7 +100,7 @@ def _operators(start: float, end: float) -> Entries:
     families = [name for name in dir(bpy.ops) if name != "axiom"]
     for index, family in enumerate(families):
         for name in dir(getattr(bpy.ops, family)):
-            if rna := types.operator_rna(symbol := f"bpy.ops.{family}.{name}"):  # Its add-on may be gone by now.
+            if rna := operator_rna(symbol := f"bpy.ops.{family}.{name}"):  # Its add-on may be gone by now.
                 inputs = [item for item in types.keywords_of(rna) if not item.is_hidden]
                 signature = f"{name}({', '.join(item.identifier for item in inputs)})"
                 lines = (f"{rna.name}. {rna.description}", signature, *map(_parameter, inputs))

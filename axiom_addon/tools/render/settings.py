@@ -10,11 +10,11 @@ from ....core.report import Json
 from ....safety.workload import Estimate, estimate_of
 from ...execution.registry import note, tool
 from ...execution.schema import Between
+from ...inspection.shading import EEVEE
 from ...jobs.rendering.final import keep_transparency, output_format, set_format
 from ..common.arguments import refuse_if_heavy, to_change
 
-_EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
-ENGINES = {"CYCLES": "CYCLES", "EEVEE": _EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}
+ENGINES = {"CYCLES": "CYCLES", "EEVEE": EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}
 _FORMATS = {"JPG": "JPEG", "EXR": "OPEN_EXR", "MP4": "MPEG4"}
 _VIEW_TRANSFORMS = {"AGX": "AgX", "STANDARD": "Standard", "FILMIC": "Filmic"}
 Engine = Literal["CYCLES", "EEVEE", "WORKBENCH", "BLENDER_EEVEE", "BLENDER_EEVEE_NEXT", "BLENDER_WORKBENCH"]
@@ -89,7 +89,7 @@ def _set_enum(owner: Any, name: str, choice: str) -> None:
 def _set_samples(scene: Any, samples: int) -> None:
     if scene.render.engine == "CYCLES":
         scene.cycles.samples = samples
-    elif scene.render.engine == _EEVEE:
+    elif scene.render.engine == EEVEE:
         scene.eevee.taa_render_samples = samples
     else:
         note(f"samples was not set: it is for Cycles and EEVEE, and the engine is {scene.render.engine}.")
@@ -129,6 +129,6 @@ def describe_settings(scene: Any) -> Json:
     if engine == "CYCLES":
         device = "GPU" if scene.cycles.device == "GPU" and gpu_devices() else "CPU"
         found |= {"samples": scene.cycles.samples, "device": device, "denoise": scene.cycles.use_denoising}
-    elif engine == _EEVEE:
+    elif engine == EEVEE:
         found["samples"] = scene.eevee.taa_render_samples
     return found | {"size": picture_size(scene.render)}

@@ -6,6 +6,7 @@ import bpy
 import pytest
 from axiom.axiom_addon.bpy_api import rna
 from axiom.axiom_addon.bpy_api.check import faults_of_value, find_mistakes
+from axiom.axiom_addon.inspection.operators import operator_rna
 from support.everything import one_of_everything, structs
 from support.steps import run
 
@@ -46,7 +47,7 @@ def test_no_length_that_a_property_takes_is_called_a_mistake(scene):
 
 
 def test_no_length_that_an_operator_takes_is_called_a_mistake(scene):
-    with_arrays = [name for name in rna.operator_names() if arrays(rna.operator_rna(name).properties)]
+    with_arrays = [name for name in rna.operator_names() if arrays(operator_rna(name).properties)]
     last_used = bpy.context.window_manager.operator_properties_last
     assert len(with_arrays) > 100
     assert [alarm for name in with_arrays for alarm in false_alarms(last_used(name))] == []

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import bpy
 import pytest
-from axiom.axiom_addon.bpy_api import rna
 from axiom.axiom_addon.bpy_api.check import find_mistakes
+from axiom.axiom_addon.inspection.operators import operator_rna
 from axiom.core.api_changes import changes
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,7 +115,7 @@ def test_the_table_of_changes_names_real_types_and_operators():
         if owner := re.match(r"([A-Z][a-z]\w+)[.\[]", old):
             assert hasattr(bpy.types, owner[1]) or owner[1] in gone, old
         elif old.startswith("bpy.ops.") and "(" in old:
-            assert rna.operator_rna(old.partition("(")[0]), old
+            assert operator_rna(old.partition("(")[0]), old
 
 
 paths = st.lists(

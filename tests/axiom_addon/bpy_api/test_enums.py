@@ -7,6 +7,7 @@ import bpy
 from axiom.axiom_addon.bpy_api import rna
 from axiom.axiom_addon.bpy_api.check import faults_of_value
 from axiom.axiom_addon.inspection.context import in_viewport
+from axiom.axiom_addon.inspection.operators import operator_rna
 from support.everything import one_of_everything, structs
 
 
@@ -43,7 +44,7 @@ def test_no_value_that_an_operator_takes_is_called_a_mistake(scene):
                     name.startswith(("mesh.", "object.", "transform.", "uv.", "anim.", "export_", "import_"))
                     and operator.poll()
                 ):
-                    for prop in rna.keywords_of(rna.operator_rna(name)):
+                    for prop in rna.keywords_of(operator_rna(name)):
                         subject = f"bpy.ops.{name}({prop.identifier})"
                         found.update(false_alarms(prop, subject, lambda given: operator(**given)))  # noqa: B023
     assert sorted(found) == []

@@ -212,7 +212,7 @@ def missing_from_menus():
             if not is_item or not found or needs_more or target.icons or target.editor.ui_type == "PROPERTIES":
                 continue
             if (key := (target.editor.ui_type, target.menu, *target.choices)) not in drawn:
-                with show_me._within(*found):
+                with show_me.in_area(*found):
                     column = menu.layout.column()
                     show_me._draw_items(target, column)
                     drawn[key] = set(labels(column.introspect()))
@@ -229,7 +229,7 @@ def missing_from_menus():
 @pytest.mark.parametrize("state", STATES)
 def test_menus_have_the_items_that_are_reported(window, state):
     window.do(
-        f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
+        f"with show_me.in_area(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
     )
     window.do(CHECK_MENUS)
     missing, checked = window.get("missing_from_menus()")
@@ -242,7 +242,7 @@ def test_menus_have_the_items_that_are_reported(window, state):
 @pytest.mark.parametrize("state", STATES)
 def test_no_place_of_a_sample_errs_or_changes_data(window, state):
     window.do(
-        f"with show_me._within(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
+        f"with show_me.in_area(bpy.context.window_manager.windows[0], area('VIEW_3D')): {STATES[state] or 'pass'}"
     )
     window.do(f"""
         bpy.context.preferences.inputs.mouse_double_click_time = 1

@@ -7,12 +7,12 @@ from typing import Any
 import bpy
 
 from ....findings.wording import quoted
+from ....inspection.shading import EEVEE
 from ..changes import settings
 from ..contents import Contents, plain_value
 from ..suspect import Bar, Suspect
 from .materials import is_glass
 
-_EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0, 0) else "BLENDER_EEVEE_NEXT"
 _ONLY_EEVEE = ("SHADERTORGB", "EEVEE_SPECULAR")
 _ONLY_CYCLES = ("BSDF_TOON", "BSDF_HAIR", "BSDF_HAIR_PRINCIPLED", "BSDF_SHEEN", "BSDF_RAY_PORTAL", "BEVEL", "SCRIPT")
 _ONLY_CYCLES_OUTPUTS = ("Pointiness", "Random Per Island")
@@ -54,7 +54,7 @@ def _in_cycles(scene: Any, material: Any, nodes: list[Any], users: list[Any]) ->
     for node in nodes:
         name = f"The material {quoted(material)} has a {node.bl_label} node"
         if node.type in _ONLY_EEVEE:
-            fault, changes = f"{name}, which Cycles cannot render.", settings(scene, "render", engine=_EEVEE)
+            fault, changes = f"{name}, which Cycles cannot render.", settings(scene, "render", engine=EEVEE)
             yield Suspect(
                 "needs_eevee", material, fault, "Render with EEVEE", changes, Bar.UNTRIED, "black color", users
             )
