@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..axiom_addon.execution import rewind
+from ..axiom_addon.execution.approval_flow import call_with_approvals
 from ..axiom_addon.execution.newer_files import warnings_for_open_file
 from ..axiom_addon.execution.request import Request
+from ..axiom_addon.execution.taking_back import replaying
 from ..axiom_addon.inspection.instructions import all_instructions, why_unused
 from ..axiom_addon.inspection.pictures import read_pictures
 from ..axiom_addon.session.mentions import with_subjects
@@ -181,9 +182,11 @@ class _InteractiveChat:
         if not self._revertible:
             raise AxiomError("No request of this run has changes to take back.")
         exchange, request = self._revertible[-1]
-        if not rewind.rewind_to(request.steps[0].before):
-            copy = request.recovery and request.recovery.path
-            raise AxiomError(f"The undo history no longer reaches that request. Its recovery copy: {copy or 'none'}.")
+        standing = {mark for _, marks in request.memory.undoable_calls for mark in marks}
+        if marks := [step.mark for step in request.steps if step.mark in standing]:
+            report = call_with_approvals(replaying(marks, "before"), {}, replace(request, steps=[]), lambda _: False)
+            if report.status != "ok":
+                raise AxiomError(summarize(report.to_json()))
         exchange.is_reverted = True
         self._revertible.pop()
         self._conversation.save(exchange)

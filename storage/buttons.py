@@ -14,6 +14,7 @@ from ..core.markdown import unfenced
 from ..core.report import Json
 from ..core.versioned_json import parse_versioned, reading
 from ..transcript.step_source import with_literals
+from .fields import AdjustableStep
 
 FORMAT_VERSION = 1
 MAX_NAME_CHARACTERS = 60
@@ -22,10 +23,8 @@ _SHAPE = {"name": str, "tool": str, "arguments": dict, "subjects": [str]}
 
 
 @dataclass(frozen=True)
-class KeptButton:
+class KeptButton(AdjustableStep):
     name: str
-    tool: str
-    arguments: Json
     # The objects that the step named and did not make. The selection takes their place.
     subjects: list[str]
 

@@ -1,7 +1,7 @@
 """A conversation as the user sees it. It is plain Python data, so Blender's undo and file loading do not affect it."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,8 +22,8 @@ _KINDS_OF_CHANGE = ("added", "removed", "modified")
 class Entry:
     kind: Kind
     text: str
-    # For a step: its report, with `tool`, `args`, `deeds`, `subjects`, `docs`, `picture_files`, `places`, `mark`
-    # and `is_undone`.
+    # For a step: its report, with `tool`, `args`, `deeds`, `subjects`, `docs`, `picture_files`, `places`, `mark`,
+    # `marks`, `took_back` and `is_undone`.
     step: Json | None = None
 
 
@@ -120,9 +120,9 @@ class Exchange:
 
     @property
     def changing_steps(self) -> list[Json]:
-        """The successful steps that left an undo step."""
+        """The successful steps that left an undo step, without those that only took others back."""
         steps = (entry.step for entry in self.entries if entry.step and entry.kind == "step")
-        return [step for step in steps if step["audit"]["undo_step"]]
+        return [step for step in steps if step["audit"]["undo_step"] and "took_back" not in step]
 
     def to_json(self, first_entry: int = 0) -> Json:
         entries = [vars(entry) for entry in self.entries[first_entry:]]
@@ -133,6 +133,12 @@ class Exchange:
         parts: Json = {"entries": [Entry(**entry) for entry in content["entries"]], "usage": Usage(**content["usage"])}
         parts["subject"] = Subject(**content.get("subject", {}))
         return cls(**content | parts)
+
+
+def marks_taken_back(exchanges: Iterable[Exchange]) -> set[str]:
+    """The marks of the steps that a model has taken back itself."""
+    steps = (entry.step for exchange in exchanges for entry in exchange.entries if entry.step)
+    return {mark for step in steps for mark in step.get("took_back", ())}
 
 
 def in_plain_words(changes: Json, translate: Callable[[str], str] = str) -> list[str]:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from ..core.errors import AxiomError
 from ..core.markdown import fenced
-from .entries import Entry, Exchange
+from .entries import Entry, Exchange, marks_taken_back
 from .plain_bpy import NeedsAxiom, PlainBpy
 from .script_header import header_for
 from .script_steps import ScriptStep
-from .step_source import StoredCall, calls_in, source_of
+from .step_source import StoredCall, calls_in, format_call, source_of
 
 _REASONS_TO_LEAVE_OUT = {
     "it works on a project's folder, which has moved on since": """create_generation_project add_generation_stages
@@ -19,7 +19,7 @@ _REASONS_TO_LEAVE_OUT = {
         record_visual_review register_visual_reference read_project_image execute_review_refinements""",
     "it has added to Axiom's lessons already": "save_lesson save_recipe capture_workflow_snapshot",
     "it is about that conversation only": """get_cut_result monitor_render cancel_render look diagnose_render
-        find_in_interface""",
+        find_in_interface undo_step""",
     "it would close your file": "open_file new_file",
 }
 # The tools that an exported script does not run, each with the sentence that says so.
@@ -74,13 +74,19 @@ class _ScriptWriter:
         """With no `plain`, tool calls go to Axiom."""
         self._plain = plain
         self._follows_script = False
+        # Whether a step rebuilds something. Each step must then go through Axiom whole, to become the same build.
+        self._needs_builds = False
         # The code that may call the header's helpers. A model's script may have its own functions of the same names.
         self._helper_calls: list[str] = []
 
     def write(self, exchanges: Sequence[Exchange]) -> str:
-        sections = []
+        sections, taken_back = [], marks_taken_back(exchanges)
+        calls = (call for exchange in exchanges for step in exchange.changing_steps for call in calls_in(step))
+        self._needs_builds = any("edit_build" in source_of(call.tool, call.arguments) for call in calls)
         for exchange in exchanges:
+            # A step with no `mark` is in no file, so only the conversation says whether it was taken back.
             steps = [step for step in exchange.changing_steps if not step.get("is_undone")]
+            steps = [step for step in steps if "mark" in step or taken_back.isdisjoint(step.get("marks", ()))]
             if steps and not exchange.is_reverted:
                 lines = [f"# {line}" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
                 lines += [line for step in steps for line in self._step_lines(calls_in(step))]
@@ -91,6 +97,13 @@ class _ScriptWriter:
         return f"{header}\n\n\n" + "\n\n".join(sections) + "\n"
 
     def _step_lines(self, calls: list[StoredCall]) -> Iterator[str]:
+        if self._needs_builds and not any(call.tool in LEFT_OUT for call in calls):
+            if self._plain:
+                raise NeedsAxiom
+            steps = [{"tool": call.tool, "args": call.arguments} for call in calls]
+            whole = ("run_batch", {"steps": steps}) if len(calls) > 1 else (calls[0].tool, calls[0].arguments)
+            yield format_call(f"tools.{whole[0]}", **whole[1])
+            return
         for is_script, group in itertools.groupby(calls, lambda call: call.tool == "execute_code"):
             if is_script:
                 for call in group:

@@ -26,7 +26,6 @@ class ApprovalFlow:
     arguments: Any
     can_ask: bool = True
     approved: frozenset[Approval] = frozenset()
-    seed: int | None = None
     # After `attempt`, one of these two is set, or else the call `is_rehearsing`.
     question: Approval | None = None
     started: StartedCall | None = None
@@ -48,7 +47,6 @@ class ApprovalFlow:
                 can_ask=self.can_ask,
                 waits=waits,
                 rehearsal=self.rehearsal,
-                seed=self.seed,
             )
             self.question = self.rehearsal = None
         except StillRehearsing as waiting:
@@ -56,8 +54,18 @@ class ApprovalFlow:
         except NeedsApproval as need:
             self.question = need.approval
             self.rehearsal = need.rehearsal if isinstance(need, AwaitsReview) else self.rehearsal
-        if self._reply and self.started and self.started.failure:
-            self.started.failure.add_note(f"The user said no, and replied: {self._reply}")
+
+    def report(self) -> Report | None:
+        """Waits for the started call. None if it has come to a question instead, with the scene unchanged."""
+        assert self.started
+        try:
+            report = self.started.result()
+        except NeedsApproval as need:
+            self.question, self.started = need.approval, None
+            return None
+        if self._reply and report.status == "blocked":
+            report.hints.append(f"The user said no, and replied: {self._reply}")
+        return report
 
     def answer(self, yes: bool, reply: str = "") -> None:
         if yes and self.question:
@@ -76,8 +84,9 @@ class ApprovalFlow:
 def call_with_approvals(tool: str | Tool, arguments: Any, request: Request, ask: Callable[[Approval], bool]) -> Report:
     """Makes a call and waits for its report. `ask` returns whether the user agrees."""
     flow = ApprovalFlow(tool, arguments)
-    while not flow.started:
+    while True:
         flow.attempt(request, waits=True)
+        if flow.started and (report := flow.report()):
+            return report
         if flow.question:
             flow.answer(ask(flow.question))
-    return flow.started.result()

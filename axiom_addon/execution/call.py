@@ -14,6 +14,7 @@ from ...core.report import Finding, Report
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
 from ...safety.limits import CappedOutput, Deadline
 from ...safety.policy import Policy
+from ...storage.fields import AdjustableStep
 from ..findings.step import Baseline
 from ..findings.tracing.trace import Trace
 from ..inspection.reports import as_axioms_own
@@ -76,6 +77,14 @@ class Call:
     acts: Acts = field(default_factory=Acts)
     # The undo steps that a tool with phases has made so far.
     own_steps: list[FinishedStep] = field(default_factory=list)
+    # The marks of all its undo steps.
+    marks: list[str] = field(default_factory=list)
+    # For a call that takes steps back or brings them back: the marks that leave the file, and those that return.
+    replayed: tuple[list[str], list[str]] | None = None
+    # The call, if the objects that it makes may be remembered as a build.
+    as_build: AdjustableStep | None = None
+    # Whether a question that comes after a wait can still be asked, since starting again would repeat nothing.
+    can_start_again: bool = False
 
     @property
     def is_repeatable(self) -> bool:
@@ -100,6 +109,7 @@ class Call:
         """The path that a tool may use, after asking the user where the path policy says to."""
         if self.request.stand_in:
             raise CannotRehearse
+        self.as_build = None
         blend_folder = Path(bpy.data.filepath).parent if bpy.data.filepath else None
         allowed = self.request.permissions
         policy = PathPolicy(

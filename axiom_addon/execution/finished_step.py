@@ -21,7 +21,8 @@ class FinishedStep:
     is_repeatable: bool
     # The request's selection when the step began.
     selection: Selection | None
-    # See inspection/step_marks.py. Empty unless the request marks its steps.
+    # Its name among the saved steps, and in the file if the request marks its steps: see inspection/step_marks.py.
+    # Empty for a step that only takes others back.
     mark: str
 
     @property

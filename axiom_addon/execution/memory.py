@@ -10,6 +10,7 @@ from ..inspection.snapshot import Snapshot
 from .written_files import WrittenFiles
 
 _REMEMBERED_CHANGES = 15
+MAX_UNDOABLE_CALLS = 50
 
 
 @dataclass
@@ -24,6 +25,8 @@ class CallerMemory:
     cut_result: str = ""
     # The audit log's entries for the latest calls that changed the scene.
     changing_calls: deque[Json] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_CHANGES))
+    # For each of the latest calls that `undo_step` can take back: its line, and the marks of its steps.
+    undoable_calls: deque[tuple[str, list[str]]] = field(default_factory=lambda: deque(maxlen=MAX_UNDOABLE_CALLS))
     # The file at the last call of get_scene_diff, and at the one before it.
     diffs: dict[str, Snapshot] = field(default_factory=dict)
     # The files from a newer Blender that the caller has been warned of.

@@ -62,6 +62,7 @@ def own_step(entry: Tool, arguments: Json) -> Waiting[Any]:
     report.findings, report.audit.recovery_copy = done.findings, done.audit.recovery_copy or report.audit.recovery_copy
     report.pictures = [*report.pictures, *done.pictures][-MAX_PICTURES:]
     call.picture_files = [*call.picture_files, *started.picture_files][-MAX_PICTURES:]
+    call.marks += started.marks
     if len(steps) > taken:
         call.own_steps += steps[taken:]
         if len(call.own_steps) > _KEPT_STEPS:

@@ -19,6 +19,7 @@ from ...safety.audit_log import log_call
 from ...safety.limits import CappedOutput, Deadline, ScriptSyntaxError, capped, parse_script
 from ...safety.policy import Blocked, Policy, Stopped, TimedOut, Violation, bypass_in_environment
 from ...safety.writing import means_to_write
+from ...storage.fields import AdjustableStep
 from ..bpy_api.check import ApiMistakes
 from ..findings.runner import abridged
 from ..inspection.context import borrowed, in_viewport, user_activity
@@ -32,7 +33,7 @@ from .preparation import Preparation
 from .preserving import NotPreserved
 from .registry import TOOLS, Tool, find_tool
 from .rehearsal import Rehearsal, StillRehearsing
-from .request import Request
+from .request import USERS_OWN, Request
 from .result_limit import cap_result
 from .script import ScriptFailed
 from .second_blender import SavedScene
@@ -76,8 +77,7 @@ class StartedCall(Pending):
         """
         self._name = tool if isinstance(tool, str) else tool.name
         self._is_own_step = isinstance(tool, Tool)
-        self._arguments = arguments
-        self._earlier_steps = len(request.steps)
+        self._arguments, self._can_ask = arguments, can_ask
         self._call = call = Call(
             request,
             approved,
@@ -110,16 +110,22 @@ class StartedCall(Pending):
         return self._call.picture_files
 
     @property
+    def marks(self) -> list[str]:
+        return self._call.marks
+
+    @property
     def has_job(self) -> bool:
         return self._job is not None
 
     def for_panel(self) -> Json:
-        """What the panel needs beside the report: its deeds, its pictures' files, and its first undo step's mark."""
-        steps = self._call.request.steps[self._earlier_steps :]
+        """What a conversation keeps beside the report. docs/storage.md describes the marks."""
+        call = self._call
         extras = {
-            "deeds": self._call.report.deeds,
+            "deeds": call.report.deeds,
             "picture_files": self.picture_files,
-            "mark": steps and steps[0].mark,
+            "mark": call.request.options.marks_steps and call.marks and call.marks[0],
+            "marks": call.marks,
+            "took_back": call.report.status == "ok" and call.replayed and call.replayed[0],
         }
         return {name: value for name, value in extras.items() if value}
 
@@ -136,7 +142,7 @@ class StartedCall(Pending):
         return self._job.progress() if self._job else None
 
     def result(self) -> Report:
-        """Waits for the job, if there is one."""
+        """Waits for the job, if there is one. With `can_ask`, this too can raise NeedsApproval."""
         call, report, failure = self._call, self._call.report, self.failure
         if self._job:
             try:
@@ -144,6 +150,8 @@ class StartedCall(Pending):
                     report.result = self._job.result()
             except (Exception, Stopped) as error:  # noqa: BLE001 - the execution boundary, as above.
                 report.result, failure = None, AxiomError(str(error)) if isinstance(error, OSError) else error
+            if isinstance(failure, NeedsApproval) and self._can_ask and call.can_start_again:
+                raise failure
         elif call.request.is_stopped and self._transaction:
             with running(call):
                 failure = _take_back(self._transaction, call)
@@ -170,6 +178,12 @@ class StartedCall(Pending):
         if call.request.stand_in:
             return report
         entry = log_call(call.request.source, self._name, self._arguments, report.to_json())
+        if call.marks and not self._is_own_step and call.request.source not in USERS_OWN:
+            memory.undoable_calls.append((describe_changes(report.changes.to_json()), call.marks))
+        elif call.replayed and report.status == "ok" and not call.request.options.marks_steps:
+            # With marks in the file, those say which calls stand, also after Ctrl+Z.
+            for taken_back in [known for known in memory.undoable_calls if known[1][0] in call.replayed[0]]:
+                memory.undoable_calls.remove(taken_back)
         if entry and report.audit.undo_step:
             memory.changing_calls.append(entry)
         return report
@@ -187,6 +201,8 @@ def _attempt(given: str | Tool, arguments: Any, call: Call, preparation: Prepara
     call.request.follow_mode()
     _check_policy(call)
     tool = find_tool(given) if isinstance(given, str) else given
+    if call.request.permissions.policy is Policy.NORMAL and not call.request.stand_in:
+        call.as_build = AdjustableStep(tool.name, arguments)
     checked = tool.prepare(arguments, call)
     call.writes |= isinstance(given, Tool)  # Rules out a tweak, which would have to repeat all of the outer tool.
     if not preparation.clears(tool, arguments, checked):
@@ -222,6 +238,8 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
             transaction.begin()
     try:
         swap.swap_in(enters_mode=call.continues_in_current_mode or not call.needs_checkpoint)
+        if isinstance(transaction, Transaction):
+            transaction.note_surroundings()
         call.deadline = Deadline(call.request.permissions.timeout)  # Axiom's own preparation is not the script's time.
         call.is_running = True
         watchdog.start_clock(call)
@@ -255,7 +273,9 @@ def _run(tool: Tool, arguments: dict[str, Any], call: Call, saved: SavedScene | 
         is_silent = result is None and not call.output.getvalue()
         if swap.hides_a_change and not changes:
             call.report.findings.append(Finding("selection_kept", "info", "Selection", _SELECTION_KEPT))
-        elif not (changes or call.beyond_undo or call.final_mode) and (is_silent or _was_meant_to_change(tool, call)):
+        elif not (changes or call.beyond_undo or call.final_mode or call.replayed) and (
+            is_silent or _was_meant_to_change(tool, call)
+        ):
             call.report.findings.append(Finding("nothing_changed", "info", "Scene", _NOTHING_CHANGED))
     call.report.result, call.request.selection = result, swap.for_next_call()
     return transaction if isinstance(transaction, Transaction) else None

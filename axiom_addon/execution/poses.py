@@ -1,6 +1,7 @@
 """Puts back poses that were set but not yet keyed. Undo plays the animation again, over them."""
 
 from array import array
+from collections.abc import Container
 
 from ..inspection.blend.blocks import Block
 from ..inspection.datablocks import found_by_uid
@@ -17,9 +18,11 @@ _PROPERTIES = {
 }
 
 
-def restore_poses(wanted: Snapshot, now: Snapshot) -> bool:
-    """Returns whether any object or bone had to be moved."""
-    moved = [path for path in differences(wanted, now) if len(path) > 3 and path[-2] in _PROPERTIES]
+def restore_poses(wanted: Snapshot, now: Snapshot, but: Container[int] = ()) -> bool:
+    """Returns whether any object or bone had to be moved. Objects whose session_uid is in `but` are left alone."""
+    moved = [
+        path for path in differences(wanted, now) if len(path) > 3 and path[-2] in _PROPERTIES and path[0] not in but
+    ]
     objects = {item.session_uid: item for item in found_by_uid("objects", {path[0] for path in moved})}
     has_moved = False
     for uid, _, *inner, field, _ in moved:

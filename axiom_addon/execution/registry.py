@@ -28,7 +28,7 @@ Estimator = Callable[..., list[Estimate] | None]
 # Takes the same, and returns what the call must leave as it is.
 Promise = Callable[..., Preserved | None]
 _MAX_NOTES = 6
-_DOMAINS_WITH_FILES = ("files", "assets", "projects", "review")
+_DOMAINS_WITH_FILES = ("files", "assets", "projects", "review", "history")
 # The other tools that read also use files, the window, or what Axiom remembers.
 _READING_WORDS = """get_scene get_object get_material get_node_tree list_node_types measure measure_texel_density
     mesh_analysis find_problems check_manifold get_scene_budget estimate_operation_cost audit_scene_resources"""
@@ -101,8 +101,10 @@ class Tool:
 
     def prepare(self, arguments: Any, call: Call) -> dict[str, Any]:
         """Checks all that can be checked without running, and returns the arguments as their annotated types."""
-        if call.request.stand_in and not self.works_on_a_copy:
-            raise CannotRehearse
+        if not self.works_on_a_copy:
+            if call.request.stand_in:
+                raise CannotRehearse
+            call.as_build = None  # A rebuild runs on a copy.
         checked = self.checked(arguments)
         if self.preflight:
             self.preflight(call, **checked)
@@ -217,3 +219,12 @@ def find_tool(name: str) -> Tool:
 
 def catalog() -> list[Json]:
     return [entry.description for entry in TOOLS.values()]
+
+
+class _Schemas(dict[str, Json]):
+    def __missing__(self, name: str) -> Json:
+        return dict(find_tool(name).description["schema"])
+
+
+# Each tool's schema by its name. Only those that are asked for are worked out.
+SCHEMAS = _Schemas()

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import bpy
+
 from ...core.deaths import Death, death_in, report_of_death
 from ...core.errors import AxiomError
 from ...core.report import Json, Report
@@ -54,6 +56,8 @@ class Outcome:
     failed_line: int | None = None
     # "before" and "after", as far as they were asked for.
     picture_files: dict[str, str] = field(default_factory=dict)
+    # For a rebuild: what `Workshop.collect` returned, with the `path` of its file.
+    made: Json | None = None
 
     @property
     def is_final(self) -> bool:
@@ -95,8 +99,16 @@ def obstacle_to(tool: Tool, call: Call) -> str:
 
 
 class Rehearsal(Pending):
-    def __init__(self, tool: str, arguments: Any, call: Call, saved: SavedScene, pictures: tuple[str, ...]) -> None:
-        """With `pictures`, the report is that of a whole step, findings included."""
+    def __init__(
+        self,
+        tool: str,
+        arguments: Any,
+        call: Call,
+        saved: SavedScene,
+        pictures: tuple[str, ...],
+        order: Json | None = None,
+    ) -> None:
+        """With `pictures`, the report is that of a whole step, findings included. An `order` is for a `Workshop`."""
         self.seed, self.started = call.seed, call.started
         self._saved, self._scripts, self._timeout = saved, call.scripts, call.request.permissions.timeout
         self._outcome: Outcome | None = None
@@ -108,7 +120,7 @@ class Rehearsal(Pending):
         elif has_caches_on_disk():
             self._outcome = Outcome(doubt="the file has a simulation that keeps its cache on the disk")
         else:
-            self._task = _task(tool, arguments, call, saved) | {"pictures": pictures}
+            self._task = _task(tool, arguments, call, saved) | {"pictures": pictures, "order": order}
             self._tries_left = 2
             self._start()
 
@@ -152,7 +164,9 @@ class Rehearsal(Pending):
         outcome = self._outcome = self._outcome_of(answer)
         for moment, name in answer["pictures"].items():
             outcome.picture_files[moment] = str(shutil.move(blender.folder / name, new_picture_path()))
-        self._blender = None
+        if (made := answer.get("made")) and "file" in made:
+            made["path"] = shutil.move(blender.folder / made["file"], Path(bpy.app.tempdir) / made["file"])
+        outcome.made, self._blender = made, None
         second_blender.give_back(blender)
         if not answer["is_unchanged"]:
             blender.holds = None
@@ -218,7 +232,7 @@ def _task(tool: str, arguments: Any, call: Call, saved: SavedScene) -> Json:
     selection = request.selection or Selection.current()
     with in_viewport():
         original = stand_in.describe_original()
-    options = replace(request.options, suggests_tools=False, marks_steps=False, result_limit=2**62)
+    options = replace(request.options, suggests_tools=False, marks_steps=False, saves_steps=False, result_limit=2**62)
     return {
         "tool": tool,
         "arguments": arguments,

@@ -23,6 +23,8 @@ from .selection import Selection
 from .stand_in import StandIn
 from .written_files import WrittenFiles
 
+# The sources of requests that no model made.
+USERS_OWN = ("button", "field")
 MODEL_RESULT_BYTES = 24_000
 PROGRAM_RESULT_BYTES = 2**20
 
@@ -72,6 +74,8 @@ class CallerOptions:
     reads_instructions: bool = False
     # Whether steps leave a mark in the file, from which the panel tells that they were undone.
     marks_steps: bool = False
+    # Whether what each step changed is saved, so that it can be taken back later.
+    saves_steps: bool = True
     # A run of `axiom eval` leaves no recovery copy, and neither reads nor writes the error journal.
     is_evaluation: bool = False
     # The features that `axiom eval --without` has switched off.

@@ -1,8 +1,7 @@
-"""Returning to an earlier moment through Blender's undo history, to revert or restore a request, or to tweak a step."""
+"""Returning to an earlier moment through Blender's undo history, to tweak a step or to stop one."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -15,7 +14,6 @@ from ..inspection.context import in_viewport
 from ..inspection.snapshot import Snapshot
 from . import undo
 from .change_history import snapshot_now
-from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode
 
 _POSE = {"location", "rotation", "scale", "pose"}
@@ -30,20 +28,6 @@ def _edited_texts() -> list[Any]:
 def edits_since(earlier: Snapshot) -> Changes:
     with in_viewport():
         return _edits_between(earlier, snapshot_now())
-
-
-def edits_beside(steps: Sequence[FinishedStep]) -> Changes:
-    """The artist's edits between these steps and after them, which reverting the steps would undo too."""
-    with in_viewport():
-        now = snapshot_now()
-    # Undoing some of the steps is not an edit, so the comparison ends at the last step that is still in the scene.
-    reached = next((n for n in reversed(range(len(steps))) if not _edits_between(steps[n].after, now)), None)
-    in_scene = steps if reached is None else steps[: reached + 1]
-    gaps = [(first.after, second.before) for first, second in pairwise(in_scene)] + [(in_scene[-1].after, now)]
-    edits = Changes()
-    for gap in (_edits_between(*gap) for gap in gaps):
-        edits = Changes(edits.added + gap.added, edits.removed + gap.removed, edits.modified | gap.modified)
-    return edits
 
 
 def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
@@ -86,25 +70,6 @@ def rewind_to(target: Snapshot) -> bool:
                 undo.step_forward()
             undo.drop_checkpoint()
     return is_there
-
-
-def redo(wanted: Sequence[FinishedStep], among: Iterable[FinishedStep], *, to_the_end: bool) -> None:
-    """Redoes as many of the `wanted` steps as the history still has, or with `to_the_end` everything that it has.
-
-    Redo discards edits that are not in the history. So nothing happens unless the scene is exactly as it was before one
-    of the steps in `among`.
-    """
-    marks = step_marks.in_file()
-    starts = [step.before for step in among if step.before.step_marks == marks]
-    if not undo.can_step_forward() or all(edits_since(start) for start in starts):
-        return
-    with _moving_through_history():
-        steps = 0
-        while (to_the_end or not step_marks.holds(wanted[-1].mark)) and _step(undo.step_forward):
-            steps += 1
-        if not any(step.mark in step_marks.in_file() - marks for step in wanted):
-            for _ in range(steps):
-                undo.step_back()
 
 
 def _step(move: Callable[[], bool]) -> bool:

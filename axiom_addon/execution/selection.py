@@ -1,13 +1,14 @@
 """A request works on the selection as it was at Send, while the artist goes on selecting other things."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import bpy
 
 from ..inspection.context import in_viewport, layer_objects
 from ..inspection.datablocks import session_uids
+from ..merging import identities
 from .elements import Selected, read_selected, select
 from .modes import Mode, enter_object_mode, select_only
 
@@ -59,18 +60,31 @@ class Selection:
             here = {wanted[o.name_full]: o.session_uid for o in layer_objects() if o and o.name_full in wanted}
             layer = _current_layer()
 
+        mode = Mode(**given["mode"])
+        inside = {
+            uid: {kind: Selected(**rest) for kind, rest in found.items()} for uid, found in given["elements"].items()
+        }
+        return cls(layer, given["objects"], given["active"], mode, given["select_mode"], inside).with_uids(here)
+
+    def with_uids(self, here: Mapping[Any, int]) -> "Selection":
+        """`here` has the new session uid of each object that is still there."""
+
         def moved(uids: Iterable[int]) -> frozenset[int]:
             return frozenset(here[uid] for uid in uids if uid in here)
 
-        mode, inside = given["mode"], {uid: found for uid, found in given["elements"].items() if uid in here}
-        return cls(
-            layer,
-            moved(given["objects"]),
-            here.get(given["active"]),
-            Mode(mode["name"], here.get(mode["active"]), moved(mode["objects"])),
-            given["select_mode"],
-            {here[uid]: {kind: Selected(**rest) for kind, rest in found.items()} for uid, found in inside.items()},
+        return replace(
+            self,
+            objects=moved(self.objects),
+            active=here.get(self.active),
+            mode=Mode(self.mode.name, here.get(self.mode.active), moved(self.mode.objects)),
+            elements={here[uid]: found for uid, found in self.elements.items() if uid in here},
         )
+
+    def after_replays(self) -> "Selection":
+        """An object that was brought back from a saved step is another datablock."""
+        present = {identities.key_of(uid): uid for uid in session_uids(bpy.data.objects)}
+        keys = {uid: identities.key_of(uid) for uid in {*self.objects, *self.mode.objects, self.active or 0}}
+        return self.with_uids({uid: present[key] for uid, key in keys.items() if key in present})
 
     def apply(self, *, enters_mode: bool = True) -> None:
         """Makes this the selection, as far as its objects are still there."""

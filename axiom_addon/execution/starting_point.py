@@ -25,14 +25,16 @@ _MAX_STEPS_PUSHED_BY_SCRIPT = 3
 _MAX_RELOADS = 2
 
 
-def save_start(call: Call) -> SavedScene:
+def save_start(call: Call, *, is_in_step: bool = False) -> SavedScene:
     """Saves and reads the file from before a step, and records what the artist has edited since the last one."""
     with call.blender_time():
         flush_edit_mode()
         evaluate()
-        copy = WorkingCopy(is_recoverable=True).mark_as_good()
+        copy = WorkingCopy(is_recoverable=True)
+        if not is_in_step:
+            copy.mark_as_good()
     saved = SavedScene.of(copy, Snapshot(copy.path))
-    if artist_edits := call.request.artist_edits:
+    if (artist_edits := call.request.artist_edits) and not is_in_step:
         artist_edits.catch_up(saved.snapshot)
     return saved
 

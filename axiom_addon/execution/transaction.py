@@ -5,26 +5,30 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
+from ..builds.remembering import Surroundings, remember
 from ..findings.runner import StepChecker
-from ..inspection import step_marks
+from ..inspection import build_marks, step_marks
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.changes import aspects_in, compare, listed
 from ..inspection.context import in_viewport
+from ..inspection.datablocks import session_uids
 from ..inspection.differences import differences, edits, is_undoable
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
+from ..merging.saved_steps import State, save_step
 from . import change_history, second_blender, simulations, undo
 from .call import Call
 from .deeds.account import deeds_in_scene
 from .finished_step import FinishedStep
 from .modes import Mode, enter_object_mode
 from .pixel_backup import PixelBackup
+from .registry import SCHEMAS
 from .rewind import edits_since, rewind_to
 from .second_blender import SavedScene
 from .starting_point import StartingPoint, keep_recovery_copy, recovery_copy, save_start
@@ -81,6 +85,7 @@ class Transaction:
             self._saved = None
         saved, self._saved = self._saved or save_start(call), None
         self.before, self.recovery = saved.snapshot, recovery_copy(call, saved.copy)
+        self._start_copy = saved.copy
         self._start = StartingPoint(call, self.before, self.mode)
         self.pixels, call.baseline = self._start.pixels, self._start.baseline
         self.pixels.keep_for_crash()
@@ -117,8 +122,10 @@ class Transaction:
                 if self._final_mode.name == "POSE":
                     self._final_mode.enter()
                 evaluate()
-                # Before the copy is saved, so that a scene that is recovered from it has the mark.
-                self._mark = step_marks.add(self.before.step_marks) if self.call.request.options.marks_steps else ""
+            # Before the copy is saved, so that a scene that is recovered from it has these.
+            self._remember_build()
+            self._set_marks()
+            with self.call.blender_time():
                 copy = WorkingCopy(is_recoverable=True)
             self._after = Snapshot(copy.path)
         self._saved = SavedScene.of(copy, self._after)
@@ -128,6 +135,40 @@ class Transaction:
             self.call.request.artist_edits.protect(self.before, self._paths)
         self._checker = StepChecker(self._start.baseline, self._after, aspects_in(self._paths), self.call.trace)
         return self._start.with_unsaved_data(listed(self._paths, self.before, self._after))
+
+    def note_surroundings(self) -> None:
+        """Call it once the request's selection is in place."""
+        with in_viewport():
+            self._found = Surroundings.current()
+
+    def _remember_build(self) -> None:
+        call, self._unremembered = self.call, ""
+        if call.as_build and call.is_repeatable:
+            surroundings = self._found, self.before, self._start.baseline.layout
+            prompts = call.request.permissions.user_words
+            self._unremembered = remember(call.as_build, call.seed, *surroundings, SCHEMAS, prompts)
+        if not self.before.names["objects"].keys() <= set(session_uids(bpy.data.objects)):
+            build_marks.remove_unused_records()
+
+    def _set_marks(self) -> None:
+        """The earlier marks are set again, since the step may have replaced the scene."""
+        self._mark = "" if self.call.replayed else step_marks.new()
+        leaving, coming = self.call.replayed or ([], [self._mark])
+        if self.call.request.options.marks_steps:
+            step_marks.set_to(self.before.step_marks.difference(leaving).union(coming))
+
+    def _save_step(self) -> None:
+        call, options, scene = self.call, self.call.request.options, cast(Any, bpy.context.scene)
+        if not (self._mark and options.saves_steps and self._saved):
+            return
+        call.marks.append(self._mark)
+        before = State(self._start_copy.path, self.before, self._found.frame)
+        after = State(self._saved.copy.path, self._after, scene.frame_current)
+        try:
+            save_step(self._mark, before, after, options.recovery_limit_mb, is_lasting=options.marks_steps)
+        except AxiomError as error:
+            message = f"Only Ctrl+Z can take this step back, since it could not be saved: {error}"
+            call.report.findings.append(Finding("step_not_saved", "info", "Scene", message))
 
     def commit(self, changes: Changes, step_name: str) -> None:
         global _last_recorded
@@ -147,9 +188,9 @@ class Transaction:
         lasting = {path for path in self._paths if not is_undoable(path, self.before, self._after)}
         if not self.call.beyond_undo:
             self.call.beyond_undo |= listed(lasting, self.before, self._after).labels()
-        is_step = bool(changes)
+        is_step = bool(changes or self.call.replayed)
         drops_checkpoint = self.checkpoint_is_duplicate if is_step else self._is_checkpoint_useless()
-        if self._mark and not is_step:
+        if request.options.marks_steps and not is_step:
             step_marks.set_to(self.before.step_marks)
         with self.call.blender_time():
             with undo.switched_on():
@@ -176,6 +217,11 @@ class Transaction:
                 request.artist_edits.note_step(self._finished)
             change_history.note_step(self.before, self._checker.after)
             keep_recovery_copy(self.recovery, self.call.report)
+            self._save_step()
+        if self._unremembered:
+            message = f"These objects will have no fields once the scene changes, because {self._unremembered}."
+            report.findings.append(Finding("not_a_build", "info", "Scene", message))
+        del self._start_copy
         _last_recorded = self._after if is_step or not undo.keeps_no_steps() else None
         saved, self._saved = self._saved, None
         assert saved
@@ -217,6 +263,7 @@ class Transaction:
                 undo.push(undo.CHECKPOINT)
                 undo.drop_checkpoint()
             call.request.steps.pop()
+            call.marks.clear()
             if call.request.artist_edits:
                 call.request.artist_edits.forget_step(step)
         call.beyond_undo -= self._start.settings.changed()

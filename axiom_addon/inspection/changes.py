@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from ...core.report import Changes
+from .build_marks import is_record_name
 from .datablocks import label_of
-from .differences import SELECTION, Path, differences, edits
+from .differences import BUILD, SELECTION, Path, differences, edits
 from .snapshot import Snapshot
 
 SELECTION_LABEL = "Selection"
@@ -33,6 +34,10 @@ def listed(paths: set[Path], before: Snapshot, after: Snapshot) -> Changes:
     unselected = {path for path in paths if path[1:2] != (SELECTION,)}
     if not unselected:
         return Changes(modified={SELECTION_LABEL: [SELECTION]} if paths else {})
+    # The same goes for what a build remembers, which is never listed as a text.
+    texts = before.names["texts"] | after.names["texts"]
+    unselected = {path for path in unselected if not is_record_name(texts.get(path[0], ""))}
+    unselected = {path for path in unselected if path[1:2] != (BUILD,)} or unselected
     aspects = aspects_in(unselected)
     came_or_went = {path[0] for path in unselected if len(path) == 1}
     # An object's mesh, light or camera is reported as part of the object.

@@ -9,6 +9,7 @@ import bmesh
 from ...core.colors import to_hex
 from ...core.report import Json
 from .details.bones import bones_of
+from .details.builds import brief_build
 from .details.object_parts import brief_parts
 from .details.stacks import brief_entry
 from .evaluated_geometry import geometry_of
@@ -40,6 +41,7 @@ def describe_object(item: Any) -> Json:
         "modifiers": list(map(brief_entry, item.modifiers[:MAX_NAMES])),
         "constraints": list(map(brief_entry, item.constraints[:MAX_NAMES])),
         "instances": drawn.instances,
+        "build": brief_build(item),
         **brief_parts(item),
         "left_out": _left_out(materials=item.material_slots, modifiers=item.modifiers, constraints=item.constraints),
     }

@@ -1,6 +1,6 @@
 """Exactly which values differ between two snapshots, each under the name that an artist knows it by."""
 
-from . import step_marks
+from . import build_marks, step_marks
 from .blend import dna
 from .blend.comparison import differ_only_in_noise, differing
 from .datablocks import KINDS_OUTSIDE_UNDO, animated_uids, type_of_kind
@@ -10,6 +10,7 @@ from .snapshot import Snapshot
 # The uid alone means that the datablock was added or removed.
 Path = dna.Path
 SELECTION = "selection"
+BUILD = "build"
 RELINK_PROPERTY = "axiom_relink"
 # Undo leaves these aspects of a scene alone.
 _ASPECTS_OUTSIDE_UNDO = ("tool_settings", "cursor")
@@ -83,6 +84,12 @@ _FRAMES = {"cfra": "frame_current", "subframe": "frame_subframe", "sfra": "frame
 
 def differences(before: Snapshot, after: Snapshot, among: set[int] | None = None) -> set[Path]:
     """With `among`, only those datablocks are looked into."""
+    paths = all_differences(before, after, among)
+    # An object that came or went did so in its collections and view layers too.
+    return {path for path in paths if len(path) == 1 or path[:1] not in paths}
+
+
+def all_differences(before: Snapshot, after: Snapshot, among: set[int] | None = None) -> set[Path]:
     paths: set[Path] = set()
     states = after.datablocks
     suspects = {uid for uid, state in before.datablocks.items() if states.get(uid, state) is not state}
@@ -96,8 +103,13 @@ def differences(before: Snapshot, after: Snapshot, among: set[int] | None = None
             first, second = before.datablocks[uid], states[uid]
             if not (keeps_addresses and differ_only_in_noise(first.stored, second.stored)):
                 paths.update(filter(None, (_named(kind, uid, path) for path in differing(first.values, second.values))))
-    # An object that came or went did so in its collections and view layers too.
-    return {path for path in paths if len(path) == 1 or path[:1] not in paths}
+    return paths
+
+
+def holder_of(path: Path) -> int:
+    """The datablock whose bytes hold the value. Where an object is and whether it shows are not in the object."""
+    is_elsewhere = len(path) > 2 and path[1] in ("collections", "visibility", SELECTION) and type(path[2]) is int
+    return int(path[2] if is_elsewhere else path[0])
 
 
 def _is_blenders_own(kind: str, uid: int, before: Snapshot, after: Snapshot) -> bool:
@@ -125,6 +137,8 @@ def _aspect(kind: str, path: Path) -> str:
     match path:
         case ("id", "properties" | "system_properties", "data", "group", str(name), *_) if name in properties:
             return name  # An add-on's settings, such as those of Cycles.
+        case ("id", "properties", "data", "group", build_marks.PROPERTY, *_):
+            return BUILD
         case ("id", field, *_):
             return {"name": "name", "flag": "use_fake_user"}.get(field) or field.replace("prop", "custom prop")
         case ("r", field, *_) if field in _FRAMES:
@@ -156,9 +170,10 @@ def work_between(before: Snapshot, after: Snapshot) -> set[Path]:
 
 def overlap(first: set[Path], second: set[Path]) -> set[int]:
     """The datablocks in which the two sets touch the same value, or one touches a part of the other's."""
-    return {
-        path[0]
-        for paths, others in ((first, second), (second, first))
-        for path in paths
-        if any(path[:length] in others for length in range(1, len(path) + 1))
-    }
+    return {path[0] for path in touching(first, second)}
+
+
+def touching(paths: set[Path], others: set[Path]) -> set[Path]:
+    """The paths that are one of the others, or lead to a part of one, or have one as a part."""
+    starts = {other[:length] for other in others for length in range(1, len(other) + 1)}
+    return {path for path in paths if path in starts or any(path[:length] in others for length in range(1, len(path)))}

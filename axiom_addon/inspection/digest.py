@@ -62,7 +62,7 @@ _MIN_BULK_ITEMS = 8
 
 
 @dataclass
-class _Plan:
+class Plan:
     """How to read one type."""
 
     values: list[str] = field(default_factory=list)
@@ -75,7 +75,7 @@ class _Plan:
     has_custom_properties: bool = False
 
 
-_plans: dict[tuple[type, int], _Plan] = {}
+_plans: dict[tuple[type, int], Plan] = {}
 _identities: list[Callable[[Any], Any]] = [attrgetter("session_uid")]
 
 
@@ -96,7 +96,7 @@ def _lineage(rna: Any) -> list[str]:
     return [rna.identifier, *_lineage(rna.base)] if rna else []
 
 
-def _plan_for(struct: Any) -> _Plan:
+def plan_for(struct: Any) -> Plan:
     rna = struct.bl_rna
     # Add-ons can add properties to these at any time.
     key = (type(struct), len(rna.properties) if isinstance(struct, bpy.types.ID | bpy.types.PropertyGroup) else 0)
@@ -108,14 +108,14 @@ def _plan_for(struct: Any) -> _Plan:
     return _plans[key]
 
 
-def _make_plan(struct: Any) -> _Plan:
+def _make_plan(struct: Any) -> Plan:
     lineage = _lineage(struct.bl_rna)
 
     def listed(table: Mapping[str, tuple[str, ...]]) -> set[str]:
         return {name for base in lineage for name in table.get(base, ())}
 
     only, ignored, anyway = listed(_ONLY), _IGNORED | listed(_IGNORED_BY_TYPE), listed(_READ_ANYWAY)
-    plan = _Plan(has_custom_properties=bool({"ID", "PoseBone", "Bone", "NodesModifier", "ViewLayer"} & set(lineage)))
+    plan = Plan(has_custom_properties=bool({"ID", "PoseBone", "Bone", "NodesModifier", "ViewLayer"} & set(lineage)))
     bulk = []
     for prop in struct.bl_rna.properties:
         name = prop.identifier
@@ -145,7 +145,7 @@ def _make_plan(struct: Any) -> _Plan:
 
 def property_names(struct: Any) -> tuple[list[str], list[str]]:
     """The properties that are safe to read: those that hold values, and those that point to a datablock or a part."""
-    plan = _plan_for(struct)
+    plan = plan_for(struct)
     return plan.values + plan.arrays, plan.owned
 
 
@@ -160,23 +160,23 @@ def custom_properties(struct: Any) -> str:
         return ""
     # Blender 4 lists add-ons' own properties here too, and only once they have been read.
     own = [item for item in items if item[0] not in struct.bl_rna.properties and item[0] != step_marks.PROPERTY]
-    return repr([(key, _plain(value)) for key, value in own])
+    return repr([(key, plain_value(value)) for key, value in own])
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if isinstance(value, bpy.types.ID):
         return _identities[-1](value)
     if hasattr(value, "to_dict"):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain_value(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     return value.to_list() if hasattr(value, "to_list") else value
 
 
 def fields(struct: Any, skip: frozenset[str] = frozenset(), seen: set[Any] | None = None) -> dict[str, Any]:
     """A comparable value for each property of `struct`, following all that it owns."""
     seen = {(type(struct), struct.as_pointer())} if seen is None else seen
-    plan = _plan_for(struct)
+    plan = plan_for(struct)
     found: dict[str, Any] = {}
     for name in plan.values:
         if name not in skip:
@@ -194,7 +194,7 @@ def fields(struct: Any, skip: frozenset[str] = frozenset(), seen: set[Any] | Non
             found[name] = _digest(getattr(struct, name, None), seen)
     for name in plan.collections:
         if name not in skip:
-            found[name] = _digest_collection(getattr(struct, name, ()), seen)
+            found[name] = digest_collection(getattr(struct, name, ()), seen)
     if plan.has_custom_properties:
         found["custom properties"] = custom_properties(struct)
     return found
@@ -211,9 +211,9 @@ def _digest(struct: Any, seen: set[Any]) -> Any:
     return (type(struct).__name__, *fields(struct, seen=seen).values())
 
 
-def _digest_collection(items: Any, seen: set[Any]) -> Any:
+def digest_collection(items: Any, seen: set[Any]) -> Any:
     if not items:
         return ()
-    if len(items) >= _MIN_BULK_ITEMS and items[0] is not None and (bulk := _plan_for(items[0]).bulk):
+    if len(items) >= _MIN_BULK_ITEMS and items[0] is not None and (bulk := plan_for(items[0]).bulk):
         return (len(items), *(checksum(items, *column) for column in bulk))
     return tuple(_digest(item, seen) for item in items)

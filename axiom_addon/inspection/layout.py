@@ -52,6 +52,11 @@ class Layout:
             found: Array = np.any([(np.abs(a[rows] - b[other_rows]) > 1e-6).any(axis=1) for a, b in pairs], axis=0)
         return found
 
+    def own_placement(self, uid: int) -> tuple[list[float], list[float]]:
+        """The object's matrix by columns, and the two far corners of Blender's own box around it."""
+        corners = self._corners[row := self.rows[uid]].tolist()
+        return self._matrices[row].tolist(), corners[:3] + corners[18:21]
+
     @cached_property
     def rows(self) -> dict[int, int]:
         return dict(zip(self.uids, range(len(self.uids)), strict=True))

@@ -7,7 +7,7 @@ from .digest import checksum, fields
 MAX_WEIGHTED_VERTICES = 20_000
 
 # An attribute's type: the property that holds its values, their numpy type and length.
-_LAYOUTS = {
+LAYOUTS = {
     "FLOAT": ("value", "f4", 1),
     "INT": ("value", "i4", 1),
     "INT8": ("value", "i4", 1),
@@ -22,18 +22,19 @@ _LAYOUTS = {
     "FLOAT4X4": ("value", "f4", 16),
 }
 _SELECTION = (".select_", ".uv_select_", ".vs.", ".es.")
-_ELEMENT_VIEWS = """vertices edges loops polygons attributes color_attributes vertex_colors uv_layers vertex_normals
+_VIEW_WORDS = """vertices edges loops polygons attributes color_attributes vertex_colors uv_layers vertex_normals
     polygon_normals corner_normals uv_layer_clone uv_layer_stencil uv_layer_clone_index uv_layer_stencil_index"""
-_READ_AS_ATTRIBUTES = frozenset(_ELEMENT_VIEWS.split())
+# What these hold is read from the attributes.
+ELEMENT_VIEWS = frozenset(_VIEW_WORDS.split())
 
 
 def mesh_fields(mesh: Any, *, with_weights: bool) -> dict[str, Any]:
     layers: dict[str, dict[str, Any]] = {"geometry": {}, "selection": {}}
     for attribute in mesh.attributes:
-        if layout := _LAYOUTS.get(attribute.data_type):
+        if layout := LAYOUTS.get(attribute.data_type):
             name, data = attribute.name, attribute.data
             layers["selection" if name.startswith(_SELECTION) else "geometry"][name] = checksum(data, *layout)
-    found = fields(mesh, _READ_AS_ATTRIBUTES) | {"face sizes": checksum(mesh.polygons, "loop_start", "i4")}
+    found = fields(mesh, ELEMENT_VIEWS) | {"face sizes": checksum(mesh.polygons, "loop_start", "i4")}
     if not mesh.is_editmode:  # There its attributes read as empty.
         found |= layers
     if with_weights:

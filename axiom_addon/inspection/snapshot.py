@@ -12,6 +12,7 @@ import bpy
 from . import step_marks
 from .arrays import read_all
 from .blend.blocks import Stored, read_datablocks
+from .blend.meanings import FAKE_USER
 from .blend.values import Values, values_of
 from .blend_copy import WorkingCopy
 from .datablocks import all_kinds, found_by_uid, session_uids
@@ -30,6 +31,10 @@ class Datablock:
     @functools.cached_property
     def values(self) -> Values:
         return values_of(self.stored, self._uids)
+
+    @property
+    def has_fake_user(self) -> bool:
+        return bool(int.from_bytes(self.stored.own_field("id", "flag"), "little") & FAKE_USER)
 
     @functools.cached_property
     def data(self) -> int | None:
@@ -51,12 +56,23 @@ class Snapshot:
         # For each linked datablock, its library's name.
         self.linked: dict[int, str] = {}
         # By the address that each datablock has in the file.
-        self._uids: dict[int, int] = {}
+        self.uids: dict[int, int] = {}
         self._stored: dict[int, Stored] = {}
+        # Where each of the file's own datablocks is in it.
+        self.spans: dict[int, slice] = {}
         # Linked datablocks are not in the file, and so not here.
         self.datablocks: dict[int, Datablock] = {}
         self._read(path, self._read_names())
         Snapshot._latest = self
+
+    @classmethod
+    def of_part(
+        cls, names: dict[str, dict[int, str]], uids: dict[int, int], datablocks: dict[int, Datablock]
+    ) -> "Snapshot":
+        """Some of a file's datablocks, which is enough for `differences`. `uids` has all that they point to."""
+        part = cls.__new__(cls)
+        part.names, part.linked, part.uids, part.datablocks = names, {}, uids, datablocks
+        return part
 
     def _read_names(self) -> dict[tuple[str, str], int]:
         """Returns each session_uid under the names that the file has for the datablock's library and for itself."""
@@ -79,13 +95,13 @@ class Snapshot:
 
     def _read(self, path: Path, uids_by_name: dict[tuple[str, str], int]) -> None:
         latest = Snapshot._latest
-        known, uids, datablocks = latest.datablocks if latest else {}, self._uids, self.datablocks
-        for library, stored in read_datablocks(path, latest._stored if latest else {}):
+        known, uids, datablocks = latest.datablocks if latest else {}, self.uids, self.datablocks
+        for library, stored, span in read_datablocks(path, latest._stored if latest else {}):
             self._stored[stored.address] = stored
             if uid := uids_by_name.get((library, stored.name)):
                 uids[stored.address] = uid
                 if not library:
-                    earlier = known.get(uid)
+                    earlier, self.spans[uid] = known.get(uid), span
                     datablocks[uid] = earlier if earlier and earlier.stored is stored else Datablock(stored, uids)
         if latest and not known.keys().isdisjoint(datablocks):
             for uid in self._users_of_reused_addresses(latest) & datablocks.keys():
@@ -100,9 +116,13 @@ class Snapshot:
 
     def at_reused_addresses(self, other: "Snapshot") -> set[int]:
         """The datablocks whose address is that of another datablock in the other snapshot."""
-        if self._uids == other._uids:
+        if self.uids == other.uids:
             return set()
-        return {uid for address, uid in self._uids.items() if other._uids.get(address, uid) != uid}
+        return {uid for address, uid in self.uids.items() if other.uids.get(address, uid) != uid}
+
+    def code_at(self, address: int) -> str:
+        """The two letters for the kind of the datablock at this address."""
+        return self._stored[address].name[:2]
 
     def kind_of(self, uid: int) -> str | None:
         return next((kind for kind, names in self.names.items() if uid in names), None)

@@ -37,15 +37,12 @@ def holds(mark: str) -> bool | None:
     return None if not mark or (len(marks) >= _KEPT_MARKS and mark < min(marks)) else False
 
 
-def add(earlier: Iterable[str]) -> str:
-    """Marks a new step. The earlier marks are passed in, since the step may have replaced the scene."""
-    mark = f"{time.time_ns():016x}"  # So that they sort by age.
-    set_to([*sorted(earlier)[1 - _KEPT_MARKS :], mark])
-    return mark
+def new() -> str:
+    return f"{time.time_ns():016x}"  # So that they sort by age.
 
 
 def set_to(marks: Iterable[str]) -> None:
-    text = " ".join(sorted(marks))
+    text = " ".join(sorted(marks)[-_KEPT_MARKS:])
     for scene in bpy.data.scenes:
         if scene.library:
             continue

@@ -11,8 +11,10 @@ import numpy as np
 
 from ...core.names import stem
 from ...core.report import Json
+from .build_marks import is_part
 from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
+from .details.builds import values_of_builds
 from .details.file_parts import parts_with_content
 from .details.selection import brief_selection
 from .face_counts import face_counts
@@ -27,6 +29,7 @@ from .visibility import RenderSwitches
 # As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.
 MAX_SUMMARY_BYTES = 5_400
 _MAX_GROUPS = 8
+_MAX_BUILD_BYTES = 700
 
 
 def describe_scene(
@@ -66,6 +69,8 @@ def describe_scene(
         summary["overview"] = _overview(ranking)
     page = rows[offset : offset + (limit or MAX_NAMES)].tolist()
     summary["objects"] = [_brief(ranking, row, sort_by) for row in page]
+    if builds := values_of_builds(entry["name"] for entry in summary["objects"]):
+        summary["build_values"] = builds
     if not limit:
         _shrink(summary, selected)
     if (rest := len(rows) - (end := offset + len(summary["objects"]))) > 0:
@@ -79,6 +84,8 @@ def _shrink(summary: Json, selected: list[Any]) -> None:
     def is_too_long() -> bool:
         return len(json.dumps(summary)) > MAX_SUMMARY_BYTES
 
+    while len(json.dumps(summary.get("build_values", ""))) > _MAX_BUILD_BYTES:
+        summary["build_values"].popitem()
     for kept in (MAX_NAMES // 2, 3, 1):
         while is_too_long() and len(summary["objects"]) > kept:
             summary["objects"].pop()
@@ -160,6 +167,7 @@ def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
         "material": item.active_material and item.active_material.name,
         "other_materials": _count_other_materials(item),
         "parent": item.parent and item.parent.name,
+        "is_build": is_part(item),
         "hidden": not item.visible_get(),
     }
     brief |= {key: value for key, value in optional.items() if value}

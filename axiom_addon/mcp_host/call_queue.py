@@ -120,7 +120,7 @@ class CallQueue:
                 self._on_change()
             if queued.flow.started:
                 if queued.flow.started.is_done():
-                    self._finish(queued, queued.flow.started.result().to_json())
+                    self._finish_or_ask(queued)
                 elif progress := queued.flow.started.progress():
                     text, fraction = progress
                     self._report_state(queued, f"{text} ({fraction:.0%})" if fraction else text, is_started=True)
@@ -158,16 +158,20 @@ class CallQueue:
             second_blender.start_ahead()
         queued.flow.attempt(request)
         self._keep_recovery(request)
-        if queued.flow.question:
-            call.expires_at = time.time() + _APPROVAL_SECONDS
-            self._report_state(queued, "Waiting for the user's approval in Blender")
-            self._on_change()
-        elif (started := queued.flow.started) and started.is_done():
-            self._finish(queued, started.result().to_json())
+        if queued.flow.question or ((started := queued.flow.started) and started.is_done()):
+            self._finish_or_ask(queued)
         elif queued.number not in self._calls:
             queued.flow.cancel()
         elif not started:  # The rehearsal's time does not count as waiting.
             call.expires_at = time.time() + request.permissions.timeout + _APPROVAL_SECONDS
+
+    def _finish_or_ask(self, queued: QueuedCall) -> None:
+        if queued.flow.started and (report := queued.flow.report()):
+            self._finish(queued, report.to_json())
+        else:
+            queued.call.expires_at = time.time() + _APPROVAL_SECONDS
+            self._report_state(queued, "Waiting for the user's approval in Blender")
+            self._on_change()
 
     def _request_for(self, call: OutsideCall) -> Request:
         """A client can ask for read-only access, but never for more than the user allows."""

@@ -17,8 +17,11 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json, Report
 from ...safety.policy import Policy
+from ...storage.fields import AdjustableStep
 from .. import tools  # noqa: F401 - importing it registers the tools.
+from ..builds.workshop import Workshop
 from ..execution import watchdog
+from ..execution.modes import enter_object_mode
 from ..execution.pipeline import StartedCall
 from ..execution.request import CallerOptions, Permissions, Request
 from ..execution.script import ScriptFailed
@@ -72,12 +75,19 @@ class _Stage:
         _adopt(task, stand_in)
         boxes = before_after.boxes_now() if task["pictures"] else {}
         note()
+        if workshop := task["order"] and _set_up(task["order"]):
+            stand_in.before = workshop.before
         started = StartedCall(task["tool"], task["arguments"], _request(task, stand_in), seed=task["seed"])
         report, failure = started.result(), started.failure
         if isinstance(failure, CannotRehearse):
             return answer | {"doubt": str(failure)}
         answer |= _answer_for(report, failure, stand_in)
         answer["is_unchanged"] = bool(stand_in.before and started.has_only_read and not report.changes)
+        if workshop:
+            answer["is_unchanged"] = False
+            if report.status == "ok":
+                with in_viewport():
+                    answer["made"] = workshop.collect(AdjustableStep(task["tool"], task["arguments"]), self._folder)
         if task["pictures"] and report.status == "ok":
             note(finished=answer)
             watchdog.end_after(_PICTURE_SECONDS)
@@ -130,6 +140,12 @@ def _adopt(task: Json, stand_in: StandIn) -> None:
     if wanted != Selection.current(also_inside=wanted.elements):
         wanted.apply(enters_mode=task["enters_mode"])
         stand_in.before = None
+
+
+def _set_up(order: Json) -> Workshop:
+    with in_viewport():
+        enter_object_mode()
+        return Workshop(order)
 
 
 def _request(task: Json, stand_in: StandIn) -> Request:

@@ -20,7 +20,7 @@ from ..execution import change_history, second_blender
 from ..execution.approval_flow import ApprovalFlow
 from ..execution.artist_edits import ArtistEdits
 from ..execution.memory import CallerMemory
-from ..execution.pipeline import StartedCall, end_request
+from ..execution.pipeline import end_request
 from ..execution.request import MODEL_RESULT_BYTES, Request
 from ..execution.second_blender import SavedScene
 from ..execution.selection import Selection
@@ -142,14 +142,12 @@ class Session:
         prompt.asks_for_download = asks_for_download
         self._start(prompt, request, "Connecting")
 
-    def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request, seeds: Sequence[int] = ()) -> None:
+    def run_steps(self, steps: Sequence[tuple[str, Json]], request: Request) -> None:
         """Runs steps that the user started, until one fails. The model learns of them with the next request."""
         self._require_idle()
         request.memory = self._memory
         self.request, self.request_usage, self._request_number = request, Usage(), 0
-        self._queued = deque(
-            _PendingCall(tool, given, seed=seed) for (tool, given), seed in itertools.zip_longest(steps, seeds)
-        )
+        self._queued = deque(_PendingCall(tool, given) for tool, given in steps)
         self._pending, self.progress = self._queued.popleft(), ("Running", None)
 
     def note_adjustment(self, request: Request, values: Json) -> None:
@@ -301,29 +299,34 @@ class Session:
         if not pending.started:
             known = self._artist_edits.known
             pending.attempt(request)
-            if asked := pending.question:
-                self.question = Question(
-                    asked.question, asked.detail, False, pending.answer, asked.is_review, asked.preview
-                )
             if not pending.started:
+                self._ask_for(pending)
                 return
             pending.has_seen_scene = self._artist_edits.known is not known and not pending.started.has_job
         if pending.started.is_done():
-            self._pending = None
-            self._end_call(pending, pending.started, request)
+            if report := pending.report():
+                self._pending = None
+                self._end_call(pending, report.to_json(), pending.started.for_panel(), request)
+            else:
+                self._ask_for(pending)
         elif request.late_stop and request.late_stop.is_pressed and not request.late_stop.can_arrive:
             self.stop()
         else:
             self.progress = pending.started.progress() or self.progress
 
-    def _end_call(self, call: _PendingCall, started: StartedCall, request: Request) -> None:
-        report = started.result().to_json()
+    def _ask_for(self, pending: _PendingCall) -> None:
+        if asked := pending.question:
+            self.question = Question(
+                asked.question, asked.detail, False, pending.answer, asked.is_review, asked.preview
+            )
+
+    def _end_call(self, call: _PendingCall, report: Json, for_panel: Json, request: Request) -> None:
         if request.artist_edits and not call.has_seen_scene:
             with in_viewport():
                 request.artist_edits.catch_up()
         if report["status"] == "error" and (hint := rename_hint(self._artist_edits.renamed, call.arguments)):
             report["hints"] = [hint]  # The usual hints would take the old name for a misspelling.
-        self.emit({"type": "step", "tool": call.tool, "args": call.arguments, **report, **started.for_panel()})
+        self.emit({"type": "step", "tool": call.tool, "args": call.arguments, **report, **for_panel})
         if request.is_stopped:
             if call.id is not None and report["rolled_back"]:
                 self._notes = {"stopped_your_last_step": "It was taken back."}

@@ -1,39 +1,33 @@
 """Doing the latest step again in its place, with other values or edited code, and with no model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json, summarize
+from ...storage.fields import AdjustableStep
 from ..execution.pipeline import StartedCall
 from ..execution.request import Request
 from ..execution.rewind import edits_since, is_still_open, rewind_to
-from ..tools import catalog
-from .fields import Field, fields_of
 
 
 @dataclass
 class Tweak:
-    """Redoes the last of `request.steps`, which called `tool` with `arguments`."""
+    """Redoes the last of `request.steps`."""
 
     request: Request
-    tool: str
-    arguments: Json
-    # For a saved button: turns its stored step into the call for the objects that it was pressed on.
-    expand: Callable[[str, Json], tuple[str, Json]] = lambda tool, arguments: (tool, arguments)
-
-    def fields(self) -> list[Field]:
-        return fields_of(self.tool, self.arguments, {tool["name"]: tool["schema"] for tool in catalog()})
+    step: AdjustableStep
+    # For a kept button: the objects that it was pressed on.
+    selected: list[str] = field(default_factory=list)
 
     def is_current(self) -> bool:
         """Whether the scene is still as the step left it."""
         steps = self.request.steps
         return bool(steps) and is_still_open(steps[-1].after) and not edits_since(steps[-1].after)
 
-    def redo(self, tool: str, arguments: Json) -> tuple[Json | None, str]:
+    def redo(self, wanted: AdjustableStep) -> tuple[Json | None, str]:
         """Replaces the step with this call. If that fails, the old step is run again.
 
         Returns the step that is in effect, if any, and what went wrong. Raises AxiomError, having changed nothing, if
@@ -47,14 +41,14 @@ class Tweak:
             raise AxiomError("Blender's undo history no longer reaches that step, so it cannot be adjusted.")
         self.request.steps.pop()
         problem = ""
-        for attempt in ((tool, arguments), (self.tool, self.arguments)):
+        for attempt in (wanted, self.step):
             self.request.selection = step.selection
-            name, given = self.expand(*attempt)
+            name, given = attempt.call_for(self.selected)
             # With the same seed, a scatter keeps its layout while its count is adjusted.
             started = StartedCall(name, given, self.request, seed=step.seed)
             report = started.result().to_json()
             if report["audit"]["undo_step"]:
-                self.tool, self.arguments = attempt
+                self.step = attempt
                 if is_scrubbed:
                     _scene().frame_set(frame)
                 return {"tool": name, "args": given, **report, **started.for_panel()}, problem

@@ -13,6 +13,7 @@ from . import (
     composer,
     conversations,
     explaining,
+    field_widgets,
     folders,
     large_view,
     operators,
@@ -26,6 +27,7 @@ from . import (
     tweaking,
     undo_state,
 )
+from .build_fields import build_fields
 from .chat import chat
 from .model_setup import model_setup
 from .sidebars import EDITORS
@@ -57,11 +59,8 @@ _shortcuts: list[tuple[Any, Any]] = []
 
 
 def _properties() -> dict[str, Any]:
-    fields = bpy.props.CollectionProperty(type=tweaking.AxiomField, options={"SKIP_SAVE"})
-    parts = (composer, clients, conversations, questions)
-    return {"axiom_fields": fields} | {
-        name: prop for part in parts for name, prop in part.window_manager_properties().items()
-    }
+    parts = (composer, clients, conversations, field_widgets, questions)
+    return {name: prop for part in parts for name, prop in part.window_manager_properties().items()}
 
 
 def _translations() -> dict[str, Any]:
@@ -108,6 +107,7 @@ def unregister() -> None:
     chat.shut_down()
     clients.unregister()
     tweaking.tweaking.shut_down()
+    build_fields.shut_down()
     model_setup.shut_down()
     project_panels.shut_down()
     explaining.shut_down()

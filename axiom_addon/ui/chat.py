@@ -2,7 +2,7 @@
 
 import base64
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from ..session.session import Session
 
 _TICK_INTERVAL = 0.02
-# Each holds snapshots of the file, and Blender's undo history seldom reaches further.
-_REVERTIBLE_REQUESTS = 10
 
 
 @dataclass
@@ -38,6 +36,7 @@ class Confirmation:
 
     text: str
     choices: dict[str, Callable[[], None]]
+    detail: str = ""
 
 
 class Chat(PromptField):
@@ -54,21 +53,19 @@ class Chat(PromptField):
         self.unfolded: set[str] = set()
         # The Earlier panel shows the page that has the exchange this far back.
         self.earlier_offset = 0
-        # The requests that can still be reverted, by the number of their exchange.
-        self.requests: dict[int, Request] = {}
+        # The request of the newest exchange, until it has ended.
+        self._request: Request | None = None
         # The selection when the last prompt was sent, and when its request ended.
         self.selection_at_send: Selection | None = None
         self.selection_at_end: Selection | None = None
-        # The exchange that was reverted last. Restoring it also redoes whatever was reverted with it.
-        self.last_reverted: Exchange | None = None
         # The marks of all the steps that the file has held since it was opened.
         self.seen_marks: frozenset[str] = frozenset()
         # The test of the model that Connect runs, which is not a part of the conversation.
         self.trial: Exchange | None = None
         # Whether the set-up card is open. None until the settings have been read.
         self.shows_setup: bool | None = None
-        # Called as each request ends.
-        self.on_done: Callable[[], None] = lambda: None
+        # Called with each request as it ends.
+        self.on_done: Callable[[Request], None] = lambda request: None
         # Called with each step's event, whose result the conversation keeps only in part.
         self.on_step: Callable[[Json], None] = lambda step: None
         self.loaded_conversation: StoredConversation | None = None
@@ -110,7 +107,7 @@ class Chat(PromptField):
         self._empty_queue()
         self.loaded_conversation, self.usage = conversation, conversation.usage
         self.editing = self.confirmation = self.selection_at_send = None
-        self.unfolded, self.requests, self.earlier_offset = set(), {}, 0
+        self.unfolded, self.earlier_offset = set(), 0
         if self.session:
             self.session.switch_to(conversation.history, self.usage)
 
@@ -120,7 +117,7 @@ class Chat(PromptField):
 
     def follow_opened_file(self) -> None:
         self._empty_queue()
-        self.requests, self.seen_marks = {}, frozenset()
+        self.seen_marks = frozenset()
         self.confirmation = self.selection_at_send = None
         if self.loaded_conversation and not (bpy.data.filepath and bpy.data.filepath == self.loaded_conversation.blend):
             self.loaded_conversation = None
@@ -217,12 +214,9 @@ class Chat(PromptField):
     def run_step(self, title: str, tool: str, arguments: Json) -> None:
         self.run_steps(title, [(tool, arguments)])
 
-    def run_steps(
-        self, title: str, steps: list[tuple[str, Json]], selection: "Selection | None" = None, seeds: Sequence[int] = ()
-    ) -> None:
+    def run_steps(self, title: str, steps: list[tuple[str, Json]]) -> None:
         """Runs steps with no model. The user asked for these very steps, so the mode does not apply."""
-        (request := _request("button", load_settings())).selection = selection
-        self._started_session().run_steps(steps, request, seeds)
+        self._started_session().run_steps(steps, request := _request("button", load_settings()))
         self._begin(Exchange(title, is_direct=True), request)
 
     def try_model(self, to_download: str = "") -> None:
@@ -235,10 +229,10 @@ class Chat(PromptField):
         _keep_ticking()
 
     def _begin(self, exchange: Exchange, request: "Request") -> None:
-        self.requests[len(self.exchanges)] = request
+        self._request = request
         self.exchanges.append(exchange)
         self._running, self.problem = exchange, ""
-        self.confirmation = self.trial = self.editing = self.last_reverted = None
+        self.confirmation = self.trial = self.editing = None
         self.save()
         _keep_ticking()
 
@@ -328,7 +322,7 @@ class Chat(PromptField):
         from ..execution.selection import Selection
 
         self.problem = ""
-        ended = None if exchange is self.trial else self.requests.get(len(self.exchanges) - 1)
+        ended, self._request = self._request, None
         self.queue.follow_ending(ended.selection if ended else None, went_well=exchange.status == "ok")
         if exchange.status == "ok" and not exchange.is_direct:
             with self.reporting():
@@ -339,10 +333,8 @@ class Chat(PromptField):
             self.offer(Draft(exchange.whole_prompt, tuple(exchange.attachments)))
         if not exchange.is_direct:
             self.selection_at_end = Selection.current()
-        changing = [entry for entry in self.requests.items() if entry[1].steps]
-        self.requests = dict(changing[-_REVERTIBLE_REQUESTS:])
-        if exchange is not self.trial:
-            self.on_done()
+        if ended:
+            self.on_done(ended)
 
 
 chat = Chat()

@@ -11,6 +11,8 @@ from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, write_atomically
 from ...storage.conversations import StoredConversation, copy_all, stored_for
 from ...storage.prompts import sent_prompts
+from ..merging import identities
+from .build_fields import build_fields
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
 from .tweaking import tweaking
@@ -34,10 +36,12 @@ def before_opening(*_: object) -> None:
         chat.stop(reason := "Stopped, because another file was opened.")
         chat.problem = reason
     tweaking.withdraw()
+    build_fields.shut_down()
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def after_opening(*_: object) -> None:
+    identities.note_opened()
     chat.follow_opened_file()
     find_conversation(close=True)
 
@@ -49,7 +53,8 @@ def before_saving(*_: object) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def after_saving(*_: object) -> None:
+def after_saving(path: str = "", *_: object) -> None:
+    identities.note_saved(path or bpy.data.filepath)
     source, target = _path_before_saving, bpy.data.filepath
     if source == target:
         return

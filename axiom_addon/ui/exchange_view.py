@@ -134,8 +134,8 @@ def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
         title = form
     is_open = fold(pane, key, title, icon, tooltip=whole[:600])
     # A pop-up is not redrawn when the fields are withdrawn, and would go on pointing at freed memory.
-    if tweaking.is_offered_for(entry) and tweaking.fields and not pane.is_in_pop_up:
-        tweaking.draw(pane)
+    if tweaking.is_offered_for(entry) and tweaking.widgets.fields and not pane.is_in_pop_up:
+        tweaking.widgets.draw(pane)
         pane.layout.separator(factor=0.5)
     if is_open:
         if not pane.fits(whole, MARKED_LINK_MARGINS):

@@ -1,14 +1,12 @@
 """Steps that the user has kept, as buttons that run on the selection."""
 
 import functools
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ...core.errors import AxiomError
-from ...core.report import Json
 from ...storage.buttons import MAX_NAME_CHARACTERS, KeptButton, buttons_folder, load_buttons, save_button
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
@@ -55,7 +53,7 @@ class AXIOM_OT_keep_step(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         with chat.reporting():
             step = entry_at(self.key).step or {}
-            save_button(KeptButton(self.title.strip(), step["tool"], step["args"], step.get("subjects", [])))
+            save_button(KeptButton(step["tool"], step["args"], self.title.strip(), step.get("subjects", [])))
             _loaded.cache_clear()
         return FINISHED
 
@@ -67,12 +65,8 @@ def run_button(file: str) -> None:
     assert layer
     objects: Any = layer.objects
     selected = [item.name for item in sorted(objects.selected, key=lambda item: item != objects.active)]
-
-    def expand(tool: str, arguments: Json) -> tuple[str, Json]:
-        return replace(action, tool=tool, arguments=arguments).call_for(selected)
-
     chat.run_step(action.name, *action.call_for(selected))
-    tweaking.template = (action.tool, action.arguments, expand)
+    tweaking.pressed = (action, selected)
 
 
 @command("Delete Button")

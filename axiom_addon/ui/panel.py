@@ -8,6 +8,7 @@ from ...core.errors import AxiomError
 from ...core.settings import Settings, load_settings
 from ...providers.vendors import find_vendor
 from ..mcp_host.host import mcp_host
+from .build_fields import build_fields
 from .chat import chat
 from .checks import draw_checks
 from .clients import draw_client_question, draw_clients
@@ -73,6 +74,8 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         if shows_setup(settings):
             draw_setup(pane.box(), settings)
         draw_trial(pane)
+        if context.area.type == "VIEW_3D":
+            build_fields.draw(pane, context.object)
         if exchanges:
             draw_exchange(pane.box(), len(exchanges) - 1)
         elif context.area.type == "VIEW_3D" and not (chat.shows_setup or (mcp_host.queue and mcp_host.queue.records)):
@@ -106,6 +109,7 @@ def _draw_questions(pane: Pane) -> None:
     if asked := chat.confirmation:
         box = pane.box()
         box.text(asked.text, "QUESTION")
+        box.text(asked.detail)
         box.buttons(*(button("choose", name, choice=name) for name in asked.choices), button("choose", "Cancel"))
     if question := chat.session and chat.session.question:
         if question.is_review:

@@ -3,67 +3,92 @@
 import shutil
 import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
-from ...core.report import describe_changes
+from ...core.report import Json, summarize
+from ...core.settings import load_settings
 from ...storage.prompts import Draft
-from ...transcript.entries import Exchange
+from ...transcript.entries import marks_taken_back
 from .chat import Confirmation, chat
 from .commands import command, soon
-from .undo_state import is_in_scene, steps_in_scene
+from .undo_state import is_in_scene, record_undone_steps, steps_in_scene
 from .widgets import translated
 
+if TYPE_CHECKING:
+    from ..merging.saved_steps import Moment
 
-def revert(number: int, then: Callable[[], None] | None = None, *, is_confirmed: bool = False) -> None:
-    """Reverts this exchange and all later ones, then calls `then`. It may stop to ask the user first."""
-    from ..execution import rewind
+_WORTH_SAYING = ("not_taken_back", "not_undoable")
+
+
+def revert(number: int, then: Callable[[], None] | None = None) -> None:
+    """Takes back this exchange alone, then calls `then`. It may stop to ask the user first."""
+    from ..merging.saved_steps import is_saved
 
     _require_idle()
-    exchange, request = chat.exchanges[number], chat.requests.get(number)
-    if steps_in_scene(exchange):
-        if not (request and request.steps and rewind.is_still_open(request.steps[0].before)):
-            return _offer_recovery_copy(number, then)
-        if not is_confirmed and (edits := rewind.edits_beside(request.steps)):
-            warning = "Reverting also takes back what changed since: {edits}. Restore Request brings it all back."
-            choices = {"Revert Anyway": lambda: revert(number, then, is_confirmed=True), **_without_revert(then)}
-            chat.confirmation = Confirmation(translated(warning, edits=describe_changes(edits.to_json())), choices)
-            return None
-        if not rewind.rewind_to(request.steps[0].before):
-            return _offer_recovery_copy(number, then)
-        chat.last_reverted = exchange
-    return then() if then else None
+    if not (steps := steps_in_scene(chat.exchanges[number])):
+        return then() if then else None
+    if not all("marks" in step and all(map(is_saved, step["marks"])) for step in steps):
+        return _offer_recovery_copy(number, then)
+    return _replay(steps, "before", then)
+
+
+def _steps_to_restore(number: int) -> list[Json]:
+    """Not those that the model itself took back."""
+    exchange = chat.exchanges[number]
+    missing = [step for step in exchange.changing_steps if "marks" in step and not is_in_scene(step, exchange)]
+    wrong = marks_taken_back(chat.exchanges[number:]) if missing else set()
+    return [step for step in missing if wrong.isdisjoint(step["marks"])]
 
 
 def can_restore(number: int) -> bool:
-    exchange = chat.exchanges[number]
-    if number not in chat.requests or len(steps_in_scene(exchange)) == len(exchange.changing_steps):
-        return False
-    title = _title_of_replay(exchange)
-    return not any(later.prompt == title and steps_in_scene(later) for later in chat.exchanges[number + 1 :])
+    return bool(_steps_to_restore(number))
 
 
 def restore(number: int) -> None:
-    """Redoes the request's undone steps. Those that a later edit has put out of Redo's reach run again."""
-    from ..execution import rewind
-
     _require_idle()
-    exchange, request = chat.exchanges[number], chat.requests[number]
-    known = [step for other in chat.requests.values() for step in other.steps]
-    rewind.redo(request.steps, known, to_the_end=chat.last_reverted is exchange)
-    chat.last_reverted = None
-    if missing := [step for step in exchange.changing_steps if not is_in_scene(step, exchange)]:
-        by_mark = {step.mark: step for step in request.steps}
-        calls = [(step["tool"], step["args"]) for step in missing]
-        seeds = [by_mark[step["mark"]].seed for step in missing]
-        chat.run_steps(_title_of_replay(exchange), calls, by_mark[missing[0]["mark"]].selection, seeds)
+    if steps := _steps_to_restore(number):
+        _replay(steps, "after", None)
 
 
-def _title_of_replay(exchange: Exchange) -> str:
-    return translated("Restore: {prompt}", prompt=exchange.prompt)
+def _replay(steps: list[Json], to: "Moment", then: Callable[[], None] | None) -> None:
+    from ..execution.approval_flow import ApprovalFlow
+    from ..execution.pipeline import end_request
+    from ..execution.request import Request
+    from ..execution.taking_back import replaying
+
+    flow = ApprovalFlow(replaying([mark for step in steps for mark in step["marks"]], to), {})
+
+    def attempt() -> None:
+        _require_idle()
+        request = Request.from_settings("button", load_settings(), obeys_mode=False)
+        request.options = replace(request.options, marks_steps=True)
+        record_undone_steps()
+        flow.attempt(request, waits=True)
+        report = flow.report() if flow.started else None
+        end_request(request)
+        if asked := flow.question:
+            choices = {"Revert Anyway" if to == "before" else "Restore Anyway": agree, **_without_revert(then)}
+            chat.confirmation = Confirmation(translated(asked.question), choices, asked.detail)
+            return
+        assert report
+        if report.status != "ok":
+            raise AxiomError(summarize(report.to_json()))
+        record_undone_steps()
+        chat.problem = " ".join(found.message for found in report.findings if found.code in _WORTH_SAYING)
+        if then:
+            then()
+
+    def agree() -> None:
+        flow.answer(True)
+        attempt()
+
+    attempt()
 
 
 def send_again(send: Callable[[], None]) -> None:
@@ -77,7 +102,8 @@ def send_again(send: Callable[[], None]) -> None:
 
     def then() -> None:
         # What the request itself made is gone by now.
-        wanted = next((choice for choice in choices if choice and choice.has_objects_here()), None)
+        present = (choice.after_replays() for choice in choices if choice)
+        wanted = next((choice for choice in present if choice.has_objects_here()), None)
         if wanted and wanted != Selection.current():
             wanted.apply()
         send()
@@ -95,7 +121,7 @@ def _without_revert(then: Callable[[], None] | None) -> dict[str, Callable[[], N
 
 
 def _offer_recovery_copy(number: int, then: Callable[[], None] | None) -> None:
-    text, choices = translated("Blender's undo history no longer reaches that request."), _without_revert(then)
+    text, choices = translated("Axiom no longer has what it needs to take that request back."), _without_revert(then)
     copy = chat.exchanges[number].changing_steps[0]["audit"]["recovery_copy"]
     if copy and Path(copy).is_file():
         offer = "A copy of the file from before it can be opened in a second Blender. This one stays as it is."
@@ -115,7 +141,7 @@ def _open_beside(copy: Path) -> None:
 
 @command("Revert Request")
 def revert_request(number: int) -> None:
-    """Take back every step of this request"""
+    """Take back this request alone. Your later edits and later requests stay"""
     soon(lambda: revert(number))
 
 

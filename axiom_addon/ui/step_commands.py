@@ -122,12 +122,10 @@ def edit_code(key: str) -> None:
 def run_text(name: str) -> None:
     """Run this text through the guard, as one undo step. The latest step's code runs in that step's place"""
     text: Any = bpy.data.texts[name]
-    arguments = {"code": text.as_string()}
-    key = text.get(EDITED_CODE_MARK)
+    arguments, key = {"code": text.as_string()}, text.get(EDITED_CODE_MARK)
 
     def run() -> None:
-        entry = tweaking.entry
-        if entry and tweaking.is_offered_for(entry) and key == tweaking.key():
+        if tweaking.is_at(key):
             tweaking.redo_as_script(arguments)
         else:
             chat.run_step(name, "execute_code", arguments)

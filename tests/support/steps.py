@@ -4,6 +4,7 @@ import textwrap
 
 import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
+from axiom.axiom_addon.execution.approval_flow import call_with_approvals
 from axiom.axiom_addon.execution.memory import CallerMemory
 from axiom.axiom_addon.execution.pipeline import call_tool, end_request
 from axiom.axiom_addon.execution.request import CallerOptions, Permissions, Request
@@ -24,6 +25,15 @@ def call(tool, /, *, request=None, named_paths=(), rehearses=False, **arguments)
     if not request:
         end_request(made)
     return report
+
+
+def agreeing(tool, /, **arguments):
+    """Says yes to all that the call asks. Returns its report and the questions' details."""
+    asked = []
+    request = Request("test", options=CallerOptions(rehearses=False), memory=memory)
+    report = call_with_approvals(tool, arguments, request, lambda approval: not asked.append(approval.detail))
+    end_request(request)
+    return report.to_json(), asked
 
 
 def succeed(tool, /, **arguments):

@@ -1,10 +1,10 @@
 """The parsers of what models and artists write: Markdown, constants and @ names."""
 
 import pytest
-from axiom.axiom_addon.session.fields import fields_of, with_values
 from axiom.core.markdown import blocks, unfenced
 from axiom.core.names import mentions
 from axiom.storage.buttons import KeptButton, subjects_of
+from axiom.storage.fields import AdjustableStep
 from axiom.transcript.prose import plain_lines
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,7 +46,7 @@ def test_only_a_fence_around_the_whole_script_is_taken_off(code, form):
 
 
 def fields(code):
-    return {field.label: field for field in fields_of("execute_code", {"code": code}, {})}
+    return {field.label: field for field in AdjustableStep("execute_code", {"code": code}).fields({})}
 
 
 def test_which_constants_are_fields():
@@ -61,15 +61,15 @@ def test_which_constants_are_fields():
 @given(st.integers(-999, 999), st.floats(-1e6, 1e6), st.text(max_size=20), st.sampled_from(["\n", "\r\n", "; "]))
 def test_new_values_change_nothing_else(count, height, words, separator):
     code = separator.join([f"note = {words!r}", "COUNT = 4", "HEIGHT = -0.5", "result = (note, COUNT, HEIGHT)"])
-    changed = with_values({"code": code}, {fields(code)["Count"].path: count, fields(code)["Height"].path: height})
-    exec(changed["code"], names := {})
+    changed = AdjustableStep("execute_code", {"code": code}).with_values({"Count": count, "HEIGHT": height}, {})
+    exec(changed.arguments["code"], names := {})
     assert names["result"] == (words, count, height)
 
 
 @given(st.text(min_size=1, max_size=30))
 def test_any_selected_name_stays_text_in_a_kept_script(name):
     arguments = {"code": "result = ['Cube', f'Cube{1}']"}
-    action = KeptButton("Do", "execute_code", arguments, subjects_of("execute_code", arguments, {"Cube"}))
+    action = KeptButton("execute_code", arguments, "Do", subjects_of("execute_code", arguments, {"Cube"}))
     exec(action.call_for([name])[1]["code"], names := {})
     assert names["result"] == [name, "Cube1"]
 

@@ -3,7 +3,7 @@
 import mmap
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from .dna import POINTER_SIZE, Dna, Layout
 _DATA, _END, _DNA, _GLOBALS, _LIBRARY = b"DATA", b"ENDB", b"DNA1", b"GLOB", b"LI\0\0"
 # Stands in for a datablock that is linked from a library.
 _PLACEHOLDER = b"ID\0\0"
+# No real block is at this address.
+_LIBRARY_ADDRESS = 8
 # A larger array of numbers, such as a mesh's positions, is kept only as a checksum.
 _MAX_KEPT_BYTES = 4_096
 PADDING = 4
@@ -60,6 +62,18 @@ class Format:
         self.length_at, self.struct_at = (3, 1) if is_large else (1, 3)
         start, length = next((start, length) for code, start, length in self.blocks(file) if code == _DNA)
         self.dna = Dna(file[start : start + length])
+        self.ending = file[start - self.header_size : start + length] + _END.ljust(self.header_size, b"\0")
+
+    def new_block(self, code: bytes, address: int, struct_name: str, texts: Mapping[tuple[str, ...], str]) -> bytes:
+        """A block of one struct, which is empty except for these texts."""
+        layout = self.dna.layout(number := self.dna.number_of(struct_name))
+        assert layout
+        content = bytearray(layout.size)
+        for path, text in texts.items():
+            struct.pack_into(f"{len(text)}s", content, layout.by_path[path].offset, text.encode("ascii"))
+        if self.header_size == 32:
+            return struct.pack("<4siQqq", code, number, address, layout.size, 1) + content
+        return struct.pack("<4siQii", code, layout.size, address, number, 1) + content
 
     def blocks(self, file: mmap.mmap) -> Iterator[tuple[bytes, int, int]]:
         """Each block's code, and the start and the length of its content."""
@@ -110,13 +124,13 @@ class Stored:
         addresses = rows[:, _ADDRESS_AT : _ADDRESS_AT + POINTER_SIZE].copy().view("<u8").ravel()
         return Members(layout, tuple(addresses.tolist()), rows[:, start:].tobytes()), offset + rows.size
 
-    def own_field(self, name: str) -> bytes:
+    def own_field(self, *path: str) -> bytes:
         """A field of the datablock's own struct, which is its first block."""
         form, piece = self.format, self.pieces[0]
         assert isinstance(piece, bytes)
         layout = form.dna.layout(form.unpack(piece, 0)[form.struct_at])
         assert layout
-        start = form.header_size + (field := layout.by_path[name,]).offset
+        start = form.header_size + (field := layout.by_path[path]).offset
         return piece[start : start + field.size]
 
     def end_if_at(self, file: mmap.mmap, offset: int) -> int | None:
@@ -145,8 +159,8 @@ def _checksum(file: mmap.mmap, start: int, end: int) -> Checksum:
         return Checksum.of(view[start:end])
 
 
-def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[str, Stored]]:
-    """Each datablock, after the name of its library, which is empty for the file's own.
+def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[str, Stored, slice]]:
+    """Each datablock, between the name of its library, which is empty for the file's own, and its place in the file.
 
     `known` has those of an earlier file, by address. One that is unchanged is recognised without reading its blocks.
     """
@@ -160,8 +174,8 @@ def read_datablocks(path: Path, known: Mapping[int, Stored]) -> Iterator[tuple[s
                     offset += form.header_size + header[form.length_at]
                     continue
                 stored, end = _read_datablock(file, form, offset)
-            offset = end
-            yield ("" if header[0] == _LIBRARY else library), stored
+            span, offset = slice(offset, end), end
+            yield ("" if header[0] == _LIBRARY else library), stored, span
             if header[0] == _LIBRARY:
                 library = stored.name[2:]
 
@@ -190,6 +204,36 @@ def _read_datablock(file: mmap.mmap, form: Format, offset: int) -> tuple[Stored,
     pieces.append(file[kept_from:offset])
     name = file[name_at : file.find(b"\0", name_at)].decode(errors="surrogateescape")
     return Stored(form, first[2], name, tuple(pieces)), offset
+
+
+def write_excerpt(source: Path, target: Path, spans: Iterable[slice], placeholders: Mapping[int, str]) -> None:
+    """Writes a .blend file with only the datablocks at `spans`.
+
+    What they point to is declared as linked from a library that does not exist, under the name that `placeholders` has
+    for its address. Blender then loads an empty datablock for each, and so keeps the pointers.
+    """
+    with source.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as file:
+        form = _format_of(file)
+        settings_end = next(start + length for code, start, length in form.blocks(file) if code == _GLOBALS)
+        with target.open("wb") as output, memoryview(file) as view:
+            output.write(view[:settings_end])
+            output.writelines(view[span] for span in spans)
+            library = {("id", "name"): "LIplaceholders", ("name",): "//no such library"}
+            output.write(form.new_block(_LIBRARY, _LIBRARY_ADDRESS, "Library", library))
+            for address, name in placeholders.items():
+                output.write(form.new_block(_PLACEHOLDER, address, "ID", {("name",): name}))
+            output.write(form.ending)
+
+
+def addresses_in(datablocks: Iterable[Stored], among: Iterable[int]) -> set[int]:
+    """Which of these addresses occur anywhere in the datablocks' bytes. That is far quicker than following pointers."""
+    content = b"".join(piece for stored in datablocks for piece in stored.pieces if isinstance(piece, bytes))
+    known, found = np.sort(np.fromiter(among, "<u8")), set()
+    for shift in range(POINTER_SIZE if content else 0):
+        words = np.frombuffer(content, "<u8", (len(content) - shift) // POINTER_SIZE, shift)
+        words = words[words >= known[0]]
+        found.update(words[known[np.searchsorted(known, words) % len(known)] == words].tolist())
+    return found
 
 
 def _span_of_global(file: mmap.mmap, name: str) -> slice:

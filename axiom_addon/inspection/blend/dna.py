@@ -6,7 +6,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from . import meanings
@@ -90,6 +90,10 @@ class Dna:
         self._members = dict(self._structs)
         # Number 0 marks a block of plain bytes.
         self._layouts: dict[int, Layout | None] = {0: None}
+
+    @cache  # noqa: B019 - a Dna lasts as long as the process.
+    def number_of(self, name: str) -> int:
+        return next(number for number, (own_type, _) in enumerate(self._structs) if self._types[own_type] == name)
 
     def layout(self, number: int) -> Layout | None:
         if number not in self._layouts:

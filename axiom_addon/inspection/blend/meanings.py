@@ -6,11 +6,13 @@ of Blender lacks does no harm.
 
 import re
 
+FAKE_USER = 1 << 9
 # Padding, the links between a list's items, and what Blender keeps only while it runs.
 _NEVER_DATA = re.compile(r"_?pad\d*$|_pad|.*runtime|next$|prev$|sharing_info$|preview$|drawdata$|changed_timestamp$")
 # What Blender works out from other fields, keeps for older versions, or makes when something is first read or drawn.
 _DERIVED = {
-    "ID": "newid lib tag us icon_id recalc recalc_up_to_undo_push recalc_after_undo_push session_uid deep_hash orig_id",
+    "ID": """newid lib tag us icon_id recalc recalc_up_to_undo_push recalc_after_undo_push session_uid deep_hash orig_id
+        library_weak_reference""",
     "IDProperty": "len totallen",
     "Object": "mode restore_mode constinv lay base_flag base_local_view_bits pc_ids sculpt",
     "Mesh": "mpoly mloop mvert medge dvert mtface tface mcol mface fdata totface cd_flag",
@@ -83,7 +85,7 @@ _SELECTION = {
 }
 # For fields of flags: the bits that Blender works out, and those that say what is selected or active.
 _BITS = {
-    ("ID", "flag"): (~(1 << 9), 0),  # Only the fake user is data.
+    ("ID", "flag"): (~FAKE_USER, 0),  # Only the fake user is data.
     ("IDProperty", "flag"): (1 << 4 | 1 << 7, 0),
     ("Object", "flag"): (1 | 1 << 10, 0),
     ("Object", "transflag"): (1 << 2 | 1 << 11 | 1 << 13, 0),
@@ -96,8 +98,11 @@ _BITS = {
     ("Bone", "flag"): (1 << 3 | 1 << 8 | 1 << 13 | 1 << 16, 0b111),
     ("bPose", "flag"): (0xFF, 0),
     ("bPoseChannel", "flag"): (1 << 10, 0b111 << 13),
-    ("bConstraint", "flag"): (1 << 2, 1 << 4),
-    ("ModifierData", "flag"): (0, 1 << 2),
+    # The next four have a bit for "not from a library", which linking clears.
+    ("bConstraint", "flag"): (1 << 2 | 1 << 11, 1 << 4),
+    ("ModifierData", "flag"): (1, 1 << 2),
+    ("NlaTrack", "flag"): (1 << 16, 0),
+    ("BoneCollection", "flags"): (1 << 2, 0),
     ("FCurve", "flag"): (1 << 10, 0b110),
     ("bActionGroup", "flag"): (0, 0b1011),
     ("ChannelDriver", "flag"): (~(1 << 6), 0),

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ....core.report import Json
+from ..build_marks import is_record_name
 from ..values import present
 from .paging import Part, Rows, named
 from .scene_settings import settings_part
@@ -25,7 +26,7 @@ def parts_with_content(*, has_selection: bool) -> list[str]:
         "actions": data.actions,
         "compositor": compositor_of(bpy.context.scene),
         "sequencer": any(strips_of(scene.sequence_editor) for scene in data.scenes),
-        "texts": data.texts,
+        "texts": [text for text in data.texts if not is_record_name(text.name)],
         "libraries": data.libraries,
         "scenes": len(data.scenes) > 1,
         "selection": has_selection or bpy.context.mode != "OBJECT",

@@ -1,0 +1,1 @@
+"""Builds: objects that remember the step that made them, and so can be made again with other values."""

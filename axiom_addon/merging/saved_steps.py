@@ -1,0 +1,120 @@
+"""What a step changed, kept on the disk as it was before and after. From that, the step can be taken back or redone."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import bpy
+
+from ...core.errors import AxiomError
+from ...core.home import home
+from ...core.report import Json
+from ...storage.records import read_record, write_record
+from ...storage.rotation import Rotation
+from ..inspection.differences import SELECTION, all_differences, holder_of, is_undoable
+from ..inspection.snapshot import Snapshot
+from .excerpts import Entry, Excerpt, save_excerpt, used_by, whole_with, with_contents
+from .identities import key_of
+
+FORMAT_VERSION = 1
+KEPT_STEPS = 200
+# All steps together may take this many times the limit for one.
+_ROOM_IN_LIMITS = 4
+_LARGE_BYTES = 2_000_000
+Moment = Literal["before", "after"]
+
+_rotation = Rotation("steps", limit=KEPT_STEPS)
+
+
+@dataclass(frozen=True)
+class State:
+    """One moment of the open file."""
+
+    copy: Path
+    snapshot: Snapshot
+    frame: int
+
+
+@dataclass(frozen=True)
+class SavedStep:
+    mark: str
+    # The keys of the datablocks that it added, removed or modified.
+    changed: frozenset[str]
+    excerpts: dict[Moment, Excerpt]
+    frames: dict[Moment, int]
+
+
+def _folder_of(mark: str, *, is_lasting: bool) -> Path:
+    return (home() if is_lasting else Path(bpy.app.tempdir)) / "steps" / mark
+
+
+def save_step(mark: str, before: State, after: State, limit_mb: int, *, is_lasting: bool) -> None:
+    """A step that is not `is_lasting` ends with this Blender. Raises AxiomError if the step cannot be saved."""
+    old, new = before.snapshot, after.snapshot
+    paths = (path for path in all_differences(old, new) if path[1:2] != (SELECTION,) and is_undoable(path, old, new))
+    changed = {holder_of(path) for path in paths}
+    # What the step let go of may have no user now, and then the next save drops it.
+    dropped = with_contents(old, used_by(old, changed) - used_by(new, changed))
+    wholes: dict[Moment, set[int]] = {
+        "before": whole_with(old, (changed | dropped) & old.datablocks.keys()),
+        "after": whole_with(new, changed & new.datablocks.keys()),
+    }
+    states: dict[Moment, State] = {"before": before, "after": after}
+    spans = (states[moment].snapshot.spans[uid] for moment, uids in wholes.items() for uid in uids)
+    if (size := sum(span.stop - span.start for span in spans)) > limit_mb * 1e6:
+        raise AxiomError(
+            f"what it changed is {size / 1e6:,.1f} MB, and the limit in Axiom's preferences is {limit_mb} MB."
+        )
+    folder = _folder_of(mark, is_lasting=is_lasting)
+    if is_lasting:
+        _rotation.keep(mark)
+    try:
+        folder.mkdir(parents=True, mode=0o700)
+        record: Json = {"blender": bpy.app.version[:2], "changed": sorted(map(key_of, changed))}
+        for moment, state in states.items():
+            target = folder / f"{moment}.blend"
+            excerpt = save_excerpt(state.copy, state.snapshot, wholes[moment], target, key_of, changed)
+            record[moment] = {"frame": state.frame, "entries": excerpt.entries}
+        write_record(folder / "step.json", FORMAT_VERSION, record)
+        if size > _LARGE_BYTES or not is_lasting:
+            _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6 if size > _LARGE_BYTES else None)
+    except (OSError, UnicodeError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise AxiomError(str(error)) from None
+
+
+def _make_room(steps: Path, room: float | None) -> None:
+    newest_first = sorted(steps.iterdir(), reverse=True)
+    for age, folder in enumerate(newest_first):
+        if room is not None:
+            room -= sum(file.stat().st_size for file in folder.glob("*"))
+        if (room is not None and room < 0) or (age >= KEPT_STEPS and not steps.is_relative_to(home())):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _record_of(mark: str) -> Path | None:
+    records = (_folder_of(mark, is_lasting=is_lasting) / "step.json" for is_lasting in (True, False))
+    return next(filter(Path.is_file, records), None) if mark.isalnum() else None
+
+
+def is_saved(mark: str) -> bool:
+    return _record_of(mark) is not None
+
+
+def load_step(mark: str) -> SavedStep:
+    if not (path := _record_of(mark)):
+        raise AxiomError("Axiom no longer has its saved copy of that step.")
+    side = {"frame": int, "entries": [list]}
+    record = read_record(path, FORMAT_VERSION, {"blender": [int], "changed": [str], "before": side, "after": side})
+    if tuple(record["blender"]) != bpy.app.version[:2]:
+        raise AxiomError(
+            "That step was made in Blender {}.{}, and only that can take it back.".format(*record["blender"])
+        )
+    moments: tuple[Moment, ...] = ("before", "after")
+    excerpts = {
+        moment: Excerpt(path.with_name(f"{moment}.blend"), [Entry(*entry) for entry in record[moment]["entries"]])
+        for moment in moments
+    }
+    frames = {moment: record[moment]["frame"] for moment in moments}
+    return SavedStep(mark, frozenset(record["changed"]), excerpts, frames)
