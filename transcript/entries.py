@@ -86,6 +86,7 @@ class Exchange:
                 self.usage, self.context = Usage(**event["request"]), event["context"] or self.context
             case "step":
                 self.entries.append(self.entry_for(event))
+                self.is_reverted &= not event.get("marks")
             case "done":
                 self.status = event["status"]
                 self.set_warnings(event["warnings"])

@@ -18,7 +18,7 @@ from ..merging.adoption import Adoption, name_if_free
 from ..merging.excerpts import Entry
 from ..merging.properties import POSITIONS, TOPOLOGY, Path, Table, changed_in, print_of
 from ..merging.removal import remove_all, replace_all, unused_without
-from ..merging.writing import Writer, fits
+from ..merging.writing import Writer, fits, set_parent
 from . import placing
 from .instances import Instance
 from .parts import (
@@ -241,8 +241,7 @@ class Rebuild:
             is_as_built = key not in self._tables or self._keys.get(item.parent, "") == self._old[key].parent
             if is_as_built and (parent_key or is_part(item.parent)):
                 if item.parent != (parent := objects.get(parent_key)):
-                    item.parent = parent
-                    item.parent_type, item.parent_bone = source.parent_type, source.parent_bone
+                    set_parent(item, parent, like=source)
                 if parent and not placing.is_close(item.matrix_parent_inverse, source.matrix_parent_inverse):
                     item.matrix_parent_inverse = source.matrix_parent_inverse
             space = Matrix()
@@ -299,8 +298,8 @@ class Rebuild:
     def _replace(self, key: str, new: Any) -> None:
         old = self.parts[key]
         if kind_of(old) == "objects":
-            new.parent, new.parent_type, new.parent_bone = old.parent, old.parent_type, old.parent_bone
-            for name in ("matrix_parent_inverse", *placing.TRANSFORMS):
+            set_parent(new, old.parent, like=old)
+            for name in placing.TRANSFORMS:
                 setattr(new, name, getattr(old, name))
         identities.inherit(new.session_uid, identities.key_of(old.session_uid))
         self._adoption.keeps_name(new)

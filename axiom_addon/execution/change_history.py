@@ -26,8 +26,8 @@ def snapshot_now() -> Snapshot:
 
 
 def is_same_file(first: Snapshot, second: Snapshot) -> bool:
-    """Whether both are of one open file. Opening a file gives every scene in it a new session_uid."""
-    return not first.names["scenes"].keys().isdisjoint(second.names["scenes"])
+    """Whether both are of one open file. Opening a file gives all that is in it a new session_uid."""
+    return any(not first.names[kind].keys().isdisjoint(second.names[kind]) for kind in ("scenes", "objects", "worlds"))
 
 
 def note_step(before: Snapshot, after: Snapshot) -> None:

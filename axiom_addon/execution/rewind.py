@@ -11,6 +11,7 @@ from ...transcript.step_source import EDITED_CODE_MARK
 from ..inspection import step_marks
 from ..inspection.changes import SELECTION_LABEL, compare_edits
 from ..inspection.context import in_viewport
+from ..inspection.datablocks import found_by_uid
 from ..inspection.snapshot import Snapshot
 from . import undo
 from .change_history import snapshot_now
@@ -49,7 +50,7 @@ def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
 
 
 def is_still_open(earlier: Snapshot) -> bool:
-    return any(scene.session_uid in earlier.names["scenes"] for scene in bpy.data.scenes)
+    return any(found_by_uid(kind, earlier.names[kind].keys()) for kind in ("scenes", "objects", "worlds"))
 
 
 def rewind_to(target: Snapshot) -> bool:

@@ -5,6 +5,7 @@ duplicated, goes when the last part does, and is in nothing that an exporter rea
 """
 
 import functools
+import uuid
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -47,7 +48,7 @@ def _parsed(text: str | None) -> "Build":
 
 def write_marks(build: "Build", parts: dict[str, Any]) -> None:
     """A record is never changed, since duplicates share it."""
-    record: Any = bpy.data.texts.new(_RECORD_NAME)
+    record: Any = bpy.data.texts.new(f"{_RECORD_NAME} {uuid.uuid4().hex[:8]}")
     record.use_fake_user, record[PROPERTY] = False, build.to_text()
     record.write(_EXPLANATION)
     for key, item in parts.items():

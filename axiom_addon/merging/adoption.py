@@ -30,6 +30,8 @@ class Adoption:
             return self.counterpart(item.user).shape_keys
         copy = self.copies[entry.key] = item.copy()
         copy.use_fake_user, self._unnamed[copy] = item.use_fake_user, entry.name
+        if entry.kind == "images":  # Copying respells a relative path.
+            copy.filepath_raw = item.filepath_raw
         if item.asset_data:
             copy.asset_mark()
             copy.asset_data = item.asset_data

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     is_whole: bool
     # Linking a datablock clears this.
     has_fake_user: bool
+    # The path of the file that it is linked from, if it is.
+    library: str
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ class Excerpt:
             with data.libraries.load(str(self.path), link=True) as (_, target):
                 for kind in {entry.kind for entry in self.entries} - {"shape_keys"}:
                     setattr(target, kind, [e.name for e in self.entries if e.kind == kind and e.is_whole])
-            loaded = self._loaded(set(data.libraries) - earlier)
+            loaded = self._loaded(libraries := set(data.libraries) - earlier)
+            for library in libraries:  # Its relative paths start where those of the open file do.
+                library.filepath = f"//{Path(library.filepath).name}"
             for item in (item for item, entry in loaded.items() if item.use_fake_user != entry.has_fake_user):
                 item.use_fake_user = not item.use_fake_user
             yield loaded
@@ -76,6 +80,16 @@ class Excerpt:
             for item in getattr(bpy.data, kind)
             if item.library in libraries and (kind, item.name) in by_name
         }
+
+
+def link_again(entry: Entry) -> Any:
+    """Links a datablock from its own library. None if that no longer has it."""
+    data: Any = bpy.data
+    with suppress(OSError):
+        with data.libraries.load(bpy.path.abspath(entry.library), link=True, relative=entry.library.startswith("//")) as (there, wanted):
+            setattr(wanted, entry.kind, [name for name in getattr(there, entry.kind) if name == entry.name])
+        return next(iter(getattr(wanted, entry.kind)), None)
+    return None
 
 
 def _name_in_file(number: int, entry: Entry) -> str:
@@ -122,8 +136,13 @@ def save_excerpt(
     addresses = {uid: address for address, uid in snapshot.uids.items()}
     needed = (used_by(snapshot, whole) | whole | also) & addresses.keys()
     protected = {uid for uid in whole if snapshot.datablocks[uid].has_fake_user}
+
+    def source_of(uid: int) -> str:
+        library = uid in snapshot.linked and bpy.data.libraries.get(snapshot.linked[uid])
+        return library.filepath if library else ""
+
     entries = [
-        Entry(addresses[uid], kind, snapshot.names[kind][uid], key_of(uid), uid in whole, uid in protected)
+        Entry(addresses[uid], kind, snapshot.names[kind][uid], key_of(uid), uid in whole, uid in protected, source_of(uid))
         for kind in data_kinds()
         for uid in sorted(needed & snapshot.names[kind].keys())
     ]

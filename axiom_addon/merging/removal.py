@@ -4,7 +4,10 @@ from typing import Any
 
 import bpy
 
+from ..inspection.context import forget_freed_scene, window_manager
 from ..inspection.space import world_matrix
+from .properties import changed_in
+from .writing import Writer
 
 
 def remove_all(doomed: set[Any]) -> None:
@@ -20,29 +23,55 @@ def replace_all(successors: dict[Any, Any]) -> None:
     """Puts each new datablock wherever the old one is, under its name, and removes the old one."""
     names = {new: old.name for old, new in successors.items()}
     names |= {new.shape_keys: old.shape_keys.name for old, new in successors.items() if _have_keys(old, new)}
-    layers = [layer for scene in bpy.data.scenes for layer in scene.view_layers]
-    states = [
-        (
-            successors[old],
-            layer,
-            old.hide_get(view_layer=layer),
-            old.select_get(view_layer=layer),
-            layer.objects.active == old,
-        )
-        for old in successors
-        for layer in (layers if isinstance(old, bpy.types.Object) else ())
-        if layer.objects.get(old.name) == old
-    ]
+    scenes: Any = bpy.data.scenes
+    affected = [scene for scene in scenes if not scene.library] if any(map(_is_in_view_layers, successors)) else []
+    states = [(successors.get(scene, scene), layer.name, _LayerState(layer, successors)) for scene in affected for layer in scene.view_layers]
     for old, new in successors.items():
+        if isinstance(old, bpy.types.Scene):
+            _hand_over_scene(old, new)
         old.user_remap(new)
     bpy.data.batch_remove(list(successors))
     for new, name in names.items():
         new.name = name
-    for item, layer, is_hidden, is_selected, is_active in states:
-        item.hide_set(is_hidden, view_layer=layer)
-        item.select_set(is_selected, view_layer=layer)
-        if is_active:
-            layer.objects.active = item
+    for scene, name, state in states:
+        if layer := scene.view_layers.get(name):
+            state.put_into(layer)
+
+
+def _is_in_view_layers(item: Any) -> bool:
+    return isinstance(item, bpy.types.Object | bpy.types.Scene)
+
+
+class _LayerState:
+    """What a view layer forgets of an object that is replaced, and what is selected in it."""
+
+    def __init__(self, layer: Any, successors: dict[Any, Any]) -> None:
+        objects = layer.objects
+        self._hidden = [successors[item] for item in objects if item in successors and item.hide_get(view_layer=layer)]
+        self._selected = {successors.get(item, item) for item in objects.selected}
+        self._active = successors.get(objects.active, objects.active)
+
+    def put_into(self, layer: Any) -> None:
+        layer.update()
+        present = set(layer.objects)
+        for item in present.intersection(self._hidden):
+            item.hide_set(True, view_layer=layer)
+        for item in present & (self._selected ^ set(layer.objects.selected)):
+            item.select_set(item in self._selected, view_layer=layer)
+        layer.objects.active = self._active if self._active in present else None
+
+
+def _hand_over_scene(old: Any, new: Any) -> None:
+    """The windows, the 3D cursor and the tools' settings are not what a step is taken back for."""
+    new.cursor.matrix, reader = old.cursor.matrix, Writer(lambda item: str(item.session_uid), lambda item: item)
+    wanted, present = (reader.read(scene.tool_settings) for scene in (old, new))
+    reader.write(old.tool_settings, wanted, new.tool_settings, changed_in(wanted, present, frozenset()))
+    for window in window_manager().windows:
+        if window.scene == old:
+            layer = window.view_layer.name
+            window.scene = new
+            window.view_layer = new.view_layers.get(layer) or new.view_layers[0]
+    forget_freed_scene()
 
 
 def _have_keys(*items: Any) -> bool:

@@ -12,19 +12,21 @@ from typing import Any
 
 import bpy
 
-from ..inspection.datablocks import data_kinds, kind_of, label_of, session_uids
+from ..inspection.context import layer_objects
+from ..inspection.datablocks import data_kinds, label_of, session_uids
 from ..inspection.differences import SELECTION, Path, edits, holder_of, touching
 from ..inspection.snapshot import Datablock, Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from . import identities
 from .adoption import Adoption, name_if_free
-from .excerpts import Entry, Excerpt
-from .properties import changed_in, prints_of
+from .excerpts import Entry, Excerpt, link_again
+from .properties import TOPOLOGY, changed_in, prints_of
 from .removal import remove_all, replace_all, unused_without
 from .saved_steps import Moment, SavedStep
 from .writing import Writer, fits
 
-_NEVER_REPLACED = ("scenes", "collections")
+# Replacing a datablock costs a look at the whole file for each one that it points to.
+_MAX_IN_REPLACED_SCENE = 2_000
 _NAME = ("name",)
 _ORDERS_OF_COLLECTIONS = (("children", "order"), ("layer_collections", "order"))
 _PLAYBACK = (("frame_current",), ("frame_subframe",))
@@ -51,7 +53,8 @@ class Replay:
         """`belonging` gives the other datablocks that have to go with some that go."""
         self._outcome, self._belonging = outcome, belonging
         start = step.excerpts["after" if to == "before" else "before"]
-        for entry in start.entries:
+        # What is to come back is not there, and another datablock may have its name.
+        for entry in (*start.entries, *(entry for entry in step.excerpts[to].entries if entry.key not in step.changed)):
             identities.recognise(entry.key, entry.kind, entry.name)
         self._start, self._end = (_with_current_keys(excerpt) for excerpt in (start, step.excerpts[to]))
         self._changed = set(map(identities.current, step.changed))
@@ -78,30 +81,32 @@ class Replay:
         result = _settled()
 
         def still_left() -> set[Path]:
-            paths = touching(_work(end, self._part_of(result, numbers)), own)
-            return {path for path in paths - touching(paths, later) if kept.isdisjoint(path)}
+            paths = touching(astray, own)
+            return {path for path in paths - touching(paths, later) if kept.keys().isdisjoint(path)}
 
-        if stubborn := self._replaceable(left := still_left()):
+        astray = _work(end, self._part_of(result, numbers))
+        if stubborn := self._replaceable(still_left()):
             self._replace(stubborn)
+            kept = self._remove()  # What was replaced may have been the last user.
             result = _settled()
-            left = still_left()
+            astray = _work(end, self._part_of(result, numbers))
         done = _work(now, self._part_of(result, None, now))
-        orphans = {path for path in done if len(path) == 1 and now.kind_of(path[0]) != "objects"} - touching(
-            done, later
-        )
-        lost = touching(done, later) | (done - touching(done, own) - orphans)
-        for path in lost:
+        # Data that goes along with its objects is not worth a word.
+        unasked = {path for path in done - touching(done, own) if len(path) > 1 or now.kind_of(path[0]) == "objects"}
+        harmful = touching(unasked, astray) | {path for path in unasked if holder_of(path) not in numbers}
+        for path in touching(done, later) | harmful:
             for cause in (touching(later, {path}) if len(path) == 1 else ()) or [path]:
                 _note(self._outcome.lost, cause, now, end)
-        for aspects in self._outcome.lost.values():  # An object that loses its parent gets other numbers to stay in place.
+        for aspects in self._outcome.lost.values():  # An object that loses its parent gets new numbers, to stay put.
             aspects -= {"location", "rotation", "scale"} if "parent" in aspects else set()
-        for path in left:
+        self._outcome.kept += sorted(label_of(now.kind_of(uid) or "", name) for uid, name in kept.items())
+        for path in still_left():
             _note(self._outcome.left, path, now, end)
         return result
 
     def _part_of(self, whole: Snapshot, numbers: set[int] | None, earlier: Snapshot | None = None) -> Snapshot:
         """The snapshot with this replay's numbers, and only these datablocks, or all."""
-        number = {uid: self._numbers.get(identities.key_of(uid), uid) for uid in whole.uids.values()}
+        number = {uid: self._numbers.get(identities.key_of(uid), uid) for names in whole.names.values() for uid in names}
         uids = {address: number[uid] for address, uid in whole.uids.items()}
         wanted = {uid for uid in number if numbers is None or number[uid] in numbers}
         names = {
@@ -141,10 +146,13 @@ class Replay:
             wanted = {entry.key: item for item, entry in loaded.items() if entry.is_whole and entry.key in keys}
             return {key: prints_of(reader.read(item)) for key, item in wanted.items()}
 
-    def _carry_over(self) -> set[int]:
-        """Returns the numbers of what was to go and is still in use."""
+    def _carry_over(self) -> dict[int, str]:
+        """Returns what `_remove` does."""
         bases, names = self._starting_prints(self._modified & self._live.keys()), {}
-        going = [self._live[key] for key in sorted(self._going & self._live.keys())]
+        for entry in self._end.entries:
+            if entry.library and entry.key not in self._live and (item := link_again(entry)):
+                identities.inherit(item.session_uid, entry.key)
+                self._live[entry.key] = item
         with self._end.opened() as loaded:
             saved = {entry.key: item for item, entry in loaded.items() if entry.is_whole}
             adoption = Adoption(loaded, self._live.get)
@@ -161,12 +169,16 @@ class Replay:
                 if _NAME in paths:
                     names[item] = wanted[_NAME]
                 paths = [path for path in paths if path != _NAME and not self._goes_anyway(path)]
-                writer.write(saved[key], wanted, item, [p for p in paths if fits(p, saved[key], wanted, present)])
+                if TOPOLOGY not in paths:  # Such a mesh is replaced in any case.
+                    writer.write(saved[key], wanted, item, [p for p in paths if fits(p, saved[key], wanted, present)])
             self._take_in(adoption)
-        kept = self._remove(going)
+        kept = self._remove()
         for item, name in [*names.items()] * 2:  # Twice, since one can have the name that another had.
             name_if_free(item, name)
         adoption.take_names()
+        evaluate()
+        for item in set(layer_objects().selected).intersection(adoption.copies.values()):
+            item.select_set(False)
         return kept
 
     def _goes_anyway(self, path: Path) -> bool:
@@ -180,7 +192,9 @@ class Replay:
             identities.inherit(copy.session_uid, key)
         self._live |= adoption.copies
 
-    def _remove(self, items: list[Any]) -> set[int]:
+    def _remove(self) -> dict[int, str]:
+        """Returns the names of what was to go and is still in use, by their numbers."""
+        items = [self._live[key] for key in sorted(self._going & self._live.keys())]
         objects = {item for item in items if isinstance(item, bpy.types.Object | bpy.types.Scene)}
         others = {*items, *self._belonging(list(objects))}
         objects |= {item for item in others if isinstance(item, bpy.types.Object)}
@@ -188,13 +202,12 @@ class Replay:
         for image in (item for item in doomed if isinstance(item, bpy.types.Image) and item.is_dirty):
             self._outcome.lost.setdefault(label_of("images", image.name), set()).add("unsaved pixels")
         kept = {item for item in set(items) - doomed if not isinstance(item, bpy.types.Key)}
-        self._outcome.kept += sorted(label_of(kind_of(item), item.name) for item in kept)
         remove_all(doomed)
         self._live = _by_key()
-        return {item.session_uid for item in kept}
+        return {item.session_uid: item.name for item in kept}
 
     def _replaceable(self, left: set[Path]) -> set[str]:
-        numbers, keys = set(map(holder_of, left)), set()
+        numbers, keys = {holder_of(path) for path in left if len(path) > 1}, set()
         for key in self._modified | self._going | self._coming:
             if self._numbers.get(key) in numbers and (item := self._live.get(key)):
                 owner = item.user if isinstance(item, bpy.types.Key) else item
@@ -203,7 +216,7 @@ class Replay:
         return {
             key
             for key in keys.intersection(*whole)
-            if self._entries[key].kind not in _NEVER_REPLACED
+            if (self._entries[key].kind != "scenes" or len(self._end.entries) <= _MAX_IN_REPLACED_SCENE)
             # Neither of these is all in the file.
             and not (self._live[key].override_library or getattr(self._live[key], "is_dirty", False))
         }

@@ -1,6 +1,7 @@
 """What a step changed, kept on the disk as it was before and after. From that, the step can be taken back or redone."""
 
 import shutil
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.home import home
 from ...core.report import Json
+from ...core.versioned_json import reading
 from ...storage.records import read_record, write_record
 from ...storage.rotation import Rotation
 from ..inspection.differences import SELECTION, all_differences, holder_of, is_undoable
@@ -75,13 +77,17 @@ def save_step(mark: str, before: State, after: State, limit_mb: int, *, is_lasti
         for moment, state in states.items():
             target = folder / f"{moment}.blend"
             excerpt = save_excerpt(state.copy, state.snapshot, wholes[moment], target, key_of, changed)
-            record[moment] = {"frame": state.frame, "entries": excerpt.entries}
+            record[moment] = {"frame": state.frame, "entries": excerpt.entries, "checksum": _checksum(target)}
         write_record(folder / "step.json", FORMAT_VERSION, record)
         if size > _LARGE_BYTES or not is_lasting:
             _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6 if size > _LARGE_BYTES else None)
     except (OSError, UnicodeError) as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise AxiomError(str(error)) from None
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 def _make_room(steps: Path, room: float | None) -> None:
@@ -105,16 +111,18 @@ def is_saved(mark: str) -> bool:
 def load_step(mark: str) -> SavedStep:
     if not (path := _record_of(mark)):
         raise AxiomError("Axiom no longer has its saved copy of that step.")
-    side = {"frame": int, "entries": [list]}
+    side = {"frame": int, "entries": [list], "checksum": int}
     record = read_record(path, FORMAT_VERSION, {"blender": [int], "changed": [str], "before": side, "after": side})
     if tuple(record["blender"]) != bpy.app.version[:2]:
         raise AxiomError(
             "That step was made in Blender {}.{}, and only that can take it back.".format(*record["blender"])
         )
     moments: tuple[Moment, ...] = ("before", "after")
-    excerpts = {
-        moment: Excerpt(path.with_name(f"{moment}.blend"), [Entry(*entry) for entry in record[moment]["entries"]])
-        for moment in moments
-    }
+    excerpts = {}
+    for moment in moments:
+        with reading(blend := path.with_name(f"{moment}.blend")):
+            if _checksum(blend) != record[moment]["checksum"]:  # Blender can crash on a damaged file.
+                raise ValueError("it has changed since it was written")
+            excerpts[moment] = Excerpt(blend, [Entry(*entry) for entry in record[moment]["entries"]])
     frames = {moment: record[moment]["frame"] for moment in moments}
     return SavedStep(mark, frozenset(record["changed"]), excerpts, frames)

@@ -39,7 +39,7 @@ class Writer(Reader):
             for path in paths:
                 with suppress(*_REFUSALS):
                     self._write_value(source, target, path, is_removal=path not in wanted)
-            target.update_tag()
+            target.id_data.update_tag()
             table = self.read(target)
             failed = [path for path in paths if not _is_same(path, table, wanted)]
             if failed == paths:
@@ -94,6 +94,8 @@ class Writer(Reader):
             taker.animation_data_create() if value else taker.animation_data_clear()
         elif isinstance(taker, bpy.types.PropertyGroup) and not giver.is_property_set(name):
             taker.property_unset(name)
+        elif name == "parent" and isinstance(taker, bpy.types.Object):
+            set_parent(taker, self._translated(value), like=taker)
         elif isinstance(value, bpy.types.Node):
             setattr(taker, name, taker.id_data.nodes[value.name])
         else:
@@ -125,6 +127,15 @@ class Writer(Reader):
             items.new(self.keyed(outputs)[ends[1]], self.keyed(inputs)[ends[3]]).is_muted = like.is_muted
         elif like:
             _ADDERS[name](items, like).name = like.name
+
+
+def set_parent(item: Any, parent: Any, *, like: Any) -> None:
+    """Setting a parent resets how the object hangs on it, which is taken from `like`."""
+    manner = like.parent_type, like.parent_bone, like.matrix_parent_inverse.copy()
+    item.parent = parent
+    if parent:
+        item.parent_type, item.parent_bone = manner[:2]
+    item.matrix_parent_inverse = manner[2]
 
 
 def _is_same(path: Path, table: Table, wanted: Table) -> bool:

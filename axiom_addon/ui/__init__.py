@@ -87,6 +87,12 @@ def _add_shortcuts() -> None:
         _shortcuts.append((keymap, keymap.keymap_items.new("axiom.release_button", "INBETWEEN_MOUSEMOVE", "ANY")))
 
 
+def _on_step(step: dict[str, Any]) -> None:
+    checks.on_step(step)
+    if step["audit"]["undo_step"]:  # It may have taken earlier ones back.
+        undo_state.record_undone_steps()
+
+
 def register() -> None:
     for entry in _CLASSES:
         bpy.utils.register_class(entry)
@@ -100,7 +106,7 @@ def register() -> None:
     _add_shortcuts()
     chat.bring_back_unsent()
     clients.register()
-    chat.on_done, chat.on_step = tweaking.tweaking.offer, checks.on_step
+    chat.on_done, chat.on_step = tweaking.tweaking.offer, _on_step
 
 
 def unregister() -> None:

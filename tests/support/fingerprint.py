@@ -68,7 +68,7 @@ def describe(item):
         "constraints": [(constraint.name, constraint.influence) for constraint in item.constraints],
         "groups": item.vertex_groups.keys(),
         "pose": item.pose and [(bone.name, [numbers(row) for row in bone.matrix_basis]) for bone in item.pose.bones],
-        "custom": {key: str(value) for key, value in item.items() if key not in ("cycles", "axiom_build")},
+        "custom": {key: str(value.to_dict() if hasattr(value, "to_dict") else value) for key, value in item.items() if key not in ("cycles", "axiom_build")},
         "build": "axiom_build" in item and str(item["axiom_build"]["record"]["axiom_build"]),
         "action": item.animation_data and item.animation_data.action and item.animation_data.action.name,
     }

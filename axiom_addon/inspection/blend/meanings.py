@@ -26,6 +26,7 @@ _DERIVED = {
         bboneflag child""",
     "bConstraint": "lin_error rot_error",
     "ModifierData": "execution_time",
+    "ParticleSystemModifierData": "totdmvert totdmedge totdmface flag",
     "DecimateModifierData": "face_count",
     "NodesModifierData": "panels panels_num",
     "Curve": "edit_data_from_original",

@@ -53,10 +53,19 @@ class _Walk:
         while self._waiting:
             path, layout, content = self._waiting.popleft()
             for field, target in zip(layout.links, layout.read_links(content), strict=True):
-                if target:
+                if target and _is_string_property(layout, content) and field.path == ("data", "pointer"):
+                    self._add_string(path + field.path, target)
+                elif target:
                     self._note_count(path + field.path, field, layout, content)
                     self._follow(path + field.path, field, target)
         return self._values
+
+    def _add_string(self, path: Path, address: int) -> None:
+        """Blender 4 pads it with whatever follows it in memory."""
+        if block := self._blocks.get(address):
+            text = block.content
+            ended = text.partition(b"\0")[0] if isinstance(text, bytes) else text._replace(tail=text.tail.partition(b"\0")[0])
+            self._values[path] = Block(None, ended)
 
     def _note_count(self, path: Path, field: Field, layout: Layout, content: bytes) -> None:
         *inner, name = field.path[:-1] if field.path[-1] == "layers" and len(field.path) > 1 else field.path
@@ -163,6 +172,10 @@ class _Walk:
         address = int.from_bytes(held, "little")
         block = self._blocks.get(address) if field.type == "char" else None
         return text_of(block.content) if block and isinstance(block.content, bytes) else self._datablocks.get(address)
+
+
+def _is_string_property(layout: Layout, content: bytes) -> bool:
+    return layout.name == "IDProperty" and layout.read(content, "type") == layout.read(content, "subtype") == b"\0"
 
 
 def text_of(content: bytes) -> str:

@@ -25,6 +25,9 @@ MORE_EDITS = [
     "C.scene.collection.objects.link(some())",
     "C.view_layer.layer_collection.children[0].exclude = True",
     "D.collections.remove(D.collections[0])",
+    "C.view_layer.objects.active = some('MESH'); bpy.ops.rigidbody.object_add()",
+    "e = C.scene.sequence_editor_create(); e.channels[1].mute = True",
+    "D.objects['Light'].parent = some('MESH'); D.objects['Light'].matrix_parent_inverse[0][3] = 2",
     "C.scene.world = D.worlds.new('Night')",
     "D.lights[0].type = 'SPOT'",
     "tools.setup_three_point_lighting()",
@@ -140,11 +143,12 @@ def test_what_later_work_uses_is_kept():
 
 
 def test_what_a_step_deleted_comes_back_after_its_data_was_purged():
+    bpy.data.orphans_purge()
     before = content()
     succeed("execute_code", code=TABLE)
     bpy.data.orphans_purge(do_recursive=True)
     take_back()
-    assert {key: value for key, value in before.items() if "Dots" not in key} == content()
+    assert content() == before
     assert box("Cube") == [(-1, -1, -1), (1, 1, 1)]
 
 

@@ -1,4 +1,4 @@
-"""Modes, tweaks, reverts and kept buttons."""
+"""Modes, tweaks and kept buttons."""
 
 import json
 
@@ -21,7 +21,7 @@ FENCE, CONE = calling("execute_code", code=POSTS), calling("create_object", type
 
 
 def set_field(label, value):
-    number, field = next((n, field) for n, field in enumerate(tweaking.fields) if field.label == label)
+    number, field = next((n, field) for n, field in enumerate(tweaking.widgets.fields) if field.label == label)
     setattr(bpy.context.window_manager.axiom_fields[number], field.kind, value)
     wait_until(tweaking.settle)
 
@@ -79,56 +79,13 @@ def test_a_tweak_never_takes_a_later_edit(panel):
     user_adds("Mine", push=False)
     before = names()
     set_field("Post Count", 9)
-    assert (names(), tweaking.fields, "has changed" in chat.problem) == (before, [], True)
+    assert (names(), tweaking.widgets.fields, "has changed" in chat.problem) == (before, [], True)
 
 
 def test_a_step_that_wrote_a_file_is_not_offered_for_tweaks(panel, tmp_path):
     code = f"SIZE = 2\nbpy.data.objects['Cube'].scale.x = SIZE\nopen({str(tmp_path / 'n.txt')!r}, 'a').write('x')"
     panel.ask("note it", calling("execute_code", code=code, needs_files=True), answer=True)
-    assert (bpy.data.objects["Cube"].scale.x, tweaking.fields) == (2, [])
-
-
-def test_revert_takes_back_every_step_and_redo_returns_them(panel):
-    user_adds("Mine", push=False)
-    exchange = panel.ask("a fence and a cone", FENCE, CONE)
-    built = names()
-    reverting.revert(0)
-    assert (names(), exchange.is_reverted, chat.confirmation) == ([*FACTORY, "Mine"], True, None)
-    while redo():
-        pass
-    assert names() == built
-
-
-@pytest.mark.parametrize("when", ["between", "after"])
-def test_revert_warns_of_the_users_edits(panel, when):
-    panel.server.script = [FENCE, CONE, Reply("Done.")]
-    chat.submit(Draft("a fence and a cone"), Subject())
-    if when == "between":
-        wait_until(lambda: chat.session.tick(0.01) or chat.exchanges[0].changing_steps)
-    else:
-        panel.finish()
-    user_adds("Mine")
-    panel.finish()
-    reverting.revert(0)
-    assert ("added Mine" in chat.confirmation.text, "Cone" in names()) == (True, True)
-    chat.confirmation.choices["Revert Anyway"]()
-    assert names() == FACTORY
-
-
-def test_steps_that_were_already_undone_raise_no_warning(panel):
-    panel.ask("a fence and a cone", FENCE, CONE)
-    undo()
-    reverting.revert(0)
-    assert (names(), chat.confirmation) == (FACTORY, None)
-
-
-def test_past_the_undo_history_revert_changes_nothing_and_offers_the_recovery_copy(panel):
-    exchange = panel.ask("a cone", CONE)
-    for number in range(40):
-        user_adds(f"Mine {number}")
-    before = names()
-    reverting.revert(0, is_confirmed=True)
-    assert (names(), exchange.is_reverted, list(chat.confirmation.choices)) == (before, False, ["Open Recovery Copy"])
+    assert (bpy.data.objects["Cube"].scale.x, tweaking.widgets.fields) == (2, [])
 
 
 def test_sending_again_first_takes_the_request_back(panel):

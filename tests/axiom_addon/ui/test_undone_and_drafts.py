@@ -66,11 +66,10 @@ def test_a_step_that_the_file_was_saved_without_is_not_shown_as_in_it_but_is_exp
     assert (standing(0), standing(1), "torus_add" in as_script(chat.exchanges)) == (["Cone"], [], True)
 
 
-def test_retry_after_revert_and_redo_replaces_the_result(panel, server):
+def test_retry_after_revert_and_ctrl_z_replaces_the_result(panel, server):
     panel.ask("a cone", CONE)
     reverting.revert(0)
-    while redo():
-        pass
+    undo()
     server.script = [CONE, Reply("Done.")]
     bpy.ops.axiom.retry()
     panel.finish()
@@ -105,8 +104,8 @@ def test_restore_brings_back_all_that_revert_took(panel):
     exchange = panel.ask("two things", CONE, TORUS)
     user_adds("Mine", push=False)
     built = names()
-    reverting.revert(0, is_confirmed=True)
-    assert (names(), reverting.can_restore(0)) == (FACTORY, True)
+    reverting.revert(0)
+    assert (names(), reverting.can_restore(0)) == ([*FACTORY, "Mine"], True)
     reverting.restore(0)
     assert (names(), exchange.is_reverted, reverting.can_restore(0), chat.is_busy) == (built, False, False, False)
 
@@ -121,7 +120,7 @@ def test_restore_after_ctrl_z_goes_no_further_than_its_request(panel):
 
 
 @pytest.mark.parametrize("is_pushed", [True, False])
-def test_restore_after_an_edit_runs_the_steps_again_on_their_selection_and_keeps_the_edit(panel, server, is_pushed):
+def test_restore_after_an_edit_brings_the_request_back_and_keeps_the_edit(panel, server, is_pushed):
     user_selects("Light")
     panel.ask("replace this", DELETE, CONE)
     reverting.revert(0)
@@ -131,7 +130,7 @@ def test_restore_after_an_edit_runs_the_steps_again_on_their_selection_and_keeps
     reverting.restore(0)
     panel.finish()
     assert (names(), reverting.can_restore(0), len(server.requests)) == (["Camera", "Cone", "Cube", "Mine"], False, 3)
-    assert selection()[0] == (["Cube"] if is_pushed else ["Cone"])
+    assert selection()[0] == (["Cube"] if is_pushed else [])
 
 
 def test_restore_does_not_redo_another_request_that_took_its_place(panel):
