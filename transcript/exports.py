@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..core.errors import AxiomError
 from ..core.markdown import fenced
+from ..core.report import Json
 from .entries import Entry, Exchange, marks_taken_back
 from .plain_bpy import NeedsAxiom, PlainBpy
 from .script_header import header_for
@@ -74,7 +75,7 @@ class _ScriptWriter:
         """With no `plain`, tool calls go to Axiom."""
         self._plain = plain
         self._follows_script = False
-        # Whether a step rebuilds something. Each step must then go through Axiom whole, to become the same build.
+        # Whether a step rebuilds something. What adds objects must then go through Axiom whole, to become the same build.
         self._needs_builds = False
         # The code that may call the header's helpers. A model's script may have its own functions of the same names.
         self._helper_calls: list[str] = []
@@ -89,21 +90,29 @@ class _ScriptWriter:
             steps = [step for step in steps if "mark" in step or taken_back.isdisjoint(step.get("marks", ()))]
             if steps and not exchange.is_reverted:
                 lines = [f"# {line}" for line in textwrap.wrap(_printable(exchange.prompt), 110, max_lines=5)]
-                lines += [line for step in steps for line in self._step_lines(calls_in(step))]
+                lines += [line for step in steps for line in self._lines_of(step)]
                 sections.append("\n".join(lines).removesuffix("\n"))
         if not sections:
             raise AxiomError("No step of this conversation changed the scene, so there is no script to export.")
         header = header_for("\n".join(self._helper_calls), needs_axiom=not self._plain)
         return f"{header}\n\n\n" + "\n\n".join(sections) + "\n"
 
-    def _step_lines(self, calls: list[StoredCall]) -> Iterator[str]:
-        if self._needs_builds and not any(call.tool in LEFT_OUT for call in calls):
-            if self._plain:
-                raise NeedsAxiom
+    def _lines_of(self, step: Json) -> Iterator[str]:
+        calls = calls_in(step)
+        if not (self._needs_builds and step["changes"]["added"]) or any(call.tool in LEFT_OUT for call in calls):
+            return self._step_lines(calls)
+        if self._plain:
+            raise NeedsAxiom
+        if len(calls) > 1:
             steps = [{"tool": call.tool, "args": call.arguments} for call in calls]
-            whole = ("run_batch", {"steps": steps}) if len(calls) > 1 else (calls[0].tool, calls[0].arguments)
-            yield format_call(f"tools.{whole[0]}", **whole[1])
-            return
+            return iter([format_call("tools.run_batch", steps=steps)])
+        code = source_of(calls[0].tool, calls[0].arguments)
+        if calls[0].tool != "execute_code":
+            return iter([code])
+        is_plain = "'''" not in code and code.replace("\n", "").isprintable()
+        return iter([f"tools.execute_code(r'''\n{code}\n''')" if is_plain else f"tools.execute_code({code!r})"])
+
+    def _step_lines(self, calls: list[StoredCall]) -> Iterator[str]:
         for is_script, group in itertools.groupby(calls, lambda call: call.tool == "execute_code"):
             if is_script:
                 for call in group:

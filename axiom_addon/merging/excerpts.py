@@ -86,7 +86,9 @@ def link_again(entry: Entry) -> Any:
     """Links a datablock from its own library. None if that no longer has it."""
     data: Any = bpy.data
     with suppress(OSError):
-        with data.libraries.load(bpy.path.abspath(entry.library), link=True, relative=entry.library.startswith("//")) as (there, wanted):
+        with data.libraries.load(
+            bpy.path.abspath(entry.library), link=True, relative=entry.library.startswith("//")
+        ) as (there, wanted):
             setattr(wanted, entry.kind, [name for name in getattr(there, entry.kind) if name == entry.name])
         return next(iter(getattr(wanted, entry.kind)), None)
     return None
@@ -142,7 +144,9 @@ def save_excerpt(
         return library.filepath if library else ""
 
     entries = [
-        Entry(addresses[uid], kind, snapshot.names[kind][uid], key_of(uid), uid in whole, uid in protected, source_of(uid))
+        Entry(
+            addresses[uid], kind, snapshot.names[kind][uid], key_of(uid), uid in whole, uid in protected, source_of(uid)
+        )
         for kind in data_kinds()
         for uid in sorted(needed & snapshot.names[kind].keys())
     ]

@@ -25,7 +25,11 @@ def replace_all(successors: dict[Any, Any]) -> None:
     names |= {new.shape_keys: old.shape_keys.name for old, new in successors.items() if _have_keys(old, new)}
     scenes: Any = bpy.data.scenes
     affected = [scene for scene in scenes if not scene.library] if any(map(_is_in_view_layers, successors)) else []
-    states = [(successors.get(scene, scene), layer.name, _LayerState(layer, successors)) for scene in affected for layer in scene.view_layers]
+    states = [
+        (successors.get(scene, scene), layer.name, _LayerState(layer, successors))
+        for scene in affected
+        for layer in scene.view_layers
+    ]
     for old, new in successors.items():
         if isinstance(old, bpy.types.Scene):
             _hand_over_scene(old, new)

@@ -106,7 +106,9 @@ class Replay:
 
     def _part_of(self, whole: Snapshot, numbers: set[int] | None, earlier: Snapshot | None = None) -> Snapshot:
         """The snapshot with this replay's numbers, and only these datablocks, or all."""
-        number = {uid: self._numbers.get(identities.key_of(uid), uid) for names in whole.names.values() for uid in names}
+        number = {
+            uid: self._numbers.get(identities.key_of(uid), uid) for names in whole.names.values() for uid in names
+        }
         uids = {address: number[uid] for address, uid in whole.uids.items()}
         wanted = {uid for uid in number if numbers is None or number[uid] in numbers}
         names = {

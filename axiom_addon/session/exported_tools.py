@@ -16,7 +16,7 @@ from ...transcript.exports import LEFT_OUT
 from ..execution.approval_flow import call_with_approvals
 from ..execution.call import Call, current_call, is_call_running
 from ..execution.pipeline import end_request
-from ..execution.registry import Tool
+from ..execution.registry import TOOLS, Tool
 from ..execution.request import CallerOptions, Permissions, Request
 from ..tools import catalog, find_tool
 
@@ -74,7 +74,7 @@ class ExportedTools(ModuleType):
     def _run(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         ask = partial(self._approve, tool)
         try:
-            report = call_with_approvals(tool, arguments, self._request, ask)
+            report = call_with_approvals(tool.name if TOOLS.get(tool.name) is tool else tool, arguments, self._request, ask)
         finally:
             end_request(self._request)
             self._request.steps.clear()  # Each holds two snapshots of the file.

@@ -39,12 +39,11 @@ _MAX_NAMED = 8
 
 @tool("changes", core=True)
 def edit_build(
-    object_name: Annotated[str, "any of its parts"],
-    values: Annotated[dict[str, Any] | None, "by name, as get_object lists them"] = None,
-    code: Annotated[str | None, "a whole script that makes it anew"] = None,
+    object_name: str,
+    values: dict[str, Any] | None = None,
+    code: Annotated[str | None, "the whole new script"] = None,
 ) -> Waiting[Json]:
-    """Resize or change an object that is a build, by making it again in place. Its position, names, assigned materials,
-    added modifiers and animation stay. Prefer this to editing its mesh. get_object gives its values and code."""
+    """Resize or reshape an object that is_build, in place, keeping the artist's work. get_object has its values and code."""
     if not (values or code):
         raise AxiomError("edit_build needs values, code or both. get_object lists the build's values and its code.")
     call, item = current_call(), find_object(object_name)

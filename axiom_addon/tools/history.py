@@ -14,7 +14,7 @@ from ..inspection import step_marks
 
 @tool("destroys", core=True, cost=free)
 def undo_step(count: Annotated[int, Between(1, MAX_UNDOABLE_CALLS)] = 1) -> Json:
-    """Take back your own latest steps that changed the scene, when one ran but was wrong. The artist's edits stay."""
+    """Take back your own latest steps. The artist's edits stay."""
     call = current_call()
     if call.scripts or len(call.batch) > 1:
         raise AxiomError("undo_step is a step of its own. Call it alone, not in a script or among other tools.")

@@ -104,7 +104,7 @@ async def test_the_official_clients_build_and_look(window, node, sdk, configurat
             got["picture"] = (await client.call_tool("blender_look", {"view": "VIEWPORT"})).content[1].data
     else:
         got = json.loads(node("build_and_look.js", json.dumps({"server": server, "cone": cone})).communicate()[0])
-    assert (got["tools"], got["report"]["status"], name in window.names()) == (14, "ok", True)
+    assert (got["tools"], got["report"]["status"], name in window.names()) == (16, "ok", True)
     assert red_share(decoded(got["picture"])) > 0.003
     assert "Added" in window.shown()
     window.press_in_viewport("ctrl+z")

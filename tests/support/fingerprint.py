@@ -68,8 +68,11 @@ def describe(item):
         "constraints": [(constraint.name, constraint.influence) for constraint in item.constraints],
         "groups": item.vertex_groups.keys(),
         "pose": item.pose and [(bone.name, [numbers(row) for row in bone.matrix_basis]) for bone in item.pose.bones],
-        "custom": {key: str(value.to_dict() if hasattr(value, "to_dict") else value) for key, value in item.items() if key not in ("cycles", "axiom_build")},
-        "build": "axiom_build" in item and str(item["axiom_build"]["record"]["axiom_build"]),
+        "custom": {
+            key: str(value.to_dict() if hasattr(value, "to_dict") else value)
+            for key, value in item.items()
+            if key not in ("cycles", "axiom_build")
+        },
         "action": item.animation_data and item.animation_data.action and item.animation_data.action.name,
     }
 
@@ -84,6 +87,7 @@ def fingerprint():
         **{f"action {action.name}": keyframes(action) for action in data.actions},
         **{f"light {light.name}": (light.energy, numbers(light.color)) for light in data.lights},
         **{f"image {i.name}": (tuple(i.size), hash(i.pixels[:])) for i in data.images if i.source == "GENERATED"},
+        "builds": {item.name: str(mark["record"] and mark["record"]["axiom_build"]) for item in data.objects if (mark := item.get("axiom_build"))},
         "collections": sorted(data.collections.keys()),
         "scenes": (scene.name, sorted(data.scenes.keys())),
         "settings": (scene.frame_current, scene.frame_end, scene.render.resolution_x, numbers(scene.cursor.location)),

@@ -22,6 +22,7 @@ from axiom.transcript.step_source import source_of
 from support.asset_files import model_files, write_files, zipped
 from support.commands import wait_until
 from support.fingerprint import fingerprint
+from support.furniture import CHAIR, top_of
 from support.steps import call, names
 from support.window import Window
 
@@ -52,6 +53,11 @@ bpy.ops.wm.save_as_mainfile(filepath=sys.argv[3])
 sys.stdout.flush()
 os._exit(0)
 """
+
+
+def without_builds():
+    """Plain bpy makes ordinary objects."""
+    return fingerprint() | {"builds": None}
 
 
 def script(code):
@@ -96,7 +102,7 @@ def run(scene, tmp_path):
 def described():
     """Without addresses in memory, or the order of new vertices and faces, which differ from run to run."""
     enter_object_mode()  # Axiom returns to Edit Mode after a step, which a script need not do.
-    found = fingerprint()
+    found = without_builds()
     for name in (name for name in found if name.startswith("mesh ")):
         vertices, faces, materials = found[name]
         found[name] = (sorted(vertices), sorted((len(corners), *rest) for corners, *rest in faces), materials)
@@ -157,7 +163,7 @@ def test_plain_bpy_makes_the_same_primitives_as_the_tool(run, setting):
 
     def objects():
         sizes = {item.name: round(item.empty_display_size, 5) for item in bpy.data.objects}
-        return sizes, {name: entry for name, entry in fingerprint().items() if not name.startswith("mesh ")}
+        return sizes, {name: entry for name, entry in without_builds().items() if not name.startswith("mesh ")}
 
     built, meshes, materials = objects(), exact_meshes(), [mesh.materials.keys() for mesh in bpy.data.meshes]
     start_again()
@@ -340,8 +346,15 @@ def test_a_new_file_is_written_and_none_is_overwritten(run, tmp_path, capsys, in
     assert path.stat().st_size > 10_000
 
 
+def test_a_script_with_a_rebuild_makes_the_build_first(run):
+    source = exported(script(CHAIR), ("edit_build", {"object_name": "Seat", "values": {"SEAT_HEIGHT": 0.9}}))
+    start_again()
+    run(source)
+    assert (top_of("Seat"), "\nSIDES = 8\n" in source) == (0.94, True)
+
+
 def test_every_tool_has_a_call_here_or_is_left_out():
-    listed = [*tomllib.loads(CALLS), *LEFT_OUT, *CALLED_ELSEWHERE]
+    listed = [*tomllib.loads(CALLS), *LEFT_OUT, *CALLED_ELSEWHERE, "edit_build"]
     assert sorted(listed) == sorted(tool["name"] for tool in catalog())
 
 

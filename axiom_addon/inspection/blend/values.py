@@ -64,7 +64,11 @@ class _Walk:
         """Blender 4 pads it with whatever follows it in memory."""
         if block := self._blocks.get(address):
             text = block.content
-            ended = text.partition(b"\0")[0] if isinstance(text, bytes) else text._replace(tail=text.tail.partition(b"\0")[0])
+            ended = (
+                text.partition(b"\0")[0]
+                if isinstance(text, bytes)
+                else text._replace(tail=text.tail.partition(b"\0")[0])
+            )
             self._values[path] = Block(None, ended)
 
     def _note_count(self, path: Path, field: Field, layout: Layout, content: bytes) -> None:

@@ -9,6 +9,7 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.modes import enter_object_mode
+from ...inspection.build_marks import remove_all_marks
 from ..job_process import leave_answer
 from .clips import (
     Clips,
@@ -64,6 +65,7 @@ def export_objects(
     items = [by_key[name, library] for name, library in keys]
     if bpy.data.libraries:  # Linked data cannot be rearranged.
         bpy.ops.object.make_local(type="ALL")
+    remove_all_marks()
     if entry.name == "FBX":
         items += group_levels(items)
     names = [item.name for item in items]

@@ -10,7 +10,6 @@ from support.furniture import CHAIR, LEGS, TABLE, TABLE_PARTS, box, move, named,
 from support.steps import agreeing, call, names, refused, succeed, undo
 
 
-
 @pytest.fixture(autouse=True)
 def built(scene):
     bpy.ops.ed.undo_push(message="Original")
@@ -42,7 +41,9 @@ def test_a_rebuild_is_one_undo_step_and_repeats_nothing_else():
 def test_all_that_the_artist_did_around_it_stays():
     top, leg = named("Top"), named("Leg.001")
     for name in TABLE_PARTS:
-        named(name).matrix_basis = Matrix.Translation((3, 0, 1)) @ Matrix.Rotation(math.pi / 2, 4, "Z") @ named(name).matrix_basis
+        named(name).matrix_basis = (
+            Matrix.Translation((3, 0, 1)) @ Matrix.Rotation(math.pi / 2, 4, "Z") @ named(name).matrix_basis
+        )
     top.name, top["note"] = "天板", "mine"
     top.data.materials[0] = bpy.data.materials.new("Marble")
     top.modifiers.new("Soft", "BEVEL").width = 0.01
@@ -106,7 +107,9 @@ def test_the_artists_animation_moves_along():
 
 def test_the_steps_own_animation_follows_its_values():
     code = "RISE = 2.0\ntools.create_object('CUBE', name='Lift', size=1)\nlift = bpy.data.objects['Lift']\n"
-    code += "lift.keyframe_insert('location', frame=1)\nlift.location.z = RISE\nlift.keyframe_insert('location', frame=9)"
+    code += (
+        "lift.keyframe_insert('location', frame=1)\nlift.location.z = RISE\nlift.keyframe_insert('location', frame=9)"
+    )
     succeed("execute_code", code=code)
     bpy.context.scene.frame_set(5)
     rebuild("Lift", RISE=4)
@@ -142,10 +145,16 @@ def test_new_code_adds_a_part_and_brings_its_own_values():
 
 
 def test_tools_and_their_parts_are_builds():
-    parts = [{"name": "Lid", "size": [1, 1, 0.1]}, {"name": "Foot", "size": [0.1, 0.1, 0.4], "relation": "UNDER", "at": "CORNERS"}]
+    parts = [
+        {"name": "Lid", "size": [1, 1, 0.1]},
+        {"name": "Foot", "size": [0.1, 0.1, 0.4], "relation": "UNDER", "at": "CORNERS"},
+    ]
     succeed("run_batch", steps=[{"tool": "model_from_scratch", "args": {"name": "Stool", "parts": parts}}])
     assert succeed("get_object", object_name="Stool")["build"]["values"]["Foot.size"] == [0.1, 0.1, 0.4]
-    succeed("run_batch", steps=[{"tool": "edit_build", "args": {"object_name": "Stool", "values": {"Foot.size": [0.1, 0.1, 0.9]}}}])
+    succeed(
+        "run_batch",
+        steps=[{"tool": "edit_build", "args": {"object_name": "Stool", "values": {"Foot.size": [0.1, 0.1, 0.9]}}}],
+    )
     assert (box("Stool Foot")[0][2], top_of("Stool Lid")) == (0, 1)
 
 
@@ -156,10 +165,16 @@ def test_it_works_inside_a_script():
 
 def test_random_choices_come_out_the_same():
     code = "import random\nSIZE = 1.0\nfor n in range(3):\n"
-    succeed("execute_code", code=code + "    tools.create_object('CUBE', name='Rock', size=SIZE, location=(random.random(), 0, 9))")
+    succeed(
+        "execute_code",
+        code=code + "    tools.create_object('CUBE', name='Rock', size=SIZE, location=(random.random(), 0, 9))",
+    )
     places = [item.location[:] for item in bpy.data.objects if item.name.startswith("Rock")]
     rebuild("Rock", SIZE=0.5)
-    assert ([item.location[:] for item in bpy.data.objects if item.name.startswith("Rock")], top_of("Rock")) == (places, 9.25)
+    assert ([item.location[:] for item in bpy.data.objects if item.name.startswith("Rock")], top_of("Rock")) == (
+        places,
+        9.25,
+    )
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
@@ -186,7 +201,9 @@ def test_a_copy_that_a_tool_made_keeps_the_builds_values():
 
 def test_a_mesh_that_was_edited_by_hand_is_asked_about():
     named("Leg").data.vertices[0].co.x -= 1
-    assert "by hand, which would be lost: the mesh of Leg." in refused("edit_build", object_name="Top", values={"LEG_HEIGHT": 1})
+    assert "by hand, which would be lost: the mesh of Leg." in refused(
+        "edit_build", object_name="Top", values={"LEG_HEIGHT": 1}
+    )
     report, asked = agreeing("edit_build", object_name="Top", values={"LEG_HEIGHT": 1})
     assert (report["status"], len(asked), box("Leg")) == ("ok", 1, [(-0.73, -0.33, 0), (-0.67, -0.27, 1)])
     rebuild(LEG_HEIGHT=0.5)
@@ -222,7 +239,10 @@ def test_a_deleted_part_is_named_and_stays_deleted():
 
 def test_what_it_was_placed_by_can_move_without_moving_it_twice():
     code = "SIZE = 0.2\nat = bpy.data.objects['Top'].location\n"
-    succeed("execute_code", code=code + "tools.create_object('CUBE', name='Box', size=SIZE, location=(at.x, at.y, 0.74 + SIZE / 2))")
+    succeed(
+        "execute_code",
+        code=code + "tools.create_object('CUBE', name='Box', size=SIZE, location=(at.x, at.y, 0.74 + SIZE / 2))",
+    )
     move([*TABLE_PARTS, "Box"], (4, 0, 0))
     rebuild("Box", SIZE=0.4)
     assert box("Box") == [(3.8, -0.2, 0.74), (4.2, 0.2, 1.14)]

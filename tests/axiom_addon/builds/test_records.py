@@ -69,7 +69,9 @@ def test_a_strangers_code_waits_for_the_user_who_sees_it_once():
 
 @pytest.mark.parametrize("line", ["import socket", "open('x', 'w')", "tools.save_file()", "bpy.ops.wm.quit_blender()"])
 def test_approved_code_still_goes_through_the_guard(line):
-    rewrite(lambda content: content["arguments"].update(code=f"{content['arguments']['code']}\n{line}", needs_files=True))
+    rewrite(
+        lambda content: content["arguments"].update(code=f"{content['arguments']['code']}\n{line}", needs_files=True)
+    )
     assert call("edit_build", **TALLER)["status"] == "blocked"
     report, asked = agreeing("edit_build", **TALLER)
     assert (report["status"] != "ok", len(asked), top_of("Seat")) == (True, 1, 0.49)

@@ -9,6 +9,7 @@ from axiom.axiom_addon.execution.pipeline import StartedCall, end_request
 from axiom.axiom_addon.execution.registry import TOOLS
 from axiom.axiom_addon.execution.request import CallerOptions, Request
 from axiom.axiom_addon.session.tweak import Tweak
+from axiom.storage.fields import AdjustableStep
 from axiom.transcript.headlines import headlines
 from axiom.transcript.step_words import progress_words, row_for, table
 from support import editors, steps
@@ -156,6 +157,7 @@ def test_progress_is_in_an_artists_words_whatever_the_model_sent():
 def test_a_tweaked_step_has_its_new_line(scene):
     request, arguments = Request("test", options=CallerOptions(rehearses=False)), {"object_name": "Cube"}
     steps.call("add_modifier", request=request, type="BEVEL", **arguments)
-    step, _ = Tweak(request, "add_modifier", arguments).redo("add_modifier", arguments | {"type": "MIRROR"})
+    tweak = Tweak(request, AdjustableStep("add_modifier", arguments))
+    step, _ = tweak.redo(AdjustableStep("add_modifier", arguments | {"type": "MIRROR"}))
     end_request(request)
     assert next(headlines(step)) == "Added a Mirror modifier to Cube"

@@ -10,7 +10,15 @@ from support.furniture import CHAIR, CHAIR_PARTS, TABLE, box, select, unused_dat
 from support.steps import agreeing, call, names, refused, run, succeed, undo, user_adds
 
 # Undo does not cover these, or they depend on the mode.
-NOT_IN_THE_FILE = ("pixels", "'Paint'].scale", "cursor", "window.scene", "orphans_purge", "mode='EDIT'", "mesh.subdivide()")
+NOT_IN_THE_FILE = (
+    "pixels",
+    "'Paint'].scale",
+    "cursor",
+    "window.scene",
+    "orphans_purge",
+    "mode='EDIT'",
+    "mesh.subdivide()",
+)
 EDITS = [edit for edit in random_scripts.EDITS if not any(word in edit for word in NOT_IN_THE_FILE)]
 MORE_EDITS = [
     "bpy.ops.object.mode_set(mode='EDIT'); bpy.ops.mesh.subdivide(); bpy.ops.object.mode_set(mode='OBJECT')",
@@ -52,12 +60,16 @@ def content():
 
 
 def script_of(lines, seeded):
-    return (random_scripts.PREAMBLE + "\n".join(lines)).format(n=seeded.randint(1, 99), x=round(seeded.uniform(0.5, 3), 2))
+    return (random_scripts.PREAMBLE + "\n".join(lines)).format(
+        n=seeded.randint(1, 99), x=round(seeded.uniform(0.5, 3), 2)
+    )
 
 
 def take_back(**arguments):
     report = call("undo_step", **arguments)
-    assert (report["status"], [f for f in report["findings"] if f["code"] == "not_taken_back"]) == ("ok", []), report["hints"]
+    assert (report["status"], [f for f in report["findings"] if f["code"] == "not_taken_back"]) == ("ok", []), report[
+        "hints"
+    ]
     return report
 
 
@@ -92,7 +104,10 @@ def test_random_steps_are_taken_back_together(seed):
         ("cube.location.x = 2", "cube.location.z = 3"),
         ("cube.location.x = 2", "cube.name = 'Mine'"),
         ("cube.modifiers.new('Step', 'BEVEL')", "cube.modifiers.new('Mine', 'SUBSURF')"),
-        ("cube.driver_add('scale', 0)", "cube.location.z = 3; cube.modifiers.new('Mine', 'SUBSURF'); cube.hide_set(True)"),
+        (
+            "cube.driver_add('scale', 0)",
+            "cube.location.z = 3; cube.modifiers.new('Mine', 'SUBSURF'); cube.hide_set(True)",
+        ),
         ("tools.subdivide_mesh('Cube')", "cube.data.materials[0] = D.materials.new('Mine')"),
         ("cube.data.vertices[0].co.x = 5", "cube.data.uv_layers.new(name='Mine')"),
         ("nodes.new('ShaderNodeTexNoise')", "nodes['Principled BSDF'].inputs['Roughness'].default_value = 0.1"),
@@ -103,7 +118,9 @@ def test_random_steps_are_taken_back_together(seed):
     ],
 )
 def test_a_later_edit_to_another_value_stays(step, later):
-    preamble = "D, C = bpy.data, bpy.context\ncube, nodes = D.objects.get('Cube'), D.materials['Material'].node_tree.nodes\n"
+    preamble = (
+        "D, C = bpy.data, bpy.context\ncube, nodes = D.objects.get('Cube'), D.materials['Material'].node_tree.nodes\n"
+    )
     exec(preamble + later, {"bpy": bpy})
     expected = content()
     bpy.ops.ed.undo_push(message="Later")
@@ -139,7 +156,10 @@ def test_what_later_work_uses_is_kept():
     bpy.data.collections["Set"].objects.link(bpy.data.objects["Cube"])
     kept = take_back()["result"]["kept_for_later_work"]
     assert (kept, "Cone" in names()) == (["Collection: Set", f"Material: {red}"], False)
-    assert (bpy.data.objects["Cube"].active_material.name, "Set" in bpy.context.scene.collection.children) == (red, True)
+    assert (bpy.data.objects["Cube"].active_material.name, "Set" in bpy.context.scene.collection.children) == (
+        red,
+        True,
+    )
 
 
 def test_what_a_step_deleted_comes_back_after_its_data_was_purged():

@@ -26,7 +26,10 @@ def set_field(name, label, value):
 def shown(name):
     build_fields.show(named(name))
     widgets = bpy.context.window_manager.axiom_build_fields
-    return {field.label: getattr(widget, field.kind) for field, widget in zip(build_fields.widgets.fields, widgets, strict=False)}
+    return {
+        field.label: getattr(widget, field.kind)
+        for field, widget in zip(build_fields.widgets.fields, widgets, strict=False)
+    }
 
 
 @pytest.fixture

@@ -55,10 +55,10 @@ def test_from_first_run_through_approval_tweak_and_revert_to_a_restart(
         window.wait_for("not any('Post Count' in widget for widget in finder.widgets())")
         window.click("Revert Request")
         window.wait_for("ui.chat.confirmation")
-        assert ("also takes back" in window.shown(), window.get(POST_COUNT)) == (True, 5)
+        assert ("Post (location)" in window.shown(), window.get(POST_COUNT)) == (True, 5)
         window.click("Revert Anyway")
         window.wait_for(f"{POST_COUNT} == 0")
-        assert (window.names(), window.get("bpy.data.objects['Cube'].location.z")) == (FACTORY, 0)
+        assert (window.names(), window.get("bpy.data.objects['Cube'].location.z")) == (FACTORY, 1)
 
         window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(blend := tmp_path / 'my fence.blend')!r})")
         assert "Traceback" not in window.log.read_text()

@@ -50,7 +50,11 @@ def test_edits_between_its_steps_and_later_requests_stay(panel):
     later = panel.ask("a cone", CONE)
     reverting.revert(0)
     assert (names(), named("Mine").location[:]) == (sorted([*FACTORY, "Cone", "Mine"]), (1, 0, 0))
-    assert (later.is_reverted, "CONE" in as_script(chat.exchanges).upper(), "Seat" in as_script(chat.exchanges)) == (False, True, False)
+    assert (later.is_reverted, "CONE" in as_script(chat.exchanges).upper(), "Seat" in as_script(chat.exchanges)) == (
+        False,
+        True,
+        False,
+    )
 
 
 def test_where_both_touched_the_same_thing_it_names_that_and_asks(panel):
@@ -114,7 +118,11 @@ def test_without_its_saved_steps_it_changes_nothing_and_offers_the_recovery_copy
     exchange = panel.ask("a cone", CONE)
     shutil.rmtree(home() / "steps")
     reverting.revert(0)
-    assert ("Cone" in names(), exchange.is_reverted, list(chat.confirmation.choices)) == (True, False, ["Open Recovery Copy"])
+    assert ("Cone" in names(), exchange.is_reverted, list(chat.confirmation.choices)) == (
+        True,
+        False,
+        ["Open Recovery Copy"],
+    )
 
 
 @pytest.mark.parametrize("damaged", ["step.json", "before.blend", "after.blend"])
@@ -129,7 +137,11 @@ def test_a_damaged_saved_step_is_named_and_changes_nothing(panel, damaged):
 
 def test_a_step_that_the_model_took_back_is_neither_reverted_nor_restored_nor_exported(panel):
     exchange = panel.ask("a chair", CONE, calling("undo_step"), script(CHAIR))
-    assert (names(), len(steps_in_scene(exchange)), reverting.can_restore(0)) == (sorted(FACTORY + CHAIR_PARTS), 1, False)
+    assert (names(), len(steps_in_scene(exchange)), reverting.can_restore(0)) == (
+        sorted(FACTORY + CHAIR_PARTS),
+        1,
+        False,
+    )
     assert "CONE" not in as_script(chat.exchanges).upper()
     reverting.revert(0)
     assert names() == FACTORY
