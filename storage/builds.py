@@ -28,6 +28,7 @@ MAX_RECORD_CHARACTERS = 8_000_000
 _SHORTEST_PROMPT = 20
 _PATH = re.compile(r"(^|\s)(~?/[\w.-][^/\n]*/|[A-Za-z]:[\\/]|\\\\\w|//[\w.])")
 _SHAPE = {
+    "stands_alone": bool | None,
     **dict.fromkeys(("values", "arguments", "parts", "usual_prints"), dict),
     **{"tool": str, "family": str, "seed": int, "frame": int, "cursor": [float], "selected": [str], "left_out": [str]},
     "inputs": [{"kind": str, "name": str, "matrix": [float], "box": [float], "print": int, "was_removed": bool}],
@@ -44,6 +45,7 @@ class Part:
     matrix: list[float] = field(default_factory=list)
     # The two far corners of the box around it, in its own space.
     box: list[float] = field(default_factory=list)
+    vertices: int = 0
     parent: str = ""
     data: str = ""
 
@@ -79,6 +81,8 @@ class Build(AdjustableStep):
     parts: dict[str, Part]
     # The keys of the parts that the artist has deleted and does not want back.
     left_out: list[str] = field(default_factory=list)
+    # Whether it comes out the same in a scene that has only its inputs. None until that has been tried.
+    stands_alone: bool | None = None
 
     def shown_fields(self) -> list[Field]:
         return [found for name, value in self.values.items() if (found := Field.of(name, value))]
@@ -151,7 +155,7 @@ def _part(key: str, stored: Json, usual: dict[str, frozenset[int]]) -> Part:
     part = replace(Part(**stored), prints=_unpacked(stored["prints"]) ^ usual[_kind_of(key)])
     sizes = (16, 6) if _kind_of(key) == "objects" else (0, 0)
     is_finite = all(map(math.isfinite, part.matrix + part.box))
-    if (len(part.matrix), len(part.box)) != sizes or not (is_finite and isinstance(part.parent + part.data, str)):
+    if (len(part.matrix), len(part.box)) != sizes or not (is_finite and isinstance(part.parent + part.data, str) and type(part.vertices) is int):
         raise ValueError("a part's place is wrong")
     return part
 

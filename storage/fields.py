@@ -5,6 +5,7 @@ Tweak, kept buttons and builds are each an `AdjustableStep`. They differ in wher
 
 import ast
 import copy
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -109,6 +110,7 @@ def _kind_of(name: str, value: Any, *, is_whole: bool) -> Kind | None:
     return "vector" if is_numbers and 2 <= len(value) <= 3 else None
 
 
+@functools.lru_cache(maxsize=16)
 def _constants(source: str) -> dict[str, ast.expr]:
     """The values of top-level names that are assigned only once. If some names are in capitals, only those count."""
     tree = ast.parse(source)

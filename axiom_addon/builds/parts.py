@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import bpy
@@ -16,7 +16,7 @@ from ..inspection.datablocks import data_kinds, found_by_uid, kind_of, session_u
 from ..inspection.snapshot import Snapshot
 from ..merging.properties import Custom, Reader, Table, prints_of
 
-SHAPE_KEYS, WEIGHTS, VERTEX_COUNT = ("shape_keys",), ("weights",), ("vertex count",)
+SHAPE_KEYS, WEIGHTS = ("shape_keys",), ("weights",)
 # placing.py sees to these.
 _PLACEMENT_WORDS = """location rotation_euler rotation_quaternion rotation_axis_angle scale matrix_parent_inverse parent
     delta_location delta_rotation_euler delta_rotation_quaternion delta_scale"""
@@ -82,8 +82,8 @@ class PartReader(Reader):
         table = {p: v for p, v in super().read(item).items() if p[0] not in _NEVER_COMPARED and p[0] not in ignored}
         if keys := getattr(item, "shape_keys", None):
             table[SHAPE_KEYS] = sum(prints_of(self.read(keys)))
-        if isinstance(item, bpy.types.Mesh):
-            table |= {VERTEX_COUNT: len(item.vertices)} | ({WEIGHTS: weights} if (weights := _weights_of(item)) else {})
+        if isinstance(item, bpy.types.Mesh) and (weights := _weights_of(item)):
+            table[WEIGHTS] = weights
         return table
 
 
@@ -123,8 +123,21 @@ def described(item: Any, table: Table, keys: dict[Any, str]) -> Part:
     """`keys` has the key of each part."""
     if not isinstance(item, bpy.types.Object):
         return Part(prints_of(table))
-    matrix = _numbers(own_matrix(item, keys.__contains__))
-    return Part(prints_of(table), matrix, box_of(item), keys.get(item.parent, ""), keys.get(item.data, ""))
+    return Part(prints_of(table), *shape_of(item, keys), keys.get(item.parent, ""), keys.get(item.data, ""))
+
+
+def shape_of(item: Any, parts: Container[Any]) -> tuple[list[float], list[float], int]:
+    """An object's matrix, box and number of vertices. No more, since Blender orders a sphere's faces anew each time."""
+    count = len(item.data.vertices) if item.type == "MESH" else 0
+    return _numbers(own_matrix(item, parts.__contains__)), box_of(item), count
+
+
+def has_shapes(parts: dict[str, Part], shapes: dict[str, Any]) -> bool:
+    """`shapes` has `shape_of` each object by its key."""
+    return set(filter(is_object_key, parts)) == shapes.keys() and all(
+        parts[key].vertices == count and np.allclose(parts[key].matrix + parts[key].box, matrix + box, atol=1e-5)
+        for key, (matrix, box, count) in shapes.items()
+    )
 
 
 def describe_all(parts: dict[str, Any]) -> dict[str, Part]:

@@ -23,7 +23,6 @@ from . import placing
 from .instances import Instance
 from .parts import (
     SHAPE_KEYS,
-    VERTEX_COUNT,
     PartReader,
     described,
     is_object_key,
@@ -59,18 +58,6 @@ class Made:
         self.tables = {key: reader.read(item) for key, item in self.items.items()}
         keys = {item: key for key, item in self.items.items()}
         self.parts = {key: described(item, self.tables[key], keys) for key, item in self.items.items()}
-
-    def is_same_as(self, parts: dict[str, Part]) -> bool:
-        """Whether the objects have the same sizes and places. Blender orders a sphere's faces anew each time."""
-        own, other = ({key for key in keys if key.startswith("objects/")} for keys in (self.parts, parts))
-        counts = ((key, count) for key in own if (count := self.tables[key].get(VERTEX_COUNT)))
-        return (
-            own == other
-            and all(
-                placing.is_close(*(side[key].matrix + side[key].box for side in (self.parts, parts))) for key in own
-            )
-            and all(print_of(VERTEX_COUNT, count) in parts[key].prints for key, count in counts)
-        )
 
 
 class Rebuild:
@@ -272,7 +259,7 @@ class Rebuild:
             own = [
                 path
                 for path in changed_in(present, wanted, base)
-                if path not in (*paths, TOPOLOGY, POSITIONS, VERTEX_COUNT)
+                if path not in (*paths, TOPOLOGY, POSITIONS)
             ]
             carried = [path for path in own if fits(path, item, present, wanted)]
             lost += [path for path in ([] if is_replaced else failed) if self._is_artists(key, path)]

@@ -21,24 +21,26 @@ from ..inspection.arrays import corners_of
 from ..inspection.blend_copy import WorkingCopy
 from ..inspection.build_marks import PROPERTY
 from ..inspection.datablocks import data_kinds
+from ..inspection.dependencies import with_inputs
 from ..inspection.layout import Layout
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from ..merging.excerpts import save_excerpt, whole_with
 from .instances import Instance
-from .parts import keyed_parts, name_in, new_datablocks, outside_key
+from .parts import keyed_parts, name_in, new_datablocks, outside_key, shape_of
 from .remembering import MAX_OBJECTS, inputs_of
 
 _BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
-def order_for(instance: Instance) -> Json:
-    """In the artist's Blender: what `Workshop` needs, as plain values."""
+def order_for(instance: Instance, *, is_bare: bool) -> Json:
+    """In the artist's Blender: what `Workshop` needs, as plain values. A bare scene has only the build's inputs."""
     build = instance.build
     return {
         "objects": [item.name for item in instance.objects.values()],
         "names": sorted({name_in(key) for key in build.parts if not key.endswith("/data")}),
         "inputs": list(map(asdict, build.inputs)),
+        "is_bare": is_bare,
         **{name: getattr(build, name) for name in ("frame", "cursor", "selected")},
     }
 
@@ -57,6 +59,8 @@ class Workshop:
         self._keys: dict[int, str] = {}
         bpy.data.batch_remove([bpy.data.objects[name] for name in order["objects"]])
         self._free_names(order["names"])
+        if order["is_bare"]:
+            self._clear_the_scene()
         context: Any = bpy.context
         if context.scene.frame_current != order["frame"]:
             context.scene.frame_set(order["frame"])
@@ -72,6 +76,15 @@ class Workshop:
             item.select_set(item in selected)
         objects.active = selected[0] if selected else None
         self.before, self._layout = take_snapshot(), Layout()
+
+    def _clear_the_scene(self) -> None:
+        """Each operator takes time for every object in the scene."""
+        objects: Any = bpy.data.objects
+        named = [objects[entry.name] for entry in self._inputs if entry.kind == "objects" and entry.name in objects]
+        needed = {*with_inputs(named), *(child for item in named for child in item.children_recursive)}
+        for entry in (entry for entry in self._inputs if entry.kind == "collections"):
+            needed.update(getattr(bpy.data.collections.get(entry.name), "all_objects", ()))
+        bpy.data.batch_remove([item for item in objects if item not in needed and not item.library])
 
     def _free_names(self, names: list[tuple[str, str]]) -> None:
         """A script finds its parts again by name, and must not find those of a duplicate."""
@@ -104,7 +117,10 @@ class Workshop:
         whole = whole_with(after, {item.session_uid for item in parts.values()})
         excerpt = save_excerpt(copy.path, after, whole, folder / f"made-{uuid.uuid4().hex}.blend", key_of)
         inputs = list(map(asdict, inputs_of(step, [], self.before, self._layout)))
-        return {"file": excerpt.path.name, "entries": excerpt.entries, "parts": list(parts), "inputs": inputs}
+        made = set(objects)
+        shapes = {keys[item.session_uid]: shape_of(item, made) for item in made}
+        described = {"parts": list(parts), "shapes": shapes, "inputs": inputs}
+        return {"file": excerpt.path.name, "entries": excerpt.entries, **described}
 
 
 def _stand_in_for(entry: Input) -> Any:

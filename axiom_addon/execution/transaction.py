@@ -18,7 +18,7 @@ from ..inspection.blend_copy import WorkingCopy
 from ..inspection.changes import aspects_in, compare, listed
 from ..inspection.context import in_viewport
 from ..inspection.datablocks import session_uids
-from ..inspection.differences import differences, edits, is_undoable
+from ..inspection.differences import all_differences, edits, is_undoable, without_echoes
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from ..merging.saved_steps import State, save_step
@@ -129,7 +129,8 @@ class Transaction:
                 copy = WorkingCopy(is_recoverable=True)
             self._after = Snapshot(copy.path)
         self._saved = SavedScene.of(copy, self._after)
-        self._paths = differences(self.before, self._after)
+        self._all_paths = all_differences(self.before, self._after)
+        self._paths = without_echoes(self._all_paths)
         self._start.note_end(self._after, self._paths)
         if self.call.request.artist_edits:
             self.call.request.artist_edits.protect(self.before, self._paths)
@@ -165,7 +166,7 @@ class Transaction:
         before = State(self._start_copy.path, self.before, self._found.frame)
         after = State(self._saved.copy.path, self._after, scene.frame_current)
         try:
-            save_step(self._mark, before, after, options.recovery_limit_mb, is_lasting=options.marks_steps)
+            save_step(self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps)
         except AxiomError as error:
             message = f"Only Ctrl+Z can take this step back, since it could not be saved: {error}"
             call.report.findings.append(Finding("step_not_saved", "info", "Scene", message))

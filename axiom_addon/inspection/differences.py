@@ -84,8 +84,11 @@ _FRAMES = {"cfra": "frame_current", "subframe": "frame_subframe", "sfra": "frame
 
 def differences(before: Snapshot, after: Snapshot, among: set[int] | None = None) -> set[Path]:
     """With `among`, only those datablocks are looked into."""
-    paths = all_differences(before, after, among)
-    # An object that came or went did so in its collections and view layers too.
+    return without_echoes(all_differences(before, after, among))
+
+
+def without_echoes(paths: set[Path]) -> set[Path]:
+    """An object that came or went did so in its collections and view layers too."""
     return {path for path in paths if len(path) == 1 or path[:1] not in paths}
 
 

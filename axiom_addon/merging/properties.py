@@ -97,7 +97,9 @@ class Reader:
 
     @staticmethod
     def _read_array(values: Any, at: Path, table: Table) -> None:
-        numbers = (np.array(values[:], "f8") + 0).ravel().tolist()  # Adding 0 turns -0 into 0.
+        if (values := values[:]) and hasattr(values[0], "__len__"):
+            values = np.array(values).ravel().tolist()
+        numbers = [value + 0.0 for value in values]  # Adding 0 turns -0 into 0.
         if at[-1] in _BY_AXIS:
             table |= {(*at, axis): number for axis, number in enumerate(numbers)}
         else:

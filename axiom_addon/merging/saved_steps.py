@@ -14,7 +14,8 @@ from ...core.report import Json
 from ...core.versioned_json import reading
 from ...storage.records import read_record, write_record
 from ...storage.rotation import Rotation
-from ..inspection.differences import SELECTION, all_differences, holder_of, is_undoable
+from ..inspection import differences
+from ..inspection.differences import SELECTION, holder_of, is_undoable
 from ..inspection.snapshot import Snapshot
 from .excerpts import Entry, Excerpt, save_excerpt, used_by, whole_with, with_contents
 from .identities import key_of
@@ -51,11 +52,13 @@ def _folder_of(mark: str, *, is_lasting: bool) -> Path:
     return (home() if is_lasting else Path(bpy.app.tempdir)) / "steps" / mark
 
 
-def save_step(mark: str, before: State, after: State, limit_mb: int, *, is_lasting: bool) -> None:
-    """A step that is not `is_lasting` ends with this Blender. Raises AxiomError if the step cannot be saved."""
+def save_step(mark: str, before: State, after: State, paths: set[differences.Path], limit_mb: int, *, is_lasting: bool) -> None:
+    """`paths` are from `all_differences`. A step that is not `is_lasting` ends with this Blender.
+
+    Raises AxiomError if the step cannot be saved.
+    """
     old, new = before.snapshot, after.snapshot
-    paths = (path for path in all_differences(old, new) if path[1:2] != (SELECTION,) and is_undoable(path, old, new))
-    changed = {holder_of(path) for path in paths}
+    changed = {holder_of(path) for path in paths if path[1:2] != (SELECTION,) and is_undoable(path, old, new)}
     # What the step let go of may have no user now, and then the next save drops it.
     dropped = with_contents(old, used_by(old, changed) - used_by(new, changed))
     wholes: dict[Moment, set[int]] = {

@@ -74,7 +74,9 @@ class ExportedTools(ModuleType):
     def _run(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         ask = partial(self._approve, tool)
         try:
-            report = call_with_approvals(tool.name if TOOLS.get(tool.name) is tool else tool, arguments, self._request, ask)
+            report = call_with_approvals(
+                tool.name if TOOLS.get(tool.name) is tool else tool, arguments, self._request, ask
+            )
         finally:
             end_request(self._request)
             self._request.steps.clear()  # Each holds two snapshots of the file.

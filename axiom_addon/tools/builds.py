@@ -1,11 +1,11 @@
 """Making a build again with other values or other code."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+
+import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
@@ -14,7 +14,7 @@ from ...safety.policy import Policy
 from ...storage.builds import Build, Input, for_keeping, is_trusted, private_thing_in, trust
 from ...storage.fields import AdjustableStep
 from ..builds.instances import Instance
-from ..builds.parts import is_object_key, name_in
+from ..builds.parts import has_shapes, is_object_key, name_in
 from ..builds.rebuilding import Made, Rebuild
 from ..builds.remembering import print_of_input
 from ..builds.workshop import order_for, present_input
@@ -35,6 +35,8 @@ from .common.arguments import find_object
 TRUST_QUESTION = "This build's code came with the file, and has never run on this computer. Run it?"
 LOSS_QUESTION = "Rebuild all the same?"
 _MAX_NAMED = 8
+# With more objects than this around it, a build is made apart from them if it can be.
+_CROWD = 50
 
 
 @tool("changes", core=True)
@@ -56,21 +58,34 @@ def edit_build(
         trust(old)
     prints = {entry.name: print_of_input(present_input(entry, instance)) for entry in old.inputs if entry.matrix}
     changed = [entry.name for entry in old.inputs if entry.matrix and entry.print != prints[entry.name]]
-    order = order_for(instance)
-    runs: list[Json] = []
+    new = replace(new, inputs=[replace(entry, print=prints.get(entry.name, entry.print)) for entry in old.inputs])
+    is_crowded = len(bpy.data.objects) > len(instance.objects) + _CROWD
+    bare, whole = (order_for(instance, is_bare=is_bare) for is_bare in (True, False))
+    # Only a run with the old values can show what the build depends on.
+    if is_crowded and not code and (changed or old.stands_alone is None):
+        new = replace(new, stands_alone=(yield from _comes_out_the_same(old, bare)))
+    is_bare = is_crowded and bool(new.stands_alone)
+    if code or is_bare or not changed or (yield from _comes_out_the_same(old, whole)):
+        changed = []
+    run = yield from _made_by(new, bare if is_bare else whole)
     try:
-        runs.append((yield from _made_by(new, order)))
-        if changed and not code:  # Only the old values can show whether the build depends on those.
-            runs.append((yield from _made_by(old, order)))
 
         def rebuild() -> Json:
-            return _rebuild(uid, old, new, runs, changed, prints)
+            return _rebuild(uid, old, new, run, changed)
 
         result: Json = yield from changing(rebuild)
     finally:
-        for run in runs:
-            Path(run["path"]).unlink(missing_ok=True)
+        Path(run["path"]).unlink(missing_ok=True)
     return result
+
+
+def _comes_out_the_same(build: Build, order: Json) -> Waiting[bool]:
+    try:
+        run = yield from _made_by(build, order)
+    except AxiomError:  # If it fails with the new values too, that is reported.
+        return False
+    Path(run["path"]).unlink(missing_ok=True)
+    return has_shapes(build.parts, run["shapes"])
 
 
 def _with_changes(old: Build, values: Json, code: str | None, call: Call) -> Build:
@@ -79,7 +94,7 @@ def _with_changes(old: Build, values: Json, code: str | None, call: Call) -> Bui
         step = for_keeping(given)
         if private := private_thing_in(step, call.request.permissions.user_words):
             raise AxiomError(f"The code holds {private}, and a build's code is stored in the file. Leave that out.")
-        old = replace(old, tool=step.tool, arguments=step.arguments, values={})
+        old = replace(old, tool=step.tool, arguments=step.arguments, values={}, stands_alone=None)
     changed = old.current_step(SCHEMAS).with_values(values, SCHEMAS)
     return replace(old, values={field.name: field.written for field in changed.fields(SCHEMAS)})
 
@@ -112,7 +127,6 @@ def _made_by(build: Build, order: Json) -> Waiting[Json]:
     outer.report.audit.rehearsed, outer.report.stdout = True, outer.report.stdout or outcome.report.stdout
     if outcome.report.status != "ok":
         outcome.report.hints.append("The build is as it was.")
-        outer.report.rolled_back = True
         raise StepFailed(outcome.report)
     assert outcome.made
     if problem := outcome.made.get("problem"):
@@ -120,13 +134,8 @@ def _made_by(build: Build, order: Json) -> Waiting[Json]:
     return outcome.made
 
 
-@contextmanager
-def _opened(run: Json) -> Iterator[Made]:
-    with Excerpt(Path(run["path"]), [Entry(*entry) for entry in run["entries"]]).opened() as loaded:
-        yield Made(loaded, run["parts"])
-
-
-def _rebuild(uid: int, old: Build, new: Build, runs: list[Json], changed: list[str], prints: dict[str, int]) -> Json:
+def _rebuild(uid: int, old: Build, new: Build, run: Json, changed: list[str]) -> Json:
+    """`changed` are the inputs without which it no longer comes out the same."""
     found = found_by_uid("objects", {uid})
     if not (found and build_marks.is_part(found[0]) and (instance := Instance.of(found[0])).build == old):
         raise AxiomError("The build was changed or deleted meanwhile, so it was not rebuilt.")
@@ -136,19 +145,16 @@ def _rebuild(uid: int, old: Build, new: Build, runs: list[Json], changed: list[s
         doubts.append(f"Edited by hand, which would be lost: the mesh of {_listed(edited)}.")
     if deleted:
         doubts.append(f"Deleted, and would stay so: {_listed([name_in(key)[1] for key in deleted])}.")
-    for run in runs[1:]:
-        with _opened(run) as control:
-            if not control.is_same_as(old.parts):
-                doubts.append(f"It would come out differently, since this has changed or is gone: {_listed(changed)}.")
+    if changed:
+        doubts.append(f"It would come out differently, since this has changed or is gone: {_listed(changed)}.")
     _require_consent(doubts)
-    with _opened(runs[0]) as made:
-        rebuild.take(made)
+    with Excerpt(Path(run["path"]), [Entry(*entry) for entry in run["entries"]]).opened() as loaded:
+        rebuild.take(made := Made(loaded, run["parts"]))
     rebuild.finish()
     losses = [f"{name} ({', '.join(sorted(aspects))})" for name, aspects in sorted(rebuild.lost.items()) if aspects]
     _require_consent([f"Your work on these would be lost: {_listed(losses)}."] if losses else [])
     known = {(entry.kind, entry.name) for entry in old.inputs}
-    inputs = [replace(entry, print=prints.get(entry.name, entry.print)) for entry in old.inputs]
-    inputs += [Input(**entry) for entry in runs[0]["inputs"] if (entry["kind"], entry["name"]) not in known]
+    inputs = new.inputs + [Input(**entry) for entry in run["inputs"] if (entry["kind"], entry["name"]) not in known]
     new = replace(new, inputs=inputs, parts=made.parts, left_out=sorted({*old.left_out, *deleted} & made.parts.keys()))
     trust(new)
     build_marks.write_marks(new, rebuild.parts)

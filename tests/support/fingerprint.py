@@ -87,7 +87,11 @@ def fingerprint():
         **{f"action {action.name}": keyframes(action) for action in data.actions},
         **{f"light {light.name}": (light.energy, numbers(light.color)) for light in data.lights},
         **{f"image {i.name}": (tuple(i.size), hash(i.pixels[:])) for i in data.images if i.source == "GENERATED"},
-        "builds": {item.name: str(mark["record"] and mark["record"]["axiom_build"]) for item in data.objects if (mark := item.get("axiom_build"))},
+        "builds": {
+            item.name: str(mark["record"] and mark["record"]["axiom_build"])
+            for item in data.objects
+            if (mark := item.get("axiom_build"))
+        },
         "collections": sorted(data.collections.keys()),
         "scenes": (scene.name, sorted(data.scenes.keys())),
         "settings": (scene.frame_current, scene.frame_end, scene.render.resolution_x, numbers(scene.cursor.location)),

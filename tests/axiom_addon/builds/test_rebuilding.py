@@ -248,6 +248,17 @@ def test_what_it_was_placed_by_can_move_without_moving_it_twice():
     assert box("Box") == [(3.8, -0.2, 0.74), (4.2, 0.2, 1.14)]
 
 
+@pytest.mark.parametrize("level", ["0.0", "max(item.location.z for item in bpy.data.objects)"])
+def test_in_a_crowded_scene_it_still_finds_what_it_looked_at(level):
+    for number in range(60):
+        bpy.context.collection.objects.link(bpy.data.objects.new(f"Marker {number}", None))
+    named("Marker 7").location.z = 20
+    succeed("execute_code", code=f"SIZE = 1.0\ntools.create_object('CUBE', name='Flag', size=SIZE, location=(0, 0, {level}))")
+    for size in (2, 4):
+        rebuild("Flag", SIZE=size)
+        assert top_of("Flag") == size / 2 + (0 if level == "0.0" else 20)
+
+
 def test_it_says_when_what_it_was_made_from_is_gone():
     bpy.ops.mesh.primitive_monkey_add()
     code = "GAP = 2.0\nhead = bpy.data.objects.new('Twin', bpy.data.objects['Suzanne'].data.copy())\n"

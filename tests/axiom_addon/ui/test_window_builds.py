@@ -46,6 +46,7 @@ def test_a_table_stays_adjustable_and_the_chair_is_reverted_alone(window, server
     window.do("bpy.data.orphans_purge(do_recursive=True)")  # The cube's mesh, which the script left.
     window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(blend := tmp_path / 'dining room.blend')!r})")
     window.restart(blend)
+    window.click("Dismiss")  # The test ends Blender as a crash would.
 
     by_hand(window, "select('Leg.002')")
     enter(window, "Leg Height", "1.0")
@@ -59,6 +60,8 @@ def test_a_table_stays_adjustable_and_the_chair_is_reverted_alone(window, server
     server.script = [Reply("A table and a chair.")]
     window.send("what is here?")  # Then the chair's is the only Revert Request in the panel.
     window.wait_for("not ui.chat.is_busy")
+    window.point_at(*window.place_of("Diagnose Render"))
+    window.xdotool("click", "--repeat", 20, 5)
     window.click("Revert Request")
     window.wait_for("'Seat' not in bpy.data.objects")
     check_the_table(window, 0.5)
