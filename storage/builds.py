@@ -155,7 +155,9 @@ def _part(key: str, stored: Json, usual: dict[str, frozenset[int]]) -> Part:
     part = replace(Part(**stored), prints=_unpacked(stored["prints"]) ^ usual[_kind_of(key)])
     sizes = (16, 6) if _kind_of(key) == "objects" else (0, 0)
     is_finite = all(map(math.isfinite, part.matrix + part.box))
-    if (len(part.matrix), len(part.box)) != sizes or not (is_finite and isinstance(part.parent + part.data, str) and type(part.vertices) is int):
+    if (len(part.matrix), len(part.box)) != sizes or not (
+        is_finite and isinstance(part.parent + part.data, str) and type(part.vertices) is int
+    ):
         raise ValueError("a part's place is wrong")
     return part
 

@@ -256,11 +256,7 @@ class Rebuild:
         lost = [path for path in paths if path[0] == "attributes" and self._is_artists(key, path)]
         if is_replaced or (failed := self._writer.write(source, wanted, item, paths)):
             new = self._adoption.adopt(source)
-            own = [
-                path
-                for path in changed_in(present, wanted, base)
-                if path not in (*paths, TOPOLOGY, POSITIONS)
-            ]
+            own = [path for path in changed_in(present, wanted, base) if path not in (*paths, TOPOLOGY, POSITIONS)]
             carried = [path for path in own if fits(path, item, present, wanted)]
             lost += [path for path in ([] if is_replaced else failed) if self._is_artists(key, path)]
             lost += {*own}.difference(carried).union(self._writer.write(item, present, new, carried))

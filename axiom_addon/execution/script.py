@@ -78,7 +78,7 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
     is_privileged = call.request.permissions.policy is Policy.PRIVILEGED
     guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted, source)
     tree = _parse(source)
-    if call.baseline:
+    if call.baseline and not (call.request.stand_in and call.request.stand_in.is_rebuilding):
         guard.tracer = Tracer(call.trace, source, tree, call.baseline.snapshot.datablocks, guard.references.using)
     code = compile_guarded(watch_item_assignments(watch_uses(tree)), guard)
     namespace = _namespace(guard, tools, is_privileged)

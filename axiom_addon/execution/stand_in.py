@@ -111,6 +111,8 @@ class StandIn:
     before: Snapshot | None = None
     # Whether the step runs in a real transaction, which also gives its findings.
     is_whole: bool = False
+    # Whether the step is a build's. Its slips were reported when it first ran, so it is not traced again.
+    is_rebuilding: bool = False
     # Why the rehearsal's errors and answers cannot be trusted.
     doubt: str = ""
     # Whether the step may have effects that a comparison of the file does not show, such as a change of mode.

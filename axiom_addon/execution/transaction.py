@@ -166,7 +166,9 @@ class Transaction:
         before = State(self._start_copy.path, self.before, self._found.frame)
         after = State(self._saved.copy.path, self._after, scene.frame_current)
         try:
-            save_step(self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps)
+            save_step(
+                self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps
+            )
         except AxiomError as error:
             message = f"Only Ctrl+Z can take this step back, since it could not be saved: {error}"
             call.report.findings.append(Finding("step_not_saved", "info", "Scene", message))

@@ -1,5 +1,6 @@
 """A datablock as a flat table of values, which can be compared and written one at a time. writing.py does the latter."""
 
+import functools
 import zlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -177,7 +178,13 @@ def _mesh_table(mesh: Any) -> Table:
 
 def print_of(path: Path, value: Any) -> int:
     """A set of these says whether a table had a value, in a small part of the room that the table takes."""
-    return zlib.crc32(repr((path, value)).encode(errors="replace"))
+    return zlib.crc32(repr(value).encode(errors="replace"), _print_of_path(path))
+
+
+@functools.lru_cache(maxsize=8_192)
+def _print_of_path(path: Path) -> int:
+    """Builds store prints, so this must not depend on what the classes of a path's parts are called."""
+    return zlib.crc32(repr([part[:] if isinstance(part, tuple) else part for part in path]).encode(errors="replace"))
 
 
 def prints_of(table: Table) -> frozenset[int]:

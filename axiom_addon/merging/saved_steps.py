@@ -52,7 +52,9 @@ def _folder_of(mark: str, *, is_lasting: bool) -> Path:
     return (home() if is_lasting else Path(bpy.app.tempdir)) / "steps" / mark
 
 
-def save_step(mark: str, before: State, after: State, paths: set[differences.Path], limit_mb: int, *, is_lasting: bool) -> None:
+def save_step(
+    mark: str, before: State, after: State, paths: set[differences.Path], limit_mb: int, *, is_lasting: bool
+) -> None:
     """`paths` are from `all_differences`. A step that is not `is_lasting` ends with this Blender.
 
     Raises AxiomError if the step cannot be saved.

@@ -76,7 +76,7 @@ class _Stage:
         boxes = before_after.boxes_now() if task["pictures"] else {}
         note()
         if workshop := task["order"] and _set_up(task["order"]):
-            stand_in.before = workshop.before
+            stand_in.before, stand_in.is_rebuilding = workshop.before, True
         started = StartedCall(task["tool"], task["arguments"], _request(task, stand_in), seed=task["seed"])
         report, failure = started.result(), started.failure
         if isinstance(failure, CannotRehearse):

@@ -253,7 +253,10 @@ def test_in_a_crowded_scene_it_still_finds_what_it_looked_at(level):
     for number in range(60):
         bpy.context.collection.objects.link(bpy.data.objects.new(f"Marker {number}", None))
     named("Marker 7").location.z = 20
-    succeed("execute_code", code=f"SIZE = 1.0\ntools.create_object('CUBE', name='Flag', size=SIZE, location=(0, 0, {level}))")
+    succeed(
+        "execute_code",
+        code=f"SIZE = 1.0\ntools.create_object('CUBE', name='Flag', size=SIZE, location=(0, 0, {level}))",
+    )
     for size in (2, 4):
         rebuild("Flag", SIZE=size)
         assert top_of("Flag") == size / 2 + (0 if level == "0.0" else 20)
