@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import psutil
 from support.fence import POSTS
+from support.furniture import CHAIR
 from support.model_server import MODEL, ModelServer, Reply, calling
 from support.window import LOAD_UI, PACKAGE, Window
 
@@ -128,6 +129,34 @@ def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[floa
     return layouts, paintings
 
 
+def build_redraws(window: Window) -> dict[str, list[float]]:
+    """The time in the main panel with no build in the file, with 100 that are not selected, and with one selected."""
+
+    def measure() -> list[float]:
+        times = []
+        for _ in range(REDRAWS):
+            window.do("spent.clear(); ui.redraw()")
+            window.wait_for("spent")
+            times.append(window.get("spent[0]"))
+        return times
+
+    window.do("ui.chat.start_afresh(); bpy.ops.wm.read_homefile(load_ui=False)")
+    found = {"no build": measure()}
+    window.do(f"ui.chat.run_step('A chair', 'execute_code', {{'code': {CHAIR!r}}})")
+    window.wait_for("not ui.chat.is_busy")
+    window.do("""
+        from support.furniture import CHAIR_PARTS, select
+        ui.chat.start_afresh()
+        select(*CHAIR_PARTS)
+        for _ in range(99):
+            bpy.ops.object.duplicate()
+        select('Cube')
+    """)
+    found["100 builds, none selected"] = measure()
+    window.do("select('Seat'); bpy.data.objects['Seat'].location.x += 1")
+    return found | {"one selected": measure()}
+
+
 def idle(window: Window) -> str:
     """Blender's own use of the processor drowns a small share, so inside it the calls into Axiom are counted."""
     time.sleep(3)
@@ -164,6 +193,8 @@ def main(folder: Path) -> None:
         layouts, paintings = redraws(window, server)
         show("Redraw, 1,000 messages: Axiom's panels", layouts)
         show("Redraw, 1,000 messages: Blender's painting", paintings)
+        for name, times in build_redraws(window).items():
+            show(f"Redraw, {name}", times)
         print(f"Idle for {IDLE_SECONDS} s:", idle(window))
         print("SDKs imported into Blender:", window.get(f"[name for name in {SDKS} if name in sys.modules]") or "none")
 

@@ -1,6 +1,7 @@
 """A step that can be done again with other values: a script's constants and a tool's numeric arguments.
 
-Tweak, kept buttons and builds are each an `AdjustableStep`. They differ in where it is kept and in what a new run replaces.
+Tweak, kept buttons and builds are each an `AdjustableStep`. They differ in where it is kept, and what a new run
+replaces.
 """
 
 import ast

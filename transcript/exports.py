@@ -75,7 +75,7 @@ class _ScriptWriter:
         """With no `plain`, tool calls go to Axiom."""
         self._plain = plain
         self._follows_script = False
-        # Whether a step rebuilds something. What adds objects must then go through Axiom whole, to become the same build.
+        # Whether a step rebuilds something. What adds objects then goes through Axiom whole, to be the same build.
         self._needs_builds = False
         # The code that may call the header's helpers. A model's script may have its own functions of the same names.
         self._helper_calls: list[str] = []

@@ -51,10 +51,10 @@ class Instance:
 
     def all_parts(self) -> tuple[dict[str, Any], set[str]]:
         """Its objects with the data and materials that they use, and the keys of those that other builds use too."""
-        parts, own = dict(self.objects), set(self.objects.values())
+        parts, own, found = dict(self.objects), set(self.objects.values()), set()
         for key, item in self.objects.items():
-            if (data_key := self.build.parts[key].data) and item.data and item.data not in parts.values():
-                parts.setdefault(data_key, item.data)
+            if (data_key := self.build.parts[key].data) and item.data and item.data not in found:
+                found.add(parts.setdefault(data_key, item.data))
         marked = [
             item
             for kind in {name_in(key)[0] for key in self.build.parts}.intersection(data_kinds()) - {"objects"}

@@ -22,7 +22,7 @@ _PLACEMENT_WORDS = """location rotation_euler rotation_quaternion rotation_axis_
     delta_location delta_rotation_euler delta_rotation_quaternion delta_scale"""
 _PLACEMENT = frozenset(_PLACEMENT_WORDS.split())
 _NEVER_COMPARED = ("name", Custom(build_marks.PROPERTY))
-_NEVER_PARTS = ("scenes", "texts", "shape_keys", "worlds")
+_NEVER_PARTS = ("scenes", "texts", "shape_keys", "worlds", "fonts")
 
 
 def is_object_key(key: str) -> bool:

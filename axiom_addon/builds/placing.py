@@ -12,9 +12,11 @@ from mathutils import Matrix
 from ...storage.builds import Part
 from ..inspection.animation import animated_paths
 from ..inspection.arrays import corners_of
-from ..inspection.space import world_matrix
+from ..inspection.layout import Layout
+from ..inspection.space import metres_per_unit, world_box, world_matrix
 from .parts import box_of, matrix_of
 
+CONTACT_METRES = 0.005
 _ROTATIONS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle")
 _CHANNELS = ("location", *_ROTATIONS, "scale")
 TRANSFORMS = (*_CHANNELS, "delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
@@ -42,7 +44,7 @@ def most_common(motions: Iterable[Any]) -> Any:
 
 
 def motion_of_edited(item: Any, built: Part, now: Any, of_whole: Any) -> Any:
-    """Apply Scale and Set Origin change the matrix and the mesh, and move nothing. So this goes by where the mesh is."""
+    """Goes by where the mesh is, since Apply Scale and Set Origin change the matrix and move nothing."""
 
     def box_in(matrix: Any, box: list[float]) -> Any:
         points = corners_of(*np.reshape(box, (2, 3))) @ np.array(matrix)[:3, :3].T + np.array(matrix)[:3, 3]
@@ -94,3 +96,24 @@ def carrying_children(parts: set[Any]) -> Iterator[None]:
         target = new @ old.inverted_safe() @ place
         moved = Matrix.Translation(target) @ turn @ Matrix.Translation(-place) @ space
         child.matrix_parent_inverse = new.inverted_safe() @ moved
+
+
+def standing_on(parts: set[Any]) -> dict[Any, Any]:
+    """Each other object that stands on one of the parts, with that part."""
+    layout = Layout()
+    (lows, highs), items = layout.boxes, layout.items()
+    found: dict[Any, Any] = {}
+    centres = (lows + highs)[:, :2] / 2
+    for row in (row for row, item in enumerate(items) if item in parts and layout.has_geometry[row]):
+        is_over = ((centres >= lows[row, :2]) & (centres <= highs[row, :2])).all(axis=1)
+        is_on = (
+            is_over & layout.has_geometry & (np.abs(lows[:, 2] - highs[row, 2]) < CONTACT_METRES / metres_per_unit())
+        )
+        found |= {items[other]: items[row] for other in np.flatnonzero(is_on) if items[other] not in parts}
+    return found
+
+
+def gap_under(item: Any, support: Any) -> float:
+    """In metres. Below 0, the object is sunk into its support."""
+    own, other = world_box([item]), world_box([support])
+    return float(own[0][2] - other[1][2]) * metres_per_unit() if own and other else 0

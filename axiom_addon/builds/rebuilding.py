@@ -74,6 +74,7 @@ class Rebuild:
         self._edited = {
             key for key in self.parts if self._is_artists(key, TOPOLOGY) or self._is_artists(key, POSITIONS)
         }
+        self._aspects: dict[str, set[str]] = {}
         # The names that new objects are to have.
         self._names: dict[Any, str] = {}
         # Old data that goes unless something else uses it.
@@ -94,8 +95,7 @@ class Rebuild:
     def _name_of(self, item: Any) -> str:
         if item in self._loaded:
             return self._loaded[item].key
-        copies = (key for key, copy in self._adoption.copies.items() if copy == item)
-        return self._keys.get(item) or next(copies, None) or outside_key(item)
+        return self._keys.get(item) or self._adoption.keys.get(item) or outside_key(item)
 
     def _find(self, key: str) -> Any:
         kind, _, name = key.partition(":")
@@ -177,7 +177,9 @@ class Rebuild:
 
     def _artists_aspects(self, key: str) -> set[str]:
         keys = [key, *([data] if (data := self._old[key].data) in self._tables.keys() - self._edited else [])]
-        return {_aspect(path) for one in keys for path in self._tables[one] if self._is_artists(one, path)}
+        for one in set(keys) - self._aspects.keys():
+            self._aspects[one] = {_aspect(path) for path in self._tables[one] if self._is_artists(one, path)}
+        return {aspect for one in keys for aspect in self._aspects[one]}
 
     def _add(self, key: str, made: Made) -> str:
         """Returns the key of the object that the new one takes after, if any."""

@@ -80,6 +80,8 @@ def remember(
         return ""
     if len(objects) > MAX_OBJECTS:
         return f"it made more than {MAX_OBJECTS:,} objects"
+    if any(image.is_dirty for image in new_datablocks(before, "images")):
+        return "it painted an image, whose pixels a rebuild cannot bring"
     step = for_keeping(step)
     if private := private_thing_in(step, prompts):
         return f"its code holds {private}, which must not be stored in the file"

@@ -40,7 +40,7 @@ def replay_steps(marks: Sequence[str], to: Moment) -> Json:
         _scene().frame_set(artists_frame)
         evaluate()
         restore_poses(posed, take_snapshot(), but=outcome.touched)
-    call.require(Approval(LOSS_QUESTION, "\n".join(_lines(outcome.lost))) if outcome.lost else None)
+    call.require(Approval(LOSS_QUESTION, "; ".join(_lines(outcome.lost))) if outcome.lost else None)
     if outcome.left:
         call.warn("not_taken_back", "Scene", f"This is still as it was: {'; '.join(_lines(outcome.left))}.")
     call.replayed = (list(marks), []) if to == "before" else ([], list(marks))

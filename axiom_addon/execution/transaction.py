@@ -5,6 +5,7 @@ nothing had pushed. A checkpoint that only repeats the step before it is dropped
 it would be a Ctrl+Z that does nothing.
 """
 
+import traceback
 from typing import Any, cast
 
 import bpy
@@ -40,6 +41,13 @@ _PROBED_MODES = (*_WHOLE_FILE_MODES, "EDIT")
 
 # The scene as Axiom last left it at the top of the history.
 _last_recorded: Snapshot | None = None
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, AxiomError):
+        return str(error)
+    traceback.print_exc()
+    return f"Axiom met an unexpected {type(error).__name__}, of which Blender's console has the details"
 
 
 class ReadOnlyCheck:
@@ -147,7 +155,10 @@ class Transaction:
         if call.as_build and call.is_repeatable:
             surroundings = self._found, self.before, self._start.baseline.layout
             prompts = call.request.permissions.user_words
-            self._unremembered = remember(call.as_build, call.seed, *surroundings, SCHEMAS, prompts)
+            try:
+                self._unremembered = remember(call.as_build, call.seed, *surroundings, SCHEMAS, prompts)
+            except Exception as error:  # noqa: BLE001 - a fault of Axiom's own must not cost the step.
+                self._unremembered = _cause_of(error)
         if not self.before.names["objects"].keys() <= set(session_uids(bpy.data.objects)):
             build_marks.remove_unused_records()
 
@@ -169,8 +180,8 @@ class Transaction:
             save_step(
                 self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps
             )
-        except AxiomError as error:
-            message = f"Only Ctrl+Z can take this step back, since it could not be saved: {error}"
+        except Exception as error:  # noqa: BLE001 - the step is in the scene already.
+            message = f"Only Ctrl+Z can take this step back, since it could not be saved: {_cause_of(error)}"
             call.report.findings.append(Finding("step_not_saved", "info", "Scene", message))
 
     def commit(self, changes: Changes, step_name: str) -> None:

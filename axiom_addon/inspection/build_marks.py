@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from .datablocks import data_kinds
-
 if TYPE_CHECKING:
     from ...storage.builds import Build
 
@@ -65,10 +63,3 @@ def remove_unused_records() -> None:
     if records := [text for text in texts if is_record_name(text.name) and not text.library]:
         # A text's count of users is no guide, since Blender adds one of its own.
         bpy.data.batch_remove([text for text, users in bpy.data.user_map(subset=records).items() if not users])
-
-
-def remove_all_marks() -> None:
-    """For a copy of the file that is about to be exported."""
-    for kind in data_kinds():
-        for item in getattr(bpy.data, kind):
-            item.pop(PROPERTY, None)

@@ -11,10 +11,12 @@ from .excerpts import Entry
 
 class Adoption:
     def __init__(self, loaded: dict[Any, Entry], find: Callable[[str], Any], left_out: Container[str] = ()) -> None:
-        """`find` gives the open file's datablock for a key, if it has one. Those that are `left_out` are never copied."""
+        """`find` gives the open file's datablock for a key, if any. What is `left_out` is never copied."""
         self._loaded, self._find, self._left_out = loaded, find, left_out
         # By key, the copies that have been made.
         self.copies: dict[str, Any] = {}
+        # And the key of each copy.
+        self.keys: dict[Any, str] = {}
         self._unnamed: dict[Any, str] = {}
 
     def counterpart(self, item: Any) -> Any:
@@ -29,6 +31,7 @@ class Adoption:
         if entry.kind == "shape_keys":
             return self.counterpart(item.user).shape_keys
         copy = self.copies[entry.key] = item.copy()
+        self.keys[copy] = entry.key
         copy.use_fake_user, self._unnamed[copy] = item.use_fake_user, entry.name
         if entry.kind == "images":  # Copying respells a relative path.
             copy.filepath_raw = item.filepath_raw

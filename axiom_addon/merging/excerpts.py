@@ -134,13 +134,13 @@ def save_excerpt(
     key_of: Callable[[int], str],
     also: Set[int] = frozenset(),
 ) -> Excerpt:
-    """`snapshot` is that of `copy`, and `whole` comes from `whole_with`. `also` get entries though nothing uses them."""
+    """`snapshot` is that of `copy`, and `whole` comes from `whole_with`. `also` get entries even if unused."""
     addresses = {uid: address for address, uid in snapshot.uids.items()}
     needed = (used_by(snapshot, whole) | whole | also) & addresses.keys()
     protected = {uid for uid in whole if snapshot.datablocks[uid].has_fake_user}
 
     def source_of(uid: int) -> str:
-        library = uid in snapshot.linked and bpy.data.libraries.get(snapshot.linked[uid])
+        library = bpy.data.libraries.get(snapshot.linked.get(uid, ""))
         return library.filepath if library else ""
 
     entries = [

@@ -13,7 +13,6 @@ from ...core.errors import AxiomError
 from ...core.home import home
 from ...storage.records import read_record, write_record
 from ...storage.rotation import PROCESS
-from ..inspection import step_marks
 from ..inspection.datablocks import data_kinds, session_uids
 
 FORMAT_VERSION = 1
@@ -45,7 +44,7 @@ def inherit(uid: int, key: str) -> None:
 
 
 def recognise(key: str, kind: str, name: str) -> None:
-    """Falls back on the name for a key from before the file was opened, as after a crash or in a file that was moved."""
+    """Falls back on the name for a key from before the file was opened, as after a crash or a move."""
     is_since_opening = key.startswith(_OWN) and int(key.removeprefix(_OWN)) >= _first_uid
     if (
         _unknown
@@ -69,13 +68,18 @@ def _path_for(blend: str) -> Path:
 
 
 def note_saved(blend: str) -> None:
-    if not step_marks.in_file():
-        return
+    follow_open_file()
     names = [[kind, name, key_of(uid)] for (kind, name), uid in _in_file().items()]
     with suppress(AxiomError, OSError, UnicodeError):  # Then the names alone have to do.
         write_record(path := _path_for(blend), FORMAT_VERSION, {"names": names, "synonyms": _synonyms})
         for old in sorted(path.parent.glob("*.json"), key=lambda other: other.stat().st_mtime)[:-_KEPT_FILES]:
             old.unlink()
+
+
+def follow_open_file() -> None:
+    """For when Axiom was not there as the file was opened."""
+    if not _first_uid:
+        note_opened()
 
 
 def note_opened() -> None:

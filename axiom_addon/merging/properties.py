@@ -1,4 +1,4 @@
-"""A datablock as a flat table of values, which can be compared and written one at a time. writing.py does the latter."""
+"""A datablock as a flat table of values, which can be compared and written one at a time."""
 
 import functools
 import zlib

@@ -51,7 +51,7 @@ class _LayerState:
 
     def __init__(self, layer: Any, successors: dict[Any, Any]) -> None:
         objects = layer.objects
-        self._hidden = [successors[item] for item in objects if item in successors and item.hide_get(view_layer=layer)]
+        self._hidden = [successors.get(item, item) for item in objects if item.hide_get(view_layer=layer)]
         self._selected = {successors.get(item, item) for item in objects.selected}
         self._active = successors.get(objects.active, objects.active)
 

@@ -8,7 +8,7 @@ copies are compared afterwards, and say what was lost and what is left.
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -19,7 +19,7 @@ from ..inspection.snapshot import Datablock, Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from . import identities
 from .adoption import Adoption, name_if_free
-from .excerpts import Entry, Excerpt, link_again
+from .excerpts import Entry, Excerpt, link_again, used_by
 from .properties import TOPOLOGY, changed_in, prints_of
 from .removal import remove_all, replace_all, unused_without
 from .saved_steps import Moment, SavedStep
@@ -77,7 +77,7 @@ class Replay:
         acting = [self._live[key] for key in self._changed & self._live.keys() if self._entries[key].kind == "actions"]
         users = set().union(*bpy.data.user_map(subset=acting).values()) if acting else ()
         self._outcome.touched |= numbers | {user.session_uid for user in users}
-        kept = self._carry_over()
+        kept = self._carry_over(start)
         result = _settled()
 
         def still_left() -> set[Path]:
@@ -125,30 +125,24 @@ class Replay:
         part.linked = whole.linked
         return part
 
-    def _writer(self, loaded: dict[Any, Entry], adoption: Adoption | None = None) -> Writer:
+    @staticmethod
+    def _writer(loaded: dict[Any, Entry], adoption: Adoption) -> Writer:
         def name_of(item: Any) -> str:
-            if entry := loaded.get(item):
-                return entry.key
-            return copied.get(item) or identities.key_of(item.session_uid)
+            return (
+                loaded[item].key if item in loaded else adoption.keys.get(item) or identities.key_of(item.session_uid)
+            )
 
-        def counterpart(item: Any) -> Any:
-            assert adoption
-            if (found := adoption.counterpart(item)) and item in loaded:
-                copied[found] = loaded[item].key
-            return found
-
-        copied: dict[Any, str] = {copy: key for key, copy in adoption.copies.items()} if adoption else {}
-        return Writer(name_of, counterpart)
+        return Writer(name_of, adoption.counterpart)
 
     def _starting_prints(self, keys: set[str]) -> dict[str, frozenset[int]]:
         if not keys:
             return {}
         with self._start.opened() as loaded:
-            reader = self._writer(loaded)
+            reader = self._writer(loaded, Adoption(loaded, self._live.get))
             wanted = {entry.key: item for item, entry in loaded.items() if entry.is_whole and entry.key in keys}
             return {key: prints_of(reader.read(item)) for key, item in wanted.items()}
 
-    def _carry_over(self) -> dict[int, str]:
+    def _carry_over(self, start: Snapshot) -> dict[int, str]:
         """Returns what `_remove` does."""
         bases, names = self._starting_prints(self._modified & self._live.keys()), {}
         for entry in self._end.entries:
@@ -174,6 +168,7 @@ class Replay:
                 if TOPOLOGY not in paths:  # Such a mesh is replaced in any case.
                     writer.write(saved[key], wanted, item, [p for p in paths if fits(p, saved[key], wanted, present)])
             self._take_in(adoption)
+        self._empty_collections(start)
         kept = self._remove()
         for item, name in [*names.items()] * 2:  # Twice, since one can have the name that another had.
             name_if_free(item, name)
@@ -182,6 +177,16 @@ class Replay:
         for item in set(layer_objects().selected).intersection(adoption.copies.values()):
             item.select_set(False)
         return kept
+
+    def _empty_collections(self, start: Snapshot) -> None:
+        """Takes out of the collections that go what the step put into them. What is left is later work."""
+        going = set(map(self._number_of, self._going))
+        for item in (self._live[key] for key in self._going & self._live.keys()):
+            if isinstance(item, bpy.types.Collection):
+                put_in = used_by(start, [item.session_uid]) - going
+                for members in cast(list[Any], [item.objects, item.children]):
+                    for member in [member for member in members if member.session_uid in put_in]:
+                        members.unlink(member)
 
     def _goes_anyway(self, path: Path) -> bool:
         """A collection that the step made stays in its place if later objects are in it."""

@@ -2,6 +2,7 @@
 
 import shutil
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,7 +19,7 @@ from ..inspection import differences
 from ..inspection.differences import SELECTION, holder_of, is_undoable
 from ..inspection.snapshot import Snapshot
 from .excerpts import Entry, Excerpt, save_excerpt, used_by, whole_with, with_contents
-from .identities import key_of
+from .identities import follow_open_file, key_of
 
 FORMAT_VERSION = 1
 KEPT_STEPS = 200
@@ -59,6 +60,7 @@ def save_step(
 
     Raises AxiomError if the step cannot be saved.
     """
+    follow_open_file()
     old, new = before.snapshot, after.snapshot
     changed = {holder_of(path) for path in paths if path[1:2] != (SELECTION,) and is_undoable(path, old, new)}
     # What the step let go of may have no user now, and then the next save drops it.
@@ -76,6 +78,9 @@ def save_step(
     folder = _folder_of(mark, is_lasting=is_lasting)
     if is_lasting:
         _rotation.keep(mark)
+    else:
+        for old_folder in sorted(folder.parent.glob("*"))[: 1 - KEPT_STEPS]:
+            shutil.rmtree(old_folder, ignore_errors=True)
     try:
         folder.mkdir(parents=True, mode=0o700)
         record: Json = {"blender": bpy.app.version[:2], "changed": sorted(map(key_of, changed))}
@@ -84,8 +89,8 @@ def save_step(
             excerpt = save_excerpt(state.copy, state.snapshot, wholes[moment], target, key_of, changed)
             record[moment] = {"frame": state.frame, "entries": excerpt.entries, "checksum": _checksum(target)}
         write_record(folder / "step.json", FORMAT_VERSION, record)
-        if size > _LARGE_BYTES or not is_lasting:
-            _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6 if size > _LARGE_BYTES else None)
+        if size > _LARGE_BYTES:
+            _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6)
     except (OSError, UnicodeError) as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise AxiomError(str(error)) from None
@@ -95,12 +100,11 @@ def _checksum(path: Path) -> int:
     return zlib.crc32(path.read_bytes())
 
 
-def _make_room(steps: Path, room: float | None) -> None:
-    newest_first = sorted(steps.iterdir(), reverse=True)
-    for age, folder in enumerate(newest_first):
-        if room is not None:
-            room -= sum(file.stat().st_size for file in folder.glob("*"))
-        if (room is not None and room < 0) or (age >= KEPT_STEPS and not steps.is_relative_to(home())):
+def _make_room(steps: Path, room: float) -> None:
+    for folder in sorted(steps.iterdir(), reverse=True):
+        with suppress(OSError):  # Another Axiom is removing it.
+            room -= sum(file.stat().st_size for file in folder.iterdir())
+        if room < 0:
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -114,6 +118,7 @@ def is_saved(mark: str) -> bool:
 
 
 def load_step(mark: str) -> SavedStep:
+    follow_open_file()
     if not (path := _record_of(mark)):
         raise AxiomError("Axiom no longer has its saved copy of that step.")
     side = {"frame": int, "entries": [list], "checksum": int}

@@ -13,6 +13,7 @@ from ...safety.approval import Approval
 from ...safety.policy import Policy
 from ...storage.builds import Build, Input, for_keeping, is_trusted, private_thing_in, trust
 from ...storage.fields import AdjustableStep
+from ..builds import placing
 from ..builds.instances import Instance
 from ..builds.parts import has_shapes, is_object_key, name_in
 from ..builds.rebuilding import Made, Rebuild
@@ -28,7 +29,7 @@ from ..inspection import build_marks
 from ..inspection.context import in_viewport
 from ..inspection.datablocks import found_by_uid
 from ..inspection.description import some_names
-from ..inspection.space import extent, world_box
+from ..inspection.space import evaluate, extent, world_box
 from ..merging.excerpts import Entry, Excerpt
 from .common.arguments import find_object
 
@@ -45,7 +46,7 @@ def edit_build(
     values: dict[str, Any] | None = None,
     code: Annotated[str | None, "the whole new script"] = None,
 ) -> Waiting[Json]:
-    """Resize or reshape an object that is_build, in place, keeping the artist's work. get_object has its values and code."""
+    """Resize or reshape an object that is_build, in place, keeping the artist's work. get_object has its code."""
     if not (values or code):
         raise AxiomError("edit_build needs values, code or both. get_object lists the build's values and its code.")
     call, item = current_call(), find_object(object_name)
@@ -148,6 +149,7 @@ def _rebuild(uid: int, old: Build, new: Build, run: Json, changed: list[str]) ->
     if changed:
         doubts.append(f"It would come out differently, since this has changed or is gone: {_listed(changed)}.")
     _require_consent(doubts)
+    supports = {item.name: part.name for item, part in placing.standing_on(set(instance.objects.values())).items()}
     with Excerpt(Path(run["path"]), [Entry(*entry) for entry in run["entries"]]).opened() as loaded:
         rebuild.take(made := Made(loaded, run["parts"]))
     rebuild.finish()
@@ -161,9 +163,25 @@ def _rebuild(uid: int, old: Build, new: Build, run: Json, changed: list[str]) ->
     build_marks.remove_unused_records()
     if made.parts == old.parts:
         note("The parts came out the same. A rebuild repeats nothing that the step did to other things.")
+    _warn_of_things_left_behind(supports)
     objects = [item for key, item in rebuild.parts.items() if is_object_key(key)]
     box = world_box(objects)
     return {"parts": some_names(objects), **(extent(*box) if box else {}), "values": new.values}
+
+
+def _warn_of_things_left_behind(supports: dict[str, str]) -> None:
+    """A rebuild moves nothing that the artist has not attached."""
+    evaluate()
+    objects = bpy.data.objects
+    for name, support in list(supports.items())[:_MAX_NAMED]:
+        if (
+            support in objects
+            and abs(gap := placing.gap_under(objects[name], objects[support])) > placing.CONTACT_METRES
+        ):
+            message = (
+                f'"{name}" stood on "{support}" and is not parented to it, so it stayed. Move it by {-gap:.3g} m in Z.'
+            )
+            current_call().warn("left_behind", name, message)
 
 
 def _require_consent(doubts: list[str]) -> None:

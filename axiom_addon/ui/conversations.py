@@ -11,7 +11,7 @@ from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME, write_atomically
 from ...storage.conversations import StoredConversation, copy_all, stored_for
 from ...storage.prompts import sent_prompts
-from ..merging import identities
+from ..inspection import step_marks
 from .build_fields import build_fields
 from .chat import Confirmation, chat
 from .commands import FINISHED, command, registered
@@ -30,6 +30,11 @@ _query: str | None = None
 _matches: "list[Match]" = []
 
 
+def _may_have_steps(blend: str) -> bool:
+    """Opening and saving any other file is to cost nothing."""
+    return bool(blend and (step_marks.in_file() or stored_for(blend)))
+
+
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def before_opening(*_: object) -> None:
     if chat.is_busy:
@@ -41,7 +46,10 @@ def before_opening(*_: object) -> None:
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def after_opening(*_: object) -> None:
-    identities.note_opened()
+    if _may_have_steps(bpy.data.filepath):
+        from ..merging import identities
+
+        identities.note_opened()
     chat.follow_opened_file()
     find_conversation(close=True)
 
@@ -54,7 +62,10 @@ def before_saving(*_: object) -> None:
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def after_saving(path: str = "", *_: object) -> None:
-    identities.note_saved(path or bpy.data.filepath)
+    if _may_have_steps(path or bpy.data.filepath):
+        from ..merging import identities
+
+        identities.note_saved(path or bpy.data.filepath)
     source, target = _path_before_saving, bpy.data.filepath
     if source == target:
         return

@@ -31,7 +31,8 @@ SIDES = 8
 BEVEL = 0.005
 tools.create_object("EMPTY", name="Chair", size=0.2, location=(0, -2, 0))
 tools.create_object("CUBE", name="Seat", dimensions=(0.4, 0.4, 0.04), location=(0, 0, SEAT_HEIGHT + 0.02), color="red")
-tools.create_object("CYLINDER", name="Post", radius=0.05, height=SEAT_HEIGHT, location=(0, 0, SEAT_HEIGHT / 2), segments=SIDES)
+middle = (0, 0, SEAT_HEIGHT / 2)
+tools.create_object("CYLINDER", name="Post", radius=0.05, height=SEAT_HEIGHT, location=middle, segments=SIDES)
 bpy.data.objects["Seat"].modifiers.new("Edge", "BEVEL").width = BEVEL
 for name in ("Seat", "Post"):
     bpy.data.objects[name].parent = bpy.data.objects["Chair"]

@@ -9,7 +9,8 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.modes import enter_object_mode
-from ...inspection.build_marks import remove_all_marks
+from ...inspection import build_marks
+from ...inspection.datablocks import data_kinds
 from ..job_process import leave_answer
 from .clips import (
     Clips,
@@ -65,7 +66,8 @@ def export_objects(
     items = [by_key[name, library] for name, library in keys]
     if bpy.data.libraries:  # Linked data cannot be rearranged.
         bpy.ops.object.make_local(type="ALL")
-    remove_all_marks()
+    for data in (data for kind in data_kinds() for data in getattr(bpy.data, kind)):
+        data.pop(build_marks.PROPERTY, None)
     if entry.name == "FBX":
         items += group_levels(items)
     names = [item.name for item in items]

@@ -85,6 +85,12 @@ def test_a_child_rides_along_without_stretching():
     assert (box("Cylinder"), named("Cylinder").parent.name) == ([(-0.05, -0.05, 1.04), (0.05, 0.05, 1.24)], "Top")
 
 
+def test_what_only_stood_on_it_stays_and_is_named():
+    bpy.ops.mesh.primitive_cylinder_add(radius=0.05, depth=0.2, location=(0, 0, 0.84))
+    (found,) = (found for found in rebuild(LEG_HEIGHT=0.4)["findings"] if found["code"] == "left_behind")
+    assert (top_of("Cylinder"), found["subject"], "by -0.3 m" in found["message"]) == (0.94, "Cylinder", True)
+
+
 def test_parts_that_the_artist_parented_to_each_other_stay_together():
     select("Top", *LEGS)
     bpy.ops.object.parent_set()

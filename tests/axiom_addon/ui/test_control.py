@@ -14,7 +14,7 @@ from axiom.transcript.entries import Subject
 from support.commands import wait_until
 from support.fence import POSTS
 from support.model_server import Reply, calling
-from support.steps import names, redo, undo, user_adds
+from support.steps import names, undo, user_adds
 
 FACTORY = ["Camera", "Cube", "Light"]
 FENCE, CONE = calling("execute_code", code=POSTS), calling("create_object", type="CONE")

@@ -65,7 +65,7 @@ def test_where_both_touched_the_same_thing_it_names_that_and_asks(panel):
     assert (chat.confirmation.detail, fingerprint()) == ("Chair (location)", before)
     named("Seat").scale.x = 2
     chat.confirmation.choices["Revert Anyway"]()  # The yes was not for this.
-    assert chat.confirmation.detail == "Chair (location)\nSeat (scale)"
+    assert chat.confirmation.detail == "Chair (location); Seat (scale)"
     chat.confirmation.choices["Revert Anyway"]()
     assert (names(), unused_data()) == (FACTORY, [])
 
