@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 MAX_RECORD_CHARACTERS = 8_000_000
 _SHORTEST_PROMPT = 20
 _PATH = re.compile(r"(^|\s)(~?/[\w.-][^/\n]*/|[A-Za-z]:[\\/]|\\\\\w|//[\w.])")
+_PLACE = re.compile(r"^(location|position|rotation)$|\.location$", re.IGNORECASE)
 _SHAPE = {
     "stands_alone": bool | None,
     **dict.fromkeys(("values", "arguments", "parts", "usual_prints"), dict),
@@ -84,8 +85,10 @@ class Build(AdjustableStep):
     # Whether it comes out the same in a scene that has only its inputs. None until that has been tried.
     stands_alone: bool | None = None
 
-    def shown_fields(self) -> list[Field]:
-        return [found for name, value in self.values.items() if (found := Field.of(name, value))]
+    def shown_fields(self, *, is_moved: bool = False) -> list[Field]:
+        """Once the build `is_moved`, a value for its place no longer says where it is."""
+        values = {name: value for name, value in self.values.items() if not (is_moved and _PLACE.search(name))}
+        return [found for name, value in values.items() if (found := Field.of(name, value))]
 
     def current_step(self, schemas: Mapping[str, Json]) -> AdjustableStep:
         try:

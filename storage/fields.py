@@ -212,8 +212,8 @@ class AdjustableStep:
         loosely = {_plain(name): found for name, found in places.items()}
         for name, given in values.items():
             if not (found := places.get(name) or loosely.get(_plain(name))):
-                similar = ", ".join(nearest(name[:100], places, 8) or islice(places, 8)) or "none"
-                raise AxiomError(f"There is no value {name[:100]!r}. The nearest: {similar}.")
+                known = ", ".join(dict.fromkeys([*nearest(name[:100], places), *places])) or "none"
+                raise AxiomError(f"There is no value {name[:100]!r}. The values, nearest first: {known}.")
             field, (*route, last) = found
             if (value := field.checked(given)) == field.written:
                 continue

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable, Container
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -75,6 +76,11 @@ def name_in(key: str) -> tuple[str, str]:
 class PartReader(Reader):
     """Reads what a rebuild compares."""
 
+    @cached_property
+    def _weighted(self) -> set[Any]:
+        """Reading the weights of any other mesh would give it an empty layer of them."""
+        return {item.data for item in bpy.data.objects if item.vertex_groups}
+
     def read(self, item: Any) -> Table:
         ignored = _PLACEMENT if isinstance(item, bpy.types.Object) else ()
         if isinstance(item, bpy.types.Collection):  # What is in it is the artist's affair.
@@ -82,7 +88,7 @@ class PartReader(Reader):
         table = {p: v for p, v in super().read(item).items() if p[0] not in _NEVER_COMPARED and p[0] not in ignored}
         if keys := getattr(item, "shape_keys", None):
             table[SHAPE_KEYS] = sum(prints_of(self.read(keys)))
-        if isinstance(item, bpy.types.Mesh) and (weights := _weights_of(item)):
+        if isinstance(item, bpy.types.Mesh) and item in self._weighted and (weights := _weights_of(item)):
             table[WEIGHTS] = weights
         return table
 

@@ -12,7 +12,9 @@ import bpy
 from mathutils import Matrix
 
 from ...storage.builds import Part
+from ..inspection.context import layer_objects
 from ..inspection.datablocks import data_kinds, kind_of
+from ..inspection.space import evaluate
 from ..merging import identities
 from ..merging.adoption import Adoption, name_if_free
 from ..merging.excerpts import Entry
@@ -115,7 +117,7 @@ class Rebuild:
 
     def take(self, made: Made) -> None:
         """Call it while the excerpt is open, and `finish` afterwards."""
-        self._loaded = made.loaded
+        self._loaded, self._writer = made.loaded, _PartWriter(self._name_of, self._counterpart)
         self._adoption = Adoption(made.loaded, self._find, left_out=self._left_out)
         motions = self._motions()
         self._remove([key for key in self._objects() if key not in made.items])
@@ -137,6 +139,9 @@ class Rebuild:
         self._adoption.take_names()
         for item, name in self._names.items():
             name_if_free(item, name)
+        evaluate()
+        for item in self._names.keys() & set(layer_objects().selected):
+            item.select_set(False)
         unused = unused_without(set(), {*self._spare, *self.parts.values()} - set(self._objects().values()))
         self.parts = {key: item for key, item in self.parts.items() if item not in unused}
         remove_all(unused)

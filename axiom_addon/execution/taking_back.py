@@ -8,11 +8,14 @@ import bpy
 from ...core.report import Json
 from ...safety.approval import Approval
 from ..builds.instances import belonging_to
+from ..inspection.context import layer_objects
 from ..inspection.snapshot import take_snapshot
 from ..inspection.space import evaluate
+from ..merging import identities
 from ..merging.replay import Outcome, Replay
 from ..merging.saved_steps import Moment, load_step
 from .call import current_call
+from .modes import select_only
 from .poses import restore_poses
 from .registry import Tool
 
@@ -29,6 +32,7 @@ def replay_steps(marks: Sequence[str], to: Moment) -> Json:
     start: Moment = "after" if to == "before" else "before"
     artists_frame = _scene().frame_current
     has_scrubbed = artists_frame != steps[0].frames[start]
+    had_active = bool(layer_objects().active)
     for step in steps:
         # What is animated can be compared with the saved step only at that step's frame.
         if _scene().frame_current != step.frames[start]:
@@ -40,6 +44,8 @@ def replay_steps(marks: Sequence[str], to: Moment) -> Json:
         _scene().frame_set(artists_frame)
         evaluate()
         restore_poses(posed, take_snapshot(), but=outcome.touched)
+    if had_active and not (layer_objects().active or layer_objects().selected):
+        _select(steps[-1].selections[to])
     call.require(Approval(LOSS_QUESTION, "; ".join(_lines(outcome.lost))) if outcome.lost else None)
     if outcome.left:
         call.warn("not_taken_back", "Scene", f"This is still as it was: {'; '.join(_lines(outcome.left))}.")
@@ -54,6 +60,14 @@ def replaying(marks: Sequence[str], to: Moment) -> Tool:
         return replay_steps(marks, to)
 
     return Tool(revert, "destroys")
+
+
+def _select(keys: list[str]) -> None:
+    """For when the selection has gone with the step's objects."""
+    present = {identities.key_of(item.session_uid): item for item in layer_objects() if item}
+    if items := [item for key in keys if (item := present.get(identities.current(key)))]:
+        select_only(items)
+        layer_objects().active = items[0]
 
 
 def _lines(found: dict[str, set[str]]) -> list[str]:

@@ -6,7 +6,7 @@ it would be a Ctrl+Z that does nothing.
 """
 
 import traceback
-from typing import Any, cast
+from typing import Any
 
 import bpy
 
@@ -170,12 +170,14 @@ class Transaction:
             step_marks.set_to(self.before.step_marks.difference(leaving).union(coming))
 
     def _save_step(self) -> None:
-        call, options, scene = self.call, self.call.request.options, cast(Any, bpy.context.scene)
+        call, options = self.call, self.call.request.options
         if not (self._mark and options.saves_steps and self._saved):
             return
         call.marks.append(self._mark)
-        before = State(self._start_copy.path, self.before, self._found.frame)
-        after = State(self._saved.copy.path, self._after, scene.frame_current)
+        before = State(self._start_copy.path, self.before, self._found.frame, self._found.selected)
+        with in_viewport():
+            left = Surroundings.current()
+        after = State(self._saved.copy.path, self._after, left.frame, left.selected)
         try:
             save_step(
                 self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps

@@ -12,6 +12,7 @@ import bpy
 
 if TYPE_CHECKING:
     from ...storage.builds import Build
+    from ...storage.fields import Field
 
 PROPERTY = "axiom_build"
 _RECORD_NAME = ".Axiom Build"
@@ -37,6 +38,14 @@ def build_of(item: Any) -> "Build":
     record = mark_of(item).get("record")
     text = record.get(PROPERTY) if isinstance(record, bpy.types.Text) else None
     return _parsed(text if isinstance(text, str) else None)
+
+
+def fields_of(item: Any) -> "list[Field]":
+    """The fields to offer for this part. Raises like `build_of`."""
+    build = build_of(item)
+    built = getattr(build.parts.get(mark_of(item)["part"]), "matrix", ())
+    now = (value for row in item.matrix_world for value in row)
+    return build.shown_fields(is_moved=any(abs(a - b) > 1e-4 for a, b in zip(built, now, strict=False)))
 
 
 @functools.lru_cache(maxsize=8)  # The panel asks at each redraw.

@@ -8,7 +8,7 @@ copies are compared afterwards, and say what was lost and what is left.
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import bpy
 
@@ -184,7 +184,8 @@ class Replay:
         for item in (self._live[key] for key in self._going & self._live.keys()):
             if isinstance(item, bpy.types.Collection):
                 put_in = used_by(start, [item.session_uid]) - going
-                for members in cast(list[Any], [item.objects, item.children]):
+                lists: list[Any] = [item.objects, item.children]
+                for members in lists:
                     for member in [member for member in members if member.session_uid in put_in]:
                         members.unlink(member)
 

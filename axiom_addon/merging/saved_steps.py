@@ -38,6 +38,8 @@ class State:
     copy: Path
     snapshot: Snapshot
     frame: int
+    # By session_uid, the active object first.
+    selected: list[int]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class SavedStep:
     changed: frozenset[str]
     excerpts: dict[Moment, Excerpt]
     frames: dict[Moment, int]
+    selections: dict[Moment, list[str]]
 
 
 def _folder_of(mark: str, *, is_lasting: bool) -> Path:
@@ -88,6 +91,7 @@ def save_step(
             target = folder / f"{moment}.blend"
             excerpt = save_excerpt(state.copy, state.snapshot, wholes[moment], target, key_of, changed)
             record[moment] = {"frame": state.frame, "entries": excerpt.entries, "checksum": _checksum(target)}
+            record[moment]["selected"] = list(map(key_of, state.selected))
         write_record(folder / "step.json", FORMAT_VERSION, record)
         if size > _LARGE_BYTES:
             _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6)
@@ -121,7 +125,7 @@ def load_step(mark: str) -> SavedStep:
     follow_open_file()
     if not (path := _record_of(mark)):
         raise AxiomError("Axiom no longer has its saved copy of that step.")
-    side = {"frame": int, "entries": [list], "checksum": int}
+    side = {"frame": int, "entries": [list], "checksum": int, "selected": [str]}
     record = read_record(path, FORMAT_VERSION, {"blender": [int], "changed": [str], "before": side, "after": side})
     if tuple(record["blender"]) != bpy.app.version[:2]:
         raise AxiomError(
@@ -134,5 +138,5 @@ def load_step(mark: str) -> SavedStep:
             if _checksum(blend) != record[moment]["checksum"]:  # Blender can crash on a damaged file.
                 raise ValueError("it has changed since it was written")
             excerpts[moment] = Excerpt(blend, [Entry(*entry) for entry in record[moment]["entries"]])
-    frames = {moment: record[moment]["frame"] for moment in moments}
-    return SavedStep(mark, frozenset(record["changed"]), excerpts, frames)
+    frames, selections = ({moment: record[moment][name] for moment in moments} for name in ("frame", "selected"))
+    return SavedStep(mark, frozenset(record["changed"]), excerpts, frames, selections)

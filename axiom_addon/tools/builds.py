@@ -53,10 +53,14 @@ def edit_build(
     call.can_start_again = not call.baseline
     (instance := Instance.of(item)).require_local()
     old, uid = instance.build, item.session_uid
-    new = _with_changes(old, values or {}, code, call)
     if not (code or is_trusted(old)):
         call.require(Approval(TRUST_QUESTION, old.code))
         trust(old)
+    new = _with_changes(old, values or {}, code, call)
+    evaluate()
+    stale = old.values.keys() - {field.name for field in build_marks.fields_of(item)}
+    if moved := [name for name in stale if new.values.get(name, old.values[name]) != old.values[name]]:
+        raise AxiomError(f"{item.name} has been moved, so {moved[0]} no longer says where it is. Use transform_object.")
     prints = {entry.name: print_of_input(present_input(entry, instance)) for entry in old.inputs if entry.matrix}
     changed = [entry.name for entry in old.inputs if entry.matrix and entry.print != prints[entry.name]]
     new = replace(new, inputs=[replace(entry, print=prints.get(entry.name, entry.print)) for entry in old.inputs])
@@ -95,7 +99,11 @@ def _with_changes(old: Build, values: Json, code: str | None, call: Call) -> Bui
         step = for_keeping(given)
         if private := private_thing_in(step, call.request.permissions.user_words):
             raise AxiomError(f"The code holds {private}, and a build's code is stored in the file. Leave that out.")
-        old = replace(old, tool=step.tool, arguments=step.arguments, values={}, stands_alone=None)
+        # A model that sends its first script again, with an addition, does not mean to undo what was set since.
+        first = {field.name: field.written for field in old.fields(SCHEMAS)} if is_trusted(old) else {}
+        unchanged = (field.name for field in step.fields(SCHEMAS) if first.get(field.name) == field.written)
+        kept = {name: old.values[name] for name in unchanged if name in old.values}
+        old = replace(old, tool=step.tool, arguments=step.arguments, values=kept, stands_alone=None)
     changed = old.current_step(SCHEMAS).with_values(values, SCHEMAS)
     return replace(old, values={field.name: field.written for field in changed.fields(SCHEMAS)})
 
@@ -166,7 +174,8 @@ def _rebuild(uid: int, old: Build, new: Build, run: Json, changed: list[str]) ->
     _warn_of_things_left_behind(supports)
     objects = [item for key, item in rebuild.parts.items() if is_object_key(key)]
     box = world_box(objects)
-    return {"parts": some_names(objects), **(extent(*box) if box else {}), "values": new.values}
+    values = {field.name: field.written for field in build_marks.fields_of(objects[0])} if objects else {}
+    return {"parts": some_names(objects), **(extent(*box) if box else {}), "values": values}
 
 
 def _warn_of_things_left_behind(supports: dict[str, str]) -> None:

@@ -8,7 +8,7 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json, summarize
 from ...core.settings import load_settings
-from ..inspection.build_marks import build_of, is_part
+from ..inspection.build_marks import fields_of, is_part
 from .chat import chat
 from .commands import command, soon
 from .field_widgets import FieldWidgets
@@ -18,7 +18,6 @@ from .tweaking import tweaking
 from .widgets import Pane, button, translated
 
 if TYPE_CHECKING:
-    from ...storage.builds import Build
     from ..execution.approval_flow import ApprovalFlow
     from ..execution.request import Request
 
@@ -32,7 +31,8 @@ class BuildFields:
         self.flow: ApprovalFlow | None = None
         # What the last rebuild has to say, each with its icon.
         self.messages: list[tuple[str, str]] = []
-        self._build: Build | None = None
+        # The object and the fields that the widgets were last filled for.
+        self._shown: object = None
         # The session_uid of the object that the fields are shown for.
         self._uid = 0
         # By session_uid, the values that wait for their rebuild.
@@ -42,14 +42,13 @@ class BuildFields:
 
     def show(self, item: Any) -> None:
         """Fills the widgets for this part. Raises AxiomError if its record is of no use."""
-        build = build_of(item)
-        if (item.session_uid, True) != (self._uid, build is self._build):
-            if item.session_uid != self._uid:
-                self.messages = []
-            elif self._waiting or self.flow:  # The user has gone on to a newer value.
-                return
-            self._uid, self._build = item.session_uid, build
-            self.widgets.fill(build.shown_fields())
+        shown = (item.session_uid, fields_of(item))
+        if item.session_uid != self._uid:
+            self.messages = []
+        elif shown == self._shown or self._waiting or self.flow:  # In the last two, the user has a newer value.
+            return
+        self._uid, self._shown = item.session_uid, shown
+        self.widgets.fill(shown[1])
 
     def _note_change(self) -> None:
         self._waiting.setdefault(self._uid, {}).update(self.widgets.take_changes())
@@ -100,7 +99,7 @@ class BuildFields:
         return request
 
     def _end(self, report: Json) -> None:
-        self.flow = self._build = None
+        self.flow = self._shown = None
         if report["status"] != "ok":
             self.messages = [
                 (translated("That did not work, so the build is as it was.") + f" {summarize(report)}", "CANCEL")
@@ -118,7 +117,7 @@ class BuildFields:
         if self.flow and yes:
             self.flow.answer(True)
         else:
-            self.flow = self._build = None
+            self.flow = self._shown = None
         _keep_ticking()
 
     def draw(self, pane: Pane, item: Any) -> None:
@@ -152,7 +151,7 @@ class BuildFields:
 
     def shut_down(self) -> None:
         self._drop_flow()
-        self._waiting, self._request, self._build, self._uid = {}, None, None, 0
+        self._waiting, self._request, self._shown, self._uid = {}, None, None, 0
         if bpy.app.timers.is_registered(_tick):
             bpy.app.timers.unregister(_tick)
 

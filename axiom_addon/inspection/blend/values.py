@@ -157,6 +157,8 @@ class _Walk:
             layout, content = block
             assert isinstance(content, bytes)
             key: Any = self._key(layout, content)
+            if key == "" and layout and self._is_empty_layer(layout, content):
+                continue
             key = index if key is None else (key, index) if key in keys else key
             keys[key] = None
             item = (*path, key, SELECTION) if meanings.is_selection_attribute(key) else (*path, key)
@@ -166,6 +168,14 @@ class _Walk:
             if layout and layout.links:
                 self._waiting.append((item, layout, content))
         self._values[path] = Order(tuple(keys))
+
+    def _is_empty_layer(self, layout: Layout, content: bytes) -> bool:
+        """Merely reading a vertex's groups gives the mesh a layer of no weights."""
+        if layout.name != "CustomDataLayer":
+            return False
+        block = self._blocks.get(int.from_bytes(layout.read(content, "data"), "little"))
+        is_weights = block and block.layout and block.layout.name == "MDeformVert"
+        return bool(block and is_weights and isinstance(block.content, bytes) and not block.content.strip(b"\0"))
 
     def _key(self, layout: Layout | None, content: bytes) -> str | int | None:
         if not (field := layout and layout.key):

@@ -1,6 +1,7 @@
 """What a model is told of builds."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -8,7 +9,7 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ....storage.builds import is_trusted
-from ..build_marks import build_of, is_part, mark_of
+from ..build_marks import build_of, fields_of, is_part, mark_of
 
 _MAX_BUILDS, _MAX_VALUES = 4, 10
 
@@ -17,19 +18,27 @@ def brief_build(item: Any) -> Json | None:
     if not is_part(item):
         return None
     try:
-        build = build_of(item)
+        build, values = build_of(item), _values_of(item)
+        if not is_trusted(build):  # A stranger's code is neither run nor passed on before the user has seen it.
+            return {"values": values, "code": "It came with the file. edit_build shows it to the artist first."}
+        if build.tool == "execute_code":
+            return {"values": values, "code": build.current_step({}).arguments["code"]}
     except AxiomError as error:
         return {"problem": str(error)}
-    # A stranger's code is neither run nor passed on before the user has seen it.
-    code = build.code if is_trusted(build) else "It came with the file. edit_build shows it to the artist first."
-    return {"values": build.values, "code": code, "note": "The values replace those in the code. Use edit_build."}
+    return {"values": values, "code": build.code, "note": "The code has the first values, and not the present ones."}
+
+
+def _values_of(item: Any) -> Json:
+    return {field.name: field.written for field in fields_of(item)}
 
 
 def values_of_builds(names: Iterable[str]) -> Json:
-    """For the first few builds among these objects: the name of one part, and the values."""
+    """For the first few builds among these objects: the name of a topmost part, and the values."""
     found: dict[Any, tuple[str, Json]] = {}
     for item in filter(is_part, (bpy.data.objects[name] for name in names)):
         if len(found) < _MAX_BUILDS and (record := mark_of(item).get("record")) not in found:
-            values = (brief_build(item) or {}).get("values", {})
-            found[record] = item.name, dict(list(values.items())[:_MAX_VALUES])
+            while item.parent and is_part(item.parent) and mark_of(item.parent).get("record") == record:
+                item = item.parent
+            with suppress(AxiomError):  # get_object says what is wrong.
+                found[record] = item.name, dict(list(_values_of(item).items())[:_MAX_VALUES])
     return {name: values for name, values in found.values() if values}

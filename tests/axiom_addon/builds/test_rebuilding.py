@@ -150,6 +150,21 @@ def test_new_code_adds_a_part_and_brings_its_own_values():
     assert (top_of("Shelf"), top_of("Top")) == (0.41, 0.94)
 
 
+def test_new_code_keeps_the_values_that_it_does_not_change():
+    rebuild(LEG_HEIGHT=1.0, WIDTH=2.0)
+    assert "LEG_HEIGHT = 1.0" in succeed("get_object", object_name="Top")["build"]["code"]
+    succeed("edit_build", object_name="Top", code=TABLE.replace("WIDTH = 1.6", "WIDTH = 3.0"))
+    assert box("Top") == [(-1.5, -0.4, 1), (1.5, 0.4, 1.04)]
+
+
+def test_a_location_is_a_value_only_while_it_is_true():
+    succeed("create_object", type="CONE", size=1, location=[5, 0, 0])
+    rebuild("Cone", location=[6, 0, 0])
+    move(["Cone"], (0, 0, 1))
+    assert "Use transform_object" in refused("edit_build", object_name="Cone", values={"location": [6, 0, 1]})
+    assert (rebuild("Cone", size=2)["result"]["values"], named("Cone").location[:]) == ({"size": 2}, (6, 0, 1))
+
+
 def test_tools_and_their_parts_are_builds():
     parts = [
         {"name": "Lid", "size": [1, 1, 0.1]},
@@ -280,7 +295,7 @@ def test_it_says_when_what_it_was_made_from_is_gone():
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ({"values": {"LEG_HIGHT": 1}}, "The nearest: LEG_HEIGHT"),
+        ({"values": {"LEG_HIGHT": 1}}, "nearest first: LEG_HEIGHT"),
         ({"values": {"LEG_HEIGHT": "__import__('os')"}}, "takes a number"),
         ({"values": {"LEG_HEIGHT": float("inf")}}, "LEG_HEIGHT|values"),
         ({}, "needs values, code or both"),

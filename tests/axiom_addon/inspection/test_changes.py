@@ -89,3 +89,8 @@ def test_a_long_list_is_cut_and_says_so(scene):
 def test_nan_is_not_a_change_for_ever(scene):
     bpy.data.meshes["Cube"].vertices[0].co.x = bpy.data.objects["Cube"].location.x = float("nan")
     assert run("bpy.context.view_layer.update()")["audit"]["undo_step"] is None
+
+
+def test_reading_the_groups_of_vertices_changes_nothing(scene):
+    report = run("result = sum(len(vertex.groups) for vertex in bpy.data.meshes['Cube'].vertices)")
+    assert (report["result"], report["changes"]["modified"]) == (0, [])

@@ -7,7 +7,7 @@ import pytest
 from support import random_scripts
 from support.fingerprint import fingerprint
 from support.furniture import CHAIR, CHAIR_PARTS, TABLE, box, select, unused_data
-from support.steps import agreeing, call, names, refused, run, succeed, undo, user_adds
+from support.steps import agreeing, call, names, refused, run, selection, succeed, undo, user_adds
 
 # Undo does not cover these, or they depend on the mode.
 NOT_IN_THE_FILE = (
@@ -25,6 +25,7 @@ MORE_EDITS = [
     "some('MESH').shape_key_add(); some('MESH').shape_key_add(name='Wide').data[0].co.x += 1",
     "some().driver_add('location', 0).driver.expression = 'frame / {n}'",
     "some('MESH').modifiers.new('Thick', 'SOLIDIFY'); some('MESH').modifiers.new('More', 'SUBSURF')",
+    "some('MESH').vertex_groups.new().add([0], 1, 'ADD'); some('MESH').vertex_groups.clear(); some().scale.x = 2",
     "some('MESH').data.uv_layers.new(name='Second')",
     "some('MESH').data.materials.append(D.materials.new('Added'))",
     "some('MESH').modifiers.new('Fur', 'PARTICLE_SYSTEM')",
@@ -181,6 +182,7 @@ def test_it_is_one_undo_step_and_goes_only_through_the_callers_own_steps():
     assert "2 of your steps can be taken back, not 3" in refused("undo_step", count=3)
     assert take_back()["result"] == {"took_back": ["added Torus"]}
     take_back()
+    assert selection() == (["Cube"], "Cube")
     assert ({"Cone", "Torus", "Mine"} & set(names()), "0 of your steps" in refused("undo_step")) == ({"Mine"}, True)
     undo()
     assert {"Cone", "Torus", "Mine"} & set(names()) == {"Cone", "Mine"}

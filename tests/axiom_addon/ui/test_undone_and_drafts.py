@@ -130,7 +130,7 @@ def test_restore_after_an_edit_brings_the_request_back_and_keeps_the_edit(panel,
     reverting.restore(0)
     panel.finish()
     assert (names(), reverting.can_restore(0), len(server.requests)) == (["Camera", "Cone", "Cube", "Mine"], False, 3)
-    assert selection()[0] == (["Cube"] if is_pushed else [])
+    assert selection()[0] == (["Cube"] if is_pushed else ["Cone"])
 
 
 def test_restore_does_not_redo_another_request_that_took_its_place(panel):
