@@ -131,6 +131,13 @@ class Snapshot:
         return next(name for name, code in type_codes().items() if code == self._object_types[uid])
 
 
+def uid_of(item: Any) -> int:
+    """What snapshots know the datablock by."""
+    if not item.library:
+        return int(item.session_uid)
+    return _linked_uids.setdefault((item.library.name, _code_of(item.id_type) + item.name), item.session_uid)
+
+
 def take_snapshot(*, is_good: bool = False) -> Snapshot:
     """With `is_good`, this is the state that a crash would come back to."""
     copy = WorkingCopy(is_recoverable=is_good)

@@ -6,6 +6,7 @@ Blender's `session_uid` outlasts only the first. So each save notes which name e
 import hashlib
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -13,7 +14,8 @@ from ...core.errors import AxiomError
 from ...core.home import home
 from ...storage.records import read_record, write_record
 from ...storage.rotation import PROCESS
-from ..inspection.datablocks import data_kinds, session_uids
+from ..inspection.datablocks import data_kinds
+from ..inspection.snapshot import uid_of
 
 FORMAT_VERSION = 1
 _OWN = f"{PROCESS[:8]}-"
@@ -55,12 +57,15 @@ def recognise(key: str, kind: str, name: str) -> None:
 
 
 def _in_file() -> dict[tuple[str, str], int]:
-    found: dict[tuple[str, str], int] = {}
-    for kind in data_kinds():
-        items = getattr(bpy.data, kind)
-        names = [item.name_full for item in items] if bpy.data.libraries else items.keys()
-        found |= {(kind, name): uid for name, uid in zip(names, session_uids(items), strict=True)}
-    return found
+    return {(kind, item.name_full): uid_of(item) for kind in data_kinds() for item in getattr(bpy.data, kind)}
+
+
+def key_for(item: Any) -> str:
+    return key_of(uid_of(item))
+
+
+def by_key() -> dict[str, Any]:
+    return {key_for(item): item for kind in data_kinds() for item in getattr(bpy.data, kind)}
 
 
 def _path_for(blend: str) -> Path:
@@ -87,7 +92,7 @@ def note_opened() -> None:
     for table in (_inherited, _synonyms, _unknown, _known):
         table.clear()
     _unknown.update(_in_file())
-    _first_uid = min(_unknown.values(), default=0)
+    _first_uid = min(item.session_uid for kind in data_kinds() for item in getattr(bpy.data, kind))
     with suppress(AxiomError, ValueError):
         stored = read_record(_path_for(bpy.data.filepath), FORMAT_VERSION, {"names": [[str]], "synonyms": dict})
         _synonyms.update(stored["synonyms"])

@@ -39,7 +39,8 @@ POSITIONS = ("attributes", Item("position"))
 _BY_AXIS = frozenset(("location", "rotation_euler", "scale"))
 # What only shows another property in another form, or belongs to another datablock.
 _SKIPPED_WORDS = "active_material material_slots vertex_groups action_slot asset_data shape_keys library"
-_SKIPPED = frozenset(_SKIPPED_WORDS.split())
+# Reading a Grease Pencil material's gradient makes one.
+_SKIPPED = frozenset((*_SKIPPED_WORDS.split(), "gradient"))
 _OF_TOPOLOGY = (".edge_verts", ".corner_vert", ".corner_edge")
 _ORDERED = ("modifiers", "constraints")
 # In these, the order says nothing and a datablock is there or not.

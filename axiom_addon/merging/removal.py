@@ -1,13 +1,13 @@
 """Removing and replacing datablocks, with nothing else seen to move."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
 
 from ..inspection.context import forget_freed_scene, window_manager
+from ..inspection.digest import property_names
 from ..inspection.space import world_matrix
-from .properties import changed_in
-from .writing import Writer
 
 
 def remove_all(doomed: set[Any]) -> None:
@@ -67,9 +67,11 @@ class _LayerState:
 
 def _hand_over_scene(old: Any, new: Any) -> None:
     """The windows, the 3D cursor and the tools' settings are not what a step is taken back for."""
-    new.cursor.matrix, reader = old.cursor.matrix, Writer(lambda item: str(item.session_uid), lambda item: item)
-    wanted, present = (reader.read(scene.tool_settings) for scene in (old, new))
-    reader.write(old.tool_settings, wanted, new.tool_settings, changed_in(wanted, present, frozenset()))
+    new.cursor.matrix = old.cursor.matrix
+    for name in property_names(old.tool_settings)[0]:  # Not the paint modes' own, since reading those can crash.
+        if repr(value := getattr(old.tool_settings, name)) != repr(getattr(new.tool_settings, name)):
+            with suppress(AttributeError, TypeError):
+                setattr(new.tool_settings, name, value)
     for window in window_manager().windows:
         if window.scene == old:
             layer = window.view_layer.name

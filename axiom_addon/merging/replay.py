@@ -13,9 +13,9 @@ from typing import Any
 import bpy
 
 from ..inspection.context import layer_objects
-from ..inspection.datablocks import data_kinds, label_of, session_uids
+from ..inspection.datablocks import label_of
 from ..inspection.differences import SELECTION, Path, edits, holder_of, touching
-from ..inspection.snapshot import Datablock, Snapshot, take_snapshot
+from ..inspection.snapshot import Datablock, Snapshot, take_snapshot, uid_of
 from ..inspection.space import evaluate
 from . import identities
 from .adoption import Adoption, name_if_free
@@ -61,9 +61,9 @@ class Replay:
         self._entries = {entry.key: entry for entry in (*self._start.entries, *self._end.entries)}
         at_start, at_end = ({entry.key for entry in side.entries} & self._changed for side in (self._start, self._end))
         self._going, self._coming, self._modified = at_start - at_end, at_end - at_start, at_start & at_end
-        self._live = _by_key()
+        self._live = identities.by_key()
         # In snapshots, a datablock has the session_uid that it has now. One that is not there gets a negative number.
-        self._numbers: dict[str, int] = {key: item.session_uid for key, item in self._live.items()}
+        self._numbers: dict[str, int] = {key: uid_of(item) for key, item in self._live.items()}
         self._spare_numbers = itertools.count(-1, -1)
 
     def _number_of(self, key: str) -> int:
@@ -128,9 +128,7 @@ class Replay:
     @staticmethod
     def _writer(loaded: dict[Any, Entry], adoption: Adoption) -> Writer:
         def name_of(item: Any) -> str:
-            return (
-                loaded[item].key if item in loaded else adoption.keys.get(item) or identities.key_of(item.session_uid)
-            )
+            return loaded[item].key if item in loaded else adoption.keys.get(item) or identities.key_for(item)
 
         return Writer(name_of, adoption.counterpart)
 
@@ -147,7 +145,7 @@ class Replay:
         bases, names = self._starting_prints(self._modified & self._live.keys()), {}
         for entry in self._end.entries:
             if entry.library and entry.key not in self._live and (item := link_again(entry)):
-                identities.inherit(item.session_uid, entry.key)
+                identities.inherit(uid_of(item), entry.key)
                 self._live[entry.key] = item
         with self._end.opened() as loaded:
             saved = {entry.key: item for item, entry in loaded.items() if entry.is_whole}
@@ -186,7 +184,7 @@ class Replay:
                 put_in = used_by(start, [item.session_uid]) - going
                 lists: list[Any] = [item.objects, item.children]
                 for members in lists:
-                    for member in [member for member in members if member.session_uid in put_in]:
+                    for member in [member for member in members if uid_of(member) in put_in]:
                         members.unlink(member)
 
     def _goes_anyway(self, path: Path) -> bool:
@@ -211,15 +209,15 @@ class Replay:
             self._outcome.lost.setdefault(label_of("images", image.name), set()).add("unsaved pixels")
         kept = {item for item in set(items) - doomed if not isinstance(item, bpy.types.Key)}
         remove_all(doomed)
-        self._live = _by_key()
-        return {item.session_uid: item.name for item in kept}
+        self._live = identities.by_key()
+        return {uid_of(item): item.name for item in kept}
 
     def _replaceable(self, left: set[Path]) -> set[str]:
         numbers, keys = {holder_of(path) for path in left if len(path) > 1}, set()
         for key in self._modified | self._going | self._coming:
             if self._numbers.get(key) in numbers and (item := self._live.get(key)):
                 owner = item.user if isinstance(item, bpy.types.Key) else item
-                keys.add(identities.key_of(owner.session_uid))
+                keys.add(identities.key_for(owner))
         whole = [{entry.key for entry in side.entries if entry.is_whole} for side in (self._start, self._end)]
         return {
             key
@@ -239,27 +237,24 @@ class Replay:
                 if entry.key in bases
             }
             self._take_in(adoption)
-        writer = Writer(lambda item: identities.key_of(item.session_uid), lambda item: item)
+            copier = self._writer(loaded, adoption)
+            for item, entry in loaded.items():  # Blender's copy of a datablock leaves a few settings out.
+                if entry.key in pairs:
+                    wanted, copy = copier.read(item), pairs[entry.key][1]
+                    paths = changed_in(wanted, copier.read(copy), frozenset())
+                    copier.write(item, wanted, copy, [path for path in paths if path != _NAME])
+        writer = Writer(lambda item: identities.key_for(item), lambda item: item)
         for key, (old, new) in pairs.items():
             present, saved = writer.read(old), writer.read(new)
             later = [path for path in changed_in(present, saved, bases[key]) if path != _NAME]
             undone = set(changed_in(saved, present, bases[key]))
             writer.write(old, present, new, [p for p in later if p not in undone and fits(p, old, present, saved)])
         replace_all(dict(pairs.values()))
-        self._live = _by_key()
+        self._live = identities.by_key()
 
 
 def _with_current_keys(excerpt: Excerpt) -> Excerpt:
     return Excerpt(excerpt.path, [entry._replace(key=identities.current(entry.key)) for entry in excerpt.entries])
-
-
-def _by_key() -> dict[str, Any]:
-    collections = (getattr(bpy.data, kind) for kind in data_kinds())
-    return {
-        identities.key_of(uid): item
-        for items in collections
-        for uid, item in zip(session_uids(items), items, strict=True)
-    }
 
 
 def _settled() -> Snapshot:

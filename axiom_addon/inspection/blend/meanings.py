@@ -45,6 +45,7 @@ _DERIVED = {
     "MovieClip": "lastframe lastsize",
     "World": "last_update",
     "Scene": "customdata_mask customdata_mask_modal",
+    "Editing": "recycle_max_cost act_imagedir act_sounddir",
     "View3DShading": "studio_light",
     "Base": "lay flag_from_collection flag_legacy local_view_bits local_collections_bits",
     "LayerCollection": "local_collections_bits",

@@ -4,9 +4,10 @@ import random
 
 import bpy
 import pytest
+from axiom.axiom_addon.inspection.datablocks import KINDS_OUTSIDE_UNDO
 from support import all_kinds
 from support.random_edits import edits_of
-from support.steps import run
+from support.steps import call, run
 
 # Blender cannot make one of these without a paint stroke.
 KINDS = [kind for kind in all_kinds.kinds() if kind != "paint_curves"]
@@ -87,3 +88,16 @@ def test_an_edit_that_the_guard_cannot_see_is_refused_when_read_only(furnished, 
     assert report["audit"]["rules_hit"] == ["read_only"], report
     assert report["rolled_back"] == ("note" not in eval(path)), report["changes"]
     assert report["rolled_back"] or not rehearses
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - set(KINDS_OUTSIDE_UNDO)))
+@pytest.mark.full(keep_one_in=12)
+def test_a_random_edit_is_taken_back(furnished, kind, seed):
+    bpy.ops.wm.open_mainfile(filepath=furnished)
+    for path, name, value in [edit for edit in candidates(kind, seed) if not edit[1].endswith(("name", "_slot"))][:3]:
+        before = value_of(path, name)
+        if run(f"{path}.{name} = {value!r}")["audit"]["undo_step"]:
+            report = call("undo_step")
+            left = [found["message"] for found in report["findings"] if found["code"] == "not_taken_back"]
+            assert (report["hints"], left, value_of(path, name)) == ([], [], before), (path, name)

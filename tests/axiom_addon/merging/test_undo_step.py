@@ -196,3 +196,19 @@ def test_a_rebuild_can_be_taken_back_and_done_again():
     assert (content(), unused_data()) == (before, [])
     succeed("edit_build", object_name="Seat", values={"SIDES": 6})
     assert (len(bpy.data.objects["Post"].data.vertices), box("Post")[1][2]) == (12, 0.45)
+
+
+def test_what_uses_linked_data_comes_back_whole(tmp_path):
+    group = bpy.data.node_groups.new("Tint", "ShaderNodeTree")
+    group.interface.new_socket("Amount", socket_type="NodeSocketFloat")
+    bpy.data.libraries.write(str(tmp_path / "shaders.blend"), {group}, fake_user=True)
+    bpy.data.node_groups.remove(group)
+    with bpy.data.libraries.load(str(tmp_path / "shaders.blend"), link=True) as (_, wanted):
+        wanted.node_groups = ["Tint"]
+    node = bpy.data.materials["Material"].node_tree.nodes.new("ShaderNodeGroup")
+    node.node_tree = wanted.node_groups[0]
+    node.inputs["Amount"].default_value = 0.75
+    succeed("execute_code", code="bpy.data.batch_remove([bpy.data.materials['Material'], bpy.data.node_groups[0]])")
+    take_back()
+    node = bpy.data.objects["Cube"].active_material.node_tree.nodes["Group"]
+    assert (node.node_tree.name_full, node.inputs["Amount"].default_value) == ("Tint [shaders.blend]", 0.75)
