@@ -20,6 +20,7 @@ from support.window import LOAD_UI, PACKAGE, Window
 
 REPEATS, REDRAWS, IDLE_SECONDS = 7, 50, 30
 SDKS = ("openai", "anthropic", "litellm", "tiktoken", "httpx2", "docutils", "rank_bm25", "huggingface_hub", "keyring")
+COUNT_CALLS = f"sys.setprofile(lambda at, *_: '{PACKAGE}' in at.f_globals.get('__name__', '') and calls.append(1))"
 LONG_REPLY = Reply("A table stands on four legs, and two chairs face it. " * 100, seconds_per_piece=0.01)
 
 
@@ -129,19 +130,22 @@ def redraws(window: Window, server: ModelServer) -> tuple[list[float], list[floa
     return layouts, paintings
 
 
-def build_redraws(window: Window) -> dict[str, list[float]]:
-    """The time in the main panel with no build in the file, with 100 that are not selected, and with one selected."""
+def build_redraws(window: Window) -> None:
+    """The main panel with 100 builds in the file, and with the same objects made permanent."""
 
-    def measure() -> list[float]:
+    def measure(name: str) -> None:
         times = []
         for _ in range(REDRAWS):
             window.do("spent.clear(); ui.redraw()")
             window.wait_for("spent")
             times.append(window.get("spent[0]"))
-        return times
+        # The times are too close for the clock to tell them apart, so the profiler's events are counted too.
+        window.do(f"calls = []; spent.clear(); ui.redraw(); {COUNT_CALLS}")
+        window.wait_for("spent")
+        calls = window.do("sys.setprofile(None); result = len(calls) // len(spent)")
+        show(f"Redraw, {name} ({calls} events)", times)
 
     window.do("ui.chat.start_afresh(); bpy.ops.wm.read_homefile(load_ui=False)")
-    found = {"no build": measure()}
     window.do(f"ui.chat.run_step('A chair', 'execute_code', {{'code': {CHAIR!r}}})")
     window.wait_for("not ui.chat.is_busy")
     window.do("""
@@ -152,9 +156,16 @@ def build_redraws(window: Window) -> dict[str, list[float]]:
             bpy.ops.object.duplicate()
         select('Cube')
     """)
-    found["100 builds, none selected"] = measure()
+    measure("no build selected")
     window.do("select('Seat'); bpy.data.objects['Seat'].location.x += 1")
-    return found | {"one selected": measure()}
+    measure("a build selected")
+    window.do("""
+        for item in bpy.data.objects:
+            item.pop('axiom_build', None)
+        bpy.data.batch_remove(list(bpy.data.texts))
+        select('Cube')
+    """)
+    measure("no build in the file")
 
 
 def idle(window: Window) -> str:
@@ -166,7 +177,7 @@ def idle(window: Window) -> str:
     window.do(f"""
         spent.clear()
         calls = []
-        sys.setprofile(lambda frame, *_: '{PACKAGE}' in frame.f_globals.get('__name__', '') and calls.append(1))
+        {COUNT_CALLS}
     """)
     before = sum(worker.cpu_times()[:2])
     time.sleep(IDLE_SECONDS)
@@ -179,6 +190,7 @@ def main(folder: Path) -> None:
     with ModelServer() as server, Window(folder) as window:
         print(f"Blender {window.get('bpy.app.version_string')}, {os.cpu_count()} cores")
         show("Enabling the add-on", [enable(window) for _ in range(REPEATS)])
+        window.do("import gc; gc.collect()")  # The forgotten modules would otherwise be collected during a tick.
         window.choose_model("compatible", MODEL, server.address_for("compatible"))
         time_ticks(window)
         show("Tick, first reply, while the docs are built", stream(window, server))
@@ -193,8 +205,7 @@ def main(folder: Path) -> None:
         layouts, paintings = redraws(window, server)
         show("Redraw, 1,000 messages: Axiom's panels", layouts)
         show("Redraw, 1,000 messages: Blender's painting", paintings)
-        for name, times in build_redraws(window).items():
-            show(f"Redraw, {name}", times)
+        build_redraws(window)
         print(f"Idle for {IDLE_SECONDS} s:", idle(window))
         print("SDKs imported into Blender:", window.get(f"[name for name in {SDKS} if name in sys.modules]") or "none")
 
