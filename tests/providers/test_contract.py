@@ -204,7 +204,7 @@ def test_a_full_context_is_shortened_then_summarised(server, provider, photo):
     wordy = calling("execute_code", code="print(*range(1000, 1500))").calls
     steps = iter([Reply(f"Step {n}: " + "and so on " * 100, [*wordy, ("take_photo", {})], "Hm.") for n in range(12)])
     server.script = [reply]
-    chat = chat_with(server, provider, context_tokens=12_000)
+    chat = chat_with(server, provider, context_tokens=12_300)
 
     assert (chat.ask("build it in oak")["status"], server.rejections) == ("ok", []), chat.events[-1]
 

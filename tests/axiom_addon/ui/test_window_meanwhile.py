@@ -198,7 +198,7 @@ def test_the_panel_follows_undo_and_redo_and_restores_and_retries_from_what_is_t
     finish(window)
     window.click("Revert Request")
     wait_until(lambda: window.names() == without_cube)
-    window.press_in_viewport("ctrl+shift+z")
+    window.press_in_viewport("ctrl+z")
     assert ("Cone" in window.names(), "Reverted" in window.shown()) == (True, False)
     window.click("axiom.retry")
     window.wait_for("len(ui.chat.exchanges) == 3 and not ui.chat.is_busy")
