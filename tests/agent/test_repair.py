@@ -38,6 +38,7 @@ def news_in(seen):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.full(keep_one_in=2)
 def test_viewport_only_red_is_corrected(server, provider, tmp_path):
     server.script = [script(VIEWPORT_RED), Reply("It is red."), mend_what_was_said, Reply("Now it renders red.")]
     done = chat_with(server, provider).ask("a red ball")

@@ -26,7 +26,7 @@ def test_it_is_refused(scene, name):
 
 
 @pytest.mark.parametrize("name", sorted(SCRIPTS.keys() - REFUSED.keys()))
-@pytest.mark.full(keep_one_in=8)
+@pytest.mark.full(keep_one_in=16)
 def test_it_rolls_back_and_runs(scene, name):
     before = fingerprint()
     failed = run(SCRIPTS[name] + "\nraise RuntimeError('at the very end')")

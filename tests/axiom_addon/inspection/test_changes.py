@@ -62,6 +62,7 @@ MODIFIED = [
 
 @pytest.mark.parametrize("crowded", [False, True])
 @pytest.mark.parametrize(("code", "subject", "aspect"), MODIFIED)
+@pytest.mark.full(keep_one_in=2)
 def test_it_is_listed_as_modified(scene, code, subject, aspect, crowded):
     exec(SET_UP)
     for _ in range(600 * crowded):

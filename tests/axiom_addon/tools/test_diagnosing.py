@@ -46,7 +46,7 @@ def pixels_of(result):
 
 
 @pytest.mark.parametrize("name", SPOILT)
-@pytest.mark.full(keep_one_in=14)
+@pytest.mark.full(keep_one_in=28)
 def test_the_cause_is_among_the_first_three_and_its_fix_cures_it_in_one_undo_step(name, tmp_path):
     case = CASES[name]
     build(name)

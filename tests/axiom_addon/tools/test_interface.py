@@ -111,6 +111,7 @@ def test_a_shortcut_has_the_items_properties(keymaps):
     assert keys("show overlays", "View3DOverlay.show_overlays") == ["Shift Alt Z", None]
 
 
+@pytest.mark.full
 def test_an_addon_is_followed_and_cannot_change_the_file(scene, monkeypatch):
     monkeypatch.syspath_prepend(Path(support.__file__).parent)
     import interface_addon  # While an add-on is being enabled, it cannot get the real context.

@@ -264,7 +264,7 @@ ALWAYS = ("apply_transforms", "join_objects", "set_origin", "set_parent")
 
 
 @pytest.mark.parametrize(
-    "tool", [name if name in ALWAYS else pytest.param(name, marks=pytest.mark.full(keep_one_in=12)) for name in CALLS]
+    "tool", [name if name in ALWAYS else pytest.param(name, marks=pytest.mark.full(keep_one_in=24)) for name in CALLS]
 )
 def test_a_tool_changes_only_what_it_is_asked_to(tool, tmp_path_factory, record_property):
     arguments, words = CALLS[tool]

@@ -104,6 +104,7 @@ def test_waiting_prompts_never_run_in_another_file_and_are_not_lost(panel):
 
 
 @pytest.mark.parametrize("provider", ["compatible", "anthropic", "openai", "google"])
+@pytest.mark.full(keep_one_in=2)
 def test_send_now_reaches_the_model_before_its_next_step(panel, server, provider):
     save_settings(
         Settings(provider, {provider: server.vendors[provider].model}, {provider: server.address_for(provider)})

@@ -198,6 +198,7 @@ def test_a_setting_and_a_button_have_ask_axiom_in_their_right_click_menus(window
     assert window.get("len(bpy.data.objects['Cube'].modifiers)") == 0
 
 
+@pytest.mark.full
 def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
     def ask_where(query):
         def quote_the_first_place(seen):
@@ -229,6 +230,7 @@ def test_show_me_opens_the_tab_and_the_menu_and_changes_nothing(window, server):
     window.wait_for("bpy.data.objects['Cube'].location.x == 0", 20)
 
 
+@pytest.mark.full
 def test_a_running_request_is_steered_and_its_plan_is_ticked_off(window, server):
     has_spoken = threading.Event()
     cone, torus = (calling("create_object", type=kind).calls for kind in ("CONE", "TORUS"))
