@@ -11,11 +11,11 @@ from collections.abc import Callable
 
 import axiom.axiom_addon.tools  # noqa: F401 - importing it registers the tools.
 import bpy
-import psutil
 from axiom.axiom_addon.execution.memory import CallerMemory
 from axiom.axiom_addon.execution.pipeline import call_tool
 from axiom.axiom_addon.execution.request import CallerOptions, Request
 from axiom.axiom_addon.session import headless
+from steps import think
 
 REPEATS = 9
 TABLE = """
@@ -39,15 +39,8 @@ APPLY = "bpy.ops.object.transform_apply(location=False, rotation=False)"
 CASES = [(20, False, 0), (20, True, 0), (200, False, 0), (20, False, 2_500)]
 
 
-def pause() -> None:
-    """Between two changes of a field, the second Blender opens the file. This waits until it has."""
-    for child in psutil.Process().children():
-        while child.cpu_percent(0.1) > 5:
-            pass
-
-
 def timed(work: Callable[[], object]) -> float:
-    pause()
+    think()  # An artist pauses between two changes of a field, too.
     started = time.perf_counter()
     work()
     return (time.perf_counter() - started) * 1000
