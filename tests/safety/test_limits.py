@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from axiom.safety.limits import KEPT_OUTPUT_CHARACTERS, CappedOutput
 from hypothesis import given
@@ -24,7 +26,10 @@ from support.steps import names, run
         "class Slow(Exception):\n    def __str__(self):\n        while True: pass\nraise Slow",
     ],
 )
-def test_the_time_limit_stops_it(scene, loop):
+def test_the_time_limit_stops_it(scene, loop, monkeypatch):
+    # An earlier test's garbage may be collected at the recursion limit, where neither its finaliser nor pytest's hook
+    # for failed finalisers can run.
+    monkeypatch.setattr(sys, "unraisablehook", [].append)
     report = run(f"bpy.ops.mesh.primitive_cone_add()\n{loop}", timeout=0.1)
     assert (report["status"], report["rolled_back"]) == ("timeout", True), report
     assert "Cone" not in names()

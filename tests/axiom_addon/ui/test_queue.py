@@ -11,7 +11,7 @@ from axiom.core.settings import Settings, save_settings
 from axiom.storage.conversations import StoredConversation
 from axiom.storage.prompts import unsent_drafts
 from support.commands import wait_until
-from support.model_server import Reply, calling
+from support.model_server import Refusal, Reply, calling
 from support.steps import names, user_selects
 
 FACTORY = ["Camera", "Cube", "Light"]
@@ -74,8 +74,7 @@ def test_with_no_new_selection_a_waiting_prompt_follows_on_from_the_request(pane
 
 @pytest.mark.parametrize("ending", ["stop", "error"])
 def test_after_a_request_that_did_not_end_well_nothing_starts_by_itself(panel, server, ending):
-    panel.send("a cone")
-    server.script.clear()
+    panel.send("a cone", Refusal(400, '{"error": "no"}') if ending == "error" else DONE)
     number = queue("make it red")
     if ending == "stop":
         bpy.ops.axiom.stop()
