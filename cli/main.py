@@ -34,6 +34,10 @@ def _run(options: Namespace, output: Output) -> int:
             from .mcp_command import mcp_command
 
             return mcp_command(options, sys.argv[1:])
+        case "batch":
+            from .batch_command import batch_command
+
+            return batch_command(options, output)
         case "build":
             from .setup_commands import build_command
 

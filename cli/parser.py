@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from ..core.delivery_targets import TARGET_NAMES
 from ..core.home import manifest
 from ..core.wire import OPTIONAL_FEATURES
 from ..providers.vendors import VENDORS
@@ -60,6 +61,19 @@ def _add_eval_options(command: argparse.ArgumentParser) -> None:
     add("--raw", action="store_true", help="all four: the model writes bpy, and gets only tracebacks")
 
 
+def _add_batch_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("paths", nargs="+", type=_path, metavar="PATH", help=".blend files, and folders of them")
+    work = command.add_mutually_exclusive_group(required=True).add_argument
+    work("--script", metavar="FILE", help="run this script on each, or - for stdin")
+    work("--action", metavar="NAME", help="run this kept button on each")
+    work("--check", type=str.upper, choices=list(TARGET_NAMES), help="check each for delivery")
+    place = command.add_mutually_exclusive_group().add_argument
+    place("--output", type=_path, metavar="FOLDER", help='for the copies; default: "Axiom copies" beside the files')
+    place("--in-place", action="store_true", help="replace the originals, and keep a backup beside each")
+    command.add_argument("--again", action="store_true", help="also do the files that this same work has done before")
+    command.add_argument("--timeout", type=_positive, metavar="SECONDS", help="time limit for each file")
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="axiom", description="The assistant in Blender's sidebar.")
     parser.add_argument("--version", action="version", version=f"axiom {manifest()['version']}")
@@ -93,6 +107,8 @@ def make_parser() -> argparse.ArgumentParser:
 
     command("run", "run a script through the guard", scene=True).add_argument("script", help="a file, or - for stdin")
     command("check", "check scripts without running them", policy=True).add_argument("scripts", nargs="+")
+
+    _add_batch_options(command("batch", "run a script, a kept button or a delivery check on many files"))
 
     search = command("search", "search the API docs")
     search.add_argument("query", help="- reads a query a line")

@@ -17,12 +17,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core import launch
+from ..core.deaths import TRACE
 from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.usage import Usage
 from ..storage import crashes
 from .application import blender_environment, find_blender, inspect_blender
 from .output import FAILED, Output, report_text
+
+
+def application_for(options: Namespace) -> str:
+    """The Blender program that a command uses. Empty for the bpy module."""
+    return "" if not options.blender and importlib.util.find_spec("bpy") else _find_application(options)
+
+
+def _find_application(options: Namespace) -> str:
+    try:
+        return find_blender(options.blender)
+    except AxiomError as error:
+        advice = " Or install Axiom under Python 3.11 or 3.13, for which Blender comes as a module."
+        raise AxiomError(f"{error}{'' if options.blender else advice}") from None
 
 
 class _Relay:
@@ -37,25 +51,18 @@ class _Relay:
             "python": sys.executable,
             "worker_folders": site_folders,
         }
-        self._application = "" if not options.blender and importlib.util.find_spec("bpy") else self._find_application()
+        self._application = application_for(options)
         self._exit_status = 0
-
-    def _find_application(self) -> str:
-        try:
-            return find_blender(self._options.blender)
-        except AxiomError as error:
-            advice = " Or install Axiom under Python 3.11 or 3.13, for which Blender comes as a module."
-            raise AxiomError(f"{error}{'' if self._options.blender else advice}") from None
 
     def run(self) -> int:
         ending = self._launch()
         if "no_bpy" in ending:
             self._output.note(f"The bpy module does not load ({ending['no_bpy']}). Install that library, or Blender.")
-            self._application = self._find_application()
+            self._application = _find_application(self._options)
             ending = self._launch()
         if "status" in ending:
             return int(ending["status"])
-        if not (self._folder / crashes.TRACE).exists() and self._application:
+        if not (self._folder / TRACE).exists() and self._application:
             inspect_blender(self._application)  # Raises a clearer error if the program is too old, or is not Blender.
         if self._options.command != "mcp":  # The MCP server starts another Blender itself.
             self._finish_after_death()

@@ -1,6 +1,5 @@
 """The commands that need Blender. relay.py starts the Blender that they run in."""
 
-import importlib.util
 import json
 import os
 import sys
@@ -29,9 +28,10 @@ from ..core.errors import AxiomError
 from ..core.report import Json, Report
 from ..core.serving import ListenerConfig
 from ..core.settings import Settings, load_settings
-from ..safety.limits import MAX_SOURCE_CHARACTERS, ScriptSyntaxError
+from ..safety.limits import ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
 from .output import DONE, FAILED, WRONG_USAGE, Output, report_text
+from .script_files import read_script
 
 _MAX_INPUT_BYTES = 64 * 2**20
 
@@ -102,21 +102,8 @@ def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
     return DONE if report["status"] == "ok" else FAILED
 
 
-def _read_script(name: str) -> str:
-    """Reads a script and decodes it as Python would: UTF-8, with or without a BOM, or as a coding line says."""
-    limit = 4 * MAX_SOURCE_CHARACTERS + 4  # Anything longer is refused for its size, however it decodes.
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            content = file.read(limit)
-        return importlib.util.decode_source(content) if len(content) < limit else content.decode("latin-1")
-    except OSError as error:
-        raise AxiomError(f"Cannot read {name}: {error.strerror}.") from None
-    except (SyntaxError, UnicodeDecodeError):
-        raise AxiomError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def run_command(options: Namespace, output: Output) -> int:
-    source = _read_script(options.script)
+    source = read_script(options.script)
     with opened_scene(options, output, load_settings()) as request:
         return _call("execute_code", {"code": source}, request, output)
 
@@ -153,7 +140,7 @@ def check_command(options: Namespace, output: Output) -> int:
     for name in options.scripts:
         problems: list[Json] = []
         try:
-            check_script(_read_script(name), Policy(options.policy))
+            check_script(read_script(name), Policy(options.policy))
         except Blocked as refusal:
             problems = [{"kind": "safety", "line": found.line, "message": str(found)} for found in refusal.violations]
         except ApiMistakes as error:

@@ -6,6 +6,9 @@ from typing import Literal
 
 from .report import Report
 
+# The file that Python's faulthandler writes to.
+TRACE = "trace"
+
 Death = Literal["crash", "time", "memory"]
 
 # In the order of their likelihood: something in the script, and why Blender may have crashed.

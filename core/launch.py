@@ -19,6 +19,17 @@ def arguments(module: str, spec: dict[str, Any]) -> list[str]:
     return [str(Path(__file__).resolve()), name_in_package(module), json.dumps(spec)]
 
 
+def in_blender(application: str, module: str, spec: dict[str, Any]) -> list[str]:
+    """The command that runs `module` in a Blender with no window. With no `application`, that is the bpy module."""
+    script, *rest = arguments(module, spec)
+    options = ("--background", "--factory-startup", "--disable-crash-handler")
+    return (
+        [application, *options, "--python", script, "--", *rest]
+        if application
+        else [sys.executable, "-P", script, *rest]
+    )
+
+
 def name_in_package(module: str) -> str:
     """A module's name without the package prefix, which depends on how Axiom was installed."""
     return module.removeprefix(__name__.removesuffix("core.launch"))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..core.deaths import death_in, report_of_death
+from ..core.deaths import TRACE, death_in, report_of_death
 from ..core.errors import AxiomError
 from ..core.home import folder, home
 from ..core.report import Json
@@ -21,7 +21,7 @@ from .records import is_locked, read_record, write_record
 from .rotation import CRASH_SECONDS, PROCESS, own_folder
 
 FORMAT_VERSION = 1
-SCENE, PAINT, TRACE = "scene", "paint", "trace"
+SCENE, PAINT = "scene", "paint"
 _STEP, _CONVERSATION = "step", "conversation.json"
 
 supervised_folder: Path | None = None

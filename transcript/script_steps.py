@@ -10,6 +10,8 @@ import symtable
 from collections.abc import Iterator
 
 from ..safety.intent import continues_in_current_mode
+from ..safety.limits import ScriptSyntaxError
+from .renaming_loops import with_steady_loops
 
 _NEEDS_3D_VIEW = re.compile(r"\bops\.view3d\.|\bcontext\.(area|region|region_data|space_data)\b|\.(loopcut|knife)")
 # Blender's Text Editor drops these when it opens a file.
@@ -23,10 +25,11 @@ class ScriptStep:
     def __init__(self, source: str) -> None:
         self.source = re.sub(r"\r\n?", "\n", source)
         try:
+            self.source = with_steady_loops(self.source)  # As the step ran.
             self._tree = ast.parse(self.source)
             symbols = symtable.symtable(self.source, "step", "exec").get_symbols()
             self._is_parsed = True
-        except SyntaxError:  # The step ran in a Blender with a newer Python.
+        except (SyntaxError, ScriptSyntaxError):  # The step ran in a Blender with a newer Python.
             self._tree, symbols, self._is_parsed = ast.Module([], []), [], False
         self._nodes = list(ast.walk(self._tree))
         self._bound_names = {s.get_name() for s in symbols if s.is_local() or s.is_declared_global()}

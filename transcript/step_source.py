@@ -65,12 +65,16 @@ def format_call(function: str, /, *code: str, **values: Any) -> str:
 
 def with_literals(source: str, changes: Iterable[tuple[ast.expr, Any]]) -> str:
     """Returns the source with each node replaced by its new value. The nodes come from `ast.parse(source)`."""
+    return with_code(source, ((node, repr(value)) for node, value in changes))
+
+
+def with_code(source: str, changes: Iterable[tuple[ast.expr, str]]) -> str:
     content = source.encode()  # Python counts columns in bytes.
     starts = [0]
     for line in content.splitlines(keepends=True):
         starts.append(starts[-1] + len(line))
-    for node, value in sorted(changes, key=lambda change: (change[0].lineno, change[0].col_offset), reverse=True):
+    for node, code in sorted(changes, key=lambda change: (change[0].lineno, change[0].col_offset), reverse=True):
         assert node.end_lineno and node.end_col_offset is not None
         start, end = starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
-        content = content[:start] + repr(value).encode() + content[end:]
+        content = content[:start] + code.encode() + content[end:]
     return content.decode()

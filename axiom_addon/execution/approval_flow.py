@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ...core.pending import Progress
 from ...core.report import Report
 from ...safety.approval import Approval, NeedsApproval
-from .pending import Progress
 from .pipeline import StartedCall
 from .preparation import AwaitsReview
 from .registry import Tool

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ...core.errors import AxiomError
 from ...core.home import home
 from ...core.report import Finding, Report
 from ...safety.approval import Approval, NeedsApproval, PathPolicy
@@ -105,6 +106,11 @@ class Call:
         if approval and approval not in self.approved:
             raise NeedsApproval(approval)
 
+    def require_alone(self, what: str) -> None:
+        """For what a rollback could not take back, if a later part of the step failed."""
+        if self.scripts or len(self.batch) > 1 or self.baseline:
+            raise AxiomError(f"{what} cannot be undone, so it cannot be a part of a script or a longer batch.")
+
     def permitted_path(self, given: str, *, writing: bool, means_to_overwrite: bool = False) -> Path:
         """The path that a tool may use, after asking the user where the path policy says to."""
         if self.request.stand_in:
@@ -112,6 +118,8 @@ class Call:
         self.as_build = None
         blend_folder = Path(bpy.data.filepath).parent if bpy.data.filepath else None
         allowed = self.request.permissions
+        if writing and allowed.writes_only_in:
+            return _new_file_in(allowed.writes_only_in, given)
         policy = PathPolicy(
             blend_folder, home() / "output", allowed.user_words, allowed.named_paths, allowed.replaceable_folder
         )
@@ -145,6 +153,15 @@ class Call:
             yield
         finally:
             self.blender_seconds += time.perf_counter() - started
+
+
+def _new_file_in(folder: Path, given: str) -> Path:
+    path = (folder / given.removeprefix("//")).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise AxiomError(f"{given} is outside the batch's folder. Give a relative path, which starts there.")
+    if path.is_file():
+        raise AxiomError(f"{path} exists, and a batch's script replaces no file.")
+    return path
 
 
 _running: list[Call] = []

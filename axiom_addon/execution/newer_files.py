@@ -29,18 +29,39 @@ _UNKNOWN = "an unknown Blender"
 
 def newer_blender_of(path: Path) -> str | None:
     """The newer Blender that saved the file, such as "Blender 5.2". None if it is not a newer .blend file."""
+    try:
+        return _newer_by_header(path)
+    except ImportError:  # Linux distributions build Blender without that module.
+        return _ask_second_blender(path, path.stat().st_mtime_ns)
+
+
+def newer_version_in(path: Path) -> str | None:
+    """Like `newer_blender_of`, but only where the header plainly says so. For a Blender that can risk opening it."""
+    with suppress(ImportError):
+        if (newer := _newer_by_header(path)) != _UNKNOWN:
+            return newer
+    return None
+
+
+def is_compressed(path: Path) -> bool:
+    return _first_bytes(path).startswith((_GZIP, _ZSTANDARD))
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEADER_BYTES)
+
+
+def _newer_by_header(path: Path) -> str | None:
     if not path.is_file():
         return None
     try:
-        with path.open("rb") as file:
-            header = file.read(_HEADER_BYTES)
+        header = _first_bytes(path)
         if header.startswith(_GZIP):
             with gzip.open(path) as unpacked:
                 header = unpacked.read(_HEADER_BYTES)
         elif header.startswith(_ZSTANDARD):
             header = _zstandard_header(path)
-    except ImportError:  # Linux distributions build Blender without that module.
-        return _ask_second_blender(path, path.stat().st_mtime_ns)
     except (OSError, EOFError, zlib.error):
         return _UNKNOWN
     if found := _HEADER.match(header):

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...core.pending import Pending, Progress
 from ...core.report import Json, Report
 from ..inspection.changes import compare
 from ..inspection.context import in_viewport, user_activity
 from ..inspection.pictures import MAX_PICTURES
 from .call import current_call
 from .late_stop import StoppedByUser
-from .pending import Pending, Progress
 from .phases import StepFailed, Waiting
 from .pipeline import StartedCall
 from .registry import Tool

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from ...core.errors import AxiomError
+from ...core.pending import Pending, Progress
 from ...core.report import Report, summarize
 from .call import current_call, running
-from .pending import Pending, Progress
 
 Result = TypeVar("Result")
 Waiting = Generator[Pending, Any, Result]

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
+from ...core.pending import Pending, Progress
 from ...core.report import Finding, Json, Report, describe_changes
 from ...safety import rules
 from ...safety.approval import Approval, NeedsApproval
@@ -24,10 +25,10 @@ from ..bpy_api.check import ApiMistakes
 from ..findings.runner import abridged
 from ..inspection.context import borrowed, in_viewport, user_activity
 from . import watchdog
+from .batch_step import BatchStep
 from .call import Call, running
 from .deeds.account import deeds_outside_scene
 from .late_stop import StoppedByUser
-from .pending import Pending, Progress
 from .phases import StepFailed
 from .preparation import Preparation
 from .preserving import NotPreserved
@@ -175,7 +176,7 @@ class StartedCall(Pending):
         memory.console.write("stdout", report.stdout)
         if report.status != "ok":
             memory.console.write("stderr", report.traceback or "\n".join(report.hints))
-        if call.request.stand_in:
+        if call.request.stand_in or call.request.options.is_one_of_many:
             return report
         entry = log_call(call.request.source, self._name, self._arguments, report.to_json())
         if call.marks and not self._is_own_step and call.request.source not in USERS_OWN:
@@ -222,7 +223,9 @@ def _check_policy(call: Call) -> None:
         call.report.audit.bypass = True
 
 
-def _transaction_for(call: Call, saved: SavedScene | None) -> Transaction | ReadOnlyCheck | Trial | None:
+def _transaction_for(call: Call, saved: SavedScene | None) -> Transaction | ReadOnlyCheck | Trial | BatchStep | None:
+    if call.request.options.is_one_of_many:
+        return BatchStep(call) if call.needs_checkpoint else None
     if not (call.needs_checkpoint or (call.scripts and (call.can_reach_blender or call.batch))):
         return None
     if (stand_in := call.request.stand_in) and not stand_in.is_whole:

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from ...core.errors import AxiomError, nearest
+from ...core.pending import Pending
 from ...core.report import Json
 from ...core.serving import TOOL_PREFIX
 from ...safety import rules
@@ -15,7 +16,6 @@ from ...safety.policy import Blocked, Policy, Violation
 from ...safety.workload import Estimate
 from . import watchdog
 from .call import Call, current_call
-from .pending import Pending
 from .phases import Phases
 from .preserving import Preserved, preserving
 from .schema import check_object, object_schema

@@ -12,6 +12,7 @@ import bpy
 
 from ...core.deaths import Death, death_in, report_of_death
 from ...core.errors import AxiomError
+from ...core.pending import Pending, Progress
 from ...core.report import Json, Report
 from ...safety import rules
 from ...safety.policy import Policy, Stopped
@@ -20,7 +21,6 @@ from ..inspection.context import in_viewport
 from ..inspection.pictures import new_picture_path
 from . import second_blender, stand_in
 from .call import Call
-from .pending import Pending, Progress
 from .registry import Tool, find_tool
 from .second_blender import SavedScene
 from .selection import Selection

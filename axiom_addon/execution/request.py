@@ -47,6 +47,8 @@ class Permissions:
     replaceable_folder: Path | None = None
     # Where a relative path starts. None means the .blend file's folder.
     relative_to: Path | None = None
+    # For a file of a batch, where nobody can be asked: the only folder in which tools may write.
+    writes_only_in: Path | None = None
 
     def enforcing(self, mode: str) -> "Permissions":
         """These permissions, with the policy and the review that a mode of the panel calls for."""
@@ -78,6 +80,8 @@ class CallerOptions:
     saves_steps: bool = True
     # A run of `axiom eval` leaves no recovery copy, and neither reads nor writes the error journal.
     is_evaluation: bool = False
+    # For a file of a batch. A failed step needs no rollback there, since the file is then not saved.
+    is_one_of_many: bool = False
     # The features that `axiom eval --without` has switched off.
     without: tuple[str, ...] = ()
 

@@ -21,6 +21,7 @@ from ...safety.guard import Guard
 from ...safety.instrument import compile_guarded
 from ...safety.limits import SCRIPT_FILENAME, capped, parse_script
 from ...safety.policy import Blocked, Policy, Rule, Stopped, TimedOut, Violation
+from ...transcript.renaming_loops import with_steady_loops
 from ..bpy_api.check import ApiMistakes, find_mistakes
 from ..bpy_api.failure import ScriptFailure
 from ..bpy_api.hints import hints_for
@@ -75,6 +76,7 @@ def check_script(
 
 def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[str, Callable[..., Any]]) -> Any:
     """Returns the script's variable `result`."""
+    source = with_steady_loops(source)
     is_privileged = call.request.permissions.policy is Policy.PRIVILEGED
     guard = (PrivilegedGuard if is_privileged else BlenderGuard)(call, lifted, source)
     tree = _parse(source)

@@ -157,3 +157,9 @@ class SelectionSwap:
     def for_next_call(self) -> Selection | None:
         """The request's selection, as this call left it."""
         return self._of_request if self._is_needed or not self._of_request else Selection.current()
+
+
+def selected_names() -> list[str]:
+    """The selected objects, with the active one first."""
+    objects = layer_objects()
+    return [item.name for item in sorted(objects.selected, key=lambda item: item != objects.active)]

@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
+from ...core.deaths import TRACE
 from ...storage import crashes
 from .call import Call
 
@@ -21,7 +22,7 @@ _trace: TextIO | None = None
 
 def start(folder: Path) -> None:
     global _trace
-    _trace = (folder / crashes.TRACE).open("w")
+    _trace = (folder / TRACE).open("w")
     faulthandler.enable(_trace)
 
 

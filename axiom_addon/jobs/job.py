@@ -13,8 +13,8 @@ import bpy
 
 from ...core import launch
 from ...core.errors import AxiomError
+from ...core.pending import Pending, Progress
 from ...core.report import Json
-from ..execution.pending import Pending, Progress
 from ..execution.pixel_backup import PixelBackup
 from ..inspection.blend_copy import save_own_copy
 from . import job_process

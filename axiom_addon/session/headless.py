@@ -44,7 +44,8 @@ def open_scene(blend: Path | None) -> None:
     try:
         bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False)
     except RuntimeError as error:
-        message = f"Blender cannot open {blend}: {_cause(error).rstrip('.')}."
+        cause = _cause(error).rpartition(f"{blend}': ")[2].rstrip(".")  # Blender repeats the path.
+        message = f"Blender cannot open {blend}: {cause}."
         if newer := newer_blender_of(blend):
             message += f" It is from {newer}, and this is Blender {blender_version()}."
         raise AxiomError(message) from None

@@ -1,12 +1,5 @@
 """The second Blender's side of a rehearsal. execution/second_blender.py starts it and sends it tasks."""
 
-import json
-import os
-import pickle
-import queue
-import shutil
-import sys
-import threading
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -27,20 +20,19 @@ from ..execution.request import CallerOptions, Permissions, Request
 from ..execution.script import ScriptFailed
 from ..execution.selection import Selection
 from ..execution.stand_in import CannotRehearse, OpenedCopy, StandIn
+from ..execution.task_inbox import TaskInbox
 from ..inspection.blend_copy import open_as_original
 from ..inspection.context import in_viewport, window_manager
 from ..jobs.rendering import before_after
 
-_IDLE_SECONDS = 300
 _PICTURE_SECONDS = 60
 
 
 class _Stage:
     """Holds the open copy, and runs steps on it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        watchdog.start(folder)
+    def __init__(self, inbox: TaskInbox) -> None:
+        self._inbox, self._folder = inbox, inbox.folder
         self._opening: Json = {}
         self._copy: OpenedCopy | None = None
 
@@ -67,7 +59,7 @@ class _Stage:
 
         def note(**more: Any) -> None:
             state.update(more)
-            self._write(number, "state", state)
+            self._inbox.write(number, "state", state)
 
         stand_in = StandIn(self._copy, task["original"], note, self._copy.snapshot, is_whole=bool(task["pictures"]))
         if task["datablocks"] != len(bpy.data.objects) + len(bpy.data.meshes) + len(bpy.data.materials):
@@ -105,27 +97,18 @@ class _Stage:
                 names[moment] = f"{moment}.png"
         return names
 
-    def _write(self, number: int, what: str, content: Json) -> None:
-        (self._folder / f"{number}.{what}").write_text(json.dumps(content), encoding="utf-8")
-
-    def serve(self, numbers: "queue.SimpleQueue[int]") -> None:
-        waiting: list[tuple[int, Json]] = []
+    def serve(self) -> None:
         while True:
-            while not (waiting and numbers.empty()):
-                path = self._folder / f"{(number := numbers.get(timeout=_IDLE_SECONDS))}.task"
-                waiting.append((number, pickle.loads(path.read_bytes())))
-                path.unlink()
-            number, task = waiting.pop(0)
+            number, task = self._inbox.next()
             if "open" not in task:
-                for earlier in self._folder.glob("[0-9]*.[as]*"):
-                    earlier.unlink()
+                self._inbox.remove_earlier_answers()
                 try:
-                    self._write(number, "answer", self.rehearse(number, task))
+                    self._inbox.write(number, "answer", self.rehearse(number, task))
                 except Exception as error:  # noqa: BLE001 - a fault of Axiom's own must not be blamed on the step.
                     doubt = f"the second Blender met an unexpected {type(error).__name__}"
-                    self._write(number, "answer", {"is_unchanged": False, "pictures": {}, "doubt": doubt})
+                    self._inbox.write(number, "answer", {"is_unchanged": False, "pictures": {}, "doubt": doubt})
                 watchdog.stop_clock()
-            elif not (waiting and "open" in waiting[0][1]):  # Otherwise the file has changed again already.
+            elif "open" not in self._inbox.following():  # Otherwise the file has changed again already.
                 self.open(task)
 
 
@@ -166,32 +149,5 @@ def _answer_for(report: Report, failure: BaseException | None, stand_in: StandIn
     }
 
 
-def _end(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)  # bpy 4.2 often crashes in a normal shutdown.
-
-
-def _read_numbers(numbers: "queue.SimpleQueue[int]", folder: Path) -> None:
-    with open(0, "rb", buffering=0, closefd=False) as lines:
-        for line in lines:
-            numbers.put(int(line))
-    _end(folder)  # The artist's Blender is gone.
-
-
-def _yield_to_the_artist() -> None:
-    """If memory runs out, Linux is to end this process and not the artist's. A crash here is not worth a core file."""
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):
-            Path("/proc/self/oom_score_adj").write_text("1000")
-
-
 def launched(spec: Json) -> None:
-    folder, numbers = Path(spec["folder"]), queue.SimpleQueue[int]()
-    _yield_to_the_artist()
-    threading.Thread(target=_read_numbers, args=[numbers, folder], daemon=True).start()
-    with suppress(queue.Empty):
-        _Stage(folder).serve(numbers)
-    _end(folder)
+    _Stage(TaskInbox(Path(spec["folder"]))).serve()

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ...core.delivery_targets import TARGET_NAMES
 from ...core.errors import AxiomError
 from ...core.report import Json
 from .chat import chat
@@ -104,19 +105,13 @@ def check_delivery(target: str) -> None:
     soon(lambda: chat.run_step(translated("Check Delivery"), "check_delivery", {"target": target}))
 
 
-def _target_names() -> dict[Any, str]:
-    from ..tools.delivery.targets import TARGET_NAMES
-
-    return TARGET_NAMES
-
-
 @registered
 class AXIOM_MT_delivery(bpy.types.Menu):
     bl_label = "Check Delivery"
     bl_description = "Check the scene for a game engine, the web, a 3D printer or a render farm"
 
     def draw(self, context: Any) -> None:
-        for target, label in _target_names().items():
+        for target, label in TARGET_NAMES.items():
             button("check_delivery", label, target=target).draw(self.layout)
 
 
@@ -145,7 +140,7 @@ def draw_checks(pane: Pane) -> None:
     if not listing:
         return
     if target := listing.target:
-        pane.dimmed().text(translated(_target_names().get(target, target)))
+        pane.dimmed().text(translated(TARGET_NAMES.get(target, target)))
     for path in listing.pictures:
         draw_picture(pane, path, largest=8)
     if listing.is_stale:

@@ -61,10 +61,9 @@ class AXIOM_OT_keep_step(bpy.types.Operator):
 @command("Run")
 def run_button(file: str) -> None:
     """Run this step on the selection, with no model"""
-    action, layer = _find(file), bpy.context.view_layer
-    assert layer
-    objects: Any = layer.objects
-    selected = [item.name for item in sorted(objects.selected, key=lambda item: item != objects.active)]
+    from ..execution.selection import selected_names
+
+    action, selected = _find(file), selected_names()
     chat.run_step(action.name, *action.call_for(selected))
     tweaking.pressed = (action, selected)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import bpy
 
+from ...core.pending import Pending, Progress
 from ...core.report import Json
 from ...core.services import Services
-from ..execution.pending import Pending, Progress
 from ..execution.phases import Waiting
 from ..interface.index import Index, interface_state
 from .connection import worker

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Generic
 
 from ...core.errors import AxiomError
+from ...core.pending import Pending, Progress
 from ...core.report import Json
 from ...core.services import Result
-from ..execution.pending import Pending, Progress
 
 _POLL_SECONDS = 0.05
 

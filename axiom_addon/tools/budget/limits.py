@@ -14,7 +14,7 @@ from ...execution.registry import find_tool, free, note, tool
 from ...execution.schema import MAX_NUMBER, Between, check
 from ...inspection.usage import measure_usage
 from ..common.arguments import to_change
-from ..scripting import Step
+from ..scripting.running import Step
 
 Count = Annotated[int | None, Between(0, MAX_NUMBER)]
 Megabytes = Annotated[float | None, Between(0, MAX_NUMBER)]

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import bpy
 
+from ....core.delivery_targets import SUFFIXES, Target
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
@@ -24,7 +25,6 @@ from .contents import Delivery, Piece
 from .fixes import together
 from .limits import find_limits_file, read_limits
 from .rules import RULES, Flaw, Rule
-from .targets import SUFFIXES, Target
 
 _LISTED_APART = 3
 _PAGE = 20

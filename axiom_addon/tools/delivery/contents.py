@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....core.delivery_targets import Target
 from ....core.report import Json
 from ...execution.call import current_call
 from ...inspection.arrays import Array, read_all
@@ -24,7 +25,6 @@ from ...jobs.files.textures import images_of
 from ..common.scaling import is_flat
 from ..printing.checking import print_report, report_on_print
 from .limits import Limits
-from .targets import Target
 
 _TRAITS: tuple[Trait, ...] = (
     "ngons",

@@ -9,12 +9,12 @@ from typing import Annotated, Any, get_type_hints
 
 import bpy
 
+from ....core.delivery_targets import TARGET_NAMES, Target
 from ....core.errors import AxiomError, nearest
 from ....core.home import home
 from ....core.versioned_json import parse_versioned, reading
 from ...execution.schema import Between, check
 from ..printing.checking import USUAL_OVERHANG, USUAL_WALL_MM
-from .targets import TARGET_NAMES, Target
 
 FILE_NAME = "delivery.json"
 FILE_VARIABLE = "AXIOM_DELIVERY_FILE"

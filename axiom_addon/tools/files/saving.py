@@ -88,8 +88,7 @@ def _leaving_this_file() -> Iterator[Json]:
     """Wraps the closing of the open file: asks about unsaved work, keeps a recovery copy, and fills in the result."""
     call = current_call()
     result: Json = {}
-    if call.scripts or len(call.batch) > 1:
-        raise AxiomError("Opening a file cannot be undone, so it cannot be a part of a script or a longer batch.")
+    call.require_alone("Opening a file")
     if activity := user_activity():
         raise AxiomError(f"Blender is busy with {activity}, so nothing was done. Try again when it has finished.")
     # Blender does not count a script's edits as unsaved, so a copy is made even if `is_dirty` is false.

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import bpy
 
 from ....core.errors import AxiomError
+from ....core.pending import Pending, Progress
 from ....core.report import Json
 from ....safety.workload import Estimate
 from ...execution.call import current_call
 from ...execution.modes import flush_edit_mode
-from ...execution.pending import Pending, Progress
 from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...execution.written_files import stamp_of

@@ -7,8 +7,8 @@ from typing import get_args
 import bmesh
 import bpy
 import pytest
-from axiom.axiom_addon.tools.delivery import TARGET_NAMES, Target
 from axiom.axiom_addon.tools.delivery.rules import RULES
+from axiom.core.delivery_targets import TARGET_NAMES, Target
 from axiom.core.home import PACKAGE_ROOT
 from mathutils import Matrix
 from support import awkward

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from .....core.delivery_targets import Target
 from ....findings.problems import Fix
 from ..contents import Delivery
-from ..targets import Target
 
 # What is "optional" is looked for only if the studio requires it.
 Weight = Literal["warning", "info", "optional"]

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
+from .....core.delivery_targets import REAL_TIME
 from ....findings.problems import Fix
 from ....findings.wording import quoted
 from ....inspection.details.deformation import shape_keys_of
 from ..contents import Delivery, Piece
 from ..fixes import setting
-from ..targets import REAL_TIME
 from . import Flaw, rule
 from .meshes import adding_modifier
 

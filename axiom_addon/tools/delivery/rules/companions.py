@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import bpy
 
+from .....core.delivery_targets import ENGINES, TARGET_NAMES
 from ....findings.wording import quoted
 from ....inspection.mesh_traits import MeshTraits
 from ....inspection.meshes import positions, triangles
@@ -15,7 +16,6 @@ from ...common.scaling import is_flat
 from ..contents import Delivery
 from ..fixes import calling
 from ..hulls import is_convex
-from ..targets import ENGINES, TARGET_NAMES
 from . import Flaw, rule
 
 

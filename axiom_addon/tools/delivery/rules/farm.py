@@ -6,11 +6,11 @@ from typing import Any
 
 import bpy
 
+from .....core.delivery_targets import REAL_TIME
 from ....findings.wording import listed, quoted
 from ...files.external import is_absolute, strips_of
 from ..contents import Delivery
 from ..fixes import calling, setting, together
-from ..targets import REAL_TIME
 from . import Flaw, rule
 from .files import is_on_the_farm
 

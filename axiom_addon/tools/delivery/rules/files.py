@@ -11,6 +11,7 @@ from typing import Any
 
 import bpy
 
+from .....core.delivery_targets import EXPORTED
 from ....findings.problems import Fix
 from ....findings.wording import listed, quoted
 from ....inspection.datablocks import RENDER_IMAGES
@@ -18,7 +19,6 @@ from ....jobs.files.textures import nodes_of
 from ...files.external import PACKABLE, ExternalFile, external_files, file_name, is_absolute
 from ..contents import Delivery
 from ..fixes import calling
-from ..targets import EXPORTED
 from . import Flaw, rule
 
 _MAX_SEARCHED_FOLDERS = 500

@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from .....core.delivery_targets import REAL_TIME
 from ....findings.problems import Fix
 from ....findings.wording import listed, quoted
 from ....inspection.shading import active_output, color_sockets, uses_nodes
@@ -15,7 +16,6 @@ from ...common.editing import is_shared
 from ...common.paths import resolve_output_path
 from ..contents import Delivery, Piece
 from ..fixes import calling, together
-from ..targets import REAL_TIME
 from . import Flaw, rule
 from .uvs import is_laid_out, unwrapping
 

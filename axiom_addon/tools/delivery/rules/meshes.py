@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .....core.delivery_targets import ENGINES, EXPORTED, REAL_TIME
 from ....findings.problems import Fix
 from ....findings.wording import listed, quoted
 from ....inspection.animation import action_curves
@@ -18,7 +19,6 @@ from ....jobs.files.plain_objects import REORDERING
 from ...common.scaling import is_flat
 from ..contents import Delivery, Piece
 from ..fixes import calling, setting, together
-from ..targets import ENGINES, EXPORTED, REAL_TIME
 from . import Flaw, rule
 
 _FLIPPED: tuple[Trait, ...] = ("inside_out_faces", "edges_between_flipped_faces")

@@ -8,12 +8,12 @@ from typing import Any
 
 import bpy
 
+from .....core.delivery_targets import ENGINES, REAL_TIME, TARGET_NAMES
 from ....findings.wording import quoted
 from ....jobs.files.companions import MAX_NAME_BYTES
 from ....jobs.files.contents import rigs_of
 from ..contents import Delivery
 from ..fixes import calling
-from ..targets import ENGINES, REAL_TIME, TARGET_NAMES
 from . import Flaw, rule
 
 # Engines read these as parts of a path or a namespace, or refuse them in the name of an asset's file.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .....core.delivery_targets import ENGINES, EXPORTED, REAL_TIME
 from ....findings.wording import metres, offset, quoted
 from ....inspection.animation import moves_by_itself
 from ....inspection.evaluated_geometry import geometry_of
@@ -23,7 +24,6 @@ from ...common.scaling import (
 )
 from ..contents import Delivery
 from ..fixes import calling
-from ..targets import ENGINES, EXPORTED, REAL_TIME
 from . import Flaw, rule
 
 # Their lengths are scaled with the mesh, so they keep their look under an even scale.

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .....core.delivery_targets import REAL_TIME
 from ....findings.wording import listed, quoted
 from ....jobs.files.contents import rigs_of
 from ...common.editing import is_shared
 from ..contents import Delivery
 from ..fixes import calling
-from ..targets import REAL_TIME
 from . import Flaw, rule
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from .....core.delivery_targets import REAL_TIME
 from ....findings.nodes import wrong_color_space
 from ....findings.wording import quoted
 from ....inspection.usage import texture_mb
 from ....jobs.files.textures import is_available, nodes_of
 from ..contents import Delivery
 from ..fixes import calling, setting
-from ..targets import REAL_TIME
 from . import Flaw, rule
 
 _NOT_ONE_PICTURE = {"TILED": "a set of UDIM tiles", "MOVIE": "a video", "SEQUENCE": "a sequence of pictures"}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
+from .....core.delivery_targets import ENGINES, REAL_TIME
 from .....core.errors import AxiomError
 from ....findings.problems import Fix
 from ....findings.wording import listed, quoted
@@ -16,7 +17,6 @@ from ...uv.density import measure_density
 from ...uv.maps import read_uvs
 from ..contents import Delivery, Piece
 from ..fixes import calling, together
-from ..targets import ENGINES, REAL_TIME
 from . import Flaw, rule
 
 _SAMPLED_TRIANGLES = 2_000

@@ -1,0 +1,1 @@
+"""Scripts, the artist's texts, add-ons, and work on many files."""
