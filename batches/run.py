@@ -21,7 +21,7 @@ from .plan import REPORT_NAME, Plan
 from .pool import Pool
 from .results import Results
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.003
 # For one call of `is_done`, which a window makes between redraws.
 _SLICE_SECONDS = 0.01
 _PREVIEWED_FILES = 3

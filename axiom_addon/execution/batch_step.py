@@ -31,7 +31,10 @@ class BatchStep:
             enter_object_mode()
             evaluate()
             before, after = self._baseline.snapshot, take_snapshot()
-        paths = differences(before, after)
+        # Screens take half of the time, and only a script that wrote to one can have changed them.
+        paths = differences(
+            before, after, None if self.call.beyond_undo else before.datablocks.keys() - before.names["screens"].keys()
+        )
         self._checker = StepChecker(self._baseline, after, aspects_in(paths), self.call.trace)
         return listed(paths, before, after)
 

@@ -54,9 +54,9 @@ class Tool:
 
     @property
     def domain(self) -> str:
-        """The name of the folder that holds the tool's module, or of the module if that is directly in `tools`."""
+        """The name of the folder that holds the tool's module, or of the module if that is no domain's."""
         *_, folder, module = self.function.__module__.split(".")
-        return module if folder == "tools" else folder
+        return module if folder in ("tools", "execution") else folder
 
     @property
     def changes_scene(self) -> bool:

@@ -18,8 +18,7 @@ from ...safety.policy import Blocked, Policy
 from ...storage.buttons import KeptButton
 from ...storage.records import writing_to
 from ...transcript.step_source import source_of
-from .. import tools  # noqa: F401 - importing it registers the tools.
-from ..execution import watchdog
+from ..execution import scripting, watchdog  # noqa: F401 - importing it registers execute_code.
 from ..execution.newer_files import is_compressed, newer_version_in, warnings_for_open_file
 from ..execution.pipeline import call_tool
 from ..execution.request import CallerOptions, Permissions, Request
@@ -63,6 +62,8 @@ def _call_for(work: Work) -> tuple[str, Json]:
 
 
 def _run(tool: str, arguments: Json, task: Json) -> Report:
+    if tool != "execute_code" or "tools" in arguments["code"]:
+        from .. import tools  # noqa: F401 - this registers the other tools, and takes as long as ten small files.
     folder = task.get("writes_in")
     permissions = Permissions(timeout=task["timeout"], online=False, writes_only_in=folder and Path(folder))
     options = CallerOptions(

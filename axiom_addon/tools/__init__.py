@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 
+from ..execution import scripting  # noqa: F401 - importing it registers its tools.
 from ..execution.registry import catalog, find_tool
 
 __all__ = ["catalog", "find_tool"]

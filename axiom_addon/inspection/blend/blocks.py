@@ -1,5 +1,6 @@
 """Cuts a .blend file into its datablocks. Each is one block, followed by the `DATA` blocks that it owns."""
 
+import functools
 import mmap
 import struct
 import zlib
@@ -96,6 +97,7 @@ class Stored:
     # The bytes of its blocks in order, with a checksum in place of each large content.
     pieces: tuple[bytes | Checksum, ...]
 
+    @functools.lru_cache(maxsize=2)  # noqa: B019 - a comparison reads the same two twice, and no more are kept.
     def blocks(self) -> dict[int, Block | Members]:
         """Its blocks by their addresses."""
         found: dict[int, Block | Members] = {}

@@ -12,9 +12,9 @@ from ...execution.budget import CUMULATIVE, FORMAT_VERSION, NAMES, PROPERTY, Bud
 from ...execution.modes import flush_edit_mode
 from ...execution.registry import find_tool, free, note, tool
 from ...execution.schema import MAX_NUMBER, Between, check
+from ...execution.scripting import Step
 from ...inspection.usage import measure_usage
 from ..common.arguments import to_change
-from ..scripting.running import Step
 
 Count = Annotated[int | None, Between(0, MAX_NUMBER)]
 Megabytes = Annotated[float | None, Between(0, MAX_NUMBER)]

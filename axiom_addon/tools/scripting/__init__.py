@@ -1,1 +1,1 @@
-"""Scripts, the artist's texts, add-ons, and work on many files."""
+"""The artist's own scripts, add-ons, and work on many files."""

@@ -1,24 +1,24 @@
-"""The two tools that run other things: a script, and a batch of tools."""
+"""The two tools that run other things: a script, and a batch of tools. They need none of the others loaded."""
 
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any, NotRequired, TypedDict
 
-from ....core.errors import AxiomError
-from ....core.markdown import unfenced
-from ....core.pending import Pending, Progress
-from ....core.report import Json
-from ....safety import rules
-from ....safety.approval import Approval
-from ....safety.intent import can_reach_blender, continues_in_current_mode, only_reads, reads_mesh_data
-from ....safety.policy import Policy, Rule
-from ...bpy_api.check import ApiMistakes
-from ...execution.call import Call, current_call
-from ...execution.error_learning import learning_from
-from ...execution.modes import out_of_mesh_editing
-from ...execution.registry import TOOLS, find_tool, tool
-from ...execution.script import check_script, run_script
+from ...core.errors import AxiomError
+from ...core.markdown import unfenced
+from ...core.pending import Pending, Progress
+from ...core.report import Json
+from ...safety import rules
+from ...safety.approval import Approval
+from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads, reads_mesh_data
+from ...safety.policy import Policy, Rule
+from ..bpy_api.check import ApiMistakes
+from .call import Call, current_call
+from .error_learning import learning_from
+from .modes import out_of_mesh_editing
+from .registry import TOOLS, find_tool, tool
+from .script import check_script, run_script
 
 MAX_BATCH_STEPS = 20_000
 MAX_BATCH_RESULTS = 50
