@@ -47,7 +47,8 @@ class ApiMistakes(AxiomError):
 
 
 def find_mistakes(tree: ast.Module) -> list[Mistake]:
-    checker = _Checker(names := Names(tree))
+    names = Names(tree)
+    checker = Checker(names, Inference(names))
     found: dict[tuple[int, str], Mistake] = {}
     for node in (node for node in UnguardedCode(tree, names).nodes if type(node) not in _NEVER_AT_FAULT):
         for at, fault, remedy in checker.faults_of(node):
@@ -60,23 +61,23 @@ def find_mistakes(tree: ast.Module) -> list[Mistake]:
 Faults = Iterator[tuple[ast.expr, str, str]]
 
 
-class _Checker:
-    def __init__(self, names: Names) -> None:
-        self._kinds = Inference(names)
+class Checker:
+    def __init__(self, names: Names, kinds: Inference) -> None:
+        self._kinds = kinds
         # A script can register operators, node types and properties of its own, or enable an add-on that does.
-        self._own: set[str] = set()
+        self.own: set[str] = set()
         self._adds_anything = False
         for node in (node for node in names.nodes if type(node) not in _NEVER_AT_FAULT):
             match node:
                 case ast.Attribute(attr=name, ctx=ast.Store(), value=owner) if isinstance(
                     self._kinds.of(owner), Python
                 ):
-                    self._own.add(name)
+                    self.own.add(name)
                 case (
                     ast.ClassDef(name=name)
                     | ast.Assign(targets=[ast.Name(id="bl_idname")], value=ast.Constant(value=str(name)))
                 ):
-                    self._own.add(name)
+                    self.own.add(name)
                 case ast.Attribute(attr="addon_enable" | "enable"):
                     self._adds_anything = True
                 case ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]) if isinstance(
@@ -85,7 +86,7 @@ class _Checker:
                     self._adds_anything = True
 
     def _may_define(self, name: str) -> bool:
-        return self._adds_anything or name in self._own
+        return self._adds_anything or name in self.own
 
     def faults_of(self, node: ast.AST) -> Faults:
         match node:

@@ -47,7 +47,7 @@ _BY_MESSAGE = {
     "already in collection": "Test obj.name in collection.objects first. An operator has already linked what it adds.",
     '"hide_(render|viewport)" not animatable': "A collection's visibility cannot be keyed. Key it on each object.",
     "multi-user": "Give it its own data first: obj.data = obj.data.copy().",
-    'delete: keyword "context"': "Since 2.8 it is 'VERTS', 'EDGES', 'FACES', 'FACES_ONLY' or 'EDGES_FACES'.",
+    'delete: keyword "context"': advice_for("bmesh.ops.delete(context)"),
 }
 
 

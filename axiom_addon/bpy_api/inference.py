@@ -97,11 +97,11 @@ class Inference:
             case ast.Name(id=name, ctx=ast.Load()):
                 return self._of_name(name)
             case ast.Name() if node in self._loops:
-                return _item_of(self.of(self._loops[node]))
+                return item_of(self.of(self._loops[node]))
             case ast.Attribute(value=owner, attr=name):
-                return _member_of(self.of(owner), name)
+                return member_of(self.of(owner), name)
             case ast.Subscript(value=owner, slice=key) if isinstance(key, ast.Constant):
-                return _item_of(self.of(owner), key.value)
+                return item_of(self.of(owner), key.value)
             case ast.Call(func=function) if isinstance(method := self.of(function), Method):
                 return _result_of(method, node)
         return None
@@ -130,11 +130,11 @@ def _imported(dotted: str) -> Kind:
     root, *members = dotted.split(".")
     kind: Kind = Python(root, importlib.import_module(root)) if root in _API_MODULES else None
     for member in members:
-        kind = _member_of(kind, member)
+        kind = member_of(kind, member)
     return kind
 
 
-def _member_of(owner: Kind, name: str) -> Kind:
+def member_of(owner: Kind, name: str) -> Kind:
     match owner:
         case Python(dotted="bpy") if name in ("context", "data"):
             return Struct((bpy.types.Context if name == "context" else bpy.types.BlendData).bl_rna, True)
@@ -174,7 +174,7 @@ def _value_of(prop: Any, owner: Struct | None) -> Kind:
     return Struct(prop.fixed_type) if prop.type == "POINTER" else None
 
 
-def _item_of(collection: Kind, key: object = None) -> Kind:
+def item_of(collection: Kind, key: object = None) -> Kind:
     if not isinstance(collection, Collection):
         return None
     item = Struct(collection.item)
@@ -186,7 +186,7 @@ def _item_of(collection: Kind, key: object = None) -> Kind:
 
 def _result_of(method: Method, call: ast.Call) -> Kind:
     if method.name == "get" and len(call.args) == 1:
-        return _item_of(method.owner, text_argument(call, 0, "key"))
+        return item_of(method.owner, text_argument(call, 0, "key"))
     outputs = [item for item in method.function.parameters if item.is_output] if method.function else []
     if len(outputs) != 1 or outputs[0].type != "POINTER":
         return None
