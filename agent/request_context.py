@@ -33,6 +33,7 @@ _TOPICS = {
     "UV": "uv",
 }
 _NODE_TOOLS = "Tools for these nodes, to call through run_batch: "
+_TEXT_TOOLS = "Tools for this text, to call through run_batch: "
 _INSTRUCTIONS = (
     "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
     "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
@@ -62,7 +63,9 @@ async def gather_context(
     if prompt.subject or prompt.leaves_out_selection:
         lines.append(_SUBJECT + _quoted(prompt.subject) if prompt.subject else _LEFT_OUT)
     if "for_node_tools" in prompt.subject and has_tools and not prompt.is_read_only:
-        lines += _node_tools(prompt)
+        lines += _offered(prompt, _NODE_TOOLS, ("get_node_tree", "edit_node_tree"))
+    if prompt.subject.get("editor") == "TEXT_EDITOR" and has_tools and not prompt.is_read_only:
+        lines += _offered(prompt, _TEXT_TOOLS, ("edit_text", "try_text"))
     if prompt.reports:
         lines.append(_REPORTS + _quoted(prompt.reports))
     if prompt.mentioned:
@@ -81,12 +84,11 @@ async def gather_context(
     return "\n".join([*lines, "While you were working, the artist added:" if is_addition else "The artist's request:"])
 
 
-def _node_tools(prompt: Prompt) -> list[str]:
-    """Spares the model a search for them. Once in a conversation is enough."""
-    if any(_NODE_TOOLS in message["context"] for message in prompt.history):
+def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:
+    """Spares the model a search for these tools. Once in a conversation is enough."""
+    if any(heading in message["context"] for message in prompt.history):
         return []
-    tools = (tool for tool in prompt.tools if tool["name"] in ("get_node_tree", "edit_node_tree"))
-    return [_NODE_TOOLS + _quoted(as_offered(tools))]
+    return [heading + _quoted(as_offered(tool for tool in prompt.tools if tool["name"] in names))]
 
 
 def standing_instructions(prompt: Prompt) -> str:

@@ -53,8 +53,7 @@ def _on_event(event: str, args: tuple[Any, ...]) -> None:
     caller = sys._getframe().f_back
     if event == "exec" and _package(caller) in _CODE_GENERATORS:
         return
-    if _is_called_by_script(caller):
-        _active[-1].enforce(rule, f"A call that comes down to {event}()")
+    _active[-1].check_event(rule, event, args, is_by_script=_is_called_by_script(caller))
 
 
 def _is_called_by_script(frame: FrameType | None) -> bool:

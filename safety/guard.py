@@ -13,6 +13,8 @@ from .modules import ScriptModules
 from .policy import Blocked, Rule, Stopped, TimedOut, Violation
 
 _LONG_RANGE = 10_000_000
+# The names that guarded code runs under. Only the second Blender that tests an add-on adds to them.
+OWN_MODULES = {"__main__"}
 
 
 class Guard:
@@ -104,6 +106,11 @@ class Guard:
     def rule_for_name(self, dotted: str) -> Rule | None:
         return rules.rule_for_name(dotted)
 
+    def check_event(self, rule: Rule, event: str, args: tuple[Any, ...], *, is_by_script: bool) -> None:
+        """Judges one of Python's audit events."""
+        if is_by_script:
+            self.enforce(rule, f"A call that comes down to {event}()")
+
     def check_reading(self, owner: Any, name: str) -> bool:
         """Stops the script if it may not read `name`. Returns whether it may do so on every object of this type."""
         return True
@@ -118,7 +125,7 @@ class Guard:
 
 def is_script_made(value: Any) -> bool:
     definition = value if isinstance(value, type | FunctionType) else type(value)
-    return definition.__module__ == "__main__" or type(value) is SimpleNamespace
+    return definition.__module__ in OWN_MODULES or type(value) is SimpleNamespace
 
 
 def _unwrap_super(owner: Any) -> Any:

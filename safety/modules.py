@@ -58,7 +58,7 @@ class ScriptModules:
             name
             for name in getattr(module, "__all__", None) or dir(module)
             if not name.startswith("_")
-            and not isinstance(vars(module).get(name), ModuleType)
+            and not isinstance(getattr(module, "__dict__", {}).get(name), ModuleType)
             and self._guard.rule_for_name(f"{module_name}.{name}") is None
         ] + [name for name in ("ops", "types", "noise", "geometry") if f"{module_name}.{name}" in sys.modules]
 

@@ -88,6 +88,7 @@ ENVIRONMENT = (
     Remedy("tempdir|resource|_paths?$", "For a tool, a relative path starts at the open file's folder."),
 )
 PREFERENCES = (
+    Remedy(r"addon_install|package_install", "Use test_addon, and then install_addon."),
     Remedy(r"addon_|\.extensions\b", "Ask the user to enable the add-on, or look for a tool with find_tools."),
     Remedy(r"\.animation_(play|cancel)$", "Leave playback to the user. look shows the animation, with view FRAMES."),
     Remedy(r"\.redraw_timer$", "Leave it out. bpy.context.view_layer.update() brings the scene up to date."),
@@ -97,12 +98,19 @@ PREFERENCES = (
     Remedy("[pP]references|userpref|homefile|keyconfig", "Tell the user what to change in Edit > Preferences."),
 )
 SESSION = (
-    Remedy(r"\.open_mainfile$", "open_file opens another file, and import_file brings its objects into this one."),
+    Remedy(
+        r"\.open_mainfile$",
+        "run_on_files works on other files, open_file opens one, and import_file brings its objects into this one.",
+    ),
     Remedy(r"\.read_(homefile|factory)", "new_file starts a new file, and delete_objects clears this scene."),
     Remedy(r"\.(revert|recover)_", "Ask the user to choose Revert or Recover in the File menu."),
     Remedy(r"\.ed\.undo_push$", "Leave it out: each step is already one undo step."),
     Remedy(r"\.ed\.(undo|redo)", "Set the earlier values again, or ask the user to undo or redo."),
     Remedy(r"exit$|Exit$|^quit$|abort$", "To end a script early, put its code in a function and return from that."),
+)
+_ADD_ON = (
+    "For a panel, a button or a handler that is to stay, write an add-on with test_addon and then install_addon. "
+    "try_text tries the artist's own script. Otherwise do the work directly, with no operator or panel."
 )
 PERSISTENCE = (
     Remedy("^Invoking", "Leave out the 'INVOKE_' argument, and give the operator its values as keywords."),
@@ -110,8 +118,9 @@ PERSISTENCE = (
     Remedy("^Setting ", "Keep the value in a variable, or in a custom property: obj['name'] = value."),
     Remedy(
         r"register_(class|tool)|^bpy\.types\.|_[A-Z]T_",
-        "Do the work directly, with no operator or panel. If the user wants an add-on, give its code in your reply.",
+        _ADD_ON,
     ),
+    Remedy(r"handlers|msgbus|timer|modal", _ADD_ON, r"\bdef register\(|\bregister_class\b|\bbl_info\b"),
     Remedy("timer|modal|atexit", "Do the work now, in the script itself. For change over time, use animate."),
 )
 INTERNALS = (
@@ -127,7 +136,8 @@ DYNAMIC_CODE = (
     Remedy("^importlib", "Use a plain import statement. Nothing needs reloading."),
     Remedy("ShaderNodeScript|shader_script", "Build the shader from ordinary nodes, with edit_node_tree."),
     Remedy(r"^bpy\.ops\.node\.", "Add the node with tree.nodes.new, and set its properties."),
-    Remedy(r"^bpy\.ops\.text\.(?!run_script)", "Edit a text through bpy.data.texts, with its write and as_string."),
+    Remedy(r"^bpy\.ops\.text\.(?!run_script)", "Use edit_text, or the write and as_string of one of bpy.data.texts."),
+    Remedy("run_script|as_module|^exec$", "try_text tries a text on a copy, and run_text runs it here.", r"\btexts?\b"),
 )
 MODULE = (
     Remedy(r"^(PIL|cv2|imageio|skimage)\b", "Use an image's pixels with numpy, or assign_image_texture for a file."),

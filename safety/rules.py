@@ -42,7 +42,8 @@ SESSION = Rule(
 PERSISTENCE = Rule(
     "persistence",
     "leaves code behind that runs after the script",
-    "Change the scene directly. Animate with keyframes or a plain arithmetic driver (see search_api_docs).",
+    "Change the scene directly. Animate with keyframes or a plain arithmetic driver (see search_api_docs). "
+    "If the user wants code that stays, write an add-on with test_addon.",
     remedies.PERSISTENCE,
 )
 INTERNALS = Rule(

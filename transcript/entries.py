@@ -9,11 +9,12 @@ from ..core.report import Json
 from ..core.usage import Usage
 from ..safety.truncation import cut_to
 from .headlines import grouped, headlines
+from .outcomes import batch_in, difference_in
 from .places import places_found
 
 # A "prompt" is one that the user sent while the request was running.
 Kind = Literal["prompt", "reply", "reasoning", "step", "failed_step", "notice", "warning", "error"]
-_KEPT_RESULT_BYTES = 4_000
+_KEPT_RESULT_BYTES, _KEPT_DIFFERENCE_BYTES = 4_000, 20_000
 _NAMED_IN_LINE, _MAX_CHANGED_LINES = 6, 6
 _KINDS_OF_CHANGE = ("added", "removed", "modified")
 
@@ -22,8 +23,8 @@ _KINDS_OF_CHANGE = ("added", "removed", "modified")
 class Entry:
     kind: Kind
     text: str
-    # For a step: its report, with `tool`, `args`, `deeds`, `subjects`, `docs`, `picture_files`, `places`, `mark`,
-    # `marks`, `took_back` and `is_undone`.
+    # For a step: its report, with `tool`, `args`, `deeds`, `subjects`, `docs`, `picture_files`, `places`, `difference`,
+    # `batch`, `mark`, `marks`, `took_back` and `is_undone`.
     step: Json | None = None
 
 
@@ -98,6 +99,10 @@ class Exchange:
         result = step["result"] if isinstance(step["result"], dict) else {}
         if places := places_found(step):
             step["places"] = places
+        if difference := difference_in(step):
+            step["difference"] = cut_to(difference, _KEPT_DIFFERENCE_BYTES)
+        if batch := batch_in(step):
+            step["batch"] = batch
         step["result"] = cut_to(step["result"], _KEPT_RESULT_BYTES)
         if step["tool"] in ("search_api_docs", "get_api_doc"):
             self.docs += [entry["symbol"] for entry in result.get("hits", [result]) if entry.get("symbol")]

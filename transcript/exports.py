@@ -21,6 +21,8 @@ _REASONS_TO_LEAVE_OUT = {
     "it has added to Axiom's lessons already": "save_lesson save_recipe capture_workflow_snapshot",
     "it is about that conversation only": """get_cut_result monitor_render cancel_render look diagnose_render
         find_in_interface undo_step""",
+    "it works on add-ons or other files, and not on the scene": """test_addon read_addon install_addon remove_addon
+        save_addon run_on_files try_text""",
     "it would close your file": "open_file new_file",
 }
 # The tools that an exported script does not run, each with the sentence that says so.

@@ -46,13 +46,26 @@ _BY_MESSAGE = {
     "not in View Layer|ViewLayer.*does not contain": "Link it first: bpy.context.collection.objects.link(obj).",
     "already in collection": "Test obj.name in collection.objects first. An operator has already linked what it adds.",
     '"hide_(render|viewport)" not animatable': "A collection's visibility cannot be keyed. Key it on each object.",
+    "_Restrict(Context|Data)": "There is no scene yet while an add-on is enabled. Do that in an operator or a handler.",
+    "Writing to ID classes": "draw and poll may not change data. Do that in an operator or an update callback.",
     "multi-user": "Give it its own data first: obj.data = obj.data.copy().",
     'delete: keyword "context"': advice_for("bmesh.ops.delete(context)"),
 }
 
 
+def _by_message(message: str) -> list[str]:
+    return [advice for pattern, advice in _BY_MESSAGE.items() if re.search(pattern, message[:300])]
+
+
+def hints_for_message(message: str) -> list[str]:
+    """For an error of which only the words are left, as after Run Script."""
+    found = re.search(r"'(\w+)' object has no attribute '(\w+)'", message)
+    rna = getattr(getattr(bpy.types, found[1], None), "bl_rna", None) if found else None
+    return _by_message(message) or list(filter(None, [found and rna and remedies.for_member(rna, found[2])]))
+
+
 def hints_for(failure: ScriptFailure) -> list[str]:
-    hints = [advice for pattern, advice in _BY_MESSAGE.items() if re.search(pattern, failure.message[:300])]
+    hints = _by_message(failure.message)
     for find_hints in _HINT_FINDERS:
         if hints:
             break

@@ -269,6 +269,8 @@ class BlenderGuard(Guard):
             self._spend(estimate, dotted)
 
     def expose(self, dotted: str, value: Any) -> Any:
+        if dotted == "bpy.app":  # It is a tuple, which would hand out its handlers under any name or number.
+            return self.modules.view(value, dotted)
         if dotted.startswith("bpy.ops.") and callable(value):
             return self._guarded_operator(dotted, value)
         if dotted.startswith("bmesh.ops.") and dotted in table()["did"]:

@@ -43,6 +43,11 @@ def newer_version_in(path: Path) -> str | None:
     return None
 
 
+def newer_blender_of_open_file() -> str | None:
+    data: Any = bpy.data
+    return _name_if_newer(tuple(data.version))
+
+
 def is_compressed(path: Path) -> bool:
     return _first_bytes(path).startswith((_GZIP, _ZSTANDARD))
 

@@ -8,6 +8,7 @@ from typing import Any
 from ...core.errors import AxiomError
 from ...core.report import Finding, Json, Report
 from ...safety.approval import REVIEW_QUESTION, Approval, NeedsApproval
+from ...transcript.outcomes import difference_in
 from ...transcript.step_source import source_of
 from ..inspection.context import in_viewport
 from .call import Call
@@ -57,7 +58,7 @@ class Preparation:
             self._learn(outcome)
             return False
         if needs_review:
-            approval = Approval(REVIEW_QUESTION, source_of(tool.name, arguments), _preview(outcome))
+            approval = Approval(REVIEW_QUESTION, source_of(tool.name, arguments), _preview(tool, arguments, outcome))
             raise AwaitsReview(approval, self._rehearsal)
         return True
 
@@ -126,9 +127,11 @@ def _of_the_scene(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.code not in ("no_recovery_copy", "rollback_incomplete")]
 
 
-def _preview(outcome: Outcome) -> Json | None:
+def _preview(tool: Tool, arguments: Any, outcome: Outcome) -> Json | None:
     if not (outcome.report and outcome.report.status == "ok"):
         return None
     report = outcome.report.to_json()
     warnings = [found["message"] for found in report["findings"] if found["severity"] == "warning"]
-    return {"changes": report["changes"], "warnings": warnings, "picture_files": outcome.picture_files}
+    preview = {"changes": report["changes"], "warnings": warnings, "picture_files": outcome.picture_files}
+    difference = difference_in({"tool": tool.name, "args": arguments, **report})
+    return preview | {"difference": difference} if difference else preview

@@ -31,7 +31,8 @@ _MAX_NOTES = 6
 _DOMAINS_WITH_FILES = ("files", "assets", "projects", "review", "history")
 # The other tools that read also use files, the window, or what Axiom remembers.
 _READING_WORDS = """get_scene get_object get_material get_node_tree list_node_types measure measure_texel_density
-    mesh_analysis find_problems check_manifold get_scene_budget estimate_operation_cost audit_scene_resources"""
+    mesh_analysis find_problems check_manifold get_scene_budget estimate_operation_cost audit_scene_resources
+    read_text"""
 _READING_ONLY_THE_SCENE = frozenset(_READING_WORDS.split())
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -14,6 +14,7 @@ from ...core.deaths import Death, death_in, report_of_death
 from ...core.errors import AxiomError
 from ...core.pending import Pending, Progress
 from ...core.report import Json, Report
+from ...core.task_process import free_bytes
 from ...safety import rules
 from ...safety.policy import Policy, Stopped
 from ...safety.workload import Estimate
@@ -152,7 +153,7 @@ class Rehearsal(Pending):
         if not self._memory_limit:
             if blender.read(self._number, "state"):
                 # The artist's Blender will need as much again, while this one still holds its share.
-                self._memory_limit = used + second_blender.free_bytes() / 2
+                self._memory_limit = used + free_bytes() / 2
             elif time.monotonic() > self._sent_at + _START_SECONDS:
                 self._tries_left = 0
                 self._end_by("time", blender)

@@ -121,7 +121,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
         return Blocked(Violation(rules.SESSION, "SystemExit", _script_lines(error)[-1]))
     if guard.stopped:
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
-            call.report.traceback = _format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
+            call.report.traceback = format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
     if isinstance(error, InvalidMesh | StaleReference):
         lines = _script_lines(error)
@@ -130,7 +130,7 @@ def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> Bas
     # Reading a script's own objects runs its code, which can raise anything, and that must not hide its error.
     with suppress(BaseException):
         failure = ScriptFailure(error, parse_script(source), guard.last_owners)
-        failed = ScriptFailed(_format_traceback(error, source), failure.line)
+        failed = ScriptFailed(format_traceback(error, source), failure.line)
         failed.hints = [capped(hint) for hint in hints_for(failure)]
         failed.hints += _hint_of_lost_objects(failed.hints, call)
     return guard.stopped if isinstance(guard.stopped, TimedOut) else failed
@@ -187,7 +187,7 @@ def _is_script(filename: str) -> bool:
     return filename == SCRIPT_FILENAME
 
 
-def _format_traceback(error: BaseException, source: str) -> str:
+def format_traceback(error: BaseException, source: str) -> str:
     """Python's own traceback, with the script's source lines and without Axiom's frames."""
     lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     summary = traceback.TracebackException.from_exception(error, lookup_lines=False)

@@ -15,7 +15,7 @@ from .build_marks import is_part
 from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
 from .details.builds import values_of_builds
-from .details.file_parts import parts_with_content
+from .details.file_parts import brief_scripts, parts_with_content
 from .details.selection import brief_selection
 from .face_counts import face_counts
 from .geometry import has_geometry
@@ -57,6 +57,8 @@ def describe_scene(
         "details": parts_with_content(has_selection=bool(selected)),
         "counts": {names_of_types[code]: count for code, count in Counter(ranking.layout.types.tolist()).items()},
     }
+    if scripts := brief_scripts():
+        summary["scripts"] = scripts
     if metres_per_unit() != 1:
         summary["metres_per_blender_unit"] = round(metres_per_unit(), 8)
     rows = np.flatnonzero(list(map(keep, ranking.items))) if keep else np.arange(len(ranking.items))
@@ -97,6 +99,7 @@ def _shrink(summary: Json, selected: list[Any]) -> None:
         summary["overview"].popitem()
     if is_too_long():
         summary.pop("selection", None)
+        summary.pop("scripts", None)
 
 
 def _overview(ranking: Ranking) -> Json:

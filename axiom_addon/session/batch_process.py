@@ -19,7 +19,7 @@ from ...storage.buttons import KeptButton
 from ...storage.records import writing_to
 from ...transcript.step_source import source_of
 from ..execution import scripting, watchdog  # noqa: F401 - importing it registers execute_code.
-from ..execution.newer_files import is_compressed, newer_version_in, warnings_for_open_file
+from ..execution.newer_files import is_compressed, newer_blender_of_open_file, newer_version_in
 from ..execution.pipeline import call_tool
 from ..execution.request import CallerOptions, Permissions, Request
 from ..execution.script import check_script
@@ -39,7 +39,7 @@ def _open(path: Path) -> None:
     newer = newer_version_in(path)
     if not newer:
         open_scene(path)
-        newer = bpy.data.filepath in warnings_for_open_file() and "Blender {}.{}".format(*bpy.data.version)
+        newer = newer_blender_of_open_file()
     if newer:
         raise AxiomError(f"It is from {newer}, and this is Blender {blender_version()}, which would lose some of it.")
 

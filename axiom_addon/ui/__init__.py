@@ -52,6 +52,7 @@ _HANDLERS = (
 # What Axiom adds to Blender's own headers and menus, and whether that goes before or after their content.
 _ADDITIONS = (
     ("TEXT_HT_header", "prepend", step_commands.draw_in_text_header),
+    ("TEXT_HT_header", "prepend", explaining.draw_in_text_header),
     ("STATUSBAR_HT_header", "append", explaining.watch_for_problem),
     ("UI_MT_button_context_menu", "append", explaining.draw_in_button_menu),
 )

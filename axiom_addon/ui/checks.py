@@ -39,7 +39,7 @@ class Listing:
     pictures: list[str]
     # What limits the result, such as another engine standing in.
     note: str
-    target: str
+    target: Any
     is_stale: bool = False
 
 

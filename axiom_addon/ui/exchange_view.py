@@ -15,13 +15,21 @@ from .chat import chat
 from .pictures import draw_picture
 from .replies import FOLDED_ROWS, UNFOLDED_ROWS, draw_code, draw_places, draw_reply, draw_show_all, draw_task
 from .reverting import can_restore
+from .tables import draw_table
 from .tweaking import tweaking
 from .undo_state import is_in_scene, steps_in_scene
 from .widgets import MARKED_LINK_MARGINS, Button, Pane, as_lines, button, translated
 
 # A sidebar cannot be scrolled for the user, so these keep the newest reply near its top.
 _SHOWN_ENTRIES, _PROMPT_ROWS = 5, 3
-_SHOWN_OBJECTS = 12
+_SHOWN_OBJECTS, _SHOWN_FILES = 12, 6
+_FILE_STATES = {
+    "changed": "Changed",
+    "unchanged": "Unchanged",
+    "failed": "Failed",
+    "passed": "Passed",
+    "has_problems": "Has problems",
+}
 _THUMBNAIL_UNITS = 6
 _ICONS = {"notice": "INFO", "warning": "ERROR", "error": "CANCEL", "info": "INFO"}
 
@@ -137,12 +145,30 @@ def _draw_step(pane: Pane, entry: Entry, step: Json, key: str) -> None:
     if tweaking.is_offered_for(entry) and tweaking.widgets.fields and not pane.is_in_pop_up:
         tweaking.widgets.draw(pane)
         pane.layout.separator(factor=0.5)
+    if difference := step.get("difference"):
+        _draw_long_code(pane, f"{key}/difference", difference, rows=12)
+    if batch := step.get("batch"):
+        _draw_batch(pane, batch, f"{key}/batch")
     if is_open:
         if not pane.fits(whole, MARKED_LINK_MARGINS):
             pane.text(whole, limit=FOLDED_ROWS)
         _draw_details(pane, step, key)
     elif (pictures := step.get("picture_files")) and Path(pictures[0]).is_file():
         draw_picture(pane, pictures[0], _THUMBNAIL_UNITS)
+
+
+def _draw_batch(pane: Pane, batch: Json, key: str) -> None:
+    rows = [[name, translated(_FILE_STATES.get(status, status))] for name, status, _ in batch["rows"]]
+    shown = rows if key in chat.unfolded else rows[:_SHOWN_FILES]
+    draw_table(pane, [[translated("File"), translated("Result")], *shown], UNFOLDED_ROWS)
+    draw_show_all(pane, key, has_more=len(shown) < len(rows))
+    if (rest := batch["file_count"] - len(rows)) > 0:
+        pane.dimmed().text(translated(" and {} more").format(rest).strip())
+    for name, status, summary in batch["rows"][: len(shown)]:
+        if status == "failed":
+            pane.text(f"{name}: {summary}", "CANCEL", limit=4)
+    folder = str(Path(batch["report"]).parent)
+    pane.buttons(Button("wm.path_open", translated("Open Folder"), "FILE_FOLDER", {"filepath": folder}))
 
 
 def _draw_details(pane: Pane, step: Json, key: str) -> None:

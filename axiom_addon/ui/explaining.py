@@ -10,8 +10,9 @@ from ...storage.prompts import Draft
 from ...transcript.entries import Subject
 from .chat import chat
 from .commands import FINISHED, command, registered
-from .sidebars import is_showing, redraw, sidebars
-from .widgets import Pane, button, translated
+from .scripts import ask_for_fix, text_that_failed
+from .sidebars import areas, is_showing, redraw, sidebars
+from .widgets import Button, Pane, button, translated
 
 if TYPE_CHECKING:
     from ..inspection.reports import BlenderReport
@@ -25,12 +26,15 @@ asked_button = Subject()
 
 def _look_for_problem() -> None:
     global _offered
-    if any(map(is_showing, sidebars())):
+    text_editors = [area for area in areas() if area.type == "TEXT_EDITOR"]
+    if text_editors or any(map(is_showing, sidebars())):
         from ..inspection.reports import recent_problem
 
         if (problem := recent_problem()) != _offered:
             _offered = problem
             redraw()
+            for area in text_editors:
+                area.tag_redraw()
 
 
 def watch_for_problem(*_: object) -> None:
@@ -62,7 +66,25 @@ def draw_problem(pane: Pane) -> None:
     if _offered:
         box = pane.box()
         box.text(_gist(_offered), "CANCEL" if _offered.kind == "error" else "ERROR", limit=4)
-        box.buttons(button("explain_problem", "Explain", "QUESTION"), button("dismiss_problem", "", "X"))
+        fix = [_fix_button()] if text_that_failed(_offered.text) else []
+        box.buttons(*fix, button("explain_problem", "Explain", "QUESTION"), button("dismiss_problem", "", "X"))
+
+
+def _fix_button() -> Button:
+    return button("fix_failed_script", "Fix with Axiom", "MODIFIER")
+
+
+def draw_in_text_header(header: Any, context: Any) -> None:
+    if _offered and context.space_data.text and text_that_failed(_offered.text) == context.space_data.text:
+        _fix_button().draw(header.layout)
+
+
+@command("Fix with Axiom")
+def fix_failed_script() -> None:
+    """Send the error and the script to the model, which mends it and tries it on a copy of the file"""
+    if _offered and (text := text_that_failed(_offered.text)):
+        ask_for_fix(text, _offered.text)
+        dismiss_problem()
 
 
 @command("Explain")

@@ -48,7 +48,12 @@ def draw_review(box: Pane, text: str, code: str, preview: Json | None, operator:
     row = box.layout.split(factor=0.7, align=True)
     row.prop(bpy.data.window_managers[0], "axiom_reply", text="", placeholder=translated("Instead…"))
     button(operator, "No", yes=False, **terms).draw(row)
-    for moment in ("Before", "After"):
+    if difference := preview and preview.get("difference"):
+        box.lines(as_lines(difference, is_code=True))
+    only_texts = preview and all(
+        name.startswith("Text: ") for name in (*preview["changes"]["added"], *preview["changes"]["modified"])
+    )
+    for moment in () if only_texts and difference else ("Before", "After"):
         if preview and (path := preview["picture_files"].get(moment.lower())):
             box.dimmed().say(moment)
             draw_picture(box, path, _PICTURE_UNITS)

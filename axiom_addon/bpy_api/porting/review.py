@@ -54,18 +54,22 @@ def review(source: str, defined_elsewhere: Iterable[str] = ()) -> list[Mistake]:
 
 def names_defined_in(tree: ast.Module) -> set[str]:
     """Its classes, operators, functions and properties, and the attributes of its own objects."""
-    names = set()
+    names: set[Any] = set()
     for node in ast.walk(tree):
         match node:
             case ast.FunctionDef(name=name):
                 names.add(name)
             case ast.ClassDef(name=name, body=body):
-                assigned = (
-                    part for line in body if isinstance(line, ast.Assign | ast.AnnAssign) for part in children(line)
-                )
-                names |= {name, *(part.id for part in assigned if isinstance(part, ast.Name))}
-            case ast.Assign(targets=[ast.Name(id="bl_idname")], value=ast.Constant(value=str(name))):
-                names.add(name)
+                assignments = (line for line in body if isinstance(line, ast.Assign | ast.AnnAssign))
+                parts = [part for line in assignments for part in ast.walk(line)]
+                names |= {
+                    name,
+                    *(part.id for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Store),
+                }
+                if any(isinstance(part, ast.Name) and part.id == "bl_idname" for part in parts):
+                    names |= {
+                        part.value for part in parts if isinstance(part, ast.Constant) and type(part.value) is str
+                    }
             case ast.Assign(targets=[ast.Attribute(attr=name) as target], value=value):
                 names |= {name} if is_of_self(target) or _is_property(value) else set()
     return names
@@ -158,6 +162,12 @@ class _Reviewer:
                 yield from self._of_unknown_owner(node)
             case ast.Call():
                 yield from self._of_call(node)
+            case ast.Subscript(slice=ast.Constant("_RNA_UI")):
+                yield (
+                    node,
+                    "Blender no longer reads _RNA_UI",
+                    "Since 3.0 use id_properties_ui(name).update(min=..., max=...).",
+                )
             case ast.ClassDef():
                 yield from _of_class(node)
             case ast.Import() | ast.ImportFrom():
@@ -171,7 +181,8 @@ class _Reviewer:
                 other = (node.right if isinstance(node, ast.BinOp) else node.value) if factors[0] == MATRIX else None
                 is_scaled = None in factors and (other is None or self._names.number(other) is not None)
                 if not is_scaled:
-                    yield node, "A matrix or a quaternion does not transform anything with *", advice_for("*")
+                    at = node if isinstance(node, ast.BinOp) else node.target
+                    yield at, "A matrix or a quaternion does not transform anything with *", advice_for("*")
 
     def _of_unknown_owner(self, node: ast.Attribute) -> Faults:
         """A name that nothing in Blender has. It may be another library's, unless it is set or is known to be gone."""

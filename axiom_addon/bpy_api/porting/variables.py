@@ -98,5 +98,5 @@ class _Renamer(ast.NodeVisitor):
         self._visit_all(*((node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)))
         self._names = self._names.parents
 
-    visit_NamedExpr = visit_AnnAssign  # type: ignore[assignment]
+    visit_NamedExpr = visit_AnnAssign
     visit_ListComp = visit_SetComp = visit_GeneratorExp = visit_DictComp = _visit_comprehension

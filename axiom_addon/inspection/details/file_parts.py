@@ -1,5 +1,7 @@
 """The smaller parts of the file, and which of all its parts have anything in them."""
 
+import re
+from itertools import islice
 from typing import Any
 
 import bpy
@@ -12,6 +14,9 @@ from .scene_settings import settings_part
 from .sequencer import strips_of
 
 _PIECE_CHARACTERS = 500
+_LOOKS_LIKE_PYTHON = re.compile(r"^(import \w|from [\w.]+ import )|\bbpy\.", re.MULTILINE)
+_SEARCHED_CHARACTERS = 10_000
+_BRIEF_SCRIPTS = 3
 
 
 def compositor_of(scene: Any) -> Any:
@@ -32,6 +37,24 @@ def parts_with_content(*, has_selection: bool) -> list[str]:
         "selection": has_selection or bpy.context.mode != "OBJECT",
     }
     return [name for name, content in has.items() if content]
+
+
+def is_script(text: Any) -> bool:
+    """A new text is just called Text, so its content has to tell."""
+    return bool(text.name.endswith(".py") or _LOOKS_LIKE_PYTHON.search(text.as_string()[:_SEARCHED_CHARACTERS]))
+
+
+def brief_scripts() -> list[Json]:
+    """For the scene's summary. Those that an editor shows come first, also one in another workspace."""
+    areas = (area for screen in bpy.data.screens for area in screen.areas if area.type == "TEXT_EDITOR")
+    spaces: list[Any] = [area.spaces.active for area in areas]
+    shown = {space.text for space in spaces}
+    texts = sorted(bpy.data.texts, key=lambda text: text not in shown)
+    scripts = (text for text in texts if not is_record_name(text.name) and (text in shown or is_script(text)))
+    return [
+        {"name": text.name, "lines": len(text.lines)} | present({"in_text_editor": text in shown})
+        for text in islice(scripts, _BRIEF_SCRIPTS)
+    ]
 
 
 def texts_part(name_part: str) -> Part:

@@ -109,7 +109,7 @@ def _lines(space: Any) -> Json:
         content, part = text.as_string(), {"cursor_line": start[0] + 1}
     else:
         content, part = text.region_as_string(range=(start, end)), {"selected_lines": [start[0] + 1, end[0] + 1]}
-    more = len(content) > _TEXT_CHARACTERS and 'get_scene with detail="texts" has the rest.'
+    more = len(content) > _TEXT_CHARACTERS and "read_text has the rest."
     return whole | part | {"content": content[:_TEXT_CHARACTERS], "more": more}
 
 

@@ -7,7 +7,7 @@ import bpy
 
 from ....batches.plan import Plan, make_plan, work_for
 from ....batches.pool import Pool
-from ....batches.results import TROUBLE
+from ....batches.results import TROUBLE, Results
 from ....batches.run import Batch, Preview
 from ....core.delivery_targets import Target
 from ....core.errors import AxiomError
@@ -63,7 +63,7 @@ def run_on_files(
         tried = yield Preview(plan, Pool(own_application()))
         call.require(Approval(_QUESTION, f"{_outcome_of(tried)}\n\n{terms}"))
     call.writes = not work.only_reads
-    results = yield (batch := Batch(plan, Pool(own_application()), lambda: bpy.data.filepath))
+    results: Results = yield (batch := Batch(plan, Pool(own_application()), lambda: bpy.data.filepath))
     if bpy.data.filepath and Path(bpy.data.filepath).resolve() in plan.files and not plan.is_in_place:
         note("The open file was taken as it is saved, without any unsaved changes.")
     rows = sorted(results.all_rows(), key=lambda row: (row["status"] not in TROUBLE, "warnings" not in row))

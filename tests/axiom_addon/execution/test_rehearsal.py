@@ -7,7 +7,7 @@ import sys
 import bpy
 import psutil
 import pytest
-from axiom.axiom_addon.execution import second_blender
+from axiom.axiom_addon.execution import rehearsal, second_blender
 from axiom.axiom_addon.execution.approval_flow import ApprovalFlow
 from axiom.axiom_addon.execution.request import Request
 from axiom.safety.policy import BYPASS_VARIABLE
@@ -69,7 +69,7 @@ def test_one_long_call_is_stopped_at_its_line_and_the_next_step_works():
 
 def test_a_step_that_takes_half_of_the_free_memory_is_ended(monkeypatch):
     run("result = 1")
-    monkeypatch.setattr(second_blender, "free_bytes", lambda: 400e6)
+    monkeypatch.setattr(rehearsal, "free_bytes", lambda: 400e6)
     report = run("kept = []\nfor _ in range(150):\n    kept.append('x' * 10**7)\n    sum(range(300_000))")
     assert (report["status"], "of memory at line" in report["hints"][0]) == ("error", True), report
 
