@@ -147,6 +147,6 @@ def launched(spec: Json) -> None:
         try:
             answer = _do_file(task, partial(inbox.write, number, "state"))
         except (AxiomError, OSError) as error:
-            answer = {"error": str(error)}
+            answer = {"error": str(error).replace(f"cannot open {task['file']}", "cannot open it")}
         watchdog.stop_clock()
         inbox.write(number, "answer", answer)

@@ -71,7 +71,7 @@ def draw_problem(pane: Pane) -> None:
 
 
 def _fix_button() -> Button:
-    return button("fix_failed_script", "Fix with Axiom", "MODIFIER")
+    return button("fix_failed_script", "Fix with Axiom")
 
 
 def draw_in_text_header(header: Any, context: Any) -> None:

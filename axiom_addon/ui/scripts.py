@@ -110,7 +110,8 @@ class AXIOM_PT_script(bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         pane, text = Pane.of(self.layout), context.space_data.text
-        pane.buttons(button("check_script", "Check Script", "VIEWZOOM", name=text.name))
+        # No icons, since this editor's sidebar starts out narrow.
+        pane.buttons(button("check_script", "Check Script", name=text.name))
         if not (_checked and _checked.name == text.name):
             return
         if is_stale := _checked.content != text.as_string():
@@ -118,7 +119,7 @@ class AXIOM_PT_script(bpy.types.Panel):
         if not _checked.mistakes:
             pane.say("Nothing outdated was found. The script was not run.", "CHECKMARK")
         elif not is_stale:
-            pane.buttons(button("fix_script", "Fix with Axiom", "MODIFIER", name=text.name))
+            pane.buttons(button("fix_script", "Fix with Axiom", name=text.name))
         shown = _checked.mistakes[: _MAX_SHOWN if _ALL in chat.unfolded else _SHOWN]
         for found in shown:
             box = (pane.dimmed() if is_stale else pane).box()

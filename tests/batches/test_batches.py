@@ -82,7 +82,7 @@ def test_copies_are_right_and_keep_their_paths_while_bad_files_fail_alone(folder
     assert (done.returncode, result["counts"], contents(folder)) == (1, {"changed": 3, "failed": 3}, before)
     rows = {row["file"]: row for row in result["files"]}
     assert "It is from Blender 9.9" in rows["newer.blend"]["summary"]
-    assert all(f"cannot open {folder / name}" in rows[name]["summary"] for name in ("cut.blend", "empty.blend"))
+    assert all("Blender cannot open it: " in rows[name]["summary"] for name in ("cut.blend", "empty.blend"))
     assert sorted(contents(out)) == ["a.blend", "axiom-batch.json", "b.blend", "sets/Deep.BLEND.blend"]
     assert json.loads((out / "axiom-batch.json").read_bytes())["files"] == result["files"]
     assert ("[6/6]" in done.stderr, objects_in(out / "b.blend")) == (True, RENAMED)

@@ -55,8 +55,8 @@ def _watched(plain, key):
     return draw
 
 
-def install():
-    panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("AXIOM_PT_")]
+def install(prefix="AXIOM_PT_"):
+    panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith(prefix)]
     for panel in (panel for panel in panels if panel.bl_region_type == "UI"):
         for name in {"draw", "draw_header_preset"} & set(vars(panel)):
             setattr(panel, name, _watched(getattr(panel, name), (panel.__name__, name)))

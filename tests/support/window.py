@@ -69,9 +69,12 @@ class Window:
             raise
         return self
 
-    def launch(self, command):
+    def start(self, command):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+
+    def launch(self, command):
+        self.start(command)
         self.do(LOAD_UI, 300)
         # Smoothing edges takes much of the time of a redraw where there is no GPU.
         self.do("bpy.context.preferences.system.viewport_aa = 'OFF'")

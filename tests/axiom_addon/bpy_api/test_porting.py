@@ -53,8 +53,8 @@ def test_what_is_and_is_not_listed(source, lines):
     assert lines_of(source) == lines
 
 
-EXPRESSIONS = """({}).data; ({}).layout; f({}, {}); ({})[{}]; ({} * {}); [{} for a in {}]; ({}).prop({}, 'x'); (lambda b: {});
-    ({}).copy(); (({}).type == {}); list({})"""
+EXPRESSIONS = """({}).data; ({}).layout; f({}, {}); ({})[{}]; ({} * {}); [{} for a in {}]; ({}).prop({}, 'x');
+    (lambda b: {}); ({}).copy(); (({}).type == {}); list({})"""
 STATEMENTS = """a = {}; a, b = {}, {}; b *= {}; self.a = {}; if {}: a = {}; for a, b in enumerate({}): {}; (b := {});
     def f(a, b): return {}; class C: a = {}; class C: bl_idname = {}, 0.5; ({}).select = {}"""
 
