@@ -38,7 +38,8 @@ def cores() -> int:
 class Pool:
     def __init__(self, application: str, environment: Mapping[str, str] = os.environ) -> None:
         """With no `application`, the Blenders are the bpy module."""
-        self._application, self._environment = application, environment
+        # Each has a core to itself, where numpy would start a thread for every core.
+        self._application, self._environment = application, {"OPENBLAS_NUM_THREADS": "1", **environment}
         self._idle: list[TaskProcess] = []
         self._busy: list[_Busy] = []
 

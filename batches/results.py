@@ -33,7 +33,7 @@ class Results:
             status = "changed" if answer.get("changes") else "unchanged"
             said = answer.get("stdout") if answer.get("result") is None else answer["result"]
             said = said if isinstance(said, str | None) else json.dumps(said, ensure_ascii=False)
-            summary = describe_changes(answer.get("changes") or {}, shown=3) or said or ""
+            summary = _described(answer.get("changes") or {}) or said or ""
         summary = " ".join(summary.split())
         if status != "failed" and len(summary) > _SUMMARY_CHARACTERS:
             summary = f"{summary[:_SUMMARY_CHARACTERS]}…"
@@ -83,3 +83,8 @@ class Results:
 
 def _public(row: Json) -> Json:
     return {key: value for key, value in row.items() if key not in _ABOUT_LINKS}
+
+
+def _described(changes: Json) -> str:
+    aspects = sorted({aspect for each in changes.get("details", {}).values() for aspect in each})
+    return describe_changes(changes, shown=3) + (f" ({', '.join(aspects[:_NAMED])})" if aspects else "")

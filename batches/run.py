@@ -216,7 +216,7 @@ class Batch(_Polled):
         self._waiting.clear()
 
     def progress(self) -> Progress:
-        return "Working through the files", len(self.results.rows) / len(self._plan.files)
+        return "Working through the files", round(len(self.results.rows) / len(self._plan.files), 2)
 
 
 def _remove_scratch_files(task: Json) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, NotRequired, TypedDict
 from .errors import AxiomError
 
 MAX_EDITS = 500
-_PAGE_CHARACTERS = 16_000
+_PAGE_BYTES = 16_000
 _NAMED_LINES = 8
 # Finding the nearest line and the shortest difference take time that grows faster than the text.
 _MAX_COMPARED_LINES = 5_000
@@ -57,13 +57,13 @@ def difference(old: str, new: str) -> str:
     return "\n".join(list(lines)[2:])
 
 
-def page_of(text: str, first_line: int) -> dict[str, object]:
+def page_of(text: str, first_line: int, max_bytes: int = _PAGE_BYTES) -> dict[str, object]:
     """As many whole lines from `first_line` on as suit a model."""
     lines, size = text.split("\n"), 0
     if first_line > len(lines):
         raise AxiomError(f"It has only {len(lines):,} lines.")
     end = first_line - 1
-    while end < len(lines) and (size := size + len(lines[end].encode()) + 2) <= _PAGE_CHARACTERS:
+    while end < len(lines) and (size := size + len(lines[end].encode()) + 2) <= max_bytes:
         end += 1
     end = max(end, first_line)
     more = {"more": f"Go on with first_line={end + 1}."} if end < len(lines) else {}

@@ -15,7 +15,10 @@ _OFTEN_UNUSED_IMPORTS = ("pathlib", "glob", "shutil", "tempfile", "platform", "i
 
 
 def find_violations(
-    tree: ast.Module, rule_for_name: NameRule = rules.rule_for_name, lifted: frozenset[Rule] = frozenset()
+    tree: ast.Module,
+    rule_for_name: NameRule = rules.rule_for_name,
+    lifted: frozenset[Rule] = frozenset(),
+    limit: int | None = MAX_VIOLATIONS,
 ) -> list[Violation]:
     """Returns what the script would be refused for, in line order, with one entry for each rule on a line."""
     names = Names(tree, DENIED_BUILTINS | {"__builtins__"})
@@ -29,7 +32,7 @@ def find_violations(
             if rule and rule not in lifted:
                 line = getattr(node, "lineno", 1)
                 found.setdefault((line, rule.id), Violation(rule, subject, line))
-    return [found[key] for key in sorted(found)][:MAX_VIOLATIONS]
+    return [found[key] for key in sorted(found)][:limit]
 
 
 def drop_unused_imports(tree: ast.Module) -> None:

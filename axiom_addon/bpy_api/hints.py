@@ -156,7 +156,8 @@ def _why_none(failure: ScriptFailure, expression: ast.expr) -> str:
             own = [f"{name}_{verb}()" for verb in ("create", "add", "ensure") if hasattr(owner, f"{name}_{verb}")]
             if name == "active" and isinstance(owner, _COLLECTION) and hasattr(owner, "new"):
                 own = ["new(...)"]
-            if maker := next(iter(own), None) or _HOW_TO_CREATE.get(name):
+            is_not_a_rig = name == "pose" and getattr(owner, "type", "ARMATURE") != "ARMATURE"
+            if not is_not_a_rig and (maker := next(iter(own), None) or _HOW_TO_CREATE.get(name)):
                 return f"{ast.unparse(source)} is None until you use {maker}."
             if isinstance(owner, bpy.types.Object):
                 return f"{owner.name!r} is of type {owner.type}, and its {name} is None."

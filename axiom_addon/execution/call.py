@@ -104,7 +104,7 @@ class Call:
 
     def require(self, approval: Approval | None) -> None:
         if approval and approval not in self.approved:
-            raise NeedsApproval(approval)
+            raise CannotRehearse if self.request.stand_in else NeedsApproval(approval)
 
     def require_alone(self, what: str) -> None:
         """For what a rollback could not take back, if a later part of the step failed."""

@@ -109,6 +109,8 @@ class Request:
     steps: list[FinishedStep] = field(default_factory=list)
     # Not an argument, so that a request made from another with `replace` starts with none.
     written: WrittenFiles = field(default_factory=WrittenFiles, init=False)
+    # What a call that was stopped halfway has left behind, in sentences for the user.
+    left_by_stop: list[str] = field(default_factory=list, init=False)
     # Set only in the second Blender.
     stand_in: StandIn | None = None
     # How many rounds of a review's refinements have run.

@@ -366,6 +366,7 @@ class Session:
             self.request = self.question = self.progress = self._pending = None
         end_request(request)
         request.release()
+        message = " ".join([message, *request.left_by_stop]).strip()
         ending = {"status": status, "message": message, "is_outage": is_outage}
         self.emit({"type": "done", **ending, "usage": usage, "warnings": warnings})
 

@@ -102,7 +102,7 @@ def test_in_chat_the_first_result_is_shown_and_one_yes_covers_the_rest(folder):
         asked, request = [], Request("test", Permissions(needs_review=True, named_paths=(folder,)))
         report = call_with_approvals("run_batch", steps, request, lambda need: asked.append(need) or is_yes)  # noqa: B023
         assert (len(asked), (folder / "Axiom copies").exists()) == (1, is_yes)
-    assert "Tried on a.blend: modified SM_Camera, SM_Cube, SM_Light" in asked[0].detail
+    assert "Tried on a.blend: modified SM_Camera, SM_Cube, SM_Light (name)" in asked[0].detail
     (result,) = report.result["steps"]
     assert [(row["file"], row["status"]) for row in result["files"]][:2] == [
         ("0 damaged.blend", "failed"),
@@ -118,7 +118,7 @@ def test_a_question_and_a_check_need_no_yes_and_write_nothing(folder):
     before, request = contents(folder), Request("test", Permissions(Policy.READ_ONLY, named_paths=(folder,)))
     given = {"request": request, "paths": [str(folder)]}
     rows = call("run_on_files", code="result = len(bpy.data.objects)", **given)["result"]["files"]
-    assert [(row["status"], row["summary"]) for row in rows] == [("unchanged", "3")] * 2
+    assert [(row["status"], row["result"]) for row in rows] == [("unchanged", 3)] * 2
     rows = call("run_on_files", check="PRINTER", **given)["result"]["files"]
     assert [row["status"] for row in rows] == [
         "passed" if succeed("check_delivery", target="PRINTER")["passes"] else "has_problems"
@@ -313,3 +313,16 @@ def test_files_take_turns_when_memory_is_short(folder, monkeypatch):
     while not batch.is_done():
         most = max(most, len(blenders.running))
     assert (most, batch.result().overview()["counts"]) == (1, {"changed": 2})
+
+
+def test_a_file_keeps_its_mode_and_its_link_to_a_missing_library(folder, tmp_path):
+    with bpy.data.libraries.load(str(library := save(tmp_path / "gone.blend")), link=True) as (_, wanted):
+        wanted.objects = ["Light"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    bpy.ops.object.mode_set(mode="EDIT")
+    save(folder / "a.blend")
+    library.rename(away := tmp_path / "away")
+    assert statuses(run_plan(folder / "a.blend")) == {"a.blend": "changed"}
+    away.rename(library)
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "Axiom copies/a.blend"))
+    assert (names(), bpy.context.mode, bpy.data.objects["Light"].type) == (["Light", *RENAMED], "EDIT_MESH", "LIGHT")

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import bpy
 
@@ -115,7 +116,7 @@ class Guessing(Inference):
             case ast.ListComp(elt=item) | ast.GeneratorExp(elt=item):
                 return _as_list(self.of(item))
             case ast.Call(func=ast.Name(id=name)):
-                return self._agreed(self._sources.get(f"{name}()", ()))
+                return _node_made_by(node, self._agreed(self._sources.get(f"{name}()", ())))
             case ast.Call(func=ast.Attribute(attr=name) as method) if is_of_self(method):
                 return self._agreed(self._sources.get(f"{name}()", ()))
             case ast.Call(func=ast.Attribute(value=owner, attr="copy" | "evaluated_get")):
@@ -145,6 +146,17 @@ class Guessing(Inference):
 
 def is_of_self(node: ast.Attribute) -> bool:
     return isinstance(node.value, ast.Name) and as_written(node.value.id) in ("self", "cls")
+
+
+def _node_made_by(call: Any, returned: Kind) -> Kind:
+    """A helper that makes nodes is given their type."""
+    if not (isinstance(returned, Struct) and returned.rna.identifier == "Node"):
+        return returned
+    named = (
+        types.node_rna(item.value) for item in call.args if isinstance(item, ast.Constant) and type(item.value) is str
+    )
+    rna = next(filter(None, named), None)
+    return Struct(rna, True) if rna else returned
 
 
 def _as_list(item: Kind) -> Kind:

@@ -222,6 +222,8 @@ class _Reviewer:
                 for value in call.args:
                     if isinstance(value, ast.Constant) and value.value in _GONE_TYPES:
                         yield value, f"Nothing has the type {value.value!r}", advice_for(f"={value.value!s}")
+                    elif isinstance(value, ast.Constant) and _is_unknown_node(name := str(value.value), self._own):
+                        yield value, f"There is no node type {name!r}", remedies.for_node_type(name)
             case Method(name=name) if function := kind.function:
                 inputs = types.inputs_of(function)
                 required = sum(parameter.is_required for parameter in inputs)
@@ -246,6 +248,11 @@ class _Reviewer:
                 kinds = [owner.rna, *types.subtypes(owner.rna)]
                 if not any(name in rna.properties for rna in kinds):
                     yield call, f"{owner.rna.identifier} has no property {name}", remedies.for_member(owner.rna, name)
+
+
+def _is_unknown_node(name: str, own: set[str]) -> bool:
+    is_node = re.fullmatch(r"(Shader|Geometry|Compositor|Function)Node(?!Tree|BsdfGlossy)[A-Z]\w+", name)
+    return bool(is_node) and name not in own and not types.node_rna(name)
 
 
 def _takes_anything(owner: Struct) -> bool:

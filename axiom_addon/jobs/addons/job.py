@@ -22,7 +22,7 @@ class Run(TypedDict):
     select: NotRequired[Annotated[list[str], "objects, the active one first; default as it is"]]
     mode: NotRequired[Literal["OBJECT", "EDIT", "POSE"]]
     properties: NotRequired[dict[str, Any]]
-    before: NotRequired[Annotated[str, "Python that sets the scene up, ahead of select"]]
+    before: NotRequired[Annotated[str, "Python that sets the scene up in Object Mode, ahead of select and mode"]]
     after: NotRequired[Annotated[str, "Python that asserts the outcome, or assigns to `result`"]]
 
 

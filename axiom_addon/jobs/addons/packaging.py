@@ -37,7 +37,6 @@ _REACHES = {
     rules.PERSISTENCE: "handlers or timers, which run by themselves",
 }
 _PERMISSIONS = {rules.FILES: ("files", "Reads or writes files"), rules.NETWORK: ("network", "Uses the network")}
-_ALL_RULES = frozenset(value for value in vars(rules).values() if isinstance(value, Rule))
 # The guard knows these only by the object that they are called on.
 _FILE_METHODS = frozenset(name.partition(".")[2] for name, rule in rules.MEMBERS.items() if rule is rules.FILES) - {
     "write"
@@ -62,10 +61,8 @@ def _places_by_rule(files: Files) -> dict[Rule, list[str]]:
                     node.module, node.names = "bpy", []
                 case ast.Call(func=ast.Attribute(attr=name)) if name in _FILE_METHODS:
                     places[rules.FILES].setdefault(name, f".{name} in {path}, line {node.lineno}")
-        for rule in _REACHES:  # One at a time, since the check stops at its first twenty.
-            for found in find_violations(tree, name_rule, _ALL_RULES - {rule}):
-                if found.rule is rule:
-                    places[rule].setdefault(found.subject, f"{found.subject} in {path}, line {found.line}")
+        for found in find_violations(tree, name_rule, limit=None):
+            places[found.rule].setdefault(found.subject, f"{found.subject} in {path}, line {found.line}")
     return {rule: list(places[rule].values()) for rule in _REACHES if places[rule]}
 
 

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -90,19 +91,27 @@ class _Trial:
             found["hints"] = hints_for(ScriptFailure(error, self._sources.tree_at(lines[-1]), self._guard.last_owners))
         self._errors.append(found)
 
-    def _attempt(self, doing: str, work: Callable[[], Any]) -> tuple[str, Any]:
-        """Returns "ok", "error" or "blocked", and what `work` returned."""
+    def _attempt(self, doing: str, work: Callable[[], Any], *, is_tests_own: bool = False) -> tuple[str, Any]:
+        """Returns "ok", "error" or "blocked", and what `work` returned. The test's own code is never just blocked."""
         leave_answer(self._folder, self.answer() | {"died_while": doing})
         watchdog.end_after(self._seconds + _GRACE_SECONDS)
         self._errors, value = [], None
-        with self._guard.running(self._seconds), redirect_stdout(self._output), redirect_stderr(self._output):
+        with (
+            self._guard.running(self._seconds),
+            redirect_stdout(self._output),
+            redirect_stderr(complaints := CappedOutput()),
+        ):
             try:
                 with self._guard.meshes.around_step():
                     value = work()
             except BaseException as error:  # noqa: BLE001 - whatever the code raises is a result of the test.
                 self._note(error)
         watchdog.stop_clock()
-        if isinstance(stop := self._guard.stopped, Blocked):
+        if not (self._errors or self._guard.stopped):  # Otherwise it is Blender's own print of the traceback.
+            self._output.write(complaints.getvalue())
+        if isinstance(stop := self._guard.stopped, Blocked) and is_tests_own:
+            self._errors.append({"error": str(stop)})
+        elif isinstance(stop, Blocked):
             found = stop.violations[0]
             where = f"Line {found.line}: " if found.line else ""
             self._leave_untested(
@@ -189,8 +198,8 @@ class _Trial:
                 self._leave_untested(f"{name} was never drawn.")
         for kind in own_classes(_TYPES.UIList):
             self._leave_untested(f"The rows of {kind.__name__} were not drawn.")
-        for callback in self._registrations.callbacks():
-            self._leave_untested(f"Blender may not have called {callback}.")
+        if callbacks := self._registrations.callbacks():
+            self._leave_untested(f"These may never have been called: {', '.join(callbacks)}.")
 
     @contextmanager
     def _nothing_selected(self) -> Iterator[None]:
@@ -207,8 +216,8 @@ class _Trial:
         for item in list(drawables(self._registrations)):
             shown = self._found["interface"].setdefault(item.name, {"place": item.place} if item.place else {})
             status, widgets = self._attempt(f"drawing {item.name}{when}", item.draw)
-            if status == "ok" and widgets is not None:
-                shown["widgets"] = max(shown.get("widgets", []), widgets, key=len)
+            if status == "ok" and widgets is not None and len(widgets) >= len(shown.get("widgets", ())):
+                shown |= {"drawn": when.strip() or "at the start", "widgets": widgets}
 
     def _run(self, number: int, run: Json, outcome: Json) -> None:
         name, doing = run["operator"], f"running {run['operator']} (run {number})"
@@ -218,13 +227,15 @@ class _Trial:
             return
 
         def prepare() -> None:
+            if run.keys() & {"before", "select", "mode"}:
+                enter_object_mode()
             self._run_snippet(snippet_name(number, "before"))
             _select(run)
 
         def call() -> None:
             outcome["outcome"] = self._call(name, run.get("properties", {}))
 
-        if self._attempt(f"preparing run {number}", prepare)[0] != "ok":
+        if self._attempt(f"preparing run {number}", prepare, is_tests_own=True)[0] != "ok":
             return
         status, outcome["changes"] = self._measured(doing, call)
         if status != "ok":
@@ -235,7 +246,8 @@ class _Trial:
             self._add_problem(
                 doing, error="It changes the file with no undo step. Add bl_options = {'REGISTER', 'UNDO'}."
             )
-        value = self._attempt(f"checking run {number}", lambda: self._run_snippet(snippet_name(number, "after")))[1]
+        check = partial(self._run_snippet, snippet_name(number, "after"))
+        value = self._attempt(f"checking run {number}", check, is_tests_own=True)[1]
         outcome |= {} if value is None else {"result": value}
 
     def _call(self, name: str, properties: Json) -> str:
@@ -266,7 +278,7 @@ class _Trial:
 
 
 def _select(run: Json) -> None:
-    if "select" in run or "mode" in run:
+    if run.keys() & {"select", "mode"}:
         enter_object_mode()
     if "select" in run:
         objects = layer_objects()

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import tomllib
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...execution.registry import free, note, tool
 from ...jobs.addons.job import Runs, start_trial
-from ...jobs.addons.packaging import manifest_problems, reaches_of, with_manifest
+from ...jobs.addons.packaging import MANIFEST, manifest_problems, reaches_of, with_manifest
 from ..common.arguments import unknown_name_error
 from ..common.paths import PathArgument, file_or_folder_to_read, file_to_write
 from .installed import Installation
@@ -41,6 +42,8 @@ from .texts import FirstLine
 
 Name = Annotated[str, "the add-on's id, such as quick_rename"]
 _MAX_LISTED_FILES = 60
+# Of an add-on that is to be ported. The rest of the report has to fit beside it.
+_SOURCE_BYTES = 8_000
 
 
 class File(TypedDict):
@@ -80,7 +83,8 @@ def test_addon(
     """Write, port or mend a Blender add-on (an extension with panels, buttons and operators) and test it in a second
     Blender on a copy of the file: API check, manifest, register, draw, run its operators, unregister. It keeps the
     files, so send only what changes. __init__.py needs register() and unregister(); import other files relatively.
-    The manifest is made for you, from the docstring. Test on selections that may break it, then call install_addon."""
+    The manifest is made for you, from the docstring. Test on selections that may break it, then call install_addon or
+    save_addon. read_addon reads the files that it keeps."""
     call, draft = current_call(), Draft(name)
     source = _read_source(folder) if folder else None
     earlier = source or draft.files
@@ -108,7 +112,8 @@ def test_addon(
     extras = {
         **listing(outdated),
         "reaches": reaches_of(present),
-        "files": sorted(present)[:_MAX_LISTED_FILES],
+        "files": sorted(package)[:_MAX_LISTED_FILES],
+        "__init__.py": source and page_of(texts["__init__.py"], 1, _SOURCE_BYTES),
         "difference": "\n".join(f"{path}\n{text}" for path, text in edited.items()),
     }
     return result | {key: value for key, value in extras.items() if value}
@@ -184,4 +189,8 @@ def save_addon(name: Name, path: PathArgument) -> Json:
     with writing_to(target):
         write_atomically(target, content.getvalue())
     current_call().request.written.add(target)
+    if MANIFEST not in find_draft(name).files:
+        terms = tomllib.loads(package[MANIFEST].decode())
+        licence, maintainer = terms["license"][0], terms["maintainer"]
+        note(f"Tell the user that Axiom wrote its manifest, with the licence {licence} and maintainer {maintainer!r}.")
     return {"path": str(target), "files": len(package), "test": record.verdict}

@@ -44,9 +44,9 @@ def run_on_files(
     again: Annotated[bool, "also do the files that this same call has done before"] = False,
 ) -> Waiting[Json]:
     """Batch process many .blend files or whole folders, each in a second Blender. The open file is untouched. Do not
-    open or save in the code: each result is saved as a copy. What it prints or assigns to `result` comes back for each
-    file. The user sees the first file's result and is asked once. A file that fails does not stop the others, and the
-    same call resumes. Call it alone."""
+    open or save in the code: each file is saved as a copy, which goes on using the original textures and libraries.
+    What it prints or assigns to `result` comes back for each file. The user sees the first file's result and is asked
+    once. A file that fails does not stop the others, and the same call resumes. Call it alone."""
     call = current_call()
     call.require_alone("run_on_files")
     work = work_for(code, action, check)
@@ -63,7 +63,16 @@ def run_on_files(
         tried = yield Preview(plan, Pool(own_application()))
         call.require(Approval(_QUESTION, f"{_outcome_of(tried)}\n\n{terms}"))
     call.writes = not work.only_reads
-    results: Results = yield (batch := Batch(plan, Pool(own_application()), lambda: bpy.data.filepath))
+    batch = Batch(plan, Pool(own_application()), lambda: bpy.data.filepath)
+    try:
+        results: Results = yield batch
+    except GeneratorExit:  # Stop was pressed, so there will be no report.
+        done = sum(row["status"] != "failed" for row in batch.results.rows.values())
+        left = (
+            f"{done:,} of {len(plan.files):,} files are done, and the others are as they were. See {batch.report_path}"
+        )
+        call.request.left_by_stop.append(left)
+        raise
     if bpy.data.filepath and Path(bpy.data.filepath).resolve() in plan.files and not plan.is_in_place:
         note("The open file was taken as it is saved, without any unsaved changes.")
     rows = sorted(results.all_rows(), key=lambda row: (row["status"] not in TROUBLE, "warnings" not in row))
@@ -99,6 +108,9 @@ def _outcome_of(tried: list[Json]) -> str:
 
 def _in_brief(row: Json) -> Json:
     brief = {key: row[key] for key in ("file", "status", "summary", "warnings", "traceback", "backup") if row.get(key)}
-    # The summary of a file that changed names its changes, and so leaves out what the script said.
-    said = {key: row[key] for key in ("result", "stdout") if key in row and row["status"] == "changed"}
-    return brief | {key: cut_to(value, _ROW_RESULT_BYTES) for key, value in said.items()}
+    if row["status"] == "unchanged":  # Its summary is only the start of what the script said.
+        brief.pop("summary", None)
+    is_script = row["status"] in ("changed", "unchanged")
+    return brief | {
+        key: cut_to(row[key], _ROW_RESULT_BYTES) for key in ("result", "stdout") if is_script and key in row
+    }

@@ -31,6 +31,7 @@ def test_a_sound_addon_passes_and_this_blender_is_untouched():
     assert second["changes"]["details"] == {"XCube": ["name"]}
     assert result["interface"]["VIEW3D_PT_prefixer"] == {
         "place": "3D Viewport > Sidebar > Prefix > Prefixer",
+        "drawn": "after run 2",
         "widgets": ["field 'Prefix'", "button 'Add Prefix' (object.add_prefix)"],
     }
     assert not {"reaches", "not_tested", "to_change"} & result.keys()
@@ -100,7 +101,7 @@ keymap.keymap_items.new("object.add_prefix", "F7", "PRESS")"""
         "the draw handler extra",
     ]
     assert "no undo step" in result["problems"][0]["error"]
-    assert result["reaches"][0].startswith("Blender's preferences") or "handlers or timers" in result["reaches"][-1]
+    assert result["reaches"][-1].startswith("handlers or timers, which run by themselves: bpy.app.handlers")
 
 
 def test_files_the_network_and_processes_stay_guarded(tmp_path):
@@ -128,19 +129,20 @@ def test_files_the_network_and_processes_stay_guarded(tmp_path):
             "print(os.environ['PATH'])",
             "print(os.path.expandvars('$PATH'))",
             "eval('1')",
-            f"hook(functools.partial(lambda *_: 0)), hook(functools.partial(pathlib.Path({str(target)!r}).touch, 438))",
+            f"hook(lambda *_: os.makedirs({str(target)!r}), context)",
         ]
-        top = "import functools, os, pathlib, shutil, subprocess, urllib.request\n"
-        top += "def hook(function):\n    bpy.app.handlers.depsgraph_update_post.append(function)"
+        top = "import os, pathlib, shutil, subprocess, urllib.request\n"
+        top += "def hook(work, context):\n    bpy.app.handlers.frame_change_pre.append(work)\n"
+        top += "    context.scene.frame_set(2)"
         body = "\n".join(f"if self.way == {number}: {attempt}" for number, attempt in enumerate(attempts))
         source = with_code(IN_EXECUTE, body, with_code(AT_TOP, top))
         source = with_code("    def execute(", "way: bpy.props.IntProperty()", source)
         runs = [{"operator": "object.add_prefix", "properties": {"way": way}} for way in range(len(attempts))]
         result = tried(source, runs=runs)
-    assert [run["outcome"] for run in result["runs"][:-1]] == ["stopped by the guard"] * (len(attempts) - 1)
+    assert [run["outcome"] for run in result["runs"]] == ["stopped by the guard"] * len(attempts)
     assert (sorted(tmp_path.iterdir()), server.requests) == ([secret], 0)
     assert "not for the add-on" not in json.dumps(result)
-    assert "No run of object.add_prefix finished." in result["not_tested"] or result["runs"][-1]["outcome"]
+    assert "No run of object.add_prefix finished." in result["not_tested"]
     assert [line.partition(":")[0] for line in result["reaches"][:3]] == [
         "files",
         "the network",
@@ -277,7 +279,8 @@ def test_an_old_addon_is_ported_as_a_copy(tmp_path):
     (folder / ".git/config").write_text("private")
     assert "Read this file?" in refused("test_addon", name="old_tools", folder=str(folder))
     first = succeed("test_addon", name="old_tools", folder=str(folder), named_paths=[folder])
-    assert (first["passes"], first["files"]) == (False, ["__init__.py", "icon.png"])
+    assert (first["passes"], first["files"]) == (False, ["__init__.py", "blender_manifest.toml", "icon.png"])
+    assert "item.select = False" in first["__init__.py"]["content"]
     assert [line.partition(":")[0] for line in first["to_change"]] == ["__init__.py, line 14", "__init__.py, line 20"]
     edits = [
         {"old": '"TOOLS"\n    bl_cat', "new": '"UI"\n    bl_cat'},
@@ -299,3 +302,10 @@ def test_a_file_cannot_lie_outside_the_addon(path):
 @pytest.mark.parametrize("name", ["../up", "Has Space", "import", "_private", ""])
 def test_a_name_must_suit_blender(name):
     assert "cannot name an add-on" in refused("test_addon", name=name, files=[{"path": "__init__.py", "content": ""}])
+
+
+def test_a_check_that_the_guard_refuses_fails_the_test_and_set_up_starts_in_object_mode():
+    bpy.ops.object.mode_set(mode="EDIT")
+    run = {"operator": "object.add_prefix", "before": "assert bpy.context.mode == 'OBJECT'", "after": "open('/', 'w')"}
+    (problem,) = tried(runs=[run])["problems"]
+    assert (problem["while"], "reads or writes files" in problem["error"]) == ("checking run 1", True)
