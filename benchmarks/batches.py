@@ -1,6 +1,8 @@
 """`axiom batch` on small files, against a plain bpy loop that opens and saves them.
 
-uv run -p 3.13 python benchmarks/batches.py [FILES]
+uv run -p 3.13 python benchmarks/batches.py [COUNT [FOLDER]]
+
+With a folder, its .blend files are repeated in place of a made scene.
 """
 
 import os
@@ -31,7 +33,7 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     bpy.ops.wm.save_as_mainfile(filepath=os.path.join(sys.argv[2], path.name), copy=True)
 os._exit(0)
 """
-_RENAME = "for item in list(bpy.data.objects):\n    item.name = 'SM_' + item.name\n"
+_RENAME = "for item in list(bpy.data.objects):\n    if not item.library:\n        item.name = 'SM_' + item.name\n"
 _AXIOM = [sys.executable, "-P", "-c", "from axiom.cli.main import main; main()"]
 
 
@@ -57,20 +59,23 @@ def _peak_megabytes(command: list[str | Path], output: Path) -> float:
     return peak / 1e6
 
 
-def main(folder: Path, count: int) -> None:
+def main(folder: Path, count: int, samples: list[Path]) -> None:
     os.environ["AXIOM_HOME"] = str(folder / "home")
     (files := folder / "files").mkdir()
     (script := folder / "rename.py").write_text(_RENAME)
-    subprocess.run([sys.executable, "-c", _MAKE, first := files / "0.blend"], check=True, capture_output=True)
-    for number in range(1, count):
-        shutil.copy(first, files / f"{number}.blend")
+    if not samples:
+        samples = [folder / "made.blend"]
+        subprocess.run([sys.executable, "-c", _MAKE, *samples], check=True, capture_output=True)
+    for number in range(count):
+        shutil.copyfile(samples[number % len(samples)], files / f"{number}.blend")
+    size = statistics.mean(path.stat().st_size for path in files.iterdir())
     commands: dict[str, list[str | Path]] = {
         "plain loop": [sys.executable, "-c", _PLAIN_LOOP, files],
         "axiom batch": [*_AXIOM, "batch", files, "--script", script, "--output"],
     }
     output = folder / "output"
     runs = [{name: _seconds(command, output) for name, command in commands.items()} for _ in range(_RUNS)]
-    print(f"{count} files of {first.stat().st_size / 1e3:.0f} kB, {os.cpu_count()} cores, median of {_RUNS} runs")
+    print(f"{count} files of {size / 1e3:.0f} kB, {os.cpu_count()} cores, median of {_RUNS} runs")
     for name, command in commands.items():
         times = sorted(run[name] for run in runs)
         peak = _peak_megabytes(command, output)
@@ -79,4 +84,5 @@ def main(folder: Path, count: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), int(sys.argv[1]) if sys.argv[1:] else 100)
+        given = sorted(Path(sys.argv[2]).glob("*.blend")) if sys.argv[2:] else []
+        main(Path(name), int(sys.argv[1]) if sys.argv[1:] else 100, given)

@@ -34,6 +34,7 @@ Table = dict[Path, Any]
 ORDER = "order of items"
 HIDDEN = "hidden objects"
 TOPOLOGY = ("topology",)
+CONTENT = ("content of the text",)
 POSITIONS = ("attributes", Item("position"))
 # An edit to one axis leaves room for an edit to another.
 _BY_AXIS = frozenset(("location", "rotation_euler", "scale"))
@@ -62,6 +63,8 @@ class Reader:
             self._read_struct(item, (), table, set())
         if isinstance(item, bpy.types.Mesh):
             table |= _mesh_table(item)
+        if isinstance(item, bpy.types.Text):
+            table[CONTENT] = item.as_string()
         if isinstance(item, bpy.types.Object):
             for index, slot in enumerate(item.material_slots):
                 if slot.link == "OBJECT":

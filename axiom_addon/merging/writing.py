@@ -8,7 +8,20 @@ import bpy
 
 from ..inspection.arrays import read_all
 from ..inspection.mesh_digest import LAYOUTS
-from .properties import HIDDEN, MEMBERSHIPS, ORDER, TOPOLOGY, Custom, Item, Path, Reader, Table, ends_of, is_datablock
+from .properties import (
+    CONTENT,
+    HIDDEN,
+    MEMBERSHIPS,
+    ORDER,
+    TOPOLOGY,
+    Custom,
+    Item,
+    Path,
+    Reader,
+    Table,
+    ends_of,
+    is_datablock,
+)
 
 # What Blender raises for a value that it does not take, or for a path that leads nowhere.
 _REFUSALS = (AttributeError, TypeError, ValueError, LookupError, RuntimeError)
@@ -66,6 +79,8 @@ class Writer(Reader):
 
     def _write_value(self, source: Any, target: Any, path: Path, *, is_removal: bool) -> None:
         match path:
+            case _ if path == CONTENT:
+                set_content(target, source.as_string())
             case ("attributes", Item(name)) if isinstance(target, bpy.types.Mesh):
                 _write_attribute(source, target, name)
             case ("material_slots", int(index)):
@@ -127,6 +142,13 @@ class Writer(Reader):
             items.new(self.keyed(outputs)[ends[1]], self.keyed(inputs)[ends[3]]).is_muted = like.is_muted
         elif like:
             _ADDERS[name](items, like).name = like.name
+
+
+def set_content(text: Any, content: str) -> None:
+    """The cursor stays on its line."""
+    line = text.current_line_index
+    text.from_string(content)
+    text.cursor_set(min(line, len(text.lines) - 1))
 
 
 def set_parent(item: Any, parent: Any, *, like: Any) -> None:

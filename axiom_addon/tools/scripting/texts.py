@@ -16,6 +16,7 @@ from ...execution.schema import Between
 from ...inspection.build_marks import is_record_name
 from ...inspection.details.file_parts import is_script
 from ...jobs.addons.job import Runs, start_trial
+from ...merging.writing import set_content
 from ..common.arguments import to_change, unknown_name_error
 from .outcomes import listing, verdict_of
 
@@ -55,14 +56,13 @@ def edit_text(
     if content is not None and name in bpy.data.texts:
         raise AxiomError(f"There is already a text {name!r}. Change it with edits, or give the new one another name.")
     text = to_change(_find_text(name)) if edits else bpy.data.texts.new(name)
-    old, cursor = text.as_string(), text.current_line_index
+    old = text.as_string()
     new = apply_edits(old, edits, repr(name)) if edits else (content or "").replace("\r\n", "\n")
     if text.use_module:
         current_call().require(
             Approval("Change this script? It runs whenever the file is opened.", difference(old, new))
         )
-    text.from_string(new)
-    text.cursor_set(min(cursor, len(text.lines) - 1))
+    set_content(text, new)
     if text.filepath:
         note(f"{text.filepath} is as it was until the artist chooses Text > Save.")
     result: Json = {"name": text.name, "difference": difference(old, new := text.as_string())}

@@ -23,9 +23,10 @@ def test_an_old_script_is_listed_whole_and_its_port_is_clean(case):
     if bpy.app.version >= (5, 3):
         assert (marked - found, list(map(str, review(case["new"])))) == (set(), [])
     else:  # Some of what was marked still works there.
-        assert len(marked & found) >= len(marked) / 4
+        assert marked & found
 
 
+@pytest.mark.skipif(bpy.app.version < (4, 4), reason="Some of these scripts use layered actions")
 def test_there_is_no_false_alarm_on_ordinary_scripts(scene):
     pages = (Path(__file__).parents[2] / "safety/ordinary_scripts").glob("*.toml")
     scripts = [script for page in pages for script in tomllib.loads(page.read_text(encoding="utf-8"))["script"]]

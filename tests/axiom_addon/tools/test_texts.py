@@ -144,3 +144,12 @@ def test_a_loop_that_renames_meets_each_object_once(scene, code):
 def test_no_roundabout_name_reaches_the_handlers(scene, code):
     assert run(code)["audit"]["rules_hit"] == ["persistence"]
     assert run("result = (lambda app: app.version[0])(bpy.app)")["result"] == bpy.app.version[0]
+
+
+@pytest.mark.parametrize("later", ["# Mine.\n{}", "{}# Mine.\n"])
+def test_taking_an_edit_back_never_drops_later_typing_unasked(text, later):
+    succeed("edit_text", name="Text", edits=[MEND])
+    bpy.data.texts["Text"].from_string(typed := later.format(content()))
+    bpy.ops.ed.undo_push(message="Typed")
+    assert "Text: Text" in refused("undo_step")
+    assert content() == typed
