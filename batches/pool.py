@@ -86,8 +86,8 @@ class Pool:
                 self._idle.append(blender)
             else:
                 blender.close()
+            self._busy.remove(busy)
             yield busy.task, answer
-            self._busy.remove(busy)  # Only now, so that after Ctrl+C its scratch files are still found.
 
     def close(self) -> None:
         for blender in (*self._idle, *(busy.blender for busy in self._busy)):

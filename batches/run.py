@@ -21,7 +21,7 @@ from .plan import REPORT_NAME, Plan
 from .pool import Pool
 from .results import Results
 
-_POLL_SECONDS = 0.003
+_POLL_SECONDS = 0.002
 # For one call of `is_done`, which a window makes between redraws.
 _SLICE_SECONDS = 0.01
 _PREVIEWED_FILES = 3
@@ -102,6 +102,7 @@ class Batch(_Polled):
         self.results, self._on_row = Results(plan), on_row
         self._waiting, self._started = deque(plan.files), datetime.now()
         self._failure: AxiomError | None = None
+        self._answered: deque[tuple[Json, Json]] = deque()
         self._is_closed = False
         own_name = f"{self._started:%Y-%m-%d %H-%M-%S} {plan.digest[:6]}.json"
         self.report_path = plan.output / REPORT_NAME if plan.output else folder("output", "batches") / own_name
@@ -113,10 +114,13 @@ class Batch(_Polled):
             return True
         ends_at = time.monotonic() + _SLICE_SECONDS
         try:
-            for task, answer in self._pool.finished():
-                self._take(task, answer)
+            self._answered += self._pool.finished()
+            # The Blenders get their next files first, so that they need not wait for the disk.
             while self._waiting and time.monotonic() < ends_at and self._start_next():
                 pass
+            while self._answered:
+                self._take(*self._answered[0])
+                self._answered.popleft()
         except AxiomError as error:
             self._failure = error
         return bool(self._failure or not (self._waiting or self._pool.running))
@@ -203,7 +207,7 @@ class Batch(_Polled):
     def cancel(self) -> None:
         if self._is_closed:
             return
-        self._is_closed, unfinished = True, self._pool.running
+        self._is_closed, unfinished = True, [*self._pool.running, *(task for task, _ in self._answered)]
         self._pool.close()
         for task in unfinished:
             _remove_scratch_files(task)
@@ -214,6 +218,7 @@ class Batch(_Polled):
             self.results.write(self.report_path)
         self._journal.close()
         self._waiting.clear()
+        self._answered.clear()
 
     def progress(self) -> Progress:
         return "Working through the files", round(len(self.results.rows) / len(self._plan.files), 2)

@@ -62,7 +62,8 @@ class TaskProcess:
     def read(self, number: int, what: str) -> Json | None:
         """A task's "answer", or its "state" while it runs. None until there is one."""
         try:
-            found: Json = json.loads((self.folder / f"{number}.{what}").read_bytes())
+            with open(f"{self.folder}/{number}.{what}", "rb") as file:  # It is polled, and pathlib is slow.
+                found: Json = json.load(file)
         except (OSError, ValueError):  # It is being written.
             return None
         return found

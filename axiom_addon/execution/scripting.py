@@ -44,7 +44,9 @@ def _check_code(call: Call, code: str, needs_files: bool = False, dry_run: bool 
         raise AxiomError("The script is empty.")
     lifted = _lifted(needs_files, call)
     # The artist's Blender has checked the API already, and may have add-ons that the second one lacks.
-    checks_api = "hints" not in call.request.options.without and not call.request.stand_in
+    # A batch checks it once for all of its files.
+    options = call.request.options
+    checks_api = not ("hints" in options.without or call.request.stand_in or options.is_one_of_many)
     with learning_from(code, is_run=False):
         tree = check_script(code, call.request.permissions.policy, lifted, checks_api=checks_api)
     call.lifts_rules |= bool(lifted)
