@@ -125,7 +125,7 @@ def _paths_of(edits: list[FileEdit] | None, earlier: Files, present: Files) -> l
 
 def _read_source(given: str) -> Files:
     path = file_or_folder_to_read(given)
-    if not (path.suffix == ".py" or (path / "__init__.py").is_file()):
+    if not (path.suffix.lower() == ".py" or (path / "__init__.py").is_file()):
         raise AxiomError(f"{path} is neither a .py file nor a folder with an __init__.py. Unpack a zip first.")
     try:
         return read_folder(path) if path.is_dir() else {"__init__.py": path.read_bytes()}
