@@ -199,7 +199,7 @@ class Batch(_Polled):
     def result(self) -> Results:
         self._wait()
         if self._failure and self.results.rows:
-            raise AxiomError(f"{self._failure} What was done until then is in {self.report_path}.")
+            raise type(self._failure)(f"{self._failure} What was done until then is in {self.report_path}.")
         if self._failure:
             raise self._failure
         return self.results

@@ -16,7 +16,7 @@ from support.steps import call, succeed
 FRAMES = (1, 10, 20)
 ONE, MANY, RIG = {"object_name": NAME}, {"object_names": [NAME]}, {"object_name": "Rig"}
 # These replace the whole file, or only run other tools again or take them back.
-NOT_SWEPT = {"new_file", "open_file", "rollback_checkpoint", "execute_code", "run_batch"}
+NOT_SWEPT = {"new_file", "open_file", "rollback_checkpoint", "execute_code", "run_batch", "run_text", "edit_text"}
 NOT_SWEPT |= {"edit_build", "undo_step", "run_generation_project", "execute_review_refinements"}
 
 
