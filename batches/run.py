@@ -6,9 +6,10 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from ..core.errors import AxiomError
@@ -40,6 +41,20 @@ def _task_for(plan: Plan, file: Path) -> Json:
     return {"file": str(file), "work": asdict(plan.work), "timeout": plan.timeout}
 
 
+def _earlier_row(plan: Plan, journal: BatchJournal, file: Path) -> Json | None:
+    """The file's row, if this same work has done it already."""
+    if plan.again or not (done := journal.find(target := plan.target_of(file))):
+        return None
+    stamp = _stamp_of(file)
+    if plan.work.only_reads:  # A check also depends on other files, so only an interrupted one goes on.
+        is_done = done.is_interrupted and stamp == done.stamp_before
+    elif plan.is_in_place:  # A file that was edited during a pause in the batch has had its turn.
+        is_done = stamp == done.stamp_after or (done.is_interrupted and stamp not in (done.stamp_before, ""))
+    else:
+        is_done = (stamp, _stamp_of(target)) == (done.stamp_before, done.stamp_after)
+    return done.row if is_done else None
+
+
 class _Polled(Pending):
     def __init__(self, plan: Plan, pool: Pool) -> None:
         self._plan, self._pool = plan, pool
@@ -53,11 +68,13 @@ class _Polled(Pending):
 
 
 class Preview(_Polled):
-    """Tries the work, and saves nothing. It takes the first file on which the work succeeds, out of the first few."""
+    """Tries the work, and saves nothing. Of the first few files that are still to do, it ends at the first success."""
 
     def __init__(self, plan: Plan, pool: Pool) -> None:
         super().__init__(plan, pool)
-        self._waiting, self._results = deque(plan.files[:_PREVIEWED_FILES]), Results(plan)
+        with closing(BatchJournal(plan.digest)) as journal:
+            left = (file for file in plan.files if not _earlier_row(plan, journal, file))
+            self._waiting, self._results = deque(islice(left, _PREVIEWED_FILES)), Results(plan)
         self._scratch = tempfile.mkdtemp(prefix="axiom-preview-")
         self._failure: AxiomError | None = None
 
@@ -131,7 +148,7 @@ class Batch(_Polled):
         if not self._pool.has_room_for(size := int((stamp := _stamp_of(file)).partition(" ")[0] or 0)):
             return False
         target = plan.target_of(self._waiting.popleft())
-        if row := self._earlier_row(target, stamp):
+        if row := _earlier_row(plan, self._journal, file):
             self._on_row(self.results.add_earlier(file, row))
         elif obstacle := self._obstacle(target) if stamp else "This file is gone.":
             self._on_row(self.results.add(file, {"error": obstacle}))
@@ -143,23 +160,12 @@ class Batch(_Polled):
             self._pool.start(task, size)
         return True
 
-    def _earlier_row(self, target: Path, stamp: str) -> Json | None:
-        if self._plan.again or not (done := self._journal.find(target)):
-            return None
-        if self._plan.work.only_reads:  # A check also depends on other files, so only an interrupted one goes on.
-            is_done = done.is_interrupted and stamp == done.stamp_before
-        elif self._plan.is_in_place:  # A file that was edited during a pause in the batch has had its turn.
-            is_done = stamp == done.stamp_after or (done.is_interrupted and stamp != done.stamp_before)
-        else:
-            is_done = (stamp, _stamp_of(target)) == (done.stamp_before, done.stamp_after)
-        return done.row if is_done else None
-
     def _obstacle(self, target: Path) -> str:
         if self._plan.work.only_reads or not (stamp := _stamp_of(target)):
             return ""
         if self._open_file() and Path(self._open_file()).resolve() == target:
             return f"{target} is open in this Blender, and so was left as it is."
-        if not (self._plan.is_in_place or self._journal.has_written(target, stamp)):
+        if not (self._plan.is_in_place or self._journal.is_untouched_copy(target, stamp)):
             return f"{target} exists, and is not as a batch left it, so it was not replaced."
         return "" if os.access(target, os.W_OK) and target.stat().st_mode & 0o222 else f"{target} is read-only."
 
@@ -187,7 +193,7 @@ class Batch(_Polled):
                 answer["backup"] = str(Path(task["backup"]).replace(self._backup_of(file)))
             # The journal comes first. If Blender dies in between, the stamp shows that the file was not replaced.
             row = self.results.row_for(file, answer)
-            self._journal.add(target, task["stamp"], _stamp_of(Path(task["save_as"])), row)
+            self._journal.add(target, task["stamp"], _stamp_of(Path(task["save_as"])), row, is_copy=target != file)
             os.replace(task["save_as"], target)
         return self.results.add(file, answer)
 

@@ -16,8 +16,8 @@ FORMAT_VERSION = 1
 _KEPT_SECONDS = 365 * 24 * 3_600
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS done (
-        target BLOB, work TEXT, stamp_before TEXT, stamp_after TEXT, row TEXT, is_interrupted INT, time REAL,
-        PRIMARY KEY (target, work)
+        target BLOB, work TEXT, stamp_before TEXT, stamp_after TEXT, row TEXT, time REAL, is_copy INT,
+        is_interrupted INT, PRIMARY KEY (target, work)
     );
     PRAGMA user_version = {FORMAT_VERSION};
 """
@@ -60,16 +60,16 @@ class BatchJournal:
             found = self._database.execute(query, [bytes(target), self._work]).fetchone()
         return Done(found[0], found[1], json.loads(found[2]), bool(found[3])) if found else None
 
-    def has_written(self, target: Path, stamp: str) -> bool:
-        """Whether any batch left the file as it is now."""
-        query = "SELECT 1 FROM done WHERE target = ? AND stamp_after = ?"
+    def is_untouched_copy(self, target: Path, stamp: str) -> bool:
+        """Whether any batch made the file as a copy. One that was only read, or done in place, is an original."""
+        query = "SELECT 1 FROM done WHERE target = ? AND stamp_after = ? AND is_copy"
         with self._using():
             return bool(self._database.execute(query, [bytes(target), stamp]).fetchone())
 
-    def add(self, target: Path, stamp_before: str, stamp_after: str, row: Json) -> None:
-        values = [bytes(target), self._work, stamp_before, stamp_after, json.dumps(row), time.time()]
+    def add(self, target: Path, stamp_before: str, stamp_after: str, row: Json, *, is_copy: bool = False) -> None:
+        values = [bytes(target), self._work, stamp_before, stamp_after, json.dumps(row), time.time(), is_copy]
         with self._using():
-            self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?, ?, ?, 1, ?)", values)
+            self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?, ?, ?, ?, ?, 1)", values)
 
     def mark_as_finished(self, targets: list[Path]) -> None:
         query = "UPDATE done SET is_interrupted = 0 WHERE target = ? AND work = ?"

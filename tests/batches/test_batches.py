@@ -21,7 +21,7 @@ from axiom.storage.buttons import KeptButton, buttons_folder, save_button
 from support.commands import AXIOM, axiom, json_lines, wait_until
 from support.factory_scene import load_factory_scene
 from support.fingerprint import fingerprint
-from support.steps import call, names, refused, succeed
+from support.steps import agreeing, call, names, refused, succeed
 
 RENAME = "for item in bpy.data.objects:\n    if not item.library:\n        item.name = 'SM_' + item.name"
 RENAMED = ["SM_Camera", "SM_Cube", "SM_Light"]
@@ -326,3 +326,19 @@ def test_a_file_keeps_its_mode_and_its_link_to_a_missing_library(folder, tmp_pat
     away.rename(library)
     bpy.ops.wm.open_mainfile(filepath=str(folder / "Axiom copies/a.blend"))
     assert (names(), bpy.context.mode, bpy.data.objects["Light"].type) == (["Light", *RENAMED], "EDIT_MESH", "LIGHT")
+
+
+def test_a_file_that_a_batch_has_only_read_is_never_taken_for_its_copy(folder, tmp_path):
+    theirs = save(tmp_path / "other/a.blend")
+    before = theirs.read_bytes()
+    assert statuses(run_plan(theirs, "result = 1")) == {"a.blend": "unchanged"}
+    assert statuses(run_plan(folder / "a.blend", output=theirs.parent)) == {"a.blend": "failed"}
+    assert theirs.read_bytes() == before
+
+
+@pytest.mark.full
+def test_going_on_in_chat_shows_a_file_that_is_still_to_do(folder):
+    run_plan(folder / "a.blend", in_place=True)
+    report, asked = agreeing("run_on_files", paths=[str(folder)], code=RENAME, in_place=True)
+    assert asked[-1].startswith("Tried on b.blend: modified SM_Camera,")
+    assert (report["result"]["from_earlier_run"], objects_in(folder / "a.blend")) == (1, RENAMED)

@@ -56,8 +56,9 @@ def start_trial(
 def _result_of(sources: Sources, seconds: float, answer: Json, folder: Path) -> Json:
     if doing := answer.pop("died_while", None):
         trace = (folder / TRACE).read_text(encoding="utf-8", errors="replace")
-        death = death_in(trace, 0) if trace else "memory"
+        death = death_in(trace, 0)
         report = report_of_death(death, trace, [sources.whole], f"{seconds:g} s" if death == "time" else "")
-        answer["problems"].append({"while": doing, "error": sources.located(report.hints[0])})
+        error = sources.located(report.hints[0]) if trace else "The second Blender ran out of memory or of time."
+        answer["problems"].append({"while": doing, "error": error})
         answer["loads"] = False  # Whatever ends a Blender is not to get into the artist's.
     return answer

@@ -11,14 +11,17 @@ from ...inspection.context import window_manager
 _TYPES: Any = bpy.types
 
 
-def own_classes(base: Any = _TYPES.bpy_struct) -> list[Any]:
-    """The add-on's classes that are registered."""
+def registered_classes(is_wanted: Callable[[type], bool], base: Any = _TYPES.bpy_struct) -> list[Any]:
     found, pending = [], [base]
     for kind in pending:
         pending += type.__subclasses__(kind)
-        if is_script_made(kind) and kind.is_registered and kind not in found:
+        if is_wanted(kind) and kind.is_registered and kind not in found:
             found.append(kind)
     return found
+
+
+def own_classes(base: Any = _TYPES.bpy_struct) -> list[Any]:
+    return registered_classes(is_script_made, base)
 
 
 def own_operators() -> dict[str, Any]:

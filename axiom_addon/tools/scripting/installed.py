@@ -17,6 +17,7 @@ from ....core.errors import AxiomError
 from ....core.versioned_json import parse_versioned
 from ....storage.addons import Draft, Files, digest_of, read_folder, write_folder
 from ....storage.records import writing_to
+from ...jobs.addons.registrations import registered_classes
 
 # It is in the installed folder, and not in Axiom's, so that it goes when the user replaces or removes the add-on.
 _MARK, _MARK_VERSION = ".made-by-axiom", 1
@@ -69,9 +70,9 @@ class Installation:
             if addon.module != self.module and addon.module.rpartition(".")[2] == self.name:
                 yield f"Another add-on named {self.name} is enabled. The user must disable it, or use another name."
         for name in classes:
-            owner = getattr(getattr(bpy.types, name, None), "__module__", self.module)
+            present = getattr(bpy.types, name, None)
             # A class from the Text Editor lasts only until Blender is closed.
-            if owner != "__main__" and not f"{owner}.".startswith(f"{self.module}."):
+            if present and (owner := present.__module__) != "__main__" and not self._owns(present):
                 yield f"Its {name} would replace that of {owner}. Rename it, or have the user disable that add-on."
 
     def keep_copy(self) -> Path:
@@ -103,11 +104,15 @@ class Installation:
         """Returns the traceback if that fails."""
         errors: list[BaseException] = []
         importlib.invalidate_caches()
-        _addon_utils().enable(self.module, default_set=True, handle_error=errors.append)
-        if errors:  # Blender leaves what it had registered until then.
-            with suppress(Exception):
-                importlib.import_module(self.module).unregister()
+        # After a failure Blender drops the entry that it was told to make, and the add-on's preferences with it.
+        _addon_utils().enable(self.module, default_set=not self.is_enabled, handle_error=errors.append)
+        for kind in reversed(registered_classes(self._owns)) if errors else ():  # Blender leaves these behind.
+            with suppress(RuntimeError, ValueError):
+                bpy.utils.unregister_class(kind)
         return "".join(line for error in errors[:1] for line in traceback.format_exception(error, limit=-4))
+
+    def _owns(self, kind: type) -> bool:
+        return f"{kind.__module__}.".startswith(f"{self.module}.")
 
     def tell_blender(self) -> bool:
         """Refreshes Blender's lists. Returns whether the preferences were saved, which Auto-Save decides."""

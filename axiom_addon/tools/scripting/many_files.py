@@ -96,6 +96,8 @@ def _terms_of(plan: Plan) -> str:
 
 
 def _outcome_of(tried: list[Json]) -> str:
+    if not tried:
+        return "An earlier run has done all of these files, so none will be done again."
     if tried[-1]["status"] == "failed":
         causes = (f"{row['file']}: {row.get('traceback', '')}{row['summary']}" for row in tried)
         raise AxiomError("\n".join(["It failed on each file that was tried first, so nothing was done.", *causes]))

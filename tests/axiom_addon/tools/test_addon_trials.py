@@ -309,3 +309,12 @@ def test_a_check_that_the_guard_refuses_fails_the_test_and_set_up_starts_in_obje
     run = {"operator": "object.add_prefix", "before": "assert bpy.context.mode == 'OBJECT'", "after": "open('/', 'w')"}
     (problem,) = tried(runs=[run])["problems"]
     assert (problem["while"], "reads or writes files" in problem["error"]) == ("checking run 1", True)
+
+
+@pytest.mark.full
+def test_a_call_that_never_returns_is_named_and_keeps_the_addon_from_being_installed():
+    files = [{"path": "__init__.py", "content": with_code(IN_EXECUTE, "import re\nre.match('(a+)+b', 'a' * 99)")}]
+    request = Request("test", Permissions(timeout=1), CallerOptions(rehearses=False))
+    (problem,) = call("test_addon", request=request, name="prefixer", files=files)["result"]["problems"]
+    assert "time limit of 1 s at __init__.py, line 12" in problem["error"]
+    assert "could not enable prefixer" in refused("install_addon", name="prefixer")

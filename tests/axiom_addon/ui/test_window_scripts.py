@@ -129,6 +129,13 @@ def test_an_addon_fails_is_mended_and_works_after_a_restart_without_axiom(first_
             False,
             True,
         ]
+        server.script = [using("remove_addon", name="prefixer"), DONE]
+        window.send("remove it")
+        wait_for_question(window)
+        window.click("Allow")
+        finish(window)
+        assert window.get("hasattr(bpy.types, 'VIEW3D_PT_prefixer')") is False
+        assert install()["status"] == "ok"
         assert install(editing('"SM_"', '"GEO_"'))["status"] == "ok"
         # This version fails only where there is a window, so the one before it has to come back.
         failed = install(editing(IN_REGISTER, f"    assert bpy.app.background\n{IN_REGISTER}"))
