@@ -65,6 +65,7 @@ def test_an_old_script_is_checked_and_then_fixed_after_it_has_failed(window, ser
         server.script = [using("edit_text", name="lamp.py", edits=EDITS), using("try_text", name="lamp.py"), DONE]
         window.place_of("axiom.fix_failed_script")
         window.screenshot(tmp_path / "failed.png")
+        window.xdotool("key", "Escape")  # Blender's own pop-up for the error would take the click.
         window.click("axiom.fix_failed_script")
         window.wait_for("ui.chat.exchanges")
         finish(window)
