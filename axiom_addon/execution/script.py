@@ -118,13 +118,13 @@ def run_script(source: str, call: Call, lifted: frozenset[Rule], tools: Mapping[
 
 def _failure(error: BaseException, guard: Guard, source: str, call: Call) -> BaseException:
     if isinstance(error, SystemExit) and not guard.stopped:
-        return Blocked(Violation(rules.SESSION, "SystemExit", _script_lines(error)[-1]))
+        return Blocked(Violation(rules.SESSION, "SystemExit", script_lines(error)[-1]))
     if guard.stopped:
         if not isinstance(guard.stopped, Blocked):  # Where the time went.
             call.report.traceback = format_traceback(guard.stopped, source).replace(f": {guard.stopped}", "")
         return guard.stopped
     if isinstance(error, InvalidMesh | StaleReference):
-        lines = _script_lines(error)
+        lines = script_lines(error)
         return AxiomError(f"Line {lines[-1]}: {error}") if lines else AxiomError(str(error))
     failed = ScriptFailed(type(error).__name__)
     # Reading a script's own objects runs its code, which can raise anything, and that must not hide its error.
@@ -145,7 +145,7 @@ def _hint_of_lost_objects(hints: list[str], call: Call) -> list[str]:
     return [capped(f"{', '.join(named)}, which this step made, will be gone again. Send the whole script once more.")]
 
 
-def _script_lines(error: BaseException) -> list[int]:
+def script_lines(error: BaseException) -> list[int]:
     return [line for frame, line in traceback.walk_tb(error.__traceback__) if _is_script(frame.f_code.co_filename)]
 
 

@@ -153,7 +153,7 @@ def draw_checks(pane: Pane) -> None:
     for number, problem in enumerate(shown):
         _draw_problem(pane.box(), problem, number)
     if (rest := len(listing.problems) - len(shown)) and _ALL in chat.unfolded:
-        pane.dimmed().text(translated(" and {} more").format(rest).strip())
+        pane.count_of_rest(rest)
     elif rest:
         pane.link(button("fold", "Show all", "ADD", key=_ALL))
 

@@ -163,7 +163,7 @@ def _draw_batch(pane: Pane, batch: Json, key: str) -> None:
     draw_table(pane, [[translated("File"), translated("Result")], *shown], UNFOLDED_ROWS)
     draw_show_all(pane, key, has_more=len(shown) < len(rows))
     if (rest := batch["file_count"] - len(rows)) > 0:
-        pane.dimmed().text(translated(" and {} more").format(rest).strip())
+        pane.count_of_rest(rest)
     for name, status, summary in batch["rows"][: len(shown)]:
         if status == "failed":
             pane.text(f"{name}: {summary}", "CANCEL", limit=4)

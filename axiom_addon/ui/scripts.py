@@ -46,15 +46,14 @@ def text_that_failed(traceback: str) -> Any:
 def ask_for_fix(text: Any, traceback: str = "") -> None:
     from ...core.replacing import page_of
     from ..bpy_api.hints import hints_for_message
-    from ..bpy_api.porting.review import review
-    from ..tools.scripting.outcomes import listing
+    from ..tools.scripting.outcomes import to_change_in
 
     content = text.as_string()
     details = {
         "editor": "TEXT_EDITOR",
         "text": text.name,
         **page_of(content, 1),
-        **listing(list(map(str, review(content)))),
+        **to_change_in(content),
     }
     if traceback:
         hints = hints_for_message(traceback.strip().rpartition("\n")[2])
@@ -127,6 +126,6 @@ class AXIOM_PT_script(bpy.types.Panel):
             box.link(Button("axiom.go_to_line", title, "ERROR", {"line": found.line}))
             box.text(f"{found.fault}. {found.remedy}", limit=8)
         if (rest := len(_checked.mistakes) - len(shown)) and _ALL in chat.unfolded:
-            pane.dimmed().text(translated(" and {} more").format(rest).strip())
+            pane.count_of_rest(rest)
         elif rest:
             pane.link(button("fold", "Show all", "ADD", key=_ALL))

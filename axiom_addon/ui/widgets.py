@@ -148,6 +148,10 @@ class Pane:
     def say(self, text: str, icon: str = "", **values: Any) -> None:
         self.text(translated(text, **values), icon)
 
+    def count_of_rest(self, count: int) -> None:
+        """Ends a list that leaves this many out."""
+        self.dimmed().text(translated(" and {} more").format(count).strip())
+
     def buttons(self, *buttons: Button) -> None:
         """Draws the buttons side by side where their labels fit, and otherwise in more rows."""
         column, pending = self.layout.column(align=True), list(buttons)

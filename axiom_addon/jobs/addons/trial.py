@@ -2,7 +2,6 @@
 
 import sys
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import partial
@@ -13,15 +12,15 @@ import bpy
 
 from ....core.errors import AxiomError, nearest
 from ....core.report import Json
-from ....safety.limits import SCRIPT_FILENAME, CappedOutput, Deadline, ScriptSyntaxError
+from ....safety.limits import CappedOutput, Deadline, ScriptSyntaxError
 from ....safety.policy import Blocked
 from ...bpy_api.failure import ScriptFailure
 from ...bpy_api.hints import hints_for
 from ...execution import watchdog
 from ...execution.call import Call
-from ...execution.modes import enter_object_mode, select_only
+from ...execution.modes import enter_object_mode, flush_edit_mode, select_only
 from ...execution.request import Request
-from ...execution.script import format_traceback
+from ...execution.script import format_traceback, script_lines
 from ...execution.script_result import as_json
 from ...inspection.changes import SELECTION_LABEL, compare
 from ...inspection.context import in_viewport, layer_objects
@@ -77,11 +76,7 @@ class _Trial:
         """Called while the failing line's objects still exist, which the hints read."""
         if self._guard.stopped or (self._errors and isinstance(error, RuntimeError)):  # Blender's echo of the first.
             return
-        lines = [
-            line
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_code.co_filename == SCRIPT_FILENAME
-        ]
+        lines = script_lines(error)
         if isinstance(error, ScriptSyntaxError) or not lines:
             is_ours = isinstance(error, AxiomError)
             self._errors.append({"error": str(error) if is_ours else f"{type(error).__name__}: {error}"})
@@ -164,9 +159,7 @@ class _Trial:
         states: list[Snapshot] = []
 
         def note_state() -> None:
-            for item in layer_objects():
-                if item and item.mode == "EDIT":
-                    item.update_from_editmode()
+            flush_edit_mode()
             evaluate()
             states.append(take_snapshot())
 

@@ -181,7 +181,7 @@ def save_addon(name: Name, path: PathArgument) -> Json:
     """Save a tested add-on as a zip to share, which Blender installs with Install from Disk."""
     if not path.lower().endswith(".zip"):
         raise AxiomError(f"save_addon writes .zip files, and {path!r} does not end in .zip.")
-    package, record = tested_package(find_draft(name))
+    package, record = tested_package(draft := find_draft(name))
     target = file_to_write(path)
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for inner, data in sorted(package.items()):
@@ -189,7 +189,7 @@ def save_addon(name: Name, path: PathArgument) -> Json:
     with writing_to(target):
         write_atomically(target, content.getvalue())
     current_call().request.written.add(target)
-    if MANIFEST not in find_draft(name).files:
+    if MANIFEST not in draft.files:
         terms = tomllib.loads(package[MANIFEST].decode())
         licence, maintainer = terms["license"][0], terms["maintainer"]
         note(f"Tell the user that Axiom wrote its manifest, with the licence {licence} and maintainer {maintainer!r}.")

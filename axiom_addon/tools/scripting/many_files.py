@@ -86,13 +86,12 @@ def run_on_files(
 
 def _terms_of(plan: Plan) -> str:
     """All that a yes covers."""
-    work, names = plan.work, ", ".join(map(plan.name_of, plan.files[:_SHOWN_ROWS]))
-    more = f" and {rest:,} more" if (rest := len(plan.files) - _SHOWN_ROWS) > 0 else ""
+    work, names = plan.work, listed(plan.files, plan.name_of, _SHOWN_ROWS)
     where = (
         f"Copies go to {plan.output}" if plan.output else "The originals are REPLACED. Each gets a backup beside it."
     )
     code = source_of(work.button["tool"], work.button["arguments"]) if work.button else work.code.strip("\n")
-    return f"{where}\n\nFiles in {plan.root}: {names}{more}\n\n{code}"
+    return f"{where}\n\nFiles in {plan.root}: {names}\n\n{code}"
 
 
 def _outcome_of(tried: list[Json]) -> str:

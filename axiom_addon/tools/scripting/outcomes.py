@@ -1,6 +1,7 @@
 """How the tools for scripts and add-ons report a check and a test."""
 
 from ....core.report import Json
+from ...bpy_api.porting.review import review
 from ...execution.call import Call
 
 _MAX_LISTED = 80
@@ -10,6 +11,10 @@ def listing(mistakes: list[str]) -> Json:
     rest = len(mistakes) - _MAX_LISTED
     more = [f"And {rest:,} more, which are listed once these are mended."] if rest > 0 else []
     return {"to_change": [*mistakes[:_MAX_LISTED], *more]}
+
+
+def to_change_in(source: str) -> Json:
+    return listing(list(map(str, review(source))))
 
 
 def verdict_of(name: str, found: Json, call: Call) -> Json:

@@ -8,7 +8,6 @@ from ....core.errors import AxiomError
 from ....core.replacing import Edit, apply_edits, difference, page_of
 from ....core.report import Json
 from ....safety.approval import Approval
-from ...bpy_api.porting.review import review
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...execution.registry import find_tool, free, note, tool
@@ -18,7 +17,7 @@ from ...inspection.details.file_parts import is_script
 from ...jobs.addons.job import Runs, start_trial
 from ...merging.writing import set_content
 from ..common.arguments import to_change, unknown_name_error
-from .outcomes import listing, verdict_of
+from .outcomes import to_change_in, verdict_of
 
 FirstLine = Annotated[int, Between(1, 10_000_000)]
 
@@ -40,7 +39,7 @@ def read_text(name: str, first_line: FirstLine = 1) -> Json:
 def check_text(name: str) -> Json:
     """List, line by line, what a script in the Text Editor must change for this Blender: all the outdated API of an
     old 2.7x script at once. It runs nothing, and cannot see every fault, so use try_text afterwards."""
-    return listing([str(found) for found in review(_find_text(name).as_string())])
+    return to_change_in(_find_text(name).as_string())
 
 
 @tool("changes", cost=free)
@@ -66,7 +65,7 @@ def edit_text(
     if text.filepath:
         note(f"{text.filepath} is as it was until the artist chooses Text > Save.")
     result: Json = {"name": text.name, "difference": difference(old, new := text.as_string())}
-    return result | (listing([str(found) for found in review(new)]) if is_script(text) else {})
+    return result | (to_change_in(new) if is_script(text) else {})
 
 
 @tool("reads")
