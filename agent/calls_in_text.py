@@ -15,7 +15,7 @@ from .written_calls import closing_calls, code_to_run
 
 _OPENING, _CLOSING = "<think>", "</think>"
 _NO_TOOLS = "You cannot call tools here."
-_PERHAPS_NO_TOOLS = "If you were given tools, call them, and ignore this paragraph. It is for a model that got none."
+_PERHAPS_NO_TOOLS = "If you were given tools, call them, and ignore the rest of this paragraph."
 
 
 class CallsInText:

@@ -15,7 +15,7 @@ from ..providers.local.choice import choose_model
 from ..providers.local.server import find_server
 from ..providers.messages import User
 from ..providers.model_classes import model_class
-from ..providers.ollama import OllamaServer
+from ..providers.ollama_server import OllamaServer
 from ..providers.served import ServedModel
 from ..providers.vendors import find_vendor, key_account
 
@@ -30,7 +30,12 @@ async def find_endpoint(choice: ModelChoice) -> Endpoint:
     vendor = find_vendor(choice.provider)
     address = web_address(choice.address) if choice.address else vendor.address
     endpoint = Endpoint(
-        vendor, address, choice.model, silence_seconds=choice.silence_seconds, context_tokens=choice.context_tokens
+        vendor,
+        address,
+        choice.model,
+        silence_seconds=choice.silence_seconds,
+        context_tokens=choice.context_tokens,
+        thinking=choice.thinking,
     )
     if use_network(choice.proxy, choice.certificate_file):
         _opened.clear()
@@ -58,16 +63,20 @@ async def connect(endpoint: Endpoint) -> ServedModel:
 async def open_served_model(choice: ModelChoice, user: User, *, asks_for_download: bool = False) -> ServedModel:
     endpoint = await find_endpoint(choice)
     if endpoint.vendor.name == "ollama":
-        server = OllamaServer(endpoint.address) if endpoint.address else await find_server(user, choice.online)
+        server = await find_server(user, choice.online, endpoint.address)
         # A server with an address is the user's own, and a name that it lacks is most likely a typing mistake.
-        may_pull = asks_for_download or not endpoint.address
+        may_pull = asks_for_download or server.address != OllamaServer(endpoint.address).address
         name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
         endpoint = replace(endpoint, address=server.address, model=name)
-    elif not endpoint.model:
+    return await open_endpoint(endpoint)
+
+
+async def open_endpoint(endpoint: Endpoint) -> ServedModel:
+    if not endpoint.model:
         endpoint = replace(endpoint, model=await _only_model(endpoint))
-    # Ollama may have another model under the same name by now, and is quick to ask.
-    if endpoint not in _opened or endpoint.vendor.name == "ollama":
-        model = await connect(endpoint)
+    # The user's own server may have loaded the model differently by now, and is quick to ask.
+    if endpoint not in _opened or endpoint.vendor.is_self_hosted:
+        model = _opened.get(endpoint) or await connect(endpoint)
         await model.learn_facts()
         _opened[endpoint] = model
     return _opened[endpoint]

@@ -1,4 +1,4 @@
-"""The history that the model sees. Until it is too long it is only added to, which keeps providers' caches valid."""
+"""The history that the model sees. It is edited as seldom as possible, which keeps providers' caches valid."""
 
 import json
 from collections.abc import Callable
@@ -7,16 +7,22 @@ from dataclasses import replace
 from ..core.report import Json
 from ..providers.messages import Message
 
+# The end of the context of words that start no new request.
+ADDITION = "While you were working, the artist added:"
 _INTERRUPTED = {"status": "error", "hints": ["Interrupted: this call may or may not have run. Check the scene."]}
 _UNFINISHED = "(This request was stopped before it was finished.)"
+_OLD_PICTURE = {
+    "user": "\n(Its pictures are not sent again. look with the view ATTACHED shows the latest ones.)",
+    "tool": "\n(Its picture is not sent again.)",
+}
 _PAUSED = "(Pausing to read what the artist has added.)"
 
 
 class Conversation:
     """Blender stores the history, so every change is sent there."""
 
-    def __init__(self, history: list[Json], send: Callable[[Json], None]) -> None:
-        self.messages = [Message.from_json(message) for message in history]
+    def __init__(self, messages: list[Message], send: Callable[[Json], None]) -> None:
+        self.messages = messages
         self._send = send
 
     def append(self, message: Message) -> None:
@@ -32,7 +38,11 @@ class Conversation:
 
         Servers refuse a history in which a call has no result, or a turn has no end.
         """
-        if self.messages and (last := self.messages[-1]).role == "user" and last.text == request.text:
+        if (
+            self.messages
+            and (last := self.messages[-1]).role == "user"
+            and last.text.removesuffix(_OLD_PICTURE["user"]) == request.text
+        ):
             self.rewrite([*self.messages[:-1], replace(request, summary=last.summary)])
             return
         for answered, message in enumerate(reversed(self.messages)):
@@ -58,6 +68,23 @@ class Conversation:
         if last.summary:
             kept.append(Message("user", "(Withdrawn.)", summary=last.summary))
         self.rewrite(kept)
+
+
+def earlier_requests(history: list[Json], *, signs_history: bool) -> list[Message]:
+    """The stored history as a new request starts from it: without pictures, which are most of its bytes.
+
+    A request looks the same from then on, so a cache loses only what followed the last request's first picture.
+    """
+    messages, is_edited = [], False
+    for message in map(Message.from_json, history):
+        is_edited &= message.role != "user" or message.context.endswith(ADDITION)
+        if message.pictures:
+            message, is_edited = replace(message, text=message.text + _OLD_PICTURE[message.role], pictures=[]), True
+        elif is_edited and message.role == "assistant":
+            # Its count of tokens included the pictures, and so did its signature.
+            message = replace(without_reasoning(message) if signs_history else message, usage=None)
+        messages.append(message)
+    return messages
 
 
 def latest_request(messages: list[Message]) -> int:

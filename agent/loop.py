@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..core.errors import AxiomError
-from ..core.report import Json, summarize, without_empty_fields
-from ..providers.messages import Message, Model, OnDelta, ToolCall
+from ..core.report import Json, compact_json, summarize
+from ..providers.messages import UNREADABLE_CALL, Message, Model, OnDelta, ToolCall
 from .conversation import Conversation
+from .core_tools import core_tools
+from .short_reports import for_model
 
 MAX_SAME_FAILURES = 3
 _REPEATED = "This very call has failed before. Change it, or say that you cannot do this."
@@ -49,7 +51,7 @@ class Agent:
 
     async def run(self, conversation: Conversation, on_delta: OnDelta) -> None:
         """Works until the model has nothing more to call. Raises AxiomError unless the work ended well."""
-        offered = [tool for tool in self.tools if tool["core"]]
+        offered = core_tools(self.tools)
         read_only_tools = {tool["name"] for tool in self.tools if tool["effect"] == "reads"}
         failure: Json | None = None
         failed_calls: Counter[tuple[str, str]] = Counter()
@@ -75,8 +77,7 @@ class Agent:
             for call in reply.calls:
                 report = await self.call_tool(call)
                 pictures = report.pop("pictures", [])
-                arguments = call.replayable()
-                attempt = (call.name, json.dumps(arguments, sort_keys=True) if arguments else call.arguments)
+                attempt = _attempt(call)
                 # Once the artist has spoken, Blender holds back the reply's other calls. Those have not failed.
                 if report["status"] != "ok" and not self._is_steered:
                     failed_calls[attempt] += 1
@@ -84,7 +85,7 @@ class Agent:
                         report["hints"].append(_REPEATED)
                 elif report.get("audit", {}).get("undo_step"):  # The scene has changed, so the same call may work now.
                     failed_calls.clear()
-                text = json.dumps(without_empty_fields(report), ensure_ascii=False)
+                text = compact_json(for_model(report, call.replayable()))
                 conversation.append(Message("tool", text, pictures=pictures, answers=call))
                 if failed_calls[attempt] >= MAX_SAME_FAILURES:
                     raise AxiomError(
@@ -103,6 +104,12 @@ class Agent:
         if all(any(warning in earlier for earlier in shown) for warning in warnings):
             return False
         shown.append(warnings)
-        text = json.dumps({"findings": warnings, "hints": [_REPAIR]}, ensure_ascii=False)
+        text = compact_json({"findings": warnings, "hints": [_REPAIR]})
         conversation.append(Message("tool", text, answers=ToolCall("review", "{}", is_native=False)))
         return True
+
+
+def _attempt(call: ToolCall) -> tuple[str, str]:
+    """What two calls share if they are the same. All calls that could not be read count as one."""
+    arguments = {} if call.name == UNREADABLE_CALL else call.replayable() or call.arguments
+    return call.name, json.dumps(arguments, sort_keys=True)

@@ -11,14 +11,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..core.errors import AxiomError
+from ..core.pictures import BACKDROP, MAX_SENT_CHARACTERS, attempts
 from ..core.report import Json
 
 MAX_BYTES = 32 * 2**20
 MAX_PIXELS = 16_000_000
 MAX_SIDE = 8_192
-MAX_SHOWN_BYTES = 2 * 2**20
-# Vendors shrink larger pictures, and charge by the pixel.
-_MAX_SHOWN_SIDE = 1_024
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
 _LUMA = (0.2126, 0.7152, 0.0722)
 _COMPARED_SIDE = 512
@@ -34,28 +32,43 @@ def _decode(path: Path) -> Image.Image:
             if max(opened.size) > MAX_SIDE or math.prod(opened.size) > MAX_PIXELS:
                 sides = f"{opened.width:,} by {opened.height:,}"
                 raise AxiomError(f"{path.name} is {sides} pixels. {limits} Save a smaller copy.")
-            picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith("I;16"):  # Pillow's conversion would clip 16-bit values.
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype("u1"))
-        return picture.convert("RGBA")
+            return _as_rgba(ImageOps.exif_transpose(opened))
     except Image.DecompressionBombError:
         raise AxiomError(f"{path.name} has far too many pixels. {limits} Save a smaller copy.") from None
     except (OSError, ValueError, SyntaxError):
         raise AxiomError(f"{path.name} is damaged, or is no PNG, JPEG, WebP, TIFF or BMP picture.") from None
 
 
+def _as_rgba(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith("I;16"):  # Pillow's conversion would clip 16-bit values.
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype("u1"))
+    return picture.convert("RGBA")
+
+
 def encode(path: str) -> Json:
-    """Returns the picture's size, and a PNG for a model, shrunk until its base64 fits in MAX_SHOWN_BYTES."""
+    """Returns the picture's size, and a JPEG of it for a model."""
     picture = _decode(Path(path))
-    size, side = list(picture.size), _MAX_SHOWN_SIDE
-    if picture.getchannel("A").getextrema() == (255, 255):
-        picture = picture.convert("RGB")
-    while True:
-        picture.thumbnail((side, side))
-        picture.save(buffer := io.BytesIO(), "PNG")
-        if len(encoded := base64.b64encode(buffer.getvalue())) <= MAX_SHOWN_BYTES:
-            return {"pixels": size, "shown_pixels": list(picture.size), "png": encoded.decode()}
-        side = side * 5 // 6
+    jpeg, shown = _as_jpeg(picture)
+    return {"pixels": list(picture.size), "shown_pixels": list(shown), "jpeg": jpeg}
+
+
+def for_model(attached: str) -> str:
+    """Takes and returns base64. Blender has already read an attached picture and written it anew."""
+    if len(attached) <= MAX_SENT_CHARACTERS:
+        return attached
+    with Image.open(io.BytesIO(base64.b64decode(attached)), formats=_FORMATS) as picture:
+        return _as_jpeg(_as_rgba(picture))[0]
+
+
+def _as_jpeg(picture: Image.Image) -> tuple[str, tuple[int, int]]:
+    flat = Image.new("RGB", picture.size, (round(255 * BACKDROP),) * 3)
+    flat.paste(picture, mask=picture)
+    for side, quality in attempts(max(flat.size)):
+        flat.thumbnail((side, side))
+        flat.save(buffer := io.BytesIO(), "JPEG", quality=quality, optimize=True)
+        if len(encoded := base64.b64encode(buffer.getvalue())) <= MAX_SENT_CHARACTERS:
+            break
+    return encoded.decode(), flat.size
 
 
 def _statistics(picture: Image.Image) -> Json:

@@ -39,9 +39,9 @@ async def _reachable(choice: Json) -> Endpoint | None:
     """The provider's endpoint, or None for an Ollama that is not running yet."""
     chosen = ModelChoice(**choice)
     endpoint = await find_endpoint(chosen)
-    if endpoint.vendor.name != "ollama" or endpoint.address:
+    if endpoint.vendor.name != "ollama":
         return endpoint
-    server = await running_server(chosen.online)
+    server = await running_server(chosen.online, endpoint.address)
     return replace(endpoint, address=server.address) if server else None
 
 
@@ -65,8 +65,8 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
     `sends_prompt` costs a few tokens, but only a real request shows that the key has credit and the model takes tools.
     """
     if not (endpoint := await _reachable(choice)):
-        if installed_program():
-            return "No Ollama is running, so Axiom will start its own."
+        if program := installed_program():
+            return f"No Ollama is running, so Axiom will start {program}."
         return "No Ollama is running. Axiom will offer to download one, and a model, on the first request."
     model = await connect(endpoint)
     if not sends_prompt or not endpoint.model or endpoint.model.startswith(hugging_face.PREFIX):
@@ -83,16 +83,16 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
 
 async def try_model(model: ServedModel) -> str:
     endpoint = model.endpoint
-    started = time.monotonic()
+    advice, started = await model.get_ready(), time.monotonic()
     question = [Message("user", "Reply with the word OK.")]
     try:
         await model.reply("This is a test of the connection.", question, [_TRIAL_TOOL], ignore_deltas)
     except faults.ToolsUnsupported:
-        return f"{endpoint.model} answers, but cannot call tools, so it will manage less."
-    return f"{endpoint.model} answered in {time.monotonic() - started:.1f} s. {_abilities(model)}".strip()
+        return " ".join([f"{endpoint.model} answers, but cannot call tools, so it will manage less.", *advice])
+    return " ".join([f"{endpoint.model} answered in {time.monotonic() - started:.1f} s.", *_abilities(model), *advice])
 
 
-def _abilities(model: ServedModel) -> str:
+def _abilities(model: ServedModel) -> list[str]:
     facts, sentences = model.facts, []
     if facts.context_tokens:
         sentences.append(f"Its context holds {model.context_tokens:,} tokens.")
@@ -101,4 +101,4 @@ def _abilities(model: ServedModel) -> str:
     if facts.prices:
         read, written = (dollars(facts.prices[f"{kind}_cost_per_token"] * 1e6) for kind in ("input", "output"))
         sentences.append(f"A million tokens cost {read} to read and {written} to write.")
-    return " ".join(sentences)
+    return sentences

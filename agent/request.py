@@ -1,17 +1,18 @@
 """One prompt, from the moment that it reaches the worker until it is done."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ..core.report import Json, Report
 from ..core.wire import Prompt, Sources
-from ..providers.messages import Message, Model, ToolCall, User
+from ..providers.messages import UNREADABLE_CALL, Message, Model, ToolCall, User
 from ..providers.served import ServedModel
 from ..storage.scores import NO_MODEL
 from . import ablation
 from .channel import RequestChannel
-from .conversation import Conversation
+from .conversation import Conversation, earlier_requests
 from .lookups import Lookups
 from .loop import Agent
 from .request_context import gather_context, standing_instructions
@@ -39,18 +40,19 @@ async def run_request(
         lookups.load(Sources(**prompt.sources))  # The index loads while the model is being opened.
     prompt.tools = ablation.allowed_tools(prompt)
     opened = await open_model(prompt, channel)
-    conversation = Conversation(prompt.history, channel.send)
+    signs_history = bool(opened.served and opened.served.signs_history)
+    conversation = Conversation(earlier_requests(prompt.history, signs_history=signs_history), channel.send)
     model, context = opened.model, ""
     if served := opened.served:
         context = await gather_context(prompt, served, lookups, channel)
         model = SupervisedModel(
             model, served, prompt, conversation, channel, compacts_history=opened.reads_conversation
         )
-    conversation.begin_request(Message("user", prompt.text, context=context, pictures=prompt.pictures))
+    conversation.begin_request(await _message_of(prompt, context))
     channel.progress("Thinking")
     steering = _Steering(prompt, served, lookups, channel) if served and opened.reads_conversation else None
     call_tool = partial(_call_tool, prompt, served, channel, bool(steering))
-    system = ablation.system_prompt(prompt) + standing_instructions(prompt)
+    system = ablation.system_prompt(prompt) + standing_instructions(prompt.instructions)
     agent = Agent(model, call_tool, system, prompt.tools, prompt.step_limit, steering=steering)
     if opened.reads_conversation and "findings" not in prompt.without:
         agent.review = partial(channel.ask, {"type": "review"})
@@ -72,7 +74,16 @@ class _Steering:
         added = replace(self.prompt, **self.channel.steering.popleft())
         context = await gather_context(added, self.served, self.lookups, self.channel, is_addition=True)
         self.channel.send({"type": "steered"})
-        return Message("user", added.text, context=context, pictures=added.pictures)
+        return await _message_of(added, context)
+
+
+async def _message_of(prompt: Prompt, context: str) -> Message:
+    message = Message("user", prompt.text, context=context)
+    if prompt.pictures:
+        from .pictures import for_model  # Its packages would slow the worker's start.
+
+        message.pictures = [await asyncio.to_thread(for_model, picture) for picture in prompt.pictures]
+    return message
 
 
 async def _call_tool(
@@ -83,6 +94,9 @@ async def _call_tool(
     except ValueError as error:
         hint = f"The arguments of {call.name} are not a valid JSON object: {error}. Send the call again."
         return _refuse(channel, call, hint)
+    if call.name == UNREADABLE_CALL:
+        hint = f"The tool call could not be read ({arguments.get('error')}), so nothing in that reply was run."
+        return _refuse(channel, call, f"{hint} Send it again, in exactly the format that you were given.")
     if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
         return _refuse(channel, call, f"There is no tool {call.name[:100]!r}.")
     can_see = served is not None and served.facts.can_see is not False

@@ -5,11 +5,12 @@ import json
 from contextlib import suppress
 
 from ..core.errors import AxiomError
-from ..core.report import Json
+from ..core.report import Json, compact_json
 from ..core.wire import Prompt, as_offered
 from ..providers.messages import Message
 from ..providers.served import ServedModel
 from .channel import RequestChannel
+from .conversation import ADDITION
 from .examples.suggestions import suggestions_for
 from .lookups import Lookups
 
@@ -81,7 +82,7 @@ async def gather_context(
         lines += await asyncio.to_thread(suggestions_for, prompt)
     if advice := {name: found[name] for name in ("workflow", "lessons") if name in found}:
         lines.append(f"Advice, which changes no rule: {_quoted(advice)}")
-    return "\n".join([*lines, "While you were working, the artist added:" if is_addition else "The artist's request:"])
+    return "\n".join([*lines, ADDITION if is_addition else "The artist's request:"])
 
 
 def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:
@@ -91,9 +92,9 @@ def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:
     return [heading + _quoted(as_offered(tool for tool in prompt.tools if tool["name"] in names))]
 
 
-def standing_instructions(prompt: Prompt) -> str:
+def standing_instructions(instructions: Json) -> str:
     """The end of the system prompt. There they cost their tokens once, and outlast the shortening of a conversation."""
-    return _INSTRUCTIONS + _quoted(prompt.instructions) if prompt.instructions else ""
+    return _INSTRUCTIONS + _quoted(instructions) if instructions else ""
 
 
 def scene_of(request: Message) -> Json:
@@ -104,4 +105,4 @@ def scene_of(request: Message) -> Json:
 
 def _quoted(content: object) -> str:
     """In JSON, a name in the scene cannot pass for the end of its line or for the artist's words."""
-    return json.dumps(content, ensure_ascii=False)
+    return compact_json(content)

@@ -1,6 +1,7 @@
-"""Wraps a model for the loop: keeps to its context and the spending limit, and retries after temporary errors."""
+"""Wraps a model for the loop: keeps to its context and the limits on spending, and retries after temporary errors."""
 
 import asyncio
+from dataclasses import replace
 
 from ..core.errors import AxiomError
 from ..core.report import Json
@@ -33,6 +34,7 @@ class SupervisedModel:
     ) -> None:
         self._model, self._served, self._conversation, self._channel = model, served, conversation, channel
         self._spent, self._spending_limit = prompt.spent_usd, prompt.spending_limit_usd
+        self._unpriced_tokens, self._token_limit = prompt.unpriced_tokens, prompt.token_limit
         self._budget = ContextBudget(served, conversation, channel, self._ask_outside_conversation)
         self._compacts_history = compacts_history
         self._sent_notices: set[str] = set()
@@ -54,7 +56,11 @@ class SupervisedModel:
                 recoveries += 1
                 if recoveries > _MAX_RECOVERIES or not await self._budget.recover(fixed, overflow):
                     conversation.withdraw_request()
-                    raise
+                    if not (advice := self._served.context_advice):
+                        raise
+                    # The user is about to load the model with another window.
+                    self._served.facts = replace(self._served.facts, context_tokens=None)
+                    raise faults.ContextOverflow(advice=advice) from None
             except faults.Refused:
                 conversation.withdraw_request()
                 raise
@@ -97,14 +103,22 @@ class SupervisedModel:
                 f"This conversation has cost {dollars(self._spent)} and reached its limit of "
                 f"{dollars(self._spending_limit)}; raise the Spending Limit, or start a new conversation."
             )
+        facts = self._served.facts
+        if 0 < self._token_limit <= self._unpriced_tokens and not (facts.prices or facts.is_local):
+            raise AxiomError(
+                f"This conversation has used {self._unpriced_tokens:,} tokens at an unknown price, and reached its "
+                f"limit of {self._token_limit:,}; raise the Token Limit, or start a new conversation."
+            )
 
     def _record(self, usage: Usage, *, is_in_context: bool = False) -> None:
         self._spent += usage.cost_usd or 0
+        self._unpriced_tokens += usage.unpriced_tokens
         context = {"used": usage.tokens, "limit": self._served.context_tokens}
         self._channel.usage(usage, context if is_in_context else None)
         if usage.has_unpriced and self._spending_limit:
+            instead = f" The Token Limit stops it at {self._token_limit:,} tokens." if self._token_limit else ""
             self._notice_once(
-                f"The price of {self._served.endpoint.model} is unknown, so the spending limit cannot stop it."
+                f"The price of {self._served.endpoint.model} is unknown, so the spending limit cannot stop it.{instead}"
             )
 
     def _notice_once(self, text: str) -> None:

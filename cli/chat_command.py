@@ -86,6 +86,8 @@ def chosen_settings(options: Namespace) -> Settings:
     if options.base_url is not None:
         settings.addresses[settings.provider] = options.base_url
     settings.spending_limit_usd = options.spending_limit or settings.spending_limit_usd
+    settings.token_limit = settings.token_limit if options.token_limit is None else options.token_limit
+    settings.thinking = options.thinking or settings.thinking
     return settings
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..core.delivery_targets import TARGET_NAMES
 from ..core.home import manifest
+from ..core.settings import THINKING_LEVELS
 from ..core.wire import OPTIONAL_FEATURES
 from ..providers.vendors import VENDORS
 from ..safety.policy import Policy
@@ -16,6 +17,12 @@ def _positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError
     return float(text)
+
+
+def _whole(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError
+    return int(text)
 
 
 def _path(text: str) -> Path:
@@ -34,7 +41,7 @@ def _run_count(text: str) -> int:
     return int(text)
 
 
-_run_count.__name__ = "number from 1 to 100"
+_run_count.__name__, _whole.__name__ = "number from 1 to 100", "whole number"
 _positive.__name__, _port.__name__ = "positive number", "port"  # argparse puts these in its message.
 
 
@@ -43,6 +50,8 @@ def _add_model_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
     command.add_argument("--base-url", help="the server's address")
     command.add_argument("--spending-limit", type=_positive, metavar="USD", help="stop when the work has cost this")
+    command.add_argument("--token-limit", type=_whole, metavar="N", help="the same for an unknown price; 0 is none")
+    command.add_argument("--thinking", type=str.upper, choices=THINKING_LEVELS, help="how much the model thinks first")
     command.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
 
 

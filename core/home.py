@@ -1,5 +1,6 @@
 """Where Axiom's own files are, and where it stores things."""
 
+import json
 import os
 import sys
 import tomllib
@@ -14,6 +15,11 @@ PACKAGE_NAME = __name__.rsplit(".", 2)[0]
 
 def manifest() -> dict[str, Any]:
     return tomllib.loads((PACKAGE_ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+
+
+def tool_catalog() -> list[dict[str, Any]]:
+    """The registry's tools, for a process that has no Blender."""
+    return list(json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes()))
 
 
 def home() -> Path:

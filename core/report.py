@@ -1,5 +1,6 @@
 """The report that every script and tool call gives, whoever made the call."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -74,7 +75,7 @@ class Report:
     changes: Changes = field(default_factory=Changes)
     findings: list[Finding] = field(default_factory=list)
     audit: Audit = field(default_factory=Audit)
-    # PNG files, in base64, for a model that can see.
+    # JPEG files, in base64, for a model that can see.
     pictures: list[str] = field(default_factory=list)
     # What happened, for the step's line: see transcript/headlines.py. A model is not sent them.
     deeds: list[Json] = field(default_factory=list)
@@ -92,13 +93,9 @@ class Report:
         return {key: value for key, value in content.items() if value or key != "pictures"}
 
 
-def without_empty_fields(report: Json) -> Json:
-    """The report as a model gets it. A result of 0 or false is an answer, so it stays."""
-    trimmed = {
-        key: {name: item for name, item in value.items() if item} if key in ("changes", "audit") else value
-        for key, value in report.items()
-    }
-    return {key: value for key, value in trimmed.items() if value or (key == "result" and value is not None)}
+def compact_json(content: object) -> str:
+    """JSON for a model, which pays for every space and escape."""
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"))
 
 
 def summarize(report: Json) -> str:

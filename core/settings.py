@@ -10,6 +10,7 @@ from .versioned_json import parse_versioned, reading
 
 FORMAT_VERSION = 1
 MODES = ("ASK", "REVIEW", "AUTO")
+THINKING_LEVELS = ("AUTO", "OFF", "LOW", "MEDIUM", "HIGH")
 _ADVICE = "Repair that file or delete it."
 
 
@@ -22,8 +23,10 @@ class Settings:
     step_limit: int = 20
     timeout_seconds: int = 30
     recovery_limit_mb: int = 500
-    # For the next five, 0 or "" means no limit, or the default.
+    thinking: str = "AUTO"
+    # For the next six, 0 or "" means no limit, or the default.
     spending_limit_usd: float = 0.0
+    token_limit: int = 2_000_000
     context_tokens: int = 0
     silence_seconds: int = 0
     proxy: str = ""
@@ -63,8 +66,9 @@ def _validated(content: dict[str, Any]) -> Settings:
         if isinstance(value, int | float) and not value >= 0:
             raise ValueError(f"{name!r} is below zero")
     settings = Settings(**stored)
-    if settings.mode not in MODES:
-        raise ValueError(f"'mode' must be one of {', '.join(MODES)}")
+    for name, choices in (("mode", MODES), ("thinking", THINKING_LEVELS)):
+        if getattr(settings, name) not in choices:
+            raise ValueError(f"{name!r} must be one of {', '.join(choices)}")
     if not all(isinstance(path, str) for path in settings.docs_folders):
         raise ValueError("'docs_folders' must hold paths")
     if not all(map(_is_team_folder, settings.team_folders)):

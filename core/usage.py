@@ -17,6 +17,8 @@ class Usage:
     has_unpriced: bool = False
     # Some server gave no counts, so Axiom estimated them.
     is_estimate: bool = False
+    # The tokens of the replies that had no known price.
+    unpriced_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
@@ -28,6 +30,7 @@ class Usage:
             round(sum(costs), 10) if costs else None,
             self.has_unpriced or other.has_unpriced,
             self.is_estimate or other.is_estimate,
+            self.unpriced_tokens + other.unpriced_tokens,
         )
 
     @property

@@ -43,6 +43,7 @@ class ModelChoice:
     silence_seconds: int
     proxy: str
     certificate_file: str
+    thinking: str = "AUTO"
 
     @classmethod
     def of(cls, settings: Settings, *, online: bool) -> "ModelChoice":
@@ -56,6 +57,7 @@ class ModelChoice:
             settings.silence_seconds,
             f"http://{proxy}" if proxy and "://" not in proxy else proxy,
             os.path.expanduser(settings.certificate_file.strip()),
+            settings.thinking,
         )
 
 
@@ -84,6 +86,9 @@ class Prompt:
     sources: Json
     # Whether a search of the docs waits until the API reference is indexed.
     waits_for_docs: bool
+    # The limit on the tokens of replies with no known price, or 0, and how many the conversation has used.
+    token_limit: int = 0
+    unpriced_tokens: int = 0
     is_read_only: bool = False
     # The features that `axiom eval` has switched off.
     without: list[str] = field(default_factory=list)

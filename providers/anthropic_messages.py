@@ -6,6 +6,7 @@ import json
 import anthropic
 import httpx2
 
+from ..core.pictures import media_type
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
@@ -13,9 +14,9 @@ from .endpoint import Endpoint
 from .facts import ModelFacts
 from .http import CONNECT_SECONDS, LISTING_SECONDS, client_for
 from .messages import Message, ToolCall
-from .served import ServedModel, StreamedReply
+from .served import Option, ServedModel, StreamedReply
 
-_THINKING_BUDGET = 2_048
+_THINKING_BUDGETS = {None: 2_048, "low": 1_024, "medium": 4_096, "high": 16_384}
 # The field of a block that each kind of delta appends to.
 _DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
@@ -39,13 +40,20 @@ class AnthropicModel(ServedModel):
         ]
         return [_facts(model) for model in listed if model.get("lifecycle") != "retired"]
 
-    def _options(self, messages: list[Message]) -> Json:
-        options: Json = {"cache_control": {"type": "ephemeral"}}
+    def _options(self, messages: list[Message]) -> list[Option]:
+        return [[{"cache_control": {"type": "ephemeral"}}], *self._thinking_options(messages)]
+
+    def _thinking_options(self, messages: list[Message]) -> list[Option]:
+        effort = self.endpoint.effort
+        if effort == "none":  # A model that always thinks refuses the first.
+            return [[{"thinking": {"type": "disabled"}}, {"output_config": {"effort": "low"}}]]
         if self.facts.reasons_adaptively:
-            options["thinking"] = {"type": "adaptive", "display": "summarized"}
-        elif self.facts.reasons and self.reply_tokens > _THINKING_BUDGET and _can_enable_thinking(messages):
-            options["thinking"] = {"type": "enabled", "budget_tokens": _THINKING_BUDGET}
-        return options
+            levels = [{"output_config": {"effort": effort}}] if effort else []
+            return [[{"thinking": {"type": "adaptive", "display": "summarized"}}], levels]
+        budget = min(_THINKING_BUDGETS[effort], self.reply_tokens // 2)
+        if self.facts.reasons and budget >= _THINKING_BUDGETS["low"] and _can_enable_thinking(messages):
+            return [[{"thinking": {"type": "enabled", "budget_tokens": budget}}]]
+        return []
 
     async def _stream(
         self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply
@@ -97,7 +105,7 @@ def _blocks(message: Message) -> list[Json]:
     else:
         blocks = [
             *(
-                {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": picture}}
+                {"type": "image", "source": {"type": "base64", "media_type": media_type(picture), "data": picture}}
                 for picture in message.pictures
             ),
             {"type": "text", "text": message.full_text},

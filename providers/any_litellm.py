@@ -12,7 +12,7 @@ from .endpoint import Endpoint
 from .facts import ModelFacts, litellm_names
 from .http import CONNECT_SECONDS, new_client
 from .messages import Message, function_tools
-from .served import ServedModel, StreamedReply
+from .served import Option, ServedModel, StreamedReply
 
 # Without these, importing litellm fetches tables and reads a .env file.
 os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="true", LITELLM_MODE="PRODUCTION")
@@ -55,10 +55,12 @@ class LiteLlmModel(ServedModel):
         """Lists the models in litellm's table, since litellm has no live list."""
         return [ModelFacts(name) for name in await asyncio.to_thread(litellm_names)]
 
-    def _options(self, messages: list[Message]) -> Json:
-        options: Json = {"stream_options": {"include_usage": True}}
+    def _options(self, messages: list[Message]) -> list[Option]:
+        options: list[Option] = [[{"stream_options": {"include_usage": True}}], [{"max_tokens": self.reply_tokens}]]
         if "claude" in self.endpoint.model:  # Other models cache prompts by default.
-            options["cache_control_injection_points"] = [{"location": "message", "index": -1}]
+            options.append([{"cache_control_injection_points": [{"location": "message", "index": -1}]}])
+        if effort := self.endpoint.effort:
+            options.append([{"reasoning_effort": level} for level in (effort, "low")])
         return options
 
     async def _stream(

@@ -7,20 +7,14 @@ from typing import Any
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
+from .adapting import TOOL_PICTURES
 from .facts import whole_number
 from .messages import Message, ToolCall
 from .served import StreamedReply
 
-_TOOL_PICTURES = "The pictures from those tool results:"
 # A streamed piece of OpenRouter's `reasoning_details` appends to these fields, and replaces the others.
 _APPENDED_FIELDS = ("text", "summary")
-_FAILED_ENDINGS = (
-    "error",
-    "network_error",
-    "insufficient_system_resource",
-    "malformed_function_call",
-    "malformed_response",
-)
+_FAILED_ENDINGS = ("error", "network_error", "insufficient_system_resource", "malformed_response")
 
 
 def encode_messages(system: str, messages: list[Message], *, with_reasoning: bool = False) -> list[Json]:
@@ -30,7 +24,7 @@ def encode_messages(system: str, messages: list[Message], *, with_reasoning: boo
         encoded += [_encode(message, with_reasoning) for message in run]
         # A tool's message is text only, and nothing may come between the results of one reply.
         if role == "tool" and (urls := [url for message in run for url in message.picture_urls]):
-            encoded.append({"role": "user", "content": _content(_TOOL_PICTURES, urls)})
+            encoded.append({"role": "user", "content": _content(TOOL_PICTURES, urls)})
     return encoded
 
 
@@ -79,7 +73,7 @@ class ChunkReader:
                 if self._is_refusal:
                     self._reply.fault = faults.Refused()
                 else:
-                    self._reply.fault = _fault_of(reason) or _fault_of(str(native))
+                    self._reply.fault = _fault_of(str(native)) or _fault_of(reason)
 
     def _add_delta(self, delta: Json) -> None:
         self._reply.add_reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
@@ -134,6 +128,8 @@ def _merge_thinking(blocks: list[Json], piece: Json) -> None:
 def _fault_of(finish_reason: str) -> faults.ModelError | None:
     if finish_reason.lower() in _FAILED_ENDINGS:
         return faults.cut_off()
+    if finish_reason.lower() == "malformed_function_call":
+        return faults.MalformedCall("malformed function call")
     return {"length": faults.too_long(), "content_filter": faults.Refused()}.get(finish_reason)
 
 

@@ -31,9 +31,16 @@ _NO_CREDIT = (
 )
 _OVERFLOW = (
     r"context[ _](length|size|window|limit)|(prompt|input) is too long|input token count.*exceeds|request.too.large"
+    r"|>= ?n_ctx"
 )
 _WINDOW = (
-    r"maximum context length is (\d+)|> (\d+) maximum|tokens allowed \((\d+)\)|\"n_ctx\": (\d+)|\(TPM\): Limit (\d+)"
+    r"maximum context length is (\d+)|> (\d+) maximum|tokens allowed \((\d+)\)|n_ctx\W{1,4}(\d+)|\(TPM\): Limit (\d+)"
+    r"|context length of only (\d+)"
+)
+# Ollama's, llama.cpp's and Groq's words.
+_MALFORMED_CALL = (
+    r"XML syntax error|(error parsing|failed to parse) (tool.?call|JSON|input at)|tool.?call pars|tool_use_failed"
+    r"|^\W*error\W*(unexpected end of JSON|invalid character .{1,12} (looking for|after|in) |expected element type)"
 )
 _UNSUPPORTED = r"support|requires|enable|unknown|permitted|not allowed|multimodal"
 _REFUSAL = r"content[ _](policy|filter|management|exists risk)|moderation|was flagged|invalid_prompt|_policy"
@@ -123,20 +130,26 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
         if status in (429, 502, 503, 504) or status >= 520:
             return faults.Transient(cause, advice, _BUSY_WAITS, wait)
         return faults.ModelError(f"{cause}; {advice}.")
+    # Before the others, since this quotes the model's own words. With 400, "parse JSON" is about the request.
+    if matches(_MALFORMED_CALL) and (status != 400 or matches("tool_use_failed")):
+        return faults.MalformedCall(words)
     if status == 401 or matches(_BAD_KEY):
         if not endpoint.key.secret:
             return missing_key(endpoint)
         return faults.BadKey(f"{name} did not accept the key from {endpoint.key.source}; replace it with a valid one.")
     if (status == 402 and wait is None) or matches(_NO_CREDIT):
-        return faults.ModelError(f"Your credit or quota at {name} is used up; add credit, or choose another model.")
+        affordable = re.search(r"can only afford (\d[\d,]{0,12})", text, re.ASCII)
+        return faults.NoCredit(name, int(affordable[1].replace(",", "")) if affordable else 0)
     if status == 413 or matches(_OVERFLOW):
-        window = re.search(_WINDOW, text.replace('":', '": ').replace(":  ", ": "))
+        window = re.search(_WINDOW, text)
         return faults.ContextOverflow(int(next(filter(None, window.groups()))) if window else None)
     if status in (402, 429) or matches("rate.limit"):
         return faults.Transient(
             f"{name} is limiting your requests", "wait a little, then send again", _BUSY_WAITS, wait
         )
     rejection = f"{name} refused the request ({words}); check the model and the address, or try another model."
+    if matches(r"role \W*user\W* after role \W*tool"):
+        return faults.UserAfterTool(rejection, text)
     if matches("signature|encrypted.content"):
         return faults.StaleReasoning(rejection, text)
     if matches("image|vision", _UNSUPPORTED):

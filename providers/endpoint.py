@@ -20,6 +20,8 @@ class Endpoint:
     # The user's own limits, or 0 for the defaults.
     silence_seconds: int = 0
     context_tokens: int = 0
+    # One of `settings.THINKING_LEVELS`.
+    thinking: str = "AUTO"
 
     @property
     def name(self) -> str:
@@ -27,6 +29,11 @@ class Endpoint:
         if not self.address:
             return self.model.partition("/")[0]
         return self.vendor.label if self.address == self.vendor.address else public_form(self.address)
+
+    @property
+    def effort(self) -> str | None:
+        """The Thinking setting in the word that most servers use. None leaves it to the model."""
+        return {"AUTO": None, "OFF": "none"}.get(self.thinking, self.thinking.lower())
 
     @property
     def timeout_seconds(self) -> int:

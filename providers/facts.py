@@ -27,6 +27,8 @@ class ModelFacts:
     reasons: bool | None = None
     # The model decides how long to think. Earlier Claude models need a token budget instead.
     reasons_adaptively: bool | None = None
+    # The model runs on this computer, and no one charges for its tokens.
+    is_local: bool | None = None
     # Dollars for each token, under litellm's names.
     prices: Json | None = field(default=None, repr=False)
 

@@ -37,6 +37,22 @@ class StaleReasoning(Rejected):
     """The server no longer accepts reasoning that it signed or encrypted."""
 
 
+class UserAfterTool(Rejected):
+    """The server wants a reply between a tool's result and a user's message, as Mistral's models do."""
+
+
+class MalformedCall(ModelError):
+    """The model wrote a call that its server could not read. The message is the server's own."""
+
+
+class NoCredit(ModelError):
+    """`affordable_tokens` is the longest reply that the credit still pays for, if the server said."""
+
+    def __init__(self, server: str, affordable_tokens: int = 0) -> None:
+        super().__init__(f"Your credit or quota at {server} is used up; add credit, or choose another model.")
+        self.affordable_tokens = affordable_tokens
+
+
 class BadKey(ModelError):
     pass
 
@@ -47,10 +63,10 @@ class Refused(ModelError):
 
 
 class ContextOverflow(ModelError):
-    def __init__(self, window: int | None = None) -> None:
-        super().__init__(
-            "This does not fit the model's context; send less, start a new conversation, or choose a larger model."
-        )
+    def __init__(
+        self, window: int | None = None, advice: str = "send less, start a new conversation, or choose a larger model"
+    ) -> None:
+        super().__init__(f"This does not fit the model's context; {advice}.")
         self.window = window
 
 
@@ -75,5 +91,5 @@ def is_outage(error: Exception) -> bool:
     return isinstance(error, ModelError) and not isinstance(error, TooLong | ContextOverflow | Refused)
 
 
-def too_long() -> TooLong:
-    return TooLong("The reply ran past the model's length limit, so none of it was run; ask for less at once.")
+def too_long(advice: str = "ask for less at once") -> TooLong:
+    return TooLong(f"The reply ran past the model's length limit, so none of it was run; {advice}.")

@@ -7,6 +7,7 @@ from . import any_litellm, faults
 from .facts import ModelFacts, whole_number
 from .http import LISTING_SECONDS, client_for
 from .messages import Message
+from .served import Option
 
 
 class GeminiModel(any_litellm.LiteLlmModel):
@@ -19,8 +20,10 @@ class GeminiModel(any_litellm.LiteLlmModel):
 
     async def learn_facts(self) -> None:
         await super().learn_facts()
-        # For a model that is newer than its table, litellm would move the system prompt into the user's message.
-        entry = {"litellm_provider": "gemini", "mode": "chat", "supports_system_messages": True}
+        # For a model that is newer than its table, litellm would move the system prompt into the user's message, and
+        # drop the Thinking setting.
+        entry: Json = {"litellm_provider": "gemini", "mode": "chat", "supports_system_messages": True}
+        entry["supports_reasoning"] = bool(self.facts.reasons)
         any_litellm.register_if_unknown(self._litellm_name, entry)
 
     async def _list_models(self) -> list[ModelFacts]:
@@ -38,7 +41,11 @@ class GeminiModel(any_litellm.LiteLlmModel):
             if "generateContent" in model.get("supportedGenerationMethods", ())
         ]
 
-    def _options(self, messages: list[Message]) -> Json:
-        # Gemini thinks by default, but sends its thoughts only on request.
-        thoughts = {"thinkingConfig": {"includeThoughts": True}} if self.facts.reasons else {}
-        return super()._options(messages) | thoughts
+    def _options(self, messages: list[Message]) -> list[Option]:
+        options = super()._options(messages)
+        # Gemini thinks by default, but sends its thoughts only on request. With an effort, litellm asks for them.
+        if self.facts.reasons and not self.endpoint.effort:
+            options.append([{"thinkingConfig": {"includeThoughts": True}}])
+        if self.endpoint.effort == "none" and "-pro" in self.endpoint.model:  # These cannot do without.
+            options.append([{"reasoning_effort": "low"}])
+        return options

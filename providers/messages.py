@@ -6,8 +6,12 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Literal, Protocol
 
+from ..core.pictures import media_type
 from ..core.report import Json
 from ..core.usage import Usage
+
+# The name of a call that the server could not read. Its one argument, `error`, is what the server said.
+UNREADABLE_CALL = "unreadable_call"
 
 
 @dataclass
@@ -47,7 +51,7 @@ class Message:
     context: str = ""
     # On a user's message: a summary that replaces the conversation before it.
     summary: str = ""
-    # On a user's or a tool's message: PNG files, in base64.
+    # On a user's or a tool's message: JPEG or PNG files, in base64.
     pictures: list[str] = field(default_factory=list)
     reasoning: str = ""
     calls: list[ToolCall] = field(default_factory=list)
@@ -79,7 +83,7 @@ class Message:
 
     @property
     def picture_urls(self) -> list[str]:
-        return [f"data:image/png;base64,{picture}" for picture in self.pictures]
+        return [f"data:{media_type(picture)};base64,{picture}" for picture in self.pictures]
 
     def to_json(self) -> Json:
         return asdict(self)

@@ -2,108 +2,30 @@
 
 import json
 from collections import deque
-from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import httpx2
 
-from ..core.network import public_form
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
-from .diagnosis import diagnose, diagnosing
 from .endpoint import Endpoint
-from .facts import ModelFacts, whole_number
-from .http import CONNECT_SECONDS, check_response, client_for
+from .facts import ModelFacts
+from .http import CONNECT_SECONDS
+from .local.hardware import advice_on_speed
 from .messages import Message, OnDelta, ToolCall, function_tools, ignore_deltas
-from .served import ServedModel, StreamedReply
-from .vendors import VENDORS
+from .ollama_server import OllamaServer
+from .served import LOCAL_CONTEXT_TOKENS, ServedModel, StreamedReply
 
-# Ollama's default of 4,096 holds little more than the tools. Much more would not fit a laptop's memory.
-CONTEXT_TOKENS = 16_384
 # Below this size, a model that was not trained to call tools makes wild edits unless its replies are constrained.
 _SMALL_MODEL_PARAMETERS = 3e9
 _LOADING_SECONDS = 600
 _REPEATS = 20
 _MAX_PLAN_TOKENS = 1_000
 _MAX_ANSWER_TOKENS = 500
-
-
-@dataclass(frozen=True)
-class ModelInfo:
-    capabilities: list[str]
-    # The context size that the model was trained for.
-    context_tokens: int | None
-    has_chat_template: bool
-    parameters: int | None
-
-
-class OllamaServer:
-    def __init__(self, address: str) -> None:
-        self.address = address.removesuffix("/v1").removesuffix("/api")
-
-    @property
-    def http(self) -> httpx2.AsyncClient:
-        return client_for(self.address)
-
-    async def stream(
-        self, path: str, body: Json | None = None, endpoint: Endpoint | None = None, **options: Any
-    ) -> AsyncGenerator[Json]:
-        """Each JSON line of the response. With no body it is a GET."""
-        endpoint = endpoint or Endpoint(VENDORS["ollama"], self.address, (body or {}).get("model", ""))
-        with diagnosing(endpoint):
-            async with self.http.stream(
-                "POST" if body else "GET", self.address + path, json=body, **options
-            ) as response:
-                if response.status_code == 404 and "json" not in response.headers.get("content-type", ""):
-                    raise faults.ModelError(f"{endpoint.name} does not answer as Ollama does; check the address.")
-                await check_response(response)
-                async for line in response.aiter_lines():
-                    if not line.strip():
-                        continue
-                    if "error" in (part := json.loads(line)):
-                        raise diagnose(endpoint, 200, line)
-                    yield part
-
-    async def _fetch(self, path: str, body: Json | None = None, **options: Any) -> Json:
-        parts = [part async for part in self.stream(path, body, **options)]
-        return parts[-1] if parts else {}
-
-    async def version(self) -> str | None:
-        return (await self._fetch("/api/version", timeout=2)).get("version")
-
-    async def is_running(self) -> bool:
-        try:
-            return await self.version() is not None
-        except faults.ModelError:
-            return False
-
-    async def installed_sizes(self) -> dict[str, int]:
-        """Each model's size in bytes. Ollama's cloud models are omitted, since they would send the scene away."""
-        models = (await self._fetch("/api/tags")).get("models") or []
-        return {model["name"]: model.get("size", 0) for model in models if not model.get("remote_host")}
-
-    async def installed_models(self) -> list[str]:
-        return list(await self.installed_sizes())
-
-    async def load(self, model: str, context_tokens: int) -> None:
-        """Loads the model into memory. A request with another context size would load it again."""
-        body = {"model": model, "stream": False, "options": {"num_ctx": context_tokens}}
-        await self._fetch("/api/generate", body, timeout=_LOADING_SECONDS)
-
-    async def describe(self, model: str) -> ModelInfo:
-        try:
-            shown = await self._fetch("/api/show", {"model": model})
-        except faults.UnknownModel:
-            raise faults.UnknownModel(model, public_form(self.address), await self.installed_models()) from None
-        lengths = [value for key, value in (shown.get("model_info") or {}).items() if key.endswith(".context_length")]
-        has_template = shown.get("template", "").strip() != "{{ .Prompt }}" or "RENDERER" in shown.get("modelfile", "")
-        # A server that lists no capabilities is assumed to support tools. If it does not, it refuses the request.
-        capabilities = shown.get("capabilities") or ["completion", "tools"]
-        parameters = whole_number((shown.get("model_info") or {}).get("general.parameter_count"))
-        return ModelInfo(capabilities, min(lengths, default=None), has_template, parameters)
+# With less than this on a graphics card, a model writes at about a CPU's speed.
+_QUICK_GPU_SHARE = 0.8
 
 
 class OllamaModel(ServedModel):
@@ -111,6 +33,9 @@ class OllamaModel(ServedModel):
         super().__init__(endpoint)
         self._server = OllamaServer(endpoint.address)
         self.is_small = True
+        self._takes_levels = False
+        # None until the model is loaded, and if the server does not say.
+        self._gpu_share: float | None = None
 
     async def _list_models(self) -> list[ModelFacts]:
         return [ModelFacts(name) for name in await self._server.installed_models()]
@@ -126,19 +51,45 @@ class OllamaModel(ServedModel):
             context_tokens=info.context_tokens,
             can_see="vision" in info.capabilities,
             calls_tools=calls_tools,
+            reasons="thinking" in info.capabilities,
+            is_local=not self.endpoint.model.endswith((":cloud", "-cloud")),
         )
+        self._takes_levels = info.family == "gptoss"
 
     @property
     def context_tokens(self) -> int:
-        wanted = self.endpoint.context_tokens or CONTEXT_TOKENS
+        wanted = self.endpoint.context_tokens or LOCAL_CONTEXT_TOKENS
         return min(wanted, self.facts.context_tokens or wanted)
 
-    async def load(self) -> None:
-        await self._server.load(self.endpoint.model, self.context_tokens)
+    async def get_ready(self) -> list[str]:
+        """Loads the model, since only then does Ollama say what it runs on."""
+        if self.facts.is_local:
+            name = self.endpoint.model
+            await self._server.fetch("/api/chat", self._body([], {}), timeout=_LOADING_SECONDS)
+            shares = {loaded.lower(): share for loaded, share in (await self._server.gpu_shares()).items()}
+            self._gpu_share = shares.get(name.lower(), shares.get(f"{name.lower()}:latest"))
+        return advice_on_speed(self._server, self._gpu_share)
 
-    def priced(self, usage: Usage) -> Usage:
-        is_in_cloud = self.endpoint.model.endswith((":cloud", "-cloud"))
-        return super().priced(usage if is_in_cloud else replace(usage, cost_usd=0))
+    @property
+    def _think(self) -> bool | str:
+        """Always sent, since Ollama takes a missing value as true."""
+        is_slow = self._gpu_share is not None and self._gpu_share < _QUICK_GPU_SHARE
+        effort = self.endpoint.effort or ("none" if is_slow else "medium")
+        if self._takes_levels:  # It ignores true and false.
+            return "low" if effort == "none" else effort
+        return bool(self.facts.reasons) and effort != "none"
+
+    def _body(self, messages: list[Json], options: Json) -> Json:
+        """Ollama loads the model again when `num_ctx` or `shift` differs, so all requests are made here."""
+        return {
+            "model": self.endpoint.model,
+            "messages": messages,
+            "stream": True,
+            "think": self._think,
+            "truncate": False,
+            "shift": False,
+            "options": {"num_ctx": self.context_tokens, "num_predict": self.reply_tokens, **options},
+        }
 
     async def _stream(
         self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply
@@ -149,13 +100,15 @@ class OllamaModel(ServedModel):
         """Returns the likeliest reply that fits a JSON schema, with no penalty on repeating the request's words."""
         options = {"temperature": 0, "repeat_penalty": 1, "num_predict": _MAX_PLAN_TOKENS}
         reply = StreamedReply(ignore_deltas)
-        await self._chat(system, messages, reply, {"format": schema}, options)
+        await self._chat(system, messages, reply, {"format": schema, "think": False}, options)
         return self._finished(reply)
 
     async def answer(self, system: str, messages: list[Message], on_delta: OnDelta) -> Message:
         """Returns the likeliest plain reply. A small model may never stop, so reaching the limit is not an error."""
         reply = StreamedReply(on_delta)
-        await self._chat(system, messages, reply, {}, {"temperature": 0, "num_predict": _MAX_ANSWER_TOKENS})
+        await self._chat(
+            system, messages, reply, {"think": False}, {"temperature": 0, "num_predict": _MAX_ANSWER_TOKENS}
+        )
         if isinstance(reply.fault, faults.TooLong):
             reply.fault = None
         return self._finished(reply)
@@ -163,15 +116,7 @@ class OllamaModel(ServedModel):
     async def _chat(
         self, system: str, messages: list[Message], reply: StreamedReply, extra: Json, options: Json
     ) -> None:
-        body = {
-            "model": self.endpoint.model,
-            "messages": [{"role": "system", "content": system}, *map(_encode, messages)],
-            "stream": True,
-            "truncate": False,
-            "shift": False,
-            "options": {"num_ctx": self.context_tokens, **options},
-            **extra,
-        }
+        body = self._body([{"role": "system", "content": system}, *map(_encode, messages)], options) | extra
         timeout = httpx2.Timeout(self.endpoint.timeout_seconds, connect=CONNECT_SECONDS)
         latest: deque[str] = deque(maxlen=_REPEATS)
         async with aclosing(self._server.stream("/api/chat", body, self.endpoint, timeout=timeout)) as parts:

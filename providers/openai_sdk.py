@@ -11,6 +11,9 @@ from .facts import ModelFacts, whole_number
 from .http import CONNECT_SECONDS, LISTING_SECONDS, client_for
 from .served import ServedModel
 
+# What servers that run a model themselves list as its owner. A gateway to a paid service may be on this computer too.
+_LOCAL_OWNERS = ("llamacpp", "vllm", "sglang", "koboldcpp")
+
 
 class OpenAiSdkModel(ServedModel, ABC):
     def __init__(self, endpoint: Endpoint) -> None:
@@ -36,6 +39,8 @@ def _facts(model: Json) -> ModelFacts:
     return ModelFacts(
         str(model["id"]),
         context_tokens=next(filter(None, map(whole_number, [*windows, (model.get("meta") or {}).get("n_ctx")])), None),
+        max_output_tokens=whole_number((model.get("top_provider") or {}).get("max_completion_tokens")),
+        is_local=model.get("owned_by") in _LOCAL_OWNERS,
         can_see="image" in modalities if modalities else None,
         calls_tools="tools" in parameters if parameters else None,
     )

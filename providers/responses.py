@@ -8,14 +8,20 @@ from . import faults
 from .diagnosis import diagnose
 from .messages import Message, ToolCall
 from .openai_sdk import OpenAiSdkModel
-from .served import StreamedReply
+from .served import Option, StreamedReply
 
 
 class ResponsesModel(OpenAiSdkModel):
-    def _options(self, messages: list[Message]) -> Json:
-        # An account that is not verified is refused summaries.
-        reasoning = {"reasoning": {"summary": "auto"}} if self.facts.reasons is not False else {}
-        return {"prompt_cache_key": "axiom", **reasoning}
+    def _options(self, messages: list[Message]) -> list[Option]:
+        options: list[Option] = [[{"prompt_cache_key": "axiom"}], [{"max_output_tokens": self.reply_tokens}]]
+        if self.facts.reasons is not False:
+            # Several GPT-5 models do not reason unless they are asked to, and others cannot do without.
+            effort = self.endpoint.effort or "medium"
+            # An account that is not verified is refused summaries.
+            ways = [{"effort": effort, "summary": "auto"}, {"effort": effort}]
+            ways += [{"effort": "low"}] if effort == "none" else []
+            options.append([{"reasoning": way} for way in ways])
+        return options
 
     async def _stream(
         self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply

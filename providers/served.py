@@ -1,23 +1,33 @@
-"""What all wire formats share: the base class of a model on a server, and the history adapted to that model."""
+"""What all wire formats share: the base class of a model on a server, and how it gets round what a server refuses."""
 
 import asyncio
+import copy
 import hashlib
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Self
 
 from ..core.errors import nearest
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
+from .adapting import history_for, with_open_objects_as_text, with_pictures_in_own_turn
 from .diagnosis import diagnosing
 from .endpoint import Endpoint
 from .facts import ModelFacts, is_for_chat, listed_facts
-from .messages import Message, OnDelta, ToolCall
+from .messages import UNREADABLE_CALL, Message, OnDelta, ToolCall
 
-UNSEEN_PICTURE = "\n(A picture came with this, but this model cannot see pictures. Do not guess what it shows.)"
+# The ways to ask for one thing in a request, best first. Each is tried until the server refuses it.
+Option = Sequence[Json]
+
+# Much more would not fit a laptop's memory, and much less holds little besides the tools.
+LOCAL_CONTEXT_TOKENS = 16_384
 _ASSUMED_CONTEXT_TOKENS = 128_000
-_ASSUMED_OUTPUT_TOKENS = 8_192
+_ASSUMED_OUTPUT_TOKENS = 16_384
+_MIN_USEFUL_REPLY_TOKENS = 500
 _MAX_OUTPUT_TOKENS = 32_000
 
 
@@ -48,15 +58,17 @@ class ServedModel(ABC):
         self.identity = hashlib.sha256(
             f"{endpoint.vendor.name} {endpoint.address} {endpoint.model}".encode()
         ).hexdigest()[:16]
-        self._refused_options: set[str] = set()
+        self._refused_ways: list[Json] = []
+        self._wants_reply_before_pictures = False
+        self._max_reply_tokens = _MAX_OUTPUT_TOKENS
 
     @abstractmethod
     async def _list_models(self) -> list[ModelFacts]:
         """The models that the server lists."""
 
-    def _options(self, messages: list[Message]) -> Json:
-        """Optional fields of the request that are useful, but that some servers, models or accounts refuse."""
-        return {}
+    def _options(self, messages: list[Message]) -> list[Option]:
+        """Fields of the request that are useful, but that some servers, models or accounts refuse."""
+        return []
 
     @abstractmethod
     async def _stream(
@@ -71,8 +83,23 @@ class ServedModel(ABC):
 
     @property
     def reply_tokens(self) -> int:
-        """The room kept for a reply."""
-        return min(self.facts.max_output_tokens or _ASSUMED_OUTPUT_TOKENS, _MAX_OUTPUT_TOKENS, self.context_tokens // 4)
+        """The length limit of a reply, thinking included. The context keeps this much room for it."""
+        longest = self.facts.max_output_tokens or _ASSUMED_OUTPUT_TOKENS
+        return min(longest, self._max_reply_tokens, self.context_tokens // 4)
+
+    def limited_to(self, reply_tokens: int) -> Self:
+        limited = copy.copy(self)
+        limited._max_reply_tokens = reply_tokens
+        return limited
+
+    @property
+    def context_advice(self) -> str | None:
+        """What to do if the server gives the model a smaller context than it need have."""
+        return None
+
+    async def get_ready(self) -> list[str]:
+        """Does what must precede the first reply, and returns any sentences on why replies will be poor or slow."""
+        return []
 
     @property
     def signs_history(self) -> bool:
@@ -99,27 +126,56 @@ class ServedModel(ABC):
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
         shown = self._history_to_send(messages)
-        options = {name: value for name, value in self._options(shown).items() if name not in self._refused_options}
+        usable = ([way for way in option if way not in self._refused_ways] for option in self._options(shown))
+        ways = [option[0] for option in usable if option]
+        options = {name: value for way in ways for name, value in way.items()}
+        # Gemini may also be reached through OpenRouter, litellm or a gateway.
+        offered = with_open_objects_as_text(tools) if "gemini" in self.endpoint.model else tools
         reply = StreamedReply(on_delta)
         try:
             with diagnosing(self.endpoint):
-                await self._stream(system, shown, tools, options, reply)
+                await self._stream(system, shown, offered, options, reply)
+        except faults.MalformedCall as fault:
+            reply.fault = fault
         except faults.UnknownModel:
             raise await self._unknown_model() from None
-        except faults.StaleReasoning:
-            raise
+        except faults.NoCredit as fault:
+            # OpenRouter wants credit for the longest reply that is allowed, however short the real one will be.
+            if not _MIN_USEFUL_REPLY_TOKENS <= fault.affordable_tokens < self.reply_tokens:
+                raise
+            try:
+                return await self.limited_to(fault.affordable_tokens).reply(system, messages, tools, on_delta)
+            except faults.TooLong as cut:
+                fault.usage = cut.usage
+                raise fault from None
         except faults.Rejected as rejection:
-            if isinstance(rejection, faults.PicturesUnsupported) and any(message.pictures for message in shown):
-                self.facts = replace(self.facts, can_see=False)
-            elif refused := {name for name in options if name in rejection.detail}:
-                self._refused_options |= refused
-            else:
+            if not self._adapt_to(rejection, shown, ways):
                 raise
             return await self.reply(system, messages, tools, on_delta)
         return self._finished(reply)
 
+    def _adapt_to(self, rejection: faults.Rejected, shown: list[Message], ways: list[Json]) -> bool:
+        """Stops sending what the server refused. Returns whether the next request will differ."""
+        if isinstance(rejection, faults.StaleReasoning):
+            return False
+        if isinstance(rejection, faults.UserAfterTool) and not self._wants_reply_before_pictures:
+            self._wants_reply_before_pictures = True
+        elif isinstance(rejection, faults.PicturesUnsupported) and any(message.pictures for message in shown):
+            self.facts = replace(self.facts, can_see=False)
+        elif refused := [way for way in ways if any(name in rejection.detail for name in way)]:
+            self._refused_ways += refused
+        else:
+            return False
+        return True
+
     def _finished(self, reply: StreamedReply) -> Message:
         usage = self.priced(reply.message.usage) if reply.message.usage else None
+        if isinstance(reply.fault, faults.MalformedCall):
+            # The same request would fail in the same way, so the model is told, as of any call that failed.
+            call = ToolCall(UNREADABLE_CALL, json.dumps({"error": str(reply.fault)}), is_native=False)
+            return Message("assistant", reply.message.text.strip() or "(A tool call.)", calls=[call], usage=usage)
+        if isinstance(reply.fault, faults.TooLong) and reply.message.reasoning and not reply.message.text.strip():
+            reply.fault = faults.too_long("turn Thinking down in Axiom's preferences, or ask for less at once")
         if reply.fault:
             reply.fault.usage = usage
             raise reply.fault
@@ -127,7 +183,9 @@ class ServedModel(ABC):
 
     def priced(self, usage: Usage) -> Usage:
         cost = self.facts.cost_of(usage) if usage.cost_usd is None else usage.cost_usd
-        return replace(usage, cost_usd=cost, has_unpriced=cost is None)
+        if cost is None and not self.facts.is_local:
+            return replace(usage, has_unpriced=True, unpriced_tokens=usage.tokens)
+        return replace(usage, cost_usd=cost or 0)
 
     async def _unknown_model(self) -> faults.UnknownModel:
         names: list[str] = []
@@ -138,22 +196,5 @@ class ServedModel(ABC):
         )
 
     def _history_to_send(self, messages: list[Message]) -> list[Message]:
-        shown = []
-        calls: list[ToolCall] = []
-        for position, message in enumerate(messages):
-            if message.role == "assistant":
-                if message.author != self.identity:
-                    message = _portable(message, position)
-                calls = list(message.calls)
-            elif message.answers and calls:  # Results come in their calls' order.
-                message = replace(message, answers=calls.pop(0))
-            if message.pictures and self.facts.can_see is False:
-                message = replace(message, text=message.text + UNSEEN_PICTURE, pictures=[])
-            shown.append(message)
-        return shown
-
-
-def _portable(reply: Message, position: int) -> Message:
-    """Strips what only the reply's author accepts. Call ids get nine letters and digits, which all vendors accept."""
-    calls = [replace(call, id=f"c{position:05}{number:03}") for number, call in enumerate(reply.calls)]
-    return replace(reply, calls=calls, reasoning="", original={})
+        shown = history_for(self.identity, messages, can_see=self.facts.can_see is not False)
+        return with_pictures_in_own_turn(shown) if self._wants_reply_before_pictures else shown

@@ -5,17 +5,27 @@ ask, which turns the need into a `blocked` report.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ...core.errors import AxiomError
 from ...core.pending import Progress
-from ...core.report import Report
+from ...core.report import Json, Report
+from ...core.text_arguments import typed_arguments
 from ...safety.approval import Approval, NeedsApproval
 from .pipeline import StartedCall
 from .preparation import AwaitsReview
-from .registry import Tool
+from .registry import SCHEMAS, Tool
 from .rehearsal import Rehearsal, StillRehearsing
 from .request import Request
+
+
+def _schema_of(tool: str) -> Json:
+    try:
+        return SCHEMAS[tool]
+    except AxiomError:  # Running the call says that there is no such tool.
+        return {"type": "object"}
 
 
 @dataclass
@@ -32,6 +42,11 @@ class ApprovalFlow:
     rehearsal: Rehearsal | None = None
     # What the user wrote with their no.
     _reply: str = ""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tool, str):
+            with suppress(RecursionError):  # The tool's own check refuses such arguments.
+                self.arguments = typed_arguments(self.arguments, _schema_of(self.tool), _schema_of)
 
     @property
     def is_rehearsing(self) -> bool:

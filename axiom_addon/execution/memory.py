@@ -36,5 +36,7 @@ class CallerMemory:
     # For an outside client, whose every call is a request: the files of its latest run of calls, and when that ends.
     written: WrittenFiles = field(default_factory=WrittenFiles)
     written_until: float = 0
+    # The pictures that the artist last attached, in base64. A model is sent them only with their own request.
+    attached: tuple[str, ...] = ()
     # The job_id of each render that the caller started.
     renders: list[str] = field(default_factory=list)

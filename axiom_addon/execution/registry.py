@@ -48,6 +48,8 @@ class Tool:
     # None where the cost cannot be known beforehand.
     estimator: Estimator | None = None
     promise: Promise | None = None
+    # The arguments of a core tool that are too seldom used to be described in every request.
+    rare: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -95,6 +97,7 @@ class Tool:
             "schema": object_schema(*self._parameters),
             "effect": self.effect,
             "core": self.is_core,
+            **({"rare": list(self.rare)} if self.rare else {}),
         }
 
     def checked(self, arguments: Any) -> dict[str, Any]:
@@ -203,9 +206,10 @@ def tool(
     preflight: Callable[..., object] | None = None,
     cost: Estimator | None = None,
     preserves: Promise | None = None,
+    rare: tuple[str, ...] = (),
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        TOOLS[function.__name__] = Tool(function, effect, core, preflight, cost, preserves)
+        TOOLS[function.__name__] = Tool(function, effect, core, preflight, cost, preserves, rare)
         return function
 
     return register

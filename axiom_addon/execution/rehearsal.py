@@ -1,6 +1,5 @@
 """Tries a step in a second Blender, on a copy of the file, before it may touch the artist's scene."""
 
-import base64
 import shutil
 import time
 from collections import defaultdict
@@ -19,7 +18,7 @@ from ...safety import rules
 from ...safety.policy import Policy, Stopped
 from ...safety.workload import Estimate
 from ..inspection.context import in_viewport
-from ..inspection.pictures import new_picture_path
+from ..inspection.pictures import new_picture_path, read_as_jpeg
 from . import second_blender, stand_in
 from .call import Call
 from .registry import Tool, find_tool
@@ -250,5 +249,5 @@ def _task(tool: str, arguments: Any, call: Call, saved: SavedScene) -> Json:
 
 def attach_picture(outcome: Outcome, call: Call) -> None:
     if path := outcome.picture_files.get("after"):
-        call.report.pictures.append(base64.b64encode(Path(path).read_bytes()).decode())
+        call.report.pictures.append(read_as_jpeg(Path(path)))
         call.picture_files.append(path)

@@ -58,15 +58,14 @@ def _check_code(call: Call, code: str, needs_files: bool = False, dry_run: bool 
     call.continues_in_current_mode |= continues_in_current_mode(tree)
 
 
-@tool("destroys", core=True, preflight=_check_code)
+@tool("destroys", core=True, preflight=_check_code, rare=("dry_run",))
 def execute_code(
     code: str,
-    needs_files: Annotated[bool, "ask the user to let this script use files"] = False,
+    needs_files: Annotated[bool, "ask the user to allow files"] = False,
     dry_run: DryRun = False,
 ) -> Any:
-    """Run Python in Blender, for what no tool does. It starts in Object Mode with a fresh namespace that has `bpy`
-    and `tools` (every tool as a function: tools.set_color("Cube", "red")). Assign to `result` or print to get values
-    back. If it fails, all that it did is undone. No files, network, processes or preferences."""
+    """Run Python, for what no tool does. It starts in Object Mode, fresh, with `bpy` and `tools`, as in
+    tools.set_color("Cube", "red"). Set `result` or print. No files, network or processes."""
     call, code = current_call(), unfenced(code)
     lifted = _lifted(needs_files, call)
     if lifted:
@@ -131,9 +130,9 @@ class _SingleJobBatch(Pending):
         return self._job.progress()
 
 
-@tool("destroys", core=True, preflight=_prepare_steps)
+@tool("destroys", core=True, preflight=_prepare_steps, rare=("dry_run",))
 def run_batch(steps: list[Step], dry_run: DryRun = False) -> Json | Pending:
-    """Run several tools, any from find_tools too, as one step that one undo takes back. If one fails, none happens."""
+    """Run several tools, any from find_tools too, as one step. If one fails, none happens."""
     call = current_call()
     results = []
     for number, (name, arguments) in enumerate(call.batch, 1):

@@ -1,8 +1,9 @@
-"""Picture files, in the one form that every provider takes: a small PNG."""
+"""Picture files: those that the artist attaches, and those that a step shows to a model."""
 
 import base64
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,12 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import folder
+from ...core.pictures import BACKDROP, MAX_SENT_CHARACTERS, MAX_SIDE_PIXELS, attempts
 from ...storage.rotation import Rotation
 
 MAX_PICTURES = 8
 KEPT_PICTURES = 100
 MAX_FILE_BYTES = 32 * 2**20
-# Vendors shrink or refuse larger ones, and charge by the pixel.
-MAX_SIDE_PIXELS = 1024
 
 _rotation = Rotation("output", "look", limit=KEPT_PICTURES)
 
@@ -55,6 +55,30 @@ def read_pictures(paths: Sequence[Path]) -> list[str]:
 
 
 def _read_picture(path: Path) -> str:
+    with _loaded(path) as image:
+        _shrink(image, MAX_SIDE_PIXELS)
+        return _encoded(image, "PNG")
+
+
+def read_as_jpeg(path: Path) -> str:
+    """The picture as a model gets it from a step, in base64."""
+    import numpy as np  # Enabling the add-on does without it.
+
+    with _loaded(path) as image:
+        _shrink(image, MAX_SIDE_PIXELS)
+        image.pixels.foreach_get((pixels := np.empty((len(image.pixels) // 4, 4), "f4")).ravel())
+        if (alpha := pixels[:, 3:].copy()).min() < 1:
+            pixels[:, :3], pixels[:, 3] = pixels[:, :3] * alpha + BACKDROP * (1 - alpha), 1
+            image.pixels.foreach_set(pixels.ravel())
+        for side, quality in attempts(max(image.size)):
+            _shrink(image, side)
+            if len(encoded := _encoded(image, "JPEG", quality)) <= MAX_SENT_CHARACTERS:
+                break
+    return encoded
+
+
+@contextmanager
+def _loaded(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise AxiomError(f"There is no file {path}.")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -62,13 +86,20 @@ def _read_picture(path: Path) -> str:
     images: Any = bpy.data.images
     image = images.load(str(path))
     try:
-        if not (longest := max(image.size)) or image.source == "MOVIE":
+        if not max(image.size) or image.source == "MOVIE":
             raise AxiomError(f"Blender cannot read {path} as a picture; save it as PNG or JPEG.")
-        if longest > MAX_SIDE_PIXELS:
-            image.scale(*(max(1, side * MAX_SIDE_PIXELS // longest) for side in image.size))
-        image.file_format = "PNG"
-        with tempfile.TemporaryDirectory() as scratch:
-            image.save(filepath=str(copy := Path(scratch, "picture.png")))
-            return base64.b64encode(copy.read_bytes()).decode()
+        yield image
     finally:
         images.remove(image)
+
+
+def _shrink(image: Any, longest_side: int) -> None:
+    if (longest := max(image.size)) > longest_side:
+        image.scale(*(max(1, side * longest_side // longest) for side in image.size))
+
+
+def _encoded(image: Any, file_format: str, quality: int = 0) -> str:
+    image.file_format = file_format
+    with tempfile.TemporaryDirectory() as scratch:
+        image.save(filepath=str(copy := Path(scratch, "picture")), quality=quality)
+        return base64.b64encode(copy.read_bytes()).decode()

@@ -230,7 +230,7 @@ class CallQueue:
         self._calls.pop(queued.number, None)
         worker.send_if_running({"type": "outside", "id": queued.number, "report": report})
         if not bpy.app.background:
-            step = {"tool": queued.call.tool[:100], "args": queued.call.arguments, **report}
+            step = {"tool": queued.call.tool[:100], "args": queued.flow.arguments, **report}
             step |= queued.flow.started.for_panel() if queued.flow.started else {}
             entry = Exchange("").entry_for(with_subjects(step) if report["audit"]["undo_step"] else step)
             self.records.appendleft(

@@ -120,6 +120,8 @@ class Session:
         has_tools = "tools" not in request.options.without
         request.options = replace(request.options, result_limit=MODEL_RESULT_BYTES, suggests_tools=has_tools)
         request.memory, request.pictures = self._memory, tuple(pictures)
+        attached = (message["pictures"] for message in reversed(self.history) if message["role"] == "user")
+        self._memory.attached = request.pictures or tuple(next(filter(None, attached), self._memory.attached))
         self._start(prompt, request, "Thinking")
         request.artist_edits, self._policy_known_to_model, self._notes = edits, request.permissions.policy, {}
 
@@ -172,6 +174,8 @@ class Session:
             step_limit=settings.step_limit,
             spending_limit_usd=settings.spending_limit_usd,
             spent_usd=self.usage.cost_usd or 0,
+            token_limit=settings.token_limit,
+            unpriced_tokens=self.usage.unpriced_tokens,
             sources=docs.sources(),
             waits_for_docs=request.options.waits_for_docs,
             is_read_only=request.permissions.policy is Policy.READ_ONLY,
@@ -271,7 +275,7 @@ class Session:
             self.request.can_see = message["can_see"]
             self._pending = _PendingCall(message["tool"], message["arguments"], id=message["id"])
             self._pending.can_be_steered = message["can_be_steered"]
-            self.progress = (progress_words(message["tool"], message["arguments"]), None)
+            self.progress = (progress_words(message["tool"], self._pending.arguments), None)
         elif kind == "steered":
             fields, selection = self._unread.popleft()
             self.request.extend(fields["text"], fields["pictures"], selection)

@@ -46,7 +46,7 @@ def edit_build(
     values: dict[str, Any] | None = None,
     code: Annotated[str | None, "the whole new script"] = None,
 ) -> Waiting[Json]:
-    """Resize or reshape an object that is_build, in place, keeping the artist's work. get_object has its code."""
+    """Resize or reshape an object that is_build, in place of editing its mesh. get_object has its code."""
     if not (values or code):
         raise AxiomError("edit_build needs values, code or both. get_object lists the build's values and its code.")
     call, item = current_call(), find_object(object_name)

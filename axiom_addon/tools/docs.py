@@ -10,20 +10,19 @@ from ..worker_link.connection import worker
 from ..worker_link.docs import docs
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("limit",))
 def search_api_docs(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 50)] = 5) -> Any:
-    """Search the Python API of the Blender that is running, and recipes for it. Do this before writing code
-    whose names you are not sure of: they change between versions."""
+    """Search this Blender's Python API, and recipes. Names change between versions."""
     return docs.search(query, limit, wait=current_call().request.options.waits_for_docs)
 
 
 @tool("reads", core=True)
-def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location or bpy.ops.mesh.bevel"]) -> Any:
-    """Get the reference for one exact name, or learn that this Blender lacks it and what it has instead."""
+def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location"]) -> Any:
+    """Get the reference for one exact name, or what this Blender has instead."""
     return docs.lookup(symbol, wait=current_call().request.options.waits_for_docs)
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("limit",))
 def find_tools(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 20)] = 3) -> Any:
     """Find more tools by what they do, with their schemas. Call them through run_batch."""
     found = worker.ask(Services.find_tools, query=query, limit=limit, catalog=catalog())

@@ -8,9 +8,9 @@ from ..execution.registry import tool
 from ..execution.schema import Between
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("limit",))
 def find_in_interface(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 10)] = 3) -> Waiting[Json]:
-    """Find where a command, setting or tool is in this Blender's menus and panels, and its shortcut. Never guess."""
+    """Find a command, setting or tool in this Blender's menus and panels, with its shortcut."""
     from ..worker_link.places import find_places  # Only now, so that enabling Axiom does not pay for it.
 
     if places := (yield from find_places(query, limit)):

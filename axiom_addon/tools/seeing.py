@@ -1,5 +1,6 @@
 """The tools that measure objects and take pictures of the scene."""
 
+import base64
 import itertools
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import AxiomError
+from ...core.pictures import MAX_SIDE_PIXELS
 from ...core.report import Json
 from ..execution.call import current_call
 from ..execution.modes import flush_edit_mode, out_of_mesh_editing
@@ -17,7 +19,7 @@ from ..execution.schema import Between
 from ..inspection import screenshots
 from ..inspection.clip_bounds import boxes_at, frames_of
 from ..inspection.distances import Body, describe_body, describe_pair
-from ..inspection.pictures import MAX_SIDE_PIXELS, new_picture_path, save_render_result
+from ..inspection.pictures import new_picture_path, save_render_result
 from ..inspection.ranking import Ranking
 from ..inspection.rest_pose import rest_extent
 from ..inspection.screen import View
@@ -44,14 +46,14 @@ _MAX_LISTED_IN_VIEW = 8
 _LEGEND = "percent is of the view's area, and at is from its left and bottom edges, 0 to 1."
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("frames", "action_name"))
 def measure(
     object_names: Annotated[list[str] | None, "default: the selection"] = None,
     frames: Annotated[list[Annotated[int, Between(-100_000, 100_000)]] | None, "also the bounds at these"] = None,
     action_name: Annotated[str | None, "also the bounds in this clip, even if it is muted"] = None,
 ) -> Json:
-    """Measure real surfaces, in metres. For one object: its size, volume, and what it touches or nearly touches.
-    For several: the distance, gap and overlap of each pair. An empty or a rig stands for the parts under it."""
+    """Measure real surfaces: one object's size, volume and what it touches, or each pair's distance, gap and overlap.
+    An empty or a rig stands for its parts."""
     items = named_or_selected(object_names)
     if len(items) > MAX_MEASURED:
         raise AxiomError(f"measure takes up to {MAX_MEASURED} objects at a time, not {len(items):,}.")
@@ -74,22 +76,23 @@ def measure(
     return result | {"pairs": pairs} if pairs else result
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("frames", "editor", "size", "quality", "path"))
 def look(
     view: Annotated[
-        Literal["FOUR_VIEWS", "CAMERA", "VIEWPORT", "FRAMES", "EDITOR", "RENDER"],
-        "FOUR_VIEWS frames the subject in even light; CAMERA is in the scene's light; RENDER is the last finished one",
+        Literal["FOUR_VIEWS", "CAMERA", "VIEWPORT", "FRAMES", "EDITOR", "RENDER", "ATTACHED"],
+        "FOUR_VIEWS has even light, CAMERA the scene's; RENDER is the last finished one",
     ] = "FOUR_VIEWS",
-    object_names: Annotated[list[str] | None, "show only these, with their children"] = None,
+    object_names: Annotated[list[str] | None, "only these"] = None,
     frames: Annotated[list[Annotated[int, Between(0, 100_000)]] | None, "for FRAMES; up to 9"] = None,
     editor: Annotated[str | None, "for EDITOR, such as OUTLINER or ShaderNodeTree"] = None,
     size: Annotated[int | None, "pixels", Between(64, MAX_SIDE_PIXELS)] = None,
     quality: Literal["DRAFT", "GOOD", "BEST"] = "DRAFT",
     path: Annotated[str | None, "a picture file to show instead"] = None,
 ) -> Any:
-    """Find out what a view shows: each object's place, share and rendered colour, and for a model that can see, the
-    picture too. It changes nothing. Use it after building something whose looks matter."""
+    """See a view, with each object's place, share and rendered colour. Use it when looks matter."""
     check_room_for_picture()
+    if view == "ATTACHED":
+        return _show_attached()
     if path is not None or view == "RENDER":
         if object_names or frames or editor or view not in ("FOUR_VIEWS", "RENDER"):
             raise AxiomError("look shows a picture file or a finished render as it is, so it takes only a size then.")
@@ -127,6 +130,16 @@ def look(
     lacking += ["Python drivers"] if view == "FRAMES" and driven_values() else []
     collect = partial(_collect_preview, lacking, quality)
     return Job(task, collect, _RENDER_SECONDS, activity="Looking", is_repeated=True)
+
+
+def _show_attached() -> Json:
+    if not (pictures := current_call().request.memory.attached):
+        raise AxiomError("The artist has attached no picture to this conversation.")
+    for picture in pictures:
+        check_room_for_picture()
+        (path := new_picture_path()).write_bytes(base64.b64decode(picture))
+        attach(path)
+    return {"shows": "the pictures that the artist last attached"}
 
 
 def _show_viewport(pixels: int) -> Json:

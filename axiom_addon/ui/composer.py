@@ -90,7 +90,7 @@ def _is_in_use() -> bool:
 def _load_model_ahead() -> None:
     if not chat.is_busy:
         with suppress(AxiomError):  # The panel reports damaged settings.
-            model_setup.load_ahead()
+            model_setup.load_ahead(chat.conversation.history)
 
 
 def _draw_field(pane: Pane) -> None:

@@ -20,14 +20,18 @@ def draw_ollama(pane: Pane, chosen: str) -> None:
         pane.say("Ollama {version} runs at {host}.", "CHECKMARK", version=found["version"], host=found["host"])
     else:
         pane.say("Ollama {version} runs on this computer.", "CHECKMARK", version=found["version"])
+    for sentence in found["advice"]:
+        pane.dimmed().say(sentence)
     for model in found["models"][:_SHOWN_MODELS]:
         _draw_model(pane.within(pane.layout.column(align=True)), model, chosen)
     if (more := len(found["models"]) - _SHOWN_MODELS) > 0:
         pane.dimmed().say("The Model field has {count} more.", count=more)
     if (suggestion := found["suggestion"]) and not chat.is_busy:
         box = pane.box()
-        if found["memory_gb"]:
-            box.say("For {memory} GB of memory: {name} ({size})", memory=found["memory_gb"], **suggestion)
+        if found["is_gpu"]:
+            box.say("For a graphics card of {memory} GB: {name} ({size})", memory=found["memory_gb"], **suggestion)
+        elif found["memory_gb"]:
+            box.say("For the CPU, with {memory} GB of memory: {name} ({size})", memory=found["memory_gb"], **suggestion)
         else:
             box.say("A good start: {name} ({size})", **suggestion)
         box.buttons(button("download_model", "Download", "IMPORT", name=suggestion["name"]))

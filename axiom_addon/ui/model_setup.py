@@ -11,7 +11,8 @@ from ...core.report import Json
 from ...core.services import Arguments, Result, Service, Services
 from ...core.settings import load_settings
 from ...core.wire import ModelChoice
-from ...providers.vendors import key_account
+from ...providers.vendors import VENDORS, key_account
+from ..inspection.instructions import all_instructions, in_force
 from ..worker_link.connection import worker
 from .sidebars import redraw
 
@@ -35,8 +36,8 @@ class ModelSetup:
         # The settings that `key_source`, `models` and `ollama` were looked up for.
         self._provider_settings: tuple[Any, ...] | None = None
         self._unanswered = 0
-        # The model that was last loaded ahead of a request, and when.
-        self._preloaded: tuple[ModelChoice, float] | None = None
+        # The model that was last loaded ahead of a request with the length of the history, and when.
+        self._preloaded: tuple[tuple[ModelChoice, int], float] | None = None
 
     @property
     def is_waiting(self) -> bool:
@@ -101,13 +102,17 @@ class ModelSetup:
         else:
             self._ask(on_list, Services.list_models, choice=vars(choice))
 
-    def load_ahead(self) -> None:
-        """Has Ollama load the model while the user types, since loading can take longer than typing a prompt."""
+    def load_ahead(self, history: list[Json]) -> None:
+        """Has a local server load the model and read the conversation while the user types. Both can take a minute."""
         choice, now = _choice(), time.monotonic()
-        is_loaded = self._preloaded and self._preloaded[0] == choice and now - self._preloaded[1] < _RELOAD_SECONDS
-        if choice.provider == "ollama" and not is_loaded:
-            self._preloaded = (choice, now)
-            self._ask(lambda _: None, Services.preload_model, choice=vars(choice))
+        wanted = (choice, len(history))
+        is_loaded = self._preloaded and self._preloaded[0] == wanted and now - self._preloaded[1] < _RELOAD_SECONDS
+        if (vendor := VENDORS.get(choice.provider)) and vendor.is_self_hosted and not (is_loaded or self.is_waiting):
+            self._preloaded = (wanted, now)
+            instructions = in_force(all_instructions())
+            self._ask(
+                lambda _: None, Services.preload_model, choice=vars(choice), instructions=instructions, history=history
+            )
 
     def test(self) -> None:
         self.follow_choice()

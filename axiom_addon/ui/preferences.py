@@ -6,7 +6,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
-from ...core.settings import Settings, load_settings, save_settings
+from ...core.settings import THINKING_LEVELS, Settings, load_settings, save_settings
 from ...core.wire import ModelChoice
 from ...providers.vendors import VENDORS, Vendor, find_vendor
 from .chat import chat
@@ -16,9 +16,17 @@ from .model_setup import account_of, model_setup
 from .widgets import ICON_WIDTH, Pane, translated
 
 _NAMES = list(VENDORS)
+_THINKING_WORDS = (
+    ("Automatic", "Off for a local model that runs on the CPU, and otherwise a middling amount"),
+    ("Off", "As little as the model allows"),
+    ("Low", ""),
+    ("Medium", ""),
+    ("High", ""),
+)
 _SECTIONS = {
     "Limits": (
         "spending_limit_usd",
+        "token_limit",
         "step_limit",
         "timeout_seconds",
         "context_tokens",
@@ -110,6 +118,13 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     address: bpy.props.StringProperty(
         name="Address", description="The server's URL", **_stored_per_provider("addresses")
     )
+    thinking: bpy.props.EnumProperty(
+        name="Thinking",
+        description="How much the model thinks before it acts. More is slower and dearer, and better at hard requests",
+        items=[(level, *words) for level, words in zip(THINKING_LEVELS, _THINKING_WORDS, strict=True)],
+        get=lambda _: THINKING_LEVELS.index(current_settings().thinking),
+        set=lambda self, index: stored("thinking")["set"](self, THINKING_LEVELS[index]),
+    )
     step_limit: bpy.props.IntProperty(
         name="Step Limit", description="How many replies a request may take", min=1, max=200, **stored("step_limit")
     )
@@ -128,6 +143,12 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         min=0,
         step=50,
         **stored("spending_limit_usd"),
+    )
+    token_limit: bpy.props.IntProperty(
+        name="Token Limit",
+        description="Stop when a conversation has used this many tokens at an unknown price. 0 is no limit",
+        min=0,
+        **stored("token_limit"),
     )
     context_tokens: bpy.props.IntProperty(
         name="Context Limit (Tokens)",
@@ -224,6 +245,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         field("model", _model_hint(vendor), 2).operator("axiom.list_models", text="", icon="FILE_REFRESH")
         if not is_compact or vendor.is_self_hosted or choice.address:
             field("address", vendor.address or ("localhost:1234/v1" if vendor.name == "compatible" else "Automatic"))
+        field("thinking")
 
 
 def _key_hint(vendor: Vendor) -> str:

@@ -2,7 +2,7 @@
 
 from ..faults import UnknownModel
 from ..messages import User
-from ..ollama import OllamaServer
+from ..ollama_server import OllamaServer
 from . import hugging_face, library
 from .downloads import NotFetched
 

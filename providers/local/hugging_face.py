@@ -2,23 +2,27 @@
 
 import asyncio
 import hashlib
+import json
+import os
 import re
 import shutil
-import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 from filelock import AsyncFileLock
 
 from ...core.home import folder
-from ...prompts import read_prompt
+from ...core.network import is_loopback
+from ...core.report import Json
 from ..faults import ModelError
 from ..messages import User
-from ..ollama import OllamaServer
-from .downloads import NotFetched, require_consent, require_online
+from ..ollama_server import OllamaServer
+from . import hub, library
+from .downloads import NotFetched, readable_size, require_consent, require_online
+from .server import remove_uploads
 
 PREFIX = "hf:"
 _UPLOAD_BYTES = 2**22
@@ -33,7 +37,27 @@ _WEIGHTS_AND_SETTINGS = (
     "added_tokens.json",
     "vocab.json",
     "modules.json",
+    "chat_template.json",
 )
+# These tell whether the model will work, so they are read before the user is asked.
+_DESCRIPTIONS = ("config.json", "tokenizer_config.json", "chat_template.jinja", "chat_template.json", "README.md")
+_MAX_DESCRIPTION_BYTES = 5 * 2**20
+# A smaller model loses too much by it, and is quick enough.
+_QUANTISED_ABOVE_BYTES = 1e9
+# The download, Ollama's copy of it, the converted model and the quantised one are all there at the end.
+_DISK_FACTOR = 3.4
+_UNREADABLE_QUANTISATIONS = ("awq", "gptq", "bitsandbytes", "compressed-tensors", "exl2")
+# Ollama has its own code for these formats, whose tools or thinking no template can express. By `model_type`.
+_BUILT_IN_FORMATS = {
+    "qwen3_5": "qwen3.5",
+    "qwen3_vl": "qwen3-vl-instruct",
+    "gemma4": "gemma4",
+    "glm4_moe_lite": "glm-4.7",
+    "nemotron_h": "nemotron-3-nano",
+    "lfm2": "lfm2",
+}
+_USE_GGUF = "choose a repository that has it as GGUF, whose name usually ends in -GGUF"
+_EMPTY_WEIGHTS = (2).to_bytes(8, "little") + b"{}"
 
 
 def imported_name(repository: str) -> str:
@@ -43,95 +67,113 @@ def imported_name(repository: str) -> str:
 
 
 def choose_files(names: list[str]) -> list[str]:
-    """The safetensors weights with their settings, or else one GGUF file of a middling size."""
+    """The safetensors weights with their settings. Empty if there are no such weights."""
     top_level = [name for name in names if "/" not in name and "\\" not in name]
-    if any(name.endswith(".safetensors") for name in top_level):
-        return [name for name in top_level if name.endswith(_WEIGHTS_AND_SETTINGS)]
-    whole = [name for name in top_level if name.endswith(".gguf") and not re.search(r"mmproj|-of-\d+", name)]
-    return sorted(whole, key=lambda name: "q4_k_m" not in name.lower())[:1]
+    if any(name.startswith("model") and name.endswith(".safetensors") for name in top_level):
+        top_level = [name for name in top_level if not name.startswith("consolidated")]  # The same weights again.
+    has_weights = any(name.endswith(".safetensors") for name in top_level)
+    return [name for name in top_level if has_weights and name.endswith(_WEIGHTS_AND_SETTINGS)]
 
 
 async def import_model(server: OllamaServer, repository: str, user: User, online: bool, remark: str = "") -> str:
     name = imported_name(repository)
     require_online(f"the model {repository}", online)
     user.progress(f"Looking up {repository}")
-    sizes = await _from_hub(repository, lambda: _file_sizes(repository))
-    await require_consent(user, f"the model {repository}", sum(sizes.values()), remark)
-    # Kept until the import succeeds, so that finished files are not fetched twice.
-    target = folder("cache", "models") / repository.replace("/", "--")
-    async with AsyncFileLock(f"{target}.lock"):
-        paths = await _download(repository, sizes, target, user)
-        user.progress(f"Importing {repository}")
-        await _create(server, name, paths)
-        shutil.rmtree(target, ignore_errors=True)
-    if not (await server.describe(name)).has_chat_template:
-        user.notice(f"Ollama does not know the chat format of {repository}, so its replies may be poor.")
+    files = await hub.file_names(repository)
+    if choose_files(files):
+        # Kept until the import succeeds, so that finished files are not fetched twice.
+        target = folder("cache", "models") / repository.replace("/", "--")
+        async with AsyncFileLock(f"{target}.lock"):
+            await _convert(server, repository, files, target, user, remark)
+            shutil.rmtree(target, ignore_errors=True)
+    elif any(file.endswith(".gguf") for file in files):
+        # The hub serves these as Ollama's library does, with the template, the part that sees and a middling size.
+        host = urlsplit(os.environ.get("HF_ENDPOINT", "")).netloc or "hf.co"
+        pulled = await library.pull(server, f"{host}/{repository}", user, online)
+        await server.fetch("/api/copy", {"source": pulled, "destination": name})
+    else:
+        raise hub.unavailable(repository, "it has no safetensors or GGUF weights")
     return name
 
 
-async def _from_hub(repository: str, work: Callable[[], Any]) -> Any:
+async def _convert(
+    server: OllamaServer, repository: str, files: list[str], target: Path, user: User, remark: str
+) -> None:
+    sizes = await hub.file_sizes(repository, choose_files(files))
+    descriptions = await _read_descriptions(repository, files, target)
     try:
-        return await asyncio.to_thread(work)
-    except (OSError, ValueError, httpx2.HTTPError) as error:
-        raise NotFetched(f"The model {repository} could not be fetched from Hugging Face: {_cause(error)}.") from None
-
-
-def _cause(error: Exception) -> str:
-    response = getattr(error, "response", None)
-    if response is None or response.status_code not in (401, 403, 404):
-        return " ".join(str(error).split())[:200]
-    if "/api/models/" in response.url.path:
-        return "there is no such public model"
-    fault = "is missing" if response.status_code == 404 else "needs permission"
-    return f"its file {response.url.path.rpartition('/')[2]} {fault}"
-
-
-def _file_sizes(repository: str) -> dict[str, int]:
-    import huggingface_hub as hub
-
-    if not (names := choose_files([file.rfilename for file in hub.model_info(repository, timeout=20).siblings or ()])):
-        raise ValueError("it has no safetensors or GGUF weights")
-    return {name: hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0 for name in names}
-
-
-async def _download(repository: str, sizes: dict[str, int], target: Path, user: User) -> list[Path]:
-    loop = asyncio.get_running_loop()
-    abandoned = threading.Event()
-
-    def fetch_all() -> list[Path]:
-        from huggingface_hub import hf_hub_download
-        from tqdm import tqdm
-
-        received = 0
-
-        class Progress(tqdm):  # type: ignore[type-arg]
-            def __init__(self, *args: Any, **kwargs: Any) -> None:
-                super().__init__(disable=True)
-
-            def update(self, n: float | None = 1) -> None:
-                nonlocal received
-                if abandoned.is_set():  # A thread cannot be cancelled, but its download can be made to fail.
-                    raise InterruptedError
-                received += int(n or 0)
-                fraction = min(1, received / max(sum(sizes.values()), 1))
-                loop.call_soon_threadsafe(user.progress, f"Downloading {repository}", fraction)
-
-        return [Path(hf_hub_download(repository, name, local_dir=target, tqdm_class=Progress)) for name in sizes]
-
+        config = dict(json.loads(descriptions["config.json"]))
+        body = await asyncio.to_thread(_chat_format, config, descriptions)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise hub.unavailable(repository, "its config.json or its tokenizer's settings cannot be read") from None
+    await _require_convertible(server, repository, config)
+    if not body:
+        raise hub.unavailable(repository, "it has no chat format that Axiom can read; choose its Instruct version")
+    size = sum(sizes.values())
+    needed = _DISK_FACTOR * size if is_loopback(server.address) else size
+    fetched = sum(path.stat().st_size for name in sizes if (path := target / name).exists())
+    if (free := shutil.disk_usage(target).free + fetched) < needed:
+        lack = f"importing it takes {readable_size(needed)} of disk space, and {readable_size(free)} is free"
+        raise hub.unavailable(repository, f"{lack}; make room, or {_USE_GGUF}")
+    if size > _QUANTISED_ABOVE_BYTES:
+        body["quantize"] = "q4_K_M"
+        remark = f"{remark} It is then quantised to about {readable_size(0.3 * size)}."
+    await require_consent(user, f"the model {repository}", size, remark.strip())
+    paths = await hub.download(repository, sizes, target, user)
+    user.progress(f"Importing {repository}")
+    digests = {path.name: await _upload(server, path) for path in paths}
     try:
-        paths: list[Path] = await _from_hub(repository, fetch_all)
-        return paths
+        await _create(server, {"model": imported_name(repository), "files": digests, **body})
     finally:
-        abandoned.set()
+        remove_uploads(server, digests.values())
 
 
-async def _create(server: OllamaServer, name: str, paths: list[Path]) -> None:
+async def _read_descriptions(repository: str, files: list[str], target: Path) -> dict[str, str]:
+    sizes = await hub.file_sizes(repository, [name for name in _DESCRIPTIONS if name in files])
+    small = {name: size for name, size in sizes.items() if size <= _MAX_DESCRIPTION_BYTES}
+    paths = await hub.download(repository, small, target)
+    return {path.name: path.read_text("utf-8-sig", "replace") for path in paths}
+
+
+def _chat_format(config: Json, descriptions: dict[str, str]) -> Json:
+    """The fields that tell Ollama how to write a conversation for this model. Empty if that is not known."""
+    from .chat_template import go_template  # Jinja takes long to import, and is needed once.
+
+    tokenizer = json.loads(descriptions.get("tokenizer_config.json", "{}"))
+    tokenizer |= json.loads(descriptions.get("chat_template.json", "{}"))
+    jinja = descriptions.get("chat_template.jinja") or tokenizer.get("chat_template") or ""
+    if isinstance(jinja, list):
+        named = {entry["name"]: entry["template"] for entry in jinja}
+        jinja = named.get("tool_use") or named["default"]
+    kind = config.get("model_type", "")
+    built_in = next((name for start, name in _BUILT_IN_FORMATS.items() if kind.startswith(start)), None)
+    if jinja and (built_in := built_in or ("qwen3-coder" if "<function=" in jinja else None)):
+        return {"renderer": built_in, "parser": built_in}
+    end = tokenizer.get("eos_token") or ""
+    end = end["content"] if isinstance(end, dict) else end
+    template = go_template(jinja, end, calls_in_tags="<tool_call>" in descriptions.get("README.md", ""))
+    return {"template": template, "parameters": {"stop": [end]} if end else {}} if template else {}
+
+
+async def _require_convertible(server: OllamaServer, repository: str, config: Json) -> None:
+    """Has Ollama convert the model without its weights. That always fails, but first for an unknown architecture."""
+    quantisation = config.get("quantization_config") or config.get("quantization") or {}
+    if quantisation and quantisation.get("quant_method", "mlx") in (*_UNREADABLE_QUANTISATIONS, "mlx"):
+        raise hub.unavailable(repository, f"Ollama cannot read weights that are quantised that way; {_USE_GGUF}")
+    contents = {"config.json": json.dumps(config).encode(), "model.safetensors": _EMPTY_WEIGHTS}
+    digests = {name: f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()}
+    for name, content in contents.items():
+        await _send(server, name, digests[name], content)
+    try:
+        await _create(server, {"model": imported_name(repository), "files": digests})
+    except ModelError as error:
+        if unknown := re.search(r'architecture "?(\w+)', str(error)):
+            raise hub.unavailable(repository, f"this Ollama cannot convert a {unknown[1]}; {_USE_GGUF}") from None
+
+
+async def _create(server: OllamaServer, body: Json) -> None:
     """Creates the model through Ollama's API, which works on any server and needs no `ollama` command."""
-    body: dict[str, Any] = {"model": name, "files": {path.name: await _upload(server, path) for path in paths}}
-    # Ollama recognises few chat templates by itself, and most small models use this one.
-    if any(path.name == "tokenizer_config.json" and b"<|im_start|>" in path.read_bytes() for path in paths):
-        body |= {"template": read_prompt("chatml.tmpl"), "parameters": {"stop": ["<|im_start|>", "<|im_end|>"]}}
-    async with aclosing(server.stream("/api/create", body)) as parts:
+    async with aclosing(server.stream("/api/create", body, timeout=None)) as parts:
         async for _ in parts:
             pass
 
@@ -145,10 +187,14 @@ async def _upload(server: OllamaServer, path: Path) -> str:
             while chunk := file.read(_UPLOAD_BYTES):
                 yield chunk
 
-        url = f"{server.address}/api/blobs/{digest}"
-        try:
-            if (await server.http.head(url)).is_error:
-                (await server.http.post(url, content=chunks())).raise_for_status()
-        except httpx2.HTTPError as error:
-            raise NotFetched(f"Ollama did not accept {path.name}: {type(error).__name__}.") from None
+        await _send(server, path.name, digest, chunks())
     return digest
+
+
+async def _send(server: OllamaServer, name: str, digest: str, content: bytes | AsyncIterator[bytes]) -> None:
+    url = f"{server.address}/api/blobs/{digest}"
+    try:
+        if (await server.http.head(url)).is_error:
+            (await server.http.post(url, content=content)).raise_for_status()
+    except httpx2.HTTPError as error:
+        raise NotFetched(f"Ollama did not accept {name}: {type(error).__name__}.") from None

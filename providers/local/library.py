@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from ...core.network import public_form, web_address
+from ...core.network import is_loopback, public_form, web_address
 from ..faults import ModelError
 from ..http import client_for
 from ..messages import User
-from ..ollama import OllamaServer
+from ..ollama_server import OllamaServer
 from .downloads import NotFetched, require_consent, require_online
 
 MIRROR_VARIABLE = "AXIOM_OLLAMA_LIBRARY"
@@ -22,7 +22,7 @@ def _locate(model: str) -> tuple[str, str, str]:
     name, _, tag = model.rpartition(":") if ":" in model.rpartition("/")[2] else (model, "", "latest")
     if name.count("/") >= 2:
         host, _, path = name.partition("/")
-        return f"https://{host}", path, tag
+        return f"{'http' if is_loopback(f'http://{host}') else 'https'}://{host}", path, tag
     return web_address(os.environ.get(MIRROR_VARIABLE) or _LIBRARY), name if "/" in name else f"library/{name}", tag
 
 

@@ -1,4 +1,4 @@
-"""Finds a running Ollama, or runs a private one for as long as the worker lives."""
+"""Finds a running Ollama, or runs an installed one on a private port for as long as the worker lives."""
 
 import asyncio
 import os
@@ -6,24 +6,26 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...core import launch
-from ...core.home import folder
+from ...core.home import folder, home
 from ...core.network import is_loopback, web_address
 from ..faults import ModelError
 from ..messages import User
-from ..ollama import OllamaServer
+from ..ollama_server import OllamaServer
 from . import watchdog
-from .install import install_ollama, installed_program, library_folders
+from .install import install_ollama, installed_program, library_folders, own_program
 
 _DEFAULT_PORT = 11434
 _START_SECONDS = 60
 
 _watchdog: subprocess.Popen[bytes] | None = None
 _private: OllamaServer | None = None
+_private_program: Path | None = None
 # A request can arrive while the model is being preloaded, and only one of them may start the server.
 _starting = asyncio.Lock()
 
@@ -35,23 +37,30 @@ def usual_address() -> str:
     return address if "://" in given or urlsplit(address).port else f"{address}:{_DEFAULT_PORT}"
 
 
-async def running_server(online: bool) -> OllamaServer | None:
-    if _private and await _private.is_running():
+async def running_server(online: bool, address: str = "") -> OllamaServer | None:
+    """`address` is the one that the user gave, if any. None means that an installed Ollama could be started."""
+    if address:
+        # People type the usual address too, and then still mean the Ollama on this computer.
+        given = OllamaServer(address)
+        is_usual = is_loopback(address) and urlsplit(address).port == urlsplit(usual_address()).port
+        if not (is_usual and installed_program()) or await given.is_running():
+            return given
+    if _private and _private_program == installed_program() and await _private.is_running():
         return _private
     usual = OllamaServer(usual_address())
     return usual if (online or is_loopback(usual.address)) and await usual.is_running() else None
 
 
-async def available_server(online: bool) -> OllamaServer | None:
-    """Returns a running server, or starts Axiom's private one if that is installed. It downloads nothing."""
+async def available_server(online: bool, address: str) -> OllamaServer | None:
+    """Returns a running server, or starts an installed one. It downloads nothing."""
     async with _starting:
-        if server := await running_server(online):
+        if server := await running_server(online, address):
             return server
         return await _start(program) if (program := installed_program()) else None
 
 
-async def find_server(user: User, online: bool) -> OllamaServer:
-    if server := await running_server(online):
+async def find_server(user: User, online: bool, address: str) -> OllamaServer:
+    if server := await running_server(online, address):
         return server
     program = installed_program() or await install_ollama(user, online)
     user.progress("Starting Ollama")
@@ -59,21 +68,45 @@ async def find_server(user: User, online: bool) -> OllamaServer:
         return await running_server(online) or await _start(program)
 
 
+def is_own(server: OllamaServer) -> bool:
+    """Whether the server is the build that Axiom installed."""
+    return bool(_private and _private.address == server.address and _private_program == own_program())
+
+
+def remove_uploads(server: OllamaServer, digests: Iterable[str]) -> None:
+    """Deletes the files that a model was converted from. Other servers do so themselves when they next start."""
+    if _private and _private.address == server.address:
+        for digest in digests:
+            with suppress(OSError):
+                (_own_store() / "blobs" / digest.replace(":", "-")).unlink()
+
+
+def _own_store() -> Path:
+    return home() / "ollama/models"
+
+
+def _environment_for(program: Path) -> dict[str, str]:
+    own_store = {"OLLAMA_MODELS": str(_own_store())}
+    if program != own_program():
+        # Someone who has just installed Ollama for its speed keeps the models that Axiom downloaded before.
+        store = Path(os.environ.get("OLLAMA_MODELS") or Path.home() / ".ollama/models")
+        return own_store if _has_models(_own_store()) and not _has_models(store) else {}
+    own_home = str(folder("ollama"))  # Ollama writes a key into the home folder.
+    path = os.pathsep.join([*map(str, library_folders()), os.environ.get("PATH", "")])
+    return own_store | {"HOME": own_home, "USERPROFILE": own_home, "PATH": path, "OLLAMA_NO_CLOUD": "1"}
+
+
+def _has_models(store: Path) -> bool:
+    return any(store.glob("manifests/*/*/*/*"))
+
+
 async def _start(program: Path) -> OllamaServer:
-    global _watchdog, _private
+    global _watchdog, _private, _private_program
     stop_private_server()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host = f"127.0.0.1:{probe.getsockname()[1]}"
-    own_home = str(folder("ollama"))  # Ollama writes a key into the home folder.
-    environment = os.environ | {
-        "OLLAMA_HOST": host,
-        "OLLAMA_MODELS": str(folder("ollama", "models")),
-        "OLLAMA_NO_CLOUD": "1",
-        "OLLAMA_NOPRUNE": "1",  # Another Blender may be in the middle of a download.
-        "HOME": own_home,
-        "USERPROFILE": own_home,
-        "PATH": os.pathsep.join([*map(str, library_folders()), os.environ.get("PATH", "")]),
-    }
+    # Nothing is pruned, since another Blender may be in the middle of a download.
+    environment = os.environ | _environment_for(program) | {"OLLAMA_HOST": host, "OLLAMA_NOPRUNE": "1"}
     log_path = folder("logs") / "ollama.log"
     with log_path.open("wb") as log:
         _watchdog = subprocess.Popen(
@@ -83,12 +116,12 @@ async def _start(program: Path) -> OllamaServer:
             stdout=log,
             stderr=log,
         )
-    _private = OllamaServer(f"http://{host}")
+    _private, _private_program = OllamaServer(f"http://{host}"), program
     give_up_at = time.monotonic() + _START_SECONDS
     while not await _private.is_running():
         if _watchdog.poll() is not None or time.monotonic() > give_up_at:
             stop_private_server()
-            raise ModelError(f"Ollama did not start. {log_path} says why.")
+            raise ModelError(f"Ollama ({program}) did not start. {log_path} says why.")
         await asyncio.sleep(0.1)
     return _private
 

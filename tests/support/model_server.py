@@ -49,6 +49,7 @@ class ModelServer(LoopbackServer):
         self.script = []
         self.vendors = {provider: vendor() for provider, vendor in VENDORS.items()}
         self.supports_tools = self.can_see = True
+        self.percent_on_gpu = 100
         self.parameters = 135_000_000
         # Accepted requests, as sent and as a Seen; why others were rejected; the provider and headers of all.
         self.requests, self.seen, self.rejections, self.headers = [], [], [], []
@@ -76,13 +77,17 @@ class ModelServer(LoopbackServer):
             return respond(vendor.listing([vendor.model]))
         if path == "/api/version":
             return respond({"version": "0.24.0"})
+        if path == "/api/ps":
+            return respond({"models": [{"name": vendor.model, "size": 100, "size_vram": self.percent_on_gpu}]})
         if vendor.model_of(path, body) != vendor.model:
             return respond(vendor.error_body(404, "", f"model '{vendor.model_of(path, body)}' not found"), 404)
         if path == "/api/show":
-            abilities = {"completion": True, "tools": self.supports_tools, "vision": self.can_see}
+            abilities = {"completion": True, "tools": self.supports_tools, "vision": self.can_see, "thinking": True}
             capabilities = [name for name, has_it in abilities.items() if has_it]
             facts = {"llama.context_length": WINDOW, "general.parameter_count": self.parameters}
             return respond({"capabilities": capabilities, "model_info": facts})
+        if provider == "ollama" and vendor.load(body):
+            return respond({"done": True, "done_reason": "load"})
         try:
             reply = self.accept(vendor, body)
         except Rejection as rejection:

@@ -10,12 +10,13 @@ import bpy
 from ....core.colors import parse_color
 from ....core.errors import AxiomError
 from ....core.report import Json
+from ....core.text_arguments import typed_arguments
 from ...bpy_api import remedies
 from ...bpy_api.labels import enum_value
 from ...bpy_api.rna import refused_enum
 from ...execution.blender_guard import BlenderGuard
 from ...execution.call import current_call
-from ...execution.schema import Between, check
+from ...execution.schema import Between, check, schema_of
 from ...inspection.datablocks import data_kinds
 from ...inspection.values import in_tool_units, unit_factor
 from .arguments import find_in, to_change
@@ -87,6 +88,7 @@ class Property:
 
     def _plain(self, value: Any) -> Any:
         rna, kind = self.rna, _PLAIN_TYPES[self.rna.type]
+        value = typed_arguments(value, schema_of(kind))  # Until here, "0.5" might have been meant as text.
         value = check(bool(value) if kind is bool and value in (0, 1) else value, kind, self.name)
         if kind in (bool, str):
             return value

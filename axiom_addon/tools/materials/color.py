@@ -18,10 +18,9 @@ _TINT_LABEL = "Tint"
 def set_color(
     object_name: str,
     color: Color,
-    texture: Annotated[Literal["REPLACE", "TINT"], "what to do with a texture that gives the colour"] = "REPLACE",
+    texture: Annotated[Literal["REPLACE", "TINT"], "if one gives the colour"] = "REPLACE",
 ) -> Json:
-    """Set the colour that an object has in renders and in the viewport. Other objects keep theirs.
-    It works on lights too, and on all the parts under an empty."""
+    """Colour an object, a light or all the parts under an empty. Other objects keep theirs."""
     item = find_object_to_change(object_name)
     rgba = parse_color(color)
     if item.type == "LIGHT":

@@ -24,21 +24,20 @@ def _primitive_cost(type: str, segments: int, **_: Any) -> list[Estimate]:
     return [estimate_of("objects", 1), Estimate(primitive_faces(type, segments))]
 
 
-@tool("changes", core=True, cost=_primitive_cost)
+@tool("changes", core=True, cost=_primitive_cost, rare=("segments",))
 def create_object(
     type: Primitive,
     name: str | None = None,
-    size: Annotated[float | Vector3 | None, "full width in metres, default 2"] = None,
-    location: Annotated[Vector3, "of its centre, in metres"] = (0, 0, 0),
+    size: Annotated[float | Vector3 | None, "full width, default 2"] = None,
+    location: Vector3 = (0, 0, 0),
     rotation: Annotated[Vector3, "degrees"] = (0, 0, 0),
     radius: Annotated[float | None, "instead of size"] = None,
-    height: Annotated[float | None, "along Z, with size or radius"] = None,
-    dimensions: Annotated[Vector3 | None, "full X, Y and Z extent, instead of the others"] = None,
+    height: float | None = None,
+    dimensions: Annotated[Vector3 | None, "X, Y and Z, instead of size"] = None,
     color: Color | None = None,
     segments: Annotated[int, Between(3, 512)] = 32,
 ) -> Json:
-    """Add a primitive, centred on `location`, so a box 1 m high stands on the ground at z = 0.5.
-    Returns its real name and bounds."""
+    """Add a primitive, centred on `location`: a box 1 m high stands on the ground at z = 0.5."""
     if sum(given is not None for given in (size, radius, dimensions)) > 1:
         raise AxiomError("create_object takes only one of size, radius and dimensions.")
     if isinstance(size, tuple):

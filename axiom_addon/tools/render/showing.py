@@ -6,7 +6,7 @@ from pathlib import Path
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
-from ...inspection.pictures import MAX_PICTURES, new_picture_path, read_pictures
+from ...inspection.pictures import MAX_PICTURES, new_picture_path, read_as_jpeg
 
 
 def check_room_for_picture() -> None:
@@ -20,6 +20,6 @@ def keep_picture(job_folder: Path) -> Path:
 
 
 def attach(path: Path) -> Json:
-    current_call().report.pictures += read_pictures([path])
+    current_call().report.pictures.append(read_as_jpeg(path))
     current_call().picture_files.append(str(path))
     return {"file": str(path)}

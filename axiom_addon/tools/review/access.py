@@ -61,7 +61,7 @@ def attach_picture(path: Path) -> Waiting[Json]:
     """Checks a picture, attaches it to the report for a model that can see, and returns its size."""
     call = current_call()
     picture = yield worker.ask_later(Services.encode_picture, path=str(path))
-    encoded = picture.pop("png")
+    encoded = picture.pop("jpeg")
     if call.request.can_see:
         if len(call.report.pictures) >= MAX_PICTURES:
             raise AxiomError(f"One step can show up to {MAX_PICTURES} pictures.")

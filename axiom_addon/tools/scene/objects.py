@@ -19,12 +19,12 @@ from ..common.rebasing import keyed_parts, staying_in_place
 @tool("changes", core=True, cost=free)
 def transform_object(
     object_name: str,
-    location: Annotated[Vector3 | None, "world metres"] = None,
-    rotation: Annotated[Vector3 | None, "degrees about the world's X, Y and Z"] = None,
+    location: Annotated[Vector3 | None, "metres"] = None,
+    rotation: Annotated[Vector3 | None, "degrees"] = None,
     scale: float | Vector3 | None = None,
-    relative: Annotated[bool, "add to the present location and rotation, and multiply the scale"] = False,
+    relative: Annotated[bool, "add to the present values; scale multiplies"] = False,
 ) -> Json:
-    """Move, rotate or scale an object. What is not given stays as it is."""
+    """Move, rotate or scale an object, in world space. What is not given stays."""
     item = find_object_to_change(object_name)
     if location is None and rotation is None and scale is None:
         raise AxiomError("transform_object needs location, rotation or scale.")

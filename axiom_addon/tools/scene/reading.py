@@ -102,19 +102,16 @@ _PARTS_OF_OBJECT: dict[ObjectDetail, Callable[[Any], Part]] = {
 }
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("offset", "limit"))
 def get_scene(
-    type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
+    type: Annotated[str | None, "such as MESH"] = None,
     name_contains: str | None = None,
-    sort_by: Annotated[Order | None, "most first; height is that of the top; screen_cost is faces per pixel"] = None,
+    sort_by: Annotated[Order | None, "most first; screen_cost is faces per pixel"] = None,
     offset: Offset = 0,
     limit: Annotated[int | None, Between(1, 100)] = None,
-    detail: Annotated[
-        FileDetail | None, "read this instead; reports are Blender's errors and the artist's last operators"
-    ] = None,
+    detail: Annotated[FileDetail | None, "read this instead; reports is Blender's log"] = None,
 ) -> Json:
-    """Summarise the scene: the mode, the selection and a page of its objects, in metres. Sort to find the highest,
-    the largest or the heaviest of any number of objects."""
+    """List the mode, the selection and a page of the objects."""
     if detail:
         if type or sort_by:
             raise AxiomError("type and sort_by are for the list of objects, so give them without detail.")
@@ -139,11 +136,11 @@ def _read_file_part(detail: FileDetail, name_part: str, offset: int, limit: int 
     return page | {"content": "".join(page["content"])} if "content" in page else page
 
 
-@tool("reads", core=True)
+@tool("reads", core=True, rare=("offset",))
 def get_object(
     object_name: str, detail: Annotated[ObjectDetail | None, "read this in full"] = None, offset: Offset = 0
 ) -> Json:
-    """Measure one object: transform, world bounds, mesh figures, rendered colours, modifiers and animation."""
+    """Read an object's transform, bounds, mesh, colours, modifiers and animation."""
     item = find_object(object_name)
     if not detail:
         if offset:

@@ -15,6 +15,17 @@ class Ollama(Vendor):
         "overflow": (400, "", "the input length exceeds the context length"),
     }
 
+    def __init__(self):
+        super().__init__()
+        # The settings of each time that the model was loaded.
+        self.loads = []
+
+    def load(self, body):
+        """Loads the model again if its settings differ. Returns whether the request asks for nothing more."""
+        settings = (body.get("options", {}).get("num_ctx"), body.get("shift", True))
+        self.loads += [settings] if self.loads[-1:] != [settings] else []
+        return not body.get("messages")
+
     def listing(self, names):
         return {"models": [{"name": name} for name in names]}
 
