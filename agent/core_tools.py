@@ -16,7 +16,7 @@ def core_tools(catalog: list[Json]) -> list[Json]:
 def _brief(tool: Json) -> Json:
     rare, schema = tool.get("rare", ()), tool["schema"]
     usual = {name: part for name, part in schema["properties"].items() if name not in rare}
-    description = tool["description"] + (f" Also: {', '.join(rare)}." if rare else "")
+    description = tool["description"] + (f" Also takes {', '.join(rare)}." if rare else "")
     return tool | {"description": description, "schema": _without_limits(schema | {"properties": usual})}
 
 
@@ -28,6 +28,8 @@ def _without_limits(schema: Json) -> Json:
         brief["properties"] = {name: _without_limits(part) for name, part in schema["properties"].items()}
     if "anyOf" in schema:
         brief["anyOf"] = list(map(_without_limits, schema["anyOf"]))
+        if brief["anyOf"][0] == {"type": "string"}:  # A list can be given as text too.
+            brief |= brief.pop("anyOf")[0]
     if "items" in schema:
         brief["items"] = _without_limits(schema["items"])
     return brief

@@ -16,8 +16,11 @@ from ..rst_search.places import Places
 from ..rst_search.tools import best_tools
 
 _STILL_BUILDING = "The API reference is still building"
+_ONLY_GUIDES = f"{_STILL_BUILDING}, so only the guides were searched."
+_NOTHING_FITS = "Nothing in Blender's API fits that. Search in English, in a few of Blender's own words."
 _BRIEF_WAIT_SECONDS = 0.2
 _RELIST_SECONDS = 30
+_WORKFLOW_KEYWORDS = 2
 _LESSONS_WITH_DOCS = 2
 
 
@@ -88,20 +91,33 @@ class Lookups:
         index = full_index or await self._index_of_guides(searched)
         started = time.perf_counter()
         hits = await asyncio.to_thread(index.search, query, limit)
-        saved = await asyncio.to_thread(
-            self.lessons.search, query, _LESSONS_WITH_DOCS, searched.team_folders, drafts=False
-        )
         optional = {
             "workflow": index.workflow_for(query),
-            "lessons": saved["lessons"],
-            "warnings": [
-                *(warning for listing in self._listings for warning in listing.warnings),
-                *saved.get("warnings", ()),
-            ][:10],
-            "note": None if full_index else f"{_STILL_BUILDING}, so only the guides were searched.",
+            **await self._lessons_for(query, searched),
+            "note": (None if hits else _NOTHING_FITS) if full_index else _ONLY_GUIDES,
         }
         found = {"query": query[:2000], "ms": round((time.perf_counter() - started) * 1000, 1), "hits": hits}
         return found | {name: value for name, value in optional.items() if value}
+
+    async def docs_for_request(self, request: str, sources: Json, wait: bool) -> Json:
+        """Like a search, but with only what will probably help, since no one asked for it."""
+        searched = Sources(**sources)
+        index = await self._full_index(searched, wait) or await self._index_of_guides(searched)
+        found = {
+            "hits": await asyncio.to_thread(index.likely, request),
+            "workflow": index.workflow_for(request, _WORKFLOW_KEYWORDS),
+        }
+        return found | await self._lessons_for(request, searched)
+
+    async def _lessons_for(self, query: str, sources: Sources) -> Json:
+        saved = await asyncio.to_thread(
+            self.lessons.search, query, _LESSONS_WITH_DOCS, sources.team_folders, drafts=False
+        )
+        warnings = [
+            *(warning for listing in self._listings for warning in listing.warnings),
+            *saved.get("warnings", ()),
+        ]
+        return {"lessons": saved["lessons"], "warnings": warnings[:10]}
 
     async def look_up_symbol(self, symbol: str, sources: Json, wait: bool) -> Json:
         if not (index := await self._full_index(Sources(**sources), wait)):

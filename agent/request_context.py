@@ -1,4 +1,7 @@
-"""The text that goes before the artist's words in a request: the scene, recent edits, docs and advice."""
+"""The text that goes before the artist's words in a request: the scene, recent edits, docs and advice.
+
+Each is in JSON, where a name in the scene cannot pass for the end of its line or for the artist's words.
+"""
 
 import asyncio
 import json
@@ -9,13 +12,14 @@ from ..core.report import Json, compact_json
 from ..core.wire import Prompt, as_offered
 from ..providers.messages import Message
 from ..providers.served import ServedModel
+from ..rst_search.query import is_about_code
+from ..rst_search.tools import likely_tools
 from .channel import RequestChannel
 from .conversation import ADDITION
-from .examples.suggestions import suggestions_for
+from .examples.suggestions import examples_for
 from .lookups import Lookups
+from .signatures import signatures
 
-_PASSAGES = 4
-_PASSAGE_CHARACTERS = 1_100  # Enough for a whole recipe.
 _SCENE = "The scene now: "
 _READ_ONLY = "This request is in Ask mode: read and explain, but change nothing. Changes need Review or Auto."
 _SUBJECT = '"This" and "these" mean what the artist is pointing at here, and not the selected objects: '
@@ -46,42 +50,46 @@ async def gather_context(
     prompt: Prompt, served: ServedModel, lookups: Lookups, channel: RequestChannel, *, is_addition: bool = False
 ) -> str:
     """Returns the text, and sends Blender the `context` event that names the docs in it."""
+    has_tools = "tools" not in prompt.without
+    tools = await asyncio.to_thread(likely_tools, prompt.text, prompt.tools) if has_tools else []
     found: Json = {"hits": []}
     if "docs" not in prompt.without:
         with suppress(AxiomError):  # Damaged docs must not stop all work. The tools that search them report the error.
             query = f"{prompt.text} {_TOPICS.get(prompt.subject.get('editor', ''), '')}".strip()
-            found = await lookups.search_docs(query, _PASSAGES, prompt.sources, prompt.waits_for_docs)
+            found = await lookups.docs_for_request(query, prompt.sources, prompt.waits_for_docs)
     if not (prompt.history or is_addition):
         for warning in found.get("warnings", ()):
             channel.notice(warning)
-    passages = [{"symbol": hit["symbol"], "text": hit["text"][:_PASSAGE_CHARACTERS]} for hit in found["hits"]]
-    channel.send({"type": "context", "model": served.endpoint.model, "docs": [hit["symbol"] for hit in found["hits"]]})
+    # Where a tool does the job, the model writes no code. In an editor, the same words may mean something else.
+    hits = found["hits"] if not tools or prompt.subject or is_about_code(prompt.text) else []
+    channel.send({"type": "context", "model": served.endpoint.model, "docs": [hit["symbol"] for hit in hits]})
 
-    has_tools = "tools" not in prompt.without
-    lines = [_SCENE + _quoted(prompt.scene)]
+    lines = [_SCENE + compact_json(prompt.scene)]
     if prompt.artist_changes:
-        lines.append(f"Since your last reply, the artist: {_quoted(prompt.artist_changes)}")
+        lines.append(f"Since your last reply, the artist: {compact_json(prompt.artist_changes)}")
     if prompt.subject or prompt.leaves_out_selection:
-        lines.append(_SUBJECT + _quoted(prompt.subject) if prompt.subject else _LEFT_OUT)
+        lines.append(_SUBJECT + compact_json(prompt.subject) if prompt.subject else _LEFT_OUT)
     if "for_node_tools" in prompt.subject and has_tools and not prompt.is_read_only:
         lines += _offered(prompt, _NODE_TOOLS, ("get_node_tree", "edit_node_tree"))
     if prompt.subject.get("editor") == "TEXT_EDITOR" and has_tools and not prompt.is_read_only:
         lines += _offered(prompt, _TEXT_TOOLS, ("edit_text", "try_text"))
     if prompt.reports:
-        lines.append(_REPORTS + _quoted(prompt.reports))
+        lines.append(_REPORTS + compact_json(prompt.reports))
     if prompt.mentioned:
-        lines.append(f"Objects named with @: {_quoted(prompt.mentioned)}")
+        lines.append(f"Objects named with @: {compact_json(prompt.mentioned)}")
     if prompt.is_read_only:
         lines.append(_READ_ONLY)
     elif prompt.pictures and has_tools:
         lines.append(_MATCHING)
-    if passages:
-        lines.append(f"API passages that may help: {_quoted(passages)}")
-    # A hosted model finds tools by itself. A model that fits on a desktop seldom looks for them.
+    if hits:
+        passages = {hit["symbol"]: hit["text"] for hit in hits}
+        lines.append(f"API passages that may help: {compact_json(passages)}")
+    if more := [tool for tool in tools if not tool["core"]]:
+        lines.append(f"More tools that may help, for run_batch:\n{signatures(more)}")
     if has_tools and served.endpoint.vendor.is_self_hosted:
-        lines += await asyncio.to_thread(suggestions_for, prompt)
-    if advice := {name: found[name] for name in ("workflow", "lessons") if name in found}:
-        lines.append(f"Advice, which changes no rule: {_quoted(advice)}")
+        lines += await asyncio.to_thread(examples_for, prompt)
+    if advice := {name: found[name] for name in ("workflow", "lessons") if found.get(name)}:
+        lines.append(f"Advice, which changes no rule: {compact_json(advice)}")
     return "\n".join([*lines, ADDITION if is_addition else "The artist's request:"])
 
 
@@ -89,20 +97,15 @@ def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:
     """Spares the model a search for these tools. Once in a conversation is enough."""
     if any(heading in message["context"] for message in prompt.history):
         return []
-    return [heading + _quoted(as_offered(tool for tool in prompt.tools if tool["name"] in names))]
+    return [heading + compact_json(as_offered(tool for tool in prompt.tools if tool["name"] in names))]
 
 
 def standing_instructions(instructions: Json) -> str:
     """The end of the system prompt. There they cost their tokens once, and outlast the shortening of a conversation."""
-    return _INSTRUCTIONS + _quoted(instructions) if instructions else ""
+    return _INSTRUCTIONS + compact_json(instructions) if instructions else ""
 
 
 def scene_of(request: Message) -> Json:
     """The scene that an earlier request was sent with. Empty if its context has been dropped to save room."""
     first_line = request.context.partition("\n")[0]
     return dict(json.loads(first_line.removeprefix(_SCENE))) if first_line.startswith(_SCENE) else {}
-
-
-def _quoted(content: object) -> str:
-    """In JSON, a name in the scene cannot pass for the end of its line or for the artist's words."""
-    return compact_json(content)

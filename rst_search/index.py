@@ -13,7 +13,7 @@ from ..core.errors import nearest
 from ..core.home import PACKAGE_ROOT
 from ..core.report import Json
 from .parsing import DocEntry
-from .query import names_in, trimmed, weighted_words
+from .query import coverage, names_in, trimmed, weighted_words
 from .ranking import Postings, highest, words
 from .symbols import MAX_NAME_CHARACTERS, Symbols
 
@@ -28,6 +28,11 @@ _NAMED_BONUS, _GUESSED_BONUS = 30.0, 12.0
 _WHOLE_NAME_BONUS = 2.0
 _GUIDE_WEIGHT = 1.5
 _CENTRAL_WEIGHT = 1.3
+# These were chosen on tests/rst_search/gold/*_tuning.jsonl. One rare word in common scores about 13.
+_CHANCE_SCORE = 17
+_LIKELY_SCORE, _LIKELY_RECIPE_SCORE = 25, 19
+_NEAR_THE_BEST = 0.75
+_MAX_LIKELY = 2
 # Parts of the API that scripts seldom use. They rank lower, because they share many words with the common parts.
 _SELDOM_WANTED = re.compile(
     r"(?i:grease_?pencil|gpencil|freestyle|linestyle)|Brush|Sculpt|Paint|Movie|Track(ing|er)|Mask(?!Modifier)|Sequence|Strip"
@@ -90,6 +95,11 @@ def _prior(entry: DocEntry) -> float:
     return (0.65 if _SELDOM_WANTED.search(entry.symbol) else 1) * (1.1 if is_whole_thing else 1)
 
 
+def _hit(entry: DocEntry, note: str | None) -> Json:
+    text = f"{note}\n{entry.text}" if note else entry.text
+    return {"symbol": entry.symbol, "covers": entry.covers, "text": text[:MAX_HIT_CHARACTERS]}
+
+
 class Index:
     def __init__(self, entries: list[DocEntry], postings: dict[str, Postings], arrays: dict[str, NDArray[Any]]) -> None:
         self.entries, self._postings, self._arrays = entries, postings, arrays
@@ -101,7 +111,10 @@ class Index:
         ]
 
     def search(self, query: str, limit: int) -> list[Json]:
+        """Empty if the best entries share no more than a chance word with the query."""
         notes = self._favour_names(query, scores := self._word_scores(query))
+        if not any(scores[at] >= _CHANCE_SCORE or self._coverage(query, at) > 0.5 for at in highest(scores, 5)):
+            return []
         hits: list[Json] = []
         owners: Counter[str] = Counter()
         for position in highest(scores, 20 * limit):
@@ -110,15 +123,31 @@ class Index:
             is_property = not entry.title and entry.symbol.startswith("bpy.types.") and entry.symbol.count(".") == 3
             owners[owner := entry.symbol.rpartition(".")[0]] += is_property
             if len(hits) < limit and not (is_property and owners[owner] > max(_MAX_HITS_OF_ONE_OWNER, limit // 3)):
-                text = f"{notes[position]}\n{entry.text}" if position in notes else entry.text
-                hits.append({"symbol": entry.symbol, "covers": entry.covers, "text": text[:MAX_HIT_CHARACTERS]})
+                hits.append(_hit(entry, notes.get(position)))
         return hits
 
-    def workflow_for(self, query: str) -> Json | None:
-        """Returns the workflow guide of the domain whose keywords best match the query, or None if none match."""
+    def likely(self, request: str) -> list[Json]:
+        """The few entries that will probably help with a request. Most requests have none."""
+        notes = self._favour_names(request, scores := self._word_scores(request))
+        hits = []
+        for at in highest(scores, 3 * _MAX_LIKELY):
+            floor = max(
+                _LIKELY_RECIPE_SCORE if self.entries[at].title else _LIKELY_SCORE, _NEAR_THE_BEST * scores.max()
+            )
+            is_named = at in notes or scores[at] > 2 * _NAMED_BONUS
+            if scores[at] >= floor and (is_named or self._coverage(request, at) >= 0.5):
+                hits.append(_hit(self.entries[at], notes.get(at)))
+        return hits[:_MAX_LIKELY]
+
+    def _coverage(self, query: str, position: int) -> float:
+        return coverage(query, " ".join(_fields_of(self.entries[position]).values()))
+
+    def workflow_for(self, query: str, min_keywords: int = 1) -> Json | None:
+        """Returns the workflow guide of the domain whose keywords best match the query, or None if too few match."""
         given = set(words(trimmed(query)))
         keywords, entry = max(self._workflows, key=lambda item: len(item[0] & given), default=(set(), None))
-        return {"domain": entry.fields["domain"], "text": entry.text} if entry and keywords & given else None
+        fits = len(keywords & given) >= min_keywords
+        return {"domain": entry.fields["domain"], "text": entry.text} if entry and fits else None
 
     def _word_scores(self, query: str) -> Any:
         weights = weighted_words(query, self._known_words)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ..core.home import PACKAGE_ROOT
 from .ranking import MAX_QUERY_WORDS, words
@@ -28,6 +28,7 @@ _ERROR_BOILERPLATE = re.compile(
     r"|Calling operator|error, could not be found|\bnot found\b|\bunrecognized\b|\bundefined\b"
     r"|\bError:|\bOperator\b|\benum\b"
 )
+_ABOUT_CODE = re.compile(r"(?i:\b(?:python|script|code|add-?on|api|bpy|bmesh|mathutils|numpy)s?\b)|[a-z]Error\b")
 _NAME = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]{0,80}\])?(?:\.[A-Za-z_]\w*(?:\[[^\]]{0,80}\])?)*")
 
 
@@ -51,16 +52,38 @@ def trimmed(query: str) -> str:
 
 
 def weighted_words(query: str, known: Collection[str], added_weight: float = _ADDED_WORD_WEIGHT) -> dict[str, float]:
+    given = _corrected_words(query, known)
+    added = {word: added_weight for _, meaning in _phrases(given) for word in meaning}
+    joined = {a + b: 1.0 for a, b in itertools.pairwise(given) if a + b in known}  # "key frame"
+    return added | joined | {word: _FILLER_WEIGHT if word in _fillers() else 1.0 for word in given}
+
+
+def coverage(query: str, text: str) -> float:
+    """The share of the query's telling words that the text has, as they are or in the API's terms."""
+    present = set(words(text))
+    given = _corrected_words(query, present)
+    explained = present.union(*(phrase for phrase, meaning in _phrases(given) if present.intersection(meaning)))
+    explained.update(word for pair in itertools.pairwise(given) if "".join(pair) in present for word in pair)
+    telling = {word for word in given if word not in _fillers() and not word.isdecimal() and len(word) > 1}
+    return len(telling & explained) / len(telling) if telling else 0
+
+
+def _corrected_words(query: str, known: Collection[str]) -> list[str]:
     given = words(trimmed(query))[-MAX_QUERY_WORDS:]
     unknown = [word for word in given if word not in known and (word,) not in _vocabulary() and len(word) > 3]
     corrected = {word: found[0] for word in unknown[:_MAX_CORRECTED_WORDS] if (found := spelt_like(word, known, 0.8))}
-    given = [corrected.get(word, word) for word in given]
-    phrases = (
-        tuple(given[start : start + size]) for start in range(len(given)) for size in range(1, _LONGEST_PHRASE + 1)
-    )
-    added = {word: added_weight for phrase in phrases for word in _vocabulary().get(phrase, ())}
-    joined = {a + b: 1.0 for a, b in itertools.pairwise(given) if a + b in known}  # "key frame"
-    return added | joined | {word: _FILLER_WEIGHT if word in _fillers() else 1.0 for word in given}
+    return [corrected.get(word, word) for word in given]
+
+
+def _phrases(given: list[str]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """The artists' terms among the words, each with the API's words for it."""
+    for start, size in itertools.product(range(len(given)), range(1, _LONGEST_PHRASE + 1)):
+        if meaning := _vocabulary().get(phrase := tuple(given[start : start + size])):
+            yield phrase, meaning
+
+
+def is_about_code(request: str) -> bool:
+    return bool(_ABOUT_CODE.search(request[-MAX_QUERY_CHARACTERS:]))
 
 
 def names_in(query: str) -> list[str]:

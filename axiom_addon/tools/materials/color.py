@@ -14,11 +14,11 @@ from .slots import own_materials, surfaces
 _TINT_LABEL = "Tint"
 
 
-@tool("changes", core=True, cost=free)
+@tool("changes", core=True, cost=free, rare=("texture",))
 def set_color(
     object_name: str,
     color: Color,
-    texture: Annotated[Literal["REPLACE", "TINT"], "if one gives the colour"] = "REPLACE",
+    texture: Annotated[Literal["REPLACE", "TINT"], "what to do with a texture that gives the colour"] = "REPLACE",
 ) -> Json:
     """Colour an object, a light or all the parts under an empty. Other objects keep theirs."""
     item = find_object_to_change(object_name)

@@ -102,9 +102,9 @@ _PARTS_OF_OBJECT: dict[ObjectDetail, Callable[[Any], Part]] = {
 }
 
 
-@tool("reads", core=True, rare=("offset", "limit"))
+@tool("reads", core=True, rare=("type", "name_contains", "offset", "limit"))
 def get_scene(
-    type: Annotated[str | None, "such as MESH"] = None,
+    type: Annotated[str | None, "only this object type, such as MESH or LIGHT"] = None,
     name_contains: str | None = None,
     sort_by: Annotated[Order | None, "most first; screen_cost is faces per pixel"] = None,
     offset: Offset = 0,
