@@ -13,11 +13,12 @@ from ..rst_search.index import Index
 from ..rst_search.lessons import Library
 from ..rst_search.loading import guides_index, load_index
 from ..rst_search.places import Places
-from ..rst_search.tools import best_tools
+from ..rst_search.tools import best_tools, nearest_names
 
 _STILL_BUILDING = "The API reference is still building"
 _ONLY_GUIDES = f"{_STILL_BUILDING}, so only the guides were searched."
 _NOTHING_FITS = "Nothing in Blender's API fits that. Search in English, in a few of Blender's own words."
+_NO_TOOL_FITS = "No tool fits that. Try other English words, or write it with execute_code."
 _BRIEF_WAIT_SECONDS = 0.2
 _RELIST_SECONDS = 30
 _WORKFLOW_KEYWORDS = 2
@@ -132,5 +133,8 @@ class Lookups:
         return places.best(query, limit, mode, engine) if (places := self._places.get(index)) else None
 
 
-def find_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
-    return as_offered(best_tools(query, limit, catalog))
+def find_tools(query: str, limit: int, catalog: list[Json]) -> Json:
+    if found := best_tools(query, limit, catalog):
+        return {"tools": as_offered(found)}
+    # The names cost little, and save the search if the tool was only called something else.
+    return {"tools": [], "note": _NO_TOOL_FITS, "nearest": nearest_names(query, catalog)}

@@ -15,8 +15,8 @@ from .ranking import Postings, highest
 _API_WORD_WEIGHT = 0.1
 # The model already has the core tools, so a search is probably for another one.
 _CORE_WEIGHT = 0.75
-# These were chosen on tests/rst_search/gold/*_tuning.jsonl. One rare word in common scores about 7.
-_CLEAR_SCORE = 8
+# These were chosen on tests/rst_search/gold/*_tuning.jsonl. One rare word in common scores about 6.
+_CHANCE_SCORE, _LIKELY_SCORE = 7, 8
 _NEAR_THE_BEST = 0.85
 _MIN_COVERAGE = 0.4
 _MAX_SUGGESTED = 2
@@ -50,14 +50,18 @@ def _ranked(query: str, catalog: list[Json], limit: int, core_weight: float) -> 
 def best_tools(query: str, limit: int, catalog: list[Json]) -> list[Json]:
     """Empty if the best tools share no more than a chance word with the query."""
     ranked = list(_ranked(query, catalog, max(limit, 5), _CORE_WEIGHT))
-    fits = any(score >= _CLEAR_SCORE or share > 0.5 for _, score, share in ranked)
+    fits = any(score >= _CHANCE_SCORE or share > 0.5 for _, score, share in ranked)
     return [tool for tool, _, _ in ranked[:limit]] if fits else []
+
+
+def nearest_names(query: str, catalog: list[Json]) -> list[str]:
+    return [tool["name"] for tool, _, _ in _ranked(query, catalog, 3, _CORE_WEIGHT)]
 
 
 def likely_tools(request: str, catalog: list[Json]) -> list[Json]:
     """The tools that the request will probably need. If the likeliest is a core tool, that one alone."""
     if _ASKS_TO_BE_TOLD.match(request) or not (ranked := list(_ranked(request, catalog, _MAX_SUGGESTED, 1))):
         return []
-    floor = max(_CLEAR_SCORE, _NEAR_THE_BEST * ranked[0][1])
+    floor = max(_LIKELY_SCORE, _NEAR_THE_BEST * ranked[0][1])
     likely = [tool for tool, score, share in ranked if score >= floor and share >= _MIN_COVERAGE]
     return likely[:1] if ranked[0][0]["core"] else likely

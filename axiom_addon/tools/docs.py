@@ -25,5 +25,4 @@ def get_api_doc(symbol: Annotated[str, "such as bpy.types.Object.location"]) -> 
 @tool("reads", core=True, rare=("limit",))
 def find_tools(query: Annotated[str, "in English"], limit: Annotated[int, Between(1, 20)] = 3) -> Any:
     """Find more tools by what they do, with their schemas. Call them through run_batch."""
-    found = worker.ask(Services.find_tools, query=query, limit=limit, catalog=catalog())
-    return {"tools": found} if found else {"tools": [], "note": "No tool matches. Write it with execute_code."}
+    return worker.ask(Services.find_tools, query=query, limit=limit, catalog=catalog())

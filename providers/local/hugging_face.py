@@ -48,7 +48,7 @@ _QUANTISED_ABOVE_BYTES = 1e9
 _DISK_FACTOR = 3.4
 _UNREADABLE_QUANTISATIONS = ("awq", "gptq", "bitsandbytes", "compressed-tensors", "exl2")
 # Ollama has its own code for these formats, whose tools or thinking no template can express. By `model_type`.
-_BUILT_IN_FORMATS = {
+BUILT_IN_FORMATS = {
     "qwen3_5": "qwen3.5",
     "qwen3_vl": "qwen3-vl-instruct",
     "gemma4": "gemma4",
@@ -146,7 +146,7 @@ def _chat_format(config: Json, descriptions: dict[str, str]) -> Json:
         named = {entry["name"]: entry["template"] for entry in jinja}
         jinja = named.get("tool_use") or named["default"]
     kind = config.get("model_type", "")
-    built_in = next((name for start, name in _BUILT_IN_FORMATS.items() if kind.startswith(start)), None)
+    built_in = next((name for start, name in BUILT_IN_FORMATS.items() if kind.startswith(start)), None)
     if jinja and (built_in := built_in or ("qwen3-coder" if "<function=" in jinja else None)):
         return {"renderer": built_in, "parser": built_in}
     end = tokenizer.get("eos_token") or ""
@@ -163,7 +163,7 @@ async def _require_convertible(server: OllamaServer, repository: str, config: Js
     contents = {"config.json": json.dumps(config).encode(), "model.safetensors": _EMPTY_WEIGHTS}
     digests = {name: f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()}
     for name, content in contents.items():
-        await _send(server, name, digests[name], content)
+        await _send(server, name, digests[name], content, len(content))
     try:
         await _create(server, {"model": imported_name(repository), "files": digests})
     except ModelError as error:
@@ -187,14 +187,14 @@ async def _upload(server: OllamaServer, path: Path) -> str:
             while chunk := file.read(_UPLOAD_BYTES):
                 yield chunk
 
-        await _send(server, path.name, digest, chunks())
+        await _send(server, path.name, digest, chunks(), path.stat().st_size)
     return digest
 
 
-async def _send(server: OllamaServer, name: str, digest: str, content: bytes | AsyncIterator[bytes]) -> None:
+async def _send(server: OllamaServer, name: str, digest: str, content: bytes | AsyncIterator[bytes], size: int) -> None:
     url = f"{server.address}/api/blobs/{digest}"
     try:
         if (await server.http.head(url)).is_error:
-            (await server.http.post(url, content=content)).raise_for_status()
+            (await server.http.post(url, content=content, headers={"content-length": str(size)})).raise_for_status()
     except httpx2.HTTPError as error:
         raise NotFetched(f"Ollama did not accept {name}: {type(error).__name__}.") from None

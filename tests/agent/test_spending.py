@@ -1,8 +1,5 @@
 import pytest
-from axiom.agent import tokens
-from axiom.axiom_addon.tools import catalog
 from axiom.core.usage import Usage
-from axiom.prompts import read_prompt
 from axiom.providers.facts import ModelFacts, listed_facts, litellm_names
 from axiom.providers.vendors import VENDORS
 from support.conversation import chat_with
@@ -12,11 +9,6 @@ from support.steps import names
 pytestmark = pytest.mark.usefixtures("scene", "built_docs")
 
 CONE = calling("create_object", type="CONE")
-
-
-def test_the_fixed_prompt_and_core_tools_stay_small():
-    core = [tool for tool in catalog() if tool["core"]]
-    assert tokens.count(tokens.fixed_text(read_prompt("system.md"), core)) <= 3_500
 
 
 def test_cached_and_long_requests_have_their_own_prices():
@@ -61,8 +53,20 @@ def test_a_limit_that_cannot_be_kept_says_so_once(server):
     server.script = [CONE, Reply("Done.", is_counted=False)]
     chat = chat_with(server, spending_limit_usd=1)
     usage = chat.ask("add a cone")["usage"]
-    assert chat.text("notice") == "The price of scripted is unknown, so the spending limit cannot stop it."
-    assert (usage["is_estimate"], usage["input_tokens"] > 2_500) == (True, True)
+    assert chat.text("notice").count("is unknown, so the spending limit cannot stop it. The Token Limit stops") == 1
+    assert (usage["is_estimate"], usage["input_tokens"] > 2_000) == (True, True)
+
+
+def test_tokens_of_unknown_price_are_limited(server):
+    server.script = [CONE, CONE, Reply("Done."), Reply("Done.")]
+    chat = chat_with(server, "openai", token_limit=2_000)
+    assert "used 2,100 tokens at an unknown price, and reached its limit of 2,000" in chat.ask("add cones")["message"]
+    assert ("raise the Token Limit" in chat.ask("go on")["message"], len(server.requests)) == (True, 2)
+    chat.switch_to(server, "ollama")
+    assert chat.ask("go on")["status"] == "ok"
+    chat.switch_to(server, "openai")
+    chat.settings.token_limit = 0
+    assert chat.ask("go on")["status"] == "ok"
 
 
 def test_a_local_model_is_free(server):

@@ -3,6 +3,7 @@
 import json
 import re
 
+import bpy
 import pytest
 from support.conversation import chat_with
 from support.model_server import Fault, Refusal, Reply, calling
@@ -17,6 +18,12 @@ CONE = Reply(calls=[("create_object", {"type": "CONE"})], reasoning="A cone is w
 PAGE = "<!DOCTYPE html><html><body>Please sign in to the network.</body></html>"
 
 
+def lasting_rejections(server):
+    """Only its refusal shows that a model is one of Mistral's, so that may happen once."""
+    is_mistrals = server.rejections[:1] == ["Unexpected role 'user' after role 'tool'"]
+    return server.rejections[is_mistrals:]
+
+
 def test_a_conversation_of_several_steps_with_pictures(server, provider, reference, photo):
     both = [("create_object", {"type": "CONE", "name": "円錐"}), ("execute_code", {"code": "1 / 0"})]
     server.script = [
@@ -29,7 +36,7 @@ def test_a_conversation_of_several_steps_with_pictures(server, provider, referen
 
     done = chat.ask("make this", pictures=[reference])
 
-    assert (done["status"], server.rejections) == ("ok", []), done
+    assert (done["status"], lasting_rejections(server)) == ("ok", []), done
     assert names() == [*FACTORY, "Torus", "円錐"]
     assert chat.text() == "I will add them.追加しました。Voilà."
     assert chat.text("reasoning") == "Two things at once.Now look.It is there."
@@ -41,9 +48,56 @@ def test_a_conversation_of_several_steps_with_pictures(server, provider, referen
     cached = 0 if provider == "ollama" else CACHED_TOKENS
     assert counts == [3 * INPUT_TOKENS, 3 * cached, 3 * OUTPUT_TOKENS]
 
+    server.rejections.clear()
     assert (chat.ask("what did you add?")["status"], server.rejections) == ("ok", [])
+    assert server.seen[-1].pictures == []
     assert chat.of_type("usage")[-1]["conversation"]["output_tokens"] == 4 * OUTPUT_TOKENS
     assert "temperature" not in json.dumps(server.requests)
+
+
+def test_the_first_request_is_small_and_its_reply_has_a_length_limit(server, provider):
+    server.script = [Reply("Done.")]
+    chat_with(server, provider).ask("Make the cube a red dice")
+    assert len(json.dumps(server.requests[0], separators=(",", ":"))) < 10_000
+    assert 1_000 < server.seen[0].length_limit <= 32_000
+    assert server.seen[0].thinking != "none"
+
+
+def test_one_thinking_setting_serves_all(server, provider):
+    server.script = [Reply("Done."), Reply("Done.")]
+    for level in ("OFF", "HIGH"):
+        assert chat_with(server, provider, thinking=level).ask("hello")["status"] == "ok"
+    # Ollama's models think or do not, Gemini 3 always does, and litellm drops the setting for a model new to it.
+    others = {"ollama": ["none", "default"], "google": ["low", "high"], "litellm": ["default", "default"]}
+    expected = others.get(provider, ["none", "high"])
+    assert ([seen.thinking for seen in server.seen], server.rejections) == (expected, [])
+
+
+def test_arguments_that_arrive_as_text_are_read(server, provider):
+    steps = [{"tool": "transform_object", "args": '{"object_name": "Cube", "scale": "2", "relative": "True"}'}]
+    calls = [
+        ("create_object", {"type": "CONE", "name": "12", "location": "(0, 3, 0)", "color": "[1, 0, 0]"}),
+        ("delete_objects", {"object_names": "['Light']"}),
+        ("run_batch", {"steps": json.dumps(steps)}),
+        ("set_property", {"object_name": "Camera", "property": "lens", "value": "35"}),
+    ]
+    server.script = [Reply(calls=calls), Reply("Done.")]
+    assert chat_with(server, provider).ask("do it")["status"] == "ok"
+    cone, cube, camera = (bpy.data.objects[name] for name in ("12", "Cube", "Camera"))
+    assert (cone.location[:], cone.active_material.diffuse_color[:]) == ((0, 3, 0), (1, 0, 0, 1))
+    assert (names(), cube.scale[:], camera.data.lens) == (["12", "Camera", "Cube"], (2, 2, 2), 35)
+
+
+def test_old_pictures_are_dropped_once_and_signatures_still_hold(server, provider, photo):
+    looking = Reply(calls=[("take_photo", {})], reasoning="Look.")
+    server.script = [CONE, looking, Reply("Seen.", reasoning="So.")] + [looking, Reply("Seen.", reasoning="So.")] * 2
+    chat = chat_with(server, provider)
+    assert [chat.ask(words)["status"] for words in ("one", "two", "three")] == ["ok"] * 3
+    assert lasting_rejections(server) == []
+    assert [len(seen.pictures) for seen in server.seen] == [0, 0, 1, 0, 1, 0, 1]
+    second, third = server.requests[3], server.requests[5]
+    (history,) = {"messages", "input", "contents"} & set(second)
+    assert third[history][: len(second[history])] == second[history]
 
 
 def test_each_request_begins_with_the_one_before_so_caches_stay_warm(server, provider):
@@ -206,7 +260,7 @@ def test_a_full_context_is_shortened_then_summarised(server, provider, photo):
     server.script = [reply]
     chat = chat_with(server, provider, context_tokens=12_300)
 
-    assert (chat.ask("build it in oak")["status"], server.rejections) == ("ok", []), chat.events[-1]
+    assert (chat.ask("build it in oak")["status"], lasting_rejections(server)) == ("ok", []), chat.events[-1]
 
     notices = [event["text"] for event in chat.of_type("notice")]
     assert "shortened old tool output and pictures." in notices[0]

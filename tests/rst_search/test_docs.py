@@ -15,7 +15,8 @@ from axiom.rst_search.index import glosses
 from axiom.rst_search.parsing import parse
 from hypothesis import given
 from hypothesis import strategies as st
-from support.search_quality import GOLD, gold, score
+from support.conversation import chat_with
+from support.search_quality import GOLD, contexts_from, gold, request_scores, score
 from support.steps import call, succeed
 
 
@@ -137,6 +138,23 @@ def test_search_is_no_worse_than_its_baseline(built_docs):
     for part, floors in baseline.items():
         found = score(gold(part), lambda query: docs.search(query, 10, wait=True)["hits"])
         assert all(found[measure] >= floor for measure, floor in floors.items()), (part, found)
+
+
+def test_a_search_for_something_else_says_that_nothing_fits(built_docs):
+    queries = [case["query"] for case in gold("unrelated")]
+    for tool, field in (("search_api_docs", "hits"), ("find_tools", "tools")):
+        empty = [found for query in queries if not (found := succeed(tool, query=query))[field]]
+        assert (len(empty) >= 20, all(" fits that" in found["note"] for found in empty)) == (True, True)
+
+
+@pytest.mark.any_bpy
+def test_most_of_what_goes_with_a_request_helps(scene, built_docs, server):
+    if bpy.app.version < (5, 2):
+        pytest.skip("The labels are for the newest Blender's passages")
+    context_of = contexts_from(server, chat_with(server, "openai"))
+    scores = request_scores(gold("requests_tuning"), context_of)
+    assert all(found["precision"] >= 0.45 and found["recall"] >= 0.4 for found in scores.values()), scores
+    assert len(context_of("Make the cube a red dice").partition("The artist's request")[0].splitlines()) == 1
 
 
 def test_the_glosses_and_the_replacements_name_real_symbols(built_docs):

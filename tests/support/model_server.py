@@ -17,7 +17,8 @@ class Reply:
     text: str = ""
     calls: list = field(default_factory=list)  # (name, arguments), where the arguments may be raw text
     reasoning: str = ""
-    # "stop", "length", "refusal", "cut" (the connection drops), "error" (in mid-stream) or "hang" (silence)
+    # "stop", "length", "refusal", "cut" (the connection drops), "error" (in mid-stream), "hang" (silence), or
+    # "malformed" (the server cannot read the model's call)
     ending: str = "stop"
     seconds_per_piece: float = 0
     is_counted: bool = True
@@ -73,6 +74,9 @@ class ModelServer(LoopbackServer):
         provider = next((name for name, v in self.vendors.items() if v.path and path.startswith(v.path)), "ollama")
         vendor, body = self.vendors[provider], json.loads(exchange.body or "{}")
         self.headers.append((provider, {name.lower(): value for name, value in exchange.headers.items()}))
+        if path == "/api/v0/models":
+            own_listing = getattr(self.vendors["compatible"], "own_listing", None)
+            return respond(own_listing()) if own_listing else respond({}, 404)
         if path.endswith(("/models", "/api/tags")):
             return respond(vendor.listing([vendor.model]))
         if path == "/api/version":
@@ -92,7 +96,9 @@ class ModelServer(LoopbackServer):
             reply = self.accept(vendor, body)
         except Rejection as rejection:
             self.rejections.append(str(rejection))
-            return respond(vendor.error_body(400, "invalid_request_error", str(rejection)), 400)
+            return respond(
+                vendor.error_body(rejection.status, "invalid_request_error", str(rejection)), rejection.status
+            )
         self.request_at = arrived_at
         if isinstance(reply, Refusal):
             return exchange.respond(reply.status, reply.body.encode(), reply.content_type, reply.headers)

@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 import time
 
 import bpy
@@ -19,6 +21,7 @@ class Ollama(LoopbackServer):
 
     def __init__(self):
         self.models, self.loads, self.may_finish = dict(ABILITIES), [], False
+        self.loaded = []
 
     def handle(self, exchange):
         body = json.loads(exchange.body or "{}")
@@ -31,12 +34,13 @@ class Ollama(LoopbackServer):
             return exchange.wfile.write(b'{"status": "success"}\n')
         if exchange.path == "/api/show" and body["model"] not in self.models:
             return exchange.respond(404, b'{"error": "model not found"}')
-        if exchange.path == "/api/generate":
+        if exchange.path == "/api/chat" and not body["messages"]:
             self.loads.append(body)
         answers = {
             "/api/version": {"version": "0.24.0"},
             "/api/tags": {"models": [{"name": name, "size": 4_900_000_000} for name in self.models]},
             "/api/show": {"capabilities": self.models.get(body.get("model")), "model_info": {"a.context_length": 8192}},
+            "/api/ps": {"models": self.loaded},
             "/api/chat": {"message": {"content": "OK"}, "done": True},
         }
         return exchange.respond(200, json.dumps(answers.get(exchange.path, {"layers": [{"size": 4e9}]})).encode())
@@ -58,15 +62,17 @@ def settle():
 
 def test_models_are_listed_with_size_and_abilities_and_one_is_loaded_ahead(ollama):
     model_setup.follow_choice()
+    settle()
     for _ in range(3):
-        model_setup.load_ahead()
+        model_setup.load_ahead([])
     settle()
     assert model_setup.ollama["models"] == [
         {"name": "able:8b", "size": "4.9 GB", "calls_tools": True, "sees": True, "thinks": False},
         {"name": "tiny:latest", "size": "4.9 GB", "calls_tools": False, "sees": False, "thinks": False},
     ]
     bpy.ops.axiom.use_model(name="tiny:latest")
-    model_setup.load_ahead()
+    settle()
+    model_setup.load_ahead([])
     settle()
     loaded = [(load["model"], load["options"]["num_ctx"]) for load in ollama.loads]
     assert loaded == [("able:8b", 8192), ("tiny:latest", 8192)]
@@ -87,6 +93,24 @@ def test_a_download_shows_progress_can_be_cancelled_and_is_chosen_only_when_done
     assert load_settings().models["ollama"].endswith("qwen3.5:9b"), chat.trial
 
 
-def test_the_suggestion_grows_with_memory():
-    suggested = [suited_model(memory)[0].partition(":")[2] for memory in (3.8, 5.8, 7.6, 15.5, 31, 62)]
-    assert suggested == ["0.8b", "2b", "4b", "9b", "9b", "27b"]
+@pytest.mark.parametrize(
+    ("is_gpu", "sizes"), [(False, "0.8b 2b 4b 4b 4b 4b"), (True, "2b 4b 4b 9b 27b 27b")], ids=["cpu", "gpu"]
+)
+def test_the_suggestion_goes_by_what_it_will_run_on(is_gpu, sizes):
+    suggested = [suited_model(memory, is_gpu=is_gpu)[0] for memory in (3.8, 5.8, 7.6, 15.5, 23.9, 62)]
+    assert suggested == [f"qwen3.5:{size}" for size in sizes.split()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The driver's command is played by a shell script")
+@pytest.mark.parametrize(("on_gpu", "suggested"), [(10, "qwen3.5:27b"), (0, None)])
+def test_a_graphics_card_counts_only_if_ollama_uses_it(ollama, tmp_path, monkeypatch, on_gpu, suggested):
+    (command := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 24564\n")
+    command.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    worker.close()
+    ollama.loaded = [{"name": "able:8b", "size": 10, "size_vram": on_gpu}]
+    model_setup.follow_choice()
+    settle()
+    found = model_setup.ollama
+    assert (found["suggestion"]["name"] if found["is_gpu"] else None) == suggested
+    assert ("runs on the CPU" in " ".join(found["advice"])) == (not on_gpu)

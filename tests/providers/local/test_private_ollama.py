@@ -4,12 +4,19 @@ import json
 import os
 import re
 import shutil
+import subprocess
+from functools import partial
 
 import bpy
+import httpx2
+import jinja2
 import psutil
 import pytest
 from axiom.axiom_addon.worker_link.connection import worker
+from axiom.providers.local.chat_template import go_template
 from axiom.providers.local.choice import DEFAULT_MODEL, TINY_MODEL
+from axiom.providers.local.hugging_face import BUILT_IN_FORMATS, imported_name
+from support.chat_formats import BARE, PLAIN, TAGGED, WITHOUT_SYSTEM
 from support.commands import axiom, json_lines, red_share, wait_until
 from support.conversation import Chat
 from support.network import LoopbackServer
@@ -51,6 +58,8 @@ def test_with_nothing_set_up_the_first_request_makes_the_object(first_run):
     assert tuple(bpy.data.objects["Sphere"].location) == (0, 3, 0)
     assert red_share(home / "scene.png") > 0.005
     assert not running_from(home)
+    assert "cannot use a graphics card here. Install the one from ollama.com" in done.stderr + done.stdout
+    assert sum(blob.stat().st_size for blob in home.glob("ollama/models/blobs/*")) < 300e6  # One copy, and not two.
 
 
 def test_nothing_is_downloaded_without_a_yes(own_home_with_docs):
@@ -82,3 +91,84 @@ def test_the_tiny_model_gets_a_slice_of_axiom_eval_right(first_run, tmp_path):
     done = axiom("eval", *flags, env=os.environ | {"AXIOM_HOME": str(first_run[0])})
     total = json_lines(done)[-1]["all"]
     assert (total["right"]["count"] >= 4, total["unasked_deletions"]) == (True, 0), done.stderr
+
+
+@pytest.fixture
+def installed(first_run, scene, own_home_with_docs, tmp_path, monkeypatch):
+    """An Ollama that the user installed and is not running, with the tiny model in the user's own store."""
+    shutil.copytree(first_run[0] / "ollama/models", tmp_path / "user/.ollama/models", copy_function=os.link)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("PATH", str(first_run[0] / "ollama/program/bin"), prepend=os.pathsep)
+    monkeypatch.delenv("AXIOM_OLLAMA")
+    worker.close()
+    yield tmp_path / "user/.ollama/models"
+    worker.close_and_wait()
+
+
+@pytest.mark.parametrize("has_address", [False, True])
+def test_an_installed_ollama_is_started_with_its_own_models(installed, own_home_with_docs, has_address):
+    chat = Chat("ollama", os.environ["OLLAMA_HOST"] if has_address else "", model=f"hf:{TINY_MODEL}")
+    assert (chat.ask(PROMPT)["status"], chat.questions, "Sphere" in names()) == ("ok", [], True)
+    assert "runs on the CPU" in chat.text("notice")
+    assert not (own_home_with_docs / "ollama/program").exists()
+
+
+def test_models_that_axiom_downloaded_outlast_installing_ollama(installed, own_home_with_docs):
+    shutil.move(installed, own_home_with_docs / "ollama/models")
+    chat = Chat("ollama", "", model=f"hf:{TINY_MODEL}")
+    assert (chat.ask(PROMPT)["status"], chat.questions) == ("ok", [])
+
+
+@pytest.fixture
+def real_ollama(first_run, installed):
+    address = f"http://{os.environ['OLLAMA_HOST']}"
+    with subprocess.Popen([first_run[0] / "ollama/program/bin/ollama", "serve"], stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(
+                lambda: subprocess.run([server.args[0], "list"], capture_output=True, check=False).returncode == 0
+            )
+            yield address
+        finally:
+            server.terminate()
+
+
+@pytest.mark.parametrize(("jinja", "calls"), [(PLAIN, 0), (TAGGED, 2), (BARE, 1)], ids=["plain", "tagged", "bare"])
+def test_ollama_writes_a_conversation_as_the_models_own_template_does(real_ollama, jinja, calls):
+    schema = {"type": "object", "properties": {"x": {"type": "string"}}}
+    tools = [{"type": "function", "function": {"name": n, "description": "d", "parameters": schema}} for n in "ab"]
+    made = [{"function": {"name": name, "arguments": {"x": "é"}}} for name in "ab"[:calls]]
+    turns = [("system", "Rules"), ("user", "One"), ("assistant", "Yes"), ("user", "Two")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    if calls:
+        messages += [{"role": "assistant", "content": "", "tool_calls": made}]
+        messages += [{"role": "tool", "content": f"result {number}"} for number in range(calls)]
+    environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True)
+    environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
+    own = environment.from_string(re.sub(r"(end)?generation %}", r"\1with %}", jinja))
+    expected = own.render(
+        messages=messages, tools=tools if calls else None, add_generation_prompt=True, eos_token="</s>"
+    )
+
+    written = rendered_by(real_ollama, {"template": go_template(jinja, "</s>")}, messages, tools if calls else [])
+
+    assert re.sub("([:,]) ", r"\1", written) == re.sub("([:,]) ", r"\1", expected)  # Ollama's JSON has no spaces.
+
+
+def test_a_format_without_a_system_prompt_has_it_in_the_first_message(real_ollama):
+    messages = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "One"}]
+    written = rendered_by(real_ollama, {"template": go_template(WITHOUT_SYSTEM, "")}, messages, [])
+    assert written == "<turn>user Rules\n\nOne</turn><turn>model "
+
+
+def test_ollama_knows_each_built_in_format(real_ollama):
+    tools = [{"type": "function", "function": {"name": "the_tool", "parameters": {"type": "object"}}}]
+    for name in BUILT_IN_FORMATS.values():
+        fields = {"renderer": name, "parser": name}
+        assert "the_tool" in rendered_by(real_ollama, fields, [{"role": "user", "content": "One"}], tools), name
+
+
+def rendered_by(address, fields, messages, tools):
+    body = {"model": "probe", "stream": False}
+    httpx2.post(f"{address}/api/create", json=body | {"from": imported_name(TINY_MODEL), **fields}).raise_for_status()
+    body |= {"messages": messages, "tools": tools, "_debug_render_only": True}
+    return httpx2.post(f"{address}/api/chat", json=body, timeout=120).json()["_debug_info"]["rendered_template"]

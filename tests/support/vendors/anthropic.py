@@ -13,6 +13,7 @@ from .base import (
     check_schema,
     event,
     new_id,
+    picture_in,
     pieces,
     require,
 )
@@ -73,11 +74,14 @@ class Anthropic(Vendor):
                 self.read_block(block, seen.texts, seen)
         require(not waiting, "Each call needs its result at the start of the next message.")
         self.check_thinking(body)
+        seen.length_limit = body["max_tokens"]
+        thinks = body.get("thinking", {}).get("type") in ("adaptive", "enabled")
+        seen.thinking = body.get("output_config", {}).get("effort", "default") if thinks else "none"
         return seen
 
     def check_thinking(self, body):
         kind = body.get("thinking", {}).get("type")
-        require(kind in (None, "adaptive" if self.thinks_adaptively else "enabled"), "Wrong type.")
+        require(kind in (None, "disabled", "adaptive" if self.thinks_adaptively else "enabled"), "Wrong type.")
         messages = body["messages"]
         start = max(
             p for p, m in enumerate(messages) if m["role"] == "user" and m["content"][0]["type"] != "tool_result"
@@ -90,7 +94,7 @@ class Anthropic(Vendor):
             require(block["text"].strip(), "Text blocks must not be blank.")
             texts.append(block["text"])
         elif block["type"] == "image":
-            seen.pictures.append(block["source"]["data"])
+            seen.pictures.append(picture_in(block["source"]["media_type"], block["source"]["data"]))
         elif block["type"] == "tool_use":
             require(isinstance(block["input"], dict), "Input must be an object.")
         elif block["type"] == "tool_result":
@@ -100,7 +104,7 @@ class Anthropic(Vendor):
 
     def lines(self, reply, body):
         blocks = []
-        reasoning = reply.reasoning if "thinking" in body else ""
+        reasoning = reply.reasoning if body.get("thinking", {}).get("type") in ("adaptive", "enabled") else ""
         if reasoning:
             deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces(reasoning)]
             signed = {"type": "signature_delta", "signature": signature(body, len(body["messages"]), reasoning)}

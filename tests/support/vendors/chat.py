@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 
@@ -6,12 +7,14 @@ from .base import (
     INPUT_TOKENS,
     OUTPUT_TOKENS,
     WINDOW,
+    Rejection,
     Seen,
     Vendor,
     as_text,
     check_schema,
     data,
     new_id,
+    picture_at,
     pieces,
     require,
 )
@@ -57,7 +60,7 @@ class Chat(Vendor):
                     seen.texts.append(part["text"])
                 else:
                     require(message["role"] == "user", "Only a user may send this part.")
-                    seen.pictures.append(part["image_url"]["url"].partition(",")[2])
+                    seen.pictures.append(picture_at(part["image_url"]["url"]))
             for call in message.get("tool_calls") or ():
                 waiting.append(call["id"])
                 require(len(call["id"]) <= 40, "The id is too long.")
@@ -66,7 +69,11 @@ class Chat(Vendor):
                 require(content or waiting, "A reply cannot be empty.")
                 self.check_reply(message, self.issued.get(waiting[0]) if waiting else None)
         require(not waiting, "Every call needs a result.")
+        seen.length_limit, seen.thinking = body.get("max_tokens"), self.thinking_of(body)
         return seen
+
+    def thinking_of(self, body):
+        return body.get("reasoning_effort", "default")
 
     def check_reply(self, message, issued):
         require(set(message) <= {"role", "content", "tool_calls", "reasoning_content"}, f"Extra members: {message}")
@@ -97,6 +104,8 @@ class Chat(Vendor):
             for piece in pieces(as_text(arguments), 40):
                 yield chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
         endings = {"stop": "tool_calls" if reply.calls else "stop", "length": "length", "refusal": "content_filter"}
+        if reply.ending == "malformed":  # As llama.cpp does.
+            yield data({"error": {"code": 500, "message": "Failed to parse tool call arguments as JSON"}})
         if reply.ending in endings:
             yield chunk({}, endings[reply.ending])
             if reply.is_counted:
@@ -121,6 +130,10 @@ class DeepSeek(Chat):
         is_back = "reasoning_content" in message and issued in (None, message["reasoning_content"])
         require(is_back, "The `reasoning_content` in the thinking mode must be passed back to the API.")
 
+    def thinking_of(self, body):
+        require(body.get("reasoning_effort") != "none", "reasoning_effort: unknown variant `none`")
+        return "none" if body.get("thinking") == {"type": "disabled"} else super().thinking_of(body)
+
     def usage(self):
         counts = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
         return {**counts, "prompt_cache_hit_tokens": CACHED_TOKENS}
@@ -131,6 +144,7 @@ class OpenRouter(Chat):
     model = "anthropic/claude-scripted"
     key_variable = "OPENROUTER_API_KEY"
     cost = 0.25
+    affordable_tokens = 10**6
     errors = {
         "bad key": (401, "", "User not found."),
         "no credit": (402, "", "This request requires more credits."),
@@ -146,6 +160,15 @@ class OpenRouter(Chat):
 
     def error_body(self, status, code, message):
         return {"error": {"code": status, "message": message}}
+
+    def read(self, body):
+        if (wanted := body.get("max_tokens", 64_000)) > self.affordable_tokens:
+            lack = f"You requested up to {wanted} tokens, but can only afford {self.affordable_tokens}."
+            raise Rejection(f"This request requires more credits, or fewer max_tokens. {lack}", 402)
+        return super().read(body)
+
+    def thinking_of(self, body):
+        return body.get("reasoning", {}).get("effort", "default")
 
     def details(self, reasoning):
         text = {"type": "reasoning.text", "index": 0, "text": reasoning, "signature": f"signed-{len(reasoning)}"}
@@ -172,6 +195,11 @@ class Mistral(Chat):
     typed_model = "mistral/scripted"
     key_variable = "MISTRAL_API_KEY"
 
+    def read(self, body):
+        roles = itertools.pairwise(message["role"] for message in body["messages"])
+        require(("tool", "user") not in roles, "Unexpected role 'user' after role 'tool'")
+        return super().read(body)
+
     def new_call_id(self):
         return new_id("")[:9]
 
@@ -179,3 +207,29 @@ class Mistral(Chat):
         require(set(message) <= {"role", "content", "tool_calls"}, f"Extra members: {message}")
         for call in message.get("tool_calls") or ():
             require(re.fullmatch("[a-zA-Z0-9]{9}", call["id"]), "An id must be nine letters or digits.")
+
+
+class LmStudio(Chat):
+    """It lists the context that a model was loaded with only in its own API."""
+
+    window = 4_096
+    is_loaded = True
+
+    def listing(self, names):
+        return {"object": "list", "data": [{"id": name, "owned_by": "organization_owner"} for name in names]}
+
+    def own_listing(self):
+        state = {"state": "loaded", "loaded_context_length": self.window} if self.is_loaded else {"state": "not-loaded"}
+        return {"data": [{"id": self.model, "max_context_length": WINDOW, **state}]}
+
+    def error_body(self, status, code, message):
+        return {"error": message}
+
+    def read(self, body):
+        tokens = len(json.dumps(body)) // 3
+        require(
+            tokens < self.window,
+            "The number of tokens to keep from the initial prompt is greater than the context length "
+            f"(n_keep: {tokens}>= n_ctx: {self.window}). Try to load the model with a larger context length.",
+        )
+        return super().read(body)

@@ -12,6 +12,7 @@ from .base import (
     check_schema,
     data,
     new_id,
+    picture_in,
     pieces,
     require,
 )
@@ -62,7 +63,7 @@ class Gemini(Vendor):
     def read(self, body):
         seen, waiting = Seen(texts=[part["text"] for part in member(body, "system_instruction")["parts"]]), []
         for tool in [tool for group in body.get("tools", ()) for tool in member(group, "function_declarations")]:
-            check_schema(tool.get("parameters") or member(tool, "parameters_json_schema"))
+            check_schema(tool.get("parameters") or member(tool, "parameters_json_schema"), allows_open_objects=False)
             seen.tools.append(tool["name"])
         is_unsigned = False
         for content in body["contents"]:
@@ -71,7 +72,11 @@ class Gemini(Vendor):
             require([result["name"] for result in results] == waiting, "Each call needs one response in the next turn.")
             seen.results += [json.dumps(result["response"]) for result in results]
             seen.texts += [part["text"] for part in parts if "text" in part and not part.get("thought")]
-            seen.pictures += [blob["data"] for part in parts if (blob := member(part, "inline_data"))]
+            seen.pictures += [
+                picture_in(member(blob, "mime_type"), blob["data"])
+                for part in parts
+                if (blob := member(part, "inline_data"))
+            ]
             calls = [part for part in parts if member(part, "function_call")]
             waiting = [member(part, "function_call")["name"] for part in calls]
             given = calls and member(calls[0], "thought_signature")
@@ -80,6 +85,9 @@ class Gemini(Vendor):
             is_unsigned = (is_unsigned and not (content["role"] == "user" and not results)) or (calls and not given)
         require(not is_unsigned, "Function call is missing a thought_signature.")
         require(not waiting, "Each call needs one response in the next turn.")
+        settings = body.get("generationConfig", {})
+        seen.length_limit = member(settings, "max_output_tokens")
+        seen.thinking = settings.get("thinkingConfig", {}).get("thinkingLevel", "default")
         return seen
 
     def lines(self, reply, body):

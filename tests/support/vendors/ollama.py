@@ -48,6 +48,8 @@ class Ollama(Vendor):
                 waiting.append(call["function"]["name"])
                 require(isinstance(call["function"]["arguments"], dict), "Arguments must be an object.")
         require(not waiting, "Every call needs a result.")
+        seen.length_limit = body["options"].get("num_predict")
+        seen.thinking = "default" if body.get("think", True) else "none"
         return seen
 
     def lines(self, reply, body):
@@ -59,6 +61,8 @@ class Ollama(Vendor):
         yield from (line({"thinking": piece}) for piece in pieces(reply.reasoning))
         yield from (line({"content": piece}) for piece in pieces(reply.text))
         yield from (line({"tool_calls": [{"function": {"name": n, "arguments": a}}]}) for n, a in reply.calls)
+        if reply.ending == "malformed":
+            yield json.dumps({"error": "XML syntax error on line 3: element <function> closed by </parameter>"}) + "\n"
         if reply.ending in ("stop", "length"):
             yield line(
                 {}, done=True, done_reason=reply.ending, prompt_eval_count=INPUT_TOKENS, eval_count=OUTPUT_TOKENS

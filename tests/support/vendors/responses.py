@@ -7,6 +7,7 @@ from .base import (
     check_schema,
     event,
     new_id,
+    picture_at,
     pieces,
     require,
 )
@@ -16,6 +17,7 @@ from .chat import Chat
 class Responses(Chat):
     path = "/openai/v1"
     key_variable = "OPENAI_API_KEY"
+    efforts = ("none", "low", "medium", "high")
 
     def error_line(self):
         error = {"code": "server_error", "message": "The model failed."}
@@ -45,6 +47,12 @@ class Responses(Chat):
                 require(not waiting, "No output found for a call.")
                 self.read_content(item["content"], seen.texts, seen)
         require(not waiting, "No output found for a call.")
+        # As GPT-5.1 and later do, it reasons only if it is asked to.
+        seen.length_limit, seen.thinking = (
+            body.get("max_output_tokens"),
+            body.get("reasoning", {}).get("effort", "none"),
+        )
+        require(seen.thinking in self.efforts, f"reasoning.effort: '{seen.thinking}' is not supported with this model.")
         return seen
 
     def read_content(self, content, texts, seen):
@@ -52,7 +60,7 @@ class Responses(Chat):
             if "text" in part:
                 texts.append(part["text"])
             else:
-                seen.pictures.append(part["image_url"].partition(",")[2])
+                seen.pictures.append(picture_at(part["image_url"]))
 
     def lines(self, reply, body):
         items = []
