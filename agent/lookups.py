@@ -21,7 +21,8 @@ _NOTHING_FITS = "Nothing in Blender's API fits that. Search in English, in a few
 _NO_TOOL_FITS = "No tool fits that. Try other English words, or write it with execute_code."
 _BRIEF_WAIT_SECONDS = 0.2
 _RELIST_SECONDS = 30
-_WORKFLOW_KEYWORDS = 2
+# With fewer, most guides that went with a request did not help.
+_WORKFLOW_KEYWORDS = 3
 _LESSONS_WITH_DOCS = 2
 
 

@@ -1,9 +1,8 @@
-"""The bytes and tokens that a fixed conversation of ten requests sends to a scripted model, and how much of what goes
-with a request helps.
+"""The bytes and tokens that a fixed conversation of ten requests sends to a scripted model.
 
 uv run -p 3.13 python benchmarks/conversation.py
 
-To measure another checkout, put a folder that holds it under the name `axiom` in PYTHONPATH.
+To measure an earlier version, copy this file into its checkout.
 """
 
 import json
@@ -16,10 +15,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import bpy
 from axiom.agent import tokens
-from axiom.axiom_addon.session import headless
 from support.conversation import chat_with
 from support.model_server import ModelServer, Reply, calling
-from support.search_quality import contexts_from, gold, request_scores
 
 # What one picture of 512 pixels a side costs with Claude. Other vendors are near it.
 PICTURE_TOKENS = 350
@@ -92,14 +89,10 @@ def main():
         print(f"All {len(sizes)} replies: {sum(sizes):,} bytes, {sum(counts):,} tokens")
         print(f"The largest look: {max(map(len, pictures)):,} bytes in base64")
 
-        server.requests, chat = [], new_chat(server)
-        print("Requests set aside:", request_scores(gold("requests_aside"), contexts_from(server, chat)))
-        sizes = sorted(map(size_of, server.requests))
-        print(f"Their sizes: median {sizes[len(sizes) // 2]:,} bytes, largest {sizes[-1]:,}")
-
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["AXIOM_HOME"] = home
         main()
-    headless.exit_process(0)
+    sys.stdout.flush()
+    os._exit(0)  # The bpy module can hang at an ordinary exit.

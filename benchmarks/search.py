@@ -1,4 +1,5 @@
-"""Search's quality beside plain BM25, its speed, and the speed of the check before a run.
+"""Search's quality beside plain BM25, its speed, how much of what goes with a request helps, and the speed of
+the check before a run.
 
 uv run -p 3.13 python benchmarks/search.py
 """
@@ -18,13 +19,17 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import bpy
 from axiom.axiom_addon.bpy_api.check import find_mistakes
 from axiom.axiom_addon.session import headless
+from axiom.axiom_addon.tools import catalog
 from axiom.axiom_addon.worker_link.docs import docs
 from axiom.rst_search.loading import GUIDES, load_index
 from axiom.rst_search.parsing import DocEntry
+from axiom.rst_search.tools import best_tools
 from docutils import nodes
 from docutils.core import publish_doctree
 from rank_bm25 import BM25Okapi
-from support.search_quality import gold, score
+from support.conversation import chat_with
+from support.model_server import ModelServer
+from support.search_quality import contexts_from, gold, missed_tools, request_scores, score
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -67,6 +72,15 @@ def main() -> None:
         times = [milliseconds(lambda: searcher(case["query"])) for case in gold("tuning")]  # noqa: B023
         print(name, {part: score(gold(part), searcher) for part in ("aside", "tuning")})
         print(f"    median {statistics.median(times):.1f} ms, longest {max(times)} ms")
+    unrelated = [case["query"] for case in gold("unrelated")]
+    print(f"Of {len(unrelated)} unrelated queries, search finds nothing for {sum(not search(q) for q in unrelated)},")
+    print(f"    and find_tools for {sum(not best_tools(query, 3, catalog()) for query in unrelated)}")
+    for part in ("aside", "tuning"):
+        print(f"find_tools misses {len(missed_tools(f'tools_{part}', catalog()))} of the {part} set")
+        with ModelServer() as server:
+            server.parameters = 4 * 10**9
+            context_of = contexts_from(server, chat_with(server, "ollama"))
+            print("    With a request:", request_scores(gold(f"requests_{part}"), context_of))
     tree = long_script()
     times = [milliseconds(lambda: find_mistakes(tree)) for _ in range(11)]
     print(f"Check: first {times[0]} ms, then median {statistics.median(times[1:])} ms")

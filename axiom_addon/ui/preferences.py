@@ -120,6 +120,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     )
     thinking: bpy.props.EnumProperty(
         name="Thinking",
+        translation_context="Setting",  # The panel has the same word for what the model is doing.
         description="How much the model thinks before it acts. More is slower and dearer, and better at hard requests",
         items=[(level, *words) for level, words in zip(THINKING_LEVELS, _THINKING_WORDS, strict=True)],
         get=lambda _: THINKING_LEVELS.index(current_settings().thinking),
@@ -245,7 +246,8 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         field("model", _model_hint(vendor), 2).operator("axiom.list_models", text="", icon="FILE_REFRESH")
         if not is_compact or vendor.is_self_hosted or choice.address:
             field("address", vendor.address or ("localhost:1234/v1" if vendor.name == "compatible" else "Automatic"))
-        field("thinking")
+        if not is_compact:
+            field("thinking")
 
 
 def _key_hint(vendor: Vendor) -> str:

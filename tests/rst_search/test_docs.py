@@ -153,7 +153,8 @@ def test_most_of_what_goes_with_a_request_helps(scene, built_docs, server):
         pytest.skip("The labels are for the newest Blender's passages")
     context_of = contexts_from(server, chat_with(server, "openai"))
     scores = request_scores(gold("requests_tuning"), context_of)
-    assert all(found["precision"] >= 0.45 and found["recall"] >= 0.4 for found in scores.values()), scores
+    assert all(found["precision"] >= 0.55 for found in scores.values()), scores
+    assert min(scores["passages"]["recall"], scores["tools"]["recall"]) >= 0.4, scores
     assert len(context_of("Make the cube a red dice").partition("The artist's request")[0].splitlines()) == 1
 
 

@@ -14,7 +14,7 @@ TAGGED = """\
 {% if loop.last or loop.nextitem.role != "tool" %}[E]
 {% endif %}
 {% else %}
-[{{ m.role[0] | upper }}]{{ m.content }}{% for call in m.tool_calls %}<tool_call>{{ call.function | tojson }}</tool_call>
+[{{ m.role[0] | upper }}]{{ m.content }}{% for call in m.tool_calls %}<tool_call>{{ call.function|tojson }}</tool_call>
 {% endfor %}[E]
 {% endif %}
 {% endfor %}

@@ -63,7 +63,7 @@ def _precision_and_recall(verdicts):
     served = [any(own) for has_help, own in verdicts if has_help]
     return {
         "sent": len(sent),
-        "precision": round(sum(sent) / len(sent), 2),
+        "precision": round(sum(sent) / max(len(sent), 1), 2),
         "recall": round(sum(served) / len(served), 2),
     }
 
