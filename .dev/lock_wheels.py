@@ -12,6 +12,7 @@ LEFT_OUT = ("numpy", "hf-xet")
 dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 wanted = "\n".join(line for line in dependencies if not line.startswith(NOT_FOR_THE_WORKER))
 command = ["uv", "pip", "compile", "-", "--quiet", "--no-config", "--universal", "--python-version=3.11"]
+command += ["--fork-strategy=fewest"]  # Blender 4.2.0 takes the higher of two versions, whichever Python it is for.
 command += ["--generate-hashes", "--no-header", "--no-annotate", *(f"--no-emit-package={name}" for name in LEFT_OUT)]
 pins = subprocess.run(command, input=wanted, text=True, stdout=subprocess.PIPE, check=True).stdout
 pins = "".join(line for line in pins.splitlines(keepends=True) if line.strip() and not line.startswith("#"))

@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from ..core.errors import AxiomError
 from ..core.home import PACKAGE_ROOT, folder, manifest, scratch_name
 from .platforms import PLATFORMS
+from .wheel_names import name_wheels
 
 LOCK = Path(__file__).with_name("wheels.lock")
 _MANIFEST = "blender_manifest.toml"
@@ -79,7 +80,8 @@ def source_files(directory: Path = PACKAGE_ROOT, patterns: Sequence[str] = ()) -
 
 
 def build_zip(platform: str, pythons: Sequence[str], destination: Path) -> Path:
-    wheels = {f"wheels/{wheel.name}": wheel for python in pythons for wheel in fetch_wheels(platform, python)}
+    fetched = {python: fetch_wheels(platform, python) for python in pythons}
+    wheels = {f"wheels/{name}": wheel for name, wheel in name_wheels(fetched, PLATFORMS[platform]).items()}
     sources = {path.relative_to(PACKAGE_ROOT).as_posix(): path for path in source_files()}
     additions = (
         f"platforms = {json.dumps([platform])}\nwheels = {json.dumps([f'./{name}' for name in wheels], indent=4)}\n"

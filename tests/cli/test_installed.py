@@ -21,6 +21,8 @@ from uv import find_uv_bin
 pytestmark = pytest.mark.downloads
 
 BPY = f"bpy=={importlib.metadata.version('bpy')}"
+# Each chooses wheels wrongly, in its own way. They need Python 3.11, so they are tested along with the last 4.2.
+EARLY_RELEASES = ["bpy==4.2.0", "bpy==4.3.0"] if bpy.app.version < (4, 3) else []
 USE_THE_EXTENSION = """
 import bpy, os, sys, time
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
@@ -134,15 +136,16 @@ def check_zip(zips, platform, tag):
     wheels = [name for name in files if name.endswith(".whl")]
     assert (manifest["platforms"], manifest["wheels"]) == ([platform], [f"./{name}" for name in wheels])
     native = [name for name in wheels if "pydantic_core" in name and tag in name]
-    assert [name.split("-")[2] for name in native] == ["cp311", "cp313"]
+    assert [name.split("-")[-3] for name in native] == ["cp311", "cp313"]
     assert not [name for name in files if name.startswith((".", "tests/", "wheels/numpy"))]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It installs the Linux zip.")
 @pytest.mark.full
-def test_the_zip_works_where_axiom_is_not_installed(build, server, tmp_path, own_home_with_docs):
+@pytest.mark.parametrize("blender", [BPY, *EARLY_RELEASES])
+def test_the_zip_works_where_axiom_is_not_installed(build, server, tmp_path, own_home_with_docs, blender):
     zips = build("--platform", "linux-x64")
-    programs = new_environment(tmp_path / "venv", BPY)
+    programs = new_environment(tmp_path / "venv", blender)
     server.script = [calling("create_object", type="CONE"), Reply("Done.")]
     (tmp_path / "profile").mkdir()
     done = axiom(
