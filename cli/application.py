@@ -5,11 +5,13 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import AxiomError
 from ..core.home import manifest
+from .installations import FLATPAK, LAUNCHER, installed_blender
 from .platforms import PLATFORMS
 
 PATH_VARIABLE = "AXIOM_BLENDER"
@@ -35,19 +37,31 @@ def find_blender(given: str | None) -> str:
         if found := shutil.which(path / "Contents/MacOS/Blender" if path.suffix == ".app" else path):
             return str(found)
         raise AxiomError(f"{named} is not a program. Give the path of Blender's executable.")
-    installed = [
-        *Path(os.environ.get("PROGRAMFILES", "C:/Program Files")).glob("Blender Foundation/Blender*/blender.exe"),
-        *Path("/Applications").glob("Blender*.app/Contents/MacOS/Blender"),
-        *Path.home().glob("Applications/Blender*.app/Contents/MacOS/Blender"),
-        *Path("/opt").glob("blender*/blender"),
-    ]
-    newest = max(installed, key=lambda path: [int(part) for part in re.findall(r"\d+", str(path))], default=None)
-    if usual := shutil.which("blender") or newest:
-        return str(usual)
+    if installed := installed_blender():
+        return installed
     raise AxiomError(
         f"No Blender application was found. Install Blender {manifest()['blender_version_min']} or newer from "
         f"blender.org, or name it with --blender PATH or {PATH_VARIABLE}."
     )
+
+
+def obstacle_to_commands(path: str) -> str:
+    """Why this Blender can only be installed into and opened. Empty if it can also run the commands."""
+    if Path(path).name.lower() == LAUNCHER:
+        return "It is a launcher, as from the Microsoft Store, which hides Blender's input and output."
+    if Path(path).resolve().name == FLATPAK:
+        return "It is a Flatpak, whose sandbox hides this program's temporary files and the system's Python."
+    return ""
+
+
+def find_blender_for_commands(given: str | None) -> str:
+    path = find_blender(given)
+    if obstacle := obstacle_to_commands(path):
+        raise AxiomError(
+            f"{path} works with `axiom open`, but not with this command. {obstacle} "
+            "Use a Blender from blender.org or Steam."
+        )
+    return path
 
 
 def blender_environment() -> dict[str, str]:
@@ -62,9 +76,23 @@ def blender_environment() -> dict[str, str]:
 
 
 def run_blender(path: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    """Runs Blender with no window, and waits for it."""
+    if Path(path).name.lower() != LAUNCHER:
+        return _run(path, *arguments)
+    # The launcher gives Blender a hidden console, so what Python prints there has to come back in a file.
+    with tempfile.TemporaryDirectory(prefix="axiom-launcher-", ignore_cleanup_errors=True) as folder:
+        log = Path(folder, "log")
+        log.touch()  # Windows may keep a file that a Store app creates to that app.
+        redirect = f"import sys; sys.stdout = sys.stderr = open({str(log)!a}, 'a', 1, 'utf-8')"
+        done = _run(path, "--python-expr", redirect, *arguments)
+        done.stdout = log.read_text(encoding="utf-8", errors="replace")
+    return done
+
+
+def _run(path: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
-            [path, *arguments],
+            [path, "--background", *arguments],  # Without this flag, the launcher does not wait.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -78,7 +106,7 @@ def run_blender(path: str, *arguments: str) -> subprocess.CompletedProcess[str]:
 
 def inspect_blender(given: str | None) -> Application:
     path = find_blender(given)
-    done = run_blender(path, "--background", "--factory-startup", "--python-expr", _PROBE)
+    done = run_blender(path, "--factory-startup", "--python-expr", _PROBE)
     if not (found := re.search(f"^{_MARK}(.*)", done.stdout, re.MULTILINE)):
         raise AxiomError(f"{path} does not run as Blender: {done.stderr.strip()[-300:] or 'it printed nothing'}")
     version, python, system, machine = json.loads(found[1])

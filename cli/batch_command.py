@@ -14,7 +14,7 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.settings import load_settings
 from ..safety.policy import Blocked
-from .application import blender_environment, find_blender, inspect_blender
+from .application import blender_environment, find_blender_for_commands, inspect_blender
 from .output import DONE, FAILED, Output
 from .relay import application_for
 from .script_files import read_script
@@ -50,7 +50,7 @@ def batch_command(options: Namespace, output: Output) -> int:
             inspect_blender(application)  # Raises a clearer error if the program is too old, or is not Blender.
             raise
         output.note(str(error))  # The bpy module may lack a library that the application brings along.
-        batch = run(find_blender(None))
+        batch = run(find_blender_for_commands(None))
     rows = batch.results.all_rows()
     overview = batch.results.overview() | {"report": str(batch.report_path)}
     status = "error" if any(row["status"] in TROUBLE for row in rows) else "ok"

@@ -13,7 +13,7 @@ from ..core.errors import AxiomError
 from ..core.home import folder
 from ..core.settings import load_settings
 from ..core.wire import ModelChoice
-from .application import inspect_blender
+from .application import find_blender, inspect_blender, obstacle_to_commands
 
 _WORKER_MODULES = (
     "anthropic docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler snowballstemmer tiktoken"
@@ -30,7 +30,9 @@ class Diagnosis:
 def diagnose(blender: str | None) -> Iterator[Diagnosis]:
     module, application = _attempt("bpy module", _module), _attempt("Blender", lambda: _application(blender))
     # The commands need one of the two, and only the sidebar needs the application.
-    if module.status == "error" and application.status == "ok":
+    if application.status == "ok" and (obstacle := obstacle_to_commands(find_blender(blender))):
+        application.message += f". It serves the sidebar, but not the commands. {obstacle}"
+    elif module.status == "error" and application.status == "ok":
         module.status = "warning"
     elif application.status == "error" and module.status == "ok" and not blender:
         application.status = "warning"
@@ -52,7 +54,7 @@ def _module() -> str:
     code = "import bpy; print(bpy.app.version_string)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, errors="replace", check=False)
     if "No module named 'bpy'" in done.stderr:
-        raise AxiomError(f"None for Python {sys.version.split()[0]}, so commands use the Blender application.")
+        raise AxiomError(f"None for Python {sys.version.split()[0]}, so commands need the Blender application.")
     if done.returncode:
         raise AxiomError(f"It does not load: {done.stderr.strip().rpartition(chr(10))[2]}")
     return f"Blender {done.stdout.strip().splitlines()[0]}"

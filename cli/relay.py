@@ -22,7 +22,7 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.usage import Usage
 from ..storage import crashes
-from .application import blender_environment, find_blender, inspect_blender
+from .application import blender_environment, find_blender_for_commands, inspect_blender
 from .output import FAILED, Output, report_text
 
 
@@ -33,7 +33,7 @@ def application_for(options: Namespace) -> str:
 
 def _find_application(options: Namespace) -> str:
     try:
-        return find_blender(options.blender)
+        return find_blender_for_commands(options.blender)
     except AxiomError as error:
         advice = " Or install Axiom under Python 3.11 or 3.13, for which Blender comes as a module."
         raise AxiomError(f"{error}{'' if options.blender else advice}") from None
