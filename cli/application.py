@@ -12,13 +12,13 @@ from pathlib import Path
 from ..core.errors import AxiomError
 from ..core.home import manifest
 from .installations import FLATPAK, LAUNCHER, installed_blender
-from .platforms import PLATFORMS
+from .platforms import platform_of
 
 PATH_VARIABLE = "AXIOM_BLENDER"
 _MARK = "AXIOM-PROBE "
 _PROBE = (
-    "import bpy, json, platform, sys; "
-    f"print('\\n{_MARK}' + json.dumps([bpy.app.version, sys.version_info[:2], sys.platform, platform.machine()]))"
+    "import bpy, json, sys, sysconfig; "
+    f"print('\\n{_MARK}' + json.dumps([bpy.app.version, sys.version_info[:2], sysconfig.get_platform()]))"
 )
 
 
@@ -109,11 +109,8 @@ def inspect_blender(given: str | None) -> Application:
     done = run_blender(path, "--factory-startup", "--python-expr", _PROBE)
     if not (found := re.search(f"^{_MARK}(.*)", done.stdout, re.MULTILINE)):
         raise AxiomError(f"{path} does not run as Blender: {done.stderr.strip()[-300:] or 'it printed nothing'}")
-    version, python, system, machine = json.loads(found[1])
+    version, python, build = json.loads(found[1])
     version_text, oldest = ".".join(map(str, version)), manifest()["blender_version_min"]
     if version < [int(part) for part in oldest.split(".")]:
         raise AxiomError(f"{path} is Blender {version_text}, and Axiom needs {oldest} or newer.")
-    for name, platform in PLATFORMS.items():
-        if (platform.sys_platform, platform.platform_machine) == (system, machine):
-            return Application(path, version_text, ".".join(map(str, python)), name)
-    return Application(path, version_text, ".".join(map(str, python)), f"{system}-{machine}")
+    return Application(path, version_text, ".".join(map(str, python)), platform_of(build))

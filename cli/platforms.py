@@ -21,6 +21,7 @@ def _linux(machine: str, *, is_built_by_default: bool) -> Platform:
     return Platform(tags, "linux", "Linux", machine, is_built_by_default)
 
 
+# Windows on Arm is missing because litellm, tiktoken and fastuuid have no wheels for it, nor PyYAML on Python 3.11.
 PLATFORMS = {
     "windows-x64": Platform(("win_amd64",), "win32", "Windows", "AMD64"),
     "macos-arm64": Platform(("macosx_11_0_arm64",), "darwin", "Darwin", "arm64"),
@@ -28,3 +29,10 @@ PLATFORMS = {
     "linux-x64": _linux("x86_64", is_built_by_default=True),
     "linux-arm64": _linux("aarch64", is_built_by_default=False),
 }
+
+
+def platform_of(build: str) -> str:
+    """Blender's name for a `sysconfig.get_platform()`. Under emulation, `platform.machine()` can name the host's."""
+    words = {"win": "windows", "macosx": "macos", "amd64": "x64", "x86_64": "x64", "aarch64": "arm64"}
+    parts = [words.get(part, part) for part in build.split("-")]
+    return f"{parts[0]}-{parts[-1]}"

@@ -16,6 +16,11 @@ _SHOW_SIDEBAR = "import bpy; bpy.ops.axiom.show_sidebar()"
 
 def _inspect_supported(given: str | None) -> Application:
     blender = inspect_blender(given)
+    if blender.platform == "windows-arm64":
+        raise AxiomError(
+            "Axiom has no zip for the Arm build of Blender on Windows, since some of its packages are not made for it. "
+            "Install Blender's x64 build, which Windows 11 on Arm also runs, and name it with --blender PATH."
+        )
     if blender.platform not in PLATFORMS:
         raise AxiomError(f"Axiom has no zip for {blender.platform}. It has them for {', '.join(PLATFORMS)}.")
     return blender
