@@ -14,7 +14,10 @@ service = Service("Sketchfab", "AXIOM_SKETCHFAB_URL", "https://api.sketchfab.com
 HAS_RESOLUTIONS = False
 _MAX_LINKS = 2
 _EXPIRED_STATUSES = (400, 403, 410)
-_TOKEN_ADVICE = "Copy it from your Sketchfab settings into Axiom's preferences under Assets, or set SKETCHFAB_API_KEY."
+_TOKEN_ADVICE = (
+    "Copy the API token from sketchfab.com/settings/password into Axiom's preferences under Assets, "
+    "or set SKETCHFAB_API_KEY."
+)
 
 
 def _summary(model: Json) -> Json:
@@ -56,6 +59,10 @@ async def _token() -> str:
     return (await asyncio.to_thread(keys.find_key, "sketchfab")).secret
 
 
+def _not_offered(asset: Json) -> AxiomError:
+    return AxiomError(f"The author of {asset['name']} does not offer it for download.")
+
+
 async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> RemoteFile:
     """Asks for a download link. Links are signed and expire in a few minutes, so none is stored."""
     if not (token := await _token()):
@@ -66,6 +73,8 @@ async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> Rem
         if error.status == 401:
             keys.clear_cache()
             raise AxiomError(f"Sketchfab refused the API token. {_TOKEN_ADVICE}") from None
+        if error.status == 400:
+            raise _not_offered(asset) from None
         if error.status == 403:
             raise AxiomError(f"This Sketchfab account may not download {asset['name']}.") from None
         raise
@@ -77,7 +86,7 @@ async def _fresh_link(asset: Json, limit: float, on_progress: OnProgress) -> Rem
 async def fetch(asset: Json, resolution: str, root: Path, limit: float, on_progress: OnProgress) -> None:
     """Downloads and unpacks a model. Sketchfab publishes no checksum, so only the zip's own CRCs are checked."""
     if not asset["is_downloadable"]:
-        raise AxiomError(f"The author of {asset['name']} does not offer it for download.")
+        raise _not_offered(asset)
     archive, activity = root / ".archive.zip", f"Downloading {asset['name']} from {service.name}"
     for _ in range(_MAX_LINKS):
         link = await _fresh_link(asset, limit, on_progress)

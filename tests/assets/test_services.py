@@ -163,6 +163,12 @@ def test_sketchfab_says_why_it_gives_nothing(sites, refusal, monkeypatch):
     assert "preferences under Assets" in refusal(download(BOAT))
 
 
+@pytest.mark.parametrize(("status", "words"), [(400, "does not offer"), (403, "account may not")])
+def test_sketchfab_may_refuse_a_model_that_it_lists(sites, refusal, status, words):
+    sites.sketchfab.refusals[BOAT] = status
+    assert words in refusal(download(BOAT))
+
+
 @pytest.mark.parametrize(
     ("served", "mentions"), [(HDR[::-1], "checksum"), (HDR[:-1], "size"), (HDR * 9_000, "size")], ids=range(3)
 )

@@ -118,6 +118,8 @@ class Sketchfab(Site):
     def reset(self):
         super().reset()
         self.models, self.expired_links = {}, 0
+        # By model, the status that refuses its download: 400 if it is not offered, 403 if not to this account.
+        self.refusals = {}
         self.add(BOAT, "Sailing Boat", zipped(model_files()))
 
     def add(self, uid, name, archive, is_downloadable=True):
@@ -142,8 +144,12 @@ class Sketchfab(Site):
             return 404, {"detail": "Not found."}
         if not action:
             return 200, self.models[uid]
-        if headers.get("authorization") != f"Token {TOKEN}":
-            return 401, {"detail": f"Invalid: {headers.get('authorization')}"}
+        if "authorization" not in headers:
+            return 401, {"detail": "Authentication credentials were not provided."}
+        if headers["authorization"] != f"Token {TOKEN}":  # "Bearer" is for OAuth, and takes no API token.
+            return 401, {"detail": "Invalid API token"}
+        if uid in self.refusals:
+            return self.refusals[uid], {"detail": f"Refused: {headers['authorization']}"}
         self.expired_links -= 1
         url = f"{self.host.address}/archives/{uid}.zip?Expires={int(self.expired_links < 0)}&Signature={SIGNATURE}"
         return 200, {"gltf": {"url": url, "size": len(self.host.files[f"/archives/{uid}.zip"]), "expires": 300}}
