@@ -17,6 +17,7 @@ from ..core.serving import TOOL_PREFIX, failure
 from ..core.settings import load_settings
 from ..prompts import read_prompt
 from .calls import Caller, OutsideCall
+from .result_size import fitted
 
 # The key, in an HTTP request's scope, of a future that is done once nobody is listening for the answer.
 GONE = "axiom.gone"
@@ -50,7 +51,7 @@ def make_server(caller: Caller, *, lists_all_tools: bool = False) -> Server[Any]
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = OutsideCall(params.name.removeprefix(TOOL_PREFIX), params.arguments or {}, *_identity(context))
-        return _as_result(await _with_progress(caller, call, context))
+        return _as_result(fitted(await _with_progress(caller, call, context)))
 
     server: Server[Any] = Server(
         "axiom",

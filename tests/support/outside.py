@@ -58,9 +58,9 @@ def over_stdio(*arguments, command=(*AXIOM, "mcp"), environment=None, **options)
 
 
 @asynccontextmanager
-async def over_http(url, headers=HEADERS, **options):
+async def over_http(url, headers=HEADERS, event_hooks=None, **options):
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
+        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False, event_hooks=event_hooks) as http,
         Client(streamable_http_client(url, http_client=http), **options) as client,
     ):
         yield client
