@@ -121,7 +121,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     mcp = command("mcp", "serve MCP on stdio, to the open Blender or to its own", scene=True)
     mcp.add_argument("--headless", action="store_true", help="run a Blender of its own, with no window")
-    mcp.add_argument("--all-tools", action="store_true", help="list the whole catalog, not only the core")
+    mcp.add_argument("--all-tools", action="store_true", help="list all everyday tools, not only the core")
     mcp.add_argument("--port", type=_port, help="which open Blender; with --headless, also serve HTTP there")
     mcp.add_argument("--bridge-port", type=_port, metavar="PORT", help="with --headless, serve existing bridges there")
     mcp.add_argument(

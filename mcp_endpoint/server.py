@@ -1,7 +1,6 @@
 """The MCP server, whatever its transport: the list of tools, and a report as a tool's result."""
 
 import asyncio
-import functools
 import json
 import time
 from contextlib import suppress
@@ -11,35 +10,18 @@ import mcp_types as types
 from mcp.server import Server
 
 from ..core.errors import AxiomError
-from ..core.home import PACKAGE_ROOT, manifest
+from ..core.home import manifest
 from ..core.report import Json
 from ..core.serving import TOOL_PREFIX, failure
 from ..core.settings import load_settings
 from ..prompts import read_prompt
 from .calls import Caller, OutsideCall
 from .result_size import fitted
+from .tool_list import listed_tools
 
 # The key, in an HTTP request's scope, of a future that is done once nobody is listening for the answer.
 GONE = "axiom.gone"
 _PROGRESS_SECONDS = 0.5
-
-
-@functools.cache
-def listed_tools(with_all: bool) -> list[types.Tool]:
-    """Reads the tools from a file, since clients ask for the list before any Blender is open."""
-    catalog = json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes())
-    return [
-        types.Tool(
-            name=TOOL_PREFIX + tool["name"],
-            description=tool["description"],
-            input_schema=tool["schema"],
-            annotations=types.ToolAnnotations(
-                read_only_hint=tool["effect"] == "reads", destructive_hint=tool["effect"] == "destroys"
-            ),
-        )
-        for tool in catalog
-        if with_all or tool["core"]
-    ]
 
 
 def make_server(caller: Caller, *, lists_all_tools: bool = False) -> Server[Any]:

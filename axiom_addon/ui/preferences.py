@@ -156,7 +156,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     )
     lists_all_tools: bpy.props.BoolProperty(
         name="List All Tools",
-        description="Offer MCP clients the whole catalog. Otherwise they get the core, and find the rest by searching",
+        description="Offer MCP clients all everyday tools, not only the core. They find the rest by searching",
         **stored("lists_all_tools"),
     )
     # In Blender's own preferences, which a script that was allowed files cannot change in the running Blender.

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from axiom.core.settings import load_settings, save_settings
 from support.outside import Headless
 
 
@@ -11,3 +14,11 @@ def anyio_backend():
 def blender(isolated):
     with Headless() as running:
         yield running
+
+
+@pytest.fixture
+def choose():
+    """Changes settings for one test. A running server reads them at each request."""
+    before = load_settings()
+    yield lambda **settings: save_settings(replace(load_settings(), **settings))
+    save_settings(before)

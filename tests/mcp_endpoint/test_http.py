@@ -44,6 +44,18 @@ async def test_the_list_is_the_core_with_annotations_and_short_instructions(blen
     assert (tools["blender_set_color"].read_only_hint, tools["blender_set_color"].destructive_hint) == (False, False)
 
 
+async def test_the_long_list_leaves_vs_code_room_and_the_other_tools_still_work(blender, choose):
+    choose(lists_all_tools=True)
+    async with over_http(blender.url) as client:
+        listed = {tool.name.removeprefix("blender_") for tool in (await client.list_tools()).tools}
+        assert len(listed) <= 100
+        assert ({"bevel_edges", "execute_code"} <= listed, "create_armature" in listed) == (True, False)
+        assert "create_armature" in str((await report_of(client, "find_tools", query="create armature"))["result"])
+        await report_of(client, "create_armature", name="By name")
+        await report_of(client, "run_batch", steps=[{"tool": "create_armature", "args": {"name": "In a batch"}}])
+        assert {"By name", "In a batch"} <= set(await names(client))
+
+
 @pytest.mark.full
 async def test_a_client_finds_a_place(blender):
     async with over_http(blender.url) as client:

@@ -7,7 +7,6 @@ import axiom as package
 import bpy
 import psutil
 import pytest
-from axiom.axiom_addon.tools import catalog
 from axiom.axiom_addon.ui.client_config import CLIENTS
 from axiom.core.errors import AxiomError
 from support.commands import axiom, decoded, json_lines, red_share
@@ -29,7 +28,7 @@ async def killed_amid_a_call(client, process):
 @pytest.mark.full
 async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_path):
     async with over_stdio("--headless", "--all-tools", "--save", tmp_path / "a é.blend") as client:
-        assert len((await client.list_tools()).tools) == len(catalog())
+        assert "blender_bevel_edges" in [tool.name for tool in (await client.list_tools()).tools]
         await report_of(client, "get_scene")
         (server,) = [
             child for child in psutil.Process().children() if "--save" in child.as_dict(["cmdline"], [])["cmdline"]
