@@ -14,7 +14,7 @@ from ..core import launch
 from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.serving import endpoints_folder, failure
-from ..mcp_endpoint.calls import Caller, OnState, OutsideCall
+from ..mcp_endpoint.calls import Caller, OnState, Orders, OutsideCall
 from ..mcp_endpoint.link import CLOSED, OpenBlender
 from ..safety.policy import Policy
 from ..storage import crashes
@@ -49,7 +49,7 @@ class HeadlessBlender:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
-    async def call(self, call: OutsideCall, on_state: OnState) -> Json:
+    async def call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
         async with self._starting:
             if self._process.poll() is not None:
                 self._start()
@@ -59,7 +59,7 @@ class HeadlessBlender:
                     return failure(cause.read_text("utf-8") if cause.exists() else "Axiom's own Blender did not start.")
                 await asyncio.sleep(_POLL_SECONDS)
         process = self._process
-        report = await self._blender.call(call, on_state)
+        report = await self._blender.call(call, on_state, orders)
         if report["status"] == "error" and report["hints"][0:1] and report["hints"][0].startswith(CLOSED):
             with suppress(subprocess.TimeoutExpired):
                 await asyncio.to_thread(process.wait, _EXIT_SECONDS)
@@ -97,10 +97,11 @@ def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
 
 def _serve(caller: Caller, lists_all_tools: bool) -> None:
     # Imported this late because the MCP SDK takes a second to load, which a headless Blender can spend starting.
+    from ..mcp_endpoint.long_calls import LongCalls
     from ..mcp_endpoint.server import make_server
     from ..mcp_endpoint.stdio import serve_stdio
 
-    asyncio.run(serve_stdio(make_server(caller, lists_all_tools=lists_all_tools)))
+    asyncio.run(serve_stdio(make_server(LongCalls(caller), lists_all_tools=lists_all_tools)))
 
 
 def launched(spec: Json) -> None:

@@ -38,6 +38,8 @@ class Settings:
     serves_mcp: bool = False
     mcp_port: int = 9879
     lists_all_tools: bool = False
+    # A call that takes longer is answered with a handle. Claude's desktop apps give up after about 60 s.
+    mcp_answer_seconds: float = 50.0
     serves_bridges: bool = False
     bridge_port: int = 9876
 

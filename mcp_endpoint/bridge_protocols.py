@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..core.report import Json
-from .calls import Caller, OutsideCall
+from .calls import Caller, Orders, OutsideCall
 
 # Such clients connect anew for each request, and give no name, so they share one rate limit.
 _CLIENT = "Bridge"
@@ -16,7 +16,7 @@ def error_answer(message: str) -> Json:
 
 async def answer(request: Json, caller: Caller) -> Json:
     async def call(tool: str, arguments: Any, protocol: Any = "community") -> Json:
-        return await caller(OutsideCall(tool, arguments, _CLIENT, _CLIENT, protocol=protocol), lambda _: None)
+        return await caller(OutsideCall(tool, arguments, _CLIENT, _CLIENT, protocol=protocol), lambda _: None, Orders())
 
     command, params = request.get("type"), {} if request.get("params") is None else request["params"]
     if command == "execute":

@@ -1,6 +1,6 @@
 """Calls that are on their way to Blender: from the worker, or from `axiom mcp` to the worker.
 
-The caller sends:  {"id", "call": {...}}, and {"id", "cancel": true}
+The caller sends:  {"id", "call": {...}}, and then perhaps {"id", "order"} or {"id", "cancel": true}
 It gets back:      {"id", "state", "is_started"} while the call waits or runs, and at last {"id", "report"}
 """
 
@@ -31,8 +31,30 @@ class OutsideCall:
     expires_at: float = field(default_factory=lambda: time.time() + WAIT_SECONDS)
 
 
+Order = Literal["run", "hold", "withdraw"]
+
+
+class Orders:
+    """What is to become of a call that has not started. Unlike a cancelled call, it still gets Blender's report."""
+
+    def __init__(self) -> None:
+        self.latest: Order = "run"
+        self._pass_on: Callable[[Order], None] | None = None
+
+    def give(self, order: Order) -> None:
+        if self.latest not in (order, "withdraw"):
+            self.latest = order
+            if self._pass_on:
+                self._pass_on(order)
+
+    def pass_to(self, receiver: Callable[[Order], None] | None) -> None:
+        self._pass_on = receiver
+        if receiver and self.latest != "run":
+            receiver(self.latest)
+
+
 OnState = Callable[[Json], None]
-Caller = Callable[[OutsideCall, OnState], Awaitable[Json]]
+Caller = Callable[[OutsideCall, OnState, Orders], Awaitable[Json]]
 
 
 @dataclass
@@ -50,19 +72,21 @@ class Calls:
         self._ids = itertools.count(1)
         self._pending: dict[int, _PendingCall] = {}
 
-    async def call(self, call: OutsideCall, on_state: OnState) -> Json:
+    async def call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
         """Sends the call and returns its report. Cancelling this coroutine withdraws a call that has not started."""
         number, report = next(self._ids), asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(call.expires_at - time.time() + _GRACE_SECONDS) as timeout:
                 self._pending[number] = _PendingCall(call, report, on_state, timeout)
                 self._send({"id": number, "call": vars(call)})
+                orders.pass_to(lambda order: self._send({"id": number, "order": order}))
                 answer: Json = await report
                 return answer
         except TimeoutError:
             return failure(f"Blender was busy for {WAIT_SECONDS} s, so this was not run, and never will be.", "timeout")
         finally:
             del self._pending[number]
+            orders.pass_to(None)
             if report.cancelled():
                 self._send({"id": number, "cancel": True})
 

@@ -12,7 +12,7 @@ from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.serving import FORMAT_VERSION, failure
 from ..core.wire import MAX_MESSAGE_BYTES, encode
-from .calls import Caller, Calls, OnState, OutsideCall
+from .calls import Caller, Calls, OnState, Orders, OutsideCall
 
 _GREETING_SECONDS = 10
 CLOSED = "Blender closed"
@@ -40,20 +40,25 @@ async def serve_link(caller: Caller, secret: str, reader: asyncio.StreamReader, 
     writer.write(b"axiom\n")
     client = os.urandom(8).hex()
     running: dict[int, asyncio.Task[None]] = {}
+    orders: dict[int, Orders] = {}
 
     async def pass_on(number: int, call: OutsideCall) -> None:
         try:
-            report = await caller(call, lambda state: writer.write(encode({"id": number, **state})))
+            report = await caller(call, lambda state: writer.write(encode({"id": number, **state})), orders[number])
             writer.write(encode({"id": number, "report": report}))
         finally:
-            del running[number]
+            del running[number], orders[number]
 
     try:
         while (line := await reader.readline()).endswith(b"\n"):
             message = json.loads(line)
             if "call" in message:
                 call = replace(OutsideCall(**message["call"]), client_key=client)
+                orders[message["id"]] = Orders()
                 running[message["id"]] = asyncio.create_task(pass_on(message["id"], call))
+            elif "order" in message:
+                if given := orders.get(message["id"]):
+                    given.give(message["order"])
             elif task := running.get(message["id"]):
                 task.cancel()
     finally:
@@ -89,7 +94,7 @@ class OpenBlender:
         self._last_used: Path | None = None
         self._searching = asyncio.Lock()  # asyncio's locks are fair, so calls keep their order.
 
-    async def call(self, call: OutsideCall, on_state: OnState) -> Json:
+    async def call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
         try:
             async with self._searching:
                 path = await self._find()
@@ -97,7 +102,7 @@ class OpenBlender:
             return failure(str(error))
         # A connection file is named after its Blender's process id, so another path means another Blender.
         is_another, self._last_used = self._last_used not in (None, path), path
-        report = await self._links[path].calls.call(replace(call, is_read_only=self._is_read_only), on_state)
+        report = await self._links[path].calls.call(replace(call, is_read_only=self._is_read_only), on_state, orders)
         if is_another and not self._is_one_scene:
             report["hints"].append("This Blender is not the one of your last call, so its scene may differ.")
         return report

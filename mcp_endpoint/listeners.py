@@ -17,7 +17,7 @@ from ..core.report import Json
 from ..core.serving import ListenerConfig, failure
 from ..core.wire import MAX_MESSAGE_BYTES
 from .bridges import BridgeConnection
-from .calls import Caller, Calls, OnState, OutsideCall
+from .calls import Caller, Calls, OnState, Orders, OutsideCall
 from .limits import RateLimits
 from .link import ConnectionInfo, serve_link
 
@@ -83,10 +83,10 @@ class Listeners:
         self._connection_file: Path | None = None
         self._changing = asyncio.Lock()
 
-    async def call(self, call: OutsideCall, on_state: OnState) -> Json:
+    async def call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
         try:
             with self._limits.admitting(call.client_key):
-                return await self.calls.call(call, on_state)
+                return await self.calls.call(call, on_state, orders)
         except AxiomError as error:
             return failure(str(error), "blocked")
 

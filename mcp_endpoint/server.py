@@ -1,9 +1,8 @@
 """The MCP server, whatever its transport: the list of tools, and a report as a tool's result."""
 
-import asyncio
 import json
-import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import mcp_types as types
@@ -12,34 +11,47 @@ from mcp.server import Server
 from ..core.errors import AxiomError
 from ..core.home import manifest
 from ..core.report import Json
-from ..core.serving import TOOL_PREFIX, failure
-from ..core.settings import load_settings
+from ..core.serving import TOOL_PREFIX
+from ..core.settings import Settings, load_settings
 from ..prompts import read_prompt
-from .calls import Caller, OutsideCall
+from .calls import OutsideCall
+from .long_calls import Listener, LongCalls
 from .result_size import fitted
 from .tool_list import listed_tools
 
 # The key, in an HTTP request's scope, of a future that is done once nobody is listening for the answer.
 GONE = "axiom.gone"
-_PROGRESS_SECONDS = 0.5
+# The rest of the time is for the answer to reach the client.
+_SHARE_FOR_WAITING = 0.96
 
 
-def make_server(caller: Caller, *, lists_all_tools: bool = False) -> Server[Any]:
+def make_server(calls: LongCalls, *, lists_all_tools: bool = False) -> Server[Any]:
+    @asynccontextmanager
+    async def connection(server: Server[Any]) -> AsyncIterator[set[str]]:
+        """Over SSE and stdio, this lasts as long as one client's connection. It gives the keys of that client."""
+        keys: set[str] = set()
+        try:
+            yield keys
+        finally:
+            for key in keys:
+                calls.hold_calls_of(key)
+
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        with_all = lists_all_tools
-        with suppress(AxiomError):  # Broken settings are reported when a tool is called.
-            with_all = with_all or load_settings().lists_all_tools
-        return types.ListToolsResult(tools=listed_tools(with_all))
+        return types.ListToolsResult(tools=listed_tools(lists_all_tools or _settings().lists_all_tools))
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = OutsideCall(params.name.removeprefix(TOOL_PREFIX), params.arguments or {}, *_identity(context))
-        return _as_result(fitted(await _with_progress(caller, call, context)))
+        listener = _listener(context)
+        if not listener.gone:  # Streamable HTTP has no lasting connection.
+            context.lifespan_context.add(call.client_key)
+        return _as_result(fitted(await calls.answer(call, listener)))
 
     server: Server[Any] = Server(
         "axiom",
         title="Axiom for Blender",
         version=manifest()["version"],
         instructions=read_prompt("mcp.md"),
+        lifespan=connection,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         get_tool_input_schema=lambda name: None,
@@ -56,21 +68,20 @@ def _identity(context: Any) -> tuple[str, str]:
     return name[:60], (session or name)[:100]
 
 
-async def _with_progress(caller: Caller, call: OutsideCall, context: Any) -> Json:
-    latest, started = {"state": "Waiting for Blender"}, time.monotonic()
+def _listener(context: Any) -> Listener:
+    async def on_progress(seconds: float, state: str) -> None:
+        await context.session.report_progress(seconds, message=state)
+
+    seconds = _settings().mcp_answer_seconds or Settings.mcp_answer_seconds
     gone = context.request.scope.get(GONE) if context.request else None
-    running = asyncio.ensure_future(caller(call, latest.update))
+    return Listener(seconds * _SHARE_FOR_WAITING, on_progress, context.request is not None, gone)
+
+
+def _settings() -> Settings:
     try:
-        while True:
-            awaited = [running, gone] if gone else [running]
-            await asyncio.wait(awaited, timeout=_PROGRESS_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-            if running.done():
-                return running.result()
-            if gone and gone.done():
-                return failure("The client went away.")
-            await context.session.report_progress(round(time.monotonic() - started, 1), message=latest["state"])
-    finally:
-        running.cancel()
+        return load_settings()
+    except AxiomError:  # Blender reports broken settings when a tool is called.
+        return Settings()
 
 
 def _as_result(report: Json) -> types.CallToolResult:

@@ -6,8 +6,20 @@ import json
 import mcp_types as types
 
 from ..core.home import PACKAGE_ROOT
+from ..core.report import Json
 from ..core.serving import TOOL_PREFIX
 
+WAIT_TOOL = "wait"
+_WAIT = types.Tool(
+    name=TOOL_PREFIX + WAIT_TOOL,
+    description="Get the report of a call whose status is pending. withdraw drops it if not started.",
+    input_schema={
+        "type": "object",
+        "properties": {"handle": {"type": "string"}, "withdraw": {"type": "boolean"}},
+        "required": ["handle"],
+    },
+    annotations=types.ToolAnnotations(read_only_hint=True, destructive_hint=False),
+)
 # VS Code refuses a request with over 128 tools, its own included, so List All Tools adds only these domains.
 _EVERYDAY_DOMAINS = (
     "analysis",
@@ -24,10 +36,18 @@ _EVERYDAY_DOMAINS = (
 
 
 @functools.cache
-def listed_tools(with_all: bool) -> list[types.Tool]:
+def _catalog() -> list[Json]:
     """Reads the tools from a file, since clients ask for the list before any Blender is open."""
-    catalog = json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes())
-    return [
+    return list(json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes()))
+
+
+def only_reads(name: str) -> bool:
+    return any(tool["name"] == name and tool["effect"] == "reads" for tool in _catalog())
+
+
+@functools.cache
+def listed_tools(with_all: bool) -> list[types.Tool]:
+    tools = [
         types.Tool(
             name=TOOL_PREFIX + tool["name"],
             description=tool["description"],
@@ -36,6 +56,7 @@ def listed_tools(with_all: bool) -> list[types.Tool]:
                 read_only_hint=tool["effect"] == "reads", destructive_hint=tool["effect"] == "destroys"
             ),
         )
-        for tool in catalog
+        for tool in _catalog()
         if tool["core"] or (with_all and tool["domain"] in _EVERYDAY_DOMAINS)
     ]
+    return [*tools, _WAIT]

@@ -16,6 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from ..core.serving import MAX_REQUEST_BYTES, access_token
 from .calls import Caller
+from .long_calls import LongCalls
 from .server import GONE, make_server
 
 _HOSTS = ("127.0.0.1:*", "localhost:*", "[::1]:*")
@@ -32,7 +33,8 @@ class _Uvicorn(uvicorn.Server):
 
 class WebServer:
     def __init__(self, caller: Caller, listener: socket.socket) -> None:
-        self._server = make_server(caller)
+        self._calls = LongCalls(caller)
+        self._server = make_server(self._calls)
         self._sessions = StreamableHTTPSessionManager(
             self._server,
             max_request_body_size=MAX_REQUEST_BYTES,
@@ -69,6 +71,8 @@ class WebServer:
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         if (path := scope["path"].rstrip("/")) == "/mcp":
+            if scope["method"] == "DELETE" and (session := Request(scope).headers.get("mcp-session-id")):
+                self._calls.hold_calls_of(session)
             scope[GONE] = gone = asyncio.get_running_loop().create_future()
             try:
                 await self._sessions.handle_request(scope, receive, send)

@@ -15,7 +15,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.serving import WAIT_SECONDS, failure
 from ...core.settings import load_settings
-from ...mcp_endpoint.calls import OutsideCall
+from ...mcp_endpoint.calls import Order, OutsideCall
 from ...safety.policy import Policy
 from ...transcript.entries import Entry, Exchange
 from .. import tools  # noqa: F401 - importing it registers the tools.
@@ -40,6 +40,7 @@ _RECOVERY_SECONDS = 300
 _OWN_FILES_SECONDS = 600
 # Clients do not say when they leave, so past this number the one that has been idle the longest is forgotten.
 _REMEMBERED_CLIENTS = 32
+_WITHDRAWN = "Its client withdrew this call or stopped asking for it, so it was not run, and never will be."
 
 
 @dataclass
@@ -51,6 +52,7 @@ class QueuedCall:
     state: str = ""
     # The request of the latest attempt, whose mode decided whether the user is asked.
     request: Request | None = None
+    order: Order = "run"
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,14 @@ class CallQueue:
         return any(not queued.state for queued in self._calls.values()) or docs.is_writing
 
     def _handle(self, message: Json) -> None:
-        """Queues or cancels a call. This runs nothing, since a message can arrive in the middle of a step."""
+        """Notes what a client wants. This runs nothing, since a message can arrive in the middle of a step."""
         if "call" in message:
             call = OutsideCall(**message["call"])
             flow = ApprovalFlow(call.tool, call.arguments, can_ask=not bpy.app.background)
             self._calls[message["id"]] = QueuedCall(message["id"], call, flow)
+        elif "order" in message:
+            if queued := self._calls.get(message["id"]):
+                queued.order = message["order"]
         elif queued := self._calls.pop(message["id"], None):
             self._dismiss(queued)
 
@@ -111,6 +116,10 @@ class CallQueue:
 
     def advance(self) -> bool:
         """Starts at most one call, so that the window stays alive. Returns whether anything happened."""
+        for queued in list(self._calls.values()):  # First, since a rehearsal holds up the loop below.
+            if queued.order == "withdraw" and not queued.flow.started and queued.number in self._calls:
+                queued.flow.cancel()
+                self._finish(queued, failure(_WITHDRAWN, "blocked"))
         clients_asking: set[str] = set()
         for queued in list(self._calls.values()):
             if queued.number not in self._calls:
@@ -131,6 +140,8 @@ class CallQueue:
                 self._finish(queued, failure(f"{cause}, so this was not run, and never will be.", "timeout"))
             elif queued.flow.question:
                 clients_asking.add(queued.call.client_key)
+            elif queued.order != "run":
+                self._report_state(queued, "Waiting for its client to come back")
             elif queued.call.client_key in clients_asking:
                 self._report_state(queued, "Waiting for an earlier call's approval")
             elif activity := user_activity():
@@ -146,7 +157,7 @@ class CallQueue:
 
     def _start(self, queued: QueuedCall) -> None:
         self._report_state(queued, "Running", is_started=True)
-        if queued.number not in self._calls:  # Sending the state also received messages, and one cancelled this call.
+        if queued.number not in self._calls or queued.order != "run":  # Sending the state also received messages.
             return
         call = queued.call
         try:

@@ -27,7 +27,7 @@ _SECTIONS = {
         "allow_privileged",
     ),
     "Network": ("proxy", "certificate_file", "silence_seconds"),
-    "Other AI Clients": ("mcp_port", "lists_all_tools", "bridge_port"),
+    "Other AI Clients": ("mcp_port", "lists_all_tools", "mcp_answer_seconds", "bridge_port"),
 }
 
 
@@ -158,6 +158,14 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         name="List All Tools",
         description="Offer MCP clients all everyday tools, not only the core. They find the rest by searching",
         **stored("lists_all_tools"),
+    )
+    mcp_answer_seconds: bpy.props.FloatProperty(
+        name="Answer Within (s)",
+        description="Tell an MCP client to ask again when a call takes this long. Lower it if yours gives up sooner",
+        min=1,
+        step=100,
+        precision=0,
+        **stored("mcp_answer_seconds"),
     )
     # In Blender's own preferences, which a script that was allowed files cannot change in the running Blender.
     allow_privileged: bpy.props.BoolProperty(

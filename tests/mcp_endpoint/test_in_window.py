@@ -13,7 +13,7 @@ import rattler
 from axiom.cli.application import find_blender
 from support.commands import decoded, red_share
 from support.network import closed_port
-from support.outside import ask_bridge, over_http, over_stdio, report_of
+from support.outside import ask_bridge, final_report, over_http, over_stdio, report_of
 from support.window import PACKAGE, Window
 
 pytestmark = [pytest.mark.anyio, pytest.mark.window, pytest.mark.downloads, pytest.mark.full]
@@ -26,6 +26,8 @@ CONFORMANCE = (
     "dns-rebinding-protection",
 )
 IS_SERVING = f"sys.modules['{PACKAGE}'].is_server_running()"
+HOST = f"sys.modules['{PACKAGE}.axiom_addon.mcp_host.host'].mcp_host"
+HELD = "Waiting for its client to come back"
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +74,10 @@ def copied(window, client):
     return server
 
 
-def python_client(server):
+def python_client(server, **options):
     if "url" in server:
-        return over_http(server["url"], server["headers"])
-    return over_stdio(command=[server["command"], *server["args"]], environment={"PATH": os.environ["PATH"]})
+        return over_http(server["url"], server["headers"], **options)
+    return over_stdio(command=[server["command"], *server["args"]], environment={"PATH": os.environ["PATH"]}, **options)
 
 
 def test_it_is_off_until_its_switch_is_clicked_and_names_a_busy_port(window):
@@ -104,7 +106,7 @@ async def test_the_official_clients_build_and_look(window, node, sdk, configurat
             got["picture"] = (await client.call_tool("blender_look", {"view": "VIEWPORT"})).content[1].data
     else:
         got = json.loads(node("build_and_look.js", json.dumps({"server": server, "cone": cone})).communicate()[0])
-    assert (got["tools"], got["report"]["status"], name in window.names()) == (16, "ok", True)
+    assert (got["tools"], got["report"]["status"], name in window.names()) == (17, "ok", True)
     assert red_share(decoded(got["picture"])) > 0.003
     assert "Added" in window.shown()
     window.press_in_viewport("ctrl+z")
@@ -153,6 +155,46 @@ async def test_the_panels_mode_and_approvals_bind_a_client(window):
     window.press_in_viewport("ctrl+z")
     assert "Undone: Removed Cube" in window.shown()
     window.press_in_viewport("ctrl+shift+z")
+
+
+@pytest.mark.parametrize("configuration", ["Claude Desktop", "HTTP"])
+async def test_an_approval_may_outlast_the_answer_but_not_the_client(window, configuration):
+    def choose(mode, seconds):
+        window.do(f"""
+            bpy.context.window_manager.axiom_mode = {mode!r}
+            bpy.context.preferences.addons['{PACKAGE}'].preferences.mcp_answer_seconds = {seconds}
+        """)
+
+    async def asking(client, name):
+        report = await report_of(client, "create_object", type="EMPTY", name=name)
+        while "approval" not in report["state"]:
+            report = await report_of(client, "wait", handle=report["handle"])
+        return report
+
+    choose("REVIEW", 1)
+    before = window.names()
+    if not window.get(IS_SERVING):
+        window.click("axiom_serves_mcp")
+        window.wait_for(IS_SERVING)
+    server, no_question = copied(window, configuration), "not any('Allow' in found for found in finder.widgets())"
+    async with python_client(server, mode="legacy") as client:
+        report = await asking(client, "Approved")
+        await asyncio.to_thread(window.click, "Allow")
+        await asyncio.to_thread(window.wait_for, "'Approved' in bpy.data.objects")
+        assert (await final_report(client, report))["changes"]["added"] == ["Approved"]
+        report = await report_of(client, "wait", handle=(await asking(client, "Dropped"))["handle"], withdraw=True)
+        assert (await final_report(client, report))["status"] == "blocked"
+        await asyncio.to_thread(window.wait_for, no_question)
+        report = await asking(client, "Left")
+    if configuration == "HTTP":  # This client can come back, so its question stays.
+        window.click("Allow")
+        window.wait_for(f"[queued.state for queued in {HOST}.queue._calls.values()] == [{HELD!r}]")
+        async with python_client(server) as client:
+            await final_report(client, await report_of(client, "wait", handle=report["handle"], withdraw=True))
+    window.wait_for(no_question)
+    assert window.names() == sorted([*before, "Approved"])
+    window.do("bpy.data.objects.remove(bpy.data.objects['Approved'])")
+    choose("AUTO", 50)
 
 
 async def test_both_switches_and_a_client_outlast_a_restart(window):

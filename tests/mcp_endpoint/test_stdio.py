@@ -46,7 +46,7 @@ async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_pa
 @pytest.mark.full
 async def test_it_finds_a_blender_that_opens_later_and_says_when_there_are_none_or_several():
     async with over_stdio() as client:
-        assert len((await client.list_tools()).tools) == 16
+        assert len((await client.list_tools()).tools) == 17
         assert "No Blender" in (await report_of(client, "get_scene"))["hints"][0]
         with studio_blender() as (first, one):
             assert (await report_of(client, "delete_objects", object_names=["Cube"]))["status"] == "ok"

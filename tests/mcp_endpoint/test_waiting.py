@@ -15,7 +15,8 @@ pytestmark = pytest.mark.anyio
 async def test_a_call_that_blender_never_starts_is_withdrawn(monkeypatch):
     monkeypatch.setattr(calls, "_GRACE_SECONDS", 0)
     sent = []
-    report = await calls.Calls(sent.append).call(calls.OutsideCall("look", {}, "Slow", expires_at=time.time()), print)
+    call = calls.OutsideCall("look", {}, "Slow", expires_at=time.time())
+    report = await calls.Calls(sent.append).call(call, print, calls.Orders())
     assert (report["status"], sent[-1]) == ("timeout", {"id": 1, "cancel": True})
 
 

@@ -81,6 +81,12 @@ async def run_code(client, code):
     return await report_of(client, "execute_code", code=code)
 
 
+async def final_report(client, report):
+    while report["status"] == "pending":
+        report = await report_of(client, "wait", handle=report["handle"])
+    return report
+
+
 def busy_for(seconds):
     return f"import time\nuntil = time.monotonic() + {seconds}\nwhile time.monotonic() < until: pass"
 
