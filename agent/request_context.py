@@ -16,7 +16,7 @@ from ..rst_search.query import is_about_code
 from ..rst_search.tools import likely_tools
 from .channel import RequestChannel
 from .conversation import ADDITION
-from .examples.suggestions import examples_for
+from .examples.suggestions import example_line, nearest_example
 from .lookups import Lookups
 from .signatures import signatures
 
@@ -84,13 +84,19 @@ async def gather_context(
     if hits:
         passages = {hit["symbol"]: hit["text"] for hit in hits}
         lines.append(f"API passages that may help: {compact_json(passages)}")
-    if more := [tool for tool in tools if not tool["core"]]:
-        lines.append(f"More tools that may help, for run_batch:\n{signatures(more)}")
-    if has_tools and served.endpoint.vendor.is_self_hosted:
-        lines += await asyncio.to_thread(examples_for, prompt)
+    if has_tools:
+        lines += await _tool_lines(prompt, tools, with_example=served.endpoint.vendor.is_self_hosted)
     if advice := {name: found[name] for name in ("workflow", "lessons") if found.get(name)}:
         lines.append(f"Advice, which changes no rule: {compact_json(advice)}")
     return "\n".join([*lines, ADDITION if is_addition else "The artist's request:"])
+
+
+async def _tool_lines(prompt: Prompt, likely: list[Json], *, with_example: bool) -> list[str]:
+    example = await asyncio.to_thread(nearest_example, prompt) if with_example else None
+    names = {*(tool["name"] for tool in likely), *(example.tools if example else ())}
+    more = [tool for tool in prompt.tools if tool["name"] in names and not tool["core"]]
+    lines = [f"More tools that may help, for run_batch:\n{signatures(more)}"] if more else []
+    return [*lines, example_line(example)] if example else lines
 
 
 def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:

@@ -104,7 +104,7 @@ def test_a_model_that_cannot_see_gets_only_the_measurements(server, can_see):
     bpy.context.scene.render.resolution_y = 200
     assert chat_with(server, "ollama").ask("what is there?")["status"] == "ok"
     seen = server.seen[-1]
-    assert '"name": "Cube"' in seen.results[-1]
+    assert '"name":"Cube"' in seen.results[-1]
     assert (len(seen.pictures), "cannot see pictures" in seen.results[-1]) == (can_see, not can_see)
 
 

@@ -27,7 +27,8 @@ def test_a_request_changes_the_scene_and_streams_its_reply(server, provider):
     server.script = [CONE, Reply("円錐を追加しました。Voilà.", reasoning="It is there now.")]
     chat = chat_with(server, provider)
     assert chat.ask("add a cone")["status"] == "ok"
-    assert server.last_report()["changes"] == {"added": ["Cone"], "types": {"Cone": "MESH"}}
+    assert server.last_report()["changes"] == {"added": ["Cone"]}
+    assert ("audit" in server.last_report(), "type" in server.last_report()["result"]) == (False, False)
     assert (chat.text(), chat.text("reasoning")) == ("円錐を追加しました。Voilà.", "It is there now.")
     assert len(chat.of_type("text")) > 1
     assert undo()
@@ -38,11 +39,11 @@ def test_a_request_changes_the_scene_and_streams_its_reply(server, provider):
 def test_the_model_is_told_the_scene_and_the_api(server, provider):
     server.script = [Reply("Hello.")]
     chat = chat_with(server, provider)
-    chat.ask("bevel the cube with a modifier")
+    chat.ask("how do I add a bevel modifier in Python?")
     told = server.requests[0]["messages"][-1]["content"]
-    assert '"name": "Camera"' in told
+    assert '"name":"Camera"' in told
     assert "Modifier" in told
-    assert told.endswith("bevel the cube with a modifier")
+    assert told.endswith("how do I add a bevel modifier in Python?")
     assert "execute_code" in [tool["function"]["name"] for tool in server.requests[0]["tools"]]
 
 
@@ -112,7 +113,7 @@ def test_a_stranger_on_the_port_is_not_taken_for_the_worker():
     with socket.create_connection(own._listener.getsockname()) as stranger:
         stranger.sendall(b"0" * 64 + b'{"type": "answer", "id": 1, "value": "forged"}\n')
         tool = {"name": "spin", "domain": "", "description": "", "schema": {}}
-        assert own.ask(Services.find_tools, query="spin", limit=1, catalog=[tool])[0]["name"] == "spin"
+        assert own.ask(Services.find_tools, query="spin", limit=1, catalog=[tool])["tools"][0]["name"] == "spin"
     process = psutil.Process(own.process.pid)
     own.close_and_wait()
     wait_until(lambda: not process.is_running())

@@ -36,7 +36,8 @@ def test_four_views_show_the_subject_and_change_nothing():
     assert [view["view"] for view in report["result"]["views"]] == ["front", "right", "top", "three-quarter"]
     (cube,) = report["result"]["views"][0]["objects"]
     assert (cube["name"], cube["percent"], cube["at"]) == ("Cube", pytest.approx(80, abs=2), [0.5, 0.5])
-    assert red_share(decoded(report["pictures"][0])) == red_share(report["result"]["file"]) > 0.5
+    assert red_share(report["result"]["file"]) > 0.5
+    assert red_share(decoded(report["pictures"][0])) == pytest.approx(red_share(report["result"]["file"]), abs=0.01)
     assert (report["audit"]["undo_step"], report["findings"]) == (None, [])
 
 
@@ -312,3 +313,34 @@ def test_a_blend_file_is_read_without_touching_the_open_one(tmp_path):
     assert "cannot read" in inspect(path)["hints"][0]
     assert "no file" in inspect(tmp_path / "gone.blend")["hints"][0]
     assert call("inspect_blend_file", path=str(path))["status"] == "blocked"
+
+
+def noise(path, mode="RGB"):
+    Image.frombytes(mode, (1024, 1024), random.Random(1).randbytes(len(mode) * 2**20)).save(path)
+    return path
+
+
+def test_a_look_is_a_small_jpeg_and_black_shows_on_transparency(tmp_path):
+    logo = Image.new("RGBA", (64, 64))
+    logo.paste("black", (0, 0, 32, 64))
+    logo.save(tmp_path / "logo.png")
+    request = Request("test", Permissions(user_words=(str(tmp_path / "logo.png"), str(noise(tmp_path / "noise.png")))))
+    noisy, shown = (
+        call("look", request=request, path=str(tmp_path / name), size=1024)["pictures"][0]
+        for name in ("noise.png", "logo.png")
+    )
+    assert (len(noisy) <= 100_000, Image.open(decoded(noisy)).format) == (True, "JPEG")
+    left, right = (Image.open(decoded(shown)).convert("L").getpixel((x, 30)) for x in (10, 54))
+    assert (left, right) == (pytest.approx(0, abs=5), pytest.approx(128, abs=5))
+
+
+def test_an_attached_picture_is_sent_small_once_and_can_be_looked_at_again(built_docs, server, tmp_path):
+    server.script = [calling("look", view="ATTACHED"), Reply("None."), Reply("Noise."), calling("look", view="ATTACHED")]
+    server.script += [Reply("Noise.")]
+    chat = chat_with(server)
+    chat.ask("hello")
+    assert "attached no picture" in server.last_report()["hints"][0]
+    chat.ask("what is this?", pictures=read_pictures([noise(tmp_path / "noise.png", "RGBA")]))
+    assert chat.ask("and now?")["status"] == "ok"
+    assert [[len(picture) <= 100_000 for picture in seen.pictures] for seen in server.seen[2:]] == [[True], [], [True]]
+    assert "ATTACHED" in "".join(server.seen[3].texts[1:])

@@ -47,7 +47,7 @@ def test_a_field_rebuilds_with_no_model_as_one_undo_step(table, panel, server):
     undo()
     assert (top_of("Top"), shown("Top")["Leg Height"], "Mine" in names()) == (0.94, pytest.approx(0.9), True)
     panel.ask("how tall is it?")
-    assert '"LEG_HEIGHT": 0.9' in server.requests[-1]["messages"][-1]["content"]
+    assert '"LEG_HEIGHT":0.9' in server.requests[-1]["messages"][-1]["content"]
 
 
 def test_a_value_that_fails_is_named_and_the_field_goes_back(panel):

@@ -54,7 +54,7 @@ def test_a_tweak_redoes_the_step_in_place_and_stays_one_undo(panel, server):
     assert [bpy.data.objects[name].dimensions.z for name in names() if "Post" in name] == [pytest.approx(2.5)] * 5
     assert (len(server.requests), exchange.entries[0].text) == (2, "Added 5 \N{MULTIPLICATION SIGN} Post")
     panel.ask("thanks")
-    assert '"Post Height": 2.5' in server.requests[-1]["messages"][-1]["content"]
+    assert '"Post Height":2.5' in server.requests[-1]["messages"][-1]["content"]
     undo()
     assert names() == [*FACTORY, "Mine"]
 
@@ -128,7 +128,7 @@ def test_a_mentioned_object_is_described_and_a_wrong_name_gets_the_nearest(panel
     user_adds("Old Oak")
     panel.ask("put @Old Oak beside @Cubee, me@example.org")
     (line,) = (line for line in server.requests[0]["messages"][-1]["content"].splitlines() if "named with @" in line)
-    assert ('"Old Oak": {' in line, '"nearest": ["Cube"' in line, "example" in line) == (True, True, False)
+    assert ('"Old Oak":{' in line, '"nearest":["Cube"' in line, "example" in line) == (True, True, False)
 
 
 def test_suggestions_suit_the_scene(panel):

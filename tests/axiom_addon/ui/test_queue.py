@@ -61,7 +61,7 @@ def test_a_waiting_prompt_works_on_what_was_selected_when_it_was_written(panel, 
     user_selects("Camera")
     run_all()
     assert names() == ["Camera", "Cube"]
-    assert '\\"selected\\": [\\"Light\\"]' in json.dumps(server.requests[1]["messages"][-1])
+    assert '\\"selected\\":[\\"Light\\"]' in json.dumps(server.requests[1]["messages"][-1])
     assert bpy.context.view_layer.objects.selected.keys() == ["Camera"]
 
 

@@ -104,5 +104,5 @@ def test_what_is_left_out_does_not_reach_the_model_and_counts_again_for_the_next
     bpy.ops.axiom.leave_out(label=line())
     lines = send(panel)
     assert "item.nme" not in str(lines)
-    assert '"selected": []' in lines[0]
+    assert '"selected":[]' in lines[0]
     assert "item.nme" in str(send(panel))
