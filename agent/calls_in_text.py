@@ -8,7 +8,7 @@ from ..core.markdown import blocks
 from ..core.report import Json
 from ..prompts import read_prompt
 from ..providers.faults import ToolsUnsupported
-from ..providers.messages import Message, OnDelta, ToolCall
+from ..providers.messages import UNREADABLE_CALL, Message, OnDelta, ToolCall
 from ..providers.served import ServedModel
 from .signatures import signatures
 from .written_calls import closing_calls, code_to_run
@@ -35,6 +35,11 @@ class CallsInText:
         reply = await self._ask(system, messages, tools, splitter)
         splitter.flush()
         _move_thought(reply)
+        if reply.calls and reply.calls[0].name == UNREADABLE_CALL:
+            # The server knows only the core tools, and small models often call the others directly.
+            written = reply.calls[0].replayable().get("written", "")
+            if calls := closing_calls(written, self._schemas)[1]:
+                reply.text, reply.calls = "", calls
         if not (reply.calls or self._refuses_tools):
             # The calls are cut from the text, so that the history has them in the form that the model was trained on.
             reply.text, reply.calls = closing_calls(reply.text, self._schemas)

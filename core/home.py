@@ -1,5 +1,6 @@
 """Where Axiom's own files are, and where it stores things."""
 
+import functools
 import json
 import os
 import sys
@@ -17,8 +18,9 @@ def manifest() -> dict[str, Any]:
     return tomllib.loads((PACKAGE_ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
 
 
+@functools.cache
 def tool_catalog() -> list[dict[str, Any]]:
-    """The registry's tools, for a process that has no Blender."""
+    """The registry's tools, for a process that has no Blender. MCP clients ask for them before one is open."""
     return list(json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes()))
 
 

@@ -1,12 +1,10 @@
 """The tools that an MCP client is offered. It can call the others by name too."""
 
 import functools
-import json
 
 import mcp_types as types
 
-from ..core.home import PACKAGE_ROOT
-from ..core.report import Json
+from ..core.home import tool_catalog
 from ..core.serving import TOOL_PREFIX
 
 WAIT_TOOL = "wait"
@@ -35,14 +33,8 @@ _EVERYDAY_DOMAINS = (
 )
 
 
-@functools.cache
-def _catalog() -> list[Json]:
-    """Reads the tools from a file, since clients ask for the list before any Blender is open."""
-    return list(json.loads((PACKAGE_ROOT / "data/tool_catalog.json").read_bytes()))
-
-
 def only_reads(name: str) -> bool:
-    return any(tool["name"] == name and tool["effect"] == "reads" for tool in _catalog())
+    return any(tool["name"] == name and tool["effect"] == "reads" for tool in tool_catalog())
 
 
 @functools.cache
@@ -56,7 +48,7 @@ def listed_tools(with_all: bool) -> list[types.Tool]:
                 read_only_hint=tool["effect"] == "reads", destructive_hint=tool["effect"] == "destroys"
             ),
         )
-        for tool in _catalog()
+        for tool in tool_catalog()
         if tool["core"] or (with_all and tool["domain"] in _EVERYDAY_DOMAINS)
     ]
     return [*tools, _WAIT]

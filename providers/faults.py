@@ -42,7 +42,11 @@ class UserAfterTool(Rejected):
 
 
 class MalformedCall(ModelError):
-    """The model wrote a call that its server could not read. The message is the server's own."""
+    """The model wrote a call that its server could not read. `written` is the model's text, if that is known."""
+
+    def __init__(self, cause: str, written: str = "") -> None:
+        super().__init__(cause)
+        self.written = written
 
 
 class NoCredit(ModelError):

@@ -10,7 +10,7 @@ from ..core.pictures import media_type
 from ..core.report import Json
 from ..core.usage import Usage
 
-# The name of a call that the server could not read. Its one argument, `error`, is what the server said.
+# The name of a call that the server could not read. Its arguments are the `error`, and what was `written`.
 UNREADABLE_CALL = "unreadable_call"
 
 

@@ -16,7 +16,7 @@ from .http import CONNECT_SECONDS
 from .local.hardware import advice_on_speed
 from .messages import Message, OnDelta, ToolCall, function_tools, ignore_deltas
 from .ollama_server import OllamaServer
-from .served import LOCAL_CONTEXT_TOKENS, ServedModel, StreamedReply
+from .served import LOCAL_CONTEXT_TOKENS, Option, ServedModel, StreamedReply
 
 # Below this size, a model that was not trained to call tools makes wild edits unless its replies are constrained.
 _SMALL_MODEL_PARAMETERS = 3e9
@@ -94,7 +94,16 @@ class OllamaModel(ServedModel):
     async def _stream(
         self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply
     ) -> None:
-        await self._chat(system, messages, reply, {"tools": function_tools(tools)} if tools else {}, {})
+        extra = {"tools": function_tools(tools), **options} if tools else {}
+        written = await self._chat(system, messages, reply, extra, {})
+        message = reply.message
+        # With many models, Ollama drops a call without a word if it is not valid JSON or its tool was not offered.
+        if "{" in written and not (reply.fault or message.calls or message.text.strip() or message.reasoning):
+            reply.fault = faults.MalformedCall("it is not valid JSON, or there is no such tool", written)
+
+    def _options(self, messages: list[Message]) -> list[Option]:
+        """Only the tokens' probabilities show what the model wrote before Ollama parsed it."""
+        return [[{"logprobs": True}]] if self.facts.is_local else []
 
     async def fill_in(self, system: str, messages: list[Message], schema: Json) -> Message:
         """Returns the likeliest reply that fits a JSON schema, with no penalty on repeating the request's words."""
@@ -115,17 +124,22 @@ class OllamaModel(ServedModel):
 
     async def _chat(
         self, system: str, messages: list[Message], reply: StreamedReply, extra: Json, options: Json
-    ) -> None:
+    ) -> str:
+        """Returns the model's own text, if `logprobs` were asked for."""
         body = self._body([{"role": "system", "content": system}, *map(_encode, messages)], options) | extra
         timeout = httpx2.Timeout(self.endpoint.timeout_seconds, connect=CONNECT_SECONDS)
         latest: deque[str] = deque(maxlen=_REPEATS)
+        written = bytearray()
         async with aclosing(self._server.stream("/api/chat", body, self.endpoint, timeout=timeout)) as parts:
             async for part in parts:
                 _add_to_reply(reply, part)
-                latest.append(((part.get("message") or {}).get("content") or "").strip())
+                written.extend(byte for token in part.get("logprobs") or () for byte in token.get("bytes") or ())
+                if text := (part.get("message") or {}).get("content"):
+                    latest.append(text.strip())
         # Ollama drops a reply that is stuck on one token, and gives no reason. That is no fault of the connection.
         if isinstance(reply.fault, faults.Transient) and len(latest) == _REPEATS and len(set(latest)) == 1:
             reply.fault = faults.too_long()
+        return written.decode(errors="replace")
 
 
 def _add_to_reply(reply: StreamedReply, part: Json) -> None:

@@ -172,8 +172,13 @@ class ServedModel(ABC):
         usage = self.priced(reply.message.usage) if reply.message.usage else None
         if isinstance(reply.fault, faults.MalformedCall):
             # The same request would fail in the same way, so the model is told, as of any call that failed.
-            call = ToolCall(UNREADABLE_CALL, json.dumps({"error": str(reply.fault)}), is_native=False)
-            return Message("assistant", reply.message.text.strip() or "(A tool call.)", calls=[call], usage=usage)
+            call = ToolCall(
+                UNREADABLE_CALL,
+                json.dumps({"error": str(reply.fault), "written": reply.fault.written}),
+                is_native=False,
+            )
+            text = reply.fault.written or reply.message.text.strip() or "(Unreadable.)"
+            return Message("assistant", text, calls=[call], usage=usage)
         if isinstance(reply.fault, faults.TooLong) and reply.message.reasoning and not reply.message.text.strip():
             reply.fault = faults.too_long("turn Thinking down in Axiom's preferences, or ask for less at once")
         if reply.fault:

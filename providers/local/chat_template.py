@@ -21,6 +21,8 @@ from ...prompts import read_prompt
 _Render = Callable[[list[Json], list[Json] | None], str]
 _SYSTEM, _USER, _REPLY, _NEXT = "axiomsystem", "axiomuser", "axiomreply", "axiomnext"
 _NAMES, _RESULTS = ("axiomcalla", "axiomcallb"), ("axiomresulta", "axiomresultb")
+# Such a model has seldom seen a result, and repeats it unless it is told what to do.
+_AFTER_RESULT = "If its status is ok and the request is done, say so in one sentence. Otherwise make the next call."
 _ARGUMENTS = {"axiomkey": "axiomvalue"}
 _SCHEMA = {"type": "object", "properties": {"axiomkey": {"type": "string", "description": "axiom"}}}
 _TOOLS = [{"type": "function", "function": {"name": n, "description": "axiom", "parameters": _SCHEMA}} for n in _NAMES]
@@ -71,7 +73,7 @@ def _with_tags(render: _Render) -> _Render:
             elif calls := message.get("tool_calls"):
                 content = f"<tool_call>{json.dumps([call['function'] for call in calls])}</tool_call>"
             elif role == "tool":
-                role, content = "user", f"<tool_response>{content}</tool_response>"
+                role, content = "user", f"The tool's result: {content}\n\n{_AFTER_RESULT}"
             plain.append(_said(role, content))
         return render(plain, None)
 

@@ -40,7 +40,14 @@ _WEIGHTS_AND_SETTINGS = (
     "chat_template.json",
 )
 # These tell whether the model will work, so they are read before the user is asked.
-_DESCRIPTIONS = ("config.json", "tokenizer_config.json", "chat_template.jinja", "chat_template.json", "README.md")
+_DESCRIPTIONS = (
+    "config.json",
+    "generation_config.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "README.md",
+)
 _MAX_DESCRIPTION_BYTES = 5 * 2**20
 # A smaller model loses too much by it, and is quick enough.
 _QUANTISED_ABOVE_BYTES = 1e9
@@ -56,6 +63,9 @@ BUILT_IN_FORMATS = {
     "nemotron_h": "nemotron-3-nano",
     "lfm2": "lfm2",
 }
+# Ollama's settings, each with its name in generation_config.json and a default. Ollama's own defaults suit chat, and
+# make a model misspell the names that a call has to repeat.
+_SAMPLING = {"temperature": ("temperature", 0.2), "repeat_penalty": ("repetition_penalty", 1.0)}
 _USE_GGUF = "choose a repository that has it as GGUF, whose name usually ends in -GGUF"
 _EMPTY_WEIGHTS = (2).to_bytes(8, "little") + b"{}"
 
@@ -104,11 +114,14 @@ async def _convert(
     try:
         config = dict(json.loads(descriptions["config.json"]))
         body = await asyncio.to_thread(_chat_format, config, descriptions)
+        own = json.loads(descriptions.get("generation_config.json", "{}"))
+        sampling = {name: own.get(source, default) for name, (source, default) in _SAMPLING.items()}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise hub.unavailable(repository, "its config.json or its tokenizer's settings cannot be read") from None
     await _require_convertible(server, repository, config)
     if not body:
         raise hub.unavailable(repository, "it has no chat format that Axiom can read; choose its Instruct version")
+    body["parameters"] = sampling | body.get("parameters", {})
     size = sum(sizes.values())
     needed = _DISK_FACTOR * size if is_loopback(server.address) else size
     fetched = sum(path.stat().st_size for name in sizes if (path := target / name).exists())

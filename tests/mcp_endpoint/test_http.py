@@ -39,7 +39,7 @@ async def test_the_list_is_the_core_with_annotations_and_short_instructions(blen
         listed = await client.list_tools()
         assert 0 < len(client.instructions) <= 1200
     tools = {tool.name: tool.annotations for tool in listed.tools}
-    assert (len(tools), len(listed.model_dump_json(by_alias=True, exclude_none=True)) <= 10_350) == (17, True)
+    assert (len(tools), len(listed.model_dump_json(by_alias=True, exclude_none=True)) <= 10_000) == (17, True)
     assert len(listed.tools[-1].model_dump_json(by_alias=True, exclude_none=True)) < 350
     assert (tools["blender_get_scene"].read_only_hint, tools["blender_delete_objects"].destructive_hint) == (True, True)
     assert (tools["blender_set_color"].read_only_hint, tools["blender_set_color"].destructive_hint) == (False, False)

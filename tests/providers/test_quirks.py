@@ -2,6 +2,7 @@
 
 import json
 
+import bpy
 import pytest
 from axiom.axiom_addon.worker_link.connection import worker
 from axiom.core.services import Services
@@ -68,6 +69,15 @@ def test_a_malformed_call_is_a_failed_step_that_the_model_hears_of(server, provi
     assert [step["status"] for step in chat.of_type("step")] == ["error", "ok"]
     assert "could not be read" in server.seen[1].texts[-1]
     assert "Cone" in names()
+
+
+def test_a_call_that_ollama_drops_is_run_or_else_reported(server):
+    written = '<tool_call>[{"name": "%s", "arguments": {"text": "円", "name": "Sign"}}]</tool_call>'
+    server.script = [Reply(dropped_call=written % name) for name in ("write_text", "create_text")] + [Reply("Done.")]
+    chat = chat_with(server, "ollama")
+    assert (chat.ask("add a sign")["status"], server.rejections) == ("ok", [])
+    assert "no such tool" in server.seen[1].texts[-1]
+    assert bpy.data.objects["Sign"].data.body == "円"
 
 
 def test_a_model_that_only_writes_malformed_calls_is_stopped(server):

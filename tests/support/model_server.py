@@ -22,6 +22,8 @@ class Reply:
     ending: str = "stop"
     seconds_per_piece: float = 0
     is_counted: bool = True
+    # The text of a call that Ollama could not match to an offered tool, and so leaves out of the reply.
+    dropped_call: str = ""
 
 
 @dataclass

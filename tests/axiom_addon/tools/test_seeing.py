@@ -1,17 +1,21 @@
 import json
 import math
 import os
+import random
 
 import bpy
 import numpy as np
 import pytest
 from axiom.axiom_addon.execution.request import Permissions, Request
+from axiom.axiom_addon.inspection.pictures import read_pictures
 from axiom.axiom_addon.jobs import second_blender
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from support.commands import decoded, red_share
+from support.conversation import chat_with
 from support.fingerprint import fingerprint
+from support.model_server import Reply, calling
 from support.render_scenes import color_strip, compositor, f12, floor
 from support.steps import call, refused, run, succeed, undo
 
@@ -335,7 +339,12 @@ def test_a_look_is_a_small_jpeg_and_black_shows_on_transparency(tmp_path):
 
 
 def test_an_attached_picture_is_sent_small_once_and_can_be_looked_at_again(built_docs, server, tmp_path):
-    server.script = [calling("look", view="ATTACHED"), Reply("None."), Reply("Noise."), calling("look", view="ATTACHED")]
+    server.script = [
+        calling("look", view="ATTACHED"),
+        Reply("None."),
+        Reply("Noise."),
+        calling("look", view="ATTACHED"),
+    ]
     server.script += [Reply("Noise.")]
     chat = chat_with(server)
     chat.ask("hello")

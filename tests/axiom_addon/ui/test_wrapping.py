@@ -33,7 +33,7 @@ def test_japanese_breaks_between_characters_but_never_before_a_full_stop():
 
 
 def test_each_translation_is_of_words_in_use_and_keeps_their_fields():
-    folders = ("axiom_addon", "agent", "batches", "core", "safety", "storage", "transcript")
+    folders = ("axiom_addon", "agent", "batches", "core", "providers", "safety", "storage", "transcript")
     sources = [path for folder in folders for path in (PACKAGE_ROOT / folder).rglob("*.py")]
     nodes = (node for path in sources for node in ast.walk(ast.parse(path.read_bytes())))
     in_use = {node.value for node in nodes if isinstance(node, ast.Constant)}

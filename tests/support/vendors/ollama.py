@@ -61,6 +61,8 @@ class Ollama(Vendor):
         yield from (line({"thinking": piece}) for piece in pieces(reply.reasoning))
         yield from (line({"content": piece}) for piece in pieces(reply.text))
         yield from (line({"tool_calls": [{"function": {"name": n, "arguments": a}}]}) for n, a in reply.calls)
+        if reply.dropped_call and body.get("logprobs"):
+            yield from (line({}, logprobs=[{"bytes": list(piece.encode())}]) for piece in pieces(reply.dropped_call))
         if reply.ending == "malformed":
             yield json.dumps({"error": "XML syntax error on line 3: element <function> closed by </parameter>"}) + "\n"
         if reply.ending in ("stop", "length"):
