@@ -75,8 +75,9 @@ async def open_endpoint(endpoint: Endpoint) -> ServedModel:
     if not endpoint.model:
         endpoint = replace(endpoint, model=await _only_model(endpoint))
     # The user's own server may have loaded the model differently by now, and is quick to ask.
-    if endpoint not in _opened or endpoint.vendor.is_self_hosted:
-        model = _opened.get(endpoint) or await connect(endpoint)
+    known = _opened.get(endpoint)
+    if not known or endpoint.vendor.name == "ollama" or known.facts.is_local or known.context_advice:
+        model = known or await connect(endpoint)
         await model.learn_facts()
         _opened[endpoint] = model
     return _opened[endpoint]

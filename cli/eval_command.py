@@ -52,6 +52,7 @@ def eval_command(options: Namespace, output: Output) -> int:
         "without": ", ".join(without),
         "time_limit": options.time_limit,
         "step_limit": settings.step_limit,
+        "thinking": None if settings.thinking == "AUTO" else settings.thinking,
         "wordings": hashlib.sha256(json.dumps(wordings).encode()).hexdigest()[:8],
         "axiom": manifest()["version"],
         "blender": blender_version(),

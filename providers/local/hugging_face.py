@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from pathlib import Path
@@ -22,7 +23,7 @@ from ..messages import User
 from ..ollama_server import OllamaServer
 from . import hub, library
 from .downloads import NotFetched, readable_size, require_consent, require_online
-from .server import remove_uploads
+from .server import remove_unused_blobs
 
 PREFIX = "hf:"
 _UPLOAD_BYTES = 2**22
@@ -134,11 +135,12 @@ async def _convert(
     await require_consent(user, f"the model {repository}", size, remark.strip())
     paths = await hub.download(repository, sizes, target, user)
     user.progress(f"Importing {repository}")
-    digests = {path.name: await _upload(server, path) for path in paths}
+    started = time.time()
     try:
+        digests = {path.name: await _upload(server, path) for path in paths}
         await _create(server, {"model": imported_name(repository), "files": digests, **body})
     finally:
-        remove_uploads(server, digests.values())
+        remove_unused_blobs(server, started)
 
 
 async def _read_descriptions(repository: str, files: list[str], target: Path) -> dict[str, str]:

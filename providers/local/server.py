@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -73,12 +72,17 @@ def is_own(server: OllamaServer) -> bool:
     return bool(_private and _private.address == server.address and _private_program == own_program())
 
 
-def remove_uploads(server: OllamaServer, digests: Iterable[str]) -> None:
-    """Deletes the files that a model was converted from. Other servers do so themselves when they next start."""
+def remove_unused_blobs(server: OllamaServer, since: float) -> None:
+    """Deletes what an import left: its files, and the model before it was quantised.
+
+    Other servers do so themselves when they next start. Older blobs may belong to another Blender's download.
+    """
     if _private and _private.address == server.address:
-        for digest in digests:
-            with suppress(OSError):
-                (_own_store() / "blobs" / digest.replace(":", "-")).unlink()
+        with suppress(OSError):
+            manifests = "".join(path.read_text() for path in _own_store().glob("manifests/*/*/*/*"))
+            for blob in _own_store().glob("blobs/sha256-" + "?" * 64):
+                if blob.stat().st_mtime >= since and blob.name.removeprefix("sha256-") not in manifests:
+                    blob.unlink()
 
 
 def _own_store() -> Path:
