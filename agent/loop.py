@@ -74,6 +74,7 @@ class Agent:
                 # A repair takes two replies: the call, and the closing words.
                 if replies_left < 2 or not await self._ask_for_repair(conversation, shown_warnings):
                     return
+                on_delta("text", "\n\n")  # The next reply may follow with no step between.
             for call in reply.calls:
                 report = await self.call_tool(call)
                 pictures = report.pop("pictures", [])

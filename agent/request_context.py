@@ -43,7 +43,7 @@ _INSTRUCTIONS = (
     "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
     "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
 )
-_MATCHING = "If the scene is to match the picture, begin with the tool register_visual_reference, in run_batch."
+_MATCHING = "If the camera's view is to match the picture, begin with register_visual_reference({}), in run_batch."
 
 
 async def gather_context(
@@ -93,6 +93,8 @@ async def gather_context(
 
 async def _tool_lines(prompt: Prompt, likely: list[Json], *, with_example: bool) -> list[str]:
     example = await asyncio.to_thread(nearest_example, prompt) if with_example else None
+    if example and "build_values" in prompt.scene and any("scale" in step["args"] for step in example.steps):
+        example = None  # A build is resized with edit_build.
     names = {*(tool["name"] for tool in likely), *(example.tools if example else ())}
     more = [tool for tool in prompt.tools if tool["name"] in names and not tool["core"]]
     lines = [f"More tools that may help, for run_batch:\n{signatures(more)}"] if more else []

@@ -193,7 +193,11 @@ def _write_attribute(source: Any, target: Any, name: str) -> None:
         present = target.attributes.get(name) or target.attributes.new(name, given.data_type, given.domain)
         if (values == values[:1]).all():  # Such as smooth shading, which suits a mesh of any size.
             values = values[:1].repeat(len(present.data), axis=0)
-        present.data.foreach_set(field, values.ravel())
+        if name == "position" and isinstance(target, bpy.types.Mesh):
+            # Written as an attribute, it leaves Blender 4 with the old bounds and normals.
+            target.vertices.foreach_set("co", values.ravel())
+        else:
+            present.data.foreach_set(field, values.ravel())
     target.update()
 
 

@@ -89,7 +89,7 @@ def look(
     quality: Literal["DRAFT", "GOOD", "BEST"] = "DRAFT",
     path: Annotated[str | None, "a picture file to show instead"] = None,
 ) -> Any:
-    """See a view, with each object's place, share and rendered colour. Use it when looks matter."""
+    """See a view, with each object's place, share and rendered colour. The artist sees it too."""
     check_room_for_picture()
     if view == "ATTACHED":
         return _show_attached()

@@ -313,3 +313,11 @@ def test_a_value_that_makes_the_script_fail_leaves_the_build_whole():
     before = fingerprint()
     report = call("edit_build", object_name="Seat", values={"SEAT_HEIGHT": -1})
     assert (report["status"], "greater than 0" in report["traceback"], fingerprint()) == ("error", True, before)
+
+
+def test_blender_knows_the_new_size_of_a_mesh_whose_points_only_moved():
+    code = "SIZE = 1.0\nbpy.ops.mesh.primitive_cube_add(size=SIZE, location=(9, 9, 0))\nbpy.context.object.name = 'Box'"
+    succeed("execute_code", code=code)
+    rebuild("Box", SIZE=3.0)
+    bpy.context.view_layer.update()
+    assert named("Box").dimensions[:] == (3, 3, 3)
