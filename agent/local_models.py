@@ -14,10 +14,10 @@ from ..providers.local.server import available_server
 from ..providers.local.survey import survey
 from ..providers.messages import Message, ignore_deltas
 from ..providers.served import ServedModel
+from .adapters import for_the_loop, needs_reader
 from .connecting import find_endpoint, open_endpoint
 from .conversation import earlier_requests
 from .core_tools import core_tools
-from .models import for_the_loop, needs_reader
 from .request_context import standing_instructions
 
 

@@ -73,6 +73,7 @@ def test_one_thinking_setting_serves_all(server, provider):
     assert ([seen.thinking for seen in server.seen], server.rejections) == (expected, [])
 
 
+@pytest.mark.full(keep_one_in=4)
 def test_arguments_that_arrive_as_text_are_read(server, provider):
     steps = [{"tool": "transform_object", "args": '{"object_name": "Cube", "scale": "2", "relative": "True"}'}]
     calls = [
@@ -88,6 +89,7 @@ def test_arguments_that_arrive_as_text_are_read(server, provider):
     assert (names(), cube.scale[:], camera.data.lens) == (["12", "Camera", "Cube"], (2, 2, 2), 35)
 
 
+@pytest.mark.full(keep_one_in=2)
 def test_old_pictures_are_dropped_once_and_signatures_still_hold(server, provider, photo):
     looking = Reply(calls=[("take_photo", {})], reasoning="Look.")
     server.script = [CONE, looking, Reply("Seen.", reasoning="So.")] + [looking, Reply("Seen.", reasoning="So.")] * 2

@@ -99,6 +99,7 @@ def test_a_large_model_is_to_be_quantised_and_a_mirror_may_lack_the_training_log
         ({"model.safetensors": 1e15}, "of disk space"),
     ],
 )
+@pytest.mark.full(keep_one_in=2)
 def test_a_refusal_names_its_cause_before_the_user_is_asked(ask_for, hub, files, cause):
     message, questions, _ = ask_for(LLAMA | files)
     assert (cause in message, questions, "model.safetensors" in hub.fetched) == (True, [], False), message
