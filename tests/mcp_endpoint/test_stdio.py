@@ -37,7 +37,7 @@ async def test_a_headless_blender_builds_shows_survives_a_crash_and_saves(tmp_pa
         assert "Blender" in await killed_amid_a_call(client, host)
         await report_of(client, "create_object", type="SPHERE", name="Ball", radius=2, color="red")
         text, picture = (await client.call_tool("blender_look", {"view": "CAMERA"})).content
-        assert (picture.mime_type, red_share(decoded(picture.data)) > 0.05) == ("image/png", True)
+        assert (picture.mime_type, red_share(decoded(picture.data)) > 0.05) == ("image/jpeg", True)
         assert "pictures" not in json.loads(text.text)
     with bpy.data.libraries.load(str(tmp_path / "a é.blend")) as (saved, _):
         assert "Ball" in saved.objects

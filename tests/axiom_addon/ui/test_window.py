@@ -55,7 +55,7 @@ def test_a_typed_request_reaches_a_real_model_and_ctrl_z_takes_it_back(window, f
 
     window.type_prompt("Add a red sphere ")
     log = window.folder / "home/logs/ollama.log"
-    wait_until(lambda: log.exists() and "/api/generate" in log.read_text())  # The model loads while the user types.
+    wait_until(lambda: log.exists() and "/api/chat" in log.read_text())  # The model loads while the user types.
     window.xdotool("type", "--delay", 15, "at 0, 3, 0")
     window.xdotool("key", "Return")
     window.wait_for("ui.chat.exchanges")
