@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.report import Json
 from .messages import Message, ToolCall
 
-TOOL_PICTURES = "The pictures from those tool results:"
+_TOOL_PICTURES = "The pictures from those tool results:"
 _UNSEEN_PICTURE = "\n(A picture came with this, but this model cannot see pictures. Do not guess what it shows.)"
 
 
@@ -32,34 +32,33 @@ def _portable(reply: Message, position: int) -> Message:
     return replace(reply, calls=calls, reasoning="", original={})
 
 
-def with_pictures_in_own_turn(messages: list[Message]) -> list[Message]:
-    """Moves the pictures of tools' results to a user's message, with a reply before it."""
+def with_pictures_from_user(messages: list[Message], *, after_reply: bool = False) -> list[Message]:
+    """Moves the pictures of tools' results to a user's message. Nothing may come between the results of one reply."""
     shown = []
     for role, group in itertools.groupby(messages, lambda message: message.wire_role):
         run = list(group)
         if role == "tool" and (pictures := [picture for message in run for picture in message.pictures]):
             run = [replace(message, pictures=[]) for message in run]
-            run += [
-                Message("assistant", "(Waiting for the pictures.)"),
-                Message("user", TOOL_PICTURES, pictures=pictures),
-            ]
+            if after_reply:
+                run.append(Message("assistant", "(Waiting for the pictures.)"))
+            run.append(Message("user", _TOOL_PICTURES, pictures=pictures))
         shown += run
     return shown
 
 
 def with_open_objects_as_text(tools: list[Json]) -> list[Json]:
     """Gemini is reported to refuse an object that lists no properties. Axiom reads such an argument from text too."""
-    return [tool | {"schema": tool["schema"] | _adapted_parts(tool["schema"])} for tool in tools]
+    return [tool | {"schema": _with_parts_adapted(tool["schema"])} for tool in tools]
 
 
 def _adapted(schema: Json) -> Json:
     if schema.get("type") == "object" and not schema.get("properties"):
         description = "; ".join(filter(None, ("a JSON object, as text", schema.get("description"))))
         return {"type": "string", "description": description}
-    return schema | _adapted_parts(schema)
+    return _with_parts_adapted(schema)
 
 
-def _adapted_parts(schema: Json) -> Json:
+def _with_parts_adapted(schema: Json) -> Json:
     if "properties" in schema:
-        return {"properties": {name: _adapted(part) for name, part in schema["properties"].items()}}
-    return {"items": _adapted(schema["items"])} if "items" in schema else {}
+        return schema | {"properties": {name: _adapted(part) for name, part in schema["properties"].items()}}
+    return schema | {"items": _adapted(schema["items"])} if "items" in schema else schema

@@ -1,13 +1,12 @@
 """The messages and chunks of Chat Completions, which the openai SDK and litellm both use."""
 
-import itertools
 import json
 from typing import Any
 
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
-from .adapting import TOOL_PICTURES
+from .adapting import with_pictures_from_user
 from .facts import whole_number
 from .messages import Message, ToolCall
 from .served import StreamedReply
@@ -18,14 +17,8 @@ _FAILED_ENDINGS = ("error", "network_error", "insufficient_system_resource", "ma
 
 
 def encode_messages(system: str, messages: list[Message], *, with_reasoning: bool = False) -> list[Json]:
-    encoded = [{"role": "system", "content": system}]
-    for role, group in itertools.groupby(messages, lambda message: message.wire_role):
-        run = list(group)
-        encoded += [_encode(message, with_reasoning) for message in run]
-        # A tool's message is text only, and nothing may come between the results of one reply.
-        if role == "tool" and (urls := [url for message in run for url in message.picture_urls]):
-            encoded.append({"role": "user", "content": _content(TOOL_PICTURES, urls)})
-    return encoded
+    shown = with_pictures_from_user(messages)  # A tool's message is text only.
+    return [{"role": "system", "content": system}, *(_encode(message, with_reasoning) for message in shown)]
 
 
 def _content(text: str, urls: list[str]) -> Any:

@@ -14,7 +14,7 @@ from ..core.errors import nearest
 from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
-from .adapting import history_for, with_open_objects_as_text, with_pictures_in_own_turn
+from .adapting import history_for, with_open_objects_as_text, with_pictures_from_user
 from .diagnosis import diagnosing
 from .endpoint import Endpoint
 from .facts import ModelFacts, is_for_chat, listed_facts
@@ -202,4 +202,4 @@ class ServedModel(ABC):
 
     def _history_to_send(self, messages: list[Message]) -> list[Message]:
         shown = history_for(self.identity, messages, can_see=self.facts.can_see is not False)
-        return with_pictures_in_own_turn(shown) if self._wants_reply_before_pictures else shown
+        return with_pictures_from_user(shown, after_reply=True) if self._wants_reply_before_pictures else shown

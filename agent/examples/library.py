@@ -3,14 +3,13 @@
 import ast
 import functools
 import itertools
-import json
 import math
 import tomllib
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from ...core.report import Json
+from ...core.report import Json, compact_json
 from ...prompts import read_prompt
 from ...rst_search.ranking import words as stems
 from .filling import FilledPlan
@@ -55,7 +54,7 @@ class Example:
 
     @property
     def plan(self) -> str:
-        return json.dumps({"steps": self.steps}, separators=(",", ":"), ensure_ascii=False)
+        return compact_json({"steps": self.steps})
 
     @property
     def tools(self) -> list[str]:
