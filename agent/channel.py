@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.report import Json
 from ..core.usage import Usage
+from ..core.wire import QuestionTopic
 
 _PROGRESS_SECONDS = 0.1
 
@@ -37,4 +38,7 @@ class RequestChannel:
             self.send({"type": "progress", "text": text, "fraction": fraction})
 
     async def agrees_to_download(self, question: str) -> bool:
-        return bool(await self.ask({"type": "question", "text": question}))
+        return await self.agrees("download", question)
+
+    async def agrees(self, topic: QuestionTopic, question: str, detail: str = "") -> bool:
+        return bool(await self.ask({"type": "question", "topic": topic, "text": question, "detail": detail}))

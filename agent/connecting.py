@@ -18,6 +18,7 @@ from ..providers.model_classes import model_class
 from ..providers.ollama_server import OllamaServer
 from ..providers.served import ServedModel
 from ..providers.vendors import find_vendor, key_account
+from ..storage import chatgpt_account
 
 _MAX_NAMED_MODELS = 15
 
@@ -25,23 +26,31 @@ _MAX_NAMED_MODELS = 15
 _opened: dict[Endpoint, ServedModel] = {}
 
 
-async def find_endpoint(choice: ModelChoice) -> Endpoint:
-    """The provider's address and key. No server is contacted."""
+def endpoint_without_key(choice: ModelChoice) -> Endpoint:
+    """Also puts the user's proxy and certificates in force."""
     vendor = find_vendor(choice.provider)
-    address = web_address(choice.address) if choice.address else vendor.address
-    endpoint = Endpoint(
+    if choice.address and not vendor.takes_address:
+        raise AxiomError(f"The provider {vendor.label} takes no address.")
+    if use_network(choice.proxy, choice.certificate_file):
+        _opened.clear()
+    usual = chatgpt_account.api_address() if vendor.name == "chatgpt" else vendor.address
+    return Endpoint(
         vendor,
-        address,
+        web_address(choice.address) if choice.address else usual,
         choice.model,
         silence_seconds=choice.silence_seconds,
         context_tokens=choice.context_tokens,
         thinking=choice.thinking,
     )
-    if use_network(choice.proxy, choice.certificate_file):
-        _opened.clear()
+
+
+async def find_endpoint(choice: ModelChoice) -> Endpoint:
+    """The provider's address and key. No server is contacted."""
+    endpoint = endpoint_without_key(choice)
+    vendor, address = endpoint.vendor, endpoint.address
     if vendor.name == "compatible" and not address:
         raise AxiomError(f"{vendor.label} needs the server's address, such as http://localhost:1234/v1.")
-    if vendor.name == "ollama":
+    if not vendor.takes_key:
         if address:
             require_access(address, endpoint.name, choice.online)
         return endpoint
@@ -73,7 +82,7 @@ async def open_served_model(choice: ModelChoice, user: User, *, asks_for_downloa
 
 async def open_endpoint(endpoint: Endpoint) -> ServedModel:
     if not endpoint.model:
-        endpoint = replace(endpoint, model=await _only_model(endpoint))
+        endpoint = replace(endpoint, model=await _default_model(endpoint))
     # The user's own server may have loaded the model differently by now, and is quick to ask.
     known = _opened.get(endpoint)
     if not known or endpoint.vendor.name == "ollama" or known.facts.is_local or known.context_advice:
@@ -83,13 +92,13 @@ async def open_endpoint(endpoint: Endpoint) -> ServedModel:
     return _opened[endpoint]
 
 
-async def _only_model(endpoint: Endpoint) -> str:
-    """The name of the server's model, if it has exactly one."""
+async def _default_model(endpoint: Endpoint) -> str:
+    """The server's only model, or the first of a ChatGPT plan, where no choice can cost more than another."""
     try:
         names = [model.name for model in await (await connect(endpoint)).available_models()]
     except UnknownModel:  # A 404: listing is optional for a server.
         names = []
-    if len(names) != 1:
+    if len(names) != 1 and not (names and endpoint.vendor.name == "chatgpt"):
         listing = f", such as: {', '.join(names[:_MAX_NAMED_MODELS])}" if names else ""
         raise AxiomError(f"Choose a model for {endpoint.vendor.label}{listing}.")
     return names[0]

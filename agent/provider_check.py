@@ -17,7 +17,9 @@ from ..providers.local.server import running_server
 from ..providers.messages import Message, ignore_deltas
 from ..providers.served import ServedModel
 from .connecting import connect, find_endpoint
+from .own_agent.finding import find_command
 
+TRIAL_SYSTEM, TRIAL_PROMPT = "This is a test of the connection.", "Reply with the word OK."
 _TRIAL_TOOL = {
     "name": "get_scene",
     "description": "Summarise the scene.",
@@ -64,6 +66,9 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
 
     `sends_prompt` costs a few tokens, but only a real request shows that the key has credit and the model takes tools.
     """
+    if choice["provider"] == "agent":
+        command = await asyncio.to_thread(find_command, choice["model"])
+        return f"{command.name} is installed, at {command.arguments[0]}. Connect, in the sidebar, starts it."
     if not (endpoint := await _reachable(choice)):
         if program := installed_program():
             return f"No Ollama is running, so Axiom will start {program}."
@@ -84,9 +89,8 @@ async def test(choice: Json, sends_prompt: bool = True) -> str:
 async def try_model(model: ServedModel) -> str:
     endpoint = model.endpoint
     advice, started = await model.get_ready(), time.monotonic()
-    question = [Message("user", "Reply with the word OK.")]
     try:
-        await model.reply("This is a test of the connection.", question, [_TRIAL_TOOL], ignore_deltas)
+        await model.reply(TRIAL_SYSTEM, [Message("user", TRIAL_PROMPT)], [_TRIAL_TOOL], ignore_deltas)
     except faults.ToolsUnsupported:
         return " ".join([f"{endpoint.model} answers, but cannot call tools, so it will manage less.", *advice])
     return " ".join([f"{endpoint.model} answered in {time.monotonic() - started:.1f} s.", *_abilities(model), *advice])

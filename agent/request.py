@@ -7,7 +7,8 @@ from functools import partial
 
 from ..core.report import Json, Report
 from ..core.wire import Prompt, Sources
-from ..providers.messages import UNREADABLE_CALL, Message, Model, ToolCall, User
+from ..providers.endpoint import Endpoint
+from ..providers.messages import UNREADABLE_CALL, Message, Model, ToolCall
 from ..providers.served import ServedModel
 from ..storage.scores import NO_MODEL
 from . import ablation
@@ -21,37 +22,49 @@ from .supervision import SupervisedModel
 
 @dataclass(frozen=True)
 class OpenedModel:
-    # What the loop gets its replies from: `served` itself, or an adapter around it.
+    # What the loop gets its replies from: `served` itself, an adapter around it, or the user's agent.
     model: Model
-    # The model on a server, with its name, prices and limits. None if the replies need no server.
-    served: ServedModel | None
+    # Its provider and name. None if the replies need no model.
+    endpoint: Endpoint | None = None
+    # The model on a server, with its prices and limits. An agent looks after its own.
+    served: ServedModel | None = None
     # If not, the history need not fit the model's context, and the model cannot be asked to repair its work.
     reads_conversation: bool = True
+    can_see: Callable[[], bool] = lambda: False
+    # Called when the request ends, however it ends.
+    on_end: Callable[[], None] = lambda: None
 
 
 async def run_request(
     prompt: Prompt,
     channel: RequestChannel,
     lookups: Lookups,
-    open_model: Callable[[Prompt, User], Awaitable[OpenedModel]],
+    open_model: Callable[[Prompt, RequestChannel], Awaitable[OpenedModel]],
 ) -> None:
     """Raises AxiomError unless the request ends well."""
     if NO_MODEL not in prompt.without:
         lookups.load(Sources(**prompt.sources))  # The index loads while the model is being opened.
     prompt.tools = ablation.allowed_tools(prompt)
     opened = await open_model(prompt, channel)
-    signs_history = bool(opened.served and opened.served.signs_history)
+    try:
+        await _run_with(opened, prompt, channel, lookups)
+    finally:
+        opened.on_end()
+
+
+async def _run_with(opened: OpenedModel, prompt: Prompt, channel: RequestChannel, lookups: Lookups) -> None:
+    model, endpoint, served = opened.model, opened.endpoint, opened.served
+    signs_history = bool(served and served.signs_history)
     conversation = Conversation(earlier_requests(prompt.history, signs_history=signs_history), channel.send)
-    model, context = opened.model, ""
-    if served := opened.served:
-        context = await gather_context(prompt, served, lookups, channel)
+    context = await gather_context(prompt, endpoint, lookups, channel) if endpoint else ""
+    if served:
         model = SupervisedModel(
             model, served, prompt, conversation, channel, compacts_history=opened.reads_conversation
         )
     conversation.begin_request(await _message_of(prompt, context))
     channel.progress("Thinking")
-    steering = _Steering(prompt, served, lookups, channel) if served and opened.reads_conversation else None
-    call_tool = partial(_call_tool, prompt, served, channel, bool(steering))
+    steering = _Steering(prompt, endpoint, lookups, channel) if endpoint and opened.reads_conversation else None
+    call_tool = partial(_call_tool, prompt, opened.can_see, channel, bool(steering))
     system = ablation.system_prompt(prompt) + standing_instructions(prompt.instructions)
     agent = Agent(model, call_tool, system, prompt.tools, prompt.step_limit, steering=steering)
     if opened.reads_conversation and "findings" not in prompt.without:
@@ -62,7 +75,7 @@ async def run_request(
 @dataclass(frozen=True)
 class _Steering:
     prompt: Prompt
-    served: ServedModel
+    endpoint: Endpoint
     lookups: Lookups
     channel: RequestChannel
 
@@ -72,7 +85,7 @@ class _Steering:
 
     async def take(self) -> Message:
         added = replace(self.prompt, **self.channel.steering.popleft())
-        context = await gather_context(added, self.served, self.lookups, self.channel, is_addition=True)
+        context = await gather_context(added, self.endpoint, self.lookups, self.channel, is_addition=True)
         self.channel.send({"type": "steered"})
         return await _message_of(added, context)
 
@@ -87,7 +100,7 @@ async def _message_of(prompt: Prompt, context: str) -> Message:
 
 
 async def _call_tool(
-    prompt: Prompt, served: ServedModel | None, channel: RequestChannel, can_be_steered: bool, call: ToolCall
+    prompt: Prompt, can_see: Callable[[], bool], channel: RequestChannel, can_be_steered: bool, call: ToolCall
 ) -> Json:
     try:
         arguments = call.parsed()
@@ -99,8 +112,7 @@ async def _call_tool(
         return _refuse(channel, call, f"{hint} Send it again, in exactly the format that you were given.")
     if prompt.without and call.name not in (tool["name"] for tool in prompt.tools):
         return _refuse(channel, call, f"There is no tool {call.name[:100]!r}.")
-    can_see = served is not None and served.facts.can_see is not False
-    abilities = {"can_see": can_see, "can_be_steered": can_be_steered}
+    abilities = {"can_see": can_see(), "can_be_steered": can_be_steered}
     report = await channel.ask({"type": "tool_call", "tool": call.name, "arguments": arguments, **abilities})
     return ablation.filtered_report(report, prompt)
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from ..core.errors import AxiomError
 from ..core.report import Json, compact_json
 from ..core.wire import Prompt, as_offered
+from ..providers.endpoint import Endpoint
 from ..providers.messages import Message
-from ..providers.served import ServedModel
 from ..rst_search.query import is_about_code
 from ..rst_search.tools import likely_tools
 from .channel import RequestChannel
@@ -47,7 +47,7 @@ _MATCHING = "If the camera's view is to match the picture, begin with register_v
 
 
 async def gather_context(
-    prompt: Prompt, served: ServedModel, lookups: Lookups, channel: RequestChannel, *, is_addition: bool = False
+    prompt: Prompt, endpoint: Endpoint, lookups: Lookups, channel: RequestChannel, *, is_addition: bool = False
 ) -> str:
     """Returns the text, and sends Blender the `context` event that names the docs in it."""
     has_tools = "tools" not in prompt.without
@@ -62,7 +62,7 @@ async def gather_context(
             channel.notice(warning)
     # Where a tool does the job, the model writes no code. In an editor, the same words may mean something else.
     hits = found["hits"] if not tools or prompt.subject or is_about_code(prompt.text) else []
-    channel.send({"type": "context", "model": served.endpoint.model, "docs": [hit["symbol"] for hit in hits]})
+    channel.send({"type": "context", "model": endpoint.model, "docs": [hit["symbol"] for hit in hits]})
 
     lines = [_SCENE + compact_json(prompt.scene)]
     if prompt.artist_changes:
@@ -85,7 +85,7 @@ async def gather_context(
         passages = {hit["symbol"]: hit["text"] for hit in hits}
         lines.append(f"API passages that may help: {compact_json(passages)}")
     if has_tools:
-        lines += await _tool_lines(prompt, tools, with_example=served.endpoint.vendor.is_self_hosted)
+        lines += await _tool_lines(prompt, tools, with_example=endpoint.vendor.is_self_hosted)
     if advice := {name: found[name] for name in ("workflow", "lessons") if found.get(name)}:
         lines.append(f"Advice, which changes no rule: {compact_json(advice)}")
     return "\n".join([*lines, ADDITION if is_addition else "The artist's request:"])

@@ -1,6 +1,6 @@
 """The worker's implementation of core/services.py.
 
-The modules for assets and pictures are imported on first use, because their packages would slow the worker's start.
+Some modules are imported on first use, because their packages would slow the worker's start.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ from ..core.services import Arguments, Result
 from ..mcp_endpoint.listeners import Listeners
 from . import local_models, provider_check
 from .lookups import Lookups, find_tools
+from .own_agent.finding import survey_agents
 
 
 def _in_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
@@ -38,9 +39,20 @@ class WorkerServices:
         self.save_key = provider_check.save_key
         self.list_models = provider_check.list_models
         self.test_provider = provider_check.test
+        self.survey_agents = _in_thread(survey_agents)
         self.survey_ollama = local_models.survey_ollama
         self.preload_model = local_models.preload_model
         self.listen = listeners.listen
+
+    async def sign_in(self, choice: Json, is_another_account: bool) -> str:
+        from .signing_in import sign_in
+
+        return await sign_in(choice, lambda link: self._on_progress(link, None), is_another_account=is_another_account)
+
+    async def sign_out(self, choice: Json) -> str:
+        from .signing_in import sign_out
+
+        return await sign_out(choice)
 
     async def search_assets(
         self, source: str, choice: Json, library: str, query: str, kind: str | None, limit: int, cursor: str | None

@@ -98,12 +98,14 @@ class SupervisedModel:
         return reply
 
     def _check_spending(self) -> None:
+        facts = self._served.facts
+        if facts.is_in_plan:
+            return
         if self._spending_limit and self._spent >= self._spending_limit:
             raise AxiomError(
                 f"This conversation has cost {dollars(self._spent)} and reached its limit of "
                 f"{dollars(self._spending_limit)}; raise the Spending Limit, or start a new conversation."
             )
-        facts = self._served.facts
         if 0 < self._token_limit <= self._unpriced_tokens and not (facts.prices or facts.is_local):
             raise AxiomError(
                 f"This conversation has used {self._unpriced_tokens:,} tokens at an unknown price, and reached its "

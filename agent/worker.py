@@ -24,11 +24,14 @@ from ..providers.local.server import stop_private_server
 from .channel import RequestChannel
 from .lookups import Lookups
 from .models import open_model, try_chosen_model
+from .own_agent.process import AgentProcess
 from .request import run_request
 from .services import WorkerServices
 
 # When Blender goes, the socket closes too, and `_serve` answers outside clients and exits. It gets this long to do so.
 _SHUTDOWN_SECONDS = 1
+_RENEWAL_SECONDS = 8
+_MAX_PROGRESS_CHARACTERS = 2_000
 
 
 class Worker:
@@ -115,7 +118,10 @@ class Worker:
 
         def on_progress(text: str, fraction: float | None) -> None:
             nonlocal last_sent
-            progress = {"text": text[:200], "fraction": None if fraction is None else round(fraction, 2)}
+            progress = {
+                "text": text[:_MAX_PROGRESS_CHARACTERS],
+                "fraction": None if fraction is None else round(fraction, 2),
+            }
             if progress != last_sent:
                 last_sent = progress
                 self.send({"type": "ask_progress", "id": task_id, **progress})
@@ -154,6 +160,8 @@ def _exit_when_input_closes() -> None:
 
 def _exit() -> NoReturn:
     stop_private_server()
+    AgentProcess.end_all()
+    keys.renewing.acquire(timeout=_RENEWAL_SECONDS)
     os._exit(0)  # Threads that are downloading or indexing would hold up an ordinary exit.
 
 

@@ -202,11 +202,12 @@ class _InteractiveChat:
 
 
 def _answer(question: Question, options: Namespace, output: Output) -> bool:
-    if question.is_download and options.yes:
+    is_set_up = question.topic != "permission"  # --yes never speaks for the user to a model.
+    if is_set_up and options.yes:
         output.note(f"{question.text} Yes, by --yes.")
         return True
     answer = output.ask(question.text, question.detail)
     if answer is None:
-        advice = " Add --yes to agree." if question.is_download else ""
+        advice = " Add --yes to agree." if is_set_up else ""
         output.note(f"{question.text} No: there is nobody to ask.{advice}")
     return bool(answer)

@@ -16,7 +16,8 @@ from ..core.wire import ModelChoice
 from .application import find_blender, inspect_blender, obstacle_to_commands
 
 _WORKER_MODULES = (
-    "anthropic docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler snowballstemmer tiktoken"
+    "acp anthropic authlib docutils filelock httpx2 huggingface_hub keyring openai rank_bm25 rattler snowballstemmer "
+    "tiktoken"
 )
 
 

@@ -38,6 +38,10 @@ def _run(options: Namespace, output: Output) -> int:
             from .batch_command import batch_command
 
             return batch_command(options, output)
+        case "login" | "logout":
+            from .login_command import login_command
+
+            return login_command(options, output)
         case "build":
             from .setup_commands import build_command
 

@@ -108,7 +108,7 @@ def launched(spec: Json) -> None:
     """Serves MCP for someone who has the extension but no `axiom` command.
 
     Users' MCP client configurations name this module, so it must keep its name. Clients pass on few environment
-    variables, so Axiom's home comes in the spec.
+    variables, so Axiom's home comes in the spec. For the sidebar's agent, `endpoints` is its own session's folder.
     """
     os.environ["AXIOM_HOME"] = spec["home"]
-    _serve(OpenBlender(endpoints_folder()).call, lists_all_tools=False)
+    _serve(OpenBlender(Path(spec.get("endpoints") or endpoints_folder())).call, lists_all_tools=False)

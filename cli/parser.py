@@ -47,12 +47,14 @@ _positive.__name__, _port.__name__ = "positive number", "port"  # argparse puts 
 
 def _add_model_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--provider", choices=list(VENDORS))
-    command.add_argument("--model", help="its name on the server, or hf:OWNER/NAME to import one into Ollama")
+    command.add_argument("--model", help="its name on the server, hf:OWNER/NAME for Ollama, or an agent's command")
     command.add_argument("--base-url", help="the server's address")
     command.add_argument("--spending-limit", type=_positive, metavar="USD", help="stop when the work has cost this")
     command.add_argument("--token-limit", type=_whole, metavar="N", help="the same for an unknown price; 0 is none")
     command.add_argument("--thinking", type=str.upper, choices=THINKING_LEVELS, help="how much the model thinks first")
-    command.add_argument("--yes", action="store_true", help="agree to Axiom's own downloads")
+    command.add_argument(
+        "--yes", action="store_true", help="agree to Axiom's own downloads, and to starting your agent"
+    )
 
 
 def _add_eval_options(command: argparse.ArgumentParser) -> None:
@@ -113,6 +115,14 @@ def make_parser() -> argparse.ArgumentParser:
         "--image", type=_path, action="append", default=[], metavar="FILE", help="show the model a picture"
     )
     _add_eval_options(command("eval", "score a model on real tasks"))
+
+    login, logout = command("login", "sign in with the browser"), command("logout", "end that sign-in")
+    for sub in (login, logout):
+        providers = [name for name, vendor in VENDORS.items() if vendor.signs_in]
+        sub.add_argument("provider", nargs="?", choices=providers, default="chatgpt")
+    login.add_argument("--another-account", action="store_true", help="not the ChatGPT account of the last sign-in")
+    login.add_argument("--no-browser", dest="browser", action="store_false", help="only print the address")
+    login.add_argument("--port", type=_port, default=0, help="where the browser answers; default: any free port")
 
     command("run", "run a script through the guard", scene=True).add_argument("script", help="a file, or - for stdin")
     command("check", "check scripts without running them", policy=True).add_argument("scripts", nargs="+")

@@ -37,6 +37,8 @@ class Settings:
     # The panel's mode, which is one of MODES, and whether the user has finished or closed the first-run card.
     mode: str = "AUTO"
     is_set_up: bool = False
+    # The commands of the agents that the user has agreed to start.
+    allowed_agents: list[str] = field(default_factory=list)
     # Serving MCP clients and bridges.
     serves_mcp: bool = False
     mcp_port: int = 9879
@@ -73,6 +75,8 @@ def _validated(content: dict[str, Any]) -> Settings:
             raise ValueError(f"{name!r} must be one of {', '.join(choices)}")
     if not all(isinstance(path, str) for path in settings.docs_folders):
         raise ValueError("'docs_folders' must hold paths")
+    if not all(isinstance(command, str) for command in settings.allowed_agents):
+        raise ValueError("'allowed_agents' must hold commands")
     if not all(map(_is_team_folder, settings.team_folders)):
         raise ValueError("each of 'team_folders' needs a 'path', and may have a whole 'priority' and 'writable'")
     return settings
@@ -89,6 +93,14 @@ def save_settings(settings: Settings) -> None:
     # Fields that this version does not know are kept. The file is private, since a proxy may have a password.
     content = {**_read(), "version": FORMAT_VERSION, **asdict(settings)}
     write_atomically(settings_path(), json.dumps(content, indent=2, ensure_ascii=False) + "\n", private=True)
+
+
+def choose_provider(provider: str, model: str | None = None) -> None:
+    settings = load_settings()
+    settings.provider = provider
+    if model is not None:
+        settings.models[provider] = model
+    save_settings(settings)
 
 
 def _read() -> dict[str, Any]:

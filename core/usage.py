@@ -19,6 +19,8 @@ class Usage:
     is_estimate: bool = False
     # The tokens of the replies that had no known price.
     unpriced_tokens: int = 0
+    # The tokens of the replies that a plan covered, which have no price of their own.
+    plan_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
@@ -31,6 +33,7 @@ class Usage:
             self.has_unpriced or other.has_unpriced,
             self.is_estimate or other.is_estimate,
             self.unpriced_tokens + other.unpriced_tokens,
+            self.plan_tokens + other.plan_tokens,
         )
 
     @property
@@ -44,6 +47,10 @@ class Usage:
             cost = translate("at least {}").format(dollars(self.cost_usd))
         else:
             cost = dollars(self.cost_usd) if self.cost_usd else translate("free")
+        if self.plan_tokens and (self.cost_usd or self.has_unpriced):
+            cost = translate("{} besides your plan").format(cost)
+        elif self.plan_tokens:
+            cost = translate("part of your plan")
         return translate("about {:,} tokens, {}" if self.is_estimate else "{:,} tokens, {}").format(self.tokens, cost)
 
 

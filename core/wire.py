@@ -14,6 +14,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from .report import Json
 from .settings import Settings
@@ -22,6 +23,8 @@ MAX_MESSAGE_BYTES = 256 * 2**20
 MAX_PROMPT_CHARACTERS = 100_000
 # The features that `axiom eval` can switch off, to measure what each is worth.
 OPTIONAL_FEATURES = ("tools", "docs", "hints", "findings")
+# What the user is asked to agree to: one of Axiom's downloads, starting their agent, or something that a model wants.
+QuestionTopic = Literal["download", "agent", "permission"]
 
 
 def encode(message: Json) -> bytes:

@@ -46,12 +46,12 @@ def _import_web_server() -> Callable[[Caller, socket.socket], _Server]:
     return WebServer
 
 
-class _SocketServer:
+class SocketServer:
     def __init__(self, handler: Handler) -> None:
         self._handler = handler
         self._connections: dict[asyncio.StreamWriter, None] = {}
 
-    async def start(self, listener: socket.socket, limit: int = 2**16) -> "_SocketServer":
+    async def start(self, listener: socket.socket, limit: int = 2**16) -> "SocketServer":
         self._server = await asyncio.start_server(self._serve, sock=listener, limit=limit)
         return self
 
@@ -67,10 +67,21 @@ class _SocketServer:
             self._connections.pop(writer, None)
             writer.close()
 
-    async def close(self) -> None:
+    def stop(self) -> None:
         self._server.close()
         for writer in self._connections:
             writer.close()
+
+    async def close(self) -> None:
+        self.stop()
+
+
+async def open_link(caller: Caller, connection_file: Path, http_port: int | None = None) -> SocketServer:
+    """Serves each `axiom mcp` that can read the file, which the caller deletes when it is done."""
+    listener = _listen(0)
+    info = ConnectionInfo(listener.getsockname()[1], secrets.token_hex(32), http_port)
+    write_atomically(connection_file, json.dumps(vars(info)), private=True)
+    return await SocketServer(functools.partial(serve_link, caller, info.secret)).start(listener, MAX_MESSAGE_BYTES)
 
 
 class Listeners:
@@ -120,12 +131,8 @@ class Listeners:
             port = listener.getsockname()[1]
             self._servers["mcp"].append(start_web_server(self.call, listener))
         if wanted.endpoints_folder:
-            listener = _listen(0)
-            info = ConnectionInfo(listener.getsockname()[1], secrets.token_hex(32), port)
-            server = _SocketServer(functools.partial(serve_link, self.call, info.secret))
-            self._servers["mcp"].append(await server.start(listener, MAX_MESSAGE_BYTES))
             self._connection_file = Path(wanted.endpoints_folder, f"{blender_pid}.json")
-            write_atomically(self._connection_file, json.dumps(vars(info)), private=True)
+            self._servers["mcp"].append(await open_link(self.call, self._connection_file, port))
         if self._servers["mcp"]:
             self._ports["mcp"] = port
 
@@ -133,7 +140,7 @@ class Listeners:
         if wanted.bridge_port is not None:
             listener = _listen(wanted.bridge_port)
             self._ports["bridges"] = listener.getsockname()[1]
-            server = _SocketServer(lambda reader, writer: BridgeConnection(self.call, reader, writer).serve())
+            server = SocketServer(lambda reader, writer: BridgeConnection(self.call, reader, writer).serve())
             self._servers["bridges"].append(await server.start(listener))
 
     async def _close(self, name: str, cause: str) -> None:

@@ -13,6 +13,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from ..core.errors import AxiomError
+from ..storage.chatgpt_account import USAGE_PAGE
 from . import faults
 from .endpoint import Endpoint
 from .http import BadResponse, error_in, is_web_page
@@ -133,6 +134,8 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
     # Before the others, since this quotes the model's own words. With 400, "parse JSON" is about the request.
     if matches(_MALFORMED_CALL) and (status != 400 or matches("tool_use_failed")):
         return faults.MalformedCall(words)
+    if endpoint.vendor.name == "chatgpt" and (fault := _plan_fault(status, text, words)):
+        return fault
     if status == 401 or matches(_BAD_KEY):
         if not endpoint.key.secret:
             return missing_key(endpoint)
@@ -164,6 +167,21 @@ def diagnose(endpoint: Endpoint, status: int, body: str, retry_after: str | None
         cause = f"{name} is overloaded or failed ({words})"
         return faults.Transient(cause, "try again soon, or choose another model", _BUSY_WAITS, wait)
     return faults.Rejected(rejection, text)
+
+
+def _plan_fault(status: int, text: str, words: str) -> faults.ModelError | None:
+    if "usage_limit_exceeded" in text:
+        return faults.ModelError(
+            f"Your ChatGPT plan's allowance, or Axiom's share of it, is used up; see {USAGE_PAGE}, "
+            "or choose another model."
+        )
+    if "user_not_eligible" in text:
+        return faults.ModelError("Your ChatGPT plan cannot be used in other apps; choose another account or provider.")
+    if status == 401 or "invalid_user" in text:
+        return faults.SignedOut("ChatGPT no longer accepts your sign-in")
+    if status == 403:
+        return faults.ModelError(f"ChatGPT does not allow this use of your plan ({words}); choose another provider.")
+    return None
 
 
 def missing_key(endpoint: Endpoint) -> faults.BadKey:

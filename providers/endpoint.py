@@ -28,7 +28,8 @@ class Endpoint:
         """The server's name in messages."""
         if not self.address:
             return self.model.partition("/")[0]
-        return self.vendor.label if self.address == self.vendor.address else public_form(self.address)
+        is_usual = self.address == self.vendor.address or not self.vendor.takes_address
+        return self.vendor.label if is_usual else public_form(self.address)
 
     @property
     def effort(self) -> str | None:

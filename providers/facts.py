@@ -29,6 +29,8 @@ class ModelFacts:
     reasons_adaptively: bool | None = None
     # The model runs on this computer, and no one charges for its tokens.
     is_local: bool | None = None
+    # Its use is a part of a plan that the user pays for anyway.
+    is_in_plan: bool | None = None
     # Dollars for each token, under litellm's names.
     prices: Json | None = field(default=None, repr=False)
 

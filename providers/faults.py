@@ -61,6 +61,11 @@ class BadKey(ModelError):
     pass
 
 
+class SignedOut(ModelError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}; press Continue with ChatGPT, or run `axiom login`.")
+
+
 class Refused(ModelError):
     def __init__(self) -> None:
         super().__init__("The model or its provider declined this request; reword it, or choose another model.")

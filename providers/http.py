@@ -73,15 +73,18 @@ def _shared_client(uses_proxy: bool, checked: bool) -> httpx2.AsyncClient:
     return client
 
 
+def connection_options(*, uses_proxy: bool) -> dict[str, Any]:
+    return {"verify": _certificates(), "trust_env": uses_proxy}
+
+
 def new_client(library: Any, *, uses_proxy: bool, checked: bool) -> Any:
     """A `checked` client raises BadResponse. No client follows redirects, which could take a key to another host."""
     try:
         return library.AsyncClient(
             timeout=library.Timeout(600, connect=CONNECT_SECONDS),
             limits=library.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
-            verify=_certificates(),
-            trust_env=uses_proxy,
             event_hooks={"response": [check_response] if checked else []},
+            **connection_options(uses_proxy=uses_proxy),
         )
     except (ValueError, library.InvalidURL):  # Its text would show the proxy's password.
         raise AxiomError("The proxy's address is not usable; write it like http://proxy.example:8080.") from None

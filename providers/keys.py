@@ -6,6 +6,7 @@ These calls can wait on the keychain's own dialog, so only the worker's threads 
 import json
 import os
 import re
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +37,8 @@ class Key:
 _withheld: dict[str, str] = {}
 _found: dict[str, Key] = {}
 _secrets: set[str] = set()
+# Held while a sign-in's tokens are being replaced. The worker must not exit then, since the old ones no longer work.
+renewing = threading.Lock()
 
 
 def withhold_from_environment() -> None:
@@ -49,9 +52,18 @@ def withhold_from_environment() -> None:
         _withheld[name] = os.environ.pop(name)
 
 
+def users_environment() -> dict[str, str]:
+    """The environment for a program of the user's own: with the variables that were withheld, and none of Axiom's."""
+    return {name: value for name, value in {**os.environ, **_withheld}.items() if not name.startswith("AXIOM_")}
+
+
+def keep_secret(*secrets: str) -> None:
+    _secrets.update(secrets)
+
+
 def redact(text: str) -> str:
     """Hides every known key in `text`, since servers quote requests in their errors."""
-    for secret in _secrets:
+    for secret in tuple(_secrets):  # Another thread may add one.
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[key]")
     return text

@@ -6,6 +6,7 @@ from .vendors import Vendor
 
 def model_class(vendor: Vendor) -> type[ServedModel]:
     """Imports only this vendor's SDK, since each takes seconds to import."""
+    assert vendor.wire
     match vendor.wire:
         case "ollama":
             from .ollama import OllamaModel
@@ -19,6 +20,10 @@ def model_class(vendor: Vendor) -> type[ServedModel]:
             from .responses import ResponsesModel
 
             return ResponsesModel
+        case "chatgpt_plan":
+            from .chatgpt_plan import ChatGptModel
+
+            return ChatGptModel
         case "anthropic_messages":
             from .anthropic_messages import AnthropicModel
 

@@ -6,7 +6,7 @@ from ..core.report import Json
 from ..core.usage import Usage
 from . import faults
 from .diagnosis import diagnose
-from .messages import Message, ToolCall
+from .messages import Message, ToolCall, function_tools
 from .openai_sdk import OpenAiSdkModel
 from .served import Option, StreamedReply
 
@@ -23,22 +23,19 @@ class ResponsesModel(OpenAiSdkModel):
             options.append([{"reasoning": way} for way in ways])
         return options
 
+    def _tools(self, tools: list[Json]) -> list[Json]:
+        # Strict, the default here, would make every optional argument required.
+        return [{"type": "function", **tool["function"], "strict": False} for tool in function_tools(tools)]
+
+    def _input(self, message: Message) -> list[Json]:
+        return _encode(message)
+
     async def _stream(
         self, system: str, messages: list[Message], tools: list[Json], options: Json, reply: StreamedReply
     ) -> None:
-        body = {"input": [item for message in messages for item in _encode(message)], **options}
+        body = {"input": [item for message in messages for item in self._input(message)], **options}
         if tools:
-            # Strict, the default here, would make every optional argument required.
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "name": t["name"],
-                    "description": t["description"],
-                    "parameters": t["schema"],
-                    "strict": False,
-                }
-                for t in tools
-            ]
+            body["tools"] = self._tools(tools)
         stream = await self._client.responses.create(
             model=self.endpoint.model, instructions=system, store=False, stream=True, extra_body=body
         )

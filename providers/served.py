@@ -187,6 +187,8 @@ class ServedModel(ABC):
         return replace(reply.message, author=self.identity, usage=usage)
 
     def priced(self, usage: Usage) -> Usage:
+        if self.facts.is_in_plan:
+            return replace(usage, plan_tokens=usage.tokens)
         cost = self.facts.cost_of(usage) if usage.cost_usd is None else usage.cost_usd
         if cost is None and not self.facts.is_local:
             return replace(usage, has_unpriced=True, unpriced_tokens=usage.tokens)

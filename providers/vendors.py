@@ -5,14 +5,20 @@ from typing import Literal
 
 from ..core.errors import AxiomError
 
+OUTSIDE_THE_GUARD = (
+    "An agent has tools of its own, such as a terminal and your files. They are outside Axiom's guard, "
+    "and Ctrl+Z does not take back what they do."
+)
+Wire = Literal["ollama", "chat_completions", "responses", "chatgpt_plan", "anthropic_messages", "gemini", "any_litellm"]
+
 
 @dataclass(frozen=True)
 class Vendor:
     name: str
     label: str
     description: str
-    # The module in this folder that speaks its format.
-    wire: Literal["ollama", "chat_completions", "responses", "anthropic_messages", "gemini", "any_litellm"]
+    # The module in this folder that speaks its format. None for the user's own agent, which is not on a server.
+    wire: Wire | None
     # Empty if the vendor has no default address.
     address: str = ""
     key_variables: tuple[str, ...] = ()
@@ -24,6 +30,16 @@ class Vendor:
     is_self_hosted: bool = False
     # The server requires `reasoning_content` on every reply in the history, though the value may be empty.
     requires_reasoning_back: bool = False
+    # The user can get access in the browser: see sign_in/.
+    signs_in: bool = False
+
+    @property
+    def takes_key(self) -> bool:
+        return bool(self.key_variables) or self.wire == "any_litellm"
+
+    @property
+    def takes_address(self) -> bool:
+        return self.wire not in (None, "chatgpt_plan")
 
 
 VENDORS = {
@@ -46,6 +62,8 @@ VENDORS = {
             may_lack_tools=True,
             is_self_hosted=True,
         ),
+        Vendor("chatgpt", "ChatGPT", "Your ChatGPT Plus or Pro plan, with no key", "chatgpt_plan", signs_in=True),
+        Vendor("agent", "Your Own Agent", "A coding agent that is installed on this computer", None),
         Vendor("openai", "OpenAI", "GPT models", "responses", "https://api.openai.com/v1", ("OPENAI_API_KEY",), ""),
         Vendor(
             "anthropic",
@@ -84,6 +102,7 @@ VENDORS = {
             ("OPENROUTER_API_KEY",),
             table_prefix="openrouter/",
             may_lack_tools=True,
+            signs_in=True,
         ),
         Vendor(
             "litellm",

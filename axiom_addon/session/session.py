@@ -12,7 +12,7 @@ from ...core.errors import AxiomError
 from ...core.report import Json, Report
 from ...core.settings import Settings
 from ...core.usage import Usage
-from ...core.wire import ModelChoice, Prompt
+from ...core.wire import ModelChoice, Prompt, QuestionTopic
 from ...safety.policy import Policy
 from ...transcript.entries import Subject
 from ...transcript.step_words import progress_words
@@ -45,8 +45,7 @@ _request_numbers = itertools.count(1)
 class Question:
     text: str
     detail: str
-    # Marks a question about one of Axiom's own downloads, the only kind that `--yes` agrees to.
-    is_download: bool
+    topic: QuestionTopic
     # Takes the yes or no, and what the user wrote with a no.
     on_answer: Callable[[bool, str], None]
     # Whether it is Review mode's question, and then what the step would do, if that is known.
@@ -283,7 +282,9 @@ class Session:
         elif kind == "review":
             self._reply(message["id"], change_history.remaining_warnings(self.request.steps))
         elif kind == "question":
-            self.question = Question(message["text"], "", True, lambda yes, _: self._reply(message["id"], yes))
+            self.question = Question(
+                message["text"], message["detail"], message["topic"], lambda yes, _: self._reply(message["id"], yes)
+            )
         elif kind == "done":
             self._finish(message["status"], message["message"], is_outage=message.get("is_outage", False))
         else:
@@ -321,7 +322,7 @@ class Session:
     def _ask_for(self, pending: _PendingCall) -> None:
         if asked := pending.question:
             self.question = Question(
-                asked.question, asked.detail, False, pending.answer, asked.is_review, asked.preview
+                asked.question, asked.detail, "permission", pending.answer, asked.is_review, asked.preview
             )
 
     def _end_call(self, call: _PendingCall, report: Json, for_panel: Json, request: Request) -> None:

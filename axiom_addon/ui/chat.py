@@ -12,7 +12,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Json
-from ...core.settings import MODES, Settings, load_settings, save_settings
+from ...core.settings import MODES, Settings, choose_provider, load_settings, save_settings
 from ...core.usage import Usage
 from ...storage import crashes
 from ...storage.conversations import StoredConversation, stored_for
@@ -327,7 +327,7 @@ class Chat(PromptField):
         if exchange.status == "ok" and not exchange.is_direct:
             with self.reporting():
                 if exchange is self.trial and self._is_downloading:
-                    choose_ollama_model(exchange.model)
+                    choose_provider("ollama", exchange.model)
                 self.close_setup()
         elif not (self.content or exchange.is_direct or exchange.subject.is_only_explained):
             self.offer(Draft(exchange.whole_prompt, tuple(exchange.attachments)))
@@ -338,11 +338,6 @@ class Chat(PromptField):
 
 
 chat = Chat()
-
-
-def choose_ollama_model(name: str) -> None:
-    (settings := load_settings()).models["ollama"] = name
-    save_settings(settings)
 
 
 def _pictures_of(draft: Draft) -> list[str]:

@@ -1,7 +1,8 @@
 """Ollama in the set-up card: where it runs, the models that it has, and one that suits this machine."""
 
 from ...core.report import Json
-from .chat import chat, choose_ollama_model
+from ...core.settings import choose_provider, load_settings
+from .chat import chat
 from .commands import command
 from .model_setup import model_setup
 from .widgets import Button, Pane, button, translated
@@ -37,10 +38,14 @@ def draw_ollama(pane: Pane, chosen: str) -> None:
         box.buttons(button("download_model", "Download", "IMPORT", name=suggestion["name"]))
 
 
-def _draw_model(pane: Pane, model: Json, chosen: str) -> None:
-    is_chosen = chosen in (model["name"], model["name"].removesuffix(":latest"))
-    entry = Button("axiom.use_model", model["name"], "NONE", {"name": model["name"]})
+def draw_option(pane: Pane, label: str, model: str, *, is_chosen: bool) -> None:
+    entry = Button("axiom.use_model", label, "NONE", {"name": model})
     pane.link(entry, mark="RADIOBUT_ON" if is_chosen else "RADIOBUT_OFF")
+
+
+def _draw_model(pane: Pane, model: Json, chosen: str) -> None:
+    name = model["name"]
+    draw_option(pane, name, name, is_chosen=chosen in (name, name.removesuffix(":latest")))
     abilities = [words for ability, words in _ABILITIES.items() if model[ability]]
     if not model["calls_tools"]:
         abilities.append("simple requests only")
@@ -50,7 +55,7 @@ def _draw_model(pane: Pane, model: Json, chosen: str) -> None:
 @command("Use Model")
 def use_model(name: str) -> None:
     """Use this model"""
-    choose_ollama_model(name)
+    choose_provider(load_settings().provider, name)
 
 
 @command("Download")

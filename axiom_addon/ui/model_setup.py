@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -9,11 +10,13 @@ import bpy
 from ...core.errors import AxiomError
 from ...core.report import Json
 from ...core.services import Arguments, Result, Service, Services
-from ...core.settings import load_settings
+from ...core.settings import choose_provider, load_settings
 from ...core.wire import ModelChoice
-from ...providers.vendors import VENDORS, key_account
+from ...providers.vendors import VENDORS, find_vendor, key_account
+from ...storage.chatgpt_account import load_account
 from ..inspection.instructions import all_instructions, in_force
 from ..worker_link.connection import worker
+from ..worker_link.worker_task import WorkerTask
 from .sidebars import redraw
 
 _POLL_SECONDS = 0.05
@@ -31,6 +34,10 @@ class ModelSetup:
         self.models: list[str] = []
         # What providers/local/survey.py says of Ollama, once that is known.
         self.ollama: Json | None = None
+        # What agent/own_agent/finding.py says of the installed agents, once that is known.
+        self.agents: list[Json] | None = None
+        # The sign-in that is waiting for the browser.
+        self.signing_in: WorkerTask[str] | None = None
         self.status = ""
         self.has_failed = False
         # The settings that `key_source`, `models` and `ollama` were looked up for.
@@ -42,6 +49,11 @@ class ModelSetup:
     @property
     def is_waiting(self) -> bool:
         return self._unanswered > 0
+
+    @property
+    def sign_in_link(self) -> str:
+        progress = self.signing_in and self.signing_in.progress()
+        return progress[0] if progress else ""
 
     def follow_choice(self) -> None:
         """Looks up the key and the models, once for each provider and address. Drawing calls this."""
@@ -57,7 +69,7 @@ class ModelSetup:
         if provider_settings == self._provider_settings:
             return
         self._provider_settings = provider_settings
-        self.key_source, self.models, self.ollama = None, [], None
+        self.key_source, self.models, self.ollama, self.agents = None, [], None, None
         self.show("")
         if account := account_of(choice):
             self._ask(self._on_key_source, Services.key_source, account=account)
@@ -73,6 +85,40 @@ class ModelSetup:
         if account := account_of(_choice()):
             self.show("")
             self._ask(self._on_key_source, Services.save_key, account=account, secret=secret)
+
+    def sign_in(self, provider: str, *, is_another_account: bool) -> None:
+        """The provider becomes the chosen one only once the user has signed in."""
+
+        def on_signed_in(message: str) -> None:
+            self.signing_in = None
+            choose_provider(provider)
+            self._look_again(message)
+
+        def on_error(message: str) -> None:
+            if self.signing_in:
+                self.signing_in = None
+                self.show(message, has_failed=True)
+
+        self.cancel_sign_in()
+        self.show("")
+        choice = ModelChoice.of(replace(load_settings(), provider=provider), online=bpy.app.online_access)
+        self.signing_in = worker.ask_later(Services.sign_in, choice=vars(choice), is_another_account=is_another_account)
+        self.signing_in.when_done(on_signed_in, on_error)
+        _keep_polling()
+
+    def cancel_sign_in(self) -> None:
+        task, self.signing_in = self.signing_in, None
+        if task:
+            task.cancel()
+
+    def sign_out(self) -> None:
+        self.follow_choice()
+        self._ask(self._look_again, Services.sign_out, choice=vars(_choice()))
+
+    def _look_again(self, message: str) -> None:
+        self._provider_settings = None
+        self.follow_choice()
+        self.show(message)
 
     def follow_token(self) -> None:
         if self.token_source is None:
@@ -97,9 +143,14 @@ class ModelSetup:
         def on_survey(found: Json) -> None:
             self.ollama, self.models = found, [model["name"] for model in found["models"]]
 
+        def on_agents(found: list[Json]) -> None:
+            self.agents, self.models = found, [agent["command"] for agent in found if agent["command"]]
+
         if (choice := _choice()).provider == "ollama":
             self._ask(on_survey, Services.survey_ollama, choice=vars(choice))
-        else:
+        elif choice.provider == "agent":
+            self._ask(on_agents, Services.survey_agents)
+        elif not lacks_sign_in(choice.provider):
             self._ask(on_list, Services.list_models, choice=vars(choice))
 
     def load_ahead(self, history: list[Json]) -> None:
@@ -146,10 +197,10 @@ class ModelSetup:
             on_error(str(error))
         else:
             task.when_done(on_answer, on_error)
-        if not bpy.app.timers.is_registered(_poll):
-            bpy.app.timers.register(_poll, persistent=True)
+        _keep_polling()
 
     def shut_down(self) -> None:
+        self.cancel_sign_in()
         if bpy.app.timers.is_registered(_poll):
             bpy.app.timers.unregister(_poll)
         if self._provider_settings or self._preloaded:
@@ -167,13 +218,27 @@ def _choice() -> ModelChoice:
 def account_of(choice: ModelChoice) -> str | None:
     """The name that the provider's key is stored under. None if it needs no key, or a model must be chosen first."""
     try:
-        return None if choice.provider == "ollama" else key_account(choice.provider, choice.model)
+        return key_account(choice.provider, choice.model) if find_vendor(choice.provider).takes_key else None
     except AxiomError:
         return None
 
 
+def lacks_sign_in(provider: str) -> bool:
+    try:
+        return provider == "chatgpt" and not load_account().tokens
+    except AxiomError:
+        return True
+
+
+def _keep_polling() -> None:
+    if not bpy.app.timers.is_registered(_poll):
+        bpy.app.timers.register(_poll, persistent=True)
+
+
 def _poll() -> float | None:
     worker.poll()
+    if model_setup.signing_in:  # It can take minutes, in which nothing changes.
+        return _POLL_SECONDS
     for window in bpy.data.window_managers[0].windows:
         for area in window.screen.areas:
             if area.type == "PREFERENCES":

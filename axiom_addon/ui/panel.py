@@ -115,7 +115,7 @@ def _draw_questions(pane: Pane) -> None:
         if question.is_review:
             draw_review(pane.box(), question.text, question.detail, question.preview, "answer")
         else:
-            agreement = "Download" if question.is_download else "Allow"
+            agreement = "Download" if question.topic == "download" else "Allow"
             draw_question(pane.box(), question.text, question.detail, "answer", agreement)
     elif progress := chat.session and chat.session.progress:
         pane.progress(*progress)

@@ -8,11 +8,12 @@ from ...core.errors import AxiomError
 from ...core.home import PACKAGE_NAME
 from ...core.settings import THINKING_LEVELS, Settings, load_settings, save_settings
 from ...core.wire import ModelChoice
-from ...providers.vendors import VENDORS, Vendor, find_vendor
+from ...providers.vendors import OUTSIDE_THE_GUARD, VENDORS, Vendor, find_vendor
 from .chat import chat
 from .commands import command
 from .folders import draw_folders
-from .model_setup import account_of, model_setup
+from .model_setup import account_of, lacks_sign_in, model_setup
+from .sign_in import draw_account, draw_waiting
 from .widgets import ICON_WIDTH, Pane, translated
 
 _NAMES = list(VENDORS)
@@ -111,6 +112,13 @@ class AxiomPreferences(bpy.types.AddonPreferences):
     model: bpy.props.StringProperty(
         name="Model",
         description="The model's name on the server. With Ollama, hf:OWNER/NAME imports one from Hugging Face",
+        search=lambda self, context, text: model_setup.models,
+        search_options={"SUGGESTION"},
+        **_stored_per_provider("models"),
+    )
+    command: bpy.props.StringProperty(
+        name="Command",
+        description="What starts the agent so that it speaks the Agent Client Protocol, such as: opencode acp",
         search=lambda self, context, text: model_setup.models,
         search_options={"SUGGESTION"},
         **_stored_per_provider("models"),
@@ -246,13 +254,23 @@ class AxiomPreferences(bpy.types.AddonPreferences):
             return row
 
         field("provider")
+        if model_setup.signing_in:
+            draw_waiting(pane)
+        elif vendor.signs_in:
+            draw_account(pane, vendor.name)
+        if vendor.name == "agent":
+            field("command", "Automatic", 2).operator("axiom.list_models", text="", icon="FILE_REFRESH")
+            pane.say(OUTSIDE_THE_GUARD, "ERROR")
+            return
+        if lacks_sign_in(vendor.name):
+            return
         if account_of(choice):
             row = field("key", _key_hint(vendor), 1 + bool(model_setup.key_source))
             row.operator("axiom.paste_key", text="", icon="PASTEDOWN")
             if model_setup.key_source:
                 row.operator("axiom.forget_key", text="", icon="X")
         field("model", _model_hint(vendor), 2).operator("axiom.list_models", text="", icon="FILE_REFRESH")
-        if not is_compact or vendor.is_self_hosted or choice.address:
+        if choice.address or (vendor.takes_address and (vendor.is_self_hosted or not is_compact)):
             field("address", vendor.address or ("localhost:1234/v1" if vendor.name == "compatible" else "Automatic"))
         if not is_compact:
             field("thinking")
@@ -265,7 +283,7 @@ def _key_hint(vendor: Vendor) -> str:
 
 
 def _model_hint(vendor: Vendor) -> str:
-    if vendor.name == "ollama":
+    if vendor.name in ("ollama", "chatgpt"):
         return "Automatic"
     return "Search or type" if model_setup.models else "Type a name"
 

@@ -5,37 +5,81 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME
-from ...core.settings import Settings
+from ...core.settings import Settings, choose_provider
+from ...providers.vendors import find_vendor
 from .chat import chat
 from .commands import command
-from .local_models import draw_ollama
-from .model_setup import model_setup
+from .local_models import draw_ollama, draw_option
+from .model_setup import lacks_sign_in, model_setup
+from .sign_in import sign_in_button
 from .widgets import Button, Pane, button, translated
+
+_SHOWN_MODELS = 8
+_ADVICE = {
+    "ollama": "Ollama runs a model on this computer, free and in private. Axiom asks before it downloads anything.",
+    "agent": "Your prompts and a summary of the scene go to the agent, which uses its own model and sign-in.",
+}
 
 
 def shows_setup(settings: Settings) -> bool:
     if chat.shows_setup is None:
         chat.shows_setup = not (settings.is_set_up or settings.models)
-    return chat.shows_setup
+    return chat.shows_setup or lacks_sign_in(settings.provider)
 
 
 def draw_setup(pane: Pane, settings: Settings) -> None:
     preferences: Any = bpy.context.preferences
+    provider, chosen = settings.provider, settings.models.get(settings.provider, "")
     pane.say("Choose a model", "SETTINGS")
-    if settings.provider == "ollama":
-        advice = "Ollama runs a model on this computer, free and in private. Axiom asks before it downloads anything."
-    else:
-        advice = "Your prompts and a summary of the scene go to this provider."
-    pane.dimmed().say(advice)
+    if provider == "ollama" and not chosen:  # The default, so nothing has been chosen yet.
+        _draw_ways_without_key(pane)
+    pane.dimmed().say(_ADVICE.get(provider, "Your prompts and a summary of the scene go to this provider."))
     preferences.addons[PACKAGE_NAME].preferences.draw_choice(pane, is_compact=True)
-    if settings.provider == "ollama":
-        draw_ollama(pane, settings.models.get("ollama", ""))
-    if model_setup.has_failed and not chat.trial:
-        pane.text(model_setup.status, "ERROR")
+    if provider == "ollama":
+        draw_ollama(pane, chosen)
+    elif provider == "agent":
+        _draw_agents(pane, chosen)
+    elif find_vendor(provider).signs_in and not lacks_sign_in(provider):
+        _draw_models(pane, chosen)
+    if model_setup.status and not chat.trial:
+        pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
         pane.online_switch(model_setup.status)
-    if not chat.is_busy:
+    if not (chat.is_busy or lacks_sign_in(provider)):
         pane.layout.separator(factor=0.5)
         pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Not Now"))
+
+
+def _draw_ways_without_key(pane: Pane) -> None:
+    if not model_setup.signing_in:
+        pane.dimmed().say("Use what you have, with no API key:")
+        for way in (sign_in_button("chatgpt"), sign_in_button("openrouter"), button("use_agent", "Your Own Agent")):
+            pane.buttons(way)
+        pane.layout.separator(factor=0.5)
+
+
+def _draw_models(pane: Pane, chosen: str) -> None:
+    column = pane.within(pane.layout.column(align=True))
+    for name in model_setup.models[:_SHOWN_MODELS]:
+        draw_option(column, name, name, is_chosen=name == chosen)
+    if (more := len(model_setup.models) - _SHOWN_MODELS) > 0:
+        pane.dimmed().say("The Model field has {count} more.", count=more)
+
+
+def _draw_agents(pane: Pane, chosen: str) -> None:
+    if model_setup.agents == []:
+        pane.say("No agent was found. Install one, such as opencode, or type the command that starts yours.", "INFO")
+    for agent in model_setup.agents or ():
+        if agent["command"]:
+            is_chosen = agent["command"] == (chosen or model_setup.models[0])
+            draw_option(pane, agent["name"], agent["command"], is_chosen=is_chosen)
+        else:
+            pane.dimmed().say("{name} needs an adapter: npm install -g {adapter}", **agent)
+
+
+@command("Your Own Agent")
+def use_agent() -> None:
+    """Put a coding agent that you have installed behind this panel"""
+    choose_provider("agent")
 
 
 def draw_trial(pane: Pane) -> None:

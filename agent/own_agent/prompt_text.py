@@ -1,0 +1,47 @@
+"""The text of an agent's turn. An agent keeps its own history, so it is sent only the messages that it has not seen."""
+
+from dataclasses import replace
+
+from ...core.report import Json, compact_json
+from ...prompts import read_prompt
+from ...providers.messages import Message
+
+MAX_RECAP_CHARACTERS = 60_000
+_MAX_REPORT_CHARACTERS = 1_500
+_RECAP = "What has happened in this conversation before the message below, oldest first: "
+_SPEAKERS = {"user": "artist", "assistant": "you", "tool": "report"}
+
+
+def prompt_text(system: str, unseen: list[Message]) -> str:
+    """`system` is empty if the agent already has it."""
+    *earlier, last = unseen
+    words = replace(last, context=_inert(last.context), summary=_inert(last.summary)).full_text
+    parts = (
+        system and f"{_inert(system)}\n\n{read_prompt('agent.md')}",
+        _RECAP + _inert(_recap(earlier)) if earlier else "",
+        words if last.role == "user" else _inert(words),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def _inert(text: str) -> str:
+    """Some agents attach the file that follows an @, even in an object's name. In JSON, this escape means the same."""
+    return text.replace("@", "\\u0040")
+
+
+def _recap(messages: list[Message]) -> str:
+    """The newest messages that fit."""
+    kept, room = [], MAX_RECAP_CHARACTERS
+    for message in reversed(messages):
+        if (room := room - len(compact_json(entry := _entry(message)))) < 0:
+            kept.append({"left_out": "what came before this"})
+            break
+        kept.append(entry)
+    return compact_json(kept[::-1])
+
+
+def _entry(message: Message) -> Json:
+    text = message.text[:_MAX_REPORT_CHARACTERS] if message.role == "tool" else message.text
+    calls = [{"tool": call.name, "args": call.replayable()} for call in message.calls]
+    fields = {"notes": message.summary, _SPEAKERS[message.role]: text, "called": calls}
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,1 @@
+"""Getting access to a provider in the browser, with no key to paste."""
