@@ -19,6 +19,7 @@ from ..providers.ollama_server import OllamaServer
 from ..providers.served import ServedModel
 from ..providers.vendors import find_vendor, key_account
 from ..storage import chatgpt_account
+from .retries import with_retries
 
 _MAX_NAMED_MODELS = 15
 
@@ -77,7 +78,7 @@ async def open_served_model(choice: ModelChoice, user: User, *, asks_for_downloa
         may_pull = asks_for_download or server.address != OllamaServer(endpoint.address).address
         name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
         endpoint = replace(endpoint, address=server.address, model=name)
-    return await open_endpoint(endpoint)
+    return await with_retries(lambda: open_endpoint(endpoint), user)
 
 
 async def open_endpoint(endpoint: Endpoint) -> ServedModel:

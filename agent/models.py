@@ -10,6 +10,7 @@ from .channel import RequestChannel
 from .command_reader.reader import CommandReader
 from .connecting import open_served_model
 from .own_agent.opening import open_agent
+from .own_agent.process import AgentProcess
 from .provider_check import TRIAL_PROMPT, TRIAL_SYSTEM, try_model
 from .request import OpenedModel
 
@@ -19,6 +20,7 @@ async def open_model(prompt: Prompt, channel: RequestChannel) -> OpenedModel:
         return OpenedModel(CommandReader(None, prompt), reads_conversation=False)
     if prompt.choice.provider == "agent":
         return await open_agent(prompt, channel)
+    AgentProcess.end_all()  # One that was chosen before would idle until Blender closes.
     served = await open_served_model(prompt.choice, channel)
     if served.facts.is_local:
         channel.progress("Loading the model")

@@ -5,14 +5,16 @@ import itertools
 import math
 import time
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from ..providers import faults
-from ..providers.messages import Message, User
+from ..providers.messages import User
 
+Result = TypeVar("Result")
 MAX_WAIT_SECONDS = 120
 
 
-async def with_retries(ask: Callable[[], Awaitable[Message]], user: User) -> Message:
+async def with_retries(ask: Callable[[], Awaitable[Result]], user: User) -> Result:
     for attempt in itertools.count():
         try:
             return await ask()

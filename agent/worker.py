@@ -160,7 +160,7 @@ def _exit_when_input_closes() -> None:
 
 def _exit() -> NoReturn:
     stop_private_server()
-    AgentProcess.end_all()
+    AgentProcess.end_all_and_wait()
     keys.renewing.acquire(timeout=_RENEWAL_SECONDS)
     os._exit(0)  # Threads that are downloading or indexing would hold up an ordinary exit.
 

@@ -95,12 +95,14 @@ def mcp_command(options: Namespace, arguments: Sequence[str]) -> int:
     return DONE
 
 
-def _serve(caller: Caller, lists_all_tools: bool) -> None:
+def _serve(caller: Caller, lists_all_tools: bool, ready_file: Path | None = None) -> None:
     # Imported this late because the MCP SDK takes a second to load, which a headless Blender can spend starting.
     from ..mcp_endpoint.long_calls import LongCalls
     from ..mcp_endpoint.server import make_server
     from ..mcp_endpoint.stdio import serve_stdio
 
+    if ready_file:
+        ready_file.touch()
     asyncio.run(serve_stdio(make_server(LongCalls(caller), lists_all_tools=lists_all_tools)))
 
 
@@ -108,7 +110,10 @@ def launched(spec: Json) -> None:
     """Serves MCP for someone who has the extension but no `axiom` command.
 
     Users' MCP client configurations name this module, so it must keep its name. Clients pass on few environment
-    variables, so Axiom's home comes in the spec. For the sidebar's agent, `endpoints` is its own session's folder.
+    variables, so Axiom's home comes in the spec.
+
+    The sidebar's agent also gives a `ready_file` to create. Its session's connection file is beside that.
     """
     os.environ["AXIOM_HOME"] = spec["home"]
-    _serve(OpenBlender(Path(spec.get("endpoints") or endpoints_folder())).call, lists_all_tools=False)
+    ready_file = Path(spec["ready_file"]) if "ready_file" in spec else None
+    _serve(OpenBlender(ready_file.parent if ready_file else endpoints_folder()).call, False, ready_file)

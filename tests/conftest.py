@@ -61,7 +61,7 @@ def isolated(tmp_path_factory):
         patch.setenv("AXIOM_HOME", str(tmp_path_factory.mktemp("axiom home é")))
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port()}")
         patch.setenv("AXIOM_OLLAMA", "none")
-        for name in ("AXIOM_OLLAMA_LIBRARY", "AXIOM_POLY_HAVEN_URL", "AXIOM_SKETCHFAB_URL"):
+        for name in ("AXIOM_OLLAMA_LIBRARY", "AXIOM_POLY_HAVEN_URL", "AXIOM_SKETCHFAB_URL", "AXIOM_CHATGPT_URL"):
             patch.setenv(name, f"http://127.0.0.1:{closed_port()}")
         yield
         worker.close_and_wait()

@@ -74,7 +74,8 @@ class AgentModel:
             assert self._session
             self._begin_turn(session := self._session, system, unseen)
         reply = await self._read_reply(session, StreamedReply(on_delta))
-        reply.author = session.last_author = uuid.uuid4().hex
+        if reply.calls or reply.text.strip():  # The loop keeps no other reply.
+            reply.author = session.last_author = uuid.uuid4().hex
         return reply
 
     def _unseen(self, messages: list[Message]) -> list[Message]:
@@ -115,6 +116,7 @@ class AgentModel:
             raise faults.ModelError(
                 f"{name} did not answer in {seconds} s; check that the command has it speak the Agent Client Protocol."
             ) from None
+        await self._session.wait_for_tools()
         self._channel.progress("Thinking")
 
     def _begin_turn(self, session: AgentSession, system: str, unseen: list[Message]) -> None:
@@ -146,18 +148,23 @@ class AgentModel:
                 case PermissionRequest() if not event.answer.done():
                     await self._decide(session, event)
                 case TurnEnd():
-                    self._check_ending(event.outcome.result().stop_reason)
+                    self._check_ending(session, event.outcome.result().stop_reason)
                     session.end_turn()
                     return reply.message
                 case dict():
                     self._show(session, event, reply)
 
-    def _check_ending(self, reason: str) -> None:
+    def _check_ending(self, session: AgentSession, reason: str) -> None:
         if reason == "refusal":
             raise faults.Refused()
         if reason != "end_turn":
             cause = "was interrupted" if reason == "cancelled" else "reached a limit of its own"
             raise faults.ModelError(f"{self._command.name} {cause}; say 'go on' to continue.")
+        if not session.has_tools:
+            raise faults.ModelError(
+                f"{self._command.name} did not start Axiom's tools, so it could not reach the scene; "
+                "check that its settings allow MCP servers."
+            )
 
     async def _decide(self, session: AgentSession, request: PermissionRequest) -> None:
         """Axiom's own tools need no permission here, since the guard and the mode apply to them."""

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
+import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +20,8 @@ from .finding import Command
 _KEPT_LINES = 30
 _MAX_SHOWN_CHARACTERS = 300
 _EXIT_SECONDS = 1
+_POLL_SECONDS = 0.02
+_ENDING = "ending an agent"
 
 
 class AgentProcess:
@@ -37,6 +41,7 @@ class AgentProcess:
         # Not in the system's temporary folder: agents take instructions from the folders above theirs.
         empty = Path(tempfile.mkdtemp(prefix="work-", dir=folder("agent")))
         environment = keys.users_environment() | {"PATH": command.path, "PWD": str(empty)}
+        environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"  # It starts no MCP server in a folder that is new to it.
         pipe = subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
@@ -69,22 +74,39 @@ class AgentProcess:
         """Also ends the programs that the agent started. Files that it wrote are kept."""
         import psutil
 
-        if self.is_running:
-            with suppress(psutil.Error):
-                agent = psutil.Process(self._process.pid)
-                for member in (agent, *agent.children(recursive=True)):
-                    with suppress(psutil.Error):
-                        member.kill()
+        members = []
+        with suppress(psutil.Error):
+            if self.is_running:
+                members = [agent := psutil.Process(self._process.pid), *agent.children(recursive=True)]
         self._running.discard(self)
         self.input.close()
         shutil.rmtree(self.link_folder, ignore_errors=True)
-        with suppress(OSError):
-            self.folder.rmdir()
+
+        def end_members() -> None:
+            # They get a moment first, since one may be writing its own sign-in.
+            for stop in (psutil.Process.terminate, psutil.Process.kill):
+                for member in members:
+                    with suppress(psutil.Error):
+                        stop(member)
+                give_up_at = time.monotonic() + _EXIT_SECONDS
+                while any(member.is_running() for member in members) and time.monotonic() < give_up_at:
+                    time.sleep(_POLL_SECONDS)
+            with suppress(OSError):
+                self.folder.rmdir()
+
+        threading.Thread(target=end_members, name=_ENDING).start()
 
     @classmethod
     def end_all(cls) -> None:
         for process in list(cls._running):
             process.end()
+
+    @classmethod
+    def end_all_and_wait(cls) -> None:
+        cls.end_all()
+        for thread in threading.enumerate():
+            if thread.name == _ENDING:
+                thread.join()
 
 
 def shortened(words: str) -> str:

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import sys
+import time
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -25,6 +26,9 @@ from .process import AgentProcess, shortened
 
 Result = TypeVar("Result")
 _SIGNED_OUT = acp.RequestError.auth_required().code
+_TOOLS_SECONDS, _LISTING_SECONDS = 10, 0.3
+_ANNOUNCEMENT_SECONDS = 0.5
+_POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class AgentSession:
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
         self._tool_calls: dict[str, Json] = {}
         self._link: SocketServer | None = None
+        self._ready_file = process.link_folder / "ready"
         self._agent = acp.connect_to_agent(cast(acp.Client, self), process.input, process.output)
 
     async def open(self) -> None:
@@ -83,10 +88,20 @@ class AgentSession:
         opened = self._agent.new_session(str(self.process.folder), mcp_servers=[self._mcp_server()])
         self._id = (await self.checked(opened)).session_id
 
+    @property
+    def has_tools(self) -> bool:
+        """Whether the agent has started Axiom's MCP server."""
+        return self._ready_file.exists()
+
+    async def wait_for_tools(self) -> None:
+        """Some agents load tools in the background, and would ask their model without them. Others load them later."""
+        await _wait_until(lambda: self.has_tools or not self.process.is_running, _TOOLS_SECONDS)
+        await asyncio.sleep(_LISTING_SECONDS)
+
     def _mcp_server(self) -> schema.McpServerStdio:
         """The server of `axiom mcp`. Its calls come to this session, so the user need not serve other clients."""
         packages = [entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")]
-        spec = {"site_folders": packages, "home": str(home()), "endpoints": str(self.process.link_folder)}
+        spec = {"site_folders": packages, "home": str(home()), "ready_file": str(self._ready_file)}
         arguments = ["-I", *launch.arguments("cli.mcp_command", spec)]
         return schema.McpServerStdio(name=SERVER_NAME, command=sys.executable, args=arguments, env=[])
 
@@ -132,6 +147,8 @@ class AgentSession:
         await self.checked(self._agent.cancel(self._id))
 
     async def _on_call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
+        # The call comes by another route than the words before it, and can overtake them.
+        await _wait_until(lambda: any(map(_is_unfinished, self._tool_calls.values())), _ANNOUNCEMENT_SECONDS)
         if not self._turn or self._turn.done():
             return failure("The artist's request is over, so this was not run.", "blocked")
         self.events.put_nowait(event := Call(call, orders, asyncio.get_running_loop().create_future()))
@@ -166,3 +183,13 @@ class AgentSession:
             self._turn.cancel()
         if self._link:
             self._link.stop()
+
+
+def _is_unfinished(tool_call: Json) -> bool:
+    return tool_call.get("status") not in ("completed", "failed")
+
+
+async def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    give_up_at = time.monotonic() + seconds
+    while not condition() and time.monotonic() < give_up_at:
+        await asyncio.sleep(_POLL_SECONDS)

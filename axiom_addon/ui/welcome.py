@@ -40,7 +40,7 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
     elif provider == "agent":
         _draw_agents(pane, chosen)
     elif find_vendor(provider).signs_in and not lacks_sign_in(provider):
-        _draw_models(pane, chosen)
+        _draw_models(pane, chosen, defaults_to_first=provider == "chatgpt")
     if model_setup.status and not chat.trial:
         pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
         pane.online_switch(model_setup.status)
@@ -57,7 +57,9 @@ def _draw_ways_without_key(pane: Pane) -> None:
         pane.layout.separator(factor=0.5)
 
 
-def _draw_models(pane: Pane, chosen: str) -> None:
+def _draw_models(pane: Pane, chosen: str, *, defaults_to_first: bool) -> None:
+    if defaults_to_first and model_setup.models:
+        chosen = chosen or model_setup.models[0]
     column = pane.within(pane.layout.column(align=True))
     for name in model_setup.models[:_SHOWN_MODELS]:
         draw_option(column, name, name, is_chosen=name == chosen)

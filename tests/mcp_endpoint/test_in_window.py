@@ -9,10 +9,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import rattler
 from axiom.cli.application import find_blender
 from support.commands import decoded, red_share
 from support.network import closed_port
+from support.node import environment_with_node
 from support.outside import ask_bridge, final_report, over_http, over_stdio, report_of
 from support.window import PACKAGE, Window
 
@@ -50,13 +50,7 @@ def node(tmp_path_factory):
     """Starts Node.js in a folder that has the official TypeScript packages."""
     folder = tmp_path_factory.mktemp("node")
     shutil.copytree(Path(__file__).with_name("typescript"), folder, dirs_exist_ok=True)
-
-    async def install():
-        records = await rattler.solve(["conda-forge"], ["nodejs>=22"], virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(records, folder / "prefix", show_progress=False)
-
-    asyncio.run(install())
-    environment = os.environ | {"PATH": f"{folder / 'prefix/bin'}{os.pathsep}{os.environ['PATH']}"}
+    environment = environment_with_node(folder / "prefix")
     subprocess.run(["npm", "install", "--silent", "--ignore-scripts"], cwd=folder, env=environment, check=True)
     return lambda *arguments: subprocess.Popen(
         ["node", *map(str, arguments)], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True

@@ -62,6 +62,9 @@ class Responses(Chat):
             else:
                 seen.pictures.append(picture_at(part["image_url"]))
 
+    def call_fields(self, body):
+        return {}
+
     def lines(self, reply, body):
         items = []
 
@@ -88,16 +91,18 @@ class Responses(Chat):
                 type="message", id=new_id("msg_"), role="assistant", status="completed", phase=phase, content=content
             )
         for name, arguments in reply.calls:
-            yield done(
-                type="function_call", id=new_id("fc_"), call_id=new_id("call_"), name=name, arguments=as_text(arguments)
-            )
+            call = {"id": new_id("fc_"), "call_id": new_id("call_"), "name": name, "arguments": as_text(arguments)}
+            yield done(type="function_call", **call, **self.call_fields(body))
         usage = {
             "input_tokens": INPUT_TOKENS,
             "output_tokens": OUTPUT_TOKENS,
+            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
             "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
         }
         if reply.ending in ("stop", "refusal"):
-            yield event("response.completed", response={"status": "completed", "output": [], "usage": usage})
+            yield event(
+                "response.completed", response={"id": "resp_1", "status": "completed", "output": [], "usage": usage}
+            )
         elif reply.ending == "length":
             details = {"reason": "max_output_tokens"}
             yield event("response.incomplete", response={"incomplete_details": details, "usage": usage})
