@@ -92,7 +92,8 @@ class ModelSetup:
         def on_signed_in(message: str) -> None:
             self.signing_in = None
             choose_provider(provider)
-            self._look_again(message)
+            # ChatGPT's account is drawn from its record, which stays true when the sign-in ends.
+            self._look_again("" if provider == "chatgpt" else message)
 
         def on_error(message: str) -> None:
             if self.signing_in:

@@ -35,6 +35,7 @@ def draw_account(pane: Pane, provider: str) -> None:
     another = button("sign_in", "Use Another Account", provider=provider, is_another_account=True)
     if account.tokens:
         pane.text(account.email, "USER")
+        pane.dimmed().say("Requests count against your ChatGPT plan.")
         usage = Button("wm.url_open", translated("Manage Usage"), "URL", {"url": USAGE_PAGE})
         pane.buttons(usage, button("sign_out", "Sign Out"))
     else:

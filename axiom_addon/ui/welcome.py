@@ -11,7 +11,7 @@ from .chat import chat
 from .commands import command
 from .local_models import draw_ollama, draw_option
 from .model_setup import lacks_sign_in, model_setup
-from .sign_in import sign_in_button
+from .sign_in import draw_waiting, sign_in_button
 from .widgets import Button, Pane, button, translated
 
 _SHOWN_MODELS = 8
@@ -24,6 +24,8 @@ _ADVICE = {
 def shows_setup(settings: Settings) -> bool:
     if chat.shows_setup is None:
         chat.shows_setup = not (settings.is_set_up or settings.models)
+    if chat.is_busy and not chat.trial:  # The card would push the request's steps out of sight.
+        return False
     return chat.shows_setup or lacks_sign_in(settings.provider)
 
 
@@ -31,6 +33,13 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
     preferences: Any = bpy.context.preferences
     provider, chosen = settings.provider, settings.models.get(settings.provider, "")
     pane.say("Choose a model", "SETTINGS")
+    if model_setup.signing_in:
+        draw_waiting(pane)
+        return
+    model_setup.follow_choice()
+    if model_setup.status and not chat.trial:
+        pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
+        pane.online_switch(model_setup.status)
     if provider == "ollama" and not chosen:  # The default, so nothing has been chosen yet.
         _draw_ways_without_key(pane)
     pane.dimmed().say(_ADVICE.get(provider, "Your prompts and a summary of the scene go to this provider."))
@@ -41,20 +50,16 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         _draw_agents(pane, chosen)
     elif find_vendor(provider).signs_in and not lacks_sign_in(provider):
         _draw_models(pane, chosen, defaults_to_first=provider == "chatgpt")
-    if model_setup.status and not chat.trial:
-        pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
-        pane.online_switch(model_setup.status)
     if not (chat.is_busy or lacks_sign_in(provider)):
         pane.layout.separator(factor=0.5)
         pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Not Now"))
 
 
 def _draw_ways_without_key(pane: Pane) -> None:
-    if not model_setup.signing_in:
-        pane.dimmed().say("Use what you have, with no API key:")
-        for way in (sign_in_button("chatgpt"), sign_in_button("openrouter"), button("use_agent", "Your Own Agent")):
-            pane.buttons(way)
-        pane.layout.separator(factor=0.5)
+    pane.dimmed().say("Use what you have, with no API key:")
+    for way in (sign_in_button("chatgpt"), sign_in_button("openrouter"), button("use_agent", "Your Own Agent")):
+        pane.buttons(way)
+    pane.layout.separator(factor=0.5)
 
 
 def _draw_models(pane: Pane, chosen: str, *, defaults_to_first: bool) -> None:

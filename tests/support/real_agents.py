@@ -48,7 +48,7 @@ def qwen(address, home):
     (home / ".qwen/settings.json").write_text(
         '{"tools": {"approvalMode": "default", "toolSearch": {"enabled": false}}}'
     )
-    return {"OPENAI_BASE_URL": f"{address}/v1", "OPENAI_API_KEY": "scripted", "OPENAI_MODEL": "scripted"}
+    return {"OPENAI_BASE_URL": f"{address}/v1", "OPENAI_API_KEY": "scripted", "OPENAI_MODEL": "qwen3-vl-plus"}
 
 
 @dataclass(frozen=True)
