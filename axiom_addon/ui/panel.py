@@ -59,7 +59,7 @@ class AXIOM_PT_chat(_InSidebar, bpy.types.Panel):  # type: ignore[misc]
         pane, exchanges = Pane.of(self.layout), chat.exchanges
         try:
             settings = load_settings()
-            provider = find_vendor(settings.provider).label
+            provider = translated(find_vendor(settings.provider).label)
         except AxiomError as error:
             pane.text(str(error), "ERROR")
             return

@@ -24,8 +24,6 @@ from support.conversation import Chat
 from support.model_server import Reply
 from support.scripted_agent import Script
 
-pytestmark = pytest.mark.any_bpy
-
 
 def cube(name, y=4):
     return "create_object", {"type": "CUBE", "name": name, "location": [0, y, 0]}

@@ -25,7 +25,6 @@ from support.sign_in_server import (
     files_with_a_token,
 )
 
-pytestmark = pytest.mark.any_bpy
 ADD_BALL = calling("create_object", type="SPHERE", name="Ball", location=[0, 4, 0])
 
 
