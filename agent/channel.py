@@ -1,5 +1,6 @@
 """The messages that the worker sends to Blender during one request."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -41,4 +42,8 @@ class RequestChannel:
         return await self.agrees("download", question)
 
     async def agrees(self, topic: QuestionTopic, question: str, detail: str = "") -> bool:
-        return bool(await self.ask({"type": "question", "topic": topic, "text": question, "detail": detail}))
+        try:
+            return bool(await self.ask({"type": "question", "topic": topic, "text": question, "detail": detail}))
+        except asyncio.CancelledError:
+            self.send({"type": "question_withdrawn"})
+            raise

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ..core.errors import AxiomError
 from ..core.wire import Prompt
 from ..providers.messages import Message, ignore_deltas
 from ..storage.scores import NO_MODEL
@@ -51,7 +52,9 @@ async def _try_agent(prompt: Prompt, channel: RequestChannel) -> None:
     assert opened.endpoint
     channel.send({"type": "context", "model": prompt.choice.model, "docs": [], "needs_control": False})
     try:
-        await opened.model.reply(TRIAL_SYSTEM, [Message("user", TRIAL_PROMPT)], [], ignore_deltas)
+        reply = await opened.model.reply(TRIAL_SYSTEM, [Message("user", TRIAL_PROMPT)], [], ignore_deltas)
     finally:
         opened.on_end()
+    if not (reply.calls or reply.text.strip()):
+        raise AxiomError(f"{opened.endpoint.model} starts, but replied with nothing; try it in a terminal.")
     channel.notice(f"{opened.endpoint.model} answers.")

@@ -8,6 +8,7 @@ from functools import partial
 from ..core.report import Json, Report
 from ..core.wire import Prompt, Sources
 from ..providers.endpoint import Endpoint
+from ..providers.faults import Refused
 from ..providers.messages import UNREADABLE_CALL, Message, Model, ToolCall
 from ..providers.served import ServedModel
 from ..storage.scores import NO_MODEL
@@ -69,7 +70,11 @@ async def _run_with(opened: OpenedModel, prompt: Prompt, channel: RequestChannel
     agent = Agent(model, call_tool, system, prompt.tools, prompt.step_limit, steering=steering)
     if opened.reads_conversation and "findings" not in prompt.without:
         agent.review = partial(channel.ask, {"type": "review"})
-    await agent.run(conversation, channel.delta)
+    try:
+        await agent.run(conversation, channel.delta)
+    except Refused:
+        conversation.withdraw_request()
+        raise
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import threading
 import webbrowser
 from collections.abc import Callable
 
-from ..core.network import require_access
+from ..core.network import is_loopback, require_access
 from ..core.report import Json
 from ..core.wire import ModelChoice
 from ..providers.sign_in import chatgpt, openrouter
@@ -30,6 +30,6 @@ async def sign_in(
 async def sign_out(choice: Json) -> str:
     endpoint = endpoint_without_key(chosen := ModelChoice(**choice))
     if endpoint.vendor.name == "chatgpt":
-        require_access(endpoint.address, endpoint.name, chosen.online)
-        return await asyncio.to_thread(chatgpt.sign_out, endpoint)
+        may_connect = chosen.online or is_loopback(endpoint.address)
+        return await asyncio.to_thread(chatgpt.sign_out, endpoint, may_connect=may_connect)
     return await openrouter.sign_out(endpoint)

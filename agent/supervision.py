@@ -61,9 +61,6 @@ class SupervisedModel:
                     # The user is about to load the model with another window.
                     self._served.facts = replace(self._served.facts, context_tokens=None)
                     raise faults.ContextOverflow(advice=advice) from None
-            except faults.Refused:
-                conversation.withdraw_request()
-                raise
             except faults.BadKey:
                 keys.clear_cache()
                 raise

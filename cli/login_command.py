@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..agent import provider_check, signing_in
+from ..core.errors import AxiomError
 from ..core.report import Json
 from ..core.settings import choose_provider, load_settings
 from ..core.wire import ModelChoice
@@ -34,8 +35,11 @@ async def _log_in(choice: Json, options: Namespace, output: Output) -> None:
     )
     choose_provider(options.provider)
     output.note(message)
-    models = await provider_check.list_models(choice)
+    try:
+        models = await provider_check.list_models(choice)
+    except AxiomError as error:  # The sign-in stands all the same.
+        models = []
+        output.note(f"The models could not be listed: {error}")
     more = f" and {len(models) - _NAMED_MODELS} more" if len(models) > _NAMED_MODELS else ""
-    output.result(
-        {"status": "ok", "message": message, "models": models}, f"Models: {', '.join(models[:_NAMED_MODELS])}{more}"
-    )
+    listing = f"Models: {', '.join(models[:_NAMED_MODELS])}{more}" if models else ""
+    output.result({"status": "ok", "message": message, "models": models}, listing)

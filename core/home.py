@@ -4,14 +4,17 @@ import functools
 import json
 import os
 import sys
+import time
 import tomllib
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 PACKAGE_ROOT = Path(__file__).resolve().parents[1]
 # "axiom" from pip, "bl_ext.REPOSITORY.axiom" as an extension.
 PACKAGE_NAME = __name__.rsplit(".", 2)[0]
+_REPLACE_TRIES, _REPLACE_WAIT_SECONDS = 20, 0.025
 
 
 def manifest() -> dict[str, Any]:
@@ -55,4 +58,9 @@ def write_atomically(path: Path, content: str | bytes, *, private: bool = False)
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())  # Otherwise a power cut could leave the new name on an empty file.
+    for _ in range(_REPLACE_TRIES):
+        with suppress(PermissionError):  # Windows refuses while another process is reading the file.
+            scratch.replace(path)
+            return
+        time.sleep(_REPLACE_WAIT_SECONDS)
     scratch.replace(path)

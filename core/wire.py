@@ -1,8 +1,8 @@
 """What Blender and the worker say to each other: JSON objects, one a line, over a loopback socket.
 
 Blender sends:    prompt, steer, stop, reply (to a tool_call, a review or a question), load_docs, ask, cancel, outside
-The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, message, history,
-                  steered, usage, done, docs, answer, ask_progress, outside
+The worker sends: context, text, reasoning, notice, progress, tool_call, review, question, question_withdrawn,
+                  message, history, steered, usage, done, docs, answer, ask_progress, outside
 
 `ask` calls one of the services in services.py, and `answer`, `ask_progress` and `cancel` carry the `id` of that call.
 A message that belongs to a prompt carries its `request` number. A message that wants a reply carries an `id`.

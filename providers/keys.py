@@ -36,6 +36,7 @@ class Key:
 
 _withheld: dict[str, str] = {}
 _found: dict[str, Key] = {}
+_found_at = 0
 _secrets: set[str] = set()
 # Held while a sign-in's tokens are being replaced. The worker must not exit then, since the old ones no longer work.
 renewing = threading.Lock()
@@ -71,17 +72,21 @@ def redact(text: str) -> str:
 
 def find_key(account: str) -> Key:
     """Returns the account's key from the environment or the store, or an empty Key if there is none."""
-    if account not in _found:
+    global _found_at
+    if _found_at != (changed_at := _file().stat().st_mtime_ns if _file().exists() else 0):
+        _found_at = changed_at
+        clear_cache()  # Another Blender, or a command, has saved or deleted a key.
+    if not (found := _found.get(account)):
         key = _from_environment(account) or _from_store(account)
         if not key:
             return Key()
         _secrets.add(key.secret)
-        _found[account] = Key(_checked(key.secret, f"The key in {key.source}"), key.source)
-    return _found[account]
+        found = _found[account] = Key(_checked(key.secret, f"The key in {key.source}"), key.source)
+    return found
 
 
 def clear_cache() -> None:
-    """Clears the cache of keys. Call it after a key was refused, since another Blender may have saved a new one."""
+    """Clears the cache of keys. Call it after a key was refused, since it may have been changed in the keychain."""
     _found.clear()
 
 

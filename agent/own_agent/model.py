@@ -7,6 +7,8 @@ it as it runs any model's. The next `reply` hands the report to the agent, which
 import asyncio
 import json
 import uuid
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from acp import schema
 
@@ -25,6 +27,8 @@ from .process import AgentProcess, shortened
 from .prompt_text import prompt_text
 from .session import AgentSession, Call, PermissionRequest, TurnEnd
 
+Result = TypeVar("Result")
+_POLL_SECONDS = 0.1
 _START_SECONDS = 90
 _INTERRUPT_SECONDS = 10
 _NOT_RUN = "This was not run, because the artist has added something."
@@ -42,7 +46,7 @@ class AgentModel:
         # The call that the last reply made.
         self._call: Call | None = None
         self._plan = ""
-        self._reported: set[str] = set()
+        self._listed: set[str] = set()
 
     @property
     def can_see(self) -> bool:
@@ -60,7 +64,7 @@ class AgentModel:
         self._session = None
 
     async def reply(self, system: str, messages: list[Message], tools: list[Json], on_delta: OnDelta) -> Message:
-        unseen = self._unseen(messages)
+        unseen, streamed = self._unseen(messages), StreamedReply(on_delta)
         call, self._call = self._call, None
         if call and unseen and not call.report.done():
             result = unseen[0]
@@ -68,12 +72,12 @@ class AgentModel:
         if self._session and call and unseen and len(unseen) == 1:
             session = self._session
         else:
-            if not (unseen and await self._is_between_turns()):
+            if not (unseen and await self._is_between_turns(streamed)):
                 await self._start()
                 unseen = messages
             assert self._session
             self._begin_turn(session := self._session, system, unseen)
-        reply = await self._read_reply(session, StreamedReply(on_delta))
+        reply = await self._read_reply(session, streamed)
         if reply.calls or reply.text.strip():  # The loop keeps no other reply.
             reply.author = session.last_author = uuid.uuid4().hex
         return reply
@@ -85,7 +89,7 @@ class AgentModel:
         places = (place for place in reversed(range(len(messages))) if messages[place].author == session.last_author)
         return messages[next(places, len(messages)) + 1 :]
 
-    async def _is_between_turns(self) -> bool:
+    async def _is_between_turns(self, reply: StreamedReply) -> bool:
         """Ends a turn that is running, since the protocol has no way to add the artist's words to one."""
         session = self._session
         assert session
@@ -101,6 +105,8 @@ class AgentModel:
                             answer.set_result(None)
                         case TurnEnd():
                             session.end_turn()
+                        case dict() as update:
+                            self._show(session, update, reply)
         except (TimeoutError, faults.ModelError):
             return False
         return session.process.is_running
@@ -120,7 +126,7 @@ class AgentModel:
         self._channel.progress("Thinking")
 
     def _begin_turn(self, session: AgentSession, system: str, unseen: list[Message]) -> None:
-        pictures = unseen[-1].pictures
+        pictures = [picture for message in unseen if message.role == "user" for picture in message.pictures]
         if pictures and not session.can_see:
             self._channel.notice(f"{self._command.name} takes no pictures, so it was sent none.")
         blocks = [schema.ImageContentBlock(type="image", data=data, mime_type=media_type(data)) for data in pictures]
@@ -132,13 +138,17 @@ class AgentModel:
     async def _read_reply(self, session: AgentSession, reply: StreamedReply) -> Message:
         while True:
             try:
-                event = await asyncio.wait_for(session.events.get(), seconds := self._endpoint.timeout_seconds)
+                async with asyncio.timeout(seconds := self._endpoint.timeout_seconds):
+                    event = await _unless(lambda: bool(self._channel.steering), session.events.get())
             except TimeoutError:
                 raise faults.ModelError(
                     f"{self._command.name} did nothing for {seconds} s, so Axiom ended it; "
                     "send the request again, or raise the Silence Limit in Axiom's preferences."
                 ) from None
             match event:
+                case None:
+                    reply.message.is_paused = True  # The loop then adds the artist's words, and asks again.
+                    return reply.message
                 case Call() if event.orders.latest == "withdraw" and not event.report.done():
                     event.report.set_result(failure("This call was withdrawn, and was not run.", "blocked"))
                 case Call() if not event.report.done():
@@ -170,16 +180,19 @@ class AgentModel:
         """Axiom's own tools need no permission here, since the guard and the mode apply to them."""
         options = {option.kind: option for option in reversed(request.options)}
         allowing, refusing = options.get("allow_once") or options.get("allow_always"), options.get("reject_once")
-        is_allowed = own_tools.is_axioms(session.product, request.tool_call)
+        is_allowed: bool | None = own_tools.is_axioms(session.product, request.tool_call)
         if allowing and not is_allowed:
             question = f"{self._command.name} wants to use a tool of its own, outside Axiom's guard. Allow that?"
             scope = "" if allowing.kind == "allow_once" else f"\nThis also allows later uses: {allowing.name}"
-            is_allowed = await self._channel.agrees(
-                "permission", question, own_tools.details(request.tool_call) + scope
+            is_allowed = await _unless(
+                lambda: bool(self._channel.steering) or request.answer.done() or not session.is_working,
+                self._channel.agrees("permission", question, own_tools.details(request.tool_call) + scope),
             )
             self._channel.progress("Thinking")
-        chosen = allowing if is_allowed else refusing
+        if is_allowed:
+            self._list_own_tool(session, request.tool_call)
         if not request.answer.done():
+            chosen = allowing if is_allowed else refusing
             request.answer.set_result(chosen.option_id if chosen else None)
 
     def _show(self, session: AgentSession, update: Json, reply: StreamedReply) -> None:
@@ -193,12 +206,27 @@ class AgentModel:
                 reply.add_text(f"\n\n{plan}\n\n")
             case {"sessionUpdate": "usage_update", "used": used, "size": size} if size:
                 self._channel.usage(Usage(), {"used": used, "limit": size})
-            case {"toolCallId": number, "status": "completed" | "failed" as status} if number not in self._reported:
-                self._reported.add(number)
-                if update.get("kind") != "think" and not own_tools.is_axioms(session.product, update):
-                    outcome = "used" if status == "completed" else "tried"
-                    title = shortened(update.get("title") or update.get("kind", "other"))
-                    self._channel.notice(f"{self._command.name} {outcome} a tool of its own: {title}")
+            case {"toolCallId": _, "status": "in_progress" | "completed" | "failed"}:
+                self._list_own_tool(session, update)
+
+    def _list_own_tool(self, session: AgentSession, call: Json) -> None:
+        """As soon as it starts, since Stop may come before its end."""
+        is_own = call.get("kind") != "think" and not own_tools.is_axioms(session.product, call)
+        if is_own and call["toolCallId"] not in self._listed:
+            self._listed.add(call["toolCallId"])
+            title = shortened(call.get("title") or call.get("kind", "other"))
+            self._channel.notice(f"{self._command.name} called a tool of its own: {title}")
+
+
+async def _unless(is_overtaken: Callable[[], bool], work: Coroutine[Any, Any, Result]) -> Result | None:
+    """The work's result, or None once there is no more point in waiting for it."""
+    task = asyncio.create_task(work)
+    try:
+        while not (task.done() or is_overtaken()):
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
+        return task.result() if task.done() else None
+    finally:
+        task.cancel()
 
 
 def _checklist(entries: list[Json]) -> str:

@@ -35,4 +35,4 @@ def details(call: Json) -> str:
         parts.append(json.dumps(given, indent=1, ensure_ascii=False))
     for part in call.get("content", ()):
         parts += [part.get("path"), part.get("newText"), part.get("content", {}).get("text")]
-    return "\n".join(dict.fromkeys(filter(None, parts)))
+    return "\n".join(dict.fromkeys(filter(None, parts))) or "(The agent does not say what for.)"

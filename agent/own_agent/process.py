@@ -1,9 +1,12 @@
 """An agent's process. It has no SDK among its imports, since the worker must be able to end it on the way out."""
 
 import asyncio
+import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -20,7 +23,8 @@ from .finding import Command
 _KEPT_LINES = 30
 _MAX_SHOWN_CHARACTERS = 300
 _EXIT_SECONDS = 1
-_POLL_SECONDS = 0.02
+_POLL_SECONDS, _WATCH_SECONDS = 0.02, 0.5
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 _ENDING = "ending an agent"
 
 
@@ -35,6 +39,7 @@ class AgentProcess:
         self._error_lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self._reading = asyncio.create_task(self._read_errors(process.stderr))
         self._running.add(self)
+        self._watching = asyncio.create_task(self._end_when_it_dies())
 
     @classmethod
     async def start(cls, command: Command) -> "AgentProcess":
@@ -45,7 +50,13 @@ class AgentProcess:
         pipe = subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
-                *command.arguments, stdin=pipe, stdout=pipe, stderr=pipe, cwd=empty, env=environment
+                *command.arguments,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=empty,
+                env=environment,
+                start_new_session=True,
             )
         except OSError as error:
             empty.rmdir()
@@ -55,6 +66,12 @@ class AgentProcess:
     @property
     def is_running(self) -> bool:
         return self in self._running and self._process.returncode is None
+
+    async def _end_when_it_dies(self) -> None:
+        """A program that it started may hold its output open, and would hide its death. `wait` waits for that too."""
+        while self.is_running:
+            await asyncio.sleep(_WATCH_SECONDS)
+        self.end()
 
     async def _read_errors(self, errors: asyncio.StreamReader) -> None:
         """They are not logged, since Axiom does not know the agent's secrets."""
@@ -74,6 +91,8 @@ class AgentProcess:
         """Also ends the programs that the agent started. Files that it wrote are kept."""
         import psutil
 
+        if self not in self._running:
+            return
         members = []
         with suppress(psutil.Error):
             if self.is_running:
@@ -84,7 +103,10 @@ class AgentProcess:
 
         def end_members() -> None:
             # They get a moment first, since one may be writing its own sign-in.
-            for stop in (psutil.Process.terminate, psutil.Process.kill):
+            for stop, number in ((psutil.Process.terminate, signal.SIGTERM), (psutil.Process.kill, _KILL)):
+                if sys.platform != "win32":  # The group also has the programs whose parent has gone.
+                    with suppress(OSError):
+                        os.killpg(self._process.pid, number)
                 for member in members:
                     with suppress(psutil.Error):
                         stop(member)

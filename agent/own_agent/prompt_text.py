@@ -5,9 +5,10 @@ from dataclasses import replace
 from ...core.report import Json, compact_json
 from ...prompts import read_prompt
 from ...providers.messages import Message
+from ...safety.truncation import cut_to
 
 MAX_RECAP_CHARACTERS = 60_000
-_MAX_REPORT_CHARACTERS = 1_500
+_MAX_REPORT_BYTES, _MAX_FIELD_BYTES = 1_500, 20_000
 _RECAP = "What has happened in this conversation before the message below, oldest first: "
 _SPEAKERS = {"user": "artist", "assistant": "you", "tool": "report"}
 
@@ -41,7 +42,7 @@ def _recap(messages: list[Message]) -> str:
 
 
 def _entry(message: Message) -> Json:
-    text = message.text[:_MAX_REPORT_CHARACTERS] if message.role == "tool" else message.text
     calls = [{"tool": call.name, "args": call.replayable()} for call in message.calls]
-    fields = {"notes": message.summary, _SPEAKERS[message.role]: text, "called": calls}
-    return {name: value for name, value in fields.items() if value}
+    fields = {"notes": message.summary, _SPEAKERS[message.role]: message.text, "called": calls}
+    limit = _MAX_REPORT_BYTES if message.role == "tool" else _MAX_FIELD_BYTES
+    return {name: cut_to(value, limit) for name, value in fields.items() if value}

@@ -72,6 +72,7 @@ class AgentSession:
         self._id = ""
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
         self._tool_calls: dict[str, Json] = {}
+        self._arrival = asyncio.Lock()
         self._link: SocketServer | None = None
         self._ready_file = process.link_folder / "ready"
         self._agent = acp.connect_to_agent(cast(acp.Client, self), process.input, process.output)
@@ -111,7 +112,9 @@ class AgentSession:
         try:
             return await answer
         except acp.RequestError as error:
-            details = error.data.get("details") if isinstance(error.data, dict) else None
+            details = (
+                error.data.get("details") or error.data.get("message") if isinstance(error.data, dict) else error.data
+            )
             cause = shortened(str(details or error))
             if error.code == _SIGNED_OUT:
                 raise ModelError(
@@ -128,6 +131,10 @@ class AgentSession:
     def is_in_turn(self) -> bool:
         """True until the reader of `events` has called `end_turn`."""
         return self._turn is not None
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._turn and not self._turn.done())
 
     def begin_turn(self, text: str, pictures: list[schema.ImageContentBlock]) -> None:
         self.events, self._tool_calls = asyncio.Queue(), {}
@@ -147,11 +154,12 @@ class AgentSession:
         await self.checked(self._agent.cancel(self._id))
 
     async def _on_call(self, call: OutsideCall, on_state: OnState, orders: Orders) -> Json:
-        # The call comes by another route than the words before it, and can overtake them.
-        await _wait_until(lambda: any(map(_is_unfinished, self._tool_calls.values())), _ANNOUNCEMENT_SECONDS)
-        if not self._turn or self._turn.done():
-            return failure("The artist's request is over, so this was not run.", "blocked")
-        self.events.put_nowait(event := Call(call, orders, asyncio.get_running_loop().create_future()))
+        async with self._arrival:  # The lock is fair, so calls keep their order.
+            # The call comes by another route than the words before it, and can overtake them.
+            await _wait_until(lambda: any(map(_is_unfinished, self._tool_calls.values())), _ANNOUNCEMENT_SECONDS)
+            if not self.is_working:
+                return failure("The artist's request is over, so this was not run.", "blocked")
+            self.events.put_nowait(event := Call(call, orders, asyncio.get_running_loop().create_future()))
         return await event.report
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
@@ -161,7 +169,7 @@ class AgentSession:
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        if self._turn and not self._turn.done():
+        if self.is_working:
             asked = PermissionRequest(self._completed(tool_call), options, asyncio.get_running_loop().create_future())
             self.events.put_nowait(asked)
             if (chosen := await asked.answer) is not None:

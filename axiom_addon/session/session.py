@@ -285,6 +285,8 @@ class Session:
             self.question = Question(
                 message["text"], message["detail"], message["topic"], lambda yes, _: self._reply(message["id"], yes)
             )
+        elif kind == "question_withdrawn":
+            self.question = None
         elif kind == "done":
             self._finish(message["status"], message["message"], is_outage=message.get("is_outage", False))
         else:

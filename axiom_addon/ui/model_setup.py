@@ -114,6 +114,7 @@ class ModelSetup:
 
     def sign_out(self) -> None:
         self.follow_choice()
+        self.show("Signing out\N{HORIZONTAL ELLIPSIS}")
         self._ask(self._look_again, Services.sign_out, choice=vars(_choice()))
 
     def _look_again(self, message: str) -> None:

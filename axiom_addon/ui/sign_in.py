@@ -53,7 +53,8 @@ def sign_in(provider: str, is_another_account: bool) -> None:
 def copy_sign_in_link() -> None:
     """Copy the address of the sign-in, for a browser that did not open"""
     manager: Any = bpy.context.window_manager
-    manager.clipboard = model_setup.sign_in_link
+    if model_setup.sign_in_link:  # The worker takes a moment to make it.
+        manager.clipboard = model_setup.sign_in_link
 
 
 @command("Cancel")
@@ -66,4 +67,5 @@ def cancel_sign_in() -> None:
 def sign_out() -> None:
     """End Axiom's access to this account"""
     chat.stop()
+    chat.trial = None
     model_setup.sign_out()

@@ -23,6 +23,7 @@ class Callback:
     def __init__(self, name: str, port: int) -> None:
         self.port, self._name = port, name
         self.state, self.verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(64)
+        self.is_closed = False
         self._query: asyncio.Future[dict[str, str]] = asyncio.get_running_loop().create_future()
         self._connections: list[asyncio.StreamWriter] = []
         self._browser: asyncio.StreamWriter | None = None
@@ -57,6 +58,7 @@ class Callback:
         writer.close()
 
     def close(self, outcome: str) -> None:
+        self.is_closed = True
         if self._browser:
             self._browser.write(_page("200 OK", outcome))
         for writer in self._connections:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import httpx2
+from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.httpx_client import OAuth2Client
 from authlib.oidc.core import CodeIDToken
 from joserfc import jwt
@@ -22,10 +23,10 @@ from ...core.errors import AxiomError
 from ...core.network import is_loopback
 from ...core.report import Json
 from ...storage.chatgpt_account import USAGE_PAGE, Account, save_account
-from .. import faults, keys
+from .. import faults
 from ..diagnosis import diagnosing
 from ..endpoint import Endpoint
-from ..http import BadResponse, connection_options
+from ..http import BadResponse, client_for, connection_options
 from .browser import PATH, Callback, listening
 from .token_store import Tokens, locked_account, read_tokens, write_tokens
 
@@ -35,6 +36,7 @@ _SCOPES = f"openid profile email offline_access resource.invoke {_PLAN_SCOPE}"
 _AUTHORIZE, _TOKEN, _REVOKE = "/api/accounts/authorize", "/api/accounts/oauth/token", "/api/accounts/oauth/revoke"
 _SIGNING_KEYS = "/.well-known/jwks.json"
 _DEAD_GRANT = (
+    "invalid_client",
     "invalid_grant",
     "invalid_refresh_token",
     "token_expired",
@@ -42,14 +44,21 @@ _DEAD_GRANT = (
     "refresh_token_invalidated",
     "refresh_token_reused",
 )
+_UNREADABLE = "ChatGPT's sign-in gave an answer that Axiom cannot use; try again later."
 _ANSWER_SECONDS = 20
+_USUAL_LIFETIME_SECONDS = 3600
 _RENEW_BEFORE_SECONDS = 120
 _CLOCK_ERROR_SECONDS = 300
 _REVOCATION_WAITS = (0, 1, 2)
 
 
 class _DeadGrant(AxiomError):
-    """The server will never accept this code or refresh token."""
+    """The server will never accept this code or refresh token. Its text is the server's code for why."""
+
+    def what_remains(self, account: Account) -> Account:
+        return (
+            Account(account.issuer, account.host_id) if str(self) == "invalid_client" else replace(account, tokens="")
+        )
 
 
 async def sign_in(endpoint: Endpoint, port: int, show_link: Callable[[str], None], *, is_another_account: bool) -> str:
@@ -96,7 +105,6 @@ def _redirect(callback: Callback) -> str:
 def _redeem(endpoint: Endpoint, account: Account, callback: Callback, code: str, nonce: str) -> Account:
     """A sign-in that fails leaves a working one as it is."""
     with locked_account() as earlier:
-        keys.clear_cache()
         earlier_tokens = read_tokens(earlier)
         if not earlier_tokens:  # The next attempt then uses this client, and does not register one more.
             save_account(replace(account, tokens=""))
@@ -104,7 +112,9 @@ def _redeem(endpoint: Endpoint, account: Account, callback: Callback, code: str,
             with _client(endpoint, account.client_id) as client:
                 proof: Json = {"code": code, "code_verifier": callback.verifier, "redirect_uri": _redirect(callback)}
                 granted = client.fetch_token(account.issuer + _TOKEN, resource=endpoint.address, **proof)
-        except _DeadGrant:  # This is all that the server is reported to say to a free account.
+        except _DeadGrant as dead:  # This is all that the server is reported to say to a free account.
+            if not earlier_tokens:
+                save_account(dead.what_remains(account))
             raise AxiomError(
                 "ChatGPT did not complete the sign-in; check that your plan is Plus or Pro, and sign in again."
             ) from None
@@ -115,9 +125,12 @@ def _redeem(endpoint: Endpoint, account: Account, callback: Callback, code: str,
                 if not earlier_tokens:
                     save_account(replace(account, needs_consent=True, tokens=""))
                 raise AxiomError("Axiom was not allowed to use your ChatGPT plan; sign in again, and allow that.")
+            if callback.is_closed:
+                raise AxiomError("The sign-in was cancelled.")
             write_tokens(replace(account, needs_consent=False), tokens)
         except AxiomError:
-            _revoke(endpoint, account, tokens)
+            if not (earlier_tokens and earlier.client_id == account.client_id):  # That could end the working one too.
+                _revoke(endpoint, account, tokens)
             raise
     if earlier_tokens and earlier.client_id != account.client_id:
         _revoke(endpoint, earlier, earlier_tokens)
@@ -144,35 +157,39 @@ def _verified(endpoint: Endpoint, account: Account, granted: Json, nonce: str) -
 
 def _tokens_in(granted: Json) -> Tokens:
     match granted:
-        case {"access_token": str(access), "refresh_token": str(refresh), "expires_at": int(expires_at)}:
-            return Tokens(access, refresh, expires_at)
-    raise faults.ModelError("ChatGPT's answer had no usable tokens; sign in again.")
+        case {"access_token": str(access), "refresh_token": str(refresh)}:
+            return Tokens(access, refresh, granted.get("expires_at") or time.time() + _USUAL_LIFETIME_SECONDS)
+    raise faults.ModelError(_UNREADABLE)
 
 
 def access_token(endpoint: Endpoint, refused: str = "") -> str:
     """A token that is good for the next request. One that the server has `refused` is renewed, however young."""
     with locked_account() as account:
         if not (tokens := read_tokens(account)):
-            if account.tokens:
-                save_account(replace(account, tokens=""))
+            if account.tokens:  # They are kept, since a Blender that reaches the keychain can still use them.
+                raise faults.ModelError(
+                    "The key to your ChatGPT sign-in is not in a keychain that Axiom can reach here; "
+                    "sign out, and sign in again."
+                )
             raise faults.SignedOut("You are not signed in to ChatGPT")
         if tokens.access == refused or tokens.expires_at - time.time() < _RENEW_BEFORE_SECONDS:
             try:
                 with _client(endpoint, account.client_id) as client:
                     granted = client.refresh_token(account.issuer + _TOKEN, tokens.refresh, resource=endpoint.address)
-            except _DeadGrant:
-                save_account(replace(account, tokens=""))
+            except _DeadGrant as dead:
+                save_account(dead.what_remains(account))
                 raise faults.SignedOut("Your ChatGPT sign-in has expired or was revoked") from None
             write_tokens(account, tokens := _tokens_in(granted))
         return tokens.access
 
 
-def sign_out(endpoint: Endpoint) -> str:
+def sign_out(endpoint: Endpoint, *, may_connect: bool) -> str:
     with locked_account() as account:
         if not account.tokens:
             return "You are not signed in to ChatGPT."
-        is_revoked = (tokens := read_tokens(account)) and _revoke(endpoint, account, tokens)
-        save_account(replace(account, tokens=""))
+        tokens = read_tokens(account)
+        save_account(replace(account, tokens=""))  # First, since the server may take a minute to fail.
+        is_revoked = tokens and may_connect and _revoke(endpoint, account, tokens)
     if is_revoked:
         return "Signed out of ChatGPT."
     return f"Signed out on this computer, but ChatGPT did not confirm it; disconnect Axiom at {USAGE_PAGE}."
@@ -189,24 +206,23 @@ def _revoke(endpoint: Endpoint, account: Account, tokens: Tokens) -> bool:
 
 @contextmanager
 def _client(endpoint: Endpoint, client_id: str) -> Iterator[OAuth2Client]:
+    client_for(endpoint.address)  # This raises the usual error if the proxy's address is unusable.
     options = connection_options(uses_proxy=not is_loopback(endpoint.address))
-    with (
-        diagnosing(replace(endpoint, silence_seconds=_ANSWER_SECONDS)),
-        OAuth2Client(
-            client_id,
-            code_challenge_method="S256",
-            timeout=_ANSWER_SECONDS,
-            event_hooks={"response": [_check_response]},
-            **options,
-        ) as client,
-    ):
-        yield client
+    options |= {"timeout": _ANSWER_SECONDS, "event_hooks": {"response": [_check_response]}}
+    try:
+        with (
+            diagnosing(replace(endpoint, silence_seconds=_ANSWER_SECONDS)),
+            OAuth2Client(client_id, code_challenge_method="S256", **options) as client,
+        ):
+            yield client
+    except (AuthlibBaseError, ValueError, faults.UnknownModel, faults.Rejected, faults.SignedOut):
+        raise faults.ModelError(_UNREADABLE) from None
 
 
 def _check_response(response: httpx2.Response) -> None:
     """OpenAI gives an error's code either as OAuth does, or nested as its API does."""
     response.read()
-    if response.is_client_error and any(f'"{code}"' in response.text for code in _DEAD_GRANT):
-        raise _DeadGrant
+    if response.is_client_error and (codes := [code for code in _DEAD_GRANT if f'"{code}"' in response.text]):
+        raise _DeadGrant(codes[0])
     if not response.is_success or response.headers.get("content-type", "").startswith("text/html"):
         raise BadResponse(response.status_code, response.text, response.headers.get("retry-after"))

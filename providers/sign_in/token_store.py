@@ -44,11 +44,10 @@ def locked_account() -> Iterator[Account]:
 
 
 def read_tokens(account: Account) -> Tokens | None:
-    """None also if the key has been lost, as when the keychain was reset."""
-    for _ in range(2 if account.tokens else 0):
+    """None also if the key is out of reach, as the keychain is over SSH."""
+    if account.tokens:
         with suppress(InvalidToken, ValueError):
             return Tokens(**json.loads(Fernet(keys.find_key(_KEY_ACCOUNT).secret).decrypt(account.tokens)))
-        keys.clear_cache()  # Another Blender may have made a new key.
     return None
 
 

@@ -24,6 +24,8 @@ from support.conversation import Chat
 from support.model_server import Reply
 from support.scripted_agent import Script
 
+OWN_TOOL = ["update", {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "rm notes", "status": "in_progress"}]
+
 
 def cube(name, y=4):
     return "create_object", {"type": "CUBE", "name": name, "location": [0, y, 0]}
@@ -107,20 +109,20 @@ def test_its_own_tools_need_the_users_yes(agent, chat, tmp_path):
         assert own["outcome"]["optionId"] == ("allow_once" if answer else "reject_once")
         assert axioms["outcome"]["optionId"] == "allow_once" and "secret" not in json.dumps(others)
     assert len(chat.questions) == 2 and "rm notes.txt" in chat.questions[0].detail
-    assert "used a tool of its own" in chat.text("notice")
+    assert "called a tool of its own" in chat.text("notice")
     assert (tmp_path / "private").read_text() == "secret" and not (tmp_path / "made").exists()
     offered = agent.seen("initialize")[0].get("clientCapabilities", {})
     assert not offered.get("terminal") and not any(offered.get("fs", {}).values())
 
 
 def test_stop_ends_the_agent_and_the_conversation_goes_on(agent, chat, own_home):
-    agent.turn(["call", *cube("Crate")], ["write", "notes.txt"], ["start_program"], ["hang"], ["call", *cube("More")])
+    agent.turn(["call", *cube("Crate")], ["write", "notes.txt"], ["start_program"], OWN_TOOL, ["hang"])
     chat.start("Add a crate")
-    chat.tick_until(lambda: agent.seen("program"))
+    chat.tick_until(lambda: "rm notes" in chat.text("notice"))
     chat.session.stop()
     wait_until(lambda: has_ended(agent.seen("started")[0]["pid"]) and has_ended(agent.seen("program")[0]))
     agent.turn(["say", "Going on."])
-    assert chat.ask("Go on")["status"] == "ok" and "More" not in bpy.data.objects
+    assert chat.ask("Go on")["status"] == "ok"
     assert all(words in agent.prompts[1] for words in ("You are Axiom", "Add a crate", '"name":"Crate"', "stopped"))
     assert len(list(own_home.glob("agent/*/notes.txt"))) == 1 and agent.seen("started")[1]["files"] == []
 
@@ -147,17 +149,21 @@ def test_the_modes_apply_and_a_review_may_outlast_a_call(agent, chat):
 
 @pytest.mark.full
 def test_it_is_steered_and_asked_to_repair(agent, chat):
-    agent.turn(["say", "One moment."], ["ask_permission", {"title": "wait"}], ["call", *cube("Red")], ["hang"])
+    agent.turn(
+        ["say", "One moment."], ["ask_permission", {"title": "wait"}], ["call", *cube("Red")], ["hang"], OWN_TOOL
+    )
     floating = {"code": "bpy.data.objects['Cube'].modifiers.new('Cut', 'BOOLEAN')"}
     agent.turn(["call", *cube("Blue")], ["call", "execute_code", floating], ["say", "Done."])
     agent.turn(["say", "That is meant."])
     chat.start("Add a red crate")
     chat.tick_until(lambda: chat.session.question)
     chat.session.steer("No, a blue one", (), Subject(), None)
+    chat.tick_until(lambda: not chat.session.question)
     assert chat.finish()["status"] == "ok" and "Blue" in bpy.data.objects and "Red" not in bpy.data.objects
     _, steered, repair = agent.prompts
     assert steered.endswith("No, a blue one") and "these warnings still hold" in repair
-    assert len(agent.seen("started")) == 1
+    assert len(agent.seen("started")) == 1 and "rm notes" in chat.text("notice")
+    assert agent.seen("answer")[0]["outcome"]["optionId"] == "reject_once"
 
 
 @pytest.mark.full
@@ -186,6 +192,7 @@ def test_another_conversation_or_model_is_not_mixed_in(agent, chat, server, new_
         (["crash", "at line 1\nTypeError: x is undefined\n    at main"], "unexpectedly (TypeError: x is undefined)"),
         (["end", {"error": {"code": -32000, "message": "Authentication required"}}], "is signed out"),
         (["end", {"error": {"code": -32603, "message": "Error", "data": {"details": "No quota."}}}], "(No quota)"),
+        (["end", {"error": {"code": -32603, "message": "Error", "data": {"message": "Limit hit"}}}], "(Limit hit)"),
         (["end", {"result": {"stopReason": "max_tokens"}}], "a limit of its own"),
         (["end", {"result": {"stopReason": 7}}], "cannot read"),
         (["hang"], "did nothing for 8 s"),
@@ -193,12 +200,21 @@ def test_another_conversation_or_model_is_not_mixed_in(agent, chat, server, new_
 )
 def test_a_fault_is_one_sentence_and_the_conversation_goes_on(agent, chat, action, words):
     chat.settings.silence_seconds = 8 if action == ["hang"] else 0
-    agent.turn(["call", *cube("Crate")], action)
+    agent.turn(["call", *cube("Crate")], ["start_program"], action)
     done = chat.ask("Add a crate")
     assert done["status"] == "error" and words in done["message"] and ". " not in done["message"]
+    wait_until(lambda: has_ended(agent.seen("program")[0]))
     chat.settings.silence_seconds = 0
     agent.turn(["say", "It is there."])
     assert chat.ask("Go on")["status"] == "ok" and "Add a crate" in agent.prompts[1] and "Crate" in bpy.data.objects
+
+
+@pytest.mark.full
+def test_a_refused_request_is_not_sent_again(agent, chat):
+    agent.turn(["end", {"result": {"stopReason": "refusal"}}])
+    agent.turn(["say", "Fine."])
+    assert "declined" in chat.ask("Something bad")["message"]
+    assert chat.ask("Something good")["status"] == "ok" and "Something bad" not in agent.prompts[1]
 
 
 @pytest.mark.full
@@ -281,3 +297,4 @@ def test_a_long_history_is_recapped_from_its_end():
     messages = [Message("user", f"Request {number} " + "x" * 1000) for number in range(500)]
     text = prompt_text("", messages)
     assert len(text) < MAX_RECAP_CHARACTERS * 1.1 and "Request 498" in text and "Request 1 " not in text
+    assert "Begin" in prompt_text("", [Message("user", "Begin" + "x" * 99_000), Message("user", "Go on")])

@@ -135,6 +135,35 @@ def test_another_account_must_be_asked_for_and_ends_the_first(openai):
     assert "not the account that signed in before" in command("login")["message"]
 
 
+@pytest.mark.full
+def test_a_sign_in_that_fails_leaves_the_working_one(openai, chat):
+    log_in()
+    openai.claim_changes = {"exp": 1}
+    assert command("login")["status"] == "error"
+    openai.script = [Reply("Hello.")]
+    assert chat.ask("Hello")["status"] == "ok" and not openai.renewals
+
+
+@pytest.mark.full
+def test_a_keychain_that_is_out_of_reach_ends_no_sign_in(openai, chat, own_home):
+    log_in()
+    stored = (own_home / "keys.json").read_text()
+    (own_home / "keys.json").write_text('{"version": 1, "keys": {"chatgpt sign-in": "in the keychain"}}')
+    assert "not in a keychain that Axiom can reach" in chat.ask("Hello")["message"]
+    (own_home / "keys.json").write_text(stored)
+    openai.script = [Reply("Hello.")]
+    assert chat.ask("Hello")["status"] == "ok"
+
+
+@pytest.mark.full
+def test_a_client_that_openai_has_forgotten_is_registered_again(openai, chat):
+    log_in()
+    openai.clients.clear()
+    openai.access_tokens.clear()
+    assert "expired or was revoked" in chat.ask("Hello")["message"]
+    assert command("login")["status"] == "ok"
+
+
 def test_a_busy_port(openai):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         message = command("login", "--port", port := taken.getsockname()[1])["message"]
@@ -241,14 +270,17 @@ def test_tokens_go_to_no_other_server(openai, chat, monkeypatch):
         assert other.headers and PLANTED not in json.dumps(other.headers)
 
 
-def test_openrouter_issues_a_key(openai, tmp_path):
+def test_openrouter_issues_a_key(openai, scene, tmp_path):
     save_settings(Settings(addresses={"openrouter": openai.address_for("openrouter")}))
     openai.user = "declines"
     assert "was declined" in command("login", "openrouter")["message"]
     openai.user = "agrees"
     assert command("login", "openrouter")["models"] == [openai.vendors["openrouter"].model]
     assert files_with_a_token(tmp_path) == ["keys.json"] and load_settings().provider == "openrouter"
+    chat, openai.script = chat_with(openai, "openrouter"), [Reply("Hello."), Reply("Hello again.")]
+    assert chat.ask("Hello")["status"] == "ok"
     assert "cannot revoke" in command("logout", "openrouter")["message"]
+    assert "needs a key" in chat.ask("Hello again")["message"]
     assert not files_with_a_token(tmp_path)
 
 
