@@ -1,6 +1,6 @@
 """The text of an agent's turn. An agent keeps its own history, so it is sent only the messages that it has not seen."""
 
-from dataclasses import replace
+import re
 
 from ...core.report import Json, compact_json
 from ...prompts import read_prompt
@@ -10,24 +10,17 @@ from ...safety.truncation import cut_to
 MAX_RECAP_CHARACTERS = 60_000
 _MAX_REPORT_BYTES, _MAX_FIELD_BYTES = 1_500, 20_000
 _RECAP = "What has happened in this conversation before the message below, oldest first: "
+# Claude's agent sends its model the file whose path follows an @, even in an object's name. So such an @ is escaped,
+# as in JSON. An @ before a plain name stays, since the agent's folder has no such file.
+_FILE_MENTION = re.compile(r"""@(?=[~."']|[^\s@/\\]*+[@/\\])""")
 _SPEAKERS = {"user": "artist", "assistant": "you", "tool": "report"}
 
 
 def prompt_text(system: str, unseen: list[Message]) -> str:
     """`system` is empty if the agent already has it."""
     *earlier, last = unseen
-    words = replace(last, context=_inert(last.context), summary=_inert(last.summary)).full_text
-    parts = (
-        system and f"{_inert(system)}\n\n{read_prompt('agent.md')}",
-        _RECAP + _inert(_recap(earlier)) if earlier else "",
-        words if last.role == "user" else _inert(words),
-    )
-    return "\n\n".join(filter(None, parts))
-
-
-def _inert(text: str) -> str:
-    """Some agents attach the file that follows an @, even in an object's name. In JSON, this escape means the same."""
-    return text.replace("@", "\\u0040")
+    parts = (system, system and read_prompt("agent.md"), _RECAP + _recap(earlier) if earlier else "", last.full_text)
+    return _FILE_MENTION.sub(r"\\u0040", "\n\n".join(filter(None, parts)))
 
 
 def _recap(messages: list[Message]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def test_its_calls_are_steps_like_any_models(agent, chat, monkeypatch):
     assert started["files"] == [] and started["environment"]["GEMINI_API_KEY"] == "the-agents-own"
     assert "for-axiom-alone" not in json.dumps(started)
     assert "You are Axiom" in first and "You are Axiom" not in second and "Adding it." not in second
-    assert second.endswith("What about @Cube?") and "see \\u0040/etc/passwd" in second and second.count("@") == 1
+    assert second.endswith("What about @Cube?") and "see \\u0040/etc/passwd" in second and "@/" not in second
 
 
 def test_its_own_tools_need_the_users_yes(agent, chat, tmp_path):
@@ -298,3 +299,9 @@ def test_a_long_history_is_recapped_from_its_end():
     text = prompt_text("", messages)
     assert len(text) < MAX_RECAP_CHARACTERS * 1.1 and "Request 498" in text and "Request 1 " not in text
     assert "Begin" in prompt_text("", [Message("user", "Begin" + "x" * 99_000), Message("user", "Go on")])
+
+
+@given(st.text('@a/\\.~ "', max_size=12))
+def test_no_text_names_a_file_for_the_agent_to_attach(text):
+    sent = prompt_text("", [Message("user", text, context=text)])
+    assert not re.search(r"@(\S*[/\\]|[~.\"])", sent) and sent.replace("\\u0040", "@").endswith(text)
