@@ -69,14 +69,14 @@ class AgentModel:
         if call and unseen and not call.report.done():
             result = unseen[0]
             call.report.set_result({"hints": [], **json.loads(result.text), "pictures": result.pictures})
-        if self._session and call and unseen and len(unseen) == 1:
-            session = self._session
-        else:
+        # A report alone lets the running turn go on. Anything more takes a new turn.
+        if not (call and len(unseen) == 1):
             if not (unseen and await self._is_between_turns(streamed)):
                 await self._start()
                 unseen = messages
-            assert self._session
-            self._begin_turn(session := self._session, system, unseen)
+            self._begin_turn(system, unseen)
+        session = self._session
+        assert session
         reply = await self._read_reply(session, streamed)
         if reply.calls or reply.text.strip():  # The loop keeps no other reply.
             reply.author = session.last_author = uuid.uuid4().hex
@@ -125,7 +125,9 @@ class AgentModel:
         await self._session.wait_for_tools()
         self._channel.progress("Thinking")
 
-    def _begin_turn(self, session: AgentSession, system: str, unseen: list[Message]) -> None:
+    def _begin_turn(self, system: str, unseen: list[Message]) -> None:
+        session = self._session
+        assert session
         pictures = [picture for message in unseen if message.role == "user" for picture in message.pictures]
         if pictures and not session.can_see:
             self._channel.notice(f"{self._command.name} takes no pictures, so it was sent none.")
@@ -231,7 +233,5 @@ async def _unless(is_overtaken: Callable[[], bool], work: Coroutine[Any, Any, Re
 
 def _checklist(entries: list[Json]) -> str:
     """In the form that any model writes its plan in."""
-    marks = ("x" if entry["status"] == "completed" else " " for entry in entries)
-    return "\n".join(
-        f"- [{mark}] {' '.join(entry['content'].split())}" for mark, entry in zip(marks, entries, strict=True)
-    )
+    marks = {"completed": "x"}
+    return "\n".join(f"- [{marks.get(item['status'], ' ')}] {' '.join(item['content'].split())}" for item in entries)

@@ -15,6 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
+import psutil
+
 from ...core.errors import AxiomError
 from ...core.home import folder
 from ...providers import keys
@@ -89,8 +91,6 @@ class AgentProcess:
 
     def end(self) -> None:
         """Also ends the programs that the agent started. Files that it wrote are kept."""
-        import psutil
-
         if self not in self._running:
             return
         members = []

@@ -58,9 +58,8 @@ def use_agent(name, folder, first_window):
         ]
         with Window(folder, like=first_window, **agent.set_up(model.address, Path.home())) as window:
             window.do("bpy.context.preferences.system.use_online_access = True")
-            window.do(
-                f"bpy.data.meshes['Cube'].materials[0].name = bpy.context.scene.name = {f'a @{private} b'!r}; bpy.ops.ed.undo_push()"
-            )
+            window.do(f"bpy.data.materials['Material'].name = bpy.context.scene.name = 'a @{private} b'")
+            window.do("bpy.ops.ed.undo_push()")
             window.click("Your Own Agent")
             window.click(name)
             seen["card"] = window.shown()

@@ -39,18 +39,15 @@ class Script:
 
 
 class Peer:
-    def __init__(self, source, sink, on_message=None):
+    def __init__(self, sink):
         self._sink, self._numbers, self._answers = sink, itertools.count(), {}
-        threading.Thread(target=self._read, args=(source, on_message), daemon=True).start()
 
-    def _read(self, source, on_message):
+    def read(self, source, on_message=None):
         for message in map(json.loads, source):
             if "method" not in message:
                 self._answers[message["id"]].put(message.get("result", message.get("error")))
             elif on_message:
                 threading.Thread(target=on_message, args=(message,), daemon=True).start()
-        if on_message:
-            os._exit(0)
 
     def send(self, **message):
         self._sink.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
@@ -66,7 +63,11 @@ class Agent:
     def __init__(self, folder, flags):
         self._folder, self._flags, self._cancelled = folder, flags, threading.Event()
         self._note("started", {"pid": os.getpid(), "files": os.listdir(), "environment": dict(os.environ)})
-        self._client = Peer(sys.stdin.buffer, sys.stdout.buffer, self._on_message)
+        self._client = Peer(sys.stdout.buffer)
+
+    def serve(self):
+        self._client.read(sys.stdin.buffer, self._on_message)
+        os._exit(0)
 
     def _note(self, kind, content):
         with (self._folder / "seen").open("a") as seen:
@@ -89,7 +90,8 @@ class Agent:
         if "--no-mcp" not in self._flags:
             pipe = subprocess.PIPE
             process = subprocess.Popen([server["command"], *server["args"]], stdin=pipe, stdout=pipe, env={})
-            self._tools = Peer(process.stdout, process.stdin)
+            self._tools = Peer(process.stdin)
+            threading.Thread(target=self._tools.read, args=(process.stdout,), daemon=True).start()
             about = {"name": "scripted", "version": "1"}
             self._tools.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=about)
             self._tools.send(method="notifications/initialized")
@@ -154,5 +156,4 @@ class Agent:
 
 
 if __name__ == "__main__":
-    Agent(Path(sys.argv[1]), sys.argv[2:])
-    time.sleep(900)
+    Agent(Path(sys.argv[1]), sys.argv[2:]).serve()
