@@ -42,7 +42,7 @@ def _find_application(options: Namespace) -> str:
 class _Relay:
     def __init__(self, options: Namespace, arguments: Sequence[str], output: Output, folder: Path) -> None:
         self._options, self._output, self._folder = options, output, folder
-        site_folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+        site_folders = launch.package_folders()
         self._spec = {
             "arguments": list(arguments),
             "mark": secrets.token_hex(8),

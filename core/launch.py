@@ -30,6 +30,11 @@ def in_blender(application: str, module: str, spec: dict[str, Any]) -> list[str]
     )
 
 
+def package_folders() -> list[str]:
+    """Where this interpreter finds its packages, as `site_folders` for another."""
+    return [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+
+
 def name_in_package(module: str) -> str:
     """A module's name without the package prefix, which depends on how Axiom was installed."""
     return module.removeprefix(__name__.removesuffix("core.launch"))

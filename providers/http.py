@@ -5,13 +5,15 @@ import json
 import os
 import ssl
 import urllib.request
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import httpx2
 
 from ..core.errors import AxiomError
 from ..core.network import is_loopback
 
+Client = TypeVar("Client")
 CONNECT_SECONDS = 10
 # The timeout for listing a server's models.
 LISTING_SECONDS = 10
@@ -73,19 +75,21 @@ def _shared_client(uses_proxy: bool, checked: bool) -> httpx2.AsyncClient:
     return client
 
 
-def connection_options(*, uses_proxy: bool) -> dict[str, Any]:
-    return {"verify": _certificates(), "trust_env": uses_proxy}
-
-
 def new_client(library: Any, *, uses_proxy: bool, checked: bool) -> Any:
     """A `checked` client raises BadResponse. No client follows redirects, which could take a key to another host."""
+    make = functools.partial(
+        library.AsyncClient,
+        timeout=library.Timeout(600, connect=CONNECT_SECONDS),
+        limits=library.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
+        event_hooks={"response": [check_response] if checked else []},
+    )
+    return with_users_network(make, library, uses_proxy=uses_proxy)
+
+
+def with_users_network(make: Callable[..., Client], library: Any, *, uses_proxy: bool) -> Client:
+    """Makes a client of httpx or httpx2, the `library`, with the user's certificates and proxy."""
     try:
-        return library.AsyncClient(
-            timeout=library.Timeout(600, connect=CONNECT_SECONDS),
-            limits=library.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
-            event_hooks={"response": [check_response] if checked else []},
-            **connection_options(uses_proxy=uses_proxy),
-        )
+        return make(verify=_certificates(), trust_env=uses_proxy)
     except (ValueError, library.InvalidURL):  # Its text would show the proxy's password.
         raise AxiomError("The proxy's address is not usable; write it like http://proxy.example:8080.") from None
 

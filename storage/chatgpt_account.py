@@ -38,6 +38,10 @@ class Account:
     # Encrypted. Empty when signed out.
     tokens: str = ""
 
+    def unregistered(self) -> "Account":
+        """This computer with no account."""
+        return Account(issuer(), self.host_id)
+
 
 def _file() -> Path:
     return home() / "chatgpt.json"
@@ -51,7 +55,7 @@ def load_account() -> Account:
         shape = {entry.name: entry.type for entry in fields(Account)}
         stored = parse_versioned(_file().read_bytes(), FORMAT_VERSION, shape)
     account = Account(**{name: stored[name] for name in shape})
-    return account if account.issuer == issuer() else Account(issuer(), account.host_id)
+    return account if account.issuer == issuer() else account.unregistered()
 
 
 def save_account(account: Account) -> None:

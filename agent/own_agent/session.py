@@ -1,7 +1,6 @@
 """One session with an agent. All that the agent does arrives in one queue, in order, and its reader answers it."""
 
 import asyncio
-import os
 import sys
 import time
 import uuid
@@ -101,8 +100,7 @@ class AgentSession:
 
     def _mcp_server(self) -> schema.McpServerStdio:
         """The server of `axiom mcp`. Its calls come to this session, so the user need not serve other clients."""
-        packages = [entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")]
-        spec = {"site_folders": packages, "home": str(home()), "ready_file": str(self._ready_file)}
+        spec = {"site_folders": launch.package_folders(), "home": str(home()), "ready_file": str(self._ready_file)}
         arguments = ["-I", *launch.arguments("cli.mcp_command", spec)]
         return schema.McpServerStdio(name=SERVER_NAME, command=sys.executable, args=arguments, env=[])
 

@@ -218,9 +218,7 @@ class AxiomPreferences(bpy.types.AddonPreferences):
         layout.use_property_split = True
         self.draw_choice(pane)
         layout.operator("axiom.test_model", icon="PLAY")
-        if model_setup.status:
-            pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
-            pane.online_switch(model_setup.status)
+        draw_status(pane)
         for title, names in _SECTIONS.items():
             header, body = layout.panel(f"axiom_{title}", default_closed=True)
             header.label(text=title)
@@ -274,6 +272,12 @@ class AxiomPreferences(bpy.types.AddonPreferences):
             field("address", vendor.address or ("localhost:1234/v1" if vendor.name == "compatible" else "Automatic"))
         if not is_compact:
             field("thinking")
+
+
+def draw_status(pane: Pane) -> None:
+    if model_setup.status:
+        pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
+        pane.online_switch(model_setup.status)
 
 
 def _key_hint(vendor: Vendor) -> str:

@@ -45,7 +45,9 @@ def draw_account(pane: Pane, provider: str) -> None:
 @command("Sign In")
 def sign_in(provider: str, is_another_account: bool) -> None:
     """Sign in with your browser. You need no API key"""
-    chat.trial, chat.shows_setup = chat.trial if chat.is_busy else None, True
+    chat.shows_setup = True
+    if not chat.is_busy:
+        chat.trial = None
     model_setup.sign_in(provider, is_another_account=is_another_account)
 
 

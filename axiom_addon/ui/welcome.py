@@ -9,12 +9,12 @@ from ...core.settings import Settings, choose_provider
 from ...providers.vendors import find_vendor
 from .chat import chat
 from .commands import command
-from .local_models import draw_ollama, draw_option
+from .model_choices import draw_names, draw_ollama, draw_option
 from .model_setup import lacks_sign_in, model_setup
+from .preferences import draw_status
 from .sign_in import draw_waiting, sign_in_button
 from .widgets import Button, Pane, button, translated
 
-_SHOWN_MODELS = 8
 _ADVICE = {
     "ollama": "Ollama runs a model on this computer, free and in private. Axiom asks before it downloads anything.",
     "agent": "Your prompts and a summary of the scene go to the agent, which uses its own model and sign-in.",
@@ -37,9 +37,8 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         draw_waiting(pane)
         return
     model_setup.follow_choice()
-    if model_setup.status and not chat.trial:
-        pane.text(model_setup.status, "ERROR" if model_setup.has_failed else "INFO")
-        pane.online_switch(model_setup.status)
+    if not chat.trial:
+        draw_status(pane)
     if provider == "ollama" and not chosen:  # The default, so nothing has been chosen yet.
         _draw_ways_without_key(pane)
     pane.dimmed().say(_ADVICE.get(provider, "Your prompts and a summary of the scene go to this provider."))
@@ -48,9 +47,12 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         draw_ollama(pane, chosen)
     elif provider == "agent":
         _draw_agents(pane, chosen)
-    elif find_vendor(provider).signs_in and not lacks_sign_in(provider):
-        _draw_models(pane, chosen, defaults_to_first=provider == "chatgpt")
-    if not (chat.is_busy or lacks_sign_in(provider)):
+    elif lacks_sign_in(provider):
+        return
+    elif find_vendor(provider).signs_in:
+        default = model_setup.models[0] if provider == "chatgpt" and model_setup.models else ""
+        draw_names(pane, model_setup.models, chosen or default)
+    if not chat.is_busy:
         pane.layout.separator(factor=0.5)
         pane.buttons(button("connect", "Connect", "LINKED"), button("toggle_setup", "Not Now"))
 
@@ -60,16 +62,6 @@ def _draw_ways_without_key(pane: Pane) -> None:
     for way in (sign_in_button("chatgpt"), sign_in_button("openrouter"), button("use_agent", "Your Own Agent")):
         pane.buttons(way)
     pane.layout.separator(factor=0.5)
-
-
-def _draw_models(pane: Pane, chosen: str, *, defaults_to_first: bool) -> None:
-    if defaults_to_first and model_setup.models:
-        chosen = chosen or model_setup.models[0]
-    column = pane.within(pane.layout.column(align=True))
-    for name in model_setup.models[:_SHOWN_MODELS]:
-        draw_option(column, name, name, is_chosen=name == chosen)
-    if (more := len(model_setup.models) - _SHOWN_MODELS) > 0:
-        pane.dimmed().say("The Model field has {count} more.", count=more)
 
 
 def _draw_agents(pane: Pane, chosen: str) -> None:

@@ -45,7 +45,7 @@ def _own_python() -> str:
 
 def _site_folders() -> list[str]:
     if not PACKAGE_NAME.startswith("bl_ext."):
-        return [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+        return launch.package_folders()
     # Only the bundled wheels: other add-ons put their own copies of packages on Blender's path.
     wheels = Path(bpy.utils.user_resource("EXTENSIONS")) / ".local"
     return [entry for entry in sys.path if Path(entry).is_relative_to(wheels)]

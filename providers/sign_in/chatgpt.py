@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
@@ -26,7 +27,7 @@ from ...storage.chatgpt_account import USAGE_PAGE, Account, save_account
 from .. import faults
 from ..diagnosis import diagnosing
 from ..endpoint import Endpoint
-from ..http import BadResponse, client_for, connection_options
+from ..http import BadResponse, with_users_network
 from .browser import PATH, Callback, listening
 from .token_store import Tokens, locked_account, read_tokens, write_tokens
 
@@ -56,15 +57,13 @@ class _DeadGrant(AxiomError):
     """The server will never accept this code or refresh token. Its text is the server's code for why."""
 
     def what_remains(self, account: Account) -> Account:
-        return (
-            Account(account.issuer, account.host_id) if str(self) == "invalid_client" else replace(account, tokens="")
-        )
+        return account.unregistered() if str(self) == "invalid_client" else replace(account, tokens="")
 
 
 async def sign_in(endpoint: Endpoint, port: int, show_link: Callable[[str], None], *, is_another_account: bool) -> str:
     account = await asyncio.to_thread(_account_with_host_id)
     if is_another_account:
-        account = Account(account.issuer, account.host_id)
+        account = account.unregistered()
     nonce = secrets.token_urlsafe(32)
     async with listening(endpoint.name, port) as callback:
         with _client(endpoint, account.client_id or _NEW_CLIENT) as client:
@@ -206,13 +205,12 @@ def _revoke(endpoint: Endpoint, account: Account, tokens: Tokens) -> bool:
 
 @contextmanager
 def _client(endpoint: Endpoint, client_id: str) -> Iterator[OAuth2Client]:
-    client_for(endpoint.address)  # This raises the usual error if the proxy's address is unusable.
-    options = connection_options(uses_proxy=not is_loopback(endpoint.address))
-    options |= {"timeout": _ANSWER_SECONDS, "event_hooks": {"response": [_check_response]}}
+    hooks = {"response": [_check_response]}
+    make = partial(OAuth2Client, client_id, code_challenge_method="S256", timeout=_ANSWER_SECONDS, event_hooks=hooks)
     try:
         with (
             diagnosing(replace(endpoint, silence_seconds=_ANSWER_SECONDS)),
-            OAuth2Client(client_id, code_challenge_method="S256", **options) as client,
+            with_users_network(make, httpx2, uses_proxy=not is_loopback(endpoint.address)) as client,
         ):
             yield client
     except (AuthlibBaseError, ValueError, faults.UnknownModel, faults.Rejected, faults.SignedOut):

@@ -52,7 +52,7 @@ def read_tokens(account: Account) -> Tokens | None:
 
 
 def write_tokens(account: Account, tokens: Tokens) -> None:
-    if not keys.find_key(_KEY_ACCOUNT).secret:
-        keys.save_key(_KEY_ACCOUNT, Fernet.generate_key().decode())
-    encrypted = Fernet(keys.find_key(_KEY_ACCOUNT).secret).encrypt(json.dumps(asdict(tokens)).encode())
+    if not (key := keys.find_key(_KEY_ACCOUNT).secret):
+        keys.save_key(_KEY_ACCOUNT, key := Fernet.generate_key().decode())
+    encrypted = Fernet(key).encrypt(json.dumps(asdict(tokens)).encode())
     save_account(replace(account, tokens=encrypted.decode()))

@@ -1,4 +1,4 @@
-"""Ollama in the set-up card: where it runs, the models that it has, and one that suits this machine."""
+"""The models in the set-up card. For Ollama, also where it runs, and a model that suits this machine."""
 
 from ...core.report import Json
 from ...core.settings import choose_provider, load_settings
@@ -25,8 +25,7 @@ def draw_ollama(pane: Pane, chosen: str) -> None:
         pane.dimmed().say(sentence)
     for model in found["models"][:_SHOWN_MODELS]:
         _draw_model(pane.within(pane.layout.column(align=True)), model, chosen)
-    if (more := len(found["models"]) - _SHOWN_MODELS) > 0:
-        pane.dimmed().say("The Model field has {count} more.", count=more)
+    _draw_count_of_others(pane, len(found["models"]))
     if (suggestion := found["suggestion"]) and not chat.is_busy:
         box = pane.box()
         if found["is_gpu"]:
@@ -36,6 +35,19 @@ def draw_ollama(pane: Pane, chosen: str) -> None:
         else:
             box.say("A good start: {name} ({size})", **suggestion)
         box.buttons(button("download_model", "Download", "IMPORT", name=suggestion["name"]))
+
+
+def draw_names(pane: Pane, names: list[str], chosen: str) -> None:
+    """A hosted provider's models, of which only the names are known."""
+    column = pane.within(pane.layout.column(align=True))
+    for name in names[:_SHOWN_MODELS]:
+        draw_option(column, name, name, is_chosen=name == chosen)
+    _draw_count_of_others(pane, len(names))
+
+
+def _draw_count_of_others(pane: Pane, total: int) -> None:
+    if total > _SHOWN_MODELS:
+        pane.dimmed().say("The Model field has {count} more.", count=total - _SHOWN_MODELS)
 
 
 def draw_option(pane: Pane, label: str, model: str, *, is_chosen: bool) -> None:
