@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ...core.home import PACKAGE_NAME
-from ...core.settings import Settings, choose_provider
+from ...core.settings import Settings
 from ...providers.vendors import find_vendor
 from .chat import chat
 from .commands import command
@@ -78,7 +78,8 @@ def _draw_agents(pane: Pane, chosen: str) -> None:
 @command("Your Own Agent")
 def use_agent() -> None:
     """Put a coding agent that you have installed behind this panel"""
-    choose_provider("agent")
+    preferences: Any = bpy.context.preferences
+    preferences.addons[PACKAGE_NAME].preferences.provider = "agent"
 
 
 def draw_trial(pane: Pane) -> None:

@@ -104,15 +104,15 @@ def _redirect(callback: Callback) -> str:
 def _redeem(endpoint: Endpoint, account: Account, callback: Callback, code: str, nonce: str) -> Account:
     """A sign-in that fails leaves a working one as it is."""
     with locked_account() as earlier:
-        earlier_tokens = read_tokens(earlier)
-        if not earlier_tokens:  # The next attempt then uses this client, and does not register one more.
+        earlier_tokens = read_tokens(earlier)  # None also for a working sign-in whose keychain is out of reach.
+        if not earlier.tokens:  # The next attempt then uses this client, and does not register one more.
             save_account(replace(account, tokens=""))
         try:
             with _client(endpoint, account.client_id) as client:
                 proof: Json = {"code": code, "code_verifier": callback.verifier, "redirect_uri": _redirect(callback)}
                 granted = client.fetch_token(account.issuer + _TOKEN, resource=endpoint.address, **proof)
         except _DeadGrant as dead:  # This is all that the server is reported to say to a free account.
-            if not earlier_tokens:
+            if not earlier.tokens:
                 save_account(dead.what_remains(account))
             raise AxiomError(
                 "ChatGPT did not complete the sign-in; check that your plan is Plus or Pro, and sign in again."
@@ -121,14 +121,14 @@ def _redeem(endpoint: Endpoint, account: Account, callback: Callback, code: str,
         try:
             account = _verified(endpoint, account, granted, nonce)
             if _PLAN_SCOPE not in str(granted.get("scope", _SCOPES)).split():
-                if not earlier_tokens:
+                if not earlier.tokens:
                     save_account(replace(account, needs_consent=True, tokens=""))
                 raise AxiomError("Axiom was not allowed to use your ChatGPT plan; sign in again, and allow that.")
             if callback.is_closed:
                 raise AxiomError("The sign-in was cancelled.")
             write_tokens(replace(account, needs_consent=False), tokens)
         except AxiomError:
-            if not (earlier_tokens and earlier.client_id == account.client_id):  # That could end the working one too.
+            if not (earlier.tokens and earlier.client_id == account.client_id):  # That could end the working one too.
                 _revoke(endpoint, account, tokens)
             raise
     if earlier_tokens and earlier.client_id != account.client_id:

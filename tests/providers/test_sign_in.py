@@ -150,6 +150,9 @@ def test_a_keychain_that_is_out_of_reach_ends_no_sign_in(openai, chat, own_home)
     stored = (own_home / "keys.json").read_text()
     (own_home / "keys.json").write_text('{"version": 1, "keys": {"chatgpt sign-in": "in the keychain"}}')
     assert "not in a keychain that Axiom can reach" in chat.ask("Hello")["message"]
+    for failure in ({"claim_changes": {"exp": 1}}, {"is_eligible": False}):
+        vars(openai).update(failure)
+        assert command("login")["status"] == "error"
     (own_home / "keys.json").write_text(stored)
     openai.script = [Reply("Hello.")]
     assert chat.ask("Hello")["status"] == "ok"

@@ -9,11 +9,13 @@ from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.tweaking import tweaking
 from axiom.axiom_addon.ui.welcome import suggestions
 from axiom.core.home import home
+from axiom.core.settings import Settings, save_settings
 from axiom.storage.prompts import Draft
 from axiom.transcript.entries import Subject
 from support.commands import wait_until
 from support.fence import POSTS
 from support.model_server import Reply, calling
+from support.scripted_agent import Script
 from support.steps import names, undo, user_adds
 
 FACTORY = ["Camera", "Cube", "Light"]
@@ -57,6 +59,22 @@ def test_a_tweak_redoes_the_step_in_place_and_stays_one_undo(panel, server):
     assert '"Post Height":2.5' in server.requests[-1]["messages"][-1]["content"]
     undo()
     assert names() == [*FACTORY, "Mine"]
+
+
+@pytest.mark.full
+def test_an_agents_step_is_tweaked_and_reverted(panel, tmp_path):
+    agent = Script(tmp_path)
+    save_settings(Settings("agent", {"agent": agent.command}, allowed_agents=[agent.command]))
+    agent.turn(["call", "execute_code", {"code": POSTS}], ["say", "Done."])
+    bpy.context.preferences.system.use_online_access = True
+    try:
+        assert panel.ask("a fence").status == "ok"
+    finally:
+        bpy.context.preferences.system.use_online_access = False
+    set_field("Post Count", 5)
+    assert sum("Post" in name for name in names()) == 5
+    reverting.revert(0)
+    assert names() == FACTORY
 
 
 def test_a_tools_arguments_are_fields_too(panel):

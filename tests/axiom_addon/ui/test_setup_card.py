@@ -20,3 +20,11 @@ def test_one_providers_error_is_not_shown_under_another(preferences):
     assert [entry.kind for entry in chat.trial.entries] == ["error"]
     preferences.provider = "anthropic"
     assert chat.trial is None
+
+
+def test_the_agents_button_takes_another_providers_error_away(preferences):
+    save_settings(Settings("compatible"))
+    bpy.ops.axiom.connect()
+    wait_until(lambda: chat.session.tick(0.01) or not chat.is_busy)
+    bpy.ops.axiom.use_agent()
+    assert (preferences.provider, chat.trial) == ("agent", None)
