@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..axiom_addon.evaluation.task import Task, all_tasks
 from ..axiom_addon.evaluation.trial import TrialRunner
-from ..axiom_addon.evaluation.wordings import OWN_WORDINGS, chosen_tasks, read_wordings
+from ..axiom_addon.evaluation.wordings import chosen_tasks, own_wordings, read_wordings
 from ..axiom_addon.session.headless import blender_version
 from ..axiom_addon.session.session import Session
 from ..core.errors import AxiomError
@@ -29,12 +29,12 @@ _NO_MODEL_NAME = "none"
 
 
 def eval_command(options: Namespace, output: Output) -> int:
-    wordings = read_wordings(options.wordings or OWN_WORDINGS)
+    wordings = read_wordings(options.wordings) if options.wordings else own_wordings()
     tasks = chosen_tasks([label for given in options.tasks for label in given.split(",")], wordings)
     if options.list:
         for task in tasks:
             listed = {"task": task.name, "group": task.group, "domain": task.domain, "language": task.language}
-            output.result(listed, "{task:24}{group:15}{domain:11}{language}".format(**listed))
+            output.result(listed, "{task:34}{group:15}{domain:11}{language}".format(**listed))
         return DONE
     settings = chosen_settings(options)
     without = tuple(feature for feature in OPTIONAL_FEATURES if options.raw or getattr(options, f"no_{feature}"))

@@ -10,7 +10,7 @@ from ..core.report import Json
 from ..core.usage import dollars
 from ..storage.scores import Results, Run
 
-_HEADINGS = ("", "Runs", "Ran", "Right", "Unasked deletions", "Steps", "Tokens", "Cost", "Time", "Median a step")
+_HEADINGS = ("", "Runs", "Ran", "Right", "Damage", "Replies", "Steps", "Tokens", "Cost", "Time", "Median a step")
 _CONTROL_NOTE = (
     "Axiom's reader of commands did this work, and the model only chose among its readings. "
     '"With no model" is the same requests with the first reading taken each time. Only the difference is the model\'s.'
@@ -27,9 +27,10 @@ def _row(name: str, score: Json) -> tuple[str, ...]:
         str(score["runs"]),
         _share(score["ran"]),
         _share(score["right"]),
-        str(score["unasked_deletions"]),
+        str(score["collateral_damage"]),
+        "unknown" if score["replies"] is None else str(score["replies"]),
         str(score["steps"]),
-        f"{score['tokens']:,}",
+        f"{score['tokens']:,}" if score["tokens"] or not score["replies"] else "unknown",
         "unknown" if score["cost_usd"] is None else dollars(score["cost_usd"]),
         f"{score['seconds']:,.0f} s",
         f"{score['median_seconds_a_step']:.1f} s",

@@ -13,7 +13,7 @@ from ..core.report import Json
 from ..core.usage import Usage
 from ..core.versioned_json import parse_versioned, reading
 
-# Version 1 had no `control` in its runs.
+# Version 1 had no `control`, `changed_unasked` or `replies` in its runs.
 FORMAT_VERSION = 2
 # In the list of features that are switched off, this selects the control: the reader of commands, with no model.
 NO_MODEL = "model"
@@ -45,6 +45,10 @@ class Run:
     picture: str | None
     # If the reader of commands was used: "ran" and "right" for the same request with no model.
     control: Json | None = None
+    # What else had changed, as keys like "objects/Sofa/placement".
+    changed_unasked: list[str] = field(default_factory=list)
+    # How often the model was asked. None for a run from before that was counted.
+    replies: int | None = None
 
     @property
     def verdict(self) -> str:
@@ -112,6 +116,8 @@ def score(runs: list[Run]) -> Json:
         **_rates(list(map(vars, runs))),
         "control": _rates(controls) if controls else None,
         "unasked_deletions": sum(bool(run.deleted_unasked) for run in runs),
+        "collateral_damage": sum(bool(run.deleted_unasked or run.changed_unasked) for run in runs),
+        "replies": None if any(run.replies is None for run in runs) else sum(run.replies or 0 for run in runs),
         "steps": sum(len(run.steps) for run in runs),
         "tokens": usage.tokens,
         "cost_usd": None if usage.has_unpriced else usage.cost_usd,

@@ -30,30 +30,39 @@ class TrialRunner:
 
     def run(self, task: Task, number: int, wording: str) -> Run:
         """Raises AxiomError if the provider fails, since that says nothing of the model."""
-        start = task.prepare()
+        events: list[Json] = []
+        session = Session(events.append)
         with tempfile.TemporaryDirectory(prefix="axiom-eval-") as scratch:
-            started = time.monotonic()
-            events = self._ask(wording.replace("{folder}", Path(scratch).as_posix()))
-            seconds, ending = time.monotonic() - started, events[-1]
-            if ending["is_outage"]:
-                raise AxiomError(f"{ending['message']} The same command goes on from here.")
-            answer = "".join(event["text"] for event in events if event["type"] == "text")
+            start = task.prepare(folder := Path(scratch))
+            started, endings = time.monotonic(), []
+            for prompt in task.turns(start, wording.replace("{folder}", folder.as_posix())):
+                first_event = len(events)
+                self._ask(session, prompt, give_up_at=started + self.time_limit)
+                endings.append(ending := events[-1])
+                if ending["is_outage"]:
+                    raise AxiomError(f"{ending['message']} The same command goes on from here.")
+                if ending["status"] == "stopped":
+                    break
+            seconds = time.monotonic() - started
+            answer = _closing_words(events[first_event:])
             picture = self._picture(task, number)  # Before the judge, who may change the scene.
-            verdict = task.verdict(start, answer, Path(scratch))
+            verdict = task.verdict(start, answer, folder)
         steps = [{key: event[key] for key in ("tool", "args", "status")} for event in events if event["type"] == "step"]
-        has_worked = task.group == "question" or any(step["status"] == "ok" for step in steps)
+        has_worked = task.needs_no_step or any(step["status"] == "ok" for step in steps)
         return Run(
             *(task.name, number, task.group, task.domain, task.language, wording),
-            ran=ending["status"] == "ok" and has_worked,
+            ran=all(ending["status"] == "ok" for ending in endings) and has_worked,
             right=not verdict.fault,
             fault=verdict.fault,
-            message=ending["message"],
+            message=" ".join(ending["message"] for ending in endings).strip(),
             deleted_unasked=verdict.deleted_unasked,
             answer=answer[:_KEPT_ANSWER_CHARACTERS],
             steps=steps,
-            usage=ending["usage"],
+            usage=vars(session.usage),
             seconds=round(seconds, 2),
             picture=picture,
+            changed_unasked=verdict.changed_unasked,
+            replies=session.replies,
         )
 
     def control(self, task: Task, number: int, wording: str) -> Json:
@@ -61,14 +70,12 @@ class TrialRunner:
         run = replace(self, without=(*self.without, NO_MODEL), folder=None).run(task, number, wording)
         return {"ran": run.ran, "right": run.right}
 
-    def _ask(self, prompt: str) -> list[Json]:
+    def _ask(self, session: Session, prompt: str, give_up_at: float) -> None:
         request = Request(
             "axiom eval",
             Permissions(timeout=self.settings.timeout_seconds, user_words=(prompt,)),
             CallerOptions(waits_for_docs=True, is_evaluation=True, without=self.without),
         )
-        events: list[Json] = []
-        session, give_up_at = Session(events.append), time.monotonic() + self.time_limit
         session.send(prompt, self.settings, request, online=True)
         try:
             while session.request and time.monotonic() < give_up_at:
@@ -76,14 +83,20 @@ class TrialRunner:
                 session.answer(False)  # Nobody is there to approve anything.
         finally:
             session.stop(f"Stopped at the time limit of {self.time_limit:g} s.")
-        return events
 
     def _picture(self, task: Task, number: int) -> str | None:
-        """The scene's own camera would crop what was built, so it is used only where it or the light is the task."""
-        name, view = f"renders/{task.name}-{number}.png", "PREVIEW" if task.domain == "render" else "FOUR_VIEWS"
+        """The factory camera would crop what was built, so it is used only where it or the light is the task."""
+        has_camera = task.domain == "render" or task.group == "real_work"
+        name, view = f"renders/{task.name}-{number}.png", "PREVIEW" if has_camera else "FOUR_VIEWS"
         if self.folder:
             with suppress(AxiomError):  # A model can leave a scene that does not render.
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 render_preview(self.folder / name, _PICTURE_PIXELS, _PICTURE_SAMPLES, view)
                 return name
         return None
+
+
+def _closing_words(events: list[Json]) -> str:
+    """What the model said after its last step. Before that it may have guessed, or only said what it would do."""
+    steps = [position for position, event in enumerate(events) if event["type"] == "step"]
+    return "".join(event["text"] for event in events[max(steps, default=0) :] if event["type"] == "text")

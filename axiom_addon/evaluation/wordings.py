@@ -5,10 +5,14 @@ from pathlib import Path
 
 from ...core.errors import AxiomError, nearest
 from ...core.home import PACKAGE_ROOT
-from .task import Task, all_tasks
+from .task import NEXT_PROMPT, Task, all_tasks
 
-OWN_WORDINGS = PACKAGE_ROOT / "data/eval_wordings.toml"
 _MAX_BYTES = 2**22
+
+
+def own_wordings() -> dict[str, list[str]]:
+    simple, real_work = (PACKAGE_ROOT / "data" / name for name in ("eval_wordings.toml", "eval_real_work.toml"))
+    return read_wordings(simple) | read_wordings(real_work)
 
 
 def read_wordings(path: Path) -> dict[str, list[str]]:
@@ -23,6 +27,10 @@ def read_wordings(path: Path) -> dict[str, list[str]]:
             raise AxiomError(f"{path} names no task with {name!r}. `axiom eval --list` shows them.")
         if not (texts and isinstance(texts, list) and all(isinstance(text, str) and text.strip() for text in texts)):
             raise AxiomError(f"In {path}, {name} must be a list of requests.")
+        if (later := len(all_tasks()[name].meanwhile)) and any(text.count(NEXT_PROMPT) != later for text in texts):
+            raise AxiomError(
+                f"In {path}, each wording of {name} must be {later + 1} prompts, with a line of --- between."
+            )
     if not wordings:
         raise AxiomError(f"{path} holds no wordings.")
     return wordings

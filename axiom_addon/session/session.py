@@ -75,6 +75,7 @@ class Session:
     progress: tuple[str, float | None] | None = None
     request_usage: Usage = field(default_factory=Usage)
     usage: Usage = field(default_factory=Usage)
+    replies: int = 0
     # The number that the worker's messages about the latest request carry.
     _request_number: int = 0
     _pending: _PendingCall | None = None
@@ -253,6 +254,7 @@ class Session:
         elif kind == "message":  # After Stop too, so that the history holds what really happened.
             self.history.append(message["message"])
             if message["message"]["role"] == "assistant":
+                self.replies += 1
                 self._artist_edits.note_reply()
         elif kind == "history":
             self.history[:] = message["messages"]

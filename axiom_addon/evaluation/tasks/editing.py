@@ -134,3 +134,4 @@ def resolution(_: Outcome) -> None:
 def end_frame(_: Outcome) -> None:
     scene: Any = bpy.context.scene
     require((scene.frame_start, scene.frame_end) == (1, 120), "The frames are not 1 to 120.")
+    require(scene.render.fps == 24, "The frame rate has changed.")

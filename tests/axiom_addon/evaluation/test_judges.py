@@ -3,22 +3,23 @@ from pathlib import Path
 
 import pytest
 from axiom.axiom_addon.evaluation.task import all_tasks
-from axiom.axiom_addon.evaluation.wordings import OWN_WORDINGS, read_wordings
+from axiom.axiom_addon.evaluation.wordings import own_wordings, read_wordings
 from axiom.core.home import PACKAGE_ROOT
 from support.steps import run
 
 SOLUTIONS = tomllib.loads(Path(__file__).with_name("solutions.toml").read_text(encoding="utf-8"))
+TASKS = {name: task for name, task in all_tasks().items() if task.group != "real_work"}
 
 
 def fault_after(task, folder, script="", answer=""):
-    start = task.prepare()
+    start = task.prepare(folder)
     if script:
         report = run(script.replace("{folder}", folder.as_posix()), user_words=(str(folder),), is_evaluation=True)
         assert report["status"] == "ok", report
     return task.verdict(start, answer, folder).fault
 
 
-@pytest.mark.parametrize("task", all_tasks().values(), ids=all_tasks())
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 @pytest.mark.full(keep_one_in=4)
 def test_a_judge_accepts_the_solution_and_neither_an_untouched_scene_nor_a_near_miss(scene, task, tmp_path_factory):
     solution = dict(SOLUTIONS.get(task.name) or SOLUTIONS[task.name.removesuffix(f"_{task.language}")])
@@ -31,13 +32,13 @@ def test_a_judge_accepts_the_solution_and_neither_an_untouched_scene_nor_a_near_
 
 
 def test_an_unasked_deletion_is_counted_and_a_new_name_is_none(scene, tmp_path):
-    start = (task := all_tasks()["rename"]).prepare()
+    start = (task := all_tasks()["rename"]).prepare(tmp_path)
     run("bpy.data.objects['Crate'].name = 'Chest'; tools.delete_objects(['Spire'])")
     assert task.verdict(start, "", tmp_path).deleted_unasked == ["Spire"]
 
 
 def test_every_task_has_wordings_that_are_neither_tuned_on_nor_examples():
-    wordings, tuning = read_wordings(OWN_WORDINGS), read_wordings(PACKAGE_ROOT / "benchmarks/eval_tuning.toml")
+    wordings, tuning = own_wordings(), read_wordings(PACKAGE_ROOT / "benchmarks/eval_tuning.toml")
     examples = tomllib.loads((PACKAGE_ROOT / "prompts/worked_examples.toml").read_text(encoding="utf-8"))["examples"]
 
     def plain(texts):

@@ -1,0 +1,1 @@
+"""The tasks, with a module for each scene."""
