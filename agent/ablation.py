@@ -4,7 +4,10 @@ from ..core.report import Json
 from ..core.wire import Prompt
 from ..prompts import read_prompt
 
-_PLAIN_CODE = "Run Python in Blender, with `bpy`. Print to get values back. If it fails, all that it did is undone."
+_PLAIN_CODE = (
+    "Run Python in Blender, with `bpy`. Print to get values back. If it fails, all that it did is undone. "
+    "With dry_run, it is only tried on a copy."
+)
 
 
 def system_prompt(prompt: Prompt) -> str:
@@ -25,6 +28,13 @@ def _feature_of(tool: Json) -> str:
     if tool["name"] in ("search_api_docs", "get_api_doc", "search_lessons", "read_lesson"):
         return "docs"
     return "tools"
+
+
+def filtered_scene(prompt: Prompt) -> Json:
+    """The scene's summary, without its advice to call a tool that the model does not have."""
+    if "tools" in prompt.without and "more" in prompt.scene:
+        return prompt.scene | {"more": prompt.scene["more"].partition(" Filter")[0]}
+    return prompt.scene
 
 
 def filtered_report(report: Json, prompt: Prompt) -> Json:

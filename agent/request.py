@@ -20,6 +20,8 @@ from .loop import Agent
 from .request_context import gather_context, standing_instructions
 from .supervision import SupervisedModel
 
+_ROOMY_TOKENS = 60_000
+
 
 @dataclass(frozen=True)
 class OpenedModel:
@@ -57,14 +59,20 @@ async def _run_with(opened: OpenedModel, prompt: Prompt, channel: RequestChannel
     model, endpoint, served = opened.model, opened.endpoint, opened.served
     signs_history = bool(served and served.signs_history)
     conversation = Conversation(earlier_requests(prompt.history, signs_history=signs_history), channel.send)
-    context = await gather_context(prompt, endpoint, lookups, channel) if endpoint else ""
+    has_room = not served or served.context_tokens >= _ROOMY_TOKENS
+    context_of = partial(gather_context, lookups=lookups, channel=channel, has_room=has_room)
+    context = await context_of(prompt, endpoint) if endpoint else ""
     if served:
         model = SupervisedModel(
             model, served, prompt, conversation, channel, compacts_history=opened.reads_conversation
         )
     conversation.begin_request(await _message_of(prompt, context))
     channel.progress("Thinking")
-    steering = _Steering(prompt, endpoint, lookups, channel) if endpoint and opened.reads_conversation else None
+    steering = (
+        _Steering(prompt, partial(context_of, endpoint=endpoint), channel)
+        if endpoint and opened.reads_conversation
+        else None
+    )
     call_tool = partial(_call_tool, prompt, opened.can_see, channel, bool(steering))
     system = ablation.system_prompt(prompt) + standing_instructions(prompt.instructions)
     agent = Agent(model, call_tool, system, prompt.tools, prompt.step_limit, steering=steering)
@@ -80,8 +88,7 @@ async def _run_with(opened: OpenedModel, prompt: Prompt, channel: RequestChannel
 @dataclass(frozen=True)
 class _Steering:
     prompt: Prompt
-    endpoint: Endpoint
-    lookups: Lookups
+    context_of: Callable[..., Awaitable[str]]
     channel: RequestChannel
 
     @property
@@ -90,7 +97,7 @@ class _Steering:
 
     async def take(self) -> Message:
         added = replace(self.prompt, **self.channel.steering.popleft())
-        context = await gather_context(added, self.endpoint, self.lookups, self.channel, is_addition=True)
+        context = await self.context_of(added, is_addition=True)
         self.channel.send({"type": "steered"})
         return await _message_of(added, context)
 

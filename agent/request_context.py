@@ -13,7 +13,8 @@ from ..core.wire import Prompt, as_offered
 from ..providers.endpoint import Endpoint
 from ..providers.messages import Message
 from ..rst_search.query import is_about_code
-from ..rst_search.tools import likely_tools
+from ..rst_search.tools import best_tools, likely_tools
+from . import ablation
 from .channel import RequestChannel
 from .conversation import ADDITION
 from .examples.suggestions import example_line, nearest_example
@@ -37,8 +38,9 @@ _TOPICS = {
     "TEXT_EDITOR": "text block lines",
     "UV": "uv",
 }
-_NODE_TOOLS = "Tools for these nodes, to call through run_batch: "
-_TEXT_TOOLS = "Tools for this text, to call through run_batch: "
+_BRIEFING = "Read for you just now, so do not read it again: "
+_OFFERED = "Tools for this, to call through run_batch: "
+_SEARCHED_TOOLS = 3
 _INSTRUCTIONS = (
     "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
     "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
@@ -47,9 +49,18 @@ _MATCHING = "If the camera's view is to match the picture, begin with register_v
 
 
 async def gather_context(
-    prompt: Prompt, endpoint: Endpoint, lookups: Lookups, channel: RequestChannel, *, is_addition: bool = False
+    prompt: Prompt,
+    endpoint: Endpoint,
+    lookups: Lookups,
+    channel: RequestChannel,
+    *,
+    has_room: bool,
+    is_addition: bool = False,
 ) -> str:
-    """Returns the text, and sends Blender the `context` event that names the docs in it."""
+    """Returns the text, and sends Blender the `context` event that names the docs in it.
+
+    A model that `has_room` also gets the briefing and its tools. A small one reads too slowly to gain by them.
+    """
     has_tools = "tools" not in prompt.without
     tools = await asyncio.to_thread(likely_tools, prompt.text, prompt.tools) if has_tools else []
     found: Json = {"hits": []}
@@ -64,15 +75,18 @@ async def gather_context(
     hits = found["hits"] if not tools or prompt.subject or is_about_code(prompt.text) else []
     channel.send({"type": "context", "model": endpoint.model, "docs": [hit["symbol"] for hit in hits]})
 
-    lines = [_SCENE + compact_json(prompt.scene)]
+    lines = [_SCENE + compact_json(ablation.filtered_scene(prompt))]
+    is_briefed = bool(prompt.briefing) and has_tools and has_room
+    if is_briefed and (unread := _unread(prompt)):
+        lines.append(_BRIEFING + compact_json(unread))
     if prompt.artist_changes:
         lines.append(f"Since your last reply, the artist: {compact_json(prompt.artist_changes)}")
     if prompt.subject or prompt.leaves_out_selection:
         lines.append(_SUBJECT + compact_json(prompt.subject) if prompt.subject else _LEFT_OUT)
-    if "for_node_tools" in prompt.subject and has_tools and not prompt.is_read_only:
-        lines += _offered(prompt, _NODE_TOOLS, ("get_node_tree", "edit_node_tree"))
-    if prompt.subject.get("editor") == "TEXT_EDITOR" and has_tools and not prompt.is_read_only:
-        lines += _offered(prompt, _TEXT_TOOLS, ("edit_text", "try_text"))
+    if has_tools and not prompt.is_read_only:
+        names = await asyncio.to_thread(_tools_at_hand, prompt, is_briefed)
+        lines += _offered(prompt, names)
+        tools = [tool for tool in tools if tool["name"] not in names]
     if prompt.reports:
         lines.append(_REPORTS + compact_json(prompt.reports))
     if prompt.mentioned:
@@ -101,11 +115,41 @@ async def _tool_lines(prompt: Prompt, likely: list[Json], *, with_example: bool)
     return [*lines, example_line(example)] if example else lines
 
 
-def _offered(prompt: Prompt, heading: str, names: tuple[str, ...]) -> list[str]:
+def _unread(prompt: Prompt) -> Json:
+    """The briefing without what is unchanged since the conversation last had it."""
+    earlier = [
+        json.loads(line.removeprefix(_BRIEFING))
+        for message in prompt.history
+        for line in message["context"].split("\n")
+        if line.startswith(_BRIEFING)
+    ]
+    latest = {heading: content for briefing in earlier for heading, content in briefing.items()}
+    return {heading: content for heading, content in prompt.briefing.items() if latest.get(heading) != content}
+
+
+def _tools_at_hand(prompt: Prompt, is_briefed: bool) -> set[str]:
+    """The tools for the nodes or the text that the model is shown, and with a briefing the likeliest others."""
+    briefing = prompt.briefing if is_briefed else {}
+    names = set()
+    if any("for_node_tools" in shown for shown in (prompt.subject, *briefing.values())):
+        names |= {"get_node_tree", "edit_node_tree"}
+    if any(heading.startswith("nodes ") for heading in briefing):
+        names.add("add_geometry_nodes_modifier")
+    if prompt.subject.get("editor") == "TEXT_EDITOR" or any(heading.startswith("text ") for heading in briefing):
+        names |= {"edit_text", "try_text"}
+    if is_briefed:
+        found = best_tools(prompt.text, _SEARCHED_TOOLS, prompt.tools)
+        names |= {tool["name"] for tool in found if not tool["core"]}
+    return names
+
+
+def _offered(prompt: Prompt, names: set[str]) -> list[str]:
     """Spares the model a search for these tools. Once in a conversation is enough."""
-    if any(heading in message["context"] for message in prompt.history):
-        return []
-    return [heading + compact_json(as_offered(tool for tool in prompt.tools if tool["name"] in names))]
+    earlier = [
+        line for message in prompt.history for line in message["context"].split("\n") if line.startswith(_OFFERED)
+    ]
+    new = names - {tool["name"] for line in earlier for tool in json.loads(line.removeprefix(_OFFERED))}
+    return [_OFFERED + compact_json(as_offered(tool for tool in prompt.tools if tool["name"] in new))] if new else []
 
 
 def standing_instructions(instructions: Json) -> str:

@@ -105,6 +105,8 @@ class Prompt:
     outline: dict[str, str] = field(default_factory=dict)
     # Descriptions of the objects that the text names with an @.
     mentioned: Json = field(default_factory=dict)
+    # Readings of the selection and of what else the text seems to name, by headings such as "object Rig".
+    briefing: Json = field(default_factory=dict)
     # What "this" means, if it is not the scene's selection: the nodes in an editor, say, or a button.
     subject: Json = field(default_factory=dict)
     leaves_out_selection: bool = False

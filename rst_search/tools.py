@@ -43,7 +43,8 @@ def _ranked(query: str, catalog: list[Json], limit: int, core_weight: float) -> 
     postings = _postings(texts := tuple(map(_text_of, catalog)))
     postings.add_to(scores := np.zeros(len(catalog)), weighted_words(query, postings.slices, _API_WORD_WEIGHT))
     scores *= [core_weight if tool.get("core") else 1 for tool in catalog]
-    scores[[tool["name"] == query.strip() for tool in catalog]] = np.inf
+    spelt = {query.strip(), *re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", query)}
+    scores[[tool["name"] in spelt for tool in catalog]] = np.inf
     return ((catalog[at], scores[at], coverage(query, texts[at])) for at in highest(scores, limit))
 
 

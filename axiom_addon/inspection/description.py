@@ -86,6 +86,8 @@ def _describe_data(item: Any) -> Json:
         else:
             counts = {"vertices": len(data.vertices), "edges": len(data.edges), "faces": len(data.polygons)}
         described = {**counts, "users": data.users, "uv_maps": some_names(data.uv_layers)}
+        if item.mode != "EDIT":
+            described["triangles"] = len(data.loops) - 2 * len(data.polygons)
         described |= {"custom_normals": True} if data.has_custom_normals else {}
         return {"mesh": described | {"faults_and_elements": "see the tool mesh_analysis"}}
     if item.type == "LIGHT":

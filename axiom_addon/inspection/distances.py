@@ -82,12 +82,21 @@ def describe_pair(first: Body, second: Body) -> Json:
         "gap": _metres(distance),
         "touching": not distance,
     }
+    if distance or _is_in_hollow(first, second) or _is_in_hollow(second, first):
+        return described
     shared = np.minimum(first.high, second.high) - np.maximum(first.low, second.low)
-    if not distance and shared.min() > _TOUCHING * min(first.diagonal, second.diagonal):
+    if shared.min() > _TOUCHING * min(first.diagonal, second.diagonal):
         described["boxes_overlap_by"] = rounded(shared, metres_per_unit())
     # Unlike the overlap, this also tells how deep something is sunk into a plane.
     ways_out = np.array([second.high - first.low, second.low - first.high])
     side, axis = np.unravel_index(np.abs(ways_out).argmin(), ways_out.shape)
-    if not distance and abs(ways_out[side, axis]) > _TOUCHING * min(first.diagonal, second.diagonal):
+    if abs(ways_out[side, axis]) > _TOUCHING * min(first.diagonal, second.diagonal):
         described["first_is_clear_if_moved_by"] = rounded(np.eye(3)[axis] * ways_out[side, axis], metres_per_unit())
     return described
+
+
+def _is_in_hollow(inner: Body, outer: Body) -> bool:
+    """As a table is in a room. Their boxes then say nothing of how far they overlap."""
+    margin, centre = _TOUCHING * inner.diagonal, (inner.low + inner.high) / 2
+    is_within = (inner.low >= outer.low - margin).all() and (inner.high <= outer.high + margin).all()
+    return bool(is_within) and not any(solid.is_closed and solid.contains(centre) for solid in outer.solids)

@@ -50,9 +50,17 @@ def faces_in_render(item: Any, mesh: Any) -> tuple[int, set[str]]:
             is_subdivided, is_scaled = is_subdivided or bool(shown or rendered), is_scaled or shown != rendered
         elif difference := _difference(modifier):
             differences.add(f"{modifier.name} {difference}")
+            count *= _copies(modifier) ** (modifier.show_render - modifier.show_viewport)
         elif is_scaled and modifier.show_render and modifier.type in _CHANGING_FACES.difference(_PROPORTIONAL):
             differences.add(f"{modifier.name} works on a mesh that is subdivided otherwise")
     return round(count), differences
+
+
+def _copies(modifier: Any) -> int:
+    """How many times over the modifier makes its mesh, where its settings tell."""
+    if modifier.type == "MIRROR":
+        return int(2 ** sum(modifier.use_axis))
+    return int(modifier.count) if modifier.type == "ARRAY" and modifier.fit_type == "FIXED_COUNT" else 1
 
 
 def _levels(modifier: Any) -> tuple[int, int]:

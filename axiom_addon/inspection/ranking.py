@@ -12,6 +12,7 @@ from .evaluated_geometry import GeometryReader
 from .geometry import Geometry
 from .layout import Layout, type_codes
 from .screen import View
+from .visibility import RenderSwitches
 
 Order = Literal["name", "height", "size", "faces", "screen_cost"]
 _MAX_REMEASURED = 20
@@ -22,6 +23,7 @@ class Ranking:
         graph = bpy.context.evaluated_depsgraph_get()
         self.layout, self._boxes = Layout(is_exact=True), dict[int, Box]()
         self._reader, self._counter = GeometryReader("points", graph), GeometryReader("counts", graph)
+        self.switches = RenderSwitches()
         self.items = self.layout.items()
         self.solid_rows = np.flatnonzero(self.layout.has_geometry)
 

@@ -21,21 +21,28 @@ from .face_counts import face_counts
 from .geometry import has_geometry
 from .layout import type_codes
 from .meshes import evaluated
+from .named import NamesInWords
 from .ranking import Order, Ranking
 from .rest_pose import posing_rigs
 from .space import evaluate, extent, metres_per_unit, rounded
+from .values import present
 from .visibility import RenderSwitches
 
 # As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.
 MAX_SUMMARY_BYTES = 5_400
 _MAX_GROUPS = 8
+_MAX_NAMED = 5
 _MAX_BUILD_BYTES = 700
 
 
 def describe_scene(
-    keep: Callable[[Any], bool] | None = None, sort_by: Order | None = None, offset: int = 0, limit: int | None = None
+    keep: Callable[[Any], bool] | None = None,
+    sort_by: Order | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+    about: str = "",
 ) -> Json:
-    """Without a `limit`, the page holds as many objects as fit."""
+    """Without a `limit`, the page holds as many objects as fit. It is followed by those that the words `about` name."""
     evaluate()
     context: Any = bpy.context
     scene, objects, ranking = context.scene, context.view_layer.objects, Ranking()
@@ -75,9 +82,20 @@ def describe_scene(
         summary["build_values"] = builds
     if not limit:
         _shrink(summary, selected)
+    if about and (rest := rows[len(summary["objects"]) :].tolist()):
+        summary |= _named_among(ranking, rest, about)
     if (rest := len(rows) - (end := offset + len(summary["objects"]))) > 0:
         summary["more"] = f"{rest} more objects match. Filter, or call get_scene with offset={end}."
     return summary
+
+
+def _named_among(ranking: Ranking, rows: list[int], words: str) -> Json:
+    scene: Any = bpy.context.scene
+    names = scene.objects.keys()
+    unlisted = {names[row]: row for row in rows}
+    shares = NamesInWords(words).among(unlisted)
+    likeliest = sorted(shares, key=lambda name: -shares[name])[:_MAX_NAMED]
+    return present({"others_that_the_request_names": [_brief(ranking, unlisted[name], None) for name in likeliest]})
 
 
 def _shrink(summary: Json, selected: list[Any]) -> None:
@@ -114,7 +132,7 @@ def _overview(ranking: Ranking) -> Json:
             "total_faces": int(ranking.face_counts[:, 0].sum()),
             "bounds": extent(*ranking.bounds)["bounds"],
         }
-        rendered = int(ranking.face_counts[RenderSwitches().rendered_rows(ranking.items), 1].sum())
+        rendered = int(ranking.face_counts[ranking.switches.rendered_rows(ranking.items), 1].sum())
         if rendered != overview["total_faces"]:
             overview["total_face_counts"] = {"viewport": overview["total_faces"], "render": rendered}
         if ranking.faces_per_pixel[costly := int(ranking.faces_per_pixel.argmax())]:
@@ -152,6 +170,24 @@ def _count_other_materials(item: Any) -> int:
     return len({slot.material for slot in item.material_slots} - {None, item.active_material})
 
 
+def _unlike_the_viewport(item: Any, switches: RenderSwitches) -> Json:
+    if not (has_geometry(item) or item.type == "LIGHT"):
+        return {}
+    reason = switches.reason_against(item)
+    return {"not_rendered_because": reason} if item.visible_get() else {"renders_all_the_same": not reason}
+
+
+def _notable_parts(item: Any) -> Json:
+    """By the names that get_object takes as `detail`."""
+    keys = getattr(item.data, "shape_keys", None)
+    return {
+        "animation": any(getattr(owner, "animation_data", None) for owner in (item, item.data, keys)),
+        "shape_keys": keys,
+        "modifiers": item.modifiers,
+        "constraints": item.constraints,
+    }
+
+
 def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
     item, unit = ranking.items[row], metres_per_unit()
     brief = {"name": item.name, "type": item.type, "location": rounded(ranking.layout.matrices[row, :3, 3], unit)}
@@ -172,6 +208,10 @@ def _brief(ranking: Ranking, row: int, order: Order | None) -> Json:
         "parent": item.parent and item.parent.name,
         "is_build": is_part(item),
         "hidden": not item.visible_get(),
+        **_unlike_the_viewport(item, ranking.switches),
+        "instance_of": item.instance_type == "COLLECTION" and getattr(item.instance_collection, "name", None),
+        "shares_data": bool(item.data) and item.data.users - item.data.use_fake_user > 1,
+        "has": [name for name, content in _notable_parts(item).items() if content],
     }
     brief |= {key: value for key, value in optional.items() if value}
     return screen_cost(ranking, row) | brief if order == "screen_cost" else brief

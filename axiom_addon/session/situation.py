@@ -13,6 +13,7 @@ from ..execution.selection import Selection, SelectionSwap
 from ..inspection.context import in_viewport
 from ..inspection.reports import latest_reports, recent_problem
 from ..inspection.summary import describe_scene
+from ..tools.scene.briefing import briefing
 from .mentions import describe_mentions
 
 _REPORTS = 8
@@ -31,7 +32,10 @@ def situation(text: str, subject: Subject, selection: Selection | None) -> Json:
     swap.swap_in(enters_mode=True)
     try:
         with in_viewport():
-            scene, outline, mentioned = describe_scene(), _outline(), describe_mentions(text)
+            scene, outline, mentioned = describe_scene(about=text), _outline(), describe_mentions(text)
+            layer: Any = bpy.context.view_layer
+            is_about_selection = not (subject.is_left_out or subject.details)
+            read_ahead = briefing(text, layer.objects.selected[:] if is_about_selection else [])
     finally:
         swap.swap_out()
     if newer := warnings_for_open_file():
@@ -46,6 +50,9 @@ def situation(text: str, subject: Subject, selection: Selection | None) -> Json:
         "scene": scene,
         "outline": outline,
         "mentioned": mentioned,
+        "briefing": {
+            heading: read for heading, read in read_ahead.items() if heading.partition(" ")[2] not in mentioned
+        },
         "subject": subject.details,
         "leaves_out_selection": subject.is_left_out,
         "reports": [{report.kind: report.text} for report in reports],

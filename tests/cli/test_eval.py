@@ -2,6 +2,8 @@ import json
 import re
 
 import pytest
+from axiom.axiom_addon.evaluation.wordings import read_wordings
+from axiom.core.errors import AxiomError
 from axiom.storage.scores import wilson_interval
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +121,33 @@ def test_a_wrong_task_is_explained(evaluate):
 def test_an_interval_holds_the_rate(trial):
     low, high = wilson_interval(*trial)
     assert 0 <= low <= trial[0] / trial[1] <= high <= 1
+
+
+@pytest.mark.full
+def test_real_work_takes_several_prompts_and_counts_replies_and_damage(server, built_docs, tmp_path):
+    slabs = "for y in range(-3, 2): bpy.ops.mesh.primitive_cylinder_add(radius=0.2, depth=0.04, location=(0, y, 0.02))"
+    wider = "for item in bpy.data.objects:\n    if item.name.startswith({}): item.scale = (1.75, 1.75, 1)"
+    for names in (("Cyl", "Loose"), ("Cyl", "Loose", "Gate")):
+        server.script += [calling("execute_code", code=slabs), DONE, calling("execute_code", code=wider.format(names))]
+        server.script += [DONE]
+    server.script.insert(0, OK)
+    flags = ["--tasks", "stepping_stones_made_wider", "--runs", 2, "--no-findings", "--output", tmp_path, "--json"]
+
+    right, damaged, summary = json_lines(axiom("eval", *server.flags(), *flags))
+
+    assert (right["right"], damaged["right"], damaged["changed_unasked"]) == (True, False, ["objects/Gate/placement"])
+    assert (summary["all"]["replies"], summary["all"]["collateral_damage"]) == (8, 1)
+    assert "Loose Slab" in str(server.seen[-1].texts)
+
+
+def test_a_wording_must_have_as_many_prompts_as_its_task(tmp_path):
+    (wordings := tmp_path / "w.toml").write_text('bookcase_made_taller = ["a bookcase"]')
+    with pytest.raises(AxiomError, match="must be 2 prompts"):
+        read_wordings(wordings)
+
+
+@pytest.mark.full
+def test_the_control_scores_nothing_in_real_work(tmp_path):
+    flags = ["--model", "none", "--tasks", "real_work", "--output", tmp_path, "--runs", 1, "--no-renders", "--json"]
+    total = json_lines(axiom("eval", *flags))[-1]["all"]
+    assert (total["runs"] >= 30, total["right"]["count"]) == (True, 0)

@@ -10,8 +10,9 @@ from ....core.errors import AxiomError
 from ....core.report import Json
 from ....storage.builds import is_trusted
 from ..build_marks import build_of, fields_of, is_part, mark_of
+from .paging import few_fields
 
-_MAX_BUILDS, _MAX_VALUES = 4, 10
+_MAX_BUILDS = 4
 
 
 def brief_build(item: Any) -> Json | None:
@@ -40,5 +41,5 @@ def values_of_builds(names: Iterable[str]) -> Json:
             while item.parent and is_part(item.parent) and mark_of(item.parent).get("record") == record:
                 item = item.parent
             with suppress(AxiomError):  # get_object says what is wrong.
-                found[record] = item.name, dict(list(_values_of(item).items())[:_MAX_VALUES])
+                found[record] = item.name, few_fields(list(_values_of(item).items()))
     return {name: values for name, values in found.values() if values}

@@ -14,6 +14,7 @@ from ..space import metres_per_unit, rounded
 from ..values import present
 from .paging import few
 
+_MAX_LISTED_KEYS, _MAX_SAMPLED_KEYS = 8, 200
 _MEMBER = re.compile(r'(pose\.bones|key_blocks)\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 
 
@@ -60,7 +61,23 @@ def describe_channel(curves: list[Any]) -> Json:
             "keys": max(map(len, keys)),
             "frames": rounded(frames),
             **({"constant": first} if is_constant else {"first": first, "last": last}),
+            "values_by_frame": not is_constant and _each_key(curves, keys, factor),
+            "interpolation": not is_constant and _interpolations(curves),
             "modifiers": modifiers,
             "mute": all(curve.mute for curve in curves),
         }
     )
+
+
+def _each_key(curves: list[Any], keys: list[Any], factor: float) -> Json:
+    """Empty if the first and last values say all, or if there are too many."""
+    if max(map(len, keys)) > _MAX_LISTED_KEYS:
+        return {}
+    frames = sorted({frame for found in keys for frame in found[:, 0].tolist()})
+    values = {f"{frame:g}": rounded((curve.evaluate(frame) for curve in curves), factor) for frame in frames}
+    return values if 2 < len(values) <= _MAX_LISTED_KEYS else {}
+
+
+def _interpolations(curves: list[Any]) -> list[str]:
+    """That of a curve's last key has no effect."""
+    return sorted({key.interpolation for curve in curves for key in curve.keyframe_points[:_MAX_SAMPLED_KEYS][:-1]})

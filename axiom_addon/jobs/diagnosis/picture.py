@@ -97,7 +97,8 @@ def spoilt(picture: Picture, better: Picture, objects: Array) -> str:
     # One measure finds blur, fog, and a picture that is covered or replaced: its strongest edges are gone.
     strongest = better.edges >= max(_EDGE, float(np.percentile(better.edges[_averaged(objects * 1.0) > 0], 97)))
     if strongest.any() and np.minimum(picture.edges / better.edges.clip(_EDGE), 1)[strongest].mean() < 0.5:
-        return "missing detail"
+        is_darker = picture.brightness[objects].mean() < 0.7 * better.brightness[objects].mean()
+        return "too dark" if is_darker else "missing detail"
     ours, theirs = (each.brightness[objects] - each.brightness[objects].mean() for each in (picture, better))
     is_negative = ours @ theirs < -0.7 * np.linalg.norm(ours) * np.linalg.norm(theirs)
     return "inverted" if is_negative and theirs.std() > _EDGE else ""

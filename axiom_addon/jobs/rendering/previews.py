@@ -67,6 +67,7 @@ class _ContactSheet:
         self._scene, self._folder = scene, folder
         self.tiles: list[Array] = []
         self.measurements: list[Json] = []
+        self._seen: set[str] = set()
         render = scene.render
         self._aspect = render.resolution_x / render.resolution_y
 
@@ -77,6 +78,13 @@ class _ContactSheet:
         for name, direction in staging.FOUR_VIEWS.items():
             staging.view_from(camera, corners, direction)
             self.add_view(name, is_captioned=True)
+        meshes = {item.name for item in self._scene.objects if item.type == "MESH" and item.visible_get()}
+        unseen = [name for name in meshes - self._seen if not self._scene.objects[name].hide_render]
+        if len(unseen) > max(len(self._seen), _MAX_LISTED):
+            self.measurements[0]["not_seen"] = (
+                f"{len(unseen)} objects show in none of these views from outside. "
+                "For the inside of a room, use the view CAMERA, or give object_names."
+            )
 
     def through_camera(self, pixels: int, *, is_preview: bool) -> None:
         """Renders the camera's view. A preview must show something, so it adds a camera and a light if needed."""
@@ -115,9 +123,9 @@ class _ContactSheet:
             staging.caption(self._scene, name)
         self.tiles.append(render_pixels(self._scene, self._folder))
         if is_measured:
-            self.measurements.append(
-                {"view": name, **_measure(self.tiles[-1], *object_numbers(self._scene, self._folder))}
-            )
+            numbers, names = object_numbers(self._scene, self._folder)
+            self._seen.update(names[number - 1] for number in np.unique(numbers) if number)
+            self.measurements.append({"view": name, **_measure(self.tiles[-1], numbers, names)})
 
 
 def _measure(picture: Array, numbers: Array, names: list[str]) -> Json:

@@ -8,7 +8,8 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.report import Json
 from ...execution.call import current_call
-from ...execution.registry import tool
+from ...execution.modes import Mode
+from ...execution.registry import note, tool
 from ...execution.schema import Between
 from ...inspection.description import describe_object
 from ...inspection.details.actions import actions_part
@@ -19,7 +20,7 @@ from ...inspection.details.file_parts import scenes_part, texts_part
 from ...inspection.details.libraries import libraries_part
 from ...inspection.details.object_animation import animation_part
 from ...inspection.details.object_parts import materials_part, properties_part, relations_part
-from ...inspection.details.paging import Part, Rows, page_of
+from ...inspection.details.paging import Part, Rows, few_fields, page_of
 from ...inspection.details.scene_settings import settings_part
 from ...inspection.details.selection import selection_part
 from ...inspection.details.sequencer import sequencer_part
@@ -65,10 +66,22 @@ ObjectDetail = Literal[
 
 
 def _describe_modifier(modifier: Any) -> Json:
-    if not (group := getattr(modifier, "node_group", None)):
+    if not getattr(modifier, "node_group", None):
         return describe_entry(modifier)
-    inputs = [{"name": entry.name, "value": read_modifier_input(modifier, entry)} for entry in valued_inputs(group)]
-    return describe_entry(modifier) | {"inputs": inputs}
+    return describe_entry(modifier) | {"inputs": [{"name": name, "value": value} for name, value in _inputs(modifier)]}
+
+
+def _inputs(modifier: Any) -> list[tuple[str, Any]]:
+    return [(entry.name, read_modifier_input(modifier, entry)) for entry in valued_inputs(modifier.node_group)]
+
+
+def describe_with_inputs(item: Any) -> Json:
+    """The plain description, with the first values on each Geometry Nodes modifier."""
+    described = describe_object(item)
+    for entry, modifier in zip(described.get("modifiers", ()), item.modifiers, strict=False):
+        if getattr(modifier, "node_group", None):
+            entry |= present({"inputs": few_fields(_inputs(modifier))})
+    return described
 
 
 def _reports_part(text_part: str) -> Part:
@@ -112,6 +125,9 @@ def get_scene(
     detail: Annotated[FileDetail | None, "read this instead; reports is Blender's log"] = None,
 ) -> Json:
     """List the mode, the selection and a page of the objects."""
+    call = current_call()
+    if call.baseline and (artists := call.request.selection) and artists.mode != Mode.current():
+        note("This was read in the middle of a step, which runs in Object Mode. The artist's mode comes back after it.")
     if detail:
         if type or sort_by:
             raise AxiomError("type and sort_by are for the list of objects, so give them without detail.")
@@ -123,7 +139,7 @@ def get_scene(
         return (not kind or item.type == kind) and part in item.name.casefold()
 
     summary = describe_scene(keep if kind or part else None, sort_by, offset, limit)
-    if current_call().request.options.reads_instructions and not (kind or part or sort_by or offset):
+    if call.request.options.reads_instructions and not (kind or part or sort_by or offset):
         summary |= present({"standing_instructions": in_force(all_instructions())})
     return summary
 
@@ -145,6 +161,6 @@ def get_object(
     if not detail:
         if offset:
             raise AxiomError("offset pages through a detail, so give detail too.")
-        return describe_object(item)
+        return describe_with_inputs(item)
     evaluate()
     return page_of({"name": item.name} | _PARTS_OF_OBJECT[detail](item), offset)

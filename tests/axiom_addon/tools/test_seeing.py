@@ -6,6 +6,7 @@ import random
 import bpy
 import numpy as np
 import pytest
+from axiom.axiom_addon.evaluation.task import all_tasks
 from axiom.axiom_addon.execution.request import Permissions, Request
 from axiom.axiom_addon.inspection.pictures import read_pictures
 from axiom.axiom_addon.jobs import second_blender
@@ -353,3 +354,24 @@ def test_an_attached_picture_is_sent_small_once_and_can_be_looked_at_again(built
     assert chat.ask("and now?")["status"] == "ok"
     assert [[len(picture) <= 100_000 for picture in seen.pictures] for seen in server.seen[2:]] == [[True], [], [True]]
     assert "ATTACHED" in "".join(server.seen[3].texts[1:])
+
+
+def test_measure_does_not_advise_moving_a_thing_out_of_the_room_that_it_stands_in(tmp_path):
+    all_tasks()["no_piano"].prepare(tmp_path)
+    found = pair("Shelf", "Walls")
+    assert (found["touching"], found.keys() & {"boxes_overlap_by", "first_is_clear_if_moved_by"}) == (True, set())
+
+
+@pytest.mark.full
+def test_a_look_from_outside_a_room_says_what_it_misses(tmp_path):
+    assert "not_seen" not in succeed("look", size=128)["views"][0]
+    all_tasks()["no_piano"].prepare(tmp_path)
+    assert "view CAMERA" in succeed("look", size=128)["views"][0]["not_seen"]
+
+
+@pytest.mark.full
+def test_the_fix_for_a_collection_does_not_bring_what_was_hidden_into_the_render(tmp_path):
+    all_tasks()["cap_that_does_not_render"].prepare(tmp_path)
+    (fix,) = (cause["fix"] for cause in succeed("diagnose_render")["causes"])
+    succeed(fix["tool"], **fix["arguments"])
+    assert (bpy.data.collections["Closures"].hide_render, bpy.data.objects["Cap Rejected"].hide_render) == (False, True)

@@ -47,7 +47,7 @@ def test_the_selected_nodes_go_with_their_settings_links_and_the_arguments_that_
     assert len(subject["links"]) == 2
     send(panel, calling("get_node_tree", **subject["for_node_tools"]))
     assert panel.server.last_report()["result"]["node_count"] == 4
-    assert str(panel.server.requests[-1]["messages"]).count("Tools for these nodes") == 1
+    assert str(panel.server.requests[-1]["messages"]).count("Tools for this") == 1
 
 
 @pytest.mark.parametrize(

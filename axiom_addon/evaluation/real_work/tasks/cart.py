@@ -91,6 +91,7 @@ def _with_leftovers() -> None:
     named(BED).data.materials.append(parts.material("lambert1", (0.5, 0.5, 0.5)))
 
 
+_IMPORTED = ("materials/Wood*", "materials/Steel.00[12]/*", "collections/cart_final_v3.fbx/*")
 _LEFTOVERS = (
     "materials/Old Decal/*",
     "materials/lambert1/*",
@@ -107,9 +108,7 @@ def throw_out_the_unused(_: Outcome) -> None:
     require(set(face_materials(named(BED))) == {named("Wood", "materials")}, "The bed has lost its wood.")
 
 
-@real_work(
-    "game", cart, consumes=(*PARTS, *EMPTIES), adds=None, changes=("materials/Wood*", "materials/Steel.00[12]/*")
-)
+@real_work("game", cart, consumes=(*PARTS, *EMPTIES), adds=None, changes=_IMPORTED)
 def game_ready_cart(outcome: Outcome) -> None:
     prop = named("SM_Cart")
     left = {item.name for item in outcome.added} | {*PARTS, *EMPTIES}.intersection(bpy.data.objects.keys())

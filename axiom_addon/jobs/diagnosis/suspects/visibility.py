@@ -93,8 +93,12 @@ def _collections(contents: Contents, layer: Any, helpers: set[Any]) -> Iterator[
         bar = Bar.VISIBLE if is_expected else Bar.ASKED
         if collection.hide_render:
             fault = f"The collection {name}, which holds {held}, is disabled in renders."
-            changes = settings(collection, hide_render=False)
-            yield Suspect("collection_off", collection, fault, "Enable it in renders", changes, bar, explains, items)
+            changes, remedy = settings(collection, hide_render=False), "Enable it in renders"
+            # What the artist has hidden must not come to light with the rest.
+            if is_expected and (hidden := [item for item in items if not (item.visible_get() or item.hide_render)]):
+                changes += [change for item in hidden for change in settings(item, hide_render=True)]
+                remedy += f", without the hidden {listed(hidden)}"
+            yield Suspect("collection_off", collection, fault, remedy, changes, bar, explains, items)
         for switch, words in (("exclude", "excluded"), ("holdout", "a holdout"), ("indirect_only", "Indirect Only")):
             if getattr(entry, switch):
                 fault = f"The collection {name}, which holds {held}, is {words} in the view layer {quoted(layer)}."
