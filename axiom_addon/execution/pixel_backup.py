@@ -1,7 +1,7 @@
 """Backs up and restores images' pixels, which Blender's undo does not."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,19 @@ def _images() -> dict[int, Any]:
     return {image.session_uid: image for image in bpy.data.images if image.type not in RENDER_IMAGES}
 
 
+def _checksum(image: Any) -> int:
+    return zlib.crc32(_Pixels.of(image).values.data)
+
+
+def painted_since(left: dict[int, int | None]) -> list[str]:
+    """The names of the images whose paint differs from what `PixelBackup.left_unsaved` gave."""
+    return [
+        image.name
+        for uid, image in _images().items()
+        if (image.is_dirty and uid not in left) or (left.get(uid) is not None and left[uid] != _checksum(image))
+    ]
+
+
 class PixelBackup:
     """Copies only unsaved pixels. Any other image can be loaded again from its file or its settings."""
 
@@ -73,6 +86,17 @@ class PixelBackup:
             return uid in images and (images[uid].is_dirty or uid in self._repacked)
 
         return list(filter(is_changed, self.names))
+
+    def left_unsaved(self, changed: Container[int]) -> dict[int, int | None]:
+        """The images that have unsaved paint now, with a checksum for each that is new or `changed`.
+
+        Reading pixels is slow, and the paint on the others outlasts a rewind.
+        """
+        return {
+            uid: _checksum(image) if uid in changed or uid not in self.names else None
+            for uid, image in _images().items()
+            if image.is_dirty
+        }
 
     def added_to(self, changes: Changes) -> Changes:
         for uid in self.changed():

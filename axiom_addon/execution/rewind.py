@@ -9,15 +9,17 @@ import bpy
 from ...core.report import Changes
 from ...transcript.step_source import EDITED_CODE_MARK
 from ..inspection import step_marks
-from ..inspection.changes import SELECTION_LABEL, compare_edits
+from ..inspection.changes import SELECTION_LABEL, listed
 from ..inspection.context import in_viewport
 from ..inspection.datablocks import found_by_uid
+from ..inspection.differences import edits
 from ..inspection.snapshot import Snapshot
 from . import undo
 from .change_history import snapshot_now
 from .modes import Mode, enter_object_mode
+from .pixel_backup import PixelBackup, painted_since
+from .poses import played_among
 
-_POSE = {"location", "rotation", "scale", "pose"}
 _PLAYBACK = {"frame_current", "frame_subframe"}
 
 
@@ -27,21 +29,20 @@ def _edited_texts() -> list[Any]:
 
 
 def edits_since(earlier: Snapshot) -> Changes:
+    changes = _edits_in_file(earlier)
+    for name in painted_since(earlier.paint) if earlier.paint is not None else ():
+        changes.modified.setdefault(f"Image: {name}", []).append("pixels")
+    return changes
+
+
+def _edits_in_file(earlier: Snapshot) -> Changes:
+    """The changes since the snapshot, without those from selecting things or playing the animation."""
     with in_viewport():
-        return _edits_between(earlier, snapshot_now())
-
-
-def _edits_between(earlier: Snapshot, later: Snapshot) -> Changes:
-    """The changes between two snapshots, without those from selecting things or playing the animation."""
-    changes = compare_edits(earlier, later)
-    scrubbed = [label for label, aspects in changes.modified.items() if _PLAYBACK.issuperset(aspects)]
+        paths = edits(earlier, later := snapshot_now())
     # Undo plays the animation again, so a pose that was not keyed differs even at the same frame.
-    played = [
-        name
-        for name, aspects in changes.modified.items()
-        if _POSE.issuperset(aspects) and (item := bpy.data.objects.get(name)) and item.animation_data
-    ]
-    ignored = {SELECTION_LABEL, *scrubbed, *played, *(f"Text: {text.name}" for text in _edited_texts())}
+    changes = listed(paths - played_among(paths), earlier, later)
+    scrubbed = [label for label, aspects in changes.modified.items() if _PLAYBACK.issuperset(aspects)]
+    ignored = {SELECTION_LABEL, *scrubbed, *(f"Text: {text.name}" for text in _edited_texts())}
     return Changes(
         [label for label in changes.added if label not in ignored],
         changes.removed,
@@ -65,7 +66,7 @@ def rewind_to(target: Snapshot) -> bool:
         steps, is_there = 0, False
         while not is_there and _step(undo.step_back):
             steps += 1
-            is_there = step_marks.in_file() == target.step_marks and not edits_since(target)
+            is_there = step_marks.in_file() == target.step_marks and not _edits_in_file(target)
         if not is_there:
             for _ in range(steps):
                 undo.step_forward()
@@ -82,14 +83,16 @@ def _step(move: Callable[[], bool]) -> bool:
 
 @contextmanager
 def _moving_through_history() -> Iterator[None]:
-    """Keeps the artist's mode, and the code that they are editing."""
+    """Keeps the artist's mode, their paint, and the code that they are editing."""
     with in_viewport():
         mode = Mode.current()
         texts = {text.name: (text.as_string(), text[EDITED_CODE_MARK]) for text in _edited_texts()}
         editors = [(space, space.text.name) for space in _text_editors() if space.text and space.text.name in texts]
         enter_object_mode()
+    pixels = PixelBackup()
     with undo.switched_on():
         yield
+    pixels.restore()
     for name, (content, mark) in texts.items():
         keep_edited_text(name, content, mark)
     for space, name in editors:

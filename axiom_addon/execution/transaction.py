@@ -224,7 +224,8 @@ class Transaction:
                 self._checker,
                 self.call.seed,
                 scene.frame_current,
-                self.call.is_repeatable,
+                # A rewind could not keep later paint on the other tiles.
+                self.call.is_repeatable and not self.pixels.partly_covered,
                 request.selection,
                 self._mark,
             )
@@ -242,7 +243,9 @@ class Transaction:
         saved, self._saved = self._saved, None
         assert saved
         saved.copy.mark_as_good()
-        if self.pixels.changed():
+        self._painted = set(self.pixels.changed())
+        self._after.paint = self.pixels.left_unsaved(self._painted)
+        if self._painted:
             PixelBackup().keep_for_crash()
         if second_blender.is_waiting():  # It opens the file while the model thinks of its next step.
             second_blender.start_ahead(saved)
@@ -272,8 +275,10 @@ class Transaction:
         """Rolls back a committed step. Returns False, and changes nothing, if that would undo later edits too."""
         global _last_recorded
         call, step = self.call, self._finished
+        if edits_since(self._after) or not self._painted.issuperset(self.pixels.changed()):
+            return False
         if step:
-            if edits_since(step.after) or not rewind_to(self.before):
+            if not rewind_to(self.before):
                 return False
             with undo.switched_on():  # This puts the step out of Redo's reach.
                 undo.push(undo.CHECKPOINT)

@@ -38,7 +38,7 @@ def playing_curves(owner: Any) -> list[Any]:
     tracks = [track for track in animation.nla_tracks if animation.use_nla and not track.mute]
     strips = (strip for track in tracks for strip in action_strips(track.strips) if not strip.mute)
     keyed = (curve for user in (animation, *strips) for curve in assigned_curves(user) if curve.keyframe_points)
-    return [curve for curve in (*animation.drivers, *keyed) if not curve.mute]
+    return [curve for curve in (*animation.drivers, *keyed) if not (curve.mute or (curve.group and curve.group.mute))]
 
 
 def animated_paths(owner: Any) -> set[str]:

@@ -47,6 +47,8 @@ class Snapshot:
 
     # The next snapshot reads only what differs from this one.
     _latest: "Snapshot | None" = None
+    # At the end of a step: the images with unsaved paint, which no copy holds. See `PixelBackup.left_unsaved`.
+    paint: dict[int, int | None] | None = None
 
     def __init__(self, path: Path) -> None:
         """`path` is a copy that holds the same datablocks as the open file."""

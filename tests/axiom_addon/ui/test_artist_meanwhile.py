@@ -462,3 +462,15 @@ def test_stop_keeps_a_step_that_it_could_only_take_back_with_the_artists_edit(pa
     bpy.ops.axiom.stop()
     exchange = panel.finish()
     assert ({"Cone", "Mine"} <= set(names()), "It was kept" in exchange.entries[1].text) == (True, True)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("also", ["", "bpy.data.images['Paint'].pixels[1] = 1"])
+def test_stop_keeps_a_step_after_which_the_artist_has_painted(panel, also):
+    bpy.data.images.new("Paint", 1, 1).pixels[2] = 1
+    panel.send("a cone", script(f"tools.create_object('CONE')\n{also}"))
+    panel.tick_until(lambda: "Cone" in names())
+    bpy.data.images["Paint"].pixels[0] = 1
+    bpy.ops.axiom.stop()
+    panel.finish()
+    assert ("Cone" in names(), bpy.data.images["Paint"].pixels[0]) == (True, 1)
