@@ -12,7 +12,6 @@ import bpy
 from . import step_marks
 from .arrays import read_all
 from .blend.blocks import Stored, read_datablocks
-from .blend.meanings import FAKE_USER
 from .blend.values import Values, values_of
 from .blend_copy import WorkingCopy
 from .datablocks import all_kinds, found_by_uid, session_uids
@@ -31,10 +30,6 @@ class Datablock:
     @functools.cached_property
     def values(self) -> Values:
         return values_of(self.stored, self._uids)
-
-    @property
-    def has_fake_user(self) -> bool:
-        return bool(int.from_bytes(self.stored.own_field("id", "flag"), "little") & FAKE_USER)
 
     @functools.cached_property
     def data(self) -> int | None:
@@ -82,7 +77,7 @@ class Snapshot:
         for kind in all_kinds():
             items = getattr(bpy.data, kind)
             uids, names = session_uids(items), items.keys()
-            code = _code_of(items[0].id_type) if names else ""
+            code = code_of(items[0].id_type) if names else ""
             keys = [("", code + name) for name in names]
             for index, library in enumerate(item.library for item in items) if bpy.data.libraries else ():
                 if library:
@@ -137,7 +132,7 @@ def uid_of(item: Any) -> int:
     """What snapshots know the datablock by."""
     if not item.library:
         return int(item.session_uid)
-    return _linked_uids.setdefault((item.library.name, _code_of(item.id_type) + item.name), item.session_uid)
+    return _linked_uids.setdefault((item.library.name, code_of(item.id_type) + item.name), item.session_uid)
 
 
 def take_snapshot(*, is_good: bool = False) -> Snapshot:
@@ -147,7 +142,7 @@ def take_snapshot(*, is_good: bool = False) -> Snapshot:
 
 
 @functools.cache
-def _code_of(id_type: str) -> str:
+def code_of(id_type: str) -> str:
     """The two letters that start the stored name of each datablock of this type."""
     prop: Any = bpy.types.ID.bl_rna.properties["id_type"]
     return int(prop.enum_items[id_type].value).to_bytes(2, "little").decode()

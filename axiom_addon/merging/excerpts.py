@@ -137,7 +137,7 @@ def save_excerpt(
     """`snapshot` is that of `copy`, and `whole` comes from `whole_with`. `also` get entries even if unused."""
     addresses = {uid: address for address, uid in snapshot.uids.items()}
     needed = (used_by(snapshot, whole) | whole | also) & addresses.keys()
-    protected = {uid for uid in whole if snapshot.datablocks[uid].has_fake_user}
+    protected = {uid for uid in whole if snapshot.datablocks[uid].stored.has_fake_user}
 
     def source_of(uid: int) -> str:
         library = bpy.data.libraries.get(snapshot.linked.get(uid, ""))

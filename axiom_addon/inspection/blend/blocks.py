@@ -135,6 +135,10 @@ class Stored:
         start = form.header_size + (field := layout.by_path[path]).offset
         return piece[start : start + field.size]
 
+    @property
+    def has_fake_user(self) -> bool:
+        return bool(int.from_bytes(self.own_field("id", "flag"), "little") & meanings.FAKE_USER)
+
     def end_if_at(self, file: mmap.mmap, offset: int) -> int | None:
         """Where the datablock ends, if the file has exactly its bytes at this offset."""
         for piece in self.pieces:

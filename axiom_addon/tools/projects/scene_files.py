@@ -16,10 +16,12 @@ from ....storage.records import file_in, writing_to
 from ...execution.call import current_call
 from ...execution.newer_files import overwrite_approval
 from ...execution.registry import note
+from ...inspection.blend.blocks import read_datablocks
 from ...inspection.blend_copy import save_own_copy
 from ...inspection.context import borrowed, forget_freed_scene, window_manager
 from ...inspection.datablocks import RENDER_IMAGES, data_kinds
 from ...inspection.project_mark import Mark
+from ...inspection.snapshot import code_of
 from ..common.arguments import to_change
 
 
@@ -148,4 +150,20 @@ def _append_all(path: Path, shown: Path) -> list[Any]:
     bpy.data.batch_remove([image for image in taken.images if _is_render(image)])
     if not taken.scenes:
         raise AxiomError(f"{shown} holds no scene.")
+    _restore_fake_users(path)
     return list(taken.scenes)
+
+
+def _restore_fake_users(path: Path) -> None:
+    """Appending clears them, and the next save would then drop what nothing else uses."""
+    own = [data for data in _all_data() if not data.library]
+    with path.open("rb") as file:
+        is_compressed = file.read(7) != b"BLENDER"
+    if is_compressed:  # The user has saved it again. Its flags cannot be read, but a save keeps nothing else unused.
+        kept = [data for data in own if not data.users]
+    else:
+        found = (stored for library, stored, _ in read_datablocks(path, {}) if not library)
+        names = {stored.name for stored in found if stored.has_fake_user}
+        kept = [data for data in own if code_of(data.id_type) + data.name in names]
+    for data in kept:
+        data.use_fake_user = True

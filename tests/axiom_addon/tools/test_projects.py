@@ -144,6 +144,23 @@ def test_a_rollback_needs_confirming_keeps_the_path_and_is_one_undo(folder, tmp_
     assert states() == ["done"] * 4
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_restored_scene_keeps_its_fake_users(folder, tmp_path, is_compressed):
+    for item in (bpy.data.actions.new("Walk"), bpy.data.meshes.new("Spare"), bpy.data.meshes["Cube"]):
+        item.use_fake_user = True
+    bpy.data.texts.new("Notes")
+    path = folder / succeed("create_checkpoint", name="one")["file"]
+    if is_compressed:  # As when the user has opened it, and saved it again.
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True, copy=True)
+    succeed("rollback_checkpoint", checkpoint="one", confirm_restore=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mine.blend"))
+    bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)
+    data = bpy.data
+    assert (data.actions.keys(), data.meshes.keys(), data.texts.keys()) == (["Walk"], ["Cube", "Spare"], ["Notes"])
+    assert (data.meshes["Cube"].use_fake_user, data.lights[0].use_fake_user) == (not is_compressed, False)
+
+
 @pytest.mark.parametrize("damage", [b"", b"BLENDER-v402 and no more"])
 def test_a_damaged_checkpoint_costs_nothing(folder, damage):
     (folder / succeed("create_checkpoint", name="one")["file"]).write_bytes(damage)
