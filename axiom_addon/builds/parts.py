@@ -94,10 +94,8 @@ class PartReader(Reader):
 
 
 def _weights_of(mesh: Any) -> int:
-    vertices = mesh.vertices
-    # Weights can be read only a vertex at a time, so a large mesh is sampled.
-    sample = (vertices[index] for index in range(0, len(vertices), len(vertices) // 500 + 1))
-    weights = [(vertex.index, entry.group, entry.weight) for vertex in sample for entry in vertex.groups]
+    """Slow, since weights can be read only a vertex at a time. But a sample would miss a few pinned vertices."""
+    weights = [(vertex.index, entry.group, entry.weight) for vertex in mesh.vertices for entry in vertex.groups]
     return zlib.crc32(repr(weights).encode()) if weights else 0
 
 

@@ -245,6 +245,16 @@ def test_uvs_stay_while_they_fit_and_are_asked_about_when_they_would_not():
     assert "Post (Label)" in refused("edit_build", object_name="Post", values={"SIDES": 5})
 
 
+@pytest.mark.full
+def test_a_few_weights_on_a_large_mesh_stay_or_are_asked_about():
+    code = "CUTS = 60\nSIZE = 2.0\nbpy.ops.mesh.primitive_grid_add(x_subdivisions=CUTS, y_subdivisions=CUTS, size=SIZE)"
+    succeed("execute_code", code=code)
+    named("Grid").vertex_groups.new(name="Pin").add([60, 3660], 1, "REPLACE")
+    rebuild("Grid", SIZE=3.0)
+    assert "Grid (weights)" in refused("edit_build", object_name="Grid", values={"CUTS": 70})
+    assert [vertex.index for vertex in named("Grid").data.vertices if vertex.groups] == [60, 3660]
+
+
 def test_a_part_that_would_go_with_the_artists_work_on_it_is_asked_about():
     named("Light").parent = named("Leg.003")
     assert "Leg.003 (its use by Light)" in refused("edit_build", object_name="Top", values={"LEG_COUNT": 3})
