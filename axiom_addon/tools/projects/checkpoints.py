@@ -42,6 +42,18 @@ def keep_latest(project: Project, name: str) -> None:
         note(f"The scene that the project had is kept as the checkpoint {kept['id']}.")
 
 
+def keep_open_scene(project: Project) -> None:
+    """Keeps the open scene, with what was done to it by hand, before a saved one replaces it."""
+    kept = add_checkpoint(project, "Before a rollback", _stages_done_in_scene(project))
+    note(f"The scene that was open is kept as the checkpoint {kept['id']}.")
+
+
+def _stages_done_in_scene(project: Project) -> int:
+    mark, progress = Mark.of_scene(), project.progress
+    stages = mark.stages if mark and mark.fits(project) else 0
+    return progress.done if stages == progress.in_scene else stages
+
+
 @tool("writes", cost=free)
 def create_checkpoint(name: str = "Checkpoint", project_dir: ProjectDir = None) -> Json:
     """Save a named snapshot of a project's scene, to come back to with rollback_checkpoint. It is a copy in the
@@ -52,8 +64,7 @@ def create_checkpoint(name: str = "Checkpoint", project_dir: ProjectDir = None) 
             raise AxiomError(f"The open scene is not that of the project {project.name!r}. save_file saves any scene.")
         if len(project.checkpoints) >= MAX_CHECKPOINTS:
             raise AxiomError(f"The project has {MAX_CHECKPOINTS:,} checkpoints, which is the limit.")
-        stages = mark.stages if mark else 0
-        done = progress.done if stages == progress.in_scene else stages
+        done = _stages_done_in_scene(project)
         stage = project.stages[done] if done < len(project.stages) else None
         if stage and stage["op"] == "create_checkpoint" and stage["id"] == progress.started:
             done += 1  # This call is that stage. Counting it keeps a rebuild from making the checkpoint again.
@@ -79,9 +90,10 @@ def rollback_checkpoint(
         if not confirm_restore:
             raise AxiomError("This replaces everything in the open file. If that is wanted, give confirm_restore.")
         ask_to_replace_latest(project)
+        keep_open_scene(project)
         stages = restore_scene(project, record["file"])
         if record is not latest or stages != project.progress.in_scene:
-            keep_latest(project, "Before a rollback")
+            keep_latest(project, "Last stage before a rollback")
             keep_for_rollback(project.folder, LATEST_FILE, PROGRESS_FILE)
             save_scene(project, LATEST_FILE)
             # Stages that left the scene alone, such as renders, were done too.

@@ -31,7 +31,7 @@ from ...inspection.project_mark import Mark
 from ..common.arguments import unknown_name_error
 from .access import ProjectDir, held_project, keep_for_rollback
 from .approved_paths import granted
-from .checkpoints import keep_latest
+from .checkpoints import keep_latest, keep_open_scene
 from .planning import describe_progress
 from .scene_files import ask_to_replace_latest, mark_scene, restore_scene, save_scene
 from .steps import tool_of
@@ -110,6 +110,8 @@ def _ensure_project_scene(project: Project, *, is_confirmed: bool) -> Waiting[No
             raise AxiomError(f"{problem} {advice}")
         note(f"{problem} {advice}")
     elif is_own or is_start:
+        if is_own:
+            keep_open_scene(project)
         _catch_up_with_scene(project, (yield from changing(lambda: restore_scene(project, LATEST_FILE))))
         note("The project's saved scene was loaded.")
     elif progress.done < len(project.stages):

@@ -266,3 +266,24 @@ def test_the_lock_keeps_out_other_requests_and_processes_and_stop_frees_it(folde
     started.cancel()
     assert states() == ["done", "done", "pending"]
     assert succeed("run_generation_project")["ran"] == 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("way", ["one", "latest", "confirm_scene"])
+def test_the_scene_that_a_restoring_replaces_is_kept(folder, way):
+    succeed("create_checkpoint", name="one")
+    plan(*THREE[:2])
+    succeed("run_generation_project")
+    undo()
+    user_adds("Mine")
+    if way == "confirm_scene":
+        succeed("run_generation_project", confirm_scene=True)
+    else:
+        succeed("rollback_checkpoint", checkpoint=way, confirm_restore=True)
+    assert "Mine" not in names()
+    assert succeed("rollback_checkpoint", checkpoint="Before a rollback", confirm_restore=True)["stages_done"] == 1
+    assert names() == ["A", "Camera", "Cube", "Light", "Mine"]
+    records = json.loads((folder / "project.json").read_bytes())["checkpoints"]
+    last_stage = next(record["id"] for record in records if record["stages_done"] == 2)
+    succeed("rollback_checkpoint", checkpoint=last_stage, confirm_restore=True)
+    assert names() == ["A", "B", "Camera", "Cube", "Light"]
