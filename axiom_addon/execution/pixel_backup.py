@@ -3,44 +3,17 @@
 import zlib
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import bpy
-import numpy as np
-from numpy.typing import NDArray
 
 from ...core.errors import AxiomError
 from ...core.report import Changes
 from ...storage import crashes
 from ..inspection.blend_copy import can_be_recovered
 from ..inspection.datablocks import RENDER_IMAGES
-
-
-@dataclass(frozen=True)
-class _Pixels:
-    size: tuple[int, int]
-    is_float: bool
-    values: NDArray[Any]
-
-    @classmethod
-    def of(cls, image: Any) -> "_Pixels":
-        values = np.empty(len(image.pixels), "f4")
-        image.pixels.foreach_get(values)
-        return cls((image.size[0], image.size[1]), image.is_float, values)
-
-    def are_in(self, image: Any) -> bool:
-        return tuple(image.size) == self.size and np.array_equal(
-            self.values.view("u4"), self.of(image).values.view("u4")
-        )
-
-    def put_into(self, image: Any) -> None:
-        if tuple(image.size) != self.size:
-            image.scale(*self.size)
-        image.pixels.foreach_set(self.values)
-        image.update()
+from ..inspection.pixels import PAINT_ERRORS, Pixels
 
 
 def _images() -> dict[int, Any]:
@@ -48,7 +21,7 @@ def _images() -> dict[int, Any]:
 
 
 def _checksum(image: Any) -> int:
-    return zlib.crc32(_Pixels.of(image).values.data)
+    return zlib.crc32(Pixels.of(image).values.data)
 
 
 def painted_since(left: dict[int, int | None]) -> list[str]:
@@ -66,11 +39,11 @@ class PixelBackup:
     def __init__(self) -> None:
         images = _images()
         self.names = {uid: image.name for uid, image in images.items()}
-        self._unsaved = {uid: _Pixels.of(image) for uid, image in images.items() if image.is_dirty}
+        self.unsaved = {uid: Pixels.of(image) for uid, image in images.items() if image.is_dirty}
         self._packed = {uid for uid, image in images.items() if image.packed_file}
         self._repacked: set[int] = set()
         # Python reaches only the first tile of a UDIM image.
-        self.partly_covered = [images[uid].name for uid in self._unsaved if len(images[uid].tiles) > 1]
+        self.partly_covered = [images[uid].name for uid in self.unsaved if len(images[uid].tiles) > 1]
 
     def note_differences(self, paths: Iterable[tuple[Any, ...]]) -> None:
         """An image that was painted and then packed again no longer counts as unsaved, but has other pixels."""
@@ -81,8 +54,8 @@ class PixelBackup:
         images = _images()
 
         def is_changed(uid: int) -> bool:
-            if uid in self._unsaved:
-                return uid not in images or not self._unsaved[uid].are_in(images[uid])
+            if uid in self.unsaved:
+                return uid not in images or not self.unsaved[uid].are_in(images[uid])
             return uid in images and (images[uid].is_dirty or uid in self._repacked)
 
         return list(filter(is_changed, self.names))
@@ -107,10 +80,10 @@ class PixelBackup:
     def restore(self) -> None:
         images = _images()
         for uid in self.changed():
-            if uid not in self._unsaved:
+            if uid not in self.unsaved:
                 images[uid].reload()
             elif uid in images and images[uid].size[0]:
-                self._unsaved[uid].put_into(images[uid])
+                self.unsaved[uid].put_into(images[uid])
         self._repacked.clear()
 
     def keep_for_crash(self) -> None:
@@ -119,42 +92,27 @@ class PixelBackup:
             return
         with suppress(OSError, AxiomError):  # A full disk must not fail the step.
             place, wanted = crashes.working_folder(), {}
-            for uid, pixels in self._unsaved.items():
-                content = zlib.crc32(pixels.values.data, zlib.crc32(name := self.names[uid].encode()))
+            for uid, pixels in self.unsaved.items():
+                content = zlib.crc32(pixels.values.data, zlib.crc32((name := self.names[uid]).encode()))
                 wanted[place / f"{crashes.PAINT}-{content:08x}.npz"] = name, pixels
             for path in (path for path in wanted if not path.exists()):
                 name, pixels = wanted[path]
-                values = pixels.values if pixels.is_float else (pixels.values * 255).round().astype("u1")
-                np.savez(path, version=crashes.FORMAT_VERSION, name=name, size=pixels.size, values=values)
+                pixels.save(path, name, crashes.FORMAT_VERSION)
             for path in set(place.glob(f"{crashes.PAINT}-*")) - wanted.keys():
                 path.unlink()
 
     def had_unsaved_paint(self, uid: int) -> bool:
-        return uid in self._unsaved
+        return uid in self.unsaved
 
     def write_copy(self, uid: int, stem: Path) -> Path:
         """Saves the earlier pixels of an image that had unsaved paint."""
-        pixels = self._unsaved[uid]
-        path = stem.with_name(stem.name + (".exr" if pixels.is_float else ".png"))
-        copy: Any = bpy.data.images.new("Axiom paint copy", *pixels.size, alpha=True, float_buffer=pixels.is_float)
-        try:
-            values = pixels.values.reshape(pixels.size[0] * pixels.size[1], -1)
-            rgba = np.ones((len(values), 4), "f4")
-            rgba[:, : max(values.shape[1], 3)] = values
-            copy.pixels.foreach_set(rgba.ravel())
-            copy.file_format = "OPEN_EXR" if pixels.is_float else "PNG"
-            copy.save(filepath=str(path))
-        finally:
-            bpy.data.images.remove(copy)
-        return path
+        return self.unsaved[uid].write_picture(stem)
 
 
 def restore_paint_from(place: Path) -> None:
     """Puts what `keep_for_crash` stored into the images of the recovered scene."""
     for path in place.glob(f"{crashes.PAINT}-*.npz"):
         # The crash may have cut the file short, or the image's own file may be gone.
-        with suppress(BadZipFile, EOFError, KeyError, RuntimeError, TypeError), np.load(path) as stored:
-            values = stored["values"]
-            is_float = values.dtype != "u1"
-            pixels = _Pixels(tuple(stored["size"].tolist()), is_float, values if is_float else values / np.float32(255))
-            pixels.put_into(bpy.data.images[stored["name"].item().decode()])
+        with suppress(*PAINT_ERRORS):
+            name, pixels = Pixels.load(path)
+            pixels.put_into(bpy.data.images[name])

@@ -1,6 +1,7 @@
 """Taking steps back, or bringing them back, as one new step that leaves all later work in place."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -9,6 +10,7 @@ from ...core.report import Json
 from ...safety.approval import Approval
 from ..builds.instances import belonging_to
 from ..inspection.context import layer_objects
+from ..inspection.pixels import PAINT_ERRORS, Pixels
 from ..inspection.snapshot import take_snapshot
 from ..inspection.space import evaluate
 from ..merging import identities
@@ -33,12 +35,16 @@ def replay_steps(marks: Sequence[str], to: Moment) -> Json:
     artists_frame = _scene().frame_current
     has_scrubbed = artists_frame != steps[0].frames[start]
     had_active = bool(layer_objects().active)
+    images = {identities.key_for(image) for image in bpy.data.images}
     for step in steps:
         # What is animated can be compared with the saved step only at that step's frame.
         if _scene().frame_current != step.frames[start]:
             _scene().frame_set(step.frames[start])
             now = take_snapshot()
         now = Replay(step, to, outcome, belonging_to).run(now)
+    for path in (path for step in steps for path in step.paint[to]):
+        if problem := _bring_paint(path, images):
+            call.warn("not_taken_back", "Scene", problem)
     if has_scrubbed:
         posed = call.baseline.snapshot
         _scene().frame_set(artists_frame)
@@ -60,6 +66,23 @@ def replaying(marks: Sequence[str], to: Moment) -> Tool:
         return replay_steps(marks, to)
 
     return Tool(revert, "destroys")
+
+
+def _bring_paint(path: Path, present: set[str]) -> str:
+    """Gives an image that has come back its unsaved pixels. Returns what went wrong, if anything."""
+    try:
+        key, pixels = Pixels.load(path)
+        key = identities.current(key)
+        image: Any = next((image for image in bpy.data.images if identities.key_for(image) == key), None)
+        if key in present or not image:
+            return ""
+        if not image.size[0]:
+            copy = pixels.write_picture(path.with_suffix(""))
+            return f"The file of the image {image.name} is gone. Its unsaved paint is in {copy}."
+        pixels.put_into(image)
+    except PAINT_ERRORS as error:
+        return f"An image's unsaved paint could not be brought back from {path}: {error}"
+    return f"Of the unsaved paint on {image.name}, only the first tile's is back." if len(image.tiles) > 1 else ""
 
 
 def _select(keys: list[str]) -> None:

@@ -12,6 +12,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
+from ..builds.parts import new_datablocks
 from ..builds.remembering import Surroundings, remember
 from ..findings.runner import StepChecker
 from ..inspection import build_marks, step_marks
@@ -20,6 +21,7 @@ from ..inspection.changes import aspects_in, compare, listed
 from ..inspection.context import in_viewport
 from ..inspection.datablocks import session_uids
 from ..inspection.differences import all_differences, edits, is_undoable, without_echoes
+from ..inspection.pixels import Pixels
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from ..merging.saved_steps import State, save_step
@@ -174,10 +176,11 @@ class Transaction:
         if not (self._mark and options.saves_steps and self._saved):
             return
         call.marks.append(self._mark)
-        before = State(self._start_copy.path, self.before, self._found.frame, self._found.selected)
+        before = State(self._start_copy.path, self.before, self._found.frame, self._found.selected, self.pixels.unsaved)
         with in_viewport():
             left = Surroundings.current()
-        after = State(self._saved.copy.path, self._after, left.frame, left.selected)
+        paint = {item.session_uid: Pixels.of(item) for item in new_datablocks(self.before, "images") if item.is_dirty}
+        after = State(self._saved.copy.path, self._after, left.frame, left.selected, paint)
         try:
             save_step(
                 self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps

@@ -2,6 +2,7 @@
 
 import shutil
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from ...storage.records import read_record, write_record
 from ...storage.rotation import Rotation
 from ..inspection import differences
 from ..inspection.differences import SELECTION, holder_of, is_undoable
+from ..inspection.pixels import Pixels
 from ..inspection.snapshot import Snapshot
 from .excerpts import Entry, Excerpt, save_excerpt, used_by, whole_with, with_contents
 from .identities import follow_open_file, key_of
@@ -40,6 +42,8 @@ class State:
     frame: int
     # By session_uid, the active object first.
     selected: list[int]
+    # By session_uid, unsaved pixels, which the copy lacks.
+    paint: Mapping[int, Pixels]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class SavedStep:
     excerpts: dict[Moment, Excerpt]
     frames: dict[Moment, int]
     selections: dict[Moment, list[str]]
+    # Files of `Pixels`, each of which has its image's key for a name.
+    paint: dict[Moment, list[Path]]
 
 
 def _folder_of(mark: str, *, is_lasting: bool) -> Path:
@@ -74,7 +80,13 @@ def save_step(
     }
     states: dict[Moment, State] = {"before": before, "after": after}
     spans = (states[moment].snapshot.spans[uid] for moment, uids in wholes.items() for uid in uids)
-    if (size := sum(span.stop - span.start for span in spans)) > limit_mb * 1e6:
+    # An image that is only modified keeps its pixels.
+    modified = changed & old.datablocks.keys() & new.datablocks.keys()
+    paint = {
+        (m, uid): states[m].paint[uid] for m, uids in wholes.items() for uid in (uids - modified) & {*states[m].paint}
+    }
+    size = sum(span.stop - span.start for span in spans) + sum(pixels.stored_bytes for pixels in paint.values())
+    if size > limit_mb * 1e6:
         raise AxiomError(
             f"what it changed is {size / 1e6:,.1f} MB, and the limit in Axiom's preferences is {limit_mb} MB."
         )
@@ -92,6 +104,8 @@ def save_step(
             excerpt = save_excerpt(state.copy, state.snapshot, wholes[moment], target, key_of, changed)
             record[moment] = {"frame": state.frame, "entries": excerpt.entries, "checksum": _checksum(target)}
             record[moment]["selected"] = list(map(key_of, state.selected))
+        for (moment, uid), pixels in paint.items():
+            pixels.save(folder / f"{moment}-{uid}.npz", key_of(uid), FORMAT_VERSION)
         write_record(folder / "step.json", FORMAT_VERSION, record)
         if size > _LARGE_BYTES:
             _make_room(folder.parent, _ROOM_IN_LIMITS * limit_mb * 1e6)
@@ -139,4 +153,5 @@ def load_step(mark: str) -> SavedStep:
                 raise ValueError("it has changed since it was written")
             excerpts[moment] = Excerpt(blend, [Entry(*entry) for entry in record[moment]["entries"]])
     frames, selections = ({moment: record[moment][name] for moment in moments} for name in ("frame", "selected"))
-    return SavedStep(mark, frozenset(record["changed"]), excerpts, frames, selections)
+    paint = {moment: list(path.parent.glob(f"{moment}-*.npz")) for moment in moments}
+    return SavedStep(mark, frozenset(record["changed"]), excerpts, frames, selections, paint)

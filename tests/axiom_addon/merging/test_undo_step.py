@@ -212,3 +212,24 @@ def test_what_uses_linked_data_comes_back_whole(tmp_path):
     take_back()
     node = bpy.data.objects["Cube"].active_material.node_tree.nodes["Group"]
     assert (node.node_tree.name_full, node.inputs["Amount"].default_value) == ("Tint [shaders.blend]", 0.75)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("is_float", [False, True])
+def test_a_deleted_image_comes_back_with_its_unsaved_paint(is_float):
+    image = bpy.data.images.new("Mine", 2, 1, float_buffer=is_float)
+    image.pixels = painted = (4 if is_float else 1, 0, 0, 1, 0, 1, 0, 1)
+    succeed("execute_code", code="bpy.data.images.remove(bpy.data.images['Mine'])")
+    take_back()
+    assert bpy.data.images["Mine"].pixels[:] == painted
+
+
+@pytest.mark.full
+def test_paint_that_cannot_come_back_is_reported(tmp_path):
+    bpy.data.images.new("Source", 1, 1).save(filepath=str(path := tmp_path / "Mine.png"))
+    bpy.data.images.load(str(path)).pixels = (1, 0, 0, 1)
+    succeed("execute_code", code="bpy.data.images.remove(bpy.data.images['Mine.png'])")
+    path.unlink()
+    (found,) = (found for found in call("undo_step")["findings"] if found["code"] == "not_taken_back")
+    saved = bpy.data.images.load(found["message"].partition(" is in ")[2].removesuffix("."))
+    assert saved.pixels[:] == (1, 0, 0, 1)
