@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ...storage.builds import Part
@@ -120,7 +121,7 @@ class Rebuild:
         self._loaded, self._writer = made.loaded, _PartWriter(self._name_of, self._counterpart)
         self._adoption = Adoption(made.loaded, self._find, left_out=self._left_out)
         motions = self._motions()
-        self._remove([key for key in self._objects() if key not in made.items])
+        self._remove([key for key in self._objects() if key not in made.items], motions)
         with placing.carrying_children(set(self._objects().values())):
             new = [key for key in made.keys if is_object_key(key) and key not in {*self.parts, *self._left_out}]
             for key in new:
@@ -163,16 +164,20 @@ class Rebuild:
         drivers = [path for path in table if path[:2] == ("animation_data", "drivers")]
         return any(table.get(path) and not self._is_artists(key, path) for path in (_ACTION, *drivers))
 
-    def _remove(self, keys: list[str]) -> None:
+    def _remove(self, keys: list[str], motions: dict[str, Any]) -> None:
         """Removes the objects that the step no longer makes."""
         going = {self.parts[key] for key in keys}
         users = bpy.data.user_map(subset=list(going), value_types={"OBJECT"}) if going else {}
         staying = self._objects().keys() - keys
+        # A move is not lost if a part that stays has made it too. Where none stays, the new ones follow the whole.
+        shared = np.array([Matrix(), *(motions[key] for key in staying or [""])])
         for key in keys:
             item = self.parts[key]
             # What was done to all the legs is not lost with one of them.
             kin = [other for other in staying if kin_of(other) == kin_of(key)]
             own = self._artists_aspects(key).difference(*map(self._artists_aspects, kin))
+            if not np.isclose(shared, np.array(motions[key]), atol=1e-3).all(axis=(1, 2)).any():
+                own.add("placement")
             used = {f"its use by {user.name}" for user in users[item] if user not in self._keys}
             self.lost[item.name] |= own | used
         for key in keys:

@@ -4,7 +4,7 @@ import math
 
 import bpy
 import pytest
-from mathutils import Matrix
+from mathutils import Euler, Matrix
 from support.fingerprint import fingerprint
 from support.furniture import CHAIR, LEGS, TABLE, TABLE_PARTS, box, move, named, select, top_of, unused_data
 from support.steps import agreeing, call, names, refused, succeed, undo
@@ -331,3 +331,13 @@ def test_blender_knows_the_new_size_of_a_mesh_whose_points_only_moved():
     rebuild("Box", SIZE=3.0)
     bpy.context.view_layer.update()
     assert named("Box").dimensions[:] == (3, 3, 3)
+
+
+@pytest.mark.full
+def test_a_part_that_was_moved_by_itself_is_asked_about_before_it_goes():
+    for name in TABLE_PARTS:
+        named(name).matrix_basis = Matrix.LocRotScale((30, 7, 1), Euler((1, 2, 3)), None) @ named(name).matrix_basis
+    rebuild(LEG_COUNT=3)
+    move(["Leg.002"], (0, 0, 5))
+    assert "Leg.002 (placement)" in refused("edit_build", object_name="Top", values={"LEG_COUNT": 2})
+    assert "Leg.002" in names()
