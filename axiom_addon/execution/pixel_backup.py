@@ -116,3 +116,11 @@ def restore_paint_from(place: Path) -> None:
         with suppress(*PAINT_ERRORS):
             name, pixels = Pixels.load(path)
             pixels.put_into(bpy.data.images[name])
+
+
+def write_pictures_in(place: Path) -> None:
+    """Saves what `keep_for_crash` stored as pictures too, which Blender can open without Axiom."""
+    for path in list(place.glob(f"{crashes.PAINT}-*.npz")):
+        with suppress(*PAINT_ERRORS):
+            name, pixels = Pixels.load(path)
+            pixels.write_picture(path.with_name(f"{path.stem}-{bpy.path.clean_name(name)}"))

@@ -57,9 +57,12 @@ def recover_scene() -> None:
 @command("Dismiss")
 def dismiss_crash() -> None:
     """Stop offering this scene. It is moved among the recovery copies"""
+    from ..execution.pixel_backup import write_pictures_in
+
     offer = _offer()
     _offer.cache_clear()
     if offer:
+        write_pictures_in(offer[0].scene.parent)
         offer[0].put_away()
 
 
