@@ -12,6 +12,7 @@ import bpy
 
 from ...core.errors import AxiomError
 from ...core.report import Changes, Finding, describe_changes
+from ..builds.parts import new_datablocks
 from ..builds.remembering import Surroundings, remember
 from ..findings.runner import StepChecker
 from ..inspection import build_marks, step_marks
@@ -20,6 +21,7 @@ from ..inspection.changes import aspects_in, compare, listed
 from ..inspection.context import in_viewport
 from ..inspection.datablocks import session_uids
 from ..inspection.differences import all_differences, edits, is_undoable, without_echoes
+from ..inspection.pixels import Pixels
 from ..inspection.snapshot import Snapshot, take_snapshot
 from ..inspection.space import evaluate
 from ..merging.saved_steps import State, save_step
@@ -174,10 +176,11 @@ class Transaction:
         if not (self._mark and options.saves_steps and self._saved):
             return
         call.marks.append(self._mark)
-        before = State(self._start_copy.path, self.before, self._found.frame, self._found.selected)
+        before = State(self._start_copy.path, self.before, self._found.frame, self._found.selected, self.pixels.unsaved)
         with in_viewport():
             left = Surroundings.current()
-        after = State(self._saved.copy.path, self._after, left.frame, left.selected)
+        paint = {item.session_uid: Pixels.of(item) for item in new_datablocks(self.before, "images") if item.is_dirty}
+        after = State(self._saved.copy.path, self._after, left.frame, left.selected, paint)
         try:
             save_step(
                 self._mark, before, after, self._all_paths, options.recovery_limit_mb, is_lasting=options.marks_steps
@@ -224,7 +227,8 @@ class Transaction:
                 self._checker,
                 self.call.seed,
                 scene.frame_current,
-                self.call.is_repeatable,
+                # A rewind could not keep later paint on the other tiles.
+                self.call.is_repeatable and not self.pixels.partly_covered,
                 request.selection,
                 self._mark,
             )
@@ -242,7 +246,9 @@ class Transaction:
         saved, self._saved = self._saved, None
         assert saved
         saved.copy.mark_as_good()
-        if self.pixels.changed():
+        self._painted = set(self.pixels.changed())
+        self._after.paint = self.pixels.left_unsaved(self._painted)
+        if self._painted:
             PixelBackup().keep_for_crash()
         if second_blender.is_waiting():  # It opens the file while the model thinks of its next step.
             second_blender.start_ahead(saved)
@@ -272,8 +278,10 @@ class Transaction:
         """Rolls back a committed step. Returns False, and changes nothing, if that would undo later edits too."""
         global _last_recorded
         call, step = self.call, self._finished
+        if edits_since(self._after) or not self._painted.issuperset(self.pixels.changed()):
+            return False
         if step:
-            if edits_since(step.after) or not rewind_to(self.before):
+            if not rewind_to(self.before):
                 return False
             with undo.switched_on():  # This puts the step out of Redo's reach.
                 undo.push(undo.CHECKPOINT)

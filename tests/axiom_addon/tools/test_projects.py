@@ -144,6 +144,23 @@ def test_a_rollback_needs_confirming_keeps_the_path_and_is_one_undo(folder, tmp_
     assert states() == ["done"] * 4
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_restored_scene_keeps_its_fake_users(folder, tmp_path, is_compressed):
+    for item in (bpy.data.actions.new("Walk"), bpy.data.meshes.new("Spare"), bpy.data.meshes["Cube"]):
+        item.use_fake_user = True
+    bpy.data.texts.new("Notes")
+    path = folder / succeed("create_checkpoint", name="one")["file"]
+    if is_compressed:  # As when the user has opened it, and saved it again.
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True, copy=True)
+    succeed("rollback_checkpoint", checkpoint="one", confirm_restore=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mine.blend"))
+    bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)
+    data = bpy.data
+    assert (data.actions.keys(), data.meshes.keys(), data.texts.keys()) == (["Walk"], ["Cube", "Spare"], ["Notes"])
+    assert (data.meshes["Cube"].use_fake_user, data.lights[0].use_fake_user) == (not is_compressed, False)
+
+
 @pytest.mark.parametrize("damage", [b"", b"BLENDER-v402 and no more"])
 def test_a_damaged_checkpoint_costs_nothing(folder, damage):
     (folder / succeed("create_checkpoint", name="one")["file"]).write_bytes(damage)
@@ -249,3 +266,24 @@ def test_the_lock_keeps_out_other_requests_and_processes_and_stop_frees_it(folde
     started.cancel()
     assert states() == ["done", "done", "pending"]
     assert succeed("run_generation_project")["ran"] == 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("way", ["one", "latest", "confirm_scene"])
+def test_the_scene_that_a_restoring_replaces_is_kept(folder, way):
+    succeed("create_checkpoint", name="one")
+    plan(*THREE[:2])
+    succeed("run_generation_project")
+    undo()
+    user_adds("Mine")
+    if way == "confirm_scene":
+        succeed("run_generation_project", confirm_scene=True)
+    else:
+        succeed("rollback_checkpoint", checkpoint=way, confirm_restore=True)
+    assert "Mine" not in names()
+    assert succeed("rollback_checkpoint", checkpoint="Before a rollback", confirm_restore=True)["stages_done"] == 1
+    assert names() == ["A", "Camera", "Cube", "Light", "Mine"]
+    records = json.loads((folder / "project.json").read_bytes())["checkpoints"]
+    last_stage = next(record["id"] for record in records if record["stages_done"] == 2)
+    succeed("rollback_checkpoint", checkpoint=last_stage, confirm_restore=True)
+    assert names() == ["A", "B", "Camera", "Cube", "Light"]
