@@ -202,6 +202,8 @@ def test_any_query_is_answered(built_docs, query):
 
 
 def test_find_tools_gives_schemas():
+    spelt_out = succeed("find_tools", query="edit_text, read a text block, try a script, run it", limit=1)["tools"]
+    assert spelt_out[0]["name"] == "edit_text"
     first = succeed("find_tools", query="save the file")["tools"][0]
     assert (first["name"], first["schema"]["required"]) == ("save_file", ["path"])
 

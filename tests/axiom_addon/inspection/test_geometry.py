@@ -248,6 +248,13 @@ def test_the_faces_of_a_render_are_told_apart(kind):
     assert "render_is_rough_because" not in counts
 
 
+def test_copies_that_only_the_viewport_shows_are_not_counted_for_the_render():
+    copies = block().modifiers.new("Row", "ARRAY")
+    copies.count, copies.show_render = 4, False
+    counts = succeed("get_object", object_name=NAME)["face_counts"]
+    assert (counts["viewport"], counts["render"]) == (drawn_faces(NAME), rendered_faces(NAME)) == (24, 6)
+
+
 def test_a_count_that_cannot_be_worked_out_says_so():
     block().modifiers.new("Round", "BEVEL").show_viewport = False
     counts = succeed("get_object", object_name=NAME)["face_counts"]
