@@ -87,10 +87,12 @@ def _ask_to_replace_newer(target: Path | None, output: Output) -> bool:
 
 
 def _save(target: Path, output: Output, *, may_replace_newer: bool) -> None:
-    if not may_replace_newer and (newer := newer_blender_of(target)):
-        headless.save_scene(beside := target.with_stem(f"{target.stem} {datetime.now():%Y-%m-%d %H-%M-%S}"))
-        raise AxiomError(f"{target} was saved by {newer} meanwhile, and stays as it is. This scene is in {beside}.")
-    headless.save_scene(target)
+    newer = not may_replace_newer and newer_blender_of(target)
+    path = target.with_stem(f"{target.stem} {datetime.now():%Y-%m-%d %H-%M-%S}") if newer else target
+    for warning in headless.save_scene(path):
+        output.note(warning)
+    if newer:
+        raise AxiomError(f"{target} was saved by {newer} meanwhile, and stays as it is. This scene is in {path}.")
     output.note(f"Saved {target}")
 
 

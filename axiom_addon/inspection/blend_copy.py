@@ -7,7 +7,7 @@ import shutil
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,53 @@ from ...storage import crashes
 from .arrays import read_all
 from .blend.blocks import set_autopack, set_original_path
 from .context import borrowed
-from .datablocks import all_kinds
+from .datablocks import RENDER_IMAGES, all_kinds
 
 _numbers = itertools.count()
 
 
-def save_copy(path: Path) -> None:
-    """Saves a copy for the user. The open file keeps its path and its unsaved state.
+def save_copy(path: Path, *, is_last: bool = False) -> list[str]:
+    """Saves a copy for the user, with unsaved paint packed. Returns a warning for each image whose paint it lacks.
 
+    The open file keeps its path, and its unsaved state unless this `is_last` use of it.
     Raises RuntimeError if Blender cannot write the copy.
     """
-    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+    images: Any = bpy.data.images
+    lost = []
+    with ExitStack() as stack:
+        for image in [image for image in images if image.is_dirty and image.type not in RENDER_IMAGES]:
+            name, is_kept = image.name, False
+            # Python reaches only the first tile of a UDIM image.
+            if not (image.library or image.source in ("SEQUENCE", "MOVIE")) and (is_last or len(image.tiles) == 1):
+                with suppress(RuntimeError, TypeError):  # Its file is gone, so a copy of it has no pixels.
+                    packed = image if is_last else stack.enter_context(_standing_in_for(image))
+                    packed.use_fake_user |= not packed.users
+                    packed.pack()
+                    is_kept = bool(packed.packed_file) and not packed.is_dirty
+            if not is_kept:
+                lost.append(f"The new pixels of {name} are not in the saved file.")
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, check_existing=False)
+    return lost
+
+
+@contextmanager
+def _standing_in_for(image: Any) -> Iterator[Any]:
+    """Puts a copy in the image's place. Packing the image itself would make Blender take the paint for saved."""
+    copy, name, has_fake_user = image.copy(), image.name, image.use_fake_user
+    try:
+        copy.scale(*image.size)  # A copy starts from the file.
+        image.pixels.foreach_get(pixels := np.empty(len(image.pixels), "f4"))
+        copy.pixels.foreach_set(pixels)
+        image.user_remap(copy)
+        image.name, image.use_fake_user = "Axiom original", False
+        copy.name, copy.use_fake_user = name, has_fake_user
+        # Saving remaps paths, and a later undo would then load the image again, without its paint.
+        with borrowed(image, filepath_raw=""):
+            yield copy
+    finally:
+        copy.user_remap(image)
+        bpy.data.images.remove(copy)
+        image.name, image.use_fake_user = name, has_fake_user
 
 
 def save_own_copy(path: Path, *, keeps_paths: bool = False) -> None:

@@ -63,9 +63,10 @@ def check_writable(path: Path) -> None:
         raise AxiomError(f"Cannot write {path}: its folder is read-only.")
 
 
-def save_scene(path: Path) -> None:
+def save_scene(path: Path) -> list[str]:
+    """For the end of a command. Returns warnings."""
     try:
-        save_copy(path)
+        return save_copy(path, is_last=True)
     except RuntimeError as error:
         raise AxiomError(f"Blender cannot save {path}: {_cause(error)}") from None
 

@@ -153,3 +153,11 @@ def test_chat_without_a_prompt_is_a_conversation_that_goes_on_with_its_file(serv
     *earlier, latest = server.requests[-1]["messages"]
     scene = latest["content"].splitlines()[0]
     assert ("トーラス" in str(earlier), "Cone" in scene, "Torus" in scene) == (True, True, False)
+
+
+@pytest.mark.full
+def test_save_keeps_new_pixels(tmp_path):
+    script = "bpy.data.images.new('Paint', 4, 4).pixels = [1, 0, 0, 1] * 16"
+    assert axiom("run", "-", "--save", tmp_path / "a.blend", input=script).returncode == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert bpy.data.images["Paint"].pixels[:4] == (1, 0, 0, 1)

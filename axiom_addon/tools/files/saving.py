@@ -43,7 +43,8 @@ def save_file(path: PathArgument) -> Json:
     backups = 0 if target in written else preferences.filepaths.save_version
     try:
         with borrowed(preferences.filepaths, save_version=backups):
-            save_copy(target)
+            for warning in save_copy(target):
+                current_call().warn("not_saved", target.name, warning)
     except RuntimeError as error:
         raise AxiomError(f"Could not save {target}: {error}") from None
     written.add(target)

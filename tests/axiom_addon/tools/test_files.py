@@ -132,6 +132,45 @@ def test_wrong_paths(tmp_path):
     assert "table.mtl" in refused("export_file", **at(tmp_path / "table.obj"))
 
 
+@pytest.mark.full
+def test_a_saved_copy_has_the_unsaved_paint_and_the_open_file_keeps_it_unsaved(tmp_path):
+    Image.new("RGB", (4, 4), "blue").save(photo := tmp_path / "photo.png")
+    original, images = photo.read_bytes(), bpy.data.images
+    painted = [images.load(str(photo)), images.new("Float", 4, 4, float_buffer=True), images.new("Kept", 4, 4)]
+    painted[2].use_fake_user = True
+    bpy.data.materials["Material"].node_tree.nodes.new("ShaderNodeTexImage").image = painted[0]
+    tiled = images.new("Tiled", 4, 4, tiled=True)
+    tiled.tiles.new(1002)
+    for image in (*painted, tiled):
+        image.pixels = [1, 0, 0, 1] * 16
+
+    def state():
+        return [(i.name, i.session_uid, i.users, i.is_dirty, i.packed_file, i.source, i.pixels[:4]) for i in images]
+
+    before = state()
+    report = call("save_file", **at(path := tmp_path / "a.blend"))
+    assert (state(), photo.read_bytes()) == (before, original)
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    images = bpy.data.images
+    assert bpy.data.materials["Material"].node_tree.nodes["Image Texture"].image == images["photo.png"]
+    assert [images[name].pixels[:4] for name in ("photo.png", "Float", "Kept")] == [(1, 0, 0, 1)] * 3
+    assert not [image.name for image in images if image.name.endswith(".001")]
+    assert [f["message"] for f in report["findings"]] == ["The new pixels of Tiled are not in the saved file."]
+
+
+@pytest.mark.full
+def test_undoing_a_step_that_saved_keeps_the_artists_paint(tmp_path):
+    Image.new("RGB", (4, 4), "blue").save(photo := tmp_path / "photo.png")
+    image = bpy.data.images.load(str(photo))
+    image.use_fake_user, image.pixels = True, [1, 0, 0, 1] * 16
+    bpy.ops.ed.undo_push(message="Paint")
+    code = f"tools.create_object('CONE')\ntools.save_file({str(path := tmp_path / 'a.blend')!r})"
+    succeed("execute_code", code=code, named_paths=[path])
+    undo()
+    image = bpy.data.images["photo.png"]
+    assert (image.pixels[:4], image.filepath) == ((1, 0, 0, 1), str(photo))
+
+
 def test_opening_is_off_until_allowed_and_keeps_unsaved_work(tmp_path, monkeypatch):
     done("save_file", **at(path := tmp_path / "first.blend"))
     assert "Allow Opening Files" in refused("open_file", **at(path))
