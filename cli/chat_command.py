@@ -66,16 +66,18 @@ def chat_command(options: Namespace, output: Output) -> int:
         return WRONG_USAGE
     settings = chosen_settings(options)
     pictures = read_pictures(options.image)
-    with opened_scene(options, output, settings, options.prompt or "") as request:
+    with opened_scene(options, output, settings, options.prompt or "") as scene:
         for notice in (*(f.message for f in warnings_for_open_file().values()), *why_unused(all_instructions())):
             _ChatPrinter(output)({"type": "notice", "text": notice})
         wait_for_docs(output)
         if options.prompt is None:
-            return _InteractiveChat(options, output, settings, request, pictures).run()
-        session = Session(printer := _ChatPrinter(output))
-        session.send(options.prompt, settings, request, online=True, pictures=pictures)
-        run_until_done(session, options, output)
-    return printer.status
+            scene.status = _InteractiveChat(options, output, settings, scene.request, pictures).run()
+        else:
+            session = Session(printer := _ChatPrinter(output))
+            session.send(options.prompt, settings, scene.request, online=True, pictures=pictures)
+            run_until_done(session, options, output)
+            scene.status = printer.status
+    return scene.status
 
 
 def chosen_settings(options: Namespace) -> Settings:

@@ -7,7 +7,7 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -30,19 +30,27 @@ from ..core.serving import ListenerConfig
 from ..core.settings import Settings, load_settings
 from ..safety.limits import ScriptSyntaxError
 from ..safety.policy import Blocked, Policy
+from ..storage import crashes
 from .output import DONE, FAILED, WRONG_USAGE, Output, report_text
 from .script_files import read_script
 
 _MAX_INPUT_BYTES = 64 * 2**20
 
 
+@dataclass
+class OpenedScene:
+    request: Request
+    # The command's exit status, which it sets before it leaves the scene.
+    status: int = FAILED
+
+
 @contextmanager
-def opened_scene(options: Namespace, output: Output, settings: Settings, *user_words: str) -> Iterator[Request]:
-    """Opens the scene, and saves and renders it afterwards whatever happened."""
+def opened_scene(options: Namespace, output: Output, settings: Settings, *user_words: str) -> Iterator[OpenedScene]:
+    """Opens the scene, and saves and renders it afterwards, even after a failure."""
     for target in filter(None, (options.save, options.render)):
         headless.check_writable(target)
-    if options.render and newer_blender_of(options.render):
-        raise AxiomError(f"{options.render} is a .blend file. --render takes the name of a picture.")
+    if options.render:
+        headless.check_picture(options.render)
     may_replace_newer = options.overwrite_newer or _ask_to_replace_newer(options.save, output)
     headless.open_scene(options.blend)
     request = Request(
@@ -56,11 +64,14 @@ def opened_scene(options: Namespace, output: Output, settings: Settings, *user_w
         CallerOptions(settings.recovery_limit_mb, waits_for_docs=True, waits_for_renders=True, suggests_tools=True),
         memory=CallerMemory(retry_key=f"commands in {Path.cwd()} on {options.blend}"),
     )
+    scene = OpenedScene(request)
     try:
-        yield request
+        yield scene
     finally:
         end_request(request)
-        if options.save:
+        if options.save and scene.status != DONE and crashes.is_unchanged() and options.save.exists():
+            output.note(f"{options.save} stays as it is, since the command failed and changed nothing.")
+        elif options.save:
             _save(options.save, output, may_replace_newer=may_replace_newer)
         if options.render:
             headless.render_preview(options.render)
@@ -106,8 +117,9 @@ def _call(tool: str, arguments: Any, request: Request, output: Output) -> int:
 
 def run_command(options: Namespace, output: Output) -> int:
     source = read_script(options.script)
-    with opened_scene(options, output, load_settings()) as request:
-        return _call("execute_code", {"code": source}, request, output)
+    with opened_scene(options, output, load_settings()) as scene:
+        scene.status = _call("execute_code", {"code": source}, scene.request, output)
+    return scene.status
 
 
 def call_command(options: Namespace, output: Output) -> int:
@@ -119,9 +131,10 @@ def call_command(options: Namespace, output: Output) -> int:
         report = Report("error", hints=[f"The arguments are not valid JSON: {error}"]).to_json()
         output.result(report, report_text(report))
         return WRONG_USAGE
-    with opened_scene(options, output, load_settings()) as request:
-        request.permissions = replace(request.permissions, relative_to=Path.cwd(), named_paths=named_paths)
-        return _call(options.tool, arguments, request, output)
+    with opened_scene(options, output, load_settings()) as scene:
+        scene.request.permissions = replace(scene.request.permissions, relative_to=Path.cwd(), named_paths=named_paths)
+        scene.status = _call(options.tool, arguments, scene.request, output)
+    return scene.status
 
 
 def _paths_in(value: Any) -> Iterator[Path]:
@@ -171,7 +184,8 @@ def tools_command(options: Namespace, output: Output) -> int:
 def mcp_host_command(options: Namespace, output: Output) -> int:
     """Runs the Blender of `axiom mcp --headless`, until standard input closes."""
     named = [str(path) for path in (*options.allow_path, options.save, options.render) if path]
-    with opened_scene(options, output, load_settings(), *named) as request:
+    with opened_scene(options, output, load_settings(), *named) as scene:
+        request = scene.request
         for finding in warnings_for_open_file().values():
             output.note(finding.message)
         mcp_host.call_queue().template = replace(request, options=replace(request.options, waits_for_renders=False))
@@ -181,7 +195,8 @@ def mcp_host_command(options: Namespace, output: Output) -> int:
         while waiting.is_alive():
             mcp_host.tick(wait=0.05)
         mcp_host.listen(ListenerConfig())
-    return DONE
+        scene.status = DONE
+    return scene.status
 
 
 def wait_for_docs(output: Output) -> None:

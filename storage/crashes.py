@@ -22,7 +22,7 @@ from .rotation import CRASH_SECONDS, PROCESS, own_folder
 
 FORMAT_VERSION = 1
 SCENE, PAINT = "scene", "paint"
-_STEP, _CONVERSATION = "step", "conversation.json"
+_STEP, _CONVERSATION, _UNCHANGED = "step", "conversation.json", "unchanged"
 
 supervised_folder: Path | None = None
 
@@ -33,6 +33,17 @@ def working_folder() -> Path:
 
 def last_scene_in(place: Path) -> Path | None:
     return max(place.glob(f"{SCENE}-*.blend"), default=None)
+
+
+def note_unchanged(is_so: bool) -> None:
+    """Notes whether a command's scene is still as it was opened. It is on the disk, so that it outlasts a crash."""
+    if supervised_folder:
+        with suppress(OSError):
+            (Path.touch if is_so else Path.unlink)(supervised_folder / _UNCHANGED)
+
+
+def is_unchanged() -> bool:
+    return bool(supervised_folder and (supervised_folder / _UNCHANGED).exists())
 
 
 @contextmanager

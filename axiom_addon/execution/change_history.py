@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from ...core.report import Changes, Json
 from ...safety.truncation import cut_to
+from ...storage import crashes
 from ..findings.runner import abridged
 from ..inspection.changes import SELECTION_LABEL, compare_edits
 from ..inspection.context import in_viewport
@@ -35,6 +36,7 @@ def note_step(before: Snapshot, after: Snapshot) -> None:
         marks.clear()
         marks["START"] = before
     marks.update(BEFORE_LAST_STEP=before, AFTER_LAST_STEP=after)
+    crashes.note_unchanged(False)
 
 
 def remaining_warnings(steps: Sequence[FinishedStep]) -> list[Json]:

@@ -10,6 +10,7 @@ from typing import NoReturn
 import bpy
 
 from ...core.errors import AxiomError
+from ...core.versioned_json import reading
 from ...storage import crashes
 from ...storage.rotation import release_claims
 from ..execution import second_blender
@@ -37,6 +38,7 @@ def open_scene(blend: Path | None) -> None:
         open_as_original(last_good, original_path_of(last_good), runs_scripts=False)
         restore_paint_from(last_good.parent)
         return
+    crashes.note_unchanged(True)
     if blend is None:
         return
     if not blend.is_file():
@@ -61,6 +63,16 @@ def check_writable(path: Path) -> None:
         raise AxiomError(f"Cannot write {path}: {error.strerror}.") from None
     if not os.access(path.parent, os.W_OK):
         raise AxiomError(f"Cannot write {path}: its folder is read-only.")
+
+
+def check_picture(path: Path) -> None:
+    """Raises AxiomError if a render at this path would replace anything but a PNG picture."""
+    start = b""
+    if path.is_file():
+        with reading(path), path.open("rb") as file:
+            start = file.read(4)
+    if start not in (b"", b"\x89PNG") or path.suffix.lower() == ".blend":
+        raise AxiomError(f"{path} is not a PNG file, so nothing was done. --render takes the name of a picture.")
 
 
 def save_scene(path: Path) -> list[str]:

@@ -8,7 +8,7 @@ import pytest
 from axiom.core.settings import Settings, save_settings
 from PIL import Image
 from support.commands import axiom, json_lines
-from support.model_server import Reply, calling
+from support.model_server import Fault, Reply, calling
 from support.network import closed_port
 from support.red_ball import check_repair_to_red_ball
 from support.steps import names
@@ -161,3 +161,24 @@ def test_save_keeps_new_pixels(tmp_path):
     assert axiom("run", "-", "--save", tmp_path / "a.blend", input=script).returncode == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     assert bpy.data.images["Paint"].pixels[:4] == (1, 0, 0, 1)
+
+
+@pytest.mark.full
+def test_render_replaces_only_a_picture(tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(old := tmp_path / "a.blend"), copy=True)
+    before = (old := old.rename(tmp_path / "a.blend1")).read_bytes()
+    assert (axiom("call", "get_scene", "--render", old).returncode, old.read_bytes() == before) == (1, True)
+    assert axiom("call", "get_scene", "--save", "b.blend", "--render", "b.blend", cwd=tmp_path).returncode == 1
+    Image.new("RGB", (4, 4)).save(picture := tmp_path / "a.png")
+    assert (axiom("call", "get_scene", "--render", picture).returncode, Image.open(picture).width) == (0, 640)
+
+
+@pytest.mark.full
+def test_a_failure_replaces_a_file_only_if_there_is_work_to_save(server, tmp_path):
+    (old := tmp_path / "a.blend").write_text("the artist's")
+    done = axiom("run", "-", "--save", old, input="tools.create_object('CONE'); 1/0")
+    assert (done.returncode, old.read_bytes(), "Saved" in done.stderr) == (1, b"the artist's", False)
+    server.script = [calling("create_object", type="CONE"), Fault("bad key")]
+    assert axiom("chat", "go", *server.flags(), "--save", old).returncode == 1
+    bpy.ops.wm.open_mainfile(filepath=str(old))
+    assert "Cone" in names()

@@ -40,7 +40,16 @@ def test_run_reports_the_fatal_line_and_saves_the_scene_as_it_was(tmp_path, code
 
 
 @pytest.mark.full
+def test_a_crash_in_the_first_step_replaces_no_file(tmp_path):
+    (old := tmp_path / "a.blend").write_text("the artist's")
+    environment = os.environ | {"AXIOM_ALLOW_BYPASS": "1"}
+    done = axiom("run", "-", "--policy", "privileged", "--save", old, input=CRASH, env=environment)
+    assert (done.returncode, old.read_bytes()) == (1, b"the artist's")
+
+
+@pytest.mark.full
 def test_chat_ends_with_a_report_and_keeps_the_earlier_steps(server, tmp_path):
+    (tmp_path / "a.blend").write_text("an earlier result")
     server.script = [calling("create_object", type="CONE"), calling("execute_code", code=UNREHEARSED + CRASH)]
     model = ["--provider", "compatible", "--model", MODEL, "--base-url", server.address_for("compatible")]
     done = axiom("chat", "go", *model, "--json", "--save", tmp_path / "a.blend")
