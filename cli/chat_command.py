@@ -191,6 +191,10 @@ class _InteractiveChat:
             report = call_with_approvals(replaying(marks, "before"), {}, replace(request, steps=[]), lambda _: False)
             if report.status != "ok":
                 raise AxiomError(summarize(report.to_json()))
+            for finding in report.findings:
+                self._output.note(finding.message)
+        if not all(step.mark for step in request.steps):
+            self._output.note("The steps that this request took back stay taken back.")
         exchange.is_reverted = True
         self._revertible.pop()
         self._conversation.save(exchange)

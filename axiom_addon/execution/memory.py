@@ -25,8 +25,8 @@ class CallerMemory:
     cut_result: str = ""
     # The audit log's entries for the latest calls that changed the scene.
     changing_calls: deque[Json] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_CHANGES))
-    # For each of the latest calls that `undo_step` can take back: its line, and the marks of its steps.
-    undoable_calls: deque[tuple[str, list[str]]] = field(default_factory=lambda: deque(maxlen=MAX_UNDOABLE_CALLS))
+    # For each call that can be taken back: its line, and the marks of its steps. `/revert` needs them all.
+    undoable_calls: list[tuple[str, list[str]]] = field(default_factory=list)
     # The file at the last call of get_scene_diff, and at the one before it.
     diffs: dict[str, Snapshot] = field(default_factory=dict)
     # The files from a newer Blender that the caller has been warned of.

@@ -182,3 +182,15 @@ def test_a_failure_replaces_a_file_only_if_there_is_work_to_save(server, tmp_pat
     assert axiom("chat", "go", *server.flags(), "--save", old).returncode == 1
     bpy.ops.wm.open_mainfile(filepath=str(old))
     assert "Cone" in names()
+
+
+@pytest.mark.full
+def test_revert_takes_back_a_long_request_whole(server, tmp_path):
+    many = [("execute_code", {"code": f"bpy.data.objects['Cube']['n{number}'] = 1"}) for number in range(51)]
+    server.script = [calling("create_object", type="CONE"), Reply("Done."), Reply(calls=many), Reply("Done.")]
+    server.script += [calling("create_object", type="TORUS"), Reply("Done."), calling("undo_step"), Reply("Done.")]
+    typed = "a cone\nmany\na torus\nundo it\n" + "/revert\n" * 4
+    done = axiom("chat", *server.flags(), "--save", "a.blend", input=typed, cwd=tmp_path)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert (names(), "n0" in bpy.data.objects["Cube"]) == (["Camera", "Cube", "Light"], False), done.stderr
+    assert (done.stdout.count("[execute_code]"), done.stderr.count("stay taken back")) == (51, 1)
