@@ -8,7 +8,10 @@ import os
 import re
 import shutil
 import tokenize
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from ..core.errors import AxiomError
@@ -69,14 +72,16 @@ def _too_large() -> AxiomError:
     return AxiomError(f"That is too large for an add-on that Axiom works on. The limits are {limits}.")
 
 
-def read_folder(folder: Path) -> Files:
+def read_folder(folder: Path, on_link: Callable[[str], None] = lambda _: None) -> Files:
     """Without hidden files, Python's caches, and links, which may lead anywhere."""
     files: Files = {}
     size = 0
     for count, (place, folders, names) in enumerate(os.walk(folder)):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
-        for path in (Path(place, name) for name in names if not name.startswith(".")):
-            if path.is_file() and not path.is_symlink():
+        for path in (Path(place, name) for name in (*folders, *names) if not name.startswith(".")):
+            if path.is_symlink():
+                on_link(path.relative_to(folder).as_posix())
+            elif path.is_file():
                 if (size := size + path.stat().st_size) > MAX_BYTES or max(count, len(files)) >= MAX_FILES:
                     raise _too_large()
                 files[path.relative_to(folder).as_posix()] = path.read_bytes()
@@ -130,6 +135,21 @@ class Draft:
     def save(self, files: Files) -> None:
         write_folder(self.folder / "files", files)
 
+    def keep_copy(self, source: Path) -> Path:
+        copy = self.folder / f"replaced {datetime.now():%Y-%m-%d %H-%M-%S-%f}"
+        with writing_to(copy):
+            shutil.copytree(source, copy, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        return copy
+
+    def is_by(self, caller: str) -> bool:
+        """Whether this caller was the last to change the files."""
+        with suppress(AxiomError):
+            return bool(read_record(self.folder / "author.json", FORMAT_VERSION, {"key": str})["key"] == _key(caller))
+        return False
+
+    def save_author(self, caller: str) -> None:
+        write_record(self.folder / "author.json", FORMAT_VERSION, {"key": _key(caller)})
+
     @property
     def record(self) -> TestRecord:
         path = self.folder / "test.json"
@@ -137,6 +157,10 @@ class Draft:
 
     def save_record(self, record: TestRecord) -> None:
         write_record(self.folder / "test.json", FORMAT_VERSION, asdict(record))
+
+
+def _key(caller: str) -> str:
+    return hashlib.sha256(ascii(caller).encode()).hexdigest()
 
 
 def drafts_folder() -> Path:

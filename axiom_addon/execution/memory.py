@@ -38,5 +38,7 @@ class CallerMemory:
     written_until: float = 0
     # The pictures that the artist last attached, in base64. A model is sent them only with their own request.
     attached: tuple[str, ...] = ()
+    # The digest of each add-on's files that the caller has read.
+    read_addons: set[str] = field(default_factory=set)
     # The job_id of each render that the caller started.
     renders: list[str] = field(default_factory=list)

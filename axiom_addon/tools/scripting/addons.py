@@ -87,11 +87,21 @@ def test_addon(
     save_addon. read_addon reads the files that it keeps."""
     call, draft = current_call(), Draft(name)
     source = _read_source(folder) if folder else None
-    earlier = source or draft.files
+    stored, memory = draft.files, call.request.memory
+    is_own = draft.is_by(memory.retry_key)
+    # Whoever sends a whole add-on without knowing the stored one has only chosen the same name.
+    is_whole = any(file["path"] == "__init__.py" for file in files or ()) and not (edits or delete)
+    is_new = is_whole and not (is_own or digest_of(stored) in memory.read_addons)
+    earlier = source or ({} if is_new else stored)
     present = _changed(earlier, files or [], edits or [], delete or [])
     texts, package = python_texts(present), with_manifest(name, present)
-    taken_from = digest_of(source) if source else draft.record.taken_from
-    draft.save(present)
+    taken_from = digest_of(source) if source else "" if is_new else draft.record.taken_from
+    if present != stored:
+        if stored and (source or not is_own):
+            fate = "was replaced whole" if source or is_new else "was changed"
+            note(f"An earlier add-on {name} {fate}. Its files are kept in {draft.keep_copy(draft.folder / 'files')}.")
+        draft.save(present)
+        draft.save_author(memory.retry_key)
     draft.save_record(TestRecord(taken_from=taken_from))
     with tempfile.TemporaryDirectory(prefix="axiom-addon-") as scratch:
         write_folder(home := Path(scratch, name), package)
@@ -127,10 +137,14 @@ def _read_source(given: str) -> Files:
     path = file_or_folder_to_read(given)
     if not (path.suffix.lower() == ".py" or (path / "__init__.py").is_file()):
         raise AxiomError(f"{path} is neither a .py file nor a folder with an __init__.py. Unpack a zip first.")
+    links: list[str] = []
     try:
-        return read_folder(path) if path.is_dir() else {"__init__.py": path.read_bytes()}
+        files = read_folder(path, links.append) if path.is_dir() else {"__init__.py": path.read_bytes()}
     except OSError as error:
         raise AxiomError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if links:
+        note(f"Tell the user that these links were not copied: {', '.join(sorted(links)[:_MAX_LISTED_FILES])}.")
+    return files
 
 
 def _changed(earlier: Files, files: list[File], edits: list[FileEdit], delete: list[str]) -> Files:
@@ -171,8 +185,9 @@ def read_addon(name: str | None = None, path: str = "__init__.py", first_line: F
     """Read a file of an add-on that test_addon has kept, to change it. With no name, list those add-ons."""
     if name is None:
         return {"addons": [{"name": known, "installed": Installation(known).is_axioms} for known in draft_names()]}
-    if path not in (files := with_manifest(name, find_draft(name).files)):
+    if path not in (files := with_manifest(name, stored := find_draft(name).files)):
         raise unknown_name_error("file in this add-on", path, files)
+    current_call().request.memory.read_addons.add(digest_of(stored))
     return {"files": sorted(files)[:_MAX_LISTED_FILES], **page_of(decoded(path, files[path]), first_line)}
 
 

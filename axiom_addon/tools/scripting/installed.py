@@ -2,12 +2,10 @@
 
 import importlib
 import json
-import shutil
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.versioned_json import parse_versioned
 from ....storage.addons import Draft, Files, digest_of, read_folder, write_folder
-from ....storage.records import writing_to
 from ...jobs.addons.registrations import registered_classes
 
 # It is in the installed folder, and not in Axiom's, so that it goes when the user replaces or removes the add-on.
@@ -77,10 +74,7 @@ class Installation:
 
     def keep_copy(self) -> Path:
         """An add-on may have stored things in its folder, and the user may have edited it."""
-        copy = Draft(self.name).folder / f"replaced {datetime.now():%Y-%m-%d %H-%M-%S-%f}"
-        with writing_to(copy):
-            shutil.copytree(self.folder, copy, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-        return copy
+        return Draft(self.name).keep_copy(self.folder)
 
     def write(self, files: Files, digest: str = "") -> None:
         mark = json.dumps({"version": _MARK_VERSION, "digest": digest or digest_of(files)})

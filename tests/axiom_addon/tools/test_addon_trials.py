@@ -277,8 +277,11 @@ def test_an_old_addon_is_ported_as_a_copy(tmp_path):
     (folder / "icon.png").write_bytes(b"\x89PNG\0")
     (folder / ".git").mkdir()
     (folder / ".git/config").write_text("private")
+    (folder / "presets").symlink_to(folder / ".git")
     assert "Read this file?" in refused("test_addon", name="old_tools", folder=str(folder))
-    first = succeed("test_addon", name="old_tools", folder=str(folder), named_paths=[folder])
+    report = call("test_addon", name="old_tools", folder=str(folder), named_paths=[folder])
+    assert "links were not copied: presets." in str(report)
+    first = report["result"]
     assert (first["passes"], first["files"]) == (False, ["__init__.py", "blender_manifest.toml", "icon.png"])
     assert "item.select = False" in first["__init__.py"]["content"]
     assert [line.partition(":")[0] for line in first["to_change"]] == ["__init__.py, line 14", "__init__.py, line 20"]
@@ -290,6 +293,27 @@ def test_an_old_addon_is_ported_as_a_copy(tmp_path):
     assert second["passes"], second
     assert "# é\n" in succeed("read_addon", name="old_tools")["content"]
     assert (folder / "__init__.py").read_bytes() == saved
+
+
+@pytest.mark.full
+def test_another_callers_draft_is_kept_and_joins_no_new_addon():
+    def on_disk(pattern):
+        return sorted(path.name for path in (drafts_folder() / "prefixer").glob(pattern))
+
+    def newcomer():
+        return Request("other", options=CallerOptions(rehearses=False))
+
+    tried(others={"notes.txt": "private"})
+    tried(PREFIXER + "# mine")
+    assert (on_disk("files/*"), on_disk("replaced*")) == (["__init__.py", "notes.txt"], [])
+    call("read_addon", request=(reader := newcomer()), name="prefixer")
+    tried(PREFIXER + "# mended", request=reader)
+    assert on_disk("files/*") == ["__init__.py", "notes.txt"]
+    call("test_addon", request=(stranger := newcomer()), name="prefixer")
+    tried(request=stranger)
+    assert (on_disk("files/*"), on_disk("replaced*/notes.txt")) == (["__init__.py"], ["notes.txt"] * 2)
+    kept = sorted(drafts_folder().glob("prefixer/replaced*/__init__.py"))
+    assert [path.read_text().splitlines()[-1] for path in kept] == ["# mine", "# mended"]
 
 
 @pytest.mark.parametrize("path", ["../outside.py", "/tmp/outside.py", "a\\b.py", "C:x.py", ".made-by-axiom", "a//b.py"])
