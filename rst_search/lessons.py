@@ -13,6 +13,7 @@ import yaml
 
 from ..core.errors import AxiomError, nearest
 from ..core.report import Json
+from ..safety.credentials import without_credentials
 from ..storage import error_journal
 from ..storage.lesson_format import FORMAT_VERSION, as_markdown, knowledge_folder
 from .folders import File, FolderListing, list_folder
@@ -65,7 +66,9 @@ def parse_lesson(name: str, text: str) -> Lesson:
     title = fields.get("title") if isinstance(fields.get("title"), str) else heading and heading[1]
     kind = next((kind for folder, kind in _KINDS.items() if folder in name.split("/")[1:-1]), "lesson")
     if kind == "draft":
-        body = error_journal.without_unconfirmed_repair(body)
+        # An earlier Axiom wrote keys into drafts.
+        title = title and without_credentials(title)
+        body = without_credentials(error_journal.without_unconfirmed_repair(body))
     plain_tags = " ".join(tag for tag in (tags if isinstance(tags, list) else [tags]) if isinstance(tag, str))
     return Lesson(name, kind, (title or Path(name).stem)[:200], plain_tags, body, warning)
 

@@ -11,6 +11,7 @@ from ..core.errors import AxiomError
 from ..core.home import write_atomically
 from ..core.markdown import fenced
 from ..core.versioned_json import NewerFormat, parse_versioned, reading
+from ..safety.credentials import without_credentials
 from .lesson_format import as_markdown, knowledge_folder
 from .repairs import Failure, lines_of, repair_of
 
@@ -49,6 +50,11 @@ def fingerprint(error: str, blender: str) -> str:
     return hashlib.sha256(f"{blender} {plain}".encode(errors="replace")).hexdigest()[:12]
 
 
+def _without_keys(text: str) -> str:
+    """Line by line, so that the lines keep their numbers."""
+    return "\n".join(map(without_credentials, text.splitlines()))
+
+
 def _path(name: str) -> Path:
     return _folder() / f"{name}.json"
 
@@ -56,6 +62,8 @@ def _path(name: str) -> Path:
 def _load(name: str) -> Record:
     with reading(_path(name)):
         record = Record(**parse_versioned(_path(name).read_bytes(), FORMAT_VERSION, {"count": int}))
+    for part in ("error", "failing", "repair", "unconfirmed_repair"):  # An earlier Axiom stored keys.
+        setattr(record, part, _without_keys(getattr(record, part)))
     if record.version == 1:
         return replace(record, repair="", unconfirmed_repair=record.repair, version=FORMAT_VERSION)
     return record
@@ -104,8 +112,9 @@ def without_unconfirmed_repair(draft: str) -> str:
 
 
 def note_failure(errors: list[Failure], script: str, blender: str, retry_key: str) -> list[Record]:
+    script = _without_keys(script)
     lines, noted = script.splitlines(), {}
-    for failure in errors:
+    for failure in (Failure(raw.line, _without_keys(raw.error), _without_keys(raw.advice)) for raw in errors):
         line, error = failure.line, failure.error
         if (name := fingerprint(error, blender)) not in noted:
             record = _read(name) or Record(name, error[:_MAX_TEXT], blender)
@@ -139,7 +148,7 @@ def note_success(script: str, retry_key: str) -> None:
     """Records a repair if this working script is a corrected form of the caller's last failed script."""
     if not (path := _last_failure(retry_key)).exists() or _has_expired(path):
         return
-    last = json.loads(path.read_bytes())
+    last, script = json.loads(path.read_bytes()), _without_keys(script)
     for name, failure in last["errors"].items():
         if (repair := repair_of(Failure(**failure), last["lines"], lines_of(script))) and (record := _read(name)):
             path.unlink(missing_ok=True)

@@ -190,6 +190,26 @@ def test_commands_in_one_folder_are_one_caller(own_home, tmp_path):
     assert error_journal.records()[0].repair.endswith("+ bpy.ops.mesh.primitive_cube_add(size=2)")
 
 
+@pytest.mark.full
+def test_no_key_is_learnt_or_offered(knowledge):
+    key = "sk-" + "abc123" * 4
+    failing = f"{CUBE}['a'] = '{key}'; {CUBE}.locaton.x = 1"
+
+    def holders():
+        return [path for path in knowledge.rglob("*.*") if key in path.read_text()]
+
+    for script in (f"int('{key}')", failing, failing, failing):
+        run(script)
+        assert not holders()
+    run(failing.replace("locaton", "location"))
+    assert (len(list(knowledge.glob("drafts/*"))), holders()) == (1, [])
+    for path in knowledge.rglob("*.*"):  # As an earlier Axiom stored them.
+        path.write_text(path.read_text().replace("[key]", key))
+    hints = str(run(f"{CUBE}.locaton.y = 2", caller=CallerMemory())["hints"])
+    assert ("A repair" in hints, key in hints) == (True, False)
+    assert key not in str(parse_lesson("user/drafts/a.md", f"# int('{key}')\n{failing}"))
+
+
 def test_a_repair_of_version_1_is_kept_and_not_offered(knowledge):
     run("1 / 0")
     (path,) = knowledge.glob("errors/*.json")
