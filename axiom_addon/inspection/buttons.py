@@ -7,6 +7,7 @@ import bpy
 from bpy.app.translations import pgettext_iface
 
 from ...core.report import Json
+from ...safety.credentials import without_credentials
 from ...safety.truncation import cut_to
 from .reports import SECRET_NAME
 from .values import in_tool_units, present
@@ -32,7 +33,8 @@ def _value(owner: Any, rna: Any) -> Any:
     if rna.type == "COLLECTION" or (rna.type == "STRING" and may_be_secret):
         return None
     with suppress(AttributeError, TypeError):  # A struct with no name, or a custom property.
-        return in_tool_units(getattr(owner, rna.identifier), rna)
+        value = getattr(owner, rna.identifier)
+        return in_tool_units(without_credentials(value) if rna.type == "STRING" else value, rna)
     return None
 
 

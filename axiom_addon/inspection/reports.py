@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
+from ...safety.credentials import without_credentials
 from .report_memory import read_reports
 
 _READ_AT_ONCE = 200
@@ -15,9 +16,14 @@ _READ_AT_ONCE = 200
 _RECENT = 5
 _MAX_CHARACTERS = 2_000
 _ABOUT_AXIOM = re.compile(r"bpy\.ops\.axiom\.|bpy\.data\.window_managers\[.*\]\.axiom_|bpy\.context\.preferences\.")
-_SECRET = r"\w*(?:key(?!frame|ing|map|s?_|s\b)|token|secret|passw|proxy|credential)\w*"
+# Blender's own settings that hold text and have "key" in their names. Any other may be an add-on's.
+_HARMLESS = (
+    "active_keyconfig|auto_keying_mode|key_action|key_insert_channels|key_modifier|keyframe|keyframe_type"
+    "|keyframe_new_handle_type|keyframe_new_interpolation_type|onion_keyframe_type|sort_key"
+)
+_SECRET = rf"\b(?!(?:{_HARMLESS})\b)\w*(?:key|token|secret|passw|proxy|credential)\w*"
 SECRET_NAME = re.compile(_SECRET, re.IGNORECASE)
-_SECRET_VALUE = re.compile(rf"""(\b{_SECRET}["'\]]*\s?=\s?)(["'])(?:\\.|(?!\2).)*\2?""", re.IGNORECASE)
+_SECRET_VALUE = re.compile(rf"""({_SECRET}["'\]]*\s?=\s?)(["'])(?:\\.|(?!\2).)*\2?""", re.IGNORECASE)
 
 # The reports that Axiom's own calls have left.
 _own: set[int] = set()
@@ -65,10 +71,11 @@ def latest_reports(count: int) -> list[BlenderReport]:
     of_this_file = takewhile(lambda report: report.key != _end_of_last_file, _newest_first())
     kept = (r for r in of_this_file if r.key not in _own and not _ABOUT_AXIOM.match(r.text))
     # A traceback ends with its cause.
-    return [
-        report._replace(text=_SECRET_VALUE.sub(r"\1'...'", report.text[: 10 * _MAX_CHARACTERS])[-_MAX_CHARACTERS:])
-        for report in islice(kept, count)
-    ]
+    return [report._replace(text=_without_keys(report.text)[-_MAX_CHARACTERS:]) for report in islice(kept, count)]
+
+
+def _without_keys(text: str) -> str:
+    return without_credentials(_SECRET_VALUE.sub(r"\1'...'", text[: 10 * _MAX_CHARACTERS]))
 
 
 def recent_problem() -> BlenderReport | None:
