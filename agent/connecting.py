@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from ..core.errors import AxiomError
-from ..core.network import require_access, web_address
+from ..core.network import OFFLINE_ADVICE, require_access, web_address
 from ..core.wire import ModelChoice
 from ..providers import keys
 from ..providers.diagnosis import missing_key
@@ -15,7 +15,7 @@ from ..providers.local.choice import choose_model
 from ..providers.local.server import find_server
 from ..providers.messages import User
 from ..providers.model_classes import model_class
-from ..providers.ollama_server import OllamaServer
+from ..providers.ollama_server import OllamaServer, names_cloud_model
 from ..providers.served import ServedModel
 from ..providers.vendors import find_vendor, key_account
 from ..storage import chatgpt_account
@@ -72,13 +72,23 @@ async def connect(endpoint: Endpoint) -> ServedModel:
 
 async def open_served_model(choice: ModelChoice, user: User, *, asks_for_download: bool = False) -> ServedModel:
     endpoint = await find_endpoint(choice)
+    needs_local = endpoint.vendor.name == "ollama" and not choice.online
+    if needs_local and names_cloud_model(choice.model):  # Even a question about it may be passed on.
+        raise _in_the_cloud(choice.model)
     if endpoint.vendor.name == "ollama":
         server = await find_server(user, choice.online, endpoint.address)
         # A server with an address is the user's own, and a name that it lacks is most likely a typing mistake.
         may_pull = asks_for_download or server.address != OllamaServer(endpoint.address).address
         name = await choose_model(server, choice.model, user, online=choice.online, may_pull=may_pull)
         endpoint = replace(endpoint, address=server.address, model=name)
-    return await with_retries(lambda: open_endpoint(endpoint), user)
+    model = await with_retries(lambda: open_endpoint(endpoint), user)
+    if needs_local and not model.facts.is_local:
+        raise _in_the_cloud(endpoint.model)
+    return model
+
+
+def _in_the_cloud(name: str) -> AxiomError:
+    return AxiomError(f"Blender's online access is off, and {name} runs in Ollama's cloud. {OFFLINE_ADVICE}")
 
 
 async def open_endpoint(endpoint: Endpoint) -> ServedModel:

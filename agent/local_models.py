@@ -13,6 +13,7 @@ from ..providers.local.choice import installed_choice
 from ..providers.local.server import available_server
 from ..providers.local.survey import survey
 from ..providers.messages import Message, ignore_deltas
+from ..providers.ollama_server import names_cloud_model
 from ..providers.served import ServedModel
 from .adapters import for_the_loop, needs_reader
 from .connecting import find_endpoint, open_endpoint
@@ -50,6 +51,6 @@ async def _installed_model(choice: ModelChoice) -> ServedModel | None:
     if endpoint.vendor.name != "ollama":
         return await open_endpoint(endpoint) if is_loopback(endpoint.address) else None
     server = await available_server(choice.online, endpoint.address)
-    if server and (name := await installed_choice(server, choice.model)):
+    if server and (name := await installed_choice(server, choice.model)) and not names_cloud_model(name):
         return await open_endpoint(replace(endpoint, address=server.address, model=name))
     return None

@@ -52,7 +52,7 @@ class OllamaModel(ServedModel):
             can_see="vision" in info.capabilities,
             calls_tools=calls_tools,
             reasons="thinking" in info.capabilities,
-            is_local=not self.endpoint.model.endswith((":cloud", "-cloud")),
+            is_local=not info.is_remote,
         )
         self._takes_levels = info.family == "gptoss"
 

@@ -24,6 +24,12 @@ class ModelInfo:
     context_tokens: int | None
     family: str
     parameters: int | None
+    # Whether the server passes its requests on to Ollama's cloud.
+    is_remote: bool
+
+
+def names_cloud_model(name: str) -> bool:
+    return name.lower().endswith((":cloud", "-cloud"))
 
 
 class OllamaServer:
@@ -92,4 +98,5 @@ class OllamaServer:
         capabilities = shown.get("capabilities") or ["completion", "tools"]
         parameters = whole_number((shown.get("model_info") or {}).get("general.parameter_count"))
         family = (shown.get("details") or {}).get("family", "")
-        return ModelInfo(capabilities, min(lengths, default=None), family, parameters)
+        is_remote = bool(shown.get("remote_host")) or names_cloud_model(model)
+        return ModelInfo(capabilities, min(lengths, default=None), family, parameters, is_remote)

@@ -29,6 +29,14 @@ def shows_setup(settings: Settings) -> bool:
     return chat.shows_setup or lacks_sign_in(settings.provider)
 
 
+def advice_on(provider: str, chosen: str) -> str:
+    # Ollama's list leaves out cloud models, and one of those can have any name.
+    may_be_cloud = provider == "ollama" and chosen and {chosen, f"{chosen}:latest"}.isdisjoint(model_setup.models)
+    if may_be_cloud or provider not in _ADVICE:
+        return "Your prompts and a summary of the scene go to this provider."
+    return _ADVICE[provider]
+
+
 def draw_setup(pane: Pane, settings: Settings) -> None:
     preferences: Any = bpy.context.preferences
     provider, chosen = settings.provider, settings.models.get(settings.provider, "")
@@ -41,7 +49,7 @@ def draw_setup(pane: Pane, settings: Settings) -> None:
         draw_status(pane)
     if provider == "ollama" and not chosen:  # The default, so nothing has been chosen yet.
         _draw_ways_without_key(pane)
-    pane.dimmed().say(_ADVICE.get(provider, "Your prompts and a summary of the scene go to this provider."))
+    pane.dimmed().say(advice_on(provider, chosen))
     preferences.addons[PACKAGE_NAME].preferences.draw_choice(pane, is_compact=True)
     if provider == "ollama":
         draw_ollama(pane, chosen)

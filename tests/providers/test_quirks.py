@@ -126,6 +126,18 @@ def test_a_local_server_reads_ahead_what_the_next_request_begins_with(server, pr
     assert chat.session.usage.describe().endswith("free")
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "is_renamed"), [("big:120b-cloud", False), ("big:Cloud", False), ("mine", True)])
+def test_a_cloud_model_of_ollamas_needs_online_access_and_is_not_free(server, name, is_renamed):
+    server.vendors["ollama"].model, server.remote_host = name, server.address if is_renamed else ""
+    chat, server.script = chat_with(server, "ollama"), [Reply("Hello.")] * 3
+    server.parameters = 120_000_000_000
+    choice = vars(ModelChoice.of(chat.settings, online=False))
+    assert not worker.ask(Services.preload_model, choice=choice, instructions={}, history=[])
+    assert ("online access is off" in chat.ask("hello", online=False)["message"], server.seen) == (True, [])
+    assert (chat.ask("hello")["status"], "free" in chat.session.usage.describe()) == ("ok", False)
+
+
 def test_nothing_is_read_ahead_by_a_server_that_may_charge(server):
     choice = vars(ModelChoice.of(chat_with(server).settings, online=False))
     assert (worker.ask(Services.preload_model, choice=choice, instructions={}, history=[]), server.seen) == (False, [])

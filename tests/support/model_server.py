@@ -54,6 +54,8 @@ class ModelServer(LoopbackServer):
         self.supports_tools = self.can_see = True
         self.percent_on_gpu = 100
         self.parameters = 135_000_000
+        # Where Ollama says that it passes the model's requests on to.
+        self.remote_host = ""
         # Accepted requests, as sent and as a Seen; why others were rejected; the provider and headers of all.
         self.requests, self.seen, self.rejections, self.headers = [], [], [], []
         self.request_at = self.text_at = 0
@@ -91,7 +93,7 @@ class ModelServer(LoopbackServer):
             abilities = {"completion": True, "tools": self.supports_tools, "vision": self.can_see, "thinking": True}
             capabilities = [name for name, has_it in abilities.items() if has_it]
             facts = {"llama.context_length": WINDOW, "general.parameter_count": self.parameters}
-            return respond({"capabilities": capabilities, "model_info": facts})
+            return respond({"capabilities": capabilities, "model_info": facts, "remote_host": self.remote_host})
         if provider == "ollama" and vendor.load(body):
             return respond({"done": True, "done_reason": "load"})
         try:

@@ -7,6 +7,7 @@ import bpy
 import pytest
 from axiom.axiom_addon.ui.chat import chat
 from axiom.axiom_addon.ui.model_setup import model_setup
+from axiom.axiom_addon.ui.welcome import advice_on
 from axiom.axiom_addon.worker_link.connection import worker
 from axiom.core.settings import Settings, load_settings, save_settings
 from axiom.providers.local.survey import suited_model
@@ -70,6 +71,8 @@ def test_models_are_listed_with_size_and_abilities_and_one_is_loaded_ahead(ollam
         {"name": "able:8b", "size": "4.9 GB", "calls_tools": True, "sees": True, "thinks": False},
         {"name": "tiny:latest", "size": "4.9 GB", "calls_tools": False, "sees": False, "thinks": False},
     ]
+    is_private = ["private" in advice_on("ollama", name) for name in ("", "able:8b", "tiny", "big-cloud", "renamed")]
+    assert is_private == [True, True, True, False, False]
     bpy.ops.axiom.use_model(name="tiny:latest")
     settle()
     model_setup.load_ahead([])
