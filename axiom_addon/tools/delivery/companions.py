@@ -28,8 +28,9 @@ from ...jobs.files.companions import (
 )
 from ...jobs.files.contents import rigs_of, shape_keys_of
 from ..common.applying import instances_realised
-from ..common.arguments import find_object, named_or_selected, to_change
-from ..common.editing import is_shared, new_object
+from ..common.arguments import find_object, named_or_selected
+from ..common.editing import new_object
+from ..common.replacing import retire_objects, seal
 from ..common.scaling import require_valid_geometry
 from ..rigging.weights import keep_strongest
 from .hulls import convex_parts, hull_of
@@ -63,7 +64,9 @@ def add_collider(
             hull = hull_of(corners_of(*box_around(part.reshape(-1, 3))) if shape == "BOX" else part, max_vertices)
             mesh: Any = bpy.data.meshes.new(name := next(name for name in names if name not in bpy.data.objects))
             mesh.from_pydata(hull.points.tolist(), [], hull.faces.tolist())
-            _add_companion(item, name, mesh).display_type = "WIRE"
+            collider = _add_companion(item, name, mesh)
+            collider.display_type = "WIRE"
+            seal(collider)
             made.append(name)
             vertices += len(hull.points)
         reports.append({"name": item.name, "colliders": made, "vertices": vertices})
@@ -105,6 +108,7 @@ def add_levels_of_detail(
             _follow_rigs(level := _add_companion(item, name, mesh), item)
             level.hide_viewport = True
             triangles[name] = len(mesh.loop_triangles)
+            seal(level)
         reports.append({"name": item.name, "triangles": triangles})
     return {"objects": reports[:MAX_LISTED_CHANGES], "count": len(reports)}
 
@@ -120,8 +124,7 @@ def _models(names: list[str] | None, *types: str) -> list[Any]:
 
 
 def _remove_own(model: Any, is_of_kind: Callable[[Any], object]) -> None:
-    for item in [child for child in model.children if child.get(_MARK) and is_of_kind(child)]:
-        bpy.data.batch_remove([to_change(item), *([] if is_shared(item.data) else [item.data])])
+    retire_objects(child for child in model.children if child.get(_MARK) and is_of_kind(child))
 
 
 def _add_companion(model: Any, name: str, mesh: Any) -> Any:

@@ -67,7 +67,8 @@ def test_an_hdri_turns_anticlockwise(tmp_path):
     for rotation, where in ((0, (1, 0, 0)), (90, (0, 1, 0))):
         done("load_hdri", rotation=rotation, **panorama(tmp_path))
         assert sky_towards(where)[0] > 2 > 0.6 > sky_towards(-np.array(where))[0]
-    assert sorted(bpy.data.worlds.keys()) == ["HDRI", "World"]
+    # `shoot` edited the first one's settings, so it is kept.
+    assert sorted(bpy.data.worlds.keys()) == ["HDRI", "HDRI.001", "World"]
 
 
 @pytest.mark.parametrize(("light", "background"), [(2, 0.2), (0, 1)])
@@ -182,3 +183,46 @@ def test_one_undo_takes_back_each_change(tmp_path):
         assert_one_undo_takes_back(tool)
     aovs = [{"name": "Mask", "object_names": ["Cube"]}]
     assert_one_undo_takes_back("configure_render_passes", passes=["MIST"], aovs=aovs, motion_blur=True)
+
+
+@pytest.mark.full
+def test_a_second_call_deletes_only_what_is_as_the_first_left_it(tmp_path):
+    tools = ("setup_sky", "add_fog", "setup_cinematic_compositor")
+    kinds = ("worlds", "objects", "meshes", "materials", "node_groups")
+    for tool in tools:
+        done(tool)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "set.blend"))
+    bpy.ops.wm.revert_mainfile()
+    before = [getattr(bpy.data, kind).keys() for kind in kinds]
+    for tool in tools:
+        done(tool)
+    assert [getattr(bpy.data, kind).keys() for kind in kinds] == before
+
+    next(node for node in bpy.data.worlds["Sky"].node_tree.nodes if node.type == "TEX_SKY").ozone_density = 7
+    bpy.data.node_groups["Cinematic Look"].nodes.new("CompositorNodeBlur").name = "Mine"
+    bpy.context.scene.collection.objects.link(mist := bpy.data.objects["Fog"].copy())
+    mist.name, mist.data = "Mist", mist.data.copy()
+    mist.active_material = mist.active_material.copy()
+    volume = next(node for node in bpy.data.materials["Fog"].node_tree.nodes if node.type == "VOLUME_SCATTER")
+    volume.inputs["Density"].default_value = 3
+    bpy.ops.ed.undo_push()
+    for tool in tools:
+        assert "kept as" in succeed(tool)["note"]
+        succeed(tool)
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.revert_mainfile()
+    skies = (node for world in bpy.data.worlds for node in world.node_tree.nodes if node.type == "TEX_SKY")
+    assert sorted(node.ozone_density for node in skies) == [1, 7]
+    assert sorted("Mine" in group.nodes for group in bpy.data.node_groups if "Look" in group.name) == [False, True]
+    fogs = {item.name: item.hide_render for item in bpy.data.objects if "axiom_effect" in item}
+    assert fogs == {"Fog": False, "Mist": False, "Kept (Fog)": True}
+
+
+@pytest.mark.full
+def test_fog_of_the_first_release_makes_way_and_is_kept():
+    for name in ("Fog", "Mist"):
+        bpy.ops.mesh.primitive_cube_add()
+        bpy.context.object.name, bpy.context.object["axiom_effect"] = name, "fog"
+    succeed("add_fog")
+    fogs = {item.name: item.hide_render for item in bpy.data.objects if "axiom_effect" in item}
+    assert fogs == {"Fog": False, "Mist": False, "Kept (Fog)": True}

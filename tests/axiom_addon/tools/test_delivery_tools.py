@@ -87,6 +87,27 @@ def test_levels_keep_the_shape_the_materials_and_the_rig():
         assert drawn_box(level.name) == pytest.approx(drawn_box("Ball"), abs=0.05)
 
 
+@pytest.mark.full
+def test_edited_and_copied_companions_outlast_the_next_call():
+    rigged(sound("Ball", "uv_sphere"), [0.5, 0.5])
+    objects, calls = bpy.data.objects, {"add_collider": {"engine": "UNREAL"}, "add_levels_of_detail": {}}
+    for tool, arguments in calls.items():
+        done(tool, object_names=["Ball"], **arguments)
+    bpy.context.scene.collection.objects.link(copy := objects["UCX_Ball_00"].copy())
+    copy.name, copy.data = "UCX_Ball_01", copy.data.copy()
+    objects["UCX_Ball_00"].data.vertices[0].co.z = 5
+    objects["Ball_LOD1"].data.vertices[1].groups[0].weight = 0.25
+    objects["Ball_LOD2"].hide_viewport = False
+    bpy.ops.ed.undo_push()
+    for tool, arguments in calls.items():
+        assert "kept as" in succeed(tool, object_names=["Ball"], **arguments)["note"]
+    objects = bpy.data.objects
+    made = {"UCX_Ball_00", "UCX_Ball_01", "Ball_LOD1", "Ball_LOD2", "Ball_LOD3"}
+    assert {child.name for child in objects["Ball"].children} == made | {"Kept (UCX_Ball_00)", "Kept (Ball_LOD1)"}
+    assert objects["Kept (UCX_Ball_00)"].data.vertices[0].co.z == 5
+    assert objects["Kept (Ball_LOD1)"].data.vertices[1].groups[0].weight == 0.25
+
+
 def test_what_cannot_be_made_is_refused():
     sound("Rock", "ico_sphere")
     assert "smaller" in refused("add_levels_of_detail", object_names=["Rock"], ratios=[0.2, 0.5])

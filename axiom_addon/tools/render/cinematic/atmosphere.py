@@ -13,10 +13,11 @@ from ....execution.registry import note, tool
 from ....execution.schema import Between
 from ....inspection.framing import EFFECT
 from ....inspection.space import metres_per_unit, world_matrix
-from ...common.arguments import Color, Vector3, find_object_to_change, to_change
+from ...common.arguments import Color, Vector3, find_object_to_change
 from ...common.editing import in_units, own_data
 from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
+from ...common.replacing import retire_objects, seal
 from ...materials.images import find_image, in_color_space
 from ...materials.relief import Seed
 from ...materials.shader import clear_nodes
@@ -44,12 +45,6 @@ def _new_effect(kind: str, name: str, shape: str) -> tuple[Any, Graph, Any]:
     return item, *clear_nodes(material)
 
 
-def _remove(items: list[Any]) -> None:
-    """Removes the objects, and the meshes and materials that only they use."""
-    owned = {data for item in items for data in (item.data, item.active_material) if data and data.users == 1}
-    bpy.data.batch_remove([*map(to_change, items), *owned])
-
-
 def _effects(kind: str) -> list[Any]:
     scene: Any = bpy.context.scene
     return [item for item in scene.objects if item.get(EFFECT) == kind]
@@ -74,7 +69,7 @@ def add_fog(
     if dimensions and min(dimensions) <= 0:
         raise AxiomError("dimensions must all be greater than 0.")
     rgba = parse_color(color)
-    _remove(_effects("fog"))
+    retire_objects(_effects("fog"), "Fog")
     centre, radius = sphere_around(points_of(None))
     scene: Any = bpy.context.scene
     to_camera = (world_matrix(scene.camera).translation - centre).length if scene.camera else 4 * radius
@@ -84,6 +79,7 @@ def add_fog(
     item.location, item.scale = centre if location is None else in_units(location), size
     volume = graph.node("ShaderNodeVolumeScatter", {"Color": rgba, "Density": per_unit, "Anisotropy": anisotropy})
     graph.put(output.inputs["Volume"], volume.outputs[0])
+    seal(item)
     described = {"name": item.name, "dimensions": [round(side * metres_per_unit(), 4) for side in size]}
     return described | {
         "density": round(per_unit / metres_per_unit(), 6),
@@ -113,7 +109,7 @@ def add_gobo(
         raise AxiomError(
             "A gobo needs a SPOT light of up to 160 degrees. Leave light_object_name out to get a new one."
         )
-    _remove([item for item in _effects("gobo") if item.parent == light])
+    retire_objects(item for item in _effects("gobo") if item.parent == light)
     matrix = world_matrix(light)
     target = sphere_around(points_of(None if target_object_name is None else [target_object_name]))[0]
     distance = _GOBO_SHARE * ((target - matrix.translation).length or in_units(1))
@@ -130,6 +126,7 @@ def add_gobo(
     passes = graph.math("MAXIMUM", opening, _is_other_light(graph, distance / width, spread))
     shaders = (passes, blocking, graph.node("ShaderNodeBsdfTransparent").outputs[0])
     graph.put(output.inputs["Surface"], graph.node("ShaderNodeMixShader", dict(enumerate(shaders))).outputs[0])
+    seal(item)
     if not light.data.use_shadow:
         light.data.use_shadow = True
         note(f"Shadows were switched on for {light.name}.")

@@ -12,6 +12,7 @@ from ....execution.registry import note, tool
 from ....execution.schema import Between
 from ...common.arguments import Color, to_change
 from ...common.node_expressions import Graph
+from ...common.replacing import has_its_name, retire_data, seal
 from ...nodes.trees import target_to_change
 
 _IS_BLENDER_5 = bpy.app.version >= (5, 0, 0)
@@ -38,10 +39,8 @@ def setup_cinematic_compositor(
     rgba, scene = parse_color(tint), to_change(bpy.context.scene)
     tree = target_to_change("COMPOSITOR", None, None).tree
     outer = Graph(tree)
-    node = next(
-        (node for node in tree.nodes if node.type == "GROUP" and node.node_tree and _MADE_BY_AXIOM in node.node_tree),
-        None,
-    )
+    looks = [node for node in tree.nodes if node.type == "GROUP" and _MADE_BY_AXIOM in (node.node_tree or {})]
+    node = max(looks, key=lambda node: has_its_name(node.node_tree), default=None)
     earlier = node.node_tree if node else None
     group: Any = bpy.data.node_groups.new(_NAME, "CompositorNodeTree")
     group[_MADE_BY_AXIOM] = True
@@ -63,9 +62,11 @@ def setup_cinematic_compositor(
         picture = _multiply(graph, picture, _vignette(graph), vignette)
     graph.node("NodeGroupOutput", {0: picture})
     _insert(outer, group, node)
-    if earlier and not earlier.users:
-        bpy.data.node_groups.remove(earlier)
+    if earlier:
+        retire_data(earlier)
+    if _NAME not in bpy.data.node_groups:
         group.name = _NAME
+    seal(group)
     if not scene.render.use_compositing:
         scene.render.use_compositing = True
         note("Compositing was off for renders, and was switched on.")

@@ -18,12 +18,12 @@ from ...common.arguments import to_change
 from ...common.editing import in_units, new_object, own_data
 from ...common.node_expressions import Graph
 from ...common.paths import PathArgument
+from ...common.replacing import retire_data, seal
 from ...materials.images import find_image, in_color_space
 from ...materials.shader import clear_nodes
 from ..aiming import direction_at, place
 
 Strength = Annotated[float, Between(0, 1_000)]
-_NODE_COUNT = "axiom_world"
 _SUN = "axiom_sky_sun"
 # The sky is in physical units, and this brings daylight to a normal exposure. Blender 5's sky is brighter.
 _SKY_EXPOSURE = 0.06 if bpy.app.version >= (5, 0, 0) else 0.1
@@ -40,12 +40,8 @@ def _new_world(name: str) -> tuple[Graph, Any]:
     scene = to_change(bpy.context.scene)
     earlier, scene.world = scene.world, None
     mist = {name: getattr(earlier.mist_settings, name) for name in ("start", "depth", "falloff")} if earlier else {}
-    if earlier and not (earlier.library or earlier.users):
-        if earlier.get(_NODE_COUNT) == len(earlier.node_tree.nodes if earlier.node_tree else ()):
-            bpy.data.worlds.remove(earlier)
-        else:
-            to_change(earlier).use_fake_user = True
-            note(f"The earlier world is kept as {earlier.name!r}.")
+    if earlier:
+        retire_data(earlier)
     world: Any = bpy.data.worlds.new(name)
     scene.world = world
     for setting, value in mist.items():  # These are settings of the mist pass, which a new sky should not reset.
@@ -54,9 +50,9 @@ def _new_world(name: str) -> tuple[Graph, Any]:
     return graph, output.inputs["Surface"]
 
 
-def _finish(graph: Graph) -> str:
+def _finish() -> str:
     world: Any = bpy.context.scene.world  # type: ignore[union-attr]
-    world[_NODE_COUNT] = len(graph.tree.nodes)  # While the count is unchanged, the world counts as unedited.
+    seal(world)
     return str(world.name)
 
 
@@ -98,7 +94,7 @@ def load_hdri(
         file = Path(os.path.realpath(bpy.path.abspath(image.filepath, library=image.library)))
         give_credit([to_change(bpy.context.scene).world], origin_of(file, file.stem))
     measured = {"strength": strength, "background_strength": seen, "rotation": rotation}
-    return {"world": _finish(graph), "image": image.name, "pixels": list(image.size), **measured}
+    return {"world": _finish(), "image": image.name, "pixels": list(image.size), **measured}
 
 
 @tool("changes")
@@ -128,7 +124,7 @@ def setup_sky(
     light.energy = strength * _SUN_STRENGTH * transmitted[0] if towards.z > 0 else 0
     sun.hide_render = sun.hide_viewport = False
     return {
-        "world": _finish(graph),
+        "world": _finish(),
         "sun": sun.name,
         "towards_sun": rounded(towards),
         "sun_strength": round(light.energy, 3),
