@@ -73,6 +73,14 @@ class RenderSwitches:
         return None if item.type == "LIGHT" or item.visible_camera else "its ray visibility leaves out the camera"
 
 
+def in_collections_without(switch: str, entry: Any) -> Iterator[Any]:
+    """The objects under a layer collection that neither an exclusion nor this switch of a collection hides."""
+    if not (getattr(entry.collection, switch) or getattr(entry, switch, False)):
+        yield from () if entry.exclude else entry.collection.objects
+        for child in entry.children:
+            yield from in_collections_without(switch, child)
+
+
 def possibly_disabled_rows() -> Array:
     """The indices of those of the scene's objects that Blender may not be evaluating."""
     context: Any = bpy.context

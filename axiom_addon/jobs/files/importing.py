@@ -5,6 +5,7 @@ from typing import Any
 
 import bmesh
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ....core import text_formats
@@ -12,7 +13,10 @@ from ....core.errors import AxiomError, nearest
 from ....core.report import Json
 from ....safety.workload import Estimate
 from ...inspection.arrays import read_all
+from ...inspection.description import some_names
+from ...inspection.mesh_digest import LAYOUTS
 from ...inspection.meshes import face_count
+from ...inspection.visibility import in_collections_without
 from .clips import stash_takes
 from .formats import Format, format_of, operator, scale_all
 
@@ -30,7 +34,7 @@ def import_to_blend(folder: Path, path: str, factor: float, names: list[str] | N
     entry, source = format_of(path), Path(path)
     notes: list[str] = []
     if entry.name == "Blender":
-        factor *= _append(source, names)
+        factor *= _append(source, names, notes)
     else:
         _import(entry, source, folder, notes)
     bpy.context.evaluated_depsgraph_get()
@@ -85,7 +89,7 @@ def _weld(mesh: Any) -> None:
     mesh.attributes.new("kept", "FLOAT_VECTOR", "CORNER").data.foreach_set("vector", normals.ravel())
     shape: Any = bmesh.new()
     shape.from_mesh(mesh)
-    bmesh.ops.remove_doubles(shape, verts=[vertex for vertex in shape.verts if vertex.is_boundary], dist=1e-6)
+    bmesh.ops.weld_verts(shape, targetmap=_twins(mesh, shape))
     if len(shape.faces) == len(mesh.polygons):  # Otherwise merging removed faces that lay on each other.
         shape.to_mesh(mesh)
         mesh.normals_split_custom_set(read_all(mesh.attributes["kept"].data, "vector", "f4", 3))
@@ -93,13 +97,30 @@ def _weld(mesh: Any) -> None:
     mesh.attributes.remove(mesh.attributes["kept"])
 
 
-def _append(source: Path, names: list[str] | None) -> float:
+def _twins(mesh: Any, shape: Any) -> dict[Any, Any]:
+    """Maps each vertex on a rim to the first that has the same place, weights and attributes."""
+    columns = [
+        read_all(layer.data, *LAYOUTS[layer.data_type]).astype("f8").round(6)
+        for layer in mesh.attributes
+        if layer.domain == "POINT" and layer.data_type in LAYOUTS and not layer.name.startswith((".", "custom_normal"))
+    ]
+    rows, weights = np.hstack(columns).tolist() if columns else [], shape.verts.layers.deform.active
+    first: dict[Any, Any] = {}
+    twins = {
+        vertex: first.setdefault((*row, frozenset(vertex[weights].items() if weights else ())), vertex)
+        for vertex, row in zip(shape.verts, rows, strict=True)
+        if vertex.is_boundary
+    }
+    return {vertex: twin for vertex, twin in twins.items() if vertex != twin}
+
+
+def _append(source: Path, names: list[str] | None, notes: list[str]) -> float:
     """Appends a .blend file's objects, or only those named. Returns the metres in that file's unit."""
     libraries: Any = bpy.data.libraries
     scene: Any = bpy.context.scene
     try:
         with libraries.load(str(source)) as (available, wanted):
-            known, wanted.objects, wanted.scenes = list(available.objects), available.objects, available.scenes[:1]
+            known, wanted.objects, wanted.scenes = list(available.objects), available.objects, available.scenes
     except OSError as error:
         raise AxiomError(str(error)) from None
     by_name = {name: item for name, item in zip(known, wanted.objects, strict=True) if item}
@@ -108,6 +129,7 @@ def _append(source: Path, names: list[str] | None) -> float:
         raise AxiomError(f"It has no object named {missing[0]!r}. The nearest names: {similar}.")
     asked = [by_name[name] for name in names] if names else []
     chosen = {*asked, *(child for item in asked for child in item.children_recursive)} or set(by_name.values())
+    chosen -= _hide_as_before(chosen.difference(asked), wanted.scenes, notes)
     for item in list(chosen):  # An object needs its parents to keep its place.
         while item := item.parent:
             chosen.add(item)
@@ -115,6 +137,26 @@ def _append(source: Path, names: list[str] | None) -> float:
         scene.collection.objects.link(item)
     units = wanted.scenes[0].unit_settings if wanted.scenes else None
     return float(units.scale_length) if units and units.system != "NONE" else 1.0
+
+
+def _hide_as_before(items: set[Any], scenes: list[Any], notes: list[str]) -> set[Any]:
+    """Collections do not come along, so what they hid is hidden by itself. Returns the objects to leave out instead."""
+    roots = [layer.layer_collection for scene in scenes for layer in scene.view_layers]
+    placed = items & {item for scene in scenes for item in scene.collection.all_objects}
+    # Hiding an object of an instanced collection would hide its instances too.
+    users = bpy.data.user_map(subset=list(bpy.data.collections)).items()
+    used = (group for group, its in users if any(user.id_type in ("OBJECT", "NODETREE") for user in its))
+    instanced = {item for group in used for item in group.all_objects}  # type: ignore[attr-defined]
+    hidden: set[Any] = set()
+    for switch in ("hide_render", "hide_viewport"):
+        hidden |= (off := placed.difference(*(in_collections_without(switch, root) for root in roots)))
+        for item in off - instanced:
+            setattr(item, switch, True)
+    for group, outcome in ((hidden - instanced, "are hidden here too"), (hidden & instanced, "come only as instances")):
+        if group:
+            listed = ", ".join(some_names(sorted(group, key=lambda item: item.name)))
+            notes.append(f"Their collections hid these, so they {outcome}: {listed}.")
+    return hidden & instanced
 
 
 def _check(items: list[Any]) -> None:

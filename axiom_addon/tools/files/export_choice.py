@@ -1,12 +1,12 @@
 """Choosing the objects that an export takes, and saying why it leaves the others."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
+from ...inspection.visibility import in_collections_without
 from ...jobs.files.companions import engine_of, level_of, model_of
 from ...jobs.files.contents import cutters_of, is_outline, rigs_of
 from ...jobs.files.formats import Format
@@ -31,7 +31,7 @@ def choose_objects(names: list[str] | None, entry: Format, *, with_colliders: bo
     layer.update()
     named = dict.fromkeys(map(find_object, names or ()))
     candidates = with_descendants(list(named)) if named else list(scene.objects)
-    rendered = {item for item in _in_rendered_collections(layer.layer_collection) if not item.hide_render}
+    rendered = {item for item in in_collections_without("hide_render", layer.layer_collection) if not item.hide_render}
     cutters = {cutter for item in scene.objects for cutter in cutters_of(item)}
 
     def reason_to_skip(item: Any) -> str | None:
@@ -77,10 +77,3 @@ def choose_objects(names: list[str] | None, entry: Format, *, with_colliders: bo
         if reason and item not in taken:
             choice.skipped[reason].append(item.name)
     return choice
-
-
-def _in_rendered_collections(layer_collection: Any) -> Iterator[Any]:
-    if not layer_collection.collection.hide_render:
-        yield from () if layer_collection.exclude else layer_collection.collection.objects
-        for child in layer_collection.children:
-            yield from _in_rendered_collections(child)

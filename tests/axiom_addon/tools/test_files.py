@@ -12,6 +12,7 @@ from PIL import Image
 from support.fingerprint import fingerprint
 from support.measuring import box, near
 from support.steps import call, done, names, refused, succeed, undo
+from support.web_models import rigged
 
 pytestmark = pytest.mark.usefixtures("scene")
 OBJ = "v 0 0 0\nv 1 0 0\nv 0 2 0\nv 0 0 3\nmtllib my things.mtl\nusemtl Paint\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\n"
@@ -59,6 +60,54 @@ def test_objects_are_appended_from_a_blend(tmp_path):
     result = done("import_file", **at(path), object_names=["Cube"], location=[5, 0, 0])
     assert (sorted(result["objects"]), box("Cube.001")[0]) == (["Cube.001", "Light.001"], pytest.approx(4))
     assert "'Cube'" in refused("import_file", **at(path), object_names=["Cub"])
+
+
+@pytest.mark.full
+def test_what_a_collection_hid_arrives_hidden_and_still_instanced(tmp_path):
+    scene = bpy.context.scene
+    for name in ("Blockout", "Guide", "Source"):
+        scene.collection.children.link(collection := bpy.data.collections.new(name))
+        collection.objects.link(bpy.data.objects.new(name, bpy.data.meshes["Cube"]))
+        collection.hide_render = name == "Guide"
+        bpy.context.view_layer.layer_collection.children[name].exclude = name != "Guide"
+    bpy.ops.object.collection_instance_add(collection="Source")
+    bpy.context.object.name = "Placed"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "set.blend"))
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    assert "Blockout, Guide" in succeed("import_file", **at(path))["note"]
+    meshes = [item for item in bpy.context.scene.objects if item.type == "MESH"]
+    shown = {item.name: (item.visible_get(), not item.hide_render) for item in meshes}
+    assert shown == {"Cube": (True, True), "Blockout": (False, False), "Guide": (True, False)}
+    drawn = bpy.context.evaluated_depsgraph_get().object_instances
+    assert [each.object.name for each in drawn if each.is_instance] == ["Source"]
+    (name,) = succeed("import_file", **at(path), object_names=["Blockout"])["objects"]
+    assert bpy.data.objects[name].visible_get()
+
+
+@pytest.mark.parametrize("differing", ["weights", "attribute"])
+@pytest.mark.full
+def test_touching_parts_of_a_gltf_stay_apart_if_they_differ(tmp_path, differing):
+    cube = bpy.data.objects["Cube"]
+    corners = [vertex.co[:] for vertex in cube.data.vertices]
+    faces = [[start + index for index in face.vertices] for start in (0, 8) for face in cube.data.polygons]
+    cube.data = bpy.data.meshes.new("Two")
+    cube.data.from_pydata([*corners, *((x + 2, y, z + 2) for x, y, z in corners)], [], faces)
+    if differing == "weights":
+        rigged(cube, [], bones=2)
+        for number in range(2):
+            group = cube.vertex_groups.get(name := f"Bone{number}") or cube.vertex_groups.new(name=name)
+            group.add(range(8 * number, 8 * number + 8), 1, "REPLACE")
+    else:
+        cube.data.attributes.new("_PART", "FLOAT", "POINT").data.foreach_set("value", [0] * 8 + [1] * 8)
+    bpy.ops.export_scene.gltf(filepath=str(path := tmp_path / "two.glb"), export_attributes=True)
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    succeed("import_file", **at(path))
+    mesh = bpy.data.objects["Cube"].data
+    if differing == "weights":
+        parts = [vertex.groups[0].group for vertex in mesh.vertices]
+    else:
+        parts = [entry.value for entry in mesh.attributes["_PART"].data]
+    assert sorted(parts) == [0] * 8 + [1] * 8
 
 
 def test_an_obj_from_windows_arrives_with_its_texture(tmp_path):
