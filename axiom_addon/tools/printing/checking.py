@@ -94,7 +94,7 @@ def report_on_print(name: str, mesh: Any, placed: Any, max_overhang: float) -> J
         note(f"It has over {_MAX_CROSS_CHECKED_TRIANGLES:,} triangles, so it was not checked for self-intersections.")
     if traits.is_sound:
         report["volume_mm3"] = float(f"{solid.area_and_volume[1] * (1000 * metres_per_unit()) ** 3:.5g}")
-        if thinnest := _thinnest_wall(solid, -1 if is_inside_out else 1):
+        if thinnest := thinnest_wall(solid, -1 if is_inside_out else 1):
             report["thinnest_wall_mm"] = millimetres(thinnest[:1])[0]
             report["thinnest_wall_at"] = rounded(thinnest[1] + origin, metres_per_unit())
         report |= {} if is_inside_out else _overhangs(solid, max_overhang)
@@ -146,7 +146,7 @@ def _straddles(triangles: Any, others: Any, tolerance: float) -> Any:
     return (heights.max(axis=1) > margin) & (heights.min(axis=1) < -margin)
 
 
-def _thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
+def thinnest_wall(solid: Solid, outwards: int) -> tuple[float, Any] | None:
     """Returns the least thickness and its position, found by casting rays inwards from the triangles' centres."""
     corners = solid.points[solid.faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * outwards

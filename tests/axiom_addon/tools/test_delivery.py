@@ -53,6 +53,12 @@ def with_second_cube(item, shift, size=0.1):
     edited(item, lambda bm: bmesh.ops.create_cube(bm, size=size, matrix=Matrix.Translation(shift)))
 
 
+def sharing_an_edge(item, thickness):
+    beside = Matrix.Translation((0.1, 0.05 + thickness / 2, 0)) @ Matrix.Diagonal((0.1, thickness, 0.1, 1))
+    edited(item, lambda bm: bmesh.ops.create_cube(bm, size=1, matrix=beside))
+    edited(item, lambda bm: bmesh.ops.remove_doubles(bm, verts=bm.verts, dist=1e-6))
+
+
 def subdivided(item, levels):
     item.modifiers.new("Smooth", "SUBSURF").levels = levels
 
@@ -246,6 +252,8 @@ CASES = {
     "sheet": Case("holes", "PRINTER", lambda item, _: opened(item, 5)),
     "print inside out": Case("flipped_faces", "PRINTER", MODELS["inside out"]),
     "crossing parts": Case("not_one_solid", "PRINTER", lambda item, _: with_second_cube(item, (0.03, 0.02, 0.04))),
+    "shared edge": Case("not_one_solid", "PRINTER", lambda item, _: sharing_an_edge(item, 0.1)),
+    "fin on an edge": Case("not_one_solid", "PRINTER", lambda item, _: sharing_an_edge(item, 0.001), False),
     "foil": Case("thin_wall", "PRINTER", lambda item, _: put(item, scale=(1, 1, 0.004)), False),
     "foil as an instance": Case(
         "thin_wall", "PRINTER", lambda item, _: models.instanced(item, lambda it: put(it, scale=(1, 1, 0.004))), False
@@ -291,7 +299,7 @@ def test_a_sound_model_has_no_problem(target, tmp_path):
     assert (result["passes"], result["problems"], target in TARGET_NAMES) == (True, [], True)
 
 
-SLOW = ("procedural", "crossing parts")
+SLOW = ("procedural", "crossing parts", "shared edge")
 
 
 @pytest.mark.parametrize(
@@ -393,6 +401,18 @@ def test_a_baked_material_keeps_its_colours(tmp_path):
     pixels = models.shader(bpy.data.objects["Crate"]).inputs["Base Color"].links[0].from_node.image.pixels[:]
     red, green, blue = (sum(pixels[channel::4]) / 64**2 for channel in range(3))
     assert (min(red, blue) > 0.25, green, warnings("WEB")) == (True, 0, set())
+
+
+@pytest.mark.full
+def test_fusing_a_print_keeps_a_thin_fin(tmp_path):
+    item, _ = start("PRINTER", tmp_path)
+    fin = Matrix.Translation((0.0003, 0.0003, 0.07)) @ Matrix.Diagonal((0.04, 0.0002, 0.08, 1))
+    edited(item, lambda bm: bmesh.ops.create_cube(bm, size=1, matrix=fin))
+    fix = problems("PRINTER", "not_one_solid")[0]["fix"]
+    succeed(fix["tool"], **fix["arguments"])
+    fused = bpy.data.objects["Crate"].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    assert max(vertex.co.z for vertex in fused.vertices) == pytest.approx(0.11)
+    assert warnings("PRINTER") == {"thin_wall"}
 
 
 def test_bad_arguments_are_explained(tmp_path):

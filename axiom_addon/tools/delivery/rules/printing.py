@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from .....core.report import Json
 from ....findings.problems import Fix
 from ....findings.wording import offset, quoted
 from ....inspection.animation import moves_by_itself
 from ....inspection.arrays import read_all
+from ....inspection.solid import Solid
 from ....inspection.space import metres_per_unit, world_box
 from ...common.scaling import is_flat
 from ...modeling.cleaning import SHEET_SHARE
-from ...printing.checking import millimetres
+from ...printing.checking import millimetres, thinnest_wall
 from ..contents import Delivery, Piece
 from ..fixes import calling, setting
 from . import Flaw, rule
@@ -87,12 +89,22 @@ def not_one_solid(delivery: Delivery) -> Iterator[Flaw]:
                 if crowded
                 else f"{crossing:,} triangles that pass through others"
             )
-            voxel = max(report["dimensions_mm"]) / 1000 / _VOXELS_ACROSS
-            fix = adding_modifier("Fuse it with a Remesh modifier", piece, "REMESH", mode="VOXEL", voxel_size=voxel)
             message = (
                 f"{quoted(piece)} has {what}, so its inside is unclear. Fuse its parts, by a Boolean or by remeshing."
             )
-            yield Flaw(piece, message, None if report["boundary_edges"] else fix)
+            yield Flaw(piece, message, None if report["boundary_edges"] else _fusing(piece, report))
+
+
+def _fusing(piece: Piece, report: Json) -> Fix | None:
+    if not report["non_manifold_edges"]:  # With no collection, it unites the mesh's own parts, however thin.
+        settings = {"operation": "UNION", "operand_type": "COLLECTION", "solver": "EXACT", "use_self": True}
+        return adding_modifier("Fuse it with a Boolean modifier", piece, "BOOLEAN", **settings)
+    # Parts that share an edge would still do so after a Boolean. A Remesh erases what is thinner than its voxels.
+    voxel = max(report["dimensions_mm"]) / 1000 / _VOXELS_ACROSS
+    walls = (thinnest_wall(Solid.of(piece.item), outwards) for outwards in (1, -1))
+    if not piece.is_editable or any(wall and wall[0] * metres_per_unit() < 2 * voxel for wall in walls):
+        return None
+    return adding_modifier("Fuse it with a Remesh modifier", piece, "REMESH", mode="VOXEL", voxel_size=voxel)
 
 
 @rule("thin_wall", "PRINTER")
