@@ -28,6 +28,7 @@ from .formats import METRES_IN, Format, Unit, format_of, operator, scale_all
 from .losses import Losses, image_files
 from .motion import deforming, moving_without_keys
 from .plain_objects import instanced_collection, make_plain
+from .poses import take_pose
 from .reading_back import read_back
 from .replaying import Replay
 from .textures import (
@@ -55,6 +56,7 @@ def export_objects(
     unit: Unit,
     factor: float,
     animation: bool,
+    pose: Json | None = None,
 ) -> Json:
     """Exports objects into the job's folder, and says what the file holds and lacks.
 
@@ -72,6 +74,9 @@ def export_objects(
         items += group_levels(items)
     names = [item.name for item in items]
     export = _Export(entry, items, animation=animation)
+    if pose:
+        local = {name: item for (name, library), item in by_key.items() if not library}
+        take_pose(pose, local, export.losses, is_animated=animation and "rigs" not in entry.lacks)
     export.note_skipped(skipped)
     export.prepare(folder)
     replay = Replay(export.items if animation and entry.name in ("glTF", "FBX") else [])

@@ -17,6 +17,7 @@ from ...inspection.meshes import WITH_SURFACE
 from ...inspection.space import metres_per_unit
 from ...jobs.files.exporting import RESULT_FOLDER, export_objects
 from ...jobs.files.formats import METRES_IN, Unit, format_of
+from ...jobs.files.poses import shown_pose
 from ...jobs.job import Job
 from ..common.paths import file_to_write
 from .export_choice import choose_objects
@@ -79,6 +80,7 @@ def export_file(
         unit=unit,
         factor=metres_per_unit() / METRES_IN[unit],
         animation=animation,
+        pose=shown_pose(items),
     )
     return Job(task, finish, _SECONDS)
 

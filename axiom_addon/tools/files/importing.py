@@ -150,6 +150,8 @@ def _append(answer: Json, folder: Path) -> list[Any]:
     for item in wanted.objects:
         item.use_fake_user = False
         collection.objects.link(item)
+        if item.animation_data:  # Or it would keep the pose that it had in the job, like a change with no keyframe.
+            item.update_tag(refresh={"TIME"})
     for library in [library for library in libraries if library not in known and not library.users_id]:
         libraries.remove(library)
     for sentence in answer["notes"]:

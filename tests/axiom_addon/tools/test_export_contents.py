@@ -179,6 +179,46 @@ def test_clips_are_played_from_the_file(tmp_path, monkeypatch, suffix, is_spoilt
     assert [entry["names"] for entry in answer["left_out"]] == [["Walk, by 5 m"]] * is_spoilt
 
 
+def heights(item):
+    shown = item.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    found = [(shown.matrix_world @ vertex.co).z for vertex in shown.data.vertices]
+    return min(found), max(found)
+
+
+@full
+@pytest.mark.parametrize("change", ["scale", "shape key", "fall", "fall with a modifier"])
+@pytest.mark.parametrize("suffix", [".obj", ".glb"])
+def test_a_still_export_has_the_pose_that_the_scene_shows(tmp_path, change, suffix):
+    bpy.ops.mesh.primitive_cube_add()
+    item = bpy.context.object
+    if change == "scale":
+        item.keyframe_insert("scale")
+        bpy.context.view_layer.update()
+        item.scale = (2, 2, 2)
+    elif change == "shape key":
+        item.shape_key_add()
+        block = item.shape_key_add()
+        block.data[0].co.z, block.value = -5, 0
+        block.keyframe_insert("value")
+        bpy.context.view_layer.update()
+        block.value = 1
+    else:
+        bpy.ops.rigidbody.object_add()
+        if "modifier" in change:
+            item.modifiers.new("Bevel", "BEVEL")
+        for frame in range(1, 31):
+            bpy.context.scene.frame_set(frame)
+    shown = heights(item)
+    assert shown[0] < -1.5
+    if suffix == ".glb" and "fall" not in change:
+        assert "unkeyed changes" in export(tmp_path / "clips.glb")[1]
+    path = tmp_path / f"still{suffix}"
+    assert "pose" not in export(path, animation=False)[1]
+    empty_scene()
+    IMPORTERS.get(suffix, bpy.ops.import_scene.gltf)(filepath=str(path))
+    assert heights(bpy.data.objects[0]) == pytest.approx(shown, abs=1e-3)
+
+
 def test_a_hidden_collider_goes_in_only_if_engines_know_it_by_name(tmp_path):
     crate = cube("Crate")
     for name in ("Crate-colonly", "Collider"):
