@@ -7,13 +7,14 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
-from ...inspection.shading import active_output, color_sockets, uses_nodes
+from ...inspection.shading import active_output, uses_nodes
 
 FORMATS = {".png": "PNG", ".exr": "OPEN_EXR", ".tif": "TIFF", ".tiff": "TIFF"}
 RESULT_FILE = "baked"
 _COLORS = ("BASE_COLOR", "DIFFUSE", "EMIT", "COMBINED")
 # Cycles has no pass for these inputs (its diffuse colour is black on metal), so they are baked as emission.
 _SHADER_INPUTS = {"BASE_COLOR": "Base Color", "METALLIC": "Metallic"}
+_SHOWN = "axiom_shown"
 _SAMPLED_POINTS = 50_000
 _HEADROOM = 1.2
 # The least extrusion, as a share of the target's size, for sources that lie right on its surface.
@@ -43,13 +44,13 @@ def bake_map(
     protrusion = _protrusion(item, others) if others else 0
     if extrusion is None:
         extrusion = protrusion * _HEADROOM + max(item.dimensions[:]) * _LEAST_EXTRUSION
-    is_color = kind in _COLORS
+    is_color = kind in _COLORS and suffix != ".exr"  # Blender would save colour as sRGB, and an EXR is read as linear.
     # 8 bits would band a normal map, and clip light.
     is_float = kind == "NORMAL" or suffix == ".exr"
     image: Any = bpy.data.images.new("Axiom", side, side, alpha=True, float_buffer=is_float, is_data=not is_color)
     for material in {material for each in others or [item] for material in _materials(each)}:
-        if kind in _SHADER_INPUTS:
-            _show_as_emission(material, _SHADER_INPUTS[kind])
+        if kind in _SHADER_INPUTS and (output := active_output(material)):
+            _show_as_emission(output.inputs[0], _SHADER_INPUTS[kind])
     for material in _materials(item, copy=bool(others)):
         material.node_tree.nodes.active = node = material.node_tree.nodes.new("ShaderNodeTexImage")
         node.image, node.select = image, True
@@ -124,16 +125,41 @@ def _materials(item: Any, *, copy: bool = False) -> list[Any]:
     return [slot.material for slot in item.material_slots]
 
 
-def _show_as_emission(material: Any, name: str) -> None:
-    tree, colors = material.node_tree, color_sockets(material)
-    emission = tree.nodes.new("ShaderNodeEmission").inputs[0]
-    emission.default_value = (0, 0, 0, 1)
-    socket = None
-    if colors:
-        socket = colors[0] if name == "Base Color" else colors[0].node.inputs.get(name)
-    if socket and socket.is_linked:
-        tree.links.new(socket.links[0].from_socket, emission)
-    elif socket:
-        emission.default_value = socket.default_value if socket.type == "RGBA" else (*[socket.default_value] * 3, 1)
-    if output := active_output(material):
-        tree.links.new(emission.node.outputs[0], output.inputs[0])
+def _show_as_emission(socket: Any, name: str, groups: tuple[Any, ...] = ()) -> int:
+    """Makes each shader that reaches the socket emit its input `name`, so that the material's own mixes blend them.
+
+    `groups` are the group nodes around the socket. Returns what reaches it: 0 for no colour, 1 a glow, 2 a surface.
+    """
+    if not (link := next((link for link in socket.links if not link.is_muted), None)):
+        return 0
+    node, source, tree = link.from_node, link.from_socket, socket.id_data
+    if node.type == "GROUP" and node.node_tree and not node.mute and source.type == "SHADER":
+        ends = (end for end in node.node_tree.nodes if end.type == "GROUP_OUTPUT" and end.is_active_output)
+        return max((_show_as_emission(_twin(source, end), name, (*groups, node)) for end in ends), default=0)
+    if node.type == "GROUP_INPUT" and groups and source.type == "SHADER":
+        return _show_as_emission(_twin(source, groups[-1]), name, groups[:-1])
+    if sides := [side for side in node.inputs if side.type == "SHADER" and source.type == "SHADER"]:
+        kinds = [_show_as_emission(side, name, groups) for side in sides]
+        # Transparency does not darken a colour, and a glow on top does not tint it.
+        if min(kinds) < max(kinds) and (not min(kinds) or node.type == "ADD_SHADER"):
+            tree.links.new(sides[kinds.index(max(kinds))].links[0].from_socket, socket)
+        return max(kinds)
+    if _SHOWN in node:  # A shader or a group can be used twice.
+        return int(node[_SHOWN])
+    inputs = {each.identifier: each for each in node.inputs} if source.type == "SHADER" else {}
+    color = None if node.mute or node.type == "BSDF_TRANSPARENT" else inputs.get("Base Color") or inputs.get("Color")
+    shown = color if name == "Base Color" else color and inputs.get(name)
+    emission = tree.nodes.new("ShaderNodeEmission")
+    emission.inputs[0].default_value = (*[float(node.type == "BSDF_METALLIC")] * 3, 1)
+    if shown and shown.is_linked and not shown.links[0].is_muted:
+        tree.links.new(shown.links[0].from_socket, emission.inputs[0])
+    elif shown:
+        emission.inputs[0].default_value = shown.default_value if shown == color else (*[shown.default_value] * 3, 1)
+    tree.links.new(emission.outputs[0], socket)
+    emission[_SHOWN] = kind = 0 if not color else 1 if node.type == "EMISSION" else 2
+    return kind
+
+
+def _twin(socket: Any, node: Any) -> Any:
+    """The node's input for a socket on the other side of a group's boundary."""
+    return next(other for other in node.inputs if other.identifier == socket.identifier)

@@ -66,6 +66,28 @@ def test_the_colour_of_a_metal_is_baked_through_a_cage(tmp_path):
     assert np.abs(np.array(Image.open(path))[2:-2, 2:-2, :3] - np.array([0xC0, 0x80, 0x40])).max() <= 1
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(("kind", "wanted"), [("BASE_COLOR", (0.75, 0, 0.25)), ("METALLIC", (0.25,) * 3)])
+def test_mixed_shaders_are_baked_by_their_shares(tmp_path, kind, wanted):
+    empty_stage()
+    matte("PLANE", "Low")
+    tree, group = bpy.data.objects["Low"].active_material.node_tree, bpy.data.node_groups.new("Metal", "ShaderNodeTree")
+    red, blue = (each.nodes.new("ShaderNodeBsdfPrincipled") for each in (tree, group))
+    red.inputs[0].default_value, blue.inputs[0].default_value = (1, 0, 0, 1), (0, 0, 1, 1)
+    blue.inputs["Metallic"].default_value = 1
+    group.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    group.links.new(blue.outputs[0], group.nodes.new("NodeGroupOutput").inputs[0])
+    kinds = ("Group", "BsdfTransparent", "Emission", "MixShader", "MixShader", "AddShader")
+    metal, clear, glow, mix, cutout, glowing = (tree.nodes.new(f"ShaderNode{name}") for name in kinds)
+    metal.node_tree, mix.inputs[0].default_value = group, 0.25
+    for node, sides in ((mix, (red, metal)), (cutout, (clear, mix)), (glowing, (glow, cutout))):
+        for side, socket in zip(sides, node.inputs[:][-2:], strict=True):
+            tree.links.new(side.outputs[0], socket)
+    tree.links.new(glowing.outputs[0], tree.get_output_node("ALL").inputs[0])
+    bake(path := tmp_path / "mixed.exr", bake_type=kind)
+    assert next(iter(OpenEXR.File(str(path)).channels().values())).pixels[16, 16, :3] == pytest.approx(wanted, abs=0.01)
+
+
 def test_occlusion_ignores_fog_and_gobos(tmp_path):
     empty_stage()
     matte("PLANE", "Low", size=2)
