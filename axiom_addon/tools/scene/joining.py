@@ -15,7 +15,7 @@ from ...inspection.description import some_names
 from ...inspection.digest import fields
 from ...inspection.meshes import WITH_SURFACE, evaluated
 from ...inspection.space import evaluate, placement, world_matrix
-from ...inspection.visibility import temporarily_visible
+from ...inspection.visibility import RenderSwitches, temporarily_visible
 from ..common.applying import TIME_DEPENDENT, apply, instances_realised
 from ..common.arguments import find_object, objects_to_change, refuse_instances, to_change
 from ..common.editing import new_object, operating_on, own_data
@@ -61,6 +61,7 @@ def join_objects(
     does that. With no names, it takes the selection."""
     parts = _parts(object_names)
     require_real_scale(parts[0])
+    _require_rendered_alike(parts)
     if object_names and object_names[0] != parts[0].name and find_object(object_names[0]) in parts:
         note(f"{parts[0].name} has the rig or animation, so it gives the origin.")
     name, rig = (name or "").strip() or parts[0].name, _rig_of(parts)
@@ -76,6 +77,17 @@ def join_objects(
     evaluate()
     materials = [slot.material.name for slot in joined.material_slots[:20] if slot.material]
     return placement(joined) | measured(joined) | {"joined": len(parts), "materials": materials}
+
+
+def _require_rendered_alike(parts: list[Any]) -> None:
+    switches = RenderSwitches()
+    hidden = [(part.name, reason) for part in parts if (reason := switches.reason_against(part))]
+    if 0 < len(hidden) < len(parts):
+        name, reason = hidden[0]
+        raise AxiomError(
+            f"{name!r} does not render, since {reason}, and other parts do. One mesh cannot be both. "
+            "Leave it out, or make it render first."
+        )
 
 
 def _skin(part: Any) -> Any:

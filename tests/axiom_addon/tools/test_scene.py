@@ -242,6 +242,9 @@ def test_joining_keeps_the_look_of_every_part():
     get("Rider").parent = make("B", 1, (0, 3, 0.5))
     get("B").hide_set(True)
     rider = box("Rider")
+    get("A").hide_render = True
+    assert "'A' does not render" in refused("join_objects", object_names=["A", "B", "C"])
+    get("A").hide_render = False
     result = done("join_objects", object_names=["A", "B", "C"], name="All")
     assert (result["faces"], volume("All"), box("Rider")) == (24, pytest.approx(4, 1e-3), near(rider))
     item = get("All")
