@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -11,6 +12,7 @@ from ....core.errors import AxiomError
 from ...execution.registry import note
 from ...inspection.animation import animated_paths
 from ...inspection.space import parent_space
+from ...jobs.files.textures import is_procedural, materials_of, nodes_of
 from .arguments import to_change
 from .clips import scale_bone_locations, transform_locations
 from .editing import own_data
@@ -78,6 +80,25 @@ def absorb(item: Any, space: Any) -> None:
 def _is_similarity(linear: Any) -> bool:
     """Whether the matrix only turns, mirrors and scales evenly."""
     return bool(linear.determinant()) and is_uniform(np.array(linear.transposed() @ linear))
+
+
+def shifted_materials(item: Any, change: Any) -> list[Any]:
+    """The materials whose textures would lie differently once `change` is moved from the object into its data."""
+    own = materials_of([item])
+    linear = np.array(change.to_3x3())
+    # Generated coordinates go from 0 to 1 along the object's own axes, at any size and place.
+    is_turned = not np.allclose(linear, np.abs(np.diag(linear.diagonal())), atol=1e-5 * np.abs(linear).max())
+
+    def shifts(node: Any, is_own: bool) -> bool:
+        if node.type != "TEX_COORD":
+            vector = node.inputs.get("Vector") if is_procedural(node) else None
+            return bool(is_own and is_turned and vector and not vector.is_linked)
+        follows = node.outputs["Object"].is_linked and (node.object == item if node.object else is_own)
+        return bool(follows or (is_own and is_turned and node.outputs["Generated"].is_linked))
+
+    # A material that names the object is one of its users.
+    materials = bpy.data.materials if item.users > 1 else own
+    return [material for material in materials if any(shifts(node, material in own) for node in nodes_of(material))]
 
 
 def transform_data(item: Any, change: Any) -> None:

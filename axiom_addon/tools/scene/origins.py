@@ -14,13 +14,21 @@ from ....core.report import Json
 from ...execution.call import current_call
 from ...execution.preserving import OnChange, Preserved
 from ...execution.registry import free, tool
+from ...inspection.description import some_names
 from ...inspection.rest_pose import rest_extent
 from ...inspection.solid import Solid
 from ...inspection.space import evaluate, placement, world_matrix
 from ..common.arguments import Vector3, objects_to_change
 from ..common.editing import bounds, in_units
 from ..common.moving import ancestors, children_of, families, require_real_scale
-from ..common.rebasing import WITH_TRANSFORMABLE_DATA, absorb, keyed_parts, staying_in_place, transform_data
+from ..common.rebasing import (
+    WITH_TRANSFORMABLE_DATA,
+    absorb,
+    keyed_parts,
+    shifted_materials,
+    staying_in_place,
+    transform_data,
+)
 from ..common.scaling import NEEDING_EVEN_SCALE, has_unseen_scale, is_uniform
 
 Origin = Literal[
@@ -138,8 +146,12 @@ def _moving_the_origin(item: Any, children: list[Any]) -> Iterator[None]:
         yield
         if np.allclose(item.matrix_basis, before, rtol=0, atol=1e-7):
             return
+        change = item.matrix_basis.inverted() @ before
+        if shifted := ", ".join(some_names(shifted_materials(item, change))):
+            message = f"The textures of {shifted} follow the origin, axes or scale of {item.name!r}, and have shifted."
+            current_call().warn("not_preserved", item.name, message)
         if item.type != "EMPTY":
-            transform_data(item, item.matrix_basis.inverted() @ before)
+            transform_data(item, change)
         elif item.data or item.instance_type != "NONE":
             raise AxiomError(f"{item.name!r} shows an image or instances, which would move with its transform.")
 

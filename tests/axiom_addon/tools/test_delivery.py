@@ -164,6 +164,18 @@ CASES = {
         lambda item, _: (put(item, scale=(2, 1, 1)), item.modifiers.new("B", "BEVEL")),
         False,
     ),
+    "scale under a texture": Case(
+        "unapplied_scale",
+        "UNITY",
+        lambda item, _: (put(item, scale=(2, 2, 2)), node(item, "TexCoord", "Base Color", "Object")),
+        False,
+    ),
+    "turn under a texture": Case(
+        "unapplied_rotation",
+        "UNITY",
+        lambda item, _: (put(item, rotation_euler=(1, 0, 0)), node(item, "TexNoise", "Base Color")),
+        False,
+    ),
     "slanted": Case("sheared", "WEB", lambda item, _: slanted(item), False),
     "turned": Case("unapplied_rotation", "UNITY", lambda item, _: put(item, rotation_euler=(1.57, 0, 0))),
     "aside": Case("off_centre", "UNREAL", lambda item, _: put(item, location=(5, 0, 0))),

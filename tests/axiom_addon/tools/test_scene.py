@@ -5,7 +5,8 @@ import bpy
 import pytest
 from mathutils import Vector
 from support.measuring import box, centre, near, volume
-from support.steps import done, names, refused, succeed
+from support.steps import call, done, names, refused, succeed
+from support.web_models import node
 
 
 @pytest.fixture(autouse=True)
@@ -233,6 +234,14 @@ def test_the_origin_moves_and_the_shape_does_not(to, origin):
     before = box("Cone"), box("Child")
     assert succeed("set_origin", object_names=["Cone"], to=to)["objects"][0]["location"] == near(origin)
     assert (box("Cone"), box("Child")) == (near(before[0]), near(before[1]))
+
+
+@pytest.mark.parametrize(("coordinates", "warned"), [("Object", True), ("Generated", False)])
+def test_applying_a_scale_warns_if_a_texture_shifts(coordinates, warned):
+    make("Box", 1, color="red").scale *= 2
+    node(get("Box"), "TexCoord", node(get("Box"), "TexChecker", "Base Color").inputs[0], coordinates)
+    codes = [finding["code"] for finding in call("apply_transforms", object_names=["Box"])["findings"]]
+    assert ("not_preserved" in codes, get("Box").scale[:]) == (warned, (1, 1, 1))
 
 
 def test_joining_keeps_the_look_of_every_part():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from mathutils import Matrix
 
 from .....core.delivery_targets import ENGINES, EXPORTED, REAL_TIME
 from ....findings.wording import metres, offset, quoted
@@ -13,7 +14,7 @@ from ....inspection.evaluated_geometry import geometry_of
 from ....inspection.space import metres_per_unit, world_box, world_matrix
 from ....jobs.files.contents import rigs_of
 from ...common.editing import is_shared
-from ...common.rebasing import WITH_TRANSFORMABLE_DATA, keyed_parts
+from ...common.rebasing import WITH_TRANSFORMABLE_DATA, keyed_parts, shifted_materials
 from ...common.scaling import (
     NEEDING_EVEN_SCALE,
     has_unseen_scale,
@@ -51,6 +52,8 @@ def _can_take_its_transform(item: Any) -> bool:
 def _keeps_its_look(item: Any) -> bool:
     """Whether applying its scale leaves it looking and moving as it does."""
     is_even = is_uniform(_stretch(item)) and not world_matrix(item).is_negative
+    if shifted_materials(item, Matrix.Diagonal(world_matrix(item).to_scale())):
+        return False
     if item.constraints or (not is_even and (item.type not in ("MESH", "EMPTY") or rigs_of(item))):
         return False
     return all(
@@ -95,7 +98,9 @@ def unapplied_scale(delivery: Delivery) -> Iterator[Flaw]:
             fix = calling("Apply the scale", "apply_transforms", object_names=names, rotation=False)
             yield Flaw(item, f"{message}Apply the scale.", fix, is_mild=delivery.target == "WEB")
         else:
-            advice = "Apply the scale, and then check its modifiers, constraints and clips, which depend on it."
+            advice = (
+                "Apply the scale, and then check its modifiers, constraints, textures and clips, which depend on it."
+            )
             yield Flaw(item, message + advice, is_mild=delivery.target == "WEB")
 
 
@@ -125,7 +130,8 @@ def unapplied_rotation(delivery: Delivery) -> Iterator[Flaw]:
     if is_plain and abs(item.matrix_basis.to_quaternion().w) < 0.99999:
         fix = calling("Apply the rotation", "apply_transforms", object_names=[item.name], scale=False)
         message = f"{quoted(item)} is turned, so it faces another way once the game sets its rotation. Apply that."
-        yield Flaw(item, message, fix if item.type == "MESH" and not item.modifiers else None)
+        is_safe = item.type == "MESH" and not (item.modifiers or shifted_materials(item, item.matrix_basis))
+        yield Flaw(item, message, fix if is_safe else None)
 
 
 @rule("off_centre", *REAL_TIME)
@@ -148,7 +154,8 @@ def far_origin(delivery: Delivery) -> Iterator[Flaw]:
                 distance = metres(float(np.linalg.norm(np.array(world_matrix(item))[:3, :3] @ gap)))
                 message = f"The origin of {quoted(item)} is {distance} away from it, so it swings when it is turned."
                 fix = calling("Put the origin at its base", "set_origin", object_names=[item.name], to="BOTTOM")
-                yield Flaw(item, f"{message} Put it at its base.", None if item.modifiers else fix)
+                is_safe = not (item.modifiers or shifted_materials(item, Matrix.Translation(gap.tolist())))
+                yield Flaw(item, f"{message} Put it at its base.", fix if is_safe else None)
 
 
 @rule("size", *REAL_TIME)
