@@ -55,12 +55,22 @@ def replace_materials(items: list[Any], material: Any) -> None:
         _fill(_slots(item), material)
 
 
-def own_materials(items: list[Any], name: str) -> list[Any]:
-    """The objects' materials, copied where anything else uses them. An empty slot gets a new one called `name`."""
+def own_materials(items: list[Any], name: str, index: int | None = None) -> list[Any]:
+    """The objects' materials, copied where anything else uses them. An empty slot gets a new one called `name`.
+
+    With `index`, only the material in that slot.
+    """
     slots_by_material: dict[Any, list[Any]] = defaultdict(list)
     for slot in (slot for item in items for slot in _slots(item)):
         slots_by_material[slot.material].append(slot)
-    return [own_material(material, slots, name) for material, slots in slots_by_material.items()]
+    chosen = [
+        (material, slots)
+        for material, slots in slots_by_material.items()
+        if index in (None, *(slot.slot_index for slot in slots))
+    ]
+    if not chosen:
+        raise AxiomError(f"{name!r} has no material slot {index}. They count from 0.")
+    return [own_material(material, slots, name) for material, slots in chosen]
 
 
 def own_material(material: Any, slots: list[Any], name: str) -> Any:

@@ -34,6 +34,7 @@ def assign_image_texture(
     path: Annotated[str, "an image file, the name of a loaded image, or UV_GRID or COLOR_GRID for a test pattern"],
     role: Role = "BASE_COLOR",
     tiling: Annotated[float, "how often it repeats across the UV map", Between(0.001, 10_000)] = 1,
+    slot: Annotated[int | None, "only this slot's material, from 0; default: all", Between(0, 32_766)] = None,
 ) -> Json:
     """Put a picture, photo, logo or texture map (PNG, JPEG, EXR) on an object: as its colour, or as a roughness,
     metallic, normal, bump, alpha or emission map, each in the right colour space. It follows the UV map, so use
@@ -45,7 +46,7 @@ def assign_image_texture(
         raise AxiomError(f"A normal map needs a UV map, and {object_name!r} has none. Use unwrap_object first.")
     if lacks_uvs:
         note("It has no UV map, so the image is projected from six sides, which does not export.")
-    materials = own_materials(items, object_name)
+    materials = own_materials(items, object_name, slot)
     for material in materials:
         _connect_image(material, image, role, tiling, is_box_projected=lacks_uvs)
     return {"image": image.name, "pixels": list(image.size), "materials": list(map(describe_surface, materials))}

@@ -416,6 +416,23 @@ def test_a_baked_material_keeps_its_colours(tmp_path):
 
 
 @pytest.mark.full
+def test_a_bake_replaces_only_what_would_be_lost(tmp_path):
+    item, project = start("WEB", tmp_path)
+    write_limits(project, WEB={"max_texture_size": 16})
+    textured(item, picture(project / "wood.png"))
+    item.data.materials.append(item.active_material.copy())
+    item.data.polygons[0].material_index = 1
+    node(item, "TexNoise", "Roughness")
+    item.active_material_index = 1
+    node(item, "TexChecker", "Base Color")
+    fix = problems("WEB", "nodes_not_exported")[0]["fix"]
+    succeed(fix["tool"], **fix["arguments"])
+    trees = (slot.material.node_tree for slot in bpy.data.objects["Crate"].material_slots)
+    used = [{link.from_node.image.name for link in tree.links if link.from_node.type == "TEX_IMAGE"} for tree in trees]
+    assert used == [{"wood.png", "Crate_roughness.png"}, {"Crate_base_color.png"}]
+    assert "no material slot 2" in refused("assign_image_texture", object_name="Crate", path="wood.png", slot=2)
+
+
 def test_fusing_a_print_keeps_a_thin_fin(tmp_path):
     item, _ = start("PRINTER", tmp_path)
     fin = Matrix.Translation((0.0003, 0.0003, 0.07)) @ Matrix.Diagonal((0.04, 0.0002, 0.08, 1))

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,7 +53,7 @@ def nodes_not_exported(delivery: Delivery) -> Iterator[Flaw]:
 
 def _baking(delivery: Delivery, piece: Piece) -> Fix | None:
     """The old nodes stay in the material, unlinked."""
-    if not piece.is_editable or piece.copies > 1 or not (roles := _roles_to_bake(piece)):
+    if not piece.is_editable or piece.copies > 1 or not (slots := _slots_to_bake(piece)):
         return None
     if piece.uv_maps:
         steps, is_ready = [], len(piece.uv_maps) == 1 and is_laid_out(piece, piece.uv_maps[0])
@@ -61,28 +62,31 @@ def _baking(delivery: Delivery, piece: Piece) -> Fix | None:
         is_ready = bool(steps) and not any(entry.type in ("MIRROR", "ARRAY", "NODES") for entry in piece.item.modifiers)
     if not is_ready:
         return None
-    paths = {role: _free_path(piece, role) for role in roles}
+    paths = {role: _free_path(piece, role) for role in slots}
     options = {"object_name": piece.name, "resolution": max(8, min(_BAKED_SIZE, delivery.limits.max_texture_size))}
     steps += [
-        calling("", "bake_texture", bake_type=role, output_path=paths[role], samples=4, **options) for role in roles
+        calling("", "bake_texture", bake_type=role, output_path=paths[role], samples=4, **options) for role in slots
     ]
     steps += [
-        calling("", "assign_image_texture", object_name=piece.name, path=paths[role], role=role) for role in roles
+        calling("", "assign_image_texture", object_name=piece.name, path=paths[role], role=role, slot=slot)
+        for role in slots
+        for slot in slots[role]
     ]
     return together("Bake it to textures", steps)
 
 
-def _roles_to_bake(piece: Piece) -> list[str]:
-    """Empty unless baking those replaces every node that would be lost."""
-    inputs = set()
-    for material in (slot.material for slot in piece.item.material_slots):
-        colors = color_sockets(material) if material and not material.library else []
+def _slots_to_bake(piece: Piece) -> dict[str, list[int]]:
+    """For each role, the slots whose material would lose it. Empty unless baking those replaces every lost node."""
+    slots = defaultdict(list)
+    materials = [slot.material for slot in piece.item.material_slots]
+    for material in dict.fromkeys(each for each in materials if each and any(map(_is_lost, nodes_of(each)))):
+        colors = [] if material.library else color_sockets(material)
         if len(colors) != 1 or colors[0].node.type != "BSDF_PRINCIPLED" or other_shaders(material):
-            return []
+            return {}
         for socket in (*colors[0].node.inputs, *active_output(material).inputs[1:]):
             if any(_is_lost(node) for link in socket.links for node in upstream(link.from_node)):
-                inputs.add(socket.identifier)
-    return [role for name, role in _BAKED.items() if name in inputs] if inputs <= _BAKED.keys() else []
+                slots[socket.identifier].append(materials.index(material))
+    return {_BAKED[name]: found for name, found in slots.items()} if slots.keys() <= _BAKED.keys() else {}
 
 
 def _free_path(piece: Piece, role: str) -> str:
