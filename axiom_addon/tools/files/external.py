@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +37,8 @@ class ExternalFile:
     kind: Kind | None = None
     # For a strip of pictures, the names of its files in the folder `stored`.
     names: tuple[str, ...] = ()
+    # For a sequence, the numbers of the files that the scene's frames show.
+    numbers: tuple[int, ...] = ()
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -44,6 +46,8 @@ class ExternalFile:
         path = os.path.normpath(bpy.path.abspath(self.stored.replace("\\", "/"), library=self.owner.library))
         if getattr(self.owner, "source", "") == "TILED":
             return [Path(_of_tile(path, tile.number)) for tile in self.owner.tiles]
+        if self.numbers and (found := re.fullmatch(r"(.*?)(\d+)(\D*)", (file := Path(path)).stem)):
+            return [file.with_stem(f"{found[1]}{number:0{len(found[2])}}{found[3]}") for number in self.numbers]
         return [Path(path, name) for name in self.names] or [Path(path)]
 
     @property
@@ -79,14 +83,33 @@ def _reads_a_file(data: Any) -> bool:
     return data.id_type != "IMAGE" or (data.source not in ("GENERATED", "VIEWER") and not data.is_dirty)
 
 
-def external_files(used: Iterable[Any]) -> Iterator[ExternalFile]:
+def _shown_numbers(image: Any, used: Sequence[Any]) -> tuple[int, ...]:
+    """Empty unless the image is a sequence, and a scene that plays it is among `used`."""
+    scene: Any = bpy.context.scene
+    if image.id_type != "IMAGE" or image.source != "SEQUENCE" or scene not in used:
+        return ()
+    trees = (data if data.id_type == "NODETREE" else getattr(data, "node_tree", None) for data in used)
+    holders = [*used, *(node for tree in trees if tree for node in tree.nodes if not node.mute)]
+    numbers = set()
+    for holder in (holder for holder in holders if getattr(holder, "image", None) == image):
+        user = getattr(holder, "image_user", holder)  # The compositor's node has these settings itself.
+        if length := getattr(user, "frame_duration", 0):
+            for frame in range(scene.frame_start, scene.frame_end + 1, scene.frame_step):
+                passed = frame - user.frame_start
+                numbers.add(
+                    user.frame_offset + 1 + (passed % length if user.use_cyclic else min(max(passed, 0), length - 1))
+                )
+    return tuple(sorted(numbers))
+
+
+def external_files(used: Sequence[Any]) -> Iterator[ExternalFile]:
     """The files of these datablocks, and the libraries that they come from, apart from those that Blender ships."""
     libraries: dict[Any, None] = {}
     for data in used:
         if data.library and not getattr(data, "is_linked_packed", False):
             libraries[data.library] = None
         if data.id_type in _COLLECTIONS and _reads_a_file(data):
-            yield ExternalFile(data, data.filepath, data.id_type)
+            yield ExternalFile(data, data.filepath, data.id_type, numbers=_shown_numbers(data, used))
         yield from _files_of_parts(data)
     shipped = bpy.utils.system_resource("DATAFILES")  # type: ignore[attr-defined]
     for library in (library for library in libraries if not library.packed_file):

@@ -433,6 +433,7 @@ def test_a_bake_replaces_only_what_would_be_lost(tmp_path):
     assert "no material slot 2" in refused("assign_image_texture", object_name="Crate", path="wood.png", slot=2)
 
 
+@pytest.mark.full
 def test_fusing_a_print_keeps_a_thin_fin(tmp_path):
     item, _ = start("PRINTER", tmp_path)
     fin = Matrix.Translation((0.0003, 0.0003, 0.07)) @ Matrix.Diagonal((0.04, 0.0002, 0.08, 1))
@@ -442,6 +443,18 @@ def test_fusing_a_print_keeps_a_thin_fin(tmp_path):
     fused = bpy.data.objects["Crate"].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     assert max(vertex.co.z for vertex in fused.vertices) == pytest.approx(0.11)
     assert warnings("PRINTER") == {"thin_wall"}
+
+
+def test_a_farm_needs_each_frame_of_a_sequence_that_is_shown(tmp_path):
+    item, project = start("RENDER_FARM", tmp_path)
+    texture = textured(item, picture(project / "take2_0001.png"))
+    put(texture.image, source="SEQUENCE", filepath="//take2_0001.png")
+    put(texture.image_user, frame_duration=100, frame_offset=8)
+    scene().frame_end = 2
+    shutil.copy(project / "take2_0001.png", project / "take2_0009.png")
+    assert "take2_0010.png" in problems("RENDER_FARM", "missing_file")[0]["message"]
+    shutil.copy(project / "take2_0001.png", project / "take2_0010.png")
+    assert problems("RENDER_FARM") == []
 
 
 def test_bad_arguments_are_explained(tmp_path):

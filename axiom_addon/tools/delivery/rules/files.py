@@ -59,7 +59,7 @@ def missing_file(delivery: Delivery) -> Iterator[Flaw]:
 
     used = _used_data(delivery)
     for file in (file for file in external_files(used) if file.missing):
-        if len(file.missing) < len(file.paths):
+        if len(file.missing) < len(file.paths) or file.numbers:
             names = listed([path.name for path in file.missing])
             yield Flaw(file.owner, f"{quoted(file.owner)} lacks the files {names}. Restore them.")
             continue
