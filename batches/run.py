@@ -48,8 +48,12 @@ def _earlier_row(plan: Plan, journal: BatchJournal, file: Path) -> Json | None:
     stamp = _stamp_of(file)
     if plan.work.only_reads:  # A check also depends on other files, so only an interrupted one goes on.
         is_done = done.is_interrupted and stamp == done.stamp_before
-    elif plan.is_in_place:  # A file that was edited during a pause in the batch has had its turn.
-        is_done = stamp == done.stamp_after or (done.is_interrupted and stamp not in (done.stamp_before, ""))
+    elif plan.is_in_place:
+        is_done = stamp == done.stamp_after
+        has_had_its_turn = done.is_interrupted or done.stamp_after != done.stamp_before
+        # A later save most likely still holds the work, which would then be done twice.
+        if has_had_its_turn and stamp not in (done.stamp_before, done.stamp_after, ""):
+            return done.row | {"summary": f"Saved since, and not done again. Earlier: {done.row['summary']}"}
     else:
         is_done = (stamp, _stamp_of(target)) == (done.stamp_before, done.stamp_after)
     return done.row if is_done else None

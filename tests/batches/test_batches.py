@@ -159,6 +159,9 @@ def test_in_place_keeps_a_backup_and_never_does_a_file_twice_by_accident(folder)
 @pytest.mark.full
 def test_again_repeats_the_work_and_an_unchanged_file_is_not_saved(folder):
     run_plan(folder, in_place=True)
+    run_plan(folder, "bpy.data.cameras[0].lens = 20", in_place=True)
+    assert "Saved since" in run_plan(folder, in_place=True)["a.blend"]["summary"]
+    assert objects_in(folder / "a.blend") == RENAMED
     run_plan(folder, in_place=True, again=True)
     assert objects_in(folder / "a.blend")[0] == "SM_SM_Camera"
     before = contents(folder)
