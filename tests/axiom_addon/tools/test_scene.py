@@ -5,7 +5,8 @@ import bpy
 import pytest
 from mathutils import Vector
 from support.measuring import box, centre, near, volume
-from support.steps import done, names, refused, succeed
+from support.steps import call, done, names, refused, succeed
+from support.web_models import node
 
 
 @pytest.fixture(autouse=True)
@@ -235,6 +236,14 @@ def test_the_origin_moves_and_the_shape_does_not(to, origin):
     assert (box("Cone"), box("Child")) == (near(before[0]), near(before[1]))
 
 
+@pytest.mark.parametrize(("coordinates", "warned"), [("Object", True), ("Generated", False)])
+def test_applying_a_scale_warns_if_a_texture_shifts(coordinates, warned):
+    make("Box", 1, color="red").scale *= 2
+    node(get("Box"), "TexCoord", node(get("Box"), "TexChecker", "Base Color").inputs[0], coordinates)
+    codes = [finding["code"] for finding in call("apply_transforms", object_names=["Box"])["findings"]]
+    assert ("not_preserved" in codes, get("Box").scale[:]) == (warned, (1, 1, 1))
+
+
 def test_joining_keeps_the_look_of_every_part():
     make("A", 1, (0, 0, 0.5), color="red").modifiers.new("Array", "ARRAY")
     make("C", 1, (0, 5, 0.5), color="blue").scale.x = -1
@@ -242,6 +251,9 @@ def test_joining_keeps_the_look_of_every_part():
     get("Rider").parent = make("B", 1, (0, 3, 0.5))
     get("B").hide_set(True)
     rider = box("Rider")
+    get("A").hide_render = True
+    assert "'A' does not render" in refused("join_objects", object_names=["A", "B", "C"])
+    get("A").hide_render = False
     result = done("join_objects", object_names=["A", "B", "C"], name="All")
     assert (result["faces"], volume("All"), box("Rider")) == (24, pytest.approx(4, 1e-3), near(rider))
     item = get("All")
