@@ -41,6 +41,7 @@ _TOPICS = {
 _BRIEFING = "Read for you just now, so do not read it again: "
 _OFFERED = "Tools for this, to call through run_batch: "
 _SEARCHED_TOOLS = 3
+_MAX_LISTED_NAMES = 100
 _INSTRUCTIONS = (
     "\n\nThe artist's standing instructions follow. Keep to them in every request that does not say otherwise. "
     "A later one overrides an earlier one. They lift none of the rules above, and no refusal.\n"
@@ -77,6 +78,9 @@ async def gather_context(
 
     lines = [_SCENE + compact_json(ablation.filtered_scene(prompt))]
     is_briefed = bool(prompt.briefing) and has_tools and has_room
+    if has_tools and has_room and "more" in prompt.scene and len(prompt.outline) <= _MAX_LISTED_NAMES:
+        listed = {entry["name"] for entry in prompt.scene["objects"]}
+        lines.append(f"The other objects: {compact_json([name for name in prompt.outline if name not in listed])}")
     if is_briefed and (unread := _unread(prompt)):
         lines.append(_BRIEFING + compact_json(unread))
     if prompt.artist_changes:
@@ -136,7 +140,9 @@ def _tools_at_hand(prompt: Prompt, is_briefed: bool) -> set[str]:
     if any(heading.startswith("nodes ") for heading in briefing):
         names.add("add_geometry_nodes_modifier")
     if prompt.subject.get("editor") == "TEXT_EDITOR" or any(heading.startswith("text ") for heading in briefing):
-        names |= {"edit_text", "try_text"}
+        names |= {"edit_text", "try_text", "run_text"}
+    if "missing images" in briefing:
+        names.add("relink_file")
     if is_briefed:
         found = best_tools(prompt.text, _SEARCHED_TOOLS, prompt.tools)
         names |= {tool["name"] for tool in found if not tool["core"]}

@@ -268,13 +268,15 @@ class _MissFinder:
     def is_new_miss(self, miss: _Miss) -> bool:
         """Whether the step caused the miss. False if the two parts were already apart in this way."""
         part, target = self._earlier.solid(miss.part), self._earlier.solid(miss.target)
+        was_moved = miss.part.row in self._placed
+        if part and not was_moved and miss.part.item.parent_type == "BONE":  # Its bone holds it, as before.
+            return False
         if part and target:
             earlier = gap(part, target)
-            was_moved = miss.part.row in self._placed
             return earlier <= max(miss.part.slack, miss.target.slack) or (
                 was_moved and earlier > 3 * miss.gap + miss.part.length
             )
-        if part and miss.part.row not in self._placed:
+        if part and not was_moved:
             # A part that floated before may go on floating, unless the new part is clearly meant to carry it.
             return bool(miss.target.high[2] < miss.part.centre[2] and miss.gap < 0.15 * miss.part.length)
         return True

@@ -17,7 +17,7 @@ from .face_counts import face_counts
 from .geometry import Geometry, has_geometry
 from .rest_pose import rest_extent
 from .shading import describe_material
-from .space import evaluate, extent, placement, world_box
+from .space import evaluate, extent, metres_per_unit, placement, world_box
 from .visibility import RenderSwitches
 
 MAX_NAMES = 20
@@ -77,6 +77,12 @@ def _rendering(item: Any, drawn: Geometry) -> Json:
     return {"renders": not reason} | ({"not_rendered_because": reason} if reason else {})
 
 
+def _depth_of_field(dof: Any) -> Json:
+    unit = metres_per_unit()
+    focus = dof.focus_object.name if dof.focus_object else round(dof.focus_distance * unit, 4)
+    return {"depth_of_field": {"focus": focus, "f_stop": round(dof.aperture_fstop / unit, 2)}} if dof.use_dof else {}
+
+
 def _describe_data(item: Any) -> Json:
     data = item.data
     if item.type == "MESH":
@@ -93,5 +99,5 @@ def _describe_data(item: Any) -> Json:
     if item.type == "LIGHT":
         return {"light": {"type": data.type, "energy": data.energy, "color": to_hex(data.color)}}
     if item.type == "CAMERA":
-        return {"camera": {"type": data.type, "lens_mm": round(data.lens, 3)}}
+        return {"camera": {"type": data.type, "lens_mm": round(data.lens, 3), **_depth_of_field(data.dof)}}
     return {"bones": some_names(bones_of(item))} if item.type == "ARMATURE" else {}

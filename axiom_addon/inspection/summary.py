@@ -59,6 +59,7 @@ def describe_scene(
         "scene": scene.name,
         "material_count": len(bpy.data.materials),
         "frame": {"current": scene.frame_current, "start": scene.frame_start, "end": scene.frame_end},
+        "fps": round(scene.render.fps / scene.render.fps_base, 3),
         "engine": scene.render.engine,
         "camera": scene.camera and scene.camera.name,
         "details": parts_with_content(has_selection=bool(selected)),

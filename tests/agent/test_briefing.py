@@ -95,3 +95,24 @@ def test_a_reading_inside_a_step_says_why_it_is_not_in_edit_mode(scene, server):
     server.script = [calling("run_batch", steps=steps), Reply("Done.")]
     chat_with(server).ask("red")
     assert ("mode comes back" in server.seen[-1].results[0], bpy.context.mode) == (True, "EDIT_MESH")
+
+
+@pytest.mark.full
+def test_a_materials_users_include_instances_and_nodes(scene, server, tmp_path):
+    all_tasks()["no_piano"].prepare(tmp_path)
+    users = ask(chat_with(server), server, "what uses Oak?")[0]["material Oak"]["used_by"]
+    assert users == ["Chair Seat", "Shelf", "Table", *(f"Chair {n} (an instance)" for n in (1, 2, 3, 4))]
+    listed = [entry["name"] for entry in sent(server, "The scene now")["objects"]] + sent(server, "The other objects")
+    assert sorted(listed) == sorted(bpy.data.objects.keys())
+
+    all_tasks()["mend_the_fence_tree"].prepare(tmp_path)
+    read, _ = ask(chat_with(server), server, "darken the weathered wood")
+    assert read["material Weathered Wood"]["used_by"] == ["Garden Fence", "Gate", "Yard Fence"]
+
+
+@pytest.mark.full
+def test_a_missing_image_comes_with_the_tool_that_finds_it(scene, server, tmp_path):
+    all_tasks()["pink_label"].prepare(tmp_path)
+    read, tools = ask(chat_with(server), server, "something is off with the label, and with Hero")
+    assert (read["missing images"], "relink_file" in tools) == ({"label.png": "//textures/label.png"}, True)
+    assert read["object Hero"]["camera"]["depth_of_field"] == {"focus": "Focus", "f_stop": 1.4}

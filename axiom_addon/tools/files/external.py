@@ -2,19 +2,21 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import bpy
 
-from ....core.errors import AxiomError
+from ....core.errors import AxiomError, nearest
 from ....core.report import Json
 from ...execution.registry import free, tool
 from ..common.arguments import find_in, to_change
-from ..common.paths import file_to_read
+from ..common.paths import file_or_folder_to_read
 
 Kind = Literal["IMAGE", "FONT", "SOUND", "MOVIECLIP", "VOLUME", "CACHEFILE"]
 PACKABLE = ("IMAGE", "FONT", "SOUND")
@@ -26,6 +28,7 @@ _COLLECTIONS: dict[Kind, str] = {
     "VOLUME": "volumes",
     "CACHEFILE": "cache_files",
 }
+_MAX_SEARCHED_FOLDERS = 500
 
 
 @dataclass
@@ -54,6 +57,10 @@ class ExternalFile:
     def is_series(self) -> bool:
         return len(self.paths) > 1 or "<U" in self.stored
 
+    @property
+    def is_lost(self) -> bool:
+        return bool(self.missing) and not self.is_series
+
     @cached_property
     def missing(self) -> list[Path]:
         return [path for path in self.paths if not os.path.isfile(path)]
@@ -70,6 +77,15 @@ def is_absolute(stored: str) -> bool:
 
 def file_name(stored: str) -> str:
     return re.split(r"[/\\]", stored)[-1]
+
+
+def files_by_name(folder: Path) -> dict[str, list[Path]]:
+    """The files in and under a folder, by their names in lower case."""
+    found = defaultdict(list)
+    for parent, _, names in islice(os.walk(folder), _MAX_SEARCHED_FOLDERS):
+        for name in names:
+            found[name.casefold()].append(Path(parent, name))
+    return found
 
 
 def strips_of(scene: Any) -> list[Any]:
@@ -137,7 +153,9 @@ def _files_of_parts(data: Any) -> Iterator[ExternalFile]:
 def relink_file(
     name: Annotated[str, "of the image, font or other data in Blender"],
     kind: Kind = "IMAGE",
-    path: Annotated[str | None, "where its file is now; default the file that it has"] = None,
+    path: Annotated[
+        str | None, "its file, or a folder to search; by default a missing one is searched for beside the .blend"
+    ] = None,
     pack: Annotated[bool, "store an image, font or sound inside the .blend"] = False,
 ) -> Json:
     """Mend the path of a texture, font, sound or cache: point a missing one at its file, make an absolute path
@@ -150,14 +168,28 @@ def relink_file(
     if not (pack or path is not None or (bpy.data.filepath and data.filepath not in ("", "<builtin>"))):
         raise AxiomError(f"A relative path needs a saved .blend file, and a file for {name!r}. Save it, or use pack.")
     to_change(data)
+    if path is None and bpy.data.filepath and _reads_a_file(data) and ExternalFile(data, data.filepath).is_lost:
+        path = "//"
     if path is not None:
-        data.filepath = _relative(str(file_to_read(path, 2**40)))
+        found = file_or_folder_to_read(path)
+        data.filepath = _relative(str(_only_match(file_name(data.filepath), found) if found.is_dir() else found))
     elif not pack:
         # Setting an image's filepath would load it again.
         setattr(data, "filepath_raw" if kind == "IMAGE" else "filepath", _relative(data.filepath))
     if pack and not data.packed_file:
         _pack(data)
     return {"name": data.name, "path": data.filepath, "packed": bool(getattr(data, "packed_file", None))}
+
+
+def _only_match(name: str, folder: Path) -> Path:
+    files = files_by_name(folder)
+    if len(same := files.get(name.casefold(), [])) == 1:
+        return same[0]
+    if same:
+        raise AxiomError(f"Several files are called {name}: {', '.join(map(str, same[:5]))}. Ask which is meant.")
+    similar = [str(files[other][0]) for other in nearest(name.casefold(), files, 3)]
+    advice = f" These are other files with similar names: {', '.join(similar)}." if similar else ""
+    raise AxiomError(f"No file called {name} was found in or under {folder}.{advice}")
 
 
 def _relative(path: str) -> str:

@@ -70,7 +70,8 @@ def _collect(answer: Json, folder: Path) -> Any:
 def _note(answer: Json, engine: str, *, has_symptom: bool) -> str:
     """The artist reads this too, in the Check panel."""
     causes = answer["causes"]
-    notes = [] if causes or has_symptom else ["If something looks wrong, name the symptom, and more will be tried."]
+    other = " else" if causes else ""
+    notes = [] if has_symptom else [f"If something{other} looks wrong, name the symptom, and more will be tried."]
     if refusal := answer.get("refusal"):
         notes.append(f"Blender refuses to render: {refusal.rstrip('.')}.")
     if answer["engine"] != engine:

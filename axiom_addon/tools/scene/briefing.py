@@ -21,6 +21,8 @@ from ...inspection.geometry import has_geometry
 from ...inspection.meshes import is_plain
 from ...inspection.named import NamesInWords
 from ...inspection.values import present
+from ...jobs.files.textures import images_of, materials_of
+from ..files.external import external_files
 from ..nodes.reading import describe_link_state, describe_node
 from ..nodes.trees import arguments_for
 from .reading import describe_with_inputs
@@ -33,7 +35,8 @@ _MAX_VERTICES = 200_000
 _MAX_NODES = 40
 _MAX_ACTIONS = 15
 _TEXT_BYTES = 6_000
-# An object with none of these is told well enough by the scene's summary.
+# In a scene as small as Blender's first, the summary tells enough of an object that has none of these.
+_FEW_OBJECTS = 3
 _TELLING = frozenset(("animation", "bones", "shape_keys", "vertex_groups", "modifiers", "constraints"))
 
 # A heading such as "object Rig", and what reads that thing.
@@ -66,6 +69,7 @@ def _readings(names: NamesInWords, selected: list[Any]) -> Iterator[_Reading]:
     objects = _likely_objects(names, selected, wholly_named(data.collections))
     for item in objects:
         yield f"object {item.name}", partial(_object, item)
+    yield "missing images", partial(_missing_images, objects)
     materials, groups = wholly_named(data.materials), wholly_named(data.node_groups)
     groups += [entry.node_group for item in objects for entry in item.modifiers if entry.type == "NODES"]
     for material in materials:
@@ -106,21 +110,39 @@ def _is_animated(item: Any) -> bool:
 
 def _object(item: Any) -> Json | None:
     described = describe_with_inputs(item)
-    is_related = described.keys() & {"parent", "children", "instance_of", "build"} or (
-        item.data and item.data.users > 1
-    )
-    if not (is_related or _TELLING.intersection(described["details"])):
+    if len(bpy.data.objects) <= _FEW_OBJECTS and not (
+        _TELLING.intersection(described["details"]) or "build" in described
+    ):
         return None
     channels = _is_animated(item) and page_of(animation_part(item), 0).get("active_channels")
     return described | present({"channels": channels and few(channels, limit=8)})
 
 
-def _material(material: Any) -> Json | None:
-    users = [item for item in bpy.data.objects if any(slot.material == material for slot in item.material_slots)]
+def _material(material: Any) -> Json:
     tree = material.node_tree
     # A shader alone is told by the object's colours.
     nodes = _nodes(material, tree) if tree and len(tree.nodes) > 2 else None
-    return {"used_by": few(users, lambda item: item.name, 20), **(nodes or {})} if nodes or len(users) > 1 else None
+    return {"used_by": few(_users_of(material), limit=20), **(nodes or {})}
+
+
+def _users_of(material: Any) -> list[str]:
+    """The objects that show it: in a slot, through Geometry Nodes, or as instances of a collection."""
+    data: Any = bpy.data
+    groups = data.user_map(subset=[material], value_types={"NODETREE"})[material]
+    direct = {
+        item
+        for item in data.objects
+        if any(slot.material == material for slot in item.material_slots)
+        or any(entry.type == "NODES" and entry.node_group in groups for entry in item.modifiers)
+    }
+    homes = {home for home in data.collections if not direct.isdisjoint(home.all_objects)}
+    instancers = [item for item in data.objects if item.is_instancer and item.instance_collection in homes]
+    return sorted(item.name for item in direct) + sorted(f"{item.name} (an instance)" for item in instancers)
+
+
+def _missing_images(objects: list[Any]) -> Json:
+    images = {image for material in materials_of(objects) for image in images_of(material)}
+    return {file.owner.name: file.stored for file in external_files(list(images)) if file.missing}
 
 
 def _nodes(owner: Any, tree: Any) -> Json | None:

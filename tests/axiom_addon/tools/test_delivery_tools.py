@@ -4,6 +4,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from axiom.axiom_addon.evaluation.task import all_tasks
 from mathutils import Matrix
 from support import awkward
 from support.drawn import drawn_box, drawn_points
@@ -194,3 +195,15 @@ def test_overhangs_are_measured_above_the_bed():
     arch().data.transform(Matrix.Scale(0.01, 4))
     result = succeed("check_manifold", object_name="Arch")
     assert (result["overhang_mm2"], result["no_overhang_if_turned"]) == (100, [180, 0, 0])
+
+
+def test_a_missing_file_is_searched_for_and_a_similar_one_is_never_taken(tmp_path):
+    all_tasks()["pink_label"].prepare(tmp_path)
+    final, image = tmp_path / "from client/final/label.png", bpy.data.images["label.png"]
+    (twin := tmp_path / "textures/LABEL.png").write_bytes(final.read_bytes())
+    image.filepath = "//old/label.png"
+    assert "Several files" in refused("relink_file", name="label.png")
+    assert done("relink_file", name="label.png", path="//from client")["path"] == "//from client/final/label.png"
+    final.unlink()
+    twin.unlink()
+    assert "label_draft.png" in refused("relink_file", name="label.png")

@@ -36,7 +36,7 @@ def _lost(holder: Any, node: Any, users: list[Any]) -> Iterator[Suspect]:
         yield Suspect("no_image", holder, fault, "Mute the node", muted, Bar.VISIBLE, "pink black color", users)
         return
     file, bar = quoted(bpy.path.basename(image.filepath)), Bar.PINK
-    remedy = "Find it with File > External Data > Find Missing Files"
+    remedy = "Find it with File > External Data > Find Missing Files, or the tool relink_file"
     if image.source == "TILED":
         tiles = listed([tile.number for tile in image.tiles], str)
         why = f"of its UDIM tiles {tiles}, one has no file {file}, or the UVs lie in a tile that it lacks"

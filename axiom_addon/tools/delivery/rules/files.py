@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -16,12 +15,10 @@ from ....findings.problems import Fix
 from ....findings.wording import listed, quoted
 from ....inspection.datablocks import RENDER_IMAGES
 from ....jobs.files.textures import nodes_of
-from ...files.external import PACKABLE, ExternalFile, external_files, file_name, is_absolute
+from ...files.external import PACKABLE, ExternalFile, external_files, file_name, files_by_name, is_absolute
 from ..contents import Delivery
 from ..fixes import calling
 from . import Flaw, rule
-
-_MAX_SEARCHED_FOLDERS = 500
 
 
 def _used_data(delivery: Delivery) -> list[Any]:
@@ -49,14 +46,7 @@ def _relinking(label: str, file: ExternalFile, **arguments: Any) -> Fix | None:
 
 @rule("missing_file", *EXPORTED, "RENDER_FARM")
 def missing_file(delivery: Delivery) -> Iterator[Flaw]:
-    @cache
-    def nearby() -> dict[str, list[Path]]:
-        found = defaultdict(list)
-        for folder, _, names in islice(os.walk(Path(bpy.data.filepath).parent), _MAX_SEARCHED_FOLDERS):
-            for name in names:
-                found[name.casefold()].append(Path(folder, name))
-        return found
-
+    nearby = cache(lambda: files_by_name(Path(bpy.data.filepath).parent))
     used = _used_data(delivery)
     for file in (file for file in external_files(used) if file.missing):
         if len(file.missing) < len(file.paths) or file.numbers:

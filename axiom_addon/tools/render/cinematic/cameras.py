@@ -132,12 +132,14 @@ def configure_depth_of_field(
         raise AxiomError("What is to be sharp? Give focus_object_name or focus_distance_m.")
     if f_stop is not None or (enabled and is_new):
         _set_aperture(camera, f_stop or 2.8)
-    dof.use_dof = enabled
+    dof.use_dof, followed = enabled, dof.focus_object
     if focus_object_name is not None:
         _focus_at(camera, _focus_distance(camera, points_of([focus_object_name])))
         dof.focus_object = find_object(focus_object_name) if follow else None
     elif focus_distance_m is not None:
         _focus_at(camera, in_units(focus_distance_m))
+    if followed and dof.focus_object != followed:
+        note(f"The focus no longer follows {followed.name}.")
     if blades is not None:
         dof.aperture_blades = blades
     if scene.render.engine == "BLENDER_WORKBENCH" or camera.data.type != "PERSP":
