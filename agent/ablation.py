@@ -31,10 +31,11 @@ def _feature_of(tool: Json) -> str:
 
 
 def filtered_scene(prompt: Prompt) -> Json:
-    """The scene's summary, without its advice to call a tool that the model does not have."""
-    if "tools" in prompt.without and "more" in prompt.scene:
-        return prompt.scene | {"more": prompt.scene["more"].partition(" Filter")[0]}
-    return prompt.scene
+    """The scene's summary, without what points to a tool that the model does not have."""
+    if "tools" not in prompt.without:
+        return prompt.scene
+    more = {"more": prompt.scene["more"].partition(" Filter")[0]} if "more" in prompt.scene else {}
+    return {key: value for key, value in prompt.scene.items() if key != "details"} | more
 
 
 def filtered_report(report: Json, prompt: Prompt) -> Json:

@@ -116,6 +116,8 @@ class _Reader:
         for kind in KINDS:
             for key, block in self._known(kind):
                 yield f"{key}/name", block.name
+                if block.use_fake_user:  # Gaining one harms nothing.
+                    yield f"{key}/fake_user", True
                 for aspect, value in getattr(self, f"_of_{kind}")(block).items():
                     yield f"{key}/{aspect}", value
         owners = {"": scene, "render.image_settings.": scene.render.image_settings}
@@ -164,7 +166,7 @@ class _Reader:
         }
 
     def _of_materials(self, material: Any) -> Facts:
-        return {"nodes": self._nodes(material.node_tree), "kept": material.use_fake_user}
+        return {"nodes": self._nodes(material.node_tree)}
 
     _of_worlds = _of_materials
 
@@ -187,7 +189,7 @@ class _Reader:
             )
             for curve in curves_of(action)
         }
-        return {"keys": keys, "kept": action.use_fake_user}
+        return {"keys": keys}
 
     def _of_collections(self, collection: Any) -> Facts:
         visibility = (collection.hide_render, collection.hide_viewport)

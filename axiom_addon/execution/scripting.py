@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any, NotRequired, TypedDict
 
+import bpy
+
 from ...core.errors import AxiomError
 from ...core.markdown import unfenced
 from ...core.pending import Pending, Progress
+from ...core.replacing import difference
 from ...core.report import Json
 from ...safety import rules
 from ...safety.approval import Approval
 from ...safety.intent import can_reach_blender, continues_in_current_mode, only_reads, reads_mesh_data
 from ...safety.policy import Policy, Rule
 from ..bpy_api.check import ApiMistakes
+from ..inspection.datablocks import found_by_uid
 from .call import Call, current_call
 from .error_learning import learning_from
 from .modes import out_of_mesh_editing
@@ -73,8 +77,19 @@ def execute_code(
     tools = {name: entry.call_within_step for name, entry in TOOLS.items() if name != "execute_code"}
     # A script that may change something has left Edit Mode already, with its transaction.
     leaves_mode = not (call.needs_checkpoint or call.continues_in_current_mode) and reads_mesh_data(ast.parse(code))
+    run_on_opening = {text.session_uid: text.as_string() for text in bpy.data.texts if text.use_module}
     with out_of_mesh_editing() if leaves_mode else nullcontext(), learning_from(code, is_run=True):
-        return run_script(code, call, lifted, tools)
+        result = run_script(code, call, lifted, tools)
+    for text in found_by_uid("texts", set(run_on_opening)):
+        require_consent_to_change(text, run_on_opening[text.session_uid], text.as_string())
+    return result
+
+
+def require_consent_to_change(text: Any, old: str, new: str) -> None:
+    """Blender runs a text whose Register option is on without any guard."""
+    call = current_call()
+    if text.use_module and old != new and call.request.permissions.policy is not Policy.PRIVILEGED:
+        call.require(Approval("Change this script? It runs whenever the file is opened.", difference(old, new)))
 
 
 class Step(TypedDict):

@@ -7,11 +7,11 @@ import bpy
 from ....core.errors import AxiomError
 from ....core.replacing import Edit, apply_edits, difference, page_of
 from ....core.report import Json
-from ....safety.approval import Approval
 from ...execution.call import current_call
 from ...execution.phases import Waiting
 from ...execution.registry import find_tool, free, note, tool
 from ...execution.schema import Between
+from ...execution.scripting import require_consent_to_change
 from ...inspection.build_marks import is_record_name
 from ...inspection.details.file_parts import is_script
 from ...jobs.addons.job import Runs, start_trial
@@ -57,10 +57,7 @@ def edit_text(
     text = to_change(_find_text(name)) if edits else bpy.data.texts.new(name)
     old = text.as_string()
     new = apply_edits(old, edits, repr(name)) if edits else (content or "").replace("\r\n", "\n")
-    if text.use_module:
-        current_call().require(
-            Approval("Change this script? It runs whenever the file is opened.", difference(old, new))
-        )
+    require_consent_to_change(text, old, new)
     set_content(text, new)
     if text.filepath:
         note(f"{text.filepath} is as it was until the artist chooses Text > Save.")

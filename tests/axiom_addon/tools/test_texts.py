@@ -102,8 +102,12 @@ def test_an_edit_that_does_not_fit_changes_nothing(text, arguments, words):
 def test_a_script_that_runs_when_the_file_opens_is_changed_only_with_a_yes(text):
     bpy.data.texts["Text"].use_module = True
     assert "runs whenever the file is opened" in refused("edit_text", name="Text", edits=[MEND])
+    assert "runs whenever" in refused("execute_code", code="bpy.data.texts['Text'].write('print(1)')")
+    assert content() == OLD
     report, asked = agreeing("edit_text", name="Text", edits=[MEND])
     assert (report["status"], "+\tobj.select_set(True)" in asked[0], "select_set" in content()) == ("ok", True, True)
+    report, asked = agreeing("execute_code", code="bpy.data.texts['Text'].from_string('print(1)')")
+    assert (report["status"], len(asked), content()) == ("ok", 1, "print(1)")
 
 
 @given(st.text("ab\n", max_size=12), st.text("ab\n", min_size=1, max_size=3), st.text("c\n", max_size=2))
