@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -28,8 +29,8 @@ from ..nodes.trees import arguments_for
 from .reading import describe_with_inputs
 
 _MAX_BYTES = 14_000
-# Send waits for this. It is checked between two readings.
-_SECONDS = 0.1
+# Send waits for this. It is checked between two readings, in processor time, so that a busy machine reads no less.
+_SECONDS = 0.25
 _MAX_OBJECTS = 6
 _MAX_VERTICES = 200_000
 _MAX_NODES = 40
@@ -46,13 +47,15 @@ _Reading = tuple[str, Callable[[], Json | None]]
 def briefing(request: str, selected: list[Any]) -> Json:
     """By heading, the likeliest first. What does not fit, or takes too long, is left to the model's own calls."""
     found: Json = {}
-    room, give_up_at = _MAX_BYTES, time.perf_counter() + _SECONDS
+    room, give_up_at = _MAX_BYTES, time.thread_time() + _SECONDS
     for heading, read in _readings(NamesInWords(request), selected):
-        content = heading not in found and read()
+        content = None
+        with suppress(Exception):  # An aid must not stop the request. The model's own call would report the fault.
+            content = heading not in found and read()
         if content and size_of(content) <= room and not holds_credentials(content):
             found[heading] = content
             room -= size_of(content)
-        if found and time.perf_counter() > give_up_at:
+        if found and time.thread_time() > give_up_at:
             break
     return found
 
@@ -146,7 +149,7 @@ def _missing_images(objects: list[Any]) -> Json:
 
 
 def _nodes(owner: Any, tree: Any) -> Json | None:
-    if len(tree.nodes) > _MAX_NODES:
+    if not 0 < len(tree.nodes) <= _MAX_NODES:
         return None
     return {
         "for_node_tools": arguments_for(owner, tree),
