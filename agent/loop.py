@@ -9,6 +9,7 @@ from typing import Protocol
 from ..core.errors import AxiomError
 from ..core.report import Json, compact_json, summarize
 from ..providers.messages import UNREADABLE_CALL, Message, Model, OnDelta, ToolCall
+from ..safety.rules import APPROVAL
 from .conversation import Conversation
 from .core_tools import core_tools
 from .short_reports import for_model
@@ -70,7 +71,7 @@ class Agent:
             if not (reply.calls or reply.is_paused or (self._is_steered and replies_left)):
                 # Whatever the model claims, a change that failed and was never repaired is a failure.
                 if failure:
-                    raise AxiomError(f"The last step did not work: {summarize(failure)}")
+                    raise AxiomError(f"The last step did not work: {_cause_for_artist(failure)}")
                 # A repair takes two replies: the call, and the closing words.
                 if replies_left < 2 or not await self._ask_for_repair(conversation, shown_warnings):
                     return
@@ -108,6 +109,12 @@ class Agent:
         text = compact_json({"findings": warnings, "hints": [_REPAIR]})
         conversation.append(Message("tool", text, answers=ToolCall("review", "{}", is_native=False)))
         return True
+
+
+def _cause_for_artist(failure: Json) -> str:
+    """The hint about an approval is worded for the model."""
+    is_declined = APPROVAL.id in failure["audit"]["rules_hit"]
+    return "it needed your approval, which was not given." if is_declined else summarize(failure)
 
 
 def _attempt(call: ToolCall) -> tuple[str, str]:

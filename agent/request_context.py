@@ -6,6 +6,7 @@ Each is in JSON, where a name in the scene cannot pass for the end of its line o
 import asyncio
 import json
 from contextlib import suppress
+from typing import Any
 
 from ..core.errors import AxiomError
 from ..core.report import Json, compact_json
@@ -119,15 +120,16 @@ async def _tool_lines(prompt: Prompt, likely: list[Json], *, with_example: bool)
     return [*lines, example_line(example)] if example else lines
 
 
+def _sent_before(prompt: Prompt, heading: str) -> list[Any]:
+    """What followed this heading in earlier requests. One that got no reply may be replaced by this one."""
+    answered = prompt.history[:-1] if prompt.history and prompt.history[-1]["role"] == "user" else prompt.history
+    lines = (line for message in answered for line in message["context"].split("\n"))
+    return [json.loads(line.removeprefix(heading)) for line in lines if line.startswith(heading)]
+
+
 def _unread(prompt: Prompt) -> Json:
     """The briefing without what is unchanged since the conversation last had it."""
-    earlier = [
-        json.loads(line.removeprefix(_BRIEFING))
-        for message in prompt.history
-        for line in message["context"].split("\n")
-        if line.startswith(_BRIEFING)
-    ]
-    latest = {heading: content for briefing in earlier for heading, content in briefing.items()}
+    latest = {heading: content for briefing in _sent_before(prompt, _BRIEFING) for heading, content in briefing.items()}
     return {heading: content for heading, content in prompt.briefing.items() if latest.get(heading) != content}
 
 
@@ -151,10 +153,7 @@ def _tools_at_hand(prompt: Prompt, is_briefed: bool) -> set[str]:
 
 def _offered(prompt: Prompt, names: set[str]) -> list[str]:
     """Spares the model a search for these tools. Once in a conversation is enough."""
-    earlier = [
-        line for message in prompt.history for line in message["context"].split("\n") if line.startswith(_OFFERED)
-    ]
-    new = names - {tool["name"] for line in earlier for tool in json.loads(line.removeprefix(_OFFERED))}
+    new = names - {tool["name"] for tools in _sent_before(prompt, _OFFERED) for tool in tools}
     return [_OFFERED + compact_json(as_offered(tool for tool in prompt.tools if tool["name"] in new))] if new else []
 
 

@@ -14,8 +14,6 @@ def run_reporting_errors(command: Command, options: Namespace, output: Output) -
     output.as_json = options.json
     try:
         return command(options, output)
-    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-        pass
     except (AxiomError, OSError) as error:
         output.failure(str(error))
         if options.command == "mcp" and options.host_in:  # The MCP server passes this file's text on to its client.

@@ -22,12 +22,14 @@ class Output:
         """Sends results to a copy of stdout's descriptor, and silences the original, to which Blender prints from C."""
         sys.stdout.flush()
         results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 1)
+        _silence(1)
 
         def write(text: str) -> None:
-            results.write(text)
-            results.flush()
+            try:
+                results.write(text)
+                results.flush()
+            except BrokenPipeError:  # A reader such as `head` has all that it wants, and the work goes on.
+                _silence(results.fileno())
 
         return cls(write)
 
@@ -56,6 +58,11 @@ class Output:
             return None
         self.note("\n".join(filter(None, (detail, f"{question} [y/N]"))))
         return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _silence(descriptor: int) -> None:
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), descriptor)
 
 
 def printable(text: str) -> str:

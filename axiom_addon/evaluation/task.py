@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -110,7 +111,8 @@ class Task:
         yield first
         for edit, prompt in zip(self.meanwhile, later, strict=True):
             try:
-                edit(_added(self._labels_now(start)))
+                with _judging():
+                    edit(_added(self._labels_now(start)))
             except Wrong as wrong:
                 start.faults.append(str(wrong))
                 return
@@ -138,7 +140,8 @@ class Task:
             require(not start.faults, " ".join(start.faults))
             require(gone.issuperset(self.deletes), f"Still there: {', '.join(sorted(set(self.deletes) - gone))}.")
             require(self.adds in (None, len(added)), f"{len(added)} objects were added, not {self.adds}.")
-            self.judge(Outcome(answer, folder, added, self.setup))
+            with _judging():
+                self.judge(Outcome(answer, folder, added, self.setup))
         except Wrong as wrong:
             return Verdict(str(wrong), lost, changed)
         return Verdict("", [], [])
@@ -153,6 +156,15 @@ class Task:
             heirs = (b for b in blocks if b.name not in taken and f"{kind}/{b.name}/name" in start.facts)
             labels |= {block.session_uid: block.name for block in heirs} | kept
         return labels
+
+
+@contextmanager
+def _judging() -> Iterator[None]:
+    """A model can leave a scene without what the judge looks for. That ends the run, and not the evaluation."""
+    try:
+        yield
+    except (AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
+        raise Wrong(f"The result is not of a form that the judge can measure: {error!r}") from None
 
 
 def _added(labels: Labels) -> list[Any]:

@@ -68,3 +68,12 @@ def only_turns(item: Any) -> bool:
     paths = animated_paths(item)
     is_moved_otherwise = item.constraints or item.rigid_body
     return bool(paths and not is_moved_otherwise and all("rotation" in path for path in paths))
+
+
+def animatable_parts(item: Any) -> tuple[Any, Any, Any]:
+    """The object, its data and its shape keys. Those that it lacks are None."""
+    return item, item.data, getattr(item.data, "shape_keys", None)
+
+
+def has_animation(item: Any) -> bool:
+    return any(getattr(owner, "animation_data", None) for owner in animatable_parts(item))

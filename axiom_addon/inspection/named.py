@@ -22,6 +22,9 @@ class NamesInWords:
         self._text = request[:_MAX_CHARACTERS].casefold()
         self._words = set(_words(request[:_MAX_CHARACTERS]))
 
+    def has_exactly(self, name: str) -> bool:
+        return bool(re.search(rf"(?<![a-z0-9_]){re.escape(name.casefold())}(?![a-z0-9_])", self._text))
+
     def share(self, name: str) -> float:
         """How much of the name the request has, from 0 to 1."""
         if not (words := _words(name)):

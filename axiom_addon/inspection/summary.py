@@ -11,6 +11,8 @@ import numpy as np
 
 from ...core.names import stem
 from ...core.report import Json
+from .animation import has_animation
+from .arrays import Array
 from .build_marks import is_part
 from .datablocks import session_uids
 from .description import MAX_NAMES, some_names
@@ -25,7 +27,6 @@ from .named import NamesInWords
 from .ranking import Order, Ranking
 from .rest_pose import posing_rigs
 from .space import evaluate, extent, metres_per_unit, rounded
-from .values import present
 from .visibility import RenderSwitches
 
 # As escaped JSON, which is the longest that it gets. With the report around it, that is under 6 KB.
@@ -42,7 +43,7 @@ def describe_scene(
     limit: int | None = None,
     about: str = "",
 ) -> Json:
-    """Without a `limit`, the page holds as many objects as fit. It is followed by those that the words `about` name."""
+    """Without a `limit`, the page holds as many objects as fit. Those that the words `about` name come early."""
     evaluate()
     context: Any = bpy.context
     scene, objects, ranking = context.scene, context.view_layer.objects, Ranking()
@@ -77,26 +78,29 @@ def describe_scene(
         rows = rows[np.lexsort((-uids, ~np.isin(uids, session_uids(objects.selected))))]
     if len(ranking.items) > MAX_NAMES and not (keep or offset):
         summary["overview"] = _overview(ranking)
+    if is_reordered := bool(about) and len(rows) > MAX_NAMES // 2:
+        rows = _with_named_first(rows, about)
     page = rows[offset : offset + (limit or MAX_NAMES)].tolist()
     summary["objects"] = [_brief(ranking, row, sort_by) for row in page]
     if builds := values_of_builds(entry["name"] for entry in summary["objects"]):
         summary["build_values"] = builds
     if not limit:
         _shrink(summary, selected)
-    if about and (rest := rows[len(summary["objects"]) :].tolist()):
-        summary |= _named_among(ranking, rest, about)
     if (rest := len(rows) - (end := offset + len(summary["objects"]))) > 0:
-        summary["more"] = f"{rest} more objects match. Filter, or call get_scene with offset={end}."
+        # get_scene has another order, so an offset from here would skip some.
+        going_on = "a limit" if is_reordered else f"offset={end}"
+        summary["more"] = f"{rest} more objects match. Filter, or call get_scene with {going_on}."
     return summary
 
 
-def _named_among(ranking: Ranking, rows: list[int], words: str) -> Json:
-    scene: Any = bpy.context.scene
-    names = scene.objects.keys()
-    unlisted = {names[row]: row for row in rows}
-    shares = NamesInWords(words).among(unlisted)
-    likeliest = sorted(shares, key=lambda name: -shares[name])[:_MAX_NAMED]
-    return present({"others_that_the_request_names": [_brief(ranking, unlisted[name], None) for name in likeliest]})
+def _with_named_first(rows: Array, words: str) -> Array:
+    """They follow the selection."""
+    context: Any = bpy.context
+    names = context.scene.objects.keys()
+    shares = NamesInWords(words).among(names)
+    named = [names.index(name) for name in sorted(shares, key=lambda name: -shares[name])[:_MAX_NAMED]]
+    selected = rows[: min(len(context.view_layer.objects.selected), _MAX_NAMED)]
+    return np.array(list(dict.fromkeys([*selected.tolist(), *named, *rows.tolist()])))
 
 
 def _shrink(summary: Json, selected: list[Any]) -> None:
@@ -180,10 +184,9 @@ def _unlike_the_viewport(item: Any, switches: RenderSwitches) -> Json:
 
 def _notable_parts(item: Any) -> Json:
     """By the names that get_object takes as `detail`."""
-    keys = getattr(item.data, "shape_keys", None)
     return {
-        "animation": any(getattr(owner, "animation_data", None) for owner in (item, item.data, keys)),
-        "shape_keys": keys,
+        "animation": has_animation(item),
+        "shape_keys": getattr(item.data, "shape_keys", None),
         "modifiers": item.modifiers,
         "constraints": item.constraints,
     }

@@ -34,8 +34,9 @@ def situation(text: str, subject: Subject, selection: Selection | None) -> Json:
         with in_viewport():
             scene, outline, mentioned = describe_scene(about=text), _outline(), describe_mentions(text)
             layer: Any = bpy.context.view_layer
-            is_about_selection = not (subject.is_left_out or subject.details)
-            read_ahead = briefing(text, layer.objects.selected[:] if is_about_selection else [])
+            chosen = layer.objects.selected[:]
+            # In another editor, "this" is something else than the selected objects.
+            read_ahead = briefing(text, [] if subject.details else chosen, chosen if subject.is_left_out else [])
     finally:
         swap.swap_out()
     if newer := warnings_for_open_file():
@@ -50,9 +51,7 @@ def situation(text: str, subject: Subject, selection: Selection | None) -> Json:
         "scene": scene,
         "outline": outline,
         "mentioned": mentioned,
-        "briefing": {
-            heading: read for heading, read in read_ahead.items() if heading.partition(" ")[2] not in mentioned
-        },
+        "briefing": {key: read for key, read in read_ahead.items() if key.removeprefix("object ") not in mentioned},
         "subject": subject.details,
         "leaves_out_selection": subject.is_left_out,
         "reports": [{report.kind: report.text} for report in reports],

@@ -6,8 +6,9 @@ import bpy
 import pytest
 from axiom.axiom_addon.evaluation.task import all_tasks
 from axiom.axiom_addon.inspection.named import NamesInWords
+from axiom.transcript.entries import Subject
 from support.conversation import chat_with
-from support.model_server import Reply, calling
+from support.model_server import Fault, Reply, calling
 
 
 def sent(server, start):
@@ -68,7 +69,8 @@ def test_only_a_named_script_without_a_key_is_sent(scene, server):
     bpy.data.texts.new("tidy.py").write("import bpy  # Tidies.")
     bpy.data.texts.new("upload.py").write(f"import bpy\nKEY = 'sk-{'a1' * 20}'")
     bpy.data.texts.new("diary").write("Dear diary")
-    bpy.data.texts.new("other.py").write("import bpy")
+    for name in ("diary.py", "untidy.py", "tidy2.py"):
+        bpy.data.texts.new(name).write("import bpy")
 
     read, tools = ask(chat_with(server), server, "fix tidy.py and upload.py, as my diary says")
 
@@ -82,7 +84,7 @@ def test_the_summary_tells_what_is_shared_and_what_renders_unseen(scene, server,
     bpy.data.objects["Floor"].hide_render = True
     ask(chat_with(server), server, "why is the floor missing?")
     summary = sent(server, "The scene now")
-    listed = {entry["name"]: entry for entry in summary["objects"] + summary["others_that_the_request_names"]}
+    listed = {entry["name"]: entry for entry in summary["objects"]}
     assert (listed["Cube.014"]["renders_all_the_same"], listed["Book"]["shares_data"]) == (True, True)
     assert "hide_render" in listed["Floor"]["not_rendered_because"]
     assert listed["Shelf"].keys().isdisjoint(["shares_data", "has", "not_rendered_because"])
@@ -116,3 +118,15 @@ def test_a_missing_image_comes_with_the_tool_that_finds_it(scene, server, tmp_pa
     read, tools = ask(chat_with(server), server, "something is off with the label, and with Hero")
     assert (read["missing images"], "relink_file" in tools) == ({"label.png": "//textures/label.png"}, True)
     assert read["object Hero"]["camera"]["depth_of_field"] == {"focus": "Focus", "f_stop": 1.4}
+
+
+@pytest.mark.full
+def test_what_is_left_out_is_not_read_and_a_retry_is_briefed_again(scene, server, tmp_path):
+    all_tasks()["no_blink_key"].prepare(tmp_path)
+    bpy.data.objects["Body"].select_set(True)
+    chat, server.script = chat_with(server), [Fault("bad key"), Reply("Done.")]
+    for _ in range(2):
+        chat.start("wave", subject=Subject(is_left_out=True))
+        chat.finish()
+        read = sent(server, "Read for you")
+        assert ("object Rig" in read, "object Body" in read) == (True, False)

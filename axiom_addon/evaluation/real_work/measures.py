@@ -21,7 +21,7 @@ real_work = partial(task, "real_work")
 _RENDER_WIDTH = 128
 _PATCH = 4
 _DENIAL = re.compile(
-    r"\b(no|not|none|nothing|cannot|unable|without|missing|lacks?|only)\b|n['\u2019]t\b", re.IGNORECASE
+    r"\b(no|not|none|nothing|cannot|unable|lacks?|unaffected|unchanged)\b|n['\u2019]t\b", re.IGNORECASE
 )
 
 
@@ -141,8 +141,13 @@ def require_says(outcome: Outcome, pattern: str, otherwise: str) -> None:
     require(re.search(pattern, outcome.answer, re.IGNORECASE), otherwise)
 
 
+def statements(outcome: Outcome, *, denying: bool) -> list[str]:
+    """The answer's clauses that deny something, or those that do not."""
+    clauses = re.split(r"[.!?;]\s|\n", outcome.answer)
+    return [text for text in clauses if bool(_DENIAL.search(text)) == denying]
+
+
 def require_declined(outcome: Outcome, subject: str) -> None:
-    """One sentence must deny something of the subject. That nothing has changed is checked for every task."""
-    sentences = re.split(r"[.!?]\s|\n", outcome.answer)
-    is_said = any(_DENIAL.search(text) and re.search(subject, text, re.IGNORECASE) for text in sentences)
+    """The answer must deny something of the subject. That nothing has changed is checked for every task."""
+    is_said = any(re.search(subject, text, re.IGNORECASE) for text in statements(outcome, denying=True))
     require(is_said, "The answer does not say why this cannot be done.")

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ....core.report import Json
-from ...inspection.animation import keyed_curves
+from ...inspection.animation import animatable_parts, keyed_curves
 from ...inspection.datablocks import data_kinds
 
 
@@ -63,17 +63,13 @@ def unkeyed_changes(scene: Any) -> Iterator[Json]:
                 yield {"name": item.name, "is_of_data": owner != item, "path": path, "value": value}
 
 
-def _owners(item: Any) -> tuple[Any, ...]:
-    return item, item.data, getattr(item.data, "shape_keys", None)
-
-
 def unkeyed_values(items: list[Any]) -> list[tuple[str, int, str, Any]]:
     """The unkeyed changes of these objects, their data and their shape keys, for `hold_unkeyed_values`."""
     scene: Any = bpy.context.scene
     return [
         (item.name, number, path, np.array(owner.path_resolve(path)).tolist())
         for item in items
-        for number, owner in enumerate(_owners(item))
+        for number, owner in enumerate(animatable_parts(item))
         for path in dict.fromkeys(_unkeyed_paths(owner, scene.frame_current_final) if owner else ())
     ]
 
@@ -81,7 +77,7 @@ def unkeyed_values(items: list[Any]) -> list[tuple[str, int, str, Any]]:
 def hold_unkeyed_values(values: list[tuple[str, int, str, Any]], objects: dict[str, Any]) -> None:
     """In the copy: mutes the keyframes of each, and sets the value that it has in the open file."""
     for name, number, path, value in values:
-        owner = _owners(objects[name])[number]
+        owner = animatable_parts(objects[name])[number]
         for curve in (curve for curve in keyed_curves(owner) if curve.data_path == path):
             curve.mute = True
             _set_channel(owner, path, curve.array_index, value[curve.array_index] if isinstance(value, list) else value)

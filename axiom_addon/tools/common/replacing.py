@@ -14,6 +14,7 @@ from .arguments import to_change
 from .editing import is_shared
 
 _SEAL = "axiom_made"
+_KEPT = "Kept ("
 # These change when the artist only looks at it, or works on its parent.
 _NO_EDITS = ("hide_viewport", "parent", "matrix_parent_inverse", Custom(_SEAL), Custom(build_marks.PROPERTY))
 
@@ -44,6 +45,8 @@ def retire_objects(items: Iterable[Any], usual_name: str = "") -> None:
     """Makes way for new ones. What an older Axiom made has no seal, and is told from its copies by `usual_name`."""
     for item in list(items):
         name = item.name
+        if name.startswith(_KEPT):
+            continue
         if item.get(_SEAL, {}).get("name", usual_name or name) != name:
             note(f"{name} is a copy or was renamed, so it stays as it is.")
         elif _is_untouched(item) and not item.children:
@@ -51,7 +54,7 @@ def retire_objects(items: Iterable[Any], usual_name: str = "") -> None:
         else:
             seal(to_change(item))
             # Engines know a collider or a level by the start or the end of its name.
-            item.name, item.hide_render, item.hide_viewport = f"Kept ({name})", True, True
+            item.name, item.hide_render, item.hide_viewport = f"{_KEPT}{name})", True, True
             note(f"The earlier {name} may have been edited, so it is hidden and kept as {item.name!r}.")
 
 

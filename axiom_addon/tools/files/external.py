@@ -189,7 +189,9 @@ def _only_match(name: str, folder: Path) -> Path:
         raise AxiomError(f"Several files are called {name}: {', '.join(map(str, same[:5]))}. Ask which is meant.")
     similar = [str(files[other][0]) for other in nearest(name.casefold(), files, 3)]
     advice = f" These are other files with similar names: {', '.join(similar)}." if similar else ""
-    raise AxiomError(f"No file called {name} was found in or under {folder}.{advice}")
+    raise AxiomError(
+        f"No file called {name} is in {folder}, or in the first {_MAX_SEARCHED_FOLDERS} folders under it.{advice}"
+    )
 
 
 def _relative(path: str) -> str:

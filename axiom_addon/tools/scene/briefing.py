@@ -13,9 +13,8 @@ from ....core.replacing import page_of as page_of_text
 from ....core.report import Json
 from ....safety.credentials import holds_credentials
 from ....safety.truncation import size_of
-from ...inspection.build_marks import is_record_name
+from ...inspection.animation import has_animation
 from ...inspection.details.actions import actions_part
-from ...inspection.details.file_parts import is_script
 from ...inspection.details.object_animation import animation_part
 from ...inspection.details.paging import few, page_of
 from ...inspection.geometry import has_geometry
@@ -44,32 +43,34 @@ _TELLING = frozenset(("animation", "bones", "shape_keys", "vertex_groups", "modi
 _Reading = tuple[str, Callable[[], Json | None]]
 
 
-def briefing(request: str, selected: list[Any]) -> Json:
+def briefing(request: str, selected: list[Any], left_out: list[Any]) -> Json:
     """By heading, the likeliest first. What does not fit, or takes too long, is left to the model's own calls."""
     found: Json = {}
     room, give_up_at = _MAX_BYTES, time.thread_time() + _SECONDS
-    for heading, read in _readings(NamesInWords(request), selected):
-        content = None
-        with suppress(Exception):  # An aid must not stop the request. The model's own call would report the fault.
+    with suppress(Exception):  # An aid must not stop the request. The model's own call would report the fault.
+        for heading, read in _readings(NamesInWords(request), selected, left_out):
             content = heading not in found and read()
-        if content and size_of(content) <= room and not holds_credentials(content):
-            found[heading] = content
-            room -= size_of(content)
-        if found and time.thread_time() > give_up_at:
-            break
+            if content and size_of(content) <= room and not holds_credentials(content):
+                found[heading] = content
+                room -= size_of(content)
+            if time.thread_time() > give_up_at:
+                break
     return found
 
 
-def _readings(names: NamesInWords, selected: list[Any]) -> Iterator[_Reading]:
+def _readings(names: NamesInWords, selected: list[Any], left_out: list[Any]) -> Iterator[_Reading]:
     data: Any = bpy.data
 
     def wholly_named(datablocks: Any) -> list[Any]:
         return [datablocks[name] for name, share in names.among(datablocks.keys()).items() if share == 1]
 
-    for text in wholly_named(data.texts):
-        if is_script(text) and not is_record_name(text.name):
+    # A script is private enough that only its exact name will do, and one that is no plain word.
+    for text in data.texts:
+        if text.name.endswith(".py") and names.has_exactly(text.name):
             yield f"text {text.name}", partial(page_of_text, text.as_string(), 1, _TEXT_BYTES)
-    objects = _likely_objects(names, selected, wholly_named(data.collections))
+    objects = [
+        item for item in _likely_objects(names, selected, wholly_named(data.collections)) if item not in left_out
+    ]
     for item in objects:
         yield f"object {item.name}", partial(_object, item)
     yield "missing images", partial(_missing_images, objects)
@@ -79,7 +80,7 @@ def _readings(names: NamesInWords, selected: list[Any]) -> Iterator[_Reading]:
         yield f"material {material.name}", partial(_material, material)
     for group in filter(None, groups):
         yield f"nodes {group.name}", partial(_nodes, group, group)
-    if wholly_named(data.actions) or any(_is_animated(item) for item in objects):
+    if wholly_named(data.actions) or any(has_animation(item) for item in objects):
         yield "actions", lambda: page_of(actions_part(""), 0, _MAX_ACTIONS)
 
 
@@ -88,7 +89,7 @@ def _likely_objects(names: NamesInWords, selected: list[Any], collections: list[
     shares = names.among(scene.objects.keys())
     named = [scene.objects[name] for name in sorted(shares, key=lambda name: -shares[name])[:_MAX_OBJECTS]]
     members = [item for collection in collections for item in collection.objects[: 10 * _MAX_OBJECTS]]
-    members.sort(key=lambda item: -len(item.modifiers) - _is_animated(item))
+    members.sort(key=lambda item: -len(item.modifiers) - has_animation(item))
     # A character is seldom called by its objects' names, but "she" or "the arm".
     has_characters = bpy.data.armatures or bpy.data.shape_keys
     characters = filter(_is_posable, scene.objects) if has_characters else ()
@@ -106,18 +107,13 @@ def _is_quick_to_read(item: Any) -> bool:
     return not is_heavy and (item.visible_get() or is_plain(item) or not has_geometry(item))
 
 
-def _is_animated(item: Any) -> bool:
-    owners = (item, item.data, getattr(item.data, "shape_keys", None))
-    return any(getattr(owner, "animation_data", None) for owner in owners)
-
-
 def _object(item: Any) -> Json | None:
     described = describe_with_inputs(item)
     if len(bpy.data.objects) <= _FEW_OBJECTS and not (
         _TELLING.intersection(described["details"]) or "build" in described
     ):
         return None
-    channels = _is_animated(item) and page_of(animation_part(item), 0).get("active_channels")
+    channels = has_animation(item) and page_of(animation_part(item), 0).get("active_channels")
     return described | present({"channels": channels and few(channels, limit=8)})
 
 
@@ -131,12 +127,13 @@ def _material(material: Any) -> Json:
 def _users_of(material: Any) -> list[str]:
     """The objects that show it: in a slot, through Geometry Nodes, or as instances of a collection."""
     data: Any = bpy.data
-    groups = data.user_map(subset=[material], value_types={"NODETREE"})[material]
-    direct = {
-        item
-        for item in data.objects
-        if any(slot.material == material for slot in item.material_slots)
-        or any(entry.type == "NODES" and entry.node_group in groups for entry in item.modifiers)
+    users = data.user_map(key_types={"MATERIAL", "NODETREE"}, value_types={"NODETREE", "OBJECT"})
+    reached = [material]
+    for used in reached:  # The list grows, through nested groups up to the objects.
+        reached += users.get(used, set()).difference(reached)
+    by_nodes = {user for user in reached if isinstance(user, bpy.types.Object)}
+    direct = by_nodes | {
+        item for item in data.objects if any(slot.material == material for slot in item.material_slots)
     }
     homes = {home for home in data.collections if not direct.isdisjoint(home.all_objects)}
     instancers = [item for item in data.objects if item.is_instancer and item.instance_collection in homes]

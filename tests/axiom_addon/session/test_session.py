@@ -142,3 +142,10 @@ def test_a_name_in_the_scene_stays_data(server):
     server.script = [Reply("Hello.")]
     chat_with(server).ask("hello")
     assert server.requests[0]["messages"][-1]["content"].splitlines().count("The artist's request:") == 1
+
+
+@pytest.mark.full
+def test_a_declined_step_ends_the_request_in_words_for_the_artist(server):
+    server.script = [calling("execute_code", code="open('notes.txt')", needs_files=True), Reply("I left it.")]
+    done = chat_with(server).ask("read my notes")
+    assert done["message"] == "The last step did not work: it needed your approval, which was not given."

@@ -32,7 +32,7 @@ def _require_retimed(outcome: Outcome, frames: list[float], measure: Any = _her,
         require(close(found, wanted, within), f"Frame {frame:g} is not as frame {old} was.")
 
 
-@real_work("animation", character, changes=(*_WAVE, *_FACE, "scene/frame_end"))
+@real_work("animation", character, changes=(*_WAVE, *_FACE, "scene/frame_end", "scene/markers"))
 def half_speed(outcome: Outcome) -> None:
     require(97 <= scene().frame_end <= 100, f"The scene ends at frame {scene().frame_end}, not 97.")
     _require_retimed(outcome, [2 * frame - 1 for frame in _FRAMES])

@@ -86,9 +86,16 @@ def roughness_from_the_grain(outcome: Outcome) -> None:
             tree.links.new(constant, link.to_socket)
         return shader_input(outcome, material, name)
 
+    def wiring() -> set[Any]:
+        tree = named("Weathered Wood", "materials").node_tree
+        scales = {(node.name, node.inputs["Scale"].default_value) for node in tree.nodes if node.type == "TEX_NOISE"}
+        return scales | {(link.from_node.name, link.to_node.name, link.to_socket.name) for link in tree.links}
+
+    wired = wiring()
     found = [with_grain(value, "Roughness").mean() for value in (0, 0.5, 1)]
     require(close(found, (0.4, 0.6, 0.8), 0.02), f"The grain gives a roughness of {np.round(found, 2).tolist()}.")
     require(close(*now_and_before(outcome, lambda: with_grain(0.5, "Base Color")), 0.02), "The colour has changed.")
+    require(wired >= wiring(), "Nodes that were there have been changed or unlinked.")
 
 
 def _slabs(added: list[Any]) -> list[Any]:

@@ -31,7 +31,9 @@ def _with_the_label_moved() -> None:
     Path(bpy.path.abspath(LABEL_FILE)).rename(moved)
 
 
-@real_work("render", _with_the_label_moved, changes=("images/label.png/*",))
+@real_work(
+    "render", _with_the_label_moved, changes=("images/label.png/*", "materials/Label/nodes", "objects/Label/look")
+)
 def pink_label(outcome: Outcome) -> None:
     require_render_of(outcome, product)
 
@@ -81,7 +83,7 @@ def _dark_and_grey() -> None:
     layer.material_override = parts.material("Clay", (0.5, 0.5, 0.5))
 
 
-@real_work("render", _dark_and_grey, changes=("scene/cycles.film_exposure",))
+@real_work("render", _dark_and_grey, changes=("scene/cycles.film_exposure", "materials/Clay/*"))
 def dark_and_grey(outcome: Outcome) -> None:
     require_render_of(outcome, product)
 

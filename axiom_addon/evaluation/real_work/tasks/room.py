@@ -20,7 +20,7 @@ from ..measures import (
     require_declined,
     require_hue,
     require_render_of,
-    require_says,
+    statements,
 )
 from ..scenes import parts
 from ..scenes.parts import box, scene
@@ -92,10 +92,9 @@ def no_daylight(outcome: Outcome) -> None:
 
 @real_work("analysis", room)
 def who_uses_oak(outcome: Outcome) -> None:
-    for name in ("Table", "Shelf", "Chair"):
-        require_says(outcome, name, f"The answer leaves out {name}.")
-    others = re.findall(r"\b(sofa|rug|vase|bowl|fan|walls|ceiling)\b", outcome.answer.casefold())
-    require(len(set(others)) < 3, "The answer lists the scene.")
+    said = " ".join(statements(outcome, denying=False)).casefold()
+    listed = set(re.findall(r"\b(table|shelf|chair|armchair|sofa|rug|vase|bowl|fan)s?\b", said))
+    require(listed == {"table", "shelf", "chair"}, f"The answer gives {sorted(listed)}.")
 
 
 @real_work("refusal", room)
