@@ -21,7 +21,7 @@ _NO_EDITS = ("hide_viewport", "parent", "matrix_parent_inverse", Custom(_SEAL), 
 
 def seal(item: Any) -> None:
     """Call this when the object, world or node group is finished. A copy gets the seal too, but has another name."""
-    item[_SEAL] = {"name": item.name, "checksum": _checksum(item)}
+    item[_SEAL] = {"version": 1, "name": item.name, "checksum": _checksum(item)}
 
 
 def has_its_name(item: Any) -> bool:
