@@ -95,7 +95,8 @@ def _card(run: Run) -> str:
 def as_page(results: Results) -> str:
     summary = results.summary()
     tables = {"Kinds of task": summary["by_group"] | {"all": summary["all"]}}
-    tables |= {"Domains": summary["by_domain"], "Languages": summary["by_language"]}
+    others = {"Domains": summary["by_domain"], "Languages": summary["by_language"]}
+    tables |= {title: scores for title, scores in others.items() if len(scores) > 1}
     cards: dict[str, list[str]] = {name: [] for name in summary["by_task"]}
     for run in results.runs:
         cards[run.task].append(_card(run))
