@@ -1,4 +1,4 @@
-"""How long the summary, the findings and measurements take.
+"""How long the summary, the briefing, the findings and measurements take.
 
 uv run -p 3.13 python benchmarks/inspection.py
 """
@@ -17,6 +17,7 @@ from axiom.axiom_addon.execution.pipeline import call_tool
 from axiom.axiom_addon.execution.request import Request
 from axiom.axiom_addon.inspection.summary import describe_scene
 from axiom.axiom_addon.session import headless
+from axiom.axiom_addon.tools.scene.briefing import briefing
 
 REPEATS = 7
 FIFTY_PARTS = {
@@ -99,6 +100,8 @@ def main() -> None:
         furnish(count)
         size = len(json.dumps(describe_scene()))
         print(f"summary of {count:,} objects: {milliseconds(describe_scene):.0f} ms, {size:,} bytes", flush=True)
+        brief = partial(briefing, "Give the cube the material of Box 000007", [bpy.data.objects["Cube"]], [])
+        print(f"briefing on {len(brief())} things among them: {milliseconds(brief):.0f} ms", flush=True)
 
 
 if __name__ == "__main__":
