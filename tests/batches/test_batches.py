@@ -248,6 +248,8 @@ def test_a_stopped_batch_leaves_whole_files_and_goes_on_from_there(folder, tmp_p
         save(folder / f"c{number}.blend")
     (script := tmp_path / "slow.py").write_text(f"import time\n{RENAME}\ntime.sleep(0.15)")
     arguments = ["batch", folder, "--script", script, "--in-place"]
+    # A shell's background job ignores Ctrl+C, and would pass that on to the command.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(
         [*AXIOM, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ, text=True
     ) as first:
