@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ....core.errors import AxiomError
@@ -43,21 +44,23 @@ def create_text(
     """Add 3D text: letters, words or numbers for a title, sign, label or logo. It already stands upright, so it
     needs no rotation for that. It stays editable text until apply_modifier or boolean turns it into a mesh."""
     text = unicodedata.normalize("NFC", "\n".join(text.splitlines()))
-    if not text.strip() or len(text) > _MAX_CHARACTERS:
+    if len(text) > _MAX_CHARACTERS or not (visible := _without_invisible_marks(text)).strip():
         raise AxiomError(f"create_text needs text of 1 to {_MAX_CHARACTERS:,} characters that is not blank.")
     depth = size / 10 if depth is None else depth
     if size <= 0 or not 0 <= bevel <= depth / 2:
         raise AxiomError(
             "create_text needs a size greater than 0, a depth of 0 or more, and a bevel of 0 to half the depth."
         )
-    name = (name or "").strip() or " ".join(text.split())[:_MAX_NAME_CHARACTERS].strip()
+    name = (name or "").strip() or " ".join(visible.split())[:_MAX_NAME_CHARACTERS].strip()
     curve: Any = bpy.data.curves.new(name, "FONT")
     if font_path is not None:
         curve.font = _load_font(font_path)
-    curve.body, curve.align_x, curve.align_y = in_visual_order(text), align, "BOTTOM_BASELINE"
+    # The marks go last, since they steer how letters are ordered and joined.
+    curve.body = _without_invisible_marks(in_visual_order(text))
+    curve.align_x, curve.align_y = align, "BOTTOM_BASELINE"
     with _sample(curve.font) as sample:
         capital = _outline(sample, "H")
-        _note_limits(sample, text)
+        _note_limits(sample, visible)
     set_length(curve, "size", size / (float(capital[:, 1].max(initial=0)) or 0.7), "size")
     set_length(curve, "extrude", depth / 2 - bevel, "depth")
     set_length(curve, "bevel_depth", bevel, "bevel")
@@ -66,6 +69,15 @@ def create_text(
         quarter_turn = Matrix(((1, 0, 0), (0, 0, -1), (0, 1, 0)))
         item.rotation_euler = (item.rotation_euler.to_matrix() @ quarter_turn).to_euler()
     return painted_and_measured(item, color)
+
+
+def _without_invisible_marks(text: str) -> str:
+    """Drops the joiners, direction marks and variation selectors of pasted text. Blender draws some as letters."""
+    return "".join(
+        letter
+        for letter in text
+        if unicodedata.category(letter) != "Cf" and "VARIATION SELECTOR" not in unicodedata.name(letter, "")
+    )
 
 
 def _load_font(path: str) -> Any:
@@ -94,7 +106,7 @@ def _sample(font: Any) -> Iterator[Any]:
 def _outline(sample: Any, letter: str) -> Any:
     sample.data.body = letter
     with final_mesh(sample, with_modifiers=False) as mesh:
-        return positions(mesh)
+        return positions(mesh) if mesh else np.empty((0, 3))
 
 
 def _note_limits(sample: Any, text: str) -> None:
@@ -104,13 +116,14 @@ def _note_limits(sample: Any, text: str) -> None:
         note("Blender does not form this script's conjuncts or reorder its vowel signs, so check the spelling.")
     rare = [letter for letter in dict.fromkeys(text) if letter > "\u024f" and not letter.isspace()]
     if missing := _missing(sample, rare[:_MAX_CHECKED_LETTERS]):
-        note(f"No font here has {' '.join(missing)}, so placeholders are shown. Give a font_path that has them.")
+        note(f"No font here has {' '.join(missing)}, so placeholders or gaps show. Give a font_path that has them.")
 
 
 def _missing(sample: Any, letters: list[str]) -> list[str]:
     """Returns the letters that no font has, recognised by the placeholder that Blender draws for them.
 
-    Blender 5 draws the same box for every missing letter. Blender 4 draws the glyph from its Last Resort font.
+    Blender 5 draws the same box for every missing letter. Blender 4 draws the glyph from its Last Resort font,
+    or nothing, once a reset to factory settings has lost that font.
     """
     if not letters:
         return []

@@ -46,6 +46,28 @@ def test_text_in_other_scripts():
     assert in_visual_order("Say سلام 12") == "Say 12 \ufee1\ufefc\ufeb3"
 
 
+def drawn_points(name):
+    return [tuple(vertex.co) for vertex in bpy.data.objects[name].to_mesh().vertices]
+
+
+@pytest.mark.parametrize("mark", "\u200b\u200c\u200d\u200e\u200f\u2060\u202b\u00ad\ufeff\ufe0e\ufe0f", ids=ascii)
+def test_an_invisible_mark_in_pasted_text_draws_nothing(mark):
+    done("create_text", text="a❤b", name="Plain")
+    result = done("create_text", text=f"a❤{mark}b", name="Pasted", location=[0, 9, 0])
+    assert (drawn_points("Pasted"), "No font" in result.get("note", "")) == (drawn_points("Plain"), False)
+    assert "not blank" in refused("create_text", text=f"{mark} ")
+
+
+def test_a_non_joiner_keeps_persian_letters_apart():
+    done("create_text", text="\u0645\u06cc\u200c\u0631\u0648\u0645", name="Word")
+    assert bpy.data.objects["Word"].data.body == "\ufee1\ufeed\ufead\ufbfd\ufee3"
+
+
+def test_a_letter_without_an_outline_leaves_a_gap():
+    done("create_text", text="a\u3164b", name="Gap")
+    assert (bpy.data.objects["Gap"].data.body, bool(drawn_points("Gap"))) == ("a\u3164b", True)
+
+
 def test_curves_make_tubes_slabs_and_paths():
     pipe = done("create_curve", points=[[0, 0, 0], [0, 0, 2]], name="Pipe", radius=0.1)
     assert (pipe["length"], volume("Pipe")) == (pytest.approx(2), pytest.approx(math.pi * 0.02, rel=0.04))
