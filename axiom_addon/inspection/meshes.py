@@ -14,7 +14,8 @@ WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "META", "FONT")
 
 
 def positions(mesh: Any) -> Array:
-    attribute = mesh.attributes.get("position")
+    """`mesh` may be None, which is what Blender makes of a curve or a text that draws nothing."""
+    attribute = mesh.attributes.get("position") if mesh else None
     return read_all(attribute.data, "vector", "f4", 3).astype("f8") if attribute else np.empty((0, 3))
 
 

@@ -50,7 +50,6 @@ def _centre_line(data: Any) -> Array:
         for spline in bare.splines[1:]:
             bare.splines.remove(spline)
         bare.splines[0].resolution_u = _RESOLUTION
-        mesh = item.to_mesh()
-        return positions(mesh) if mesh else np.empty((0, 3))
+        return positions(item.to_mesh())
     finally:
         bpy.data.batch_remove([item, bare])

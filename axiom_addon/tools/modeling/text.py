@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import bpy
-import numpy as np
 from mathutils import Matrix
 
 from ....core.errors import AxiomError
@@ -55,7 +54,7 @@ def create_text(
     curve: Any = bpy.data.curves.new(name, "FONT")
     if font_path is not None:
         curve.font = _load_font(font_path)
-    # The marks go last, since they steer how letters are ordered and joined.
+    # The marks are dropped last, since they steer how letters are ordered and joined.
     curve.body = _without_invisible_marks(in_visual_order(text))
     curve.align_x, curve.align_y = align, "BOTTOM_BASELINE"
     with _sample(curve.font) as sample:
@@ -106,7 +105,7 @@ def _sample(font: Any) -> Iterator[Any]:
 def _outline(sample: Any, letter: str) -> Any:
     sample.data.body = letter
     with final_mesh(sample, with_modifiers=False) as mesh:
-        return positions(mesh) if mesh else np.empty((0, 3))
+        return positions(mesh)
 
 
 def _note_limits(sample: Any, text: str) -> None:
