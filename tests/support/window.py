@@ -158,16 +158,19 @@ class Window:
         self.wait_for("not ui.chat.docs_progress", 300)
         self.wait_for(f"any({widget!r} in found for found in finder.widgets())")
         x, width = self.get("finder.column")
-        boxes = []
+        box = None
 
         def is_found():
-            plain, marked = (self._redrawn(w).crop((x, 0, x + width, self.size[1])) for w in (None, widget))
-            boxes.append(ImageChops.difference(plain, marked).getbbox())
-            return boxes[-1] and boxes[-2:-1] == boxes[-1:]  # Twice the same, so the panel has come to rest.
+            nonlocal box
+            before, marked, after = (
+                self._redrawn(wanted).crop((x, 0, x + width, self.size[1])) for wanted in (None, widget, None)
+            )
+            box = ImageChops.difference(before, marked).getbbox()
+            # Blender slides panels into place when one grows. Only at rest is the paint the one difference.
+            return box and before == after
 
-        wait_until(is_found, 30, lambda: (widget, boxes[-3:]))
-        self._redrawn()
-        left, top, right, bottom = boxes[-1]
+        wait_until(is_found, 30, lambda: (widget, box))
+        left, top, right, bottom = box
         return x + (left + right) // 2, (top + bottom) // 2
 
     def click(self, widget):
