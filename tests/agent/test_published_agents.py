@@ -33,7 +33,8 @@ def test_it_builds_an_object_that_one_undo_removes(name, node, tmp_path, first_w
     (prefix / "bin/node").symlink_to(shutil.which("node", path=node["PATH"]))
     kept = {key: value for key, value in os.environ.items() if key.startswith(("AXIOM_", "PYTHON_", "OLLAMA_"))}
     environment = kept | {"PATH": os.defpath, "HOME": str(prefix.parent), "PYTHONPATH": os.pathsep.join(sys.path)}
-    isolated = ["bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
+    # On its own network, Xvfb sees no display in use, and would replace the socket file of another test's screen.
+    isolated = ["bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp/.X11-unix"]
     command = [*isolated, sys.executable, __file__, name, tmp_path, first_window]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
